@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := envs agents evaluation training cli configs
+
+.PHONY: demo test lint types bench
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: .venv/installed
+	$(BIN)/dasolus demo
+
+test: lint types
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# The folders are one package only once installed, so mypy sees the checkout through a link of that name.
+types: .venv/installed
+	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && ln -s "$(CURDIR)" "$$folder/dasolus" && cd "$$folder" && \
+	MYPYPATH="$$folder" "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" \
+		--cache-dir "$(CURDIR)/.mypy_cache" $(PACKAGES:%=-p dasolus.%) -p dasolus.benchmarks
+
+bench: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python benchmarks/speed.py

@@ -1,0 +1,1 @@
+"""Scripted players and the exact solver for Das."""

@@ -1,0 +1,1 @@
+"""Scripted and searching players for Dubh Solus."""

@@ -1,0 +1,196 @@
+"""Many games stepped at once."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .chance import branches, stream, streams
+from .checks import IllegalActionError, InputError, one_of, whole_between
+from .game import Game, seat_of
+from .game_state import GameState
+from .jit import Array
+from .table import ILLEGAL_MODES
+
+MAX_BATCH = 1_000_000
+
+
+class Step:
+    """What a batch returns. The first axis of every array is the game.
+
+    `observation`, `action_mask` and `player` are for whoever acts next, which after an automatic reset is in
+    the new game. `rewards`, `done` and the two `final_` arrays are of the game that has just moved.
+    """
+
+    def __init__(self, game: Game, size: int) -> None:
+        self.observation = np.empty((size, game.layout.size), np.int16)
+        self.action_mask = np.empty((size, game.num_actions), np.int8)
+        self.player = np.empty(size, np.int64)
+        self.rewards = np.empty((size, 2), np.float32)
+        self.done = np.empty(size, np.bool_)
+        self._game = game
+        self._ended = np.empty(size, game.record)
+
+    @cached_property
+    def final_observation(self) -> Array:
+        """Both seats' last observations, `(games, 2, size)`, where `done`. Zeros elsewhere."""
+        ended = self._ended[self.done]
+        final = np.zeros((len(self.done), 2, self._game.layout.size), np.int16)
+        for seat in range(2):
+            final[self.done, seat] = self._game.observe(ended, np.full(len(ended), seat))[0]
+        return final
+
+    @cached_property
+    def final_state(self) -> Array:
+        """The last `state()` where `done`. Zeros elsewhere."""
+        states = self._game.states(self._ended[self.done])
+        final = np.zeros((len(self.done), states.shape[1]), np.int16)
+        final[self.done] = states
+        return final
+
+
+class Batch:
+    """A game's chance depends only on the seed, its index and its episode number."""
+
+    def __init__(
+        self, game: Game, size: int, seed: int | None = 0, autoreset: bool = True, illegal: str = "forfeit"
+    ) -> None:
+        self.game = game
+        self.size = whole_between("the number of games", size, 1, MAX_BATCH)
+        self.autoreset = bool(autoreset)
+        self.illegal = one_of("value of illegal", illegal, ILLEGAL_MODES)
+        self._streams = branches(stream(seed, "env"), np.arange(self.size))
+        self._episodes = np.full(self.size, -1, np.int64)
+        self._everyone = np.ones(self.size, np.bool_)
+        self._started: Array | None = None
+
+    def __len__(self) -> int:
+        return self.size
+
+    def reset(self, *, seed: int | None = None, seeds: Any = None, **chance: Any) -> Step:
+        """Start every game's next episode.
+
+        `seed` starts the batch over. `seeds` gives each game the chance of `env.reset(seed=...)` with its
+        own seed. `hands` or `rolls` fix chance for this episode, for all games alike or one by one.
+        """
+        for name in chance:
+            one_of("reset argument", name, ("seed", "seeds", self.game.chance_option))
+        if seed is not None and seeds is not None:
+            raise InputError("give seed or seeds, not both")
+        sources, episodes = self._streams, self._episodes + 1
+        if seed is not None:
+            sources, episodes = branches(stream(seed, "env"), np.arange(self.size)), np.zeros_like(episodes)
+        if seeds is not None:
+            seeds = self._one_each("seeds", seeds, "iu")
+            if (seeds < 0).any():
+                raise InputError("seeds must not be negative")
+            sources, episodes = branches(streams(seeds, "env"), 0), np.zeros_like(episodes)
+        records = self.game.blank(self.size)
+        self.game.kernels.start(records, branches(sources, episodes))
+        if chance.get(self.game.chance_option) is not None:
+            self.game.fix_chance(records, chance[self.game.chance_option])
+        self._started, self._streams, self._episodes = records, sources, episodes
+        return self._report(self._blank_step(None))
+
+    def step(self, actions: Any, active: Any = None, out: Step | None = None) -> Step:
+        """Play one action in each game. Games that are not `active`, or are finished, stand still.
+
+        The arrays returned are new, unless `out` gives an earlier Step to overwrite.
+        """
+        records, kernels = self._records, self.game.kernels
+        active = self._everyone if active is None else np.array(self._one_each("active", active, "b"))
+        actions = self._checked_actions(actions, active)
+        if self.illegal == "raise" and (index := kernels.first_illegal(records, actions, active)) >= 0:
+            reason = self.clone_state(index).explain_illegal(int(actions[index]))
+            raise IllegalActionError(f"in game {index}, {reason}")
+        step = self._blank_step(out)
+        kernels.advance(records, actions, active)
+        return self._report(step)
+
+    def observe(self, player: Any) -> dict[str, Array]:
+        """The view of one player in every game, or of one seat for each game."""
+        observations, masks = self.game.observe(self._records, self._seats(player))
+        return {"observation": observations, "action_mask": masks}
+
+    def hidden(self, player: Any) -> Array:
+        """All that `observe(player)` leaves out."""
+        return self.game.hidden(self._records, self._seats(player))
+
+    def state(self) -> Array:
+        return self.game.states(self._records)
+
+    def clone_state(self, index: int) -> GameState:
+        index = whole_between("a game's index", index, 0, self.size - 1)
+        return GameState(self.game, self._records[index : index + 1].copy())
+
+    def snapshot(self) -> dict[str, Array]:
+        """Plain integer arrays from which `restore` continues exactly."""
+        return {
+            "state": self.state(),
+            "chance": self._records["chance"].astype(np.int64),
+            "streams": self._streams.astype(np.int64),
+            "episodes": self._episodes.copy(),
+        }
+
+    def restore(self, snapshot: dict[str, Array]) -> Step:
+        chance, sources, episodes = (
+            self._one_each(name, snapshot[name], "i") for name in ("chance", "streams", "episodes")
+        )
+        records = self.game.rebuild(*np.hsplit(snapshot["state"], [self.game.layout.size]))
+        records["chance"] = chance.astype(np.uint64)
+        self._started, self._streams = records, sources.astype(np.uint64)
+        self._episodes = episodes.astype(np.int64)
+        return self._report(self._blank_step(None))
+
+    @property
+    def _records(self) -> Array:
+        if self._started is None:
+            raise InputError("call reset() first")
+        return self._started
+
+    def _blank_step(self, out: Step | None) -> Step:
+        if out is None:
+            out = Step(self.game, self.size)
+        elif not isinstance(out, Step) or out._game is not self.game or len(out.done) != self.size:
+            raise InputError("out must be a Step that this batch returned earlier")
+        else:
+            vars(out).pop("final_observation", None)
+            vars(out).pop("final_state", None)
+        # Games that were already over are not paid again.
+        out.done[:] = False if self.autoreset else self._records["over"]
+        return out
+
+    def _report(self, step: Step) -> Step:
+        kernels, records = self.game.kernels, self._records
+        kernels.collect(
+            records, self._streams, self._episodes, self.autoreset, step.rewards, step.done, step._ended, step.player
+        )
+        kernels.observe(records, step.player, step.observation, step.action_mask)
+        return step
+
+    def _one_each(self, name: str, given: Any, kinds: str) -> Array:
+        array = np.asarray(given)
+        if array.shape != (self.size,) or array.dtype.kind not in kinds:
+            wanted = "booleans" if kinds == "b" else "whole numbers"
+            raise InputError(
+                f"{name} must be {self.size} {wanted}, one for each game, not {array.dtype} of shape {array.shape}"
+            )
+        return array
+
+    def _checked_actions(self, given: Any, active: Array) -> Array:
+        actions = self._one_each("actions", given, "iu")
+        outside = (actions < 0) | (actions >= self.game.num_actions)
+        if outside.any() and (outside := outside & active & ~self._records["over"]).any():
+            index = int(np.argmax(outside))
+            raise InputError(
+                f"an action must be from 0 to {self.game.num_actions - 1}, not {actions[index]} (game {index})"
+            )
+        return actions.astype(np.int64)
+
+    def _seats(self, player: Any) -> Array:
+        if np.ndim(player) == 0:
+            return np.full(self.size, seat_of(player), np.int64)
+        seats = self._one_each("players", player, "iu")
+        if ((seats < 0) | (seats > 1)).any():
+            raise InputError("every seat must be 0 or 1")
+        return seats.astype(np.int64)

@@ -1,0 +1,111 @@
+"""Validating what users give us, with errors that say what is allowed."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self, TypeGuard
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+
+class InputError(ValueError):
+    """A mistake in what the caller gave. The message names the cause."""
+
+
+class IllegalActionError(InputError):
+    """An action that exists, but that the mask does not offer now."""
+
+
+def is_whole(value: object) -> TypeGuard[int]:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def tidy_name(name: Any) -> Any:
+    """Names ignore letter case, and read hyphens and spaces as underscores."""
+    return name.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(name, str) else name
+
+
+def unknown(what: str, given: object, allowed: Iterable[str]) -> InputError:
+    names = list(allowed)
+    nearest = difflib.get_close_matches(tidy_name(str(given)[:100]), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"unknown {what} {reprlib.repr(given)}.{hint} Allowed: {', '.join(names)}")
+
+
+def one_of(what: str, given: object, allowed: Iterable[str]) -> str:
+    names = list(allowed)
+    if not isinstance(given, str) or tidy_name(given) not in names:
+        raise unknown(what, given, names)
+    return str(tidy_name(given))
+
+
+def whole_between(what: str, given: object, low: int, high: int) -> int:
+    if not is_whole(given) or not low <= given <= high:
+        raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {reprlib.repr(given)}")
+    return int(given)
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, not {value}")
+    if isinstance(value, str):  # YAML reads 1e6 and 3e-4 as text.
+        for parse in (int, float):
+            try:
+                return parse(value)
+            except ValueError:
+                continue
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def between(low: int, high: int) -> BeforeValidator:
+    """Validator for a whole number, whose error gives both ends of the range."""
+
+    def check(value: Any) -> int:
+        number = _number(value)
+        if isinstance(number, float) and number.is_integer():
+            number = int(number)
+        return whole_between("it", number, low, high)
+
+    return BeforeValidator(check)
+
+
+AnyCase = BeforeValidator(tidy_name)
+Real = Annotated[float, BeforeValidator(_number)]
+Seed = Annotated[int, between(0, 2**64 - 1)]
+
+
+class Settings(BaseModel):
+    """Immutable named values, validated as a whole."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            for key in values:
+                if key not in cls.model_fields:
+                    raise unknown("key", key, cls.model_fields)
+        return values
+
+    @classmethod
+    def parse(cls, values: object, source: str) -> Self:
+        """Validate `values`, or raise an InputError that starts with `source` and lists every fault."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(f"{source}: " + "; ".join(map(_explain, error.errors()))) from None
+
+
+def _explain(fault: Mapping[str, Any]) -> str:
+    place = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "value_error":
+        reason = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        reason = "is required"
+    elif fault["type"] == "model_type":
+        reason = f"must be a mapping of keys to values, not {reprlib.repr(fault['input'])}"
+    else:
+        reason = f"{fault['msg'].replace('Input should', 'must')}, not {reprlib.repr(fault['input'])}"
+    return f"{place}: {reason}" if place else reason

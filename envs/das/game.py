@@ -1,0 +1,159 @@
+"""Das's options, and the ties between its rules and the shared envs."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+
+from ..chance import branches
+from ..checks import AnyCase, InputError, Settings, between, one_of
+from ..game import Game
+from ..jit import Array, kernel
+from ..kernels import build_kernels
+from . import rules, text, view
+from .features import FEATURES, SERIES_FEATURES, features
+from .view import HIDDEN, OBSERVATION, SERIES_OBSERVATION
+
+_Seals = Annotated[int, between(0, view.MAX_SEALS)]
+
+
+class DasOptions(Settings):
+    patrons: bool = True
+    tribe: Annotated[Literal["gold", "tears", "life", "blood"], AnyCase] = "gold"
+    series: Annotated[Literal["game", "match", "final"], AnyCase] = "game"
+    seals: tuple[_Seals, _Seals] = (0, 0)
+    reward: Annotated[Literal["outcome", "points"], AnyCase] = "outcome"
+
+
+@kernel
+def _open_with_rolls(games: Array, rolls: Array) -> None:
+    for index in range(len(games)):
+        rules.open_game(games[index], rolls[index, rules.HOST], rolls[index, rules.GUEST])
+
+
+def sensing_odds(lead: int) -> Array:
+    """The chance that a seal leader senses 0, 1, 2, 3 and 4 tiles."""
+    odds = [rules.sensing_odds(lead, sensed) for sensed in range(rules.MAX_SENSED)]
+    return np.array([*odds, 1 - sum(odds) if lead >= rules.MAX_SENSED else 0.0])
+
+
+class Das(Game):
+    name = "das"
+    env_version = 0
+    seat_names = text.SEAT_NAMES
+    num_actions = rules.NUM_ACTIONS
+    idle_action = rules.WAIT
+    chance_option = "rolls"
+    options_type = DasOptions
+    record = rules.RECORD
+    layouts = (OBSERVATION, SERIES_OBSERVATION)
+    hidden_layout = HIDDEN
+    kernels = build_kernels(
+        rules.begin,
+        rules.is_legal,
+        rules.play,
+        rules.forfeit,
+        rules.write_mask,
+        view.write_observation,
+        view.write_hidden,
+        view.restore,
+    )
+    options: DasOptions
+
+    def __init__(self, options: Mapping[str, Any] | None = None) -> None:
+        super().__init__(options)
+        in_series = self.options.series != "game"
+        self.layout = SERIES_OBSERVATION if in_series else OBSERVATION
+        self.num_features = (SERIES_FEATURES if in_series else FEATURES).size
+
+    @classmethod
+    def of_observation(cls, observation: Any) -> Self:
+        array = np.asarray(observation["observation"] if isinstance(observation, Mapping) else observation)
+        layout = SERIES_OBSERVATION if array.shape[-1:] == (SERIES_OBSERVATION.size,) else OBSERVATION
+        seen = layout.row(array)
+        seals = layout.read(seen, "seals").tolist()
+        series = "game" if layout is OBSERVATION else rules.SERIES[1 + layout.read(seen, "series").argmax()]
+        return cls(
+            {
+                "patrons": bool(layout.read(seen, "has_patrons")),
+                "tribe": rules.TRIBES[layout.read(seen, "tribe").argmax()],
+                "series": series,
+                "seals": seals[::-1] if layout.read(seen, "seat") else seals,
+                "reward": "points" if layout.read(seen, "reward_points") else "outcome",
+            }
+        )
+
+    def blank(self, count: int) -> Array:
+        records = np.zeros(count, self.record)
+        records["has_patrons"] = self.options.patrons
+        records["tribe"] = rules.TRIBES.index(self.options.tribe)
+        records["series"] = rules.SERIES.index(self.options.series)
+        records["seals"] = self.options.seals
+        records["reward_points"] = self.options.reward == "points"
+        return records
+
+    def fix_chance(self, records: Array, given: Any) -> None:
+        if not self.options.patrons:
+            raise InputError("simple Das has no die, so rolls are allowed only with patrons=True")
+        names = np.asarray(given, object)
+        faces = [name.lower() for name in text.column_names(self.options.tribe)] + ["wild"]
+        if names.shape not in ((2,), (len(records), 2)):
+            raise InputError(f"rolls must be [host, guest], or one such pair for each game, from: {', '.join(faces)}")
+        rolls = np.reshape([faces.index(one_of("roll", name, faces)) for name in names.flat], names.shape)
+        _open_with_rolls(records, np.array(np.broadcast_to(rolls, (len(records), 2)), order="C"))
+
+    def check(self, records: Array) -> None:
+        game, (host_seals, guest_seals) = records[0], self.options.seals
+        laid = game["tiles"].any(axis=1)
+        first = int(guest_seals < host_seals)
+        known = game["patron"] != rules.NONE
+        if any(sorted(tiles) != [1, 2, 3, 4, 5] for tiles in game["tiles"][laid]):
+            raise InputError("a player's tiles must be 1 to 5, each once")
+        if (laid[1 - first] and not laid[first]) or (laid.any() and game["phase"] == rules.CHOOSING):
+            raise InputError("tiles have been laid out of turn")
+        if laid.all() != (game["over"] and not game["forfeited"].any()):
+            raise InputError("the tiles are turned when both players have laid, and only then")
+        if game["sensed"] > abs(host_seals - guest_seals) * laid[first]:
+            raise InputError("more tiles are sensed than the seal lead allows")
+        host_chooses = self.options.patrons and not known[0]
+        if known[1] > known[0] or known[0] > self.options.patrons or host_chooses != (game["guest_roll"] >= 0):
+            raise InputError("the patrons and the guest's roll do not fit together")
+
+    def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
+        """Unseen tiles are uniform. A view without a mask is taken to be of a player about to act."""
+        Settings.parse(settings, "drawing a Das state")
+        random = np.random.default_rng(int(branches(key, 0)[0]))
+        seen = {name: self.layout.read(self.layout.row(observation), name) for name in OBSERVATION}
+        (own, shown), (own_seals, opposing_seals) = seen["tiles"], seen["seals"].tolist()
+        lays_first = (own_seals, int(seen["seat"])) < (opposing_seals, 1 - int(seen["seat"]))
+        waiting = isinstance(observation, Mapping) and not np.any(observation.get("action_mask", 1))
+        hidden = np.zeros(HIDDEN.size, np.int16)
+        if shown.any() or (seen["phase"][rules.LAYING] and not lays_first and not waiting):
+            tiles = shown.copy()
+            tiles[shown == 0] = random.permutation(np.setdiff1d(np.arange(1, 6), shown))
+            hidden[HIDDEN["opposing_tiles"]] = tiles
+        if not lays_first and not shown.all():
+            hidden[HIDDEN["sensed"]] = np.count_nonzero(shown)
+        elif own.any():
+            odds = sensing_odds(abs(own_seals - opposing_seals))
+            hidden[HIDDEN["sensed"]] = random.choice(len(odds), p=odds)
+        if self.options.patrons and not seen["patrons"][seen["seat"]].any():
+            hidden[HIDDEN["guest_roll"]] = random.integers(1, 7)
+        return hidden
+
+    def features(self, observation: Any) -> Array:
+        return features(observation)
+
+    def describe(self, observation: Array, hidden: Array | None = None) -> str:
+        return text.describe(observation, hidden)
+
+    def action_name(self, action: int) -> str:
+        return text.action_name(action)
+
+    def is_secret(self, action: int) -> bool:
+        return action < rules.CHOOSE_PATRON
+
+    def both_act(self, records: Array) -> bool:
+        host_seals, guest_seals = self.options.seals
+        host_lays = records["phase"][0] == rules.LAYING and records["player"][0] == rules.HOST
+        return bool(host_lays) and host_seals == guest_seals

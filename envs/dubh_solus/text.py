@@ -1,0 +1,106 @@
+"""A Dubh Solus observation as text. Triangles are numbered as the viewer names them."""
+
+import numpy as np
+
+from ..jit import Array
+from .board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES
+from .cards import HAND_SIZE, SUITS
+from .record import (
+    ANSWER_NO,
+    ANSWER_YES,
+    ANSWERING,
+    ASK,
+    CONVERT,
+    DARK,
+    ENDINGS,
+    EVENTS,
+    FARMER,
+    KINDS,
+    LAND,
+    LANDING,
+    OVER,
+    SIDES,
+)
+from .view import OBSERVATION
+
+_LETTERS = "SGFA"
+_REGIONS = (("heptagon", 0, HEPTAGON_SIZE), ("points", HEPTAGON_SIZE, STAR_SIZE), ("outer", STAR_SIZE, TRIANGLES))
+_ENDING_PHRASES = dict(zip(ENDINGS, ("on the count", "outright", "by forfeit"), strict=True))
+
+
+def action_name(action: int) -> str:
+    if action < LAND:
+        return f"pick the {KINDS[action // TRIANGLES]} on {action % TRIANGLES}"
+    if action < CONVERT:
+        return f"land on {action - LAND}"
+    if action < ASK:
+        return f"land on {action - CONVERT} and convert"
+    if action < ANSWER_NO:
+        return f"ask: {_question(action - ASK)}"
+    return {ANSWER_NO: "answer no", ANSWER_YES: "answer yes"}.get(action, "pass")
+
+
+def describe(observation: Array, hidden: Array | None = None) -> str:
+    seen = {name: OBSERVATION.read(observation, name) for name in OBSERVATION}
+    seat = int(seen["seat"])
+    names = [SIDES[seat].title(), SIDES[1 - seat].title()]
+    title = "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus"
+    turn = min(seen["turn"] // 2 + 1, seen["turn_limit"])
+    viewer = f"seen by {names[0]}" if hidden is None else "everything shown"
+    lines = [
+        f"{title}, turn {turn} of {seen['turn_limit']}, {viewer}",
+        "S spirit, G genius, F farmer, A sailor; lower case is turned",
+    ]
+    for place, hand in enumerate((seen["hand"], hidden)):
+        lines += _side(seen, place, names[place], hand)
+    if seen["last_kind"]:
+        origin, target = seen["last_move"] - 1
+        events = "".join(f", {EVENTS[event]}" for event in np.flatnonzero(seen["last_events"]))
+        lines.append(f"Last move: {KINDS[seen['last_kind'] - 1]} from {origin} to {target}{events}")
+    return "\n".join([*lines, _status(seen, names)])
+
+
+def _side(seen: dict[str, Array], place: int, name: str, hand: Array | None) -> list[str]:
+    counts, turned = seen["pieces"][place], np.zeros((4, TRIANGLES), int)
+    if seen["seat"] ^ place == DARK:
+        turned[FARMER:] = seen["turned"]
+    if hand is None:
+        cards = f"{seen['possible_hands'][place].sum()} possible hands"
+    else:
+        cards = ", ".join(f"{count} {suit}" for count, suit in zip(hand, SUITS, strict=True))
+    star = counts[:, :STAR_SIZE].any(axis=0).sum()
+    lines = [f"{name}: {cards}; star {star}; stops {seen['stops_left'][place]}"]
+
+    def stack(at: int) -> str:
+        own = counts[:, at] - turned[:, at]
+        return f"{at}:" + "".join(_LETTERS[k] * own[k] + _LETTERS[k].lower() * turned[k, at] for k in range(4))
+
+    rows = {region: [stack(at) for at in range(low, high) if counts[:, at].any()] for region, low, high in _REGIONS}
+    rows["waiting"] = [
+        _LETTERS[kind - 1] + (f"({clock})" if clock else "")
+        for kind, clock in zip(seen["waiting"][place], seen["clocks"][place], strict=True)
+        if kind
+    ]
+    rows["lost"] = [letter * count for letter, count in zip(_LETTERS, seen["lost"][place], strict=True) if count]
+    rows["said"] = [
+        f"[{_question(suit * HAND_SIZE + least)} {'yes' if yes else 'no'}]"
+        for (suit, least, yes), times in np.ndenumerate(seen["answers"][place])
+        for _ in range(times)
+    ]
+    return lines + [f"  {label:9}{' '.join(entries)}" for label, entries in rows.items() if entries]
+
+
+def _status(seen: dict[str, Array], names: list[str]) -> str:
+    actor = names[1 - seen["to_act"]]
+    if seen["phase"][OVER]:
+        how = _ENDING_PHRASES[ENDINGS[seen["ending"].argmax()]]
+        return f"{names[seen['outcome'].argmax()]} wins {how}." if seen["outcome"].any() else f"Drawn {how}."
+    if seen["phase"][LANDING]:
+        return f"{actor} lands the {KINDS[seen['picked_kind'] - 1]} from {seen['picked_triangle'] - 1}."
+    if seen["phase"][ANSWERING]:
+        return f"{actor} answers: {_question(int(seen['question']) - 1)}"
+    return f"{actor} to move."
+
+
+def _question(question: int) -> str:
+    return f"at least {question % HAND_SIZE + 1} {SUITS[question // HAND_SIZE]}?"

@@ -1,0 +1,122 @@
+"""What the shared envs, agents and learners need to know about a game."""
+
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .checks import InputError, Settings, is_whole
+from .jit import Array
+from .kernels import Kernels
+from .layout import Layout
+
+PLAYERS = ("player_0", "player_1")
+
+
+def seat_of(player: object) -> int:
+    if isinstance(player, str) and player in PLAYERS:
+        return PLAYERS.index(player)
+    if is_whole(player) and player in (0, 1):
+        return int(player)
+    raise InputError(f"a player must be 'player_0', 'player_1', 0 or 1, not {reprlib.repr(player)}")
+
+
+class Game(ABC):
+    """One game under one choice of options. It holds no game in progress."""
+
+    name: ClassVar[str]
+    env_version: ClassVar[int]
+    seat_names: ClassVar[tuple[str, str]]
+    num_actions: ClassVar[int]
+    idle_action: ClassVar[int]
+    chance_option: ClassVar[str]  # The reset option that fixes chance.
+    options_type: ClassVar[type[Settings]]
+    record: ClassVar[np.dtype[Any]]
+    kernels: ClassVar[Kernels]
+    layouts: ClassVar[tuple[Layout, ...]]  # Every shape that an observation can have.
+    hidden_layout: ClassVar[Layout]
+    layout: Layout
+    num_features: int
+
+    def __init__(self, options: Mapping[str, Any] | None = None) -> None:
+        self.options: Any = self.options_type.parse({} if options is None else options, f"{self.name} options")
+
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Any]]]:
+        return type(self), (self.option_values(),)
+
+    @property
+    def env_id(self) -> str:
+        return f"{self.name}_v{self.env_version}"
+
+    def option_values(self) -> dict[str, Any]:
+        return dict(self.options.model_dump(mode="json"))
+
+    def observe(self, records: Array, seats: Array) -> tuple[Array, Array]:
+        """The observation and the mask of one seat in each game."""
+        observations = np.empty((len(records), self.layout.size), np.int16)
+        masks = np.empty((len(records), self.num_actions), np.int8)
+        self.kernels.observe(records, seats, observations, masks)
+        return observations, masks
+
+    def hidden(self, records: Array, seats: Array) -> Array:
+        """All that one seat's observation leaves out of each game."""
+        parts = np.zeros((len(records), self.hidden_layout.size), np.int16)
+        self.kernels.hidden(records, seats, parts)
+        return parts
+
+    def states(self, records: Array) -> Array:
+        """Each game in full: the observation of seat 0, then its hidden part."""
+        first = np.zeros(len(records), np.int64)
+        return np.hstack([self.observe(records, first)[0], self.hidden(records, first)])
+
+    def rebuild(self, observation: Any, hidden: Any) -> Array:
+        """The records that observations and their hidden parts describe."""
+        observations = self.layout.rows(observation)
+        parts = self.hidden_layout.rows(hidden, "a hidden part")
+        if len(observations) != len(parts):
+            raise InputError(f"{len(observations)} observations need as many hidden parts, not {len(parts)}")
+        records = np.zeros(len(observations), self.record)
+        self.kernels.rebuild(records, observations, parts)
+        return records
+
+    @classmethod
+    @abstractmethod
+    def of_observation(cls, observation: Any) -> Self:
+        """The game under the options that one observation shows."""
+
+    @abstractmethod
+    def blank(self, count: int) -> Array:
+        """Records that hold the options and are ready to be started."""
+
+    @abstractmethod
+    def fix_chance(self, records: Array, given: Any) -> None:
+        """Replace the chance of freshly started games by the user's: one value for all, or one each."""
+
+    @abstractmethod
+    def check(self, records: Array) -> None:
+        """Raise an InputError if the one game in `records` breaks an invariant of the rules."""
+
+    @abstractmethod
+    def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
+        """A hidden part that fits one observation."""
+
+    @abstractmethod
+    def features(self, observation: Any) -> Array:
+        """Inputs for a network, from one observation or a batch."""
+
+    @abstractmethod
+    def describe(self, observation: Array, hidden: Array | None = None) -> str:
+        """One player's view as text. With the hidden part, everything."""
+
+    @abstractmethod
+    def action_name(self, action: int) -> str: ...
+
+    def is_secret(self, action: int) -> bool:
+        """Whether the opponent does not see this action being taken."""
+        return False
+
+    def both_act(self, records: Array) -> bool:
+        """Whether the Parallel API takes this decision and the other seat's next in one step."""
+        return False

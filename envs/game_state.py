@@ -1,0 +1,164 @@
+"""One game in progress, which can be cloned, played on, saved and loaded."""
+
+import json
+import reprlib
+from typing import Any, Self
+
+import numpy as np
+
+from .chance import branches, stream
+from .checks import IllegalActionError, InputError, Seed, Settings, is_whole
+from .game import Game, seat_of
+from .jit import Array
+from .stored import parse_json, unwrap, wrap
+
+_FORMAT, _FORMAT_VERSION = "dasolus-state", 1
+_SEATS = (np.zeros(1, np.int64), np.ones(1, np.int64))
+_ACTIVE = np.ones(1, np.bool_)
+
+
+class _SavedState(Settings):
+    env: str
+    observation: dict[str, Any]
+    hidden: dict[str, Any]
+    chance: Seed
+
+
+class GameState:
+    """The whole truth about one game, hidden parts included."""
+
+    def __init__(self, game: Game, records: Array) -> None:
+        self.game = game
+        self.records = records
+
+    @classmethod
+    def start(cls, game: Game, key: Array, fixed_chance: Any = None) -> Self:
+        records = game.blank(1)
+        game.kernels.start(records, key)
+        if fixed_chance is not None:
+            game.fix_chance(records, fixed_chance)
+        return cls(game, records)
+
+    @classmethod
+    def rebuild(cls, kind: type[Game], observation: Any, hidden: Any) -> Self:
+        """The state that one observation and its hidden part describe. It is validated."""
+        game = kind.of_observation(observation)
+        state = cls(game, game.rebuild(observation, hidden))
+        game.check(state.records)
+        given = game.layout.rows(observation)[0]
+        rebuilt = state.observe(int(game.layout.read(given, "seat")))["observation"]
+        for name, span in game.layout.items():
+            if not np.array_equal(given[span], rebuilt[span]):
+                raise InputError(f"the field {name!r} contradicts the rest of the state")
+        return state
+
+    @classmethod
+    def sample(cls, kind: type[Game], observation: Any, seed: int | None, **settings: Any) -> Self:
+        """A state that fits one observation. It depends on that observation and the seed alone."""
+        game, key = kind.of_observation(observation), stream(seed, "resample")
+        state = cls.rebuild(kind, observation, game.draw_hidden(observation, branches(key, 0), **settings))
+        state.records["chance"] = branches(key, 1)
+        return state
+
+    @classmethod
+    def from_json(cls, kind: type[Game], text: str | bytes) -> Self:
+        source = "the saved state"
+        saved = _SavedState.parse(unwrap(parse_json(text, source), _FORMAT, _FORMAT_VERSION, source), source)
+        if saved.env != kind().env_id:
+            raise InputError(f"{source} is of {saved.env!r}, not {kind().env_id}")
+        try:
+            observation, hidden = (
+                np.concatenate([np.ravel(fields[name]) for name in _names_in_order(kind, fields)])
+                for fields in (saved.observation, saved.hidden)
+            )
+        except (KeyError, ValueError, TypeError) as error:
+            raise InputError(f"{source} has a missing, unknown or misshapen field: {error}") from None
+        state = cls.rebuild(kind, observation, hidden)
+        state.records["chance"] = saved.chance
+        return state
+
+    def to_json(self) -> str:
+        game, observation, hidden = self.game, self.observe(0)["observation"], self.hidden(0)
+        content = {
+            "env": game.env_id,
+            "observation": {name: game.layout.read(observation, name).tolist() for name in game.layout},
+            "hidden": {name: game.hidden_layout.read(hidden, name).tolist() for name in game.hidden_layout},
+            # As text, since many JSON readers round whole numbers of this size.
+            "chance": str(self.records["chance"][0]),
+        }
+        return json.dumps(wrap(content, _FORMAT, _FORMAT_VERSION))
+
+    def clone(self) -> Self:
+        return type(self)(self.game, self.records.copy())
+
+    @property
+    def player(self) -> int:
+        """The seat to act."""
+        return int(self.records["player"][0])
+
+    @property
+    def over(self) -> bool:
+        return bool(self.records["over"][0])
+
+    @property
+    def returns(self) -> list[float]:
+        """Each seat's reward for the game. Zero until it is over."""
+        return [float(value) for value in self.records["returns"][0]]
+
+    def observe(self, player: str | int) -> dict[str, Array]:
+        observations, masks = self.game.observe(self.records, _SEATS[seat_of(player)])
+        return {"observation": observations[0], "action_mask": masks[0]}
+
+    def hidden(self, player: str | int) -> Array:
+        """All that this player's observation leaves out."""
+        return self.game.hidden(self.records, _SEATS[seat_of(player)])[0]
+
+    def vector(self) -> Array:
+        """What an env's `state()` returns."""
+        return self.game.states(self.records)[0]
+
+    def legal_actions(self) -> list[int]:
+        return [int(action) for action in np.flatnonzero(self.observe(self.player)["action_mask"])]
+
+    def action_id(self, action: Any) -> int:
+        """`action` as a plain int, if it is one of the game's ids at all."""
+        if isinstance(action, np.ndarray) and action.shape == ():
+            action = action.item()
+        if not is_whole(action) or not 0 <= action < self.game.num_actions:
+            raise InputError(
+                f"an action must be a whole number from 0 to {self.game.num_actions - 1}, not {reprlib.repr(action)}"
+            )
+        return int(action)
+
+    def apply(self, action: Any, forfeit: bool = False) -> None:
+        """Play one action. An illegal one raises and changes nothing or, with `forfeit`, loses the game."""
+        actions = np.array([self.action_id(action)], np.int64)
+        kernels = self.game.kernels
+        if not forfeit:
+            if self.over:
+                raise IllegalActionError("the game is over")
+            if kernels.first_illegal(self.records, actions, _ACTIVE) == 0:
+                raise IllegalActionError(self.explain_illegal(int(actions[0])))
+        kernels.advance(self.records, actions, _ACTIVE)
+
+    def explain_illegal(self, action: int) -> str:
+        legal = np.array(self.legal_actions())
+        runs = np.split(legal, np.flatnonzero(np.diff(legal) > 1) + 1)
+        allowed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+        name = self.game.action_name(action)
+        return f"action {action} ({name}) is illegal for player_{self.player} now. Legal actions: {allowed}"
+
+    def render(self, view: str | int | None = None) -> str:
+        """The game as one player sees it, by default the one to act. `view="all"` shows everything."""
+        if view == "all":
+            return self.game.describe(self.observe(0)["observation"], self.hidden(0))
+        return self.game.describe(self.observe(self.player if view is None else view)["observation"])
+
+
+def _names_in_order(kind: type[Game], fields: dict[str, Any]) -> list[str]:
+    """The names of the layout that has just these fields. JSON tools are free to reorder keys."""
+    layouts = (*kind.layouts, kind.hidden_layout)
+    nearest = min(layouts, key=lambda layout: len(set(layout) ^ set(fields)))
+    if strays := set(nearest) ^ set(fields):
+        raise KeyError(min(strays))
+    return list(nearest)

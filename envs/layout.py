@@ -1,0 +1,79 @@
+"""Named fields of a flat array."""
+
+import math
+from collections import namedtuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .checks import InputError, unknown
+from .jit import Array
+
+
+class Field(NamedTuple):
+    shape: tuple[int, ...]
+    high: int
+    meaning: str
+    low: int = 0
+
+
+class Layout(Mapping[str, slice]):
+    """Maps each field's name to its slice."""
+
+    def __init__(self, **fields: Field) -> None:
+        self.fields = fields
+        sizes = [math.prod(field.shape) for field in fields.values()]
+        starts = [sum(sizes[:index]) for index in range(len(sizes))]
+        self.size = sum(sizes)
+        self._slices = {name: slice(at, at + size) for name, at, size in zip(fields, starts, sizes, strict=True)}
+        self.low = np.repeat([field.low for field in fields.values()], sizes).astype(np.int16)
+        self.high = np.repeat([field.high for field in fields.values()], sizes).astype(np.int16)
+        # Kernels can read a named tuple as constants.
+        self.starts: Any = namedtuple("Starts", fields)(*starts)  # type: ignore[misc]
+
+    def __getitem__(self, name: str) -> slice:
+        return self._slices[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._slices)
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def read(self, array: Array, name: str) -> Array:
+        """A view of one field in its own shape. Leading batch axes are kept."""
+        if name not in self:
+            raise unknown("field", name, self)
+        return array[..., self[name]].reshape(array.shape[:-1] + self.fields[name].shape)
+
+    def rows(self, given: Any, what: str = "an observation") -> Array:
+        """One array or a batch as int16 rows, checked so that a kernel can safely index with them."""
+        array = np.asarray(given["observation"] if isinstance(given, Mapping) else given)
+        if array.ndim not in (1, 2) or array.shape[-1] != self.size or array.dtype.kind not in "iuf":
+            raise InputError(
+                f"{what} must be {self.size} numbers, or a batch of such rows, not {array.dtype} of shape {array.shape}"
+            )
+        array = array.reshape(-1, self.size)
+        fits = (array >= self.low) & (array <= self.high)
+        if array.dtype.kind == "f":
+            fits &= array == np.round(array)
+        if not fits.all():
+            column = int(np.argmin(fits.all(axis=0)))
+            name = next(name for name, span in self.items() if span.start <= column < span.stop)
+            field = self.fields[name]
+            raise InputError(f"in {what}, {name} must hold whole numbers from {field.low} to {field.high}")
+        return np.require(array, np.int16, ["C", "W"])
+
+    def row(self, given: Any) -> Array:
+        """Exactly one observation, checked like `rows`."""
+        rows = self.rows(given)
+        if len(rows) != 1:
+            raise InputError(f"expected one observation, not a batch of {len(rows)}")
+        return rows[0]
+
+    @staticmethod
+    def shaped_like(given: Any, results: Array) -> Array:
+        """Results by row, without the batch axis if `given` had none."""
+        array = given["observation"] if isinstance(given, Mapping) else given
+        return results[0] if np.ndim(array) == 1 else results

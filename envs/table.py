@@ -1,0 +1,150 @@
+"""What the AEC and the Parallel env share: the game in progress, its spaces, history and rendering."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import logger, spaces
+
+from .chance import branches, stream
+from .checks import InputError, one_of
+from .game import PLAYERS, Game, seat_of
+from .game_state import GameState
+from .jit import Array
+
+RENDER_MODES = ("ansi", "human")
+ILLEGAL_MODES = ("forfeit", "raise")
+
+
+class Moment(NamedTuple):
+    """One entry of a player's history."""
+
+    player: str | None  # Who acted. None at the start, and when both forfeit at once.
+    action: int | None  # None also for an action that this player did not see.
+    observation: Array  # What this player saw afterwards.
+
+
+class Table:
+    def __init__(
+        self, game: Game, render_mode: str | None = None, illegal: str = "forfeit", render_view: str | None = None
+    ) -> None:
+        self.game = game
+        self.metadata: dict[str, Any] = {
+            "name": game.env_id,
+            "render_modes": list(RENDER_MODES),
+            "render_fps": 2,
+            "is_parallelizable": False,
+        }
+        self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
+        self.render_view = None if render_view is None else one_of("render_view", render_view, (*PLAYERS, "all"))
+        self.illegal = one_of("value of illegal", illegal, ILLEGAL_MODES)
+        self.possible_agents = list(PLAYERS)
+        self.agents: list[str] = []
+        layout, hidden = game.layout, game.hidden_layout
+        self.action_spaces: dict[str, spaces.Space[Any]] = {
+            player: spaces.Discrete(game.num_actions) for player in PLAYERS
+        }
+        self.observation_spaces = {
+            player: spaces.Dict(
+                observation=spaces.Box(layout.low, layout.high, dtype=np.int16),
+                action_mask=spaces.Box(0, 1, (game.num_actions,), np.int8),
+            )
+            for player in PLAYERS
+        }
+        self.state_space = spaces.Box(
+            np.append(layout.low, hidden.low), np.append(layout.high, hidden.high), dtype=np.int16
+        )
+        self._stream = stream(None, "env")
+        self._episode = -1
+        self._started: tuple[GameState, GameState] | None = None  # The first state and the current one.
+        self._actions: list[int | None] = []
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[PLAYERS[seat_of(agent)]]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[PLAYERS[seat_of(agent)]]
+
+    def state(self) -> Array:
+        """Everything, hidden parts included: player_0's observation, then what it leaves out."""
+        return self._current.vector()
+
+    def clone_state(self) -> GameState:
+        """An independent copy of the game in progress. `reset(options={"state": ...})` takes it back."""
+        return self._current.clone()
+
+    def history(self, player: str | int) -> list[Moment]:
+        """All that `player` has seen and done since the reset: perfect recall."""
+        seat, replay = seat_of(player), self._states()[0].clone()
+        moments = [Moment(None, None, replay.observe(seat)["observation"])]
+        for action in self._actions:
+            actor = None if action is None else PLAYERS[replay.player]
+            unseen = action is not None and replay.player != seat and self.game.is_secret(action)
+            _advance(replay, action, forfeit=True)
+            moments.append(Moment(actor, None if unseen else action, replay.observe(seat)["observation"]))
+        return moments
+
+    def render(self) -> str | None:
+        if self.render_mode is None:
+            logger.warn("render() needs an env made with render_mode='ansi' or 'human'")
+            return None
+        text = self._current.render(self.render_view)
+        if self.render_mode == "human":
+            print(text, end="\n\n")
+            return None
+        return text
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    @property
+    def _current(self) -> GameState:
+        return self._states()[1]
+
+    def _states(self) -> tuple[GameState, GameState]:
+        if self._started is None:
+            raise InputError("call reset() first")
+        return self._started
+
+    def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
+        """Start a game. Bad input leaves the previous game and the random stream as they were."""
+        options = options or {}
+        source, episode = self._stream, self._episode + 1
+        if seed is not None:
+            source, episode = branches(stream(seed, "env"), 0), 0
+        if options.get("state") is not None:
+            first = self._resumable(options["state"])
+        else:
+            first = GameState.start(self.game, branches(source, episode), options.get(self.game.chance_option))
+        self._stream, self._episode = source, episode
+        self._started, self._actions = (first, first.clone()), []
+        self.agents = list(PLAYERS)
+        self._show()
+
+    def _resumable(self, state: object) -> GameState:
+        if not isinstance(state, GameState):
+            raise InputError(f"the option 'state' must be a GameState, not {type(state).__name__}")
+        if state.game.options != self.game.options:
+            raise InputError(
+                f"the state is of {state.game.name} with {state.game.option_values()}, "
+                f"but the env is {self.game.name} with {self.game.option_values()}"
+            )
+        if state.over:
+            raise InputError("the state is of a finished game")
+        return state.clone()
+
+    def _play(self, action: int | None) -> None:
+        _advance(self._current, action, forfeit=self.illegal == "forfeit")
+        self._actions.append(action)
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self.render()
+
+
+def _advance(state: GameState, action: int | None, forfeit: bool) -> None:
+    """No action stands for two illegal ones at once."""
+    if action is None:
+        state.game.kernels.forfeit_both(state.records)
+    else:
+        state.apply(action, forfeit)
