@@ -1,0 +1,6 @@
+"""Measuring agents: paired matches, exact grades in Das, honesty in Dubh Solus, and the league."""
+
+from .exact import Grade, Solution, best_response, exploitability, grade, solve
+from .report import Report, evaluate
+
+__all__ = ["Grade", "Report", "Solution", "best_response", "evaluate", "exploitability", "grade", "solve"]

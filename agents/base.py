@@ -1,0 +1,120 @@
+"""What every built-in agent shares: batches, masks, and random streams that differ by seat."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..envs.chance import branch, branches, stream, weighted
+from ..envs.checks import InputError
+from ..envs.game import Game
+from ..envs.jit import Array, kernel
+
+
+class AgentError(RuntimeError):
+    """An agent raised, or returned something that is not a legal action."""
+
+
+class Agent(ABC):
+    """Takes the dict that an env's `observe` returns, with or without a leading batch axis."""
+
+    batched = True
+    one_game_at_a_time = False  # True for an agent that remembers the game that it is playing.
+
+    def __init__(self, game: Game, seed: int | None = 0) -> None:
+        self.game = game
+        self.name = type(self).__name__
+        self._restart_stream(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Start the agent's random stream over. Without a seed it runs on."""
+        if seed is not None:
+            self._restart_stream(seed)
+
+    def act(self, observation: Mapping[str, Any]) -> Any:
+        """Sample an action: an int, or an array of them for a batch."""
+        observations, masks = self._unpack(observation)
+        choices = np.count_nonzero(masks, axis=1)
+        # Seats draw from different streams, or two equally seeded copies would mirror each other.
+        seats = self.game.layout.read(observations, "seat")
+        keys = branches(branches(branches(self._stream, self._calls), np.arange(len(masks))), seats)
+        self._calls += 1
+        actions = np.where(choices > 0, masks.argmax(axis=1), self.game.idle_action)
+        undecided = choices > (0 if self.one_game_at_a_time else 1)
+        if undecided.any():
+            actions[undecided] = self.choose(observations[undecided], masks[undecided], keys[undecided])
+        return actions if np.ndim(observation["action_mask"]) == 2 else int(actions[0])
+
+    @abstractmethod
+    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+        """An action for each checked row. Each row has a key for its random draws."""
+
+    def _restart_stream(self, seed: int | None) -> None:
+        self._stream, self._calls = stream(seed, "agent"), 0
+
+    def _unpack(self, observation: Mapping[str, Any]) -> tuple[Array, Array]:
+        if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
+            raise InputError("an agent needs a dict with 'observation' and 'action_mask', as an env gives it")
+        observations = self.game.layout.rows(observation, f"an observation for this {self.game.name} agent")
+        masks = np.asarray(observation["action_mask"])
+        wanted = (*np.shape(observation["observation"])[:-1], self.game.num_actions)
+        if masks.shape != wanted:
+            raise InputError(f"the action mask must have shape {wanted}, not {masks.shape}")
+        if masks.ndim == 1 and not masks.any():
+            raise InputError("the action mask is all zero: it is not this player's turn to act")
+        return observations, (masks != 0).reshape(-1, self.game.num_actions).view(np.int8)
+
+
+class ExactAgent(Agent):
+    """An agent that knows the chance of each of its actions."""
+
+    def probabilities(self, observation: Mapping[str, Any]) -> Array:
+        """The chance of every action. In a batch, a row with no legal action is all zero."""
+        observations, masks = self._unpack(observation)
+        chances = masks.astype(np.float64)
+        undecided = np.count_nonzero(masks, axis=1) > 1
+        if undecided.any():
+            weights = self._offered_weights(observations[undecided], masks[undecided])
+            chances[undecided] = weights / weights.sum(axis=1, keepdims=True)
+        return self.game.layout.shaped_like(observation, chances)
+
+    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+        return sample(self._offered_weights(observations, masks), keys)
+
+    @abstractmethod
+    def weigh(self, observations: Array, masks: Array) -> Array:
+        """Each action's weight for each checked row, in any scale."""
+
+    def _offered_weights(self, observations: Array, masks: Array) -> Array:
+        weights = np.multiply(self.weigh(observations, masks), masks, dtype=np.float64)
+        # A caller's own narrower mask can leave none of the agent's choices.
+        stranded = ~weights.any(axis=1)
+        weights[stranded] = masks[stranded]
+        return weights
+
+
+class RandomAgent(ExactAgent):
+    def weigh(self, observations: Array, masks: Array) -> Array:
+        return masks
+
+
+class Entry(NamedTuple):
+    """A named agent. `make` takes the game and a seed, then the agent's own keywords."""
+
+    make: Callable[..., Agent]
+    summary: str
+    keywords: tuple[str, ...] = ()
+
+
+def sample(weights: Array, keys: Array) -> Array:
+    """One index for each row, drawn in proportion to its weights."""
+    drawn = np.empty(len(weights), np.int64)
+    _sample(np.ascontiguousarray(weights, np.float64), keys, drawn)
+    return drawn
+
+
+@kernel
+def _sample(weights: Array, keys: Array, drawn: Array) -> None:
+    for row in range(len(weights)):
+        drawn[row] = weighted(branch(keys[row], 0), weights[row])

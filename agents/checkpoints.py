@@ -1,0 +1,120 @@
+"""The checkpoint format: a folder of safetensors files and one JSON description. Nothing in it is pickled."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import safetensors.torch
+from torch import Tensor, nn
+
+from ..envs.catalogue import GAMES, make_game
+from ..envs.checks import InputError, Real, Settings, between
+from ..envs.game import Game
+from ..envs.stored import parse_json, read_limited, unwrap, wrap
+from .networks import NetworkSettings, build_network
+from .neural import NeuralAgent
+
+DESCRIPTION, WEIGHTS, TRAINING_STATE = "checkpoint.json", "weights.safetensors", "training.safetensors"
+CHECKPOINTS = "checkpoints"  # Within a run folder.
+_FORMAT, _FORMAT_VERSION = "dasolus-checkpoint", 1
+
+
+class Description(Settings):
+    game: str
+    env_version: int
+    game_options: dict[str, Any]
+    network: NetworkSettings
+    steps: Annotated[int, between(0, 2**62)]
+    rating: Real | None = None  # From the evaluation at this step, if there was one. Higher is better.
+
+
+def checkpoint_folder(run: Path, steps: int) -> Path:
+    return run / CHECKPOINTS / f"step_{steps:012d}"
+
+
+def list_checkpoints(run: Path) -> list[Path]:
+    """A run folder's checkpoints, oldest first."""
+    return sorted(path for path in (run / CHECKPOINTS).glob("step_*") if re.fullmatch(r"step_\d+", path.name))
+
+
+def find_checkpoint(path: Path) -> Path:
+    """The checkpoint folder that a path means: itself, the one that it lies in, or a run's latest."""
+    if path.is_file() and path.name in (DESCRIPTION, WEIGHTS):
+        return path.parent
+    if (path / DESCRIPTION).exists():
+        return path
+    found = list_checkpoints(path.parent if path.name == CHECKPOINTS else path) if path.is_dir() else []
+    if not found:
+        raise InputError(f"{path} is neither a checkpoint (a folder with {DESCRIPTION}) nor a run folder that has one")
+    return found[-1]
+
+
+def write_checkpoint(folder: Path, description: Description, files: Mapping[str, Mapping[str, Tensor]]) -> None:
+    """The folder appears whole or not at all."""
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    contents = {
+        name: safetensors.torch.save({key: tensor.detach().cpu().contiguous() for key, tensor in tensors.items()})
+        for name, tensors in files.items()
+    }
+    document = wrap(description.model_dump(mode="json"), _FORMAT, _FORMAT_VERSION)
+    contents[DESCRIPTION] = (json.dumps(document, indent=2) + "\n").encode()
+    try:
+        for name, content in contents.items():
+            with (partial / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def read_description(folder: Path) -> Description:
+    source = str(folder / DESCRIPTION)
+    document = parse_json(read_limited(folder / DESCRIPTION), source)
+    description = Description.parse(unwrap(document, _FORMAT, _FORMAT_VERSION, source), source)
+    if description.game not in GAMES or description.env_version != GAMES[description.game].env_version:
+        raise InputError(f"{folder} is for {description.game}_v{description.env_version}, which this release lacks")
+    return description
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return safetensors.torch.load(path.read_bytes())
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from None
+
+
+def load_weights(network: nn.Module, tensors: Mapping[str, Tensor], source: Path) -> None:
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise InputError(f"{source} does not fit its network: {' '.join(str(error).split())[:300]}") from None
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"{source} holds weights that are not finite")
+
+
+def load_agent(
+    path: Path, game: str | None, seed: int | None, game_options: Mapping[str, Any] | None, argmax: bool = False
+) -> NeuralAgent:
+    """Options that are not given stay as they were in training."""
+    folder = find_checkpoint(path)
+    description = read_description(folder)
+    if game not in (None, description.game):
+        raise InputError(f"{path} plays {description.game}, not {game}")
+    trained = make_game(description.game, description.game_options)
+    wanted: Game = make_game(description.game, {**description.game_options, **(game_options or {})})
+    if wanted.layout is not trained.layout:
+        raise InputError(
+            f"{path} was trained with series={trained.options.series}, whose observation is not that of "
+            f"series={wanted.options.series}"
+        )
+    network = build_network(trained, description.network)
+    load_weights(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
+    return NeuralAgent(wanted, seed, network.eval(), description.network, argmax)

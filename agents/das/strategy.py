@@ -1,0 +1,100 @@
+"""A whole strategy for one game of Das as tables, and the agent that plays from them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...envs.das import rules
+from ...envs.das.game import Das, DasOptions
+from ...envs.das.rules import CHOOSE_PATRON, COLUMNS, GUEST, HOST, LAYING, NONE, WAIT
+from ...envs.game import Game
+from ...envs.jit import Array
+from ...envs.layout import Layout
+from ..base import ExactAgent
+from .tables import NUM_LAYOUTS, patron_columns, sights
+
+
+class Strategy(NamedTuple):
+    """One seat's chances at every decision. Simple Das has a single entry along each patron axis."""
+
+    wild: Array  # [opposing patron, column]. The host chooses before the guest has one, so its rows are alike.
+    layouts: Array  # [own patron, opposing patron, sight, layout]
+
+
+class Situation(NamedTuple):
+    """What a batch of observations says about the game being played."""
+
+    seat: Array
+    laying: Array
+    patrons: Array  # [row, own or opposing]: a column or NONE
+    shown: Array  # [row, column]: the opposing tiles that have been sensed
+
+    @classmethod
+    def read(cls, layout: Layout, observations: Array) -> "Situation":
+        patrons = layout.read(observations, "patrons")
+        return cls(
+            layout.read(observations, "seat"),
+            layout.read(observations, "phase")[:, LAYING] == 1,
+            np.where(patrons.any(axis=2), patrons.argmax(axis=2), NONE),
+            layout.read(observations, "tiles")[:, 1],
+        )
+
+
+def as_actions(laying: Array, layouts: Array, columns: Array) -> Array:
+    """Weights over all actions: those of `layouts` in rows where tiles are laid, else those of `columns`."""
+    weights = np.zeros((len(laying), rules.NUM_ACTIONS))
+    weights[:, :CHOOSE_PATRON] = layouts * laying[:, None]
+    weights[:, CHOOSE_PATRON:WAIT] = columns * ~laying[:, None]
+    return weights
+
+
+class TableAgent(ExactAgent):
+    """Plays each game, in a series too, from the tables for the options that the observation shows."""
+
+    def __init__(self, game: Game, seed: int | None, strategy_for: Callable[[DasOptions, int], Strategy]) -> None:
+        super().__init__(game, seed)
+        self._strategy_for = strategy_for
+
+    def weigh(self, observations: Array, masks: Array) -> Array:
+        layout, weights = self.game.layout, np.zeros(masks.shape)
+        settings = np.hstack([observations[:, layout[name]] for name in _SETTING_FIELDS])
+        pending = np.ones(len(observations), bool)
+        while pending.any():
+            first = pending.argmax()
+            rows = (settings == settings[first]).all(axis=1)
+            pending &= ~rows
+            options = Das.of_observation(observations[first]).options.model_copy(update={"series": "game"})
+            now = Situation.read(layout, observations[rows])
+            strategy = self._strategy_for(options, int(now.seat[0]))
+            own, opposing = now.patrons.clip(min=0).T
+            layouts = strategy.layouts[own, opposing, sights(options, now.seat[0]).index_of(now.shown)]
+            weights[rows] = as_actions(now.laying, layouts, strategy.wild[opposing])
+        return weights
+
+
+_SETTING_FIELDS = ("seat", "seals", "has_patrons", "tribe", "reward_points")
+
+
+def tabulate(game: Game, seat: int, chances_of: Callable[[dict[str, Array]], Array]) -> Strategy:
+    """Ask a policy for its chances at every decision that this seat can face."""
+    columns, seen = patron_columns(game.options), sights(game.options, seat).tiles
+    own, opposing, sight = (axis.ravel() for axis in np.meshgrid(columns, columns, range(len(seen)), indexing="ij"))
+    records = game.blank(len(own))
+    records["phase"], records["player"] = LAYING, seat
+    records["patron"][:, seat], records["patron"][:, 1 - seat] = own, opposing
+    records["tiles"][:, 1 - seat], records["sensed"] = seen[sight], np.count_nonzero(seen[sight], axis=1)
+    layouts = _ask(game, records, seat, chances_of)[:, :NUM_LAYOUTS]
+    wild = np.full((len(columns), COLUMNS), 1 / COLUMNS)
+    if game.options.patrons:
+        records = game.blank(COLUMNS if seat == GUEST else 1)
+        records["phase"], records["player"], records["patron"] = rules.CHOOSING, seat, NONE
+        if seat == GUEST:
+            records["patron"][:, HOST] = columns
+        wild[:] = _ask(game, records, seat, chances_of)[:, CHOOSE_PATRON:WAIT]
+    return Strategy(wild, layouts.reshape(len(columns), len(columns), len(seen), NUM_LAYOUTS))
+
+
+def _ask(game: Game, records: Array, seat: int, chances_of: Callable[[dict[str, Array]], Array]) -> Array:
+    observations, masks = game.observe(records, np.full(len(records), seat))
+    return chances_of({"observation": observations, "action_mask": masks})

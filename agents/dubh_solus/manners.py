@@ -1,0 +1,5 @@
+MANNERS = {}
+
+
+def with_manners(agent, manners):
+    return agent

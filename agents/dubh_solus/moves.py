@@ -1,0 +1,68 @@
+"""Whole moves, each of which takes two actions: a pick and a landing."""
+
+import numpy as np
+
+from ...envs.bits import contains, lowest
+from ...envs.dubh_solus.board import AS_SEEN, HEPTAGON, HEPTAGON_SIZE, TRIANGLES
+from ...envs.dubh_solus.movement import landings
+from ...envs.dubh_solus.record import CONVERT, LAND, LANDING, PICK
+from ...envs.dubh_solus.turn import may_convert
+from ...envs.jit import Array, Record, rule
+
+MOVE = np.dtype(
+    [
+        ("kind", np.int64),
+        ("origin", np.int64),
+        ("target", np.int64),
+        ("action", np.int64),
+        ("value", np.float64),
+        ("convert", np.bool_),
+    ],
+    align=True,
+)
+# Turning can give Dark 14 pieces on top of its own 28.
+MAX_MOVES = 42 * (TRIANGLES + HEPTAGON_SIZE)
+
+
+@rule
+def list_moves(game: Record, mask: Array, moves: Array) -> int:
+    """Write out the moves whose next action the mask offers, and return their number."""
+    side, count = game.player, 0
+    for kind in range(4):
+        origins = _movers(game, kind)
+        while origins:
+            origin = lowest(origins)
+            origins &= origins - 1
+            targets = landings(game, side, kind, origin)
+            while targets:
+                target = lowest(targets)
+                targets &= targets - 1
+                for convert in range(_ways_to_land(game, side, kind, target)):
+                    action = _next_action(game, kind, origin, target, convert == 1)
+                    if mask[action] and count < len(moves):
+                        option = moves[count]
+                        option.kind, option.origin, option.target = kind, origin, target
+                        option.convert, option.action = convert == 1, action
+                        count += 1
+    return count
+
+
+@rule
+def _movers(game: Record, kind: int) -> int:
+    """The triangles whose piece of this kind the coming move can still be made with."""
+    if game.phase == LANDING:
+        return 1 << game.picked_at if kind == game.picked_kind else 0
+    return game.movable[kind]
+
+
+@rule
+def _ways_to_land(game: Record, side: int, kind: int, target: int) -> int:
+    return 2 if may_convert(game, side, kind) and contains(HEPTAGON, target) else 1
+
+
+@rule
+def _next_action(game: Record, kind: int, origin: int, target: int, convert: bool) -> int:
+    """The action that is now due for making this move: its pick, or its landing."""
+    if game.phase == LANDING:
+        return (CONVERT if convert else LAND) + AS_SEEN[game.player, target]
+    return PICK + kind * TRIANGLES + AS_SEEN[game.player, origin]

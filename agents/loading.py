@@ -1,0 +1,104 @@
+"""Agents by name, path or object."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..envs.catalogue import GAMES, game_name, make_game
+from ..envs.checks import InputError, one_of, tidy_name, unknown
+from .base import Agent, Entry
+from .das.roster import ROSTER as DAS_ROSTER
+from .dubh_solus.manners import MANNERS, with_manners
+from .dubh_solus.roster import ROSTER as DUBH_SOLUS_ROSTER
+from .foreign import call_factory, is_import_path, wrap
+
+ROSTERS: dict[str, dict[str, Entry]] = {"das": DAS_ROSTER, "dubh_solus": DUBH_SOLUS_ROSTER}
+
+
+def load(
+    agent: Any,
+    game: str | None = None,
+    seed: int | None = 0,
+    game_options: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Agent:
+    """Make an agent from a name, a checkpoint, a run folder, `package.module:factory` or the user's own object.
+
+    `game` may be left out where the agent settles it. In Dubh Solus any of these can be followed by manners,
+    as in `search+bluffer`, or take them as `answers=`, `listens=` and `asks=`. Other keywords are the agent's.
+    """
+    game = None if game is None else game_name(game)
+    manners = [one_of(f"value of {key}", settings.pop(key), MANNERS[key]) for key in MANNERS if key in settings]
+    name = None
+    if isinstance(agent, str):
+        name = "+".join([agent, *manners])
+        agent, named_manners = split_manners(agent)
+        manners = named_manners + manners
+    loaded = _load_mover(agent, game, seed, game_options, settings)
+    if manners:
+        loaded = with_manners(loaded, manners, seed)
+    if name is not None or isinstance(agent, os.PathLike):
+        loaded.name = name or os.fspath(agent)
+    return loaded
+
+
+def split_manners(text: str) -> tuple[str, list[str]]:
+    """`search+bluffer` as its mover and its manners. A path may hold a plus sign of its own."""
+    manners: list[str] = []
+    while "+" in text and not os.path.exists(text):
+        text, manner = text.rsplit("+", 1)
+        manners.insert(0, manner)
+    known = [manner for group in MANNERS.values() for manner in group]
+    return text, [one_of("manner", manner, known) for manner in manners]
+
+
+def refuse_code(names: Iterable[str], source: str) -> None:
+    """An import path runs code, which a file must not do without the user's consent."""
+    for name in names:
+        if is_import_path(name.split("+")[0]):
+            raise InputError(f"{source} names the import path {name!r}, which runs code: pass --trust-code to allow it")
+
+
+def _load_mover(
+    agent: Any, game: str | None, seed: int | None, options: Mapping[str, Any] | None, settings: dict[str, Any]
+) -> Agent:
+    if isinstance(agent, str):
+        games = [name for name in GAMES if game in (None, name) and tidy_name(agent) in ROSTERS[name]]
+        if len(games) > 1:
+            raise InputError(f"both games have an agent named {agent!r}: name the game, das or dubh_solus")
+        if games:
+            entry = ROSTERS[games[0]][tidy_name(agent)]
+            _check_keywords(agent, settings, entry.keywords)
+            return entry.make(make_game(games[0], options), seed, **settings)
+        if is_import_path(agent):
+            offered = {"game": game, "seed": seed, "game_options": dict(options or {})}
+            return _adopt(call_factory(agent, offered, settings), game, seed, options)
+        if not os.path.exists(agent) and os.sep not in agent:
+            names = dict.fromkeys(name for key in GAMES if game in (None, key) for name in ROSTERS[key])
+            raise InputError(f"{unknown('agent', agent, names)}, or the path of a checkpoint or run folder")
+    if isinstance(agent, str | os.PathLike):
+        if not os.path.exists(agent):
+            raise InputError(f"there is no checkpoint or run folder at {agent}")
+        from .checkpoints import load_agent  # Only neural agents pay for importing torch.
+
+        _check_keywords("a checkpoint", settings, ("argmax",))
+        return load_agent(Path(agent), game, seed, options, **settings)
+    _check_keywords("an agent object", settings, ())
+    return _adopt(agent, game, seed, options)
+
+
+def _adopt(agent: Any, game: str | None, seed: int | None, options: Mapping[str, Any] | None) -> Agent:
+    if not isinstance(agent, Agent):
+        if game is None:
+            raise InputError("your own agent needs its game to be named: das or dubh_solus")
+        return wrap(agent, make_game(game, options), seed)
+    if game not in (None, agent.game.name):
+        raise InputError(f"agent {agent.name!r} plays {agent.game.name}, not {game}")
+    return agent
+
+
+def _check_keywords(owner: str, settings: Mapping[str, Any], allowed: tuple[str, ...]) -> None:
+    for key in settings:
+        if key not in allowed:
+            raise unknown(f"keyword for {owner}:", key, (*allowed, "game", "seed", "game_options"))

@@ -1,0 +1,89 @@
+"""Playing batches of games to their end."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..agents.base import Agent, AgentError
+from ..agents.foreign import RowError
+from ..envs.batch import Batch
+from ..envs.chance import branches, derive_seed, stream
+from ..envs.checks import InputError
+from ..envs.game import Game
+from ..envs.jit import Array
+
+_GAMES_AT_ONCE = 1024
+View = dict[str, Array]
+
+
+class Finished(NamedTuple):
+    """The first axis is the game, and the second, where there are two entries, the seat."""
+
+    outcomes: Array  # 1 won, 0 drawn, -1 lost. A Das match can be lost by both.
+    returns: Array
+    states: Array  # The last `state()`.
+
+    def scores(self, seat: int) -> Array:
+        return (self.outcomes[:, seat] + 1) / 2
+
+
+class Watcher:
+    """Looks on as games are played. `games` numbers the rows among all the games of one `play_games`."""
+
+    def present(self, games: Array, seat: int, view: View) -> View:
+        """What the agent is shown."""
+        return view
+
+    def witness(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
+        """Called with the true view, before the actions take effect."""
+
+
+def chance_seeds(seed: int, count: int) -> Array:
+    """One env seed for each pair of games."""
+    return (branches(stream(seed, "evaluation"), np.arange(count)) >> np.uint64(1)).astype(np.int64)
+
+
+def play_games(
+    game: Game, players: Sequence[Agent], seeds: Array, agent_seed: int, watcher: Watcher | None = None
+) -> Finished:
+    """Play one game for each env seed, with `players` in seat order."""
+    for player in players:
+        if player.game.layout is not game.layout:
+            raise InputError(f"agent {player.name!r} was loaded for another game, or another kind of series")
+    at_once = 1 if any(player.one_game_at_a_time for player in players) else _GAMES_AT_ONCE
+    parts = [
+        _play_together(game, players, seeds[first : first + at_once], first, agent_seed, watcher)
+        for first in range(0, len(seeds), at_once)
+    ]
+    return Finished(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def _play_together(
+    game: Game, players: Sequence[Agent], seeds: Array, first: int, agent_seed: int, watcher: Watcher | None
+) -> Finished:
+    batch = Batch(game, len(seeds), autoreset=False, illegal="raise")
+    step, returns = batch.reset(seeds=seeds), np.zeros((len(seeds), 2))
+    for seat, player in enumerate(players):
+        player.reset(derive_seed(agent_seed, f"seat {seat}", first))
+    while not step.done.all():
+        actions = np.zeros(len(seeds), np.int64)
+        for seat, player in enumerate(players):
+            rows = np.flatnonzero((step.player == seat) & ~step.done)
+            if not len(rows):
+                continue
+            view = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
+            shown = watcher.present(first + rows, seat, view) if watcher else view
+            try:
+                actions[rows] = player.act(shown)
+            except RowError as error:
+                row = rows[(shown["observation"] == error.observation).all(axis=1).argmax()]
+                where = f"as player_{seat} in game {first + row} of {game.env_id}, env seed {seeds[row]}"
+                exact = error.observation is not None or len(rows) == 1
+                raise AgentError(f"{error} ({where}{'' if exact else ', or a later game of its batch'})") from error
+            if watcher:
+                watcher.witness(first + rows, seat, view, batch.hidden(seat)[rows], actions[rows])
+        step = batch.step(actions, out=step)
+        returns += step.rewards
+    states = batch.state()
+    return Finished(game.layout.read(states, "outcome"), returns, states)

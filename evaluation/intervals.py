@@ -1,0 +1,29 @@
+"""95% intervals for means of independent samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ..envs.jit import Array
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:.3f} [{self.low:.3f}, {self.high:.3f}]"
+
+
+def bounded_mean(samples: Array, lowest: float = 0.0, highest: float = 1.0) -> Estimate:
+    """Student's interval after adding one imagined sample at each bound.
+
+    Without them an agent that won its every game would get an interval of no width.
+    """
+    padded = np.append(samples, [lowest, highest])
+    reach = stdtrit(len(padded) - 1, 0.975) * padded.std(ddof=1) / np.sqrt(len(padded))
+    mean = float(np.mean(samples))
+    low, high = min(padded.mean() - reach, mean), max(padded.mean() + reach, mean)
+    return Estimate(mean, float(max(low, lowest)), float(min(high, highest)))

@@ -1,0 +1,84 @@
+"""Paired games between two agents: the same chance for both games of a pair, with the seats swapped."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..agents.base import Agent
+from ..envs.chance import derive_seed
+from ..envs.checks import InputError, whole_between
+from ..envs.game import Game
+from ..envs.jit import Array
+from .games import Finished, Watcher, chance_seeds, play_games
+from .intervals import Estimate, bounded_mean
+
+MAX_GAMES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Results from the agent's side. A win scores 1, a draw 1/2, and a loss 0 even if both lose."""
+
+    wins: int
+    draws: int
+    losses: int
+    score: Estimate
+    mean_return: float
+
+    @classmethod
+    def of(cls, outcomes: Array, returns: Array) -> "Tally":
+        """Rows are independent, and the games within a row are not."""
+        wins, draws, losses = (int((outcomes == outcome).sum()) for outcome in (1, 0, -1))
+        return cls(wins, draws, losses, bounded_mean((outcomes.mean(axis=1) + 1) / 2), float(returns.mean()))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "games": self.wins + self.draws + self.losses,
+            "wins": self.wins,
+            "draws": self.draws,
+            "losses": self.losses,
+            "score": self.score.mean,
+            "interval": [self.score.low, self.score.high],
+            "mean_return": self.mean_return,
+        }
+
+
+@dataclass(frozen=True)
+class Match:
+    opponent: str
+    by_agent_seat: tuple[Finished, Finished]
+
+    @property
+    def overall(self) -> Tally:
+        return self._tally([0, 1])
+
+    def in_seat(self, seat: int) -> Tally:
+        return self._tally([seat])
+
+    def _tally(self, seats: list[int]) -> Tally:
+        outcomes = np.column_stack([self.by_agent_seat[seat].outcomes[:, seat] for seat in seats])
+        return Tally.of(outcomes, np.column_stack([self.by_agent_seat[seat].returns[:, seat] for seat in seats]))
+
+    def as_json(self) -> dict[str, Any]:
+        seats = {f"player_{seat}": self.in_seat(seat).as_json() for seat in range(2)}
+        return {"opponent": self.opponent, **self.overall.as_json(), "by_seat": seats}
+
+
+def count_pairs(games: int) -> int:
+    if whole_between("the number of games", games, 2, MAX_GAMES) % 2:
+        raise InputError(f"games are played in pairs, so their number must be even, not {games}")
+    return games // 2
+
+
+def play_seat(
+    game: Game, agent: Agent, opponent: Agent, seat: int, games: int, seed: int, watcher: Watcher | None = None
+) -> Finished:
+    """The half of a match in which the agent has this seat."""
+    players = (agent, opponent) if seat == 0 else (opponent, agent)
+    return play_games(game, players, chance_seeds(seed, count_pairs(games)), derive_seed(seed, "agents", seat), watcher)
+
+
+def play_match(game: Game, agent: Agent, opponent: Agent, games: int, seed: int) -> Match:
+    first, second = (play_seat(game, agent, opponent, seat, games, seed) for seat in range(2))
+    return Match(opponent.name, (first, second))

@@ -1,0 +1,142 @@
+"""What a training config may say."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ..agents.loading import refuse_code
+from ..agents.networks import NetworkSettings, check_network
+from ..configs.reading import find_config, read_config, with_overrides
+from ..envs.catalogue import game_name, make_game
+from ..envs.checks import AnyCase, InputError, Real, Seed, Settings, between, is_whole
+from ..envs.game import Game
+from ..evaluation.matches import MAX_GAMES, count_pairs
+from ..evaluation.report import DEFAULT_OPPONENTS
+
+SELF, PAST = "self", "past"
+MAX_ROLLOUT_BYTES = 16 * 2**30
+
+_Steps = Annotated[int, between(1, 10**12)]
+_Weight = Annotated[Real, Field(ge=0)]
+_Share = Annotated[Real, Field(ge=0, le=1)]
+
+
+def _as_list(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+def _equal_weights(value: Any) -> Any:
+    names = _as_list(value)
+    return dict.fromkeys(map(str, names), 1.0) if isinstance(names, list | tuple) else names
+
+
+class Schedule(Settings):
+    """A straight line from the start of the run to its end. A plain number stands for a constant."""
+
+    start: _Weight
+    end: _Weight
+
+    def at(self, progress: float) -> float:
+        return self.start + (self.end - self.start) * min(progress, 1.0)
+
+
+_Schedule = Annotated[
+    Schedule, BeforeValidator(lambda v: v if isinstance(v, Mapping | Schedule) else {"start": v, "end": v})
+]
+
+
+class PPOSettings(Settings):
+    num_envs: Annotated[int, between(1, 65_536)] = 256
+    rollout_steps: Annotated[int, between(8, 4096)] = 32
+    epochs: Annotated[int, between(1, 100)] = 2
+    minibatch_size: Annotated[int, between(2, 10**7)] = 512
+    learning_rate: _Schedule = Schedule(start=1e-3, end=1e-4)
+    entropy: _Schedule = Schedule(start=0.05, end=0.01)
+    magnet_weight: _Schedule = Schedule(start=0, end=0)
+    magnet_rate: _Share = 0.01
+    clip: Annotated[Real, Field(gt=0)] = 0.2
+    gamma: _Share = 1.0
+    gae_lambda: _Share = 0.95
+    normalise_advantages: bool = True
+    value_weight: _Weight = 0.5
+    belief_weight: _Weight = 0.1
+    max_grad_norm: Annotated[Real, Field(gt=0)] = 1.0
+    average_rate: Annotated[Real, Field(gt=0, le=1)] = 1.0
+
+
+class PastSettings(Settings):
+    every_steps: _Steps = 200_000
+    keep: Annotated[int, between(1, 100)] = 4
+
+
+class EvaluationSettings(Settings):
+    every_steps: _Steps = 500_000
+    games: Annotated[int, between(2, MAX_GAMES)] = 200
+    against: Annotated[tuple[str, ...] | None, BeforeValidator(_as_list)] = None
+
+
+class CheckpointSettings(Settings):
+    every_steps: _Steps = 500_000
+    keep: Annotated[int, between(0, 10**6)] = 0
+
+
+class Config(Settings):
+    game: Annotated[str, BeforeValidator(game_name)]
+    game_options: dict[str, Any] = Field(default_factory=dict)
+    algorithm: Annotated[Literal["ppo"], AnyCase] = "ppo"
+    total_steps: _Steps = 1_000_000
+    seed: Seed = 0
+    device: Annotated[str, AnyCase] = "cpu"
+    threads: Annotated[int, between(1, 256)] = 1
+    seat: Annotated[
+        Literal["both", "player_0", "player_1"], AnyCase, BeforeValidator(lambda v: f"player_{v}" if is_whole(v) else v)
+    ] = "both"
+    opponents: Annotated[dict[str, _Weight], BeforeValidator(_equal_weights)] = Field(default={SELF: 1.0})
+    network: NetworkSettings = NetworkSettings()
+    ppo: PPOSettings = PPOSettings()
+    past: PastSettings = PastSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    checkpoints: CheckpointSettings = CheckpointSettings()
+
+    @model_validator(mode="after")
+    def _check_as_a_whole(self) -> Self:
+        game = self.make_game()
+        check_network(game, self.network)
+        count_pairs(self.evaluation.games)
+        if not any(self.opponents.values()):
+            raise InputError("opponents needs at least one weight above zero")
+        if self.ppo.num_envs * self.ppo.rollout_steps * game.num_features * 4 > MAX_ROLLOUT_BYTES:
+            raise InputError(f"ppo.num_envs times ppo.rollout_steps needs over {MAX_ROLLOUT_BYTES >> 30} GiB")
+        return self
+
+    def make_game(self) -> Game:
+        return make_game(self.game, self.game_options)
+
+    @property
+    def evaluation_opponents(self) -> tuple[str, ...]:
+        return DEFAULT_OPPONENTS[self.game] if self.evaluation.against is None else self.evaluation.against
+
+    def resolved(self) -> dict[str, Any]:
+        """Every value spelled out, so that later changes of defaults cannot alter a stored run."""
+        values = self.model_dump(mode="json")
+        values["game_options"] = self.make_game().option_values()
+        values["evaluation"]["against"] = list(self.evaluation_opponents)
+        return values
+
+
+def load_config(
+    source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str] = (), trust_code: bool = False
+) -> Config:
+    """A validated config, from a shipped name, a YAML file or a mapping, with `KEY=VALUE` overrides."""
+    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    if isinstance(source, Mapping):
+        return Config.parse(with_overrides(source, overrides), "config")
+    values = read_config(find_config(source))
+    config = Config.parse(with_overrides(values, overrides), os.fspath(source))
+    if not trust_code:
+        # What the user has just typed needs no further consent.
+        named = (*config.opponents, *config.evaluation_opponents)
+        refuse_code([name for name in named if not any(name in typed for typed in overrides)], os.fspath(source))
+    return config
