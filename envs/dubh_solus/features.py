@@ -14,7 +14,7 @@ from ..layout import Field, Layout
 from .beliefs import count_proven_lies, write_belief
 from .board import AS_SEEN, HEPTAGON, STAR, STAR_SIZE, TRIANGLES
 from .cards import HAND_SIZE, HANDS, NUM_HANDS
-from .movement import CAPTURES, barriers, landings, reach, steps_for
+from .movement import CAPTURES, barriers, landings, moves_turned, reach, steps_for
 from .record import (
     ANSWERING,
     FARMER,
@@ -31,6 +31,7 @@ from .record import (
     star_held,
 )
 from .rules import hands_saying
+from .turn import next_to_return
 from .view import AT, HIDDEN, OBSERVATION, restore
 
 _COUNTS = HAND_SIZE + 1
@@ -108,7 +109,7 @@ def features(observation: Any) -> Array:
 @kernel
 def _write_features(observations: Array, games: Array, any_hand: Array, chances: Array, out: Array) -> None:
     for index in range(len(observations)):
-        game, seen, seat = games[index], observations[index], np.int64(observations[index, AT.seat])
+        game, seen, seat = games[index], observations[index], int(np.int64(observations[index, AT.seat]))
         planes, overall = out[index], out[index, _GLOBALS_START:]
         restore(game, seen, any_hand)
         _write_beliefs(seen, chances, overall)
@@ -239,8 +240,8 @@ def _threat(game: Record, seat: int, triangle: int, arriving: int, planes: Array
 
 
 @rule
-def _returning_ground(game: Record, seat: int, origin: int) -> int:
-    if not game.waiting[seat] or contains(HEPTAGON, origin):
+def _returning_ground(game: Record, seat: int, kind: int, origin: int) -> int:
+    if contains(HEPTAGON, origin) or moves_turned(game, seat, kind, origin) or next_to_return(game, seat)[0] == NONE:
         return 0
     return HEPTAGON if game.return_on_capture else HEPTAGON & ~game.held[1 - seat]
 
@@ -258,22 +259,24 @@ def _write_prospects(game: Record, seat: int, kind: int, planes: Array) -> None:
         unchecked &= unchecked - 1
         targets, at = landings(game, seat, kind, origin), _cell(seat, origin) + kind
         reached |= targets
+        # A turned piece that lands on the heptagon is Bright's again, and so gains nothing there.
+        kept = targets & ~HEPTAGON if moves_turned(game, seat, kind, origin) else targets
         planes[at + _T.can_capture] = targets & prey != 0
         planes[at + _T.can_capture_on_star] = targets & prey & STAR != 0
         planes[at + _T.can_block] = targets & STAR & game.pieces[seat, kind] & ~game.blocked[seat] != 0
-        planes[at + _T.can_gain] = targets & new_ground != 0
-        planes[at + _T.can_gain_safely] = targets & safe_ground != 0
+        planes[at + _T.can_gain] = kept & new_ground != 0
+        planes[at + _T.can_gain_safely] = kept & safe_ground != 0
         planes[at + _T.can_enter] = targets & HEPTAGON != 0 and not contains(HEPTAGON, origin)
-        planes[at + _T.can_return] = targets & _returning_ground(game, seat, origin) != 0
+        planes[at + _T.can_return] = targets & _returning_ground(game, seat, kind, origin) != 0
     _paint(planes, seat, _T.own_reach + kind, reached, 1.0)
 
 
 @rule
 def _write_landings(game: Record, seat: int, planes: Array) -> None:
-    kind, targets = np.int64(game.picked_kind), game.landings
+    kind, targets = int(np.int64(game.picked_kind)), game.landings
     _paint(planes, seat, _T.landing, targets, 1.0)
     _paint(planes, seat, _T.landing_blocks, targets & game.pieces[seat, kind] & ~game.blocked[seat], 1.0)
-    _paint(planes, seat, _T.landing_returns, targets & _returning_ground(game, seat, game.picked_at), 1.0)
+    _paint(planes, seat, _T.landing_returns, targets & _returning_ground(game, seat, kind, game.picked_at), 1.0)
     while targets:
         target = lowest(targets)
         targets &= targets - 1

@@ -102,16 +102,23 @@ def _recapture(game: Record, kind: int) -> None:
 
 
 @rule
-def _bring_back(game: Record, side: int) -> None:
+def next_to_return(game: Record, side: int) -> tuple[int, int]:
+    """The place in line of the first waiting piece that has a free home, and that home. NONE if there is none."""
     for place in range(game.waiting[side]):
-        kind = game.line[side, place]
         for order in range(3):
-            home = HOMES[side, kind, order]
+            home = HOMES[side, game.line[side, place], order]
             if not contains(game.held[1 - side], home):
-                leave_line(game, side, place)
-                add(game, side, kind, home, 1)
-                game.events |= 1 << RETURNED
-                return
+                return place, home
+    return NONE, NONE
+
+
+@rule
+def _bring_back(game: Record, side: int) -> None:
+    place, home = next_to_return(game, side)
+    if place != NONE:
+        add(game, side, game.line[side, place], home, 1)
+        leave_line(game, side, place)
+        game.events |= 1 << RETURNED
 
 
 @rule
