@@ -1,18 +1,20 @@
 """Many games stepped at once."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .chance import branches, stream, streams
-from .checks import IllegalActionError, InputError, one_of, whole_between
+from .checks import IllegalActionError, InputError, as_array, one_of, whole_between
 from .game import Game, seat_of
 from .game_state import GameState
 from .jit import Array
 from .table import ILLEGAL_MODES
 
 MAX_BATCH = 1_000_000
+_COUNTERS = ("chance", "streams", "episodes")
 
 
 class Step:
@@ -132,11 +134,20 @@ class Batch:
             "episodes": self._episodes.copy(),
         }
 
-    def restore(self, snapshot: dict[str, Array]) -> Step:
-        chance, sources, episodes = (
-            self._one_each(name, snapshot[name], "i") for name in ("chance", "streams", "episodes")
-        )
-        records = self.game.rebuild(*np.hsplit(snapshot["state"], [self.game.layout.size]))
+    def restore(self, snapshot: Mapping[str, Array]) -> Step:
+        """Continue from the `snapshot` of a batch with the same size and options."""
+        if not isinstance(snapshot, Mapping) or not {"state", *_COUNTERS} <= set(snapshot):
+            raise InputError(f"a snapshot must be a dict with the keys state, {', '.join(_COUNTERS)}")
+        chance, sources, episodes = (self._one_each(name, snapshot[name], "i") for name in _COUNTERS)
+        game, states = self.game, as_array(snapshot["state"])
+        shape = (self.size, game.layout.size + game.hidden_layout.size)
+        if states.shape != shape:
+            raise InputError(f"the snapshot's state must have the shape {shape}, not {states.shape}")
+        observations, hidden = np.hsplit(states, [game.layout.size])
+        saved = game.of_observation(observations[0])
+        if saved.options != game.options:
+            raise InputError(f"the snapshot has {saved.option_values()}, but the batch has {game.option_values()}")
+        records = game.rebuild(observations, hidden)
         records["chance"] = chance.astype(np.uint64)
         self._started, self._streams = records, sources.astype(np.uint64)
         self._episodes = episodes.astype(np.int64)
@@ -169,7 +180,7 @@ class Batch:
         return step
 
     def _one_each(self, name: str, given: Any, kinds: str) -> Array:
-        array = np.asarray(given)
+        array = as_array(given)
         if array.shape != (self.size,) or array.dtype.kind not in kinds:
             wanted = "booleans" if kinds == "b" else "whole numbers"
             raise InputError(

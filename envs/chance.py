@@ -28,7 +28,7 @@ def branch(key: np.uint64, index: int) -> np.uint64:
 @rule
 def uniform(key: np.uint64) -> float:
     """The number in [0, 1) that `key` stands for."""
-    return (key >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return (key >> np.uint64(11)) * 2.0**-53
 
 
 @rule

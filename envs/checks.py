@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 
@@ -19,6 +20,14 @@ class IllegalActionError(InputError):
 
 def is_whole(value: object) -> TypeGuard[int]:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def as_array(given: Any) -> NDArray[Any]:
+    """`given` as an array. Ragged lists become arrays of objects, which every check of a dtype refuses."""
+    try:
+        return np.asarray(given)
+    except ValueError:
+        return np.empty(len(given), object)
 
 
 def tidy_name(name: Any) -> Any:

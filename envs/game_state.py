@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from .chance import branches, stream
-from .checks import IllegalActionError, InputError, Seed, Settings, is_whole
+from .checks import IllegalActionError, InputError, Seed, Settings, as_array, is_whole
 from .game import Game, seat_of
 from .jit import Array
+from .layout import Layout
 from .stored import parse_json, unwrap, wrap
 
 _FORMAT, _FORMAT_VERSION = "dasolus-state", 1
@@ -66,14 +67,8 @@ class GameState:
         saved = _SavedState.parse(unwrap(parse_json(text, source), _FORMAT, _FORMAT_VERSION, source), source)
         if saved.env != kind().env_id:
             raise InputError(f"{source} is of {saved.env!r}, not {kind().env_id}")
-        try:
-            observation, hidden = (
-                np.concatenate([np.ravel(fields[name]) for name in _names_in_order(kind, fields)])
-                for fields in (saved.observation, saved.hidden)
-            )
-        except (KeyError, ValueError, TypeError) as error:
-            raise InputError(f"{source} has a missing, unknown or misshapen field: {error}") from None
-        state = cls.rebuild(kind, observation, hidden)
+        observation = _flatten(saved.observation, kind.layouts, source)
+        state = cls.rebuild(kind, observation, _flatten(saved.hidden, (kind.hidden_layout,), source))
         state.records["chance"] = saved.chance
         return state
 
@@ -155,10 +150,13 @@ class GameState:
         return self.game.describe(self.observe(self.player if view is None else view)["observation"])
 
 
-def _names_in_order(kind: type[Game], fields: dict[str, Any]) -> list[str]:
-    """The names of the layout that has just these fields. JSON tools are free to reorder keys."""
-    layouts = (*kind.layouts, kind.hidden_layout)
-    nearest = min(layouts, key=lambda layout: len(set(layout) ^ set(fields)))
-    if strays := set(nearest) ^ set(fields):
-        raise KeyError(min(strays))
-    return list(nearest)
+def _flatten(fields: dict[str, Any], layouts: tuple[Layout, ...], source: str) -> Array:
+    """Named fields as one array, by the layout that has just these names. JSON tools are free to reorder keys."""
+    layout = min(layouts, key=lambda layout: len(set(layout) ^ set(fields)))
+    if strays := set(layout) ^ set(fields):
+        raise InputError(f"{source} has a missing or unknown field: {reprlib.repr(min(strays))}")
+    arrays = {name: as_array(fields[name]) for name in layout}
+    for name, field in layout.fields.items():
+        if arrays[name].shape != field.shape or arrays[name].dtype.kind not in "iuf":
+            raise InputError(f"in {source}, {name} must hold whole numbers in the shape {field.shape}")
+    return np.concatenate([array.ravel() for array in arrays.values()])

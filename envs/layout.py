@@ -1,14 +1,24 @@
 """Named fields of a flat array."""
 
 import math
+import reprlib
 from collections import namedtuple
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .checks import InputError, unknown
+from .checks import InputError, as_array, unknown
 from .jit import Array
+
+
+def bare(given: Any) -> Array:
+    """An observation's array, whether or not it comes in a dict with its mask."""
+    if not isinstance(given, Mapping):
+        return as_array(given)
+    if "observation" not in given:
+        raise InputError(f"a dict needs the key 'observation', and this one has {reprlib.repr(list(given))}")
+    return as_array(given["observation"])
 
 
 class Field(NamedTuple):
@@ -30,7 +40,7 @@ class Layout(Mapping[str, slice]):
         self.low = np.repeat([field.low for field in fields.values()], sizes).astype(np.int16)
         self.high = np.repeat([field.high for field in fields.values()], sizes).astype(np.int16)
         # Kernels can read a named tuple as constants.
-        self.starts: Any = namedtuple("Starts", fields)(*starts)  # type: ignore[misc]
+        self.starts: Any = namedtuple("Starts", fields)(*starts)  # type: ignore[arg-type]
 
     def __getitem__(self, name: str) -> slice:
         return self._slices[name]
@@ -49,7 +59,7 @@ class Layout(Mapping[str, slice]):
 
     def rows(self, given: Any, what: str = "an observation") -> Array:
         """One array or a batch as int16 rows, checked so that a kernel can safely index with them."""
-        array = np.asarray(given["observation"] if isinstance(given, Mapping) else given)
+        array = bare(given)
         if array.ndim not in (1, 2) or array.shape[-1] != self.size or array.dtype.kind not in "iuf":
             raise InputError(
                 f"{what} must be {self.size} numbers, or a batch of such rows, not {array.dtype} of shape {array.shape}"
@@ -75,5 +85,4 @@ class Layout(Mapping[str, slice]):
     @staticmethod
     def shaped_like(given: Any, results: Array) -> Array:
         """Results by row, without the batch axis if `given` had none."""
-        array = given["observation"] if isinstance(given, Mapping) else given
-        return results[0] if np.ndim(array) == 1 else results
+        return results[0] if bare(given).ndim == 1 else results

@@ -21,6 +21,8 @@ def read_limited(path: Path) -> bytes:
 
 
 def parse_json(text: str | bytes, source: str) -> Any:
+    if not isinstance(text, str | bytes):
+        raise InputError(f"{source} must be JSON text, not {type(text).__name__}")
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"{source} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
     try:

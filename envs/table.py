@@ -108,7 +108,9 @@ class Table:
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         """Start a game. Bad input leaves the previous game and the random stream as they were."""
-        options = options or {}
+        options = {} if options is None else options
+        if not isinstance(options, Mapping):
+            raise InputError(f"reset options must be a dict, not {type(options).__name__}")
         source, episode = self._stream, self._episode + 1
         if seed is not None:
             source, episode = branches(stream(seed, "env"), 0), 0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..jit import Array, kernel, rule
-from ..layout import Field, Layout
+from ..layout import Field, Layout, bare
 from .rules import COLUMNS, LAYING, NONE, REMEMBERED_GAMES, column_of, facing, worth
 from .view import AT, OBSERVATION, SERIES_OBSERVATION, hot
 
@@ -36,7 +36,7 @@ _SINGLE_GAME_SIZE = OBSERVATION.size
 
 def features(observation: Any) -> Array:
     """Float32 features of one observation or a batch, laid out as `FEATURES` or `SERIES_FEATURES`."""
-    array = np.asarray(observation["observation"] if isinstance(observation, dict) else observation)
+    array = bare(observation)
     in_series = array.shape[-1:] == (SERIES_OBSERVATION.size,)
     rows = (SERIES_OBSERVATION if in_series else OBSERVATION).rows(array)
     out = np.zeros((len(rows), (SERIES_FEATURES if in_series else FEATURES).size), np.float32)

@@ -8,8 +8,9 @@ import numpy as np
 from ..chance import branches
 from ..checks import AnyCase, InputError, Settings, between, one_of
 from ..game import Game
-from ..jit import Array, kernel
+from ..jit import Array, Record, kernel
 from ..kernels import build_kernels
+from ..layout import bare
 from . import rules, text, view
 from .features import FEATURES, SERIES_FEATURES, features
 from .view import HIDDEN, OBSERVATION, SERIES_OBSERVATION
@@ -35,6 +36,30 @@ def sensing_odds(lead: int) -> Array:
     """The chance that a seal leader senses 0, 1, 2, 3 and 4 tiles."""
     odds = [rules.sensing_odds(lead, sensed) for sensed in range(rules.MAX_SENSED)]
     return np.array([*odds, 1 - sum(odds) if lead >= rules.MAX_SENSED else 0.0])
+
+
+def _check_result(game: Record) -> None:
+    turned, played = game.tiles.all(), game.games_played
+    for seat in range(2):
+        scored = rules.points(game.tiles[seat], game.patron[seat], game.tiles[1 - seat], game.tribe)
+        if game.points[seat] != scored * turned:
+            raise InputError("the points do not follow from the tiles")
+    if game.series != rules.GAME:
+        remembered = np.arange(rules.REMEMBERED_GAMES) < played
+        if (np.sort(game.earlier_tiles) != np.outer(remembered, range(1, 6))[:, None]).any():
+            raise InputError("the earlier tiles must be 1 to 5 in each game played, and zeros in the others")
+        if game.wins.sum() > played or (game.tile_totals.sum(axis=1) != 15 * played).any():
+            raise InputError("the wins and tile totals do not fit the games played")
+        if (game.totals > view.MAX_POINTS * played).any():
+            raise InputError("the points totals do not fit the games played")
+        if rules.is_decided(game) != turned or (game.series == rules.MATCH and max(played - 1, *game.wins) > 2):
+            raise InputError("a series ends when it is decided, and only then")
+    if game.forfeited.any():
+        due = (1 - 2 * game.forfeited).tolist()
+    else:
+        due = [rules.result(game, seat) if game.over else 0 for seat in range(2)]
+    if game.outcome.tolist() != due or game.forfeited.any() > game.over:
+        raise InputError("the outcome does not follow from the game")
 
 
 class Das(Game):
@@ -68,7 +93,7 @@ class Das(Game):
 
     @classmethod
     def of_observation(cls, observation: Any) -> Self:
-        array = np.asarray(observation["observation"] if isinstance(observation, Mapping) else observation)
+        array = bare(observation)
         layout = SERIES_OBSERVATION if array.shape[-1:] == (SERIES_OBSERVATION.size,) else OBSERVATION
         seen = layout.row(array)
         seals = layout.read(seen, "seals").tolist()
@@ -118,6 +143,7 @@ class Das(Game):
         host_chooses = self.options.patrons and not known[0]
         if known[1] > known[0] or known[0] > self.options.patrons or host_chooses != (game["guest_roll"] >= 0):
             raise InputError("the patrons and the guest's roll do not fit together")
+        _check_result(records.view(np.recarray)[0])
 
     def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
         """Unseen tiles are uniform. A view without a mask is taken to be of a player about to act."""
@@ -126,7 +152,8 @@ class Das(Game):
         seen = {name: self.layout.read(self.layout.row(observation), name) for name in OBSERVATION}
         (own, shown), (own_seals, opposing_seals) = seen["tiles"], seen["seals"].tolist()
         lays_first = (own_seals, int(seen["seat"])) < (opposing_seals, 1 - int(seen["seat"]))
-        waiting = isinstance(observation, Mapping) and not np.any(observation.get("action_mask", 1))
+        mask = observation.get("action_mask") if isinstance(observation, Mapping) else None
+        waiting = mask is not None and not np.any(mask[: rules.WAIT])
         hidden = np.zeros(HIDDEN.size, np.int16)
         if shown.any() or (seen["phase"][rules.LAYING] and not lays_first and not waiting):
             tiles = shown.copy()

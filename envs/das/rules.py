@@ -224,20 +224,25 @@ def _turn_tiles(game: Record) -> None:
     game.games_played += 1
     if game.series != GAME:
         _remember(game)
-    if not _is_decided(game):
+    if not is_decided(game):
         _roll_and_open(game)
         return
-    lead = game.totals[HOST] - game.totals[GUEST]
-    if game.series == MATCH and game.wins[HOST] != game.wins[GUEST]:
-        lead = game.wins[HOST] - game.wins[GUEST]
-    both_lose = game.series == MATCH and lead == 0
-    game.outcome[HOST] = -1 if both_lose else (lead > 0) - (lead < 0)
-    game.outcome[GUEST] = -1 if both_lose else (lead < 0) - (lead > 0)
+    for seat in range(2):
+        game.outcome[seat] = result(game, seat)
     finish(game)
 
 
 @rule
-def _is_decided(game: Record) -> bool:
+def result(game: Record, seat: int) -> int:
+    """A seat's outcome in a decided game or series. A level match is lost by both."""
+    lead = int(game.totals[seat] - game.totals[1 - seat])
+    if game.series == MATCH and game.wins[HOST] != game.wins[GUEST]:
+        lead = int(game.wins[seat] - game.wins[1 - seat])
+    return -1 if game.series == MATCH and lead == 0 else (lead > 0) - (lead < 0)
+
+
+@rule
+def is_decided(game: Record) -> bool:
     if game.series == MATCH:
         return game.games_played == 3 or max(game.wins[HOST], game.wins[GUEST]) == 2
     if game.series == FINAL:

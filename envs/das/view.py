@@ -21,14 +21,14 @@ from .rules import (
 )
 
 MAX_SEALS = 10_000
-_MAX_POINTS = 10
+MAX_POINTS = 10
 
 OBSERVATION = Layout(
     seat=Field((), 1, "0 for the host, 1 for the guest"),
     phase=Field((3,), 1, "one-hot: choosing a patron, laying tiles, over"),
     patrons=Field((2, COLUMNS), 1, "one-hot columns, each from its owner's left; zeros while not known"),
     tiles=Field((2, COLUMNS), 5, "tiles by column, each from its owner's left; 0 if not laid or not seen"),
-    points=Field((2,), _MAX_POINTS, "the game's points, once the tiles are turned"),
+    points=Field((2,), MAX_POINTS, "the game's points, once the tiles are turned"),
     outcome=Field((2,), 1, "at the end: 1 won, 0 drawn, -1 lost", low=-1),
     forfeited=Field((2,), 1, "who made an illegal action"),
     seals=Field((2,), MAX_SEALS, "gold seals"),
@@ -41,11 +41,11 @@ SERIES_OBSERVATION = Layout(
     series=Field((2,), 1, "one-hot: match, final"),
     games_played=Field((), MAX_GAMES, "finished games"),
     wins=Field((2,), MAX_GAMES, "games won"),
-    totals=Field((2,), MAX_GAMES * _MAX_POINTS, "points in all finished games"),
+    totals=Field((2,), MAX_GAMES * MAX_POINTS, "points in all finished games"),
     tile_totals=Field((2, COLUMNS), MAX_GAMES * 5, "tiles laid so far on Life, Blood, Gold, Death, Tears, summed"),
     earlier_patrons=Field((REMEMBERED_GAMES, 2), COLUMNS, "last three games, latest first: patron column + 1"),
     earlier_tiles=Field((REMEMBERED_GAMES, 2, COLUMNS), 5, "those games' tiles by column; 0 if not played"),
-    earlier_points=Field((REMEMBERED_GAMES, 2), _MAX_POINTS, "those games' points"),
+    earlier_points=Field((REMEMBERED_GAMES, 2), MAX_POINTS, "those games' points"),
 )
 HIDDEN = Layout(
     opposing_tiles=Field((COLUMNS,), 5, "0 while not laid"),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import InputError
+from ..checks import InputError, as_array
 from ..jit import Array
 from .board import as_sets
 
@@ -33,10 +33,7 @@ _HAND_RULE = "four whole counts (fire, water, earth, air), none negative, that s
 
 def hand_indices(given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> Array:
     """The rows of `HANDS` for a user's hands, whose shape without the counts must be one of `shapes`."""
-    try:
-        counts = np.asarray(given)
-    except ValueError:
-        counts = np.zeros(0)
+    counts = as_array(given)
     if counts.shape not in [(*shape, 4) for shape in shapes] or counts.dtype.kind not in "iu":
         raise InputError(f"{what}. A hand is {_HAND_RULE}")
     wrong = ((counts < 0) | (counts > HAND_SIZE)).any(axis=-1) | (counts.sum(axis=-1) != HAND_SIZE)

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..checks import InputError
 from ..jit import Array, Record
-from .board import HEPTAGON_SIZE
-from .record import BRIGHT, DARK, FARMER, KINDS, LANDING, PIECES_PER_KIND, SIDES
+from .board import HEPTAGON_SIZE, STAR_SIZE
+from .record import BRIGHT, COUNT, DARK, FARMER, FORFEIT, KINDS, LANDING, PIECES_PER_KIND, SIDES
+from .rules import hands_saying
 
 
 def check(game: Record) -> None:
@@ -22,6 +23,8 @@ def check(game: Record) -> None:
             raise InputError("the picked piece is not there, or cannot move")
     elif max(game["picked_kind"], game["picked_at"]) >= 0:
         raise InputError("a piece is picked although none is being landed")
+    if game["over"]:
+        _check_outcome(game)
 
 
 def owned(game: Record, side: int) -> Array:
@@ -43,6 +46,19 @@ def _check_board(game: Record) -> None:
         raise InputError("no piece is turned under glas rules")
 
 
+def _check_outcome(game: Record) -> None:
+    bright, dark = game["count"][:, :, :STAR_SIZE].any(axis=1).sum(axis=1).tolist()
+    outcome = game["outcome"].tolist()
+    if game["ending"] == FORFEIT:
+        fits = sorted(outcome) == [-1, 1]
+    else:
+        lead = (bright > dark) - (bright < dark)
+        in_time = game["turn"] == 2 * game["turn_limit"] if game["ending"] == COUNT else bool(bright) != bool(dark)
+        fits = in_time and outcome == [lead, -lead]
+    if not fits:
+        raise InputError("the outcome does not follow from the game")
+
+
 def _check_side(game: Record, side: int) -> None:
     name, counts = SIDES[side].title(), owned(game, side)
     as_bright = side == BRIGHT or game["glas"]
@@ -60,6 +76,10 @@ def _check_side(game: Record, side: int) -> None:
         raise InputError("Dark's captured pieces have no clock and are never lost")
     if not game["possible"][side] >> game["hand"][side] & 1:
         raise InputError(f"{name}'s hand is not among its possible hands")
+    if as_bright or not game["dark_may_lie"]:
+        for question, yes in np.argwhere(game["answers"][side]):
+            if game["possible"][side] & ~hands_saying(question, yes):
+                raise InputError(f"{name} cannot lie, but has a possible hand for which an answer is false")
     questions = game["answers"][1 - side].sum() + (game["question"] >= 0 and game["turn"] % 2 == side)
     if questions > (int(game["stops"]) - game["stops_left"][side]) * int(game["questions_per_stop"]):
         raise InputError(f"{name} has more stops left than the options and its questions allow")

@@ -53,10 +53,12 @@ def describe(observation: Array, hidden: Array | None = None) -> str:
     ]
     for place, hand in enumerate((seen["hand"], hidden)):
         lines += _side(seen, place, names[place], hand)
+    happened = [EVENTS[event] for event in np.flatnonzero(seen["last_events"])]
     if seen["last_kind"]:
         origin, target = seen["last_move"] - 1
-        events = "".join(f", {EVENTS[event]}" for event in np.flatnonzero(seen["last_events"]))
-        lines.append(f"Last move: {KINDS[seen['last_kind'] - 1]} from {origin} to {target}{events}")
+        happened.insert(0, f"{KINDS[seen['last_kind'] - 1]} from {origin} to {target}")
+    if happened:
+        lines.append(f"Last move: {', '.join(happened)}")
     return "\n".join([*lines, _status(seen, names)])
 
 
