@@ -1,0 +1,42 @@
+"""The tables of fields and options in the game pages are those of the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from dasolus.envs import das_v0, dubh_solus_v0
+
+DOCS = Path(__file__).parents[2] / "docs"
+# A page lists only what these layouts add to the ones that they extend.
+EXTENDS = {"SERIES_OBSERVATION": "OBSERVATION", "SERIES_FEATURES": "FEATURES"}
+LAYOUTS = [
+    *[(das_v0, name) for name in ("OBSERVATION", "HIDDEN", "FEATURES", *EXTENDS)],
+    *[(dubh_solus_v0, name) for name in ("OBSERVATION", "HIDDEN", "FEATURES", "TRIANGLE_FEATURES", "GLOBAL_FEATURES")],
+]
+
+
+def page(module):
+    return (DOCS / f"{module.env().game.name}.md").read_text(encoding="utf-8")
+
+
+def table(module, name):
+    layout, inherited = getattr(module, name), getattr(module, EXTENDS[name]) if name in EXTENDS else ()
+    rows = [f"| `{name}` field | Slice | Shape | Range | Meaning |", "|---|---|---|---|---|"]
+    for key, field in layout.fields.items():
+        if key not in inherited:
+            span, shape = f"{layout[key].start}:{layout[key].stop}", " x ".join(map(str, field.shape)) or "scalar"
+            rows.append(f"| `{key}` | {span} | {shape} | {field.low} to {field.high} | {field.meaning} |")
+    return "\n".join(rows)
+
+
+@pytest.mark.parametrize(("module", "name"), LAYOUTS, ids=lambda value: getattr(value, "__name__", value))
+def test_each_layout_has_its_table(module, name):
+    assert f"\n{table(module, name)}\n\n" in page(module) + "\n", f"the table should read:\n{table(module, name)}"
+
+
+@pytest.mark.parametrize("module", [das_v0, dubh_solus_v0], ids=["das", "dubh_solus"])
+def test_each_option_is_listed_with_its_default(module):
+    section = page(module).split("## Options")[1].split("\n## ")[0]
+    listed = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", section, re.MULTILINE))
+    assert listed == {name: repr(default).replace("'", '"') for name, default in module.env().game.options}
