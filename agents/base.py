@@ -10,6 +10,7 @@ from ..envs.chance import branch, branches, stream, weighted
 from ..envs.checks import InputError
 from ..envs.game import Game
 from ..envs.jit import Array, kernel
+from ..envs.layout import Layout
 
 
 class AgentError(RuntimeError):
@@ -50,13 +51,18 @@ class Agent(ABC):
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
         """An action for each checked row. Each row has a key for its random draws."""
 
+    def layout_of(self, observations: Array) -> Layout:
+        """Any Das agent can play both a single game and a series, whose observation adds fields to the end."""
+        fitting = (layout for layout in self.game.layouts if np.shape(observations)[-1:] == (layout.size,))
+        return next(fitting, self.game.layout)
+
     def _restart_stream(self, seed: int | None) -> None:
         self._stream, self._calls = stream(seed, "agent"), 0
 
     def _unpack(self, observation: Mapping[str, Any]) -> tuple[Array, Array]:
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
             raise InputError("an agent needs a dict with 'observation' and 'action_mask', as an env gives it")
-        observations = self.game.layout.rows(observation, f"an observation for this {self.game.name} agent")
+        observations = self.layout_of(observation["observation"]).rows(observation, f"a {self.game.name} observation")
         masks = np.asarray(observation["action_mask"])
         wanted = (*np.shape(observation["observation"])[:-1], self.game.num_actions)
         if masks.shape != wanted:

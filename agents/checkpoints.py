@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from ..envs.catalogue import GAMES, make_game
 from ..envs.checks import InputError, Real, Settings, between
-from ..envs.game import Game
 from ..envs.stored import parse_json, read_limited, unwrap, wrap
 from .networks import NetworkSettings, build_network
 from .neural import NeuralAgent
@@ -109,12 +108,8 @@ def load_agent(
     if game not in (None, description.game):
         raise InputError(f"{path} plays {description.game}, not {game}")
     trained = make_game(description.game, description.game_options)
-    wanted: Game = make_game(description.game, {**description.game_options, **(game_options or {})})
-    if wanted.layout is not trained.layout:
-        raise InputError(
-            f"{path} was trained with series={trained.options.series}, whose observation is not that of "
-            f"series={wanted.options.series}"
-        )
     network = build_network(trained, description.network)
     load_weights(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
-    return NeuralAgent(wanted, seed, network.eval(), description.network, argmax)
+    agent = NeuralAgent(trained, seed, network.eval(), description.network, argmax)
+    agent.game = make_game(description.game, {**description.game_options, **(game_options or {})})
+    return agent

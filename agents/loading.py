@@ -1,7 +1,7 @@
 """Agents by name, path or object."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +53,10 @@ def split_manners(text: str) -> tuple[str, list[str]]:
     return text, [one_of("manner", manner, known) for manner in manners]
 
 
-def refuse_code(names: Iterable[str], source: str) -> None:
-    """An import path runs code, which a file must not do without the user's consent."""
+def refuse_code(names: Iterable[str], source: str, typed: Sequence[str] = ()) -> None:
+    """An import path runs code, which a file must not do without consent. Having typed it is consent."""
     for name in names:
-        if is_import_path(name.split("+")[0]):
+        if is_import_path(name.split("+")[0]) and not any(name in text for text in typed):
             raise InputError(f"{source} names the import path {name!r}, which runs code: pass --trust-code to allow it")
 
 
@@ -102,3 +102,11 @@ def _check_keywords(owner: str, settings: Mapping[str, Any], allowed: tuple[str,
     for key in settings:
         if key not in allowed:
             raise unknown(f"keyword for {owner}:", key, (*allowed, "game", "seed", "game_options"))
+
+
+def listing(game: str | None = None) -> list[dict[str, str]]:
+    """Every named agent, and after Dubh Solus's the manners that can follow any of them."""
+    summaries = {name: {key: entry.summary for key, entry in roster.items()} for name, roster in ROSTERS.items()}
+    summaries["dubh_solus"] |= {f"AGENT+{name}": text for group in MANNERS.values() for name, text in group.items()}
+    games = list(GAMES) if game is None else [game_name(game)]
+    return [{"game": each, "name": name, "summary": text} for each in games for name, text in summaries[each].items()]

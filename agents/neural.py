@@ -32,16 +32,20 @@ class NeuralAgent(ExactAgent):
     ) -> None:
         super().__init__(game, seed)
         self.network, self.settings, self.argmax = network, settings, argmax
+        self._trained_on = game
 
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
     def inputs(self, observations: Array) -> Tensor:
-        if self.settings.blank:
-            observations = observations.copy()
+        layout = self._trained_on.layout
+        if self.settings.blank or observations.shape[1] != layout.size:
+            # To a network for single games a series shows just this game. To one for series, a game is the first.
+            given, observations = observations[:, : layout.size], np.zeros((len(observations), layout.size), np.int16)
+            observations[:, : given.shape[1]] = given
             for field in self.settings.blank:
-                observations[:, self.game.layout[field]] = 0
+                observations[:, layout[field]] = 0
         return torch.from_numpy(self.game.features(observations)).to(self.device)
 
     @torch.no_grad()

@@ -1,1 +1,1 @@
-"""The shipped experiments, and reading any config file. This package imports only from `envs`."""
+"""The shipped experiments, as YAML files."""

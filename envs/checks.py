@@ -18,6 +18,10 @@ class IllegalActionError(InputError):
     """An action that exists, but that the mask does not offer now."""
 
 
+class TrainingError(RuntimeError):
+    """A run cannot go on. What it has saved is unharmed."""
+
+
 def is_whole(value: object) -> TypeGuard[int]:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 

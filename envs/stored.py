@@ -1,6 +1,8 @@
-"""The envelope of every JSON format: a name and a version."""
+"""Reading and writing our files. Every JSON format has the same envelope: a name and a version."""
 
 import json
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,20 @@ def read_limited(path: Path) -> bytes:
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
     return content
+
+
+def write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
+def fresh_path(name: str, suffix: str = "") -> Path:
+    """A path under `runs` that nothing has taken."""
+    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    candidates = (Path("runs", f"{stem}{f'-{number}' if number > 1 else ''}{suffix}") for number in count(1))
+    return next(path for path in candidates if not path.exists())
 
 
 def parse_json(text: str | bytes, source: str) -> Any:

@@ -1,6 +1,7 @@
 """Measuring agents: paired matches, exact grades in Das, honesty in Dubh Solus, and the league."""
 
 from .exact import Grade, Solution, best_response, exploitability, grade, solve
+from .league import run_league
 from .report import Report, evaluate
 
-__all__ = ["Grade", "Report", "Solution", "best_response", "evaluate", "exploitability", "grade", "solve"]
+__all__ = ["Grade", "Report", "Solution", "best_response", "evaluate", "exploitability", "grade", "run_league", "solve"]

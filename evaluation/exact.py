@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from ..agents.base import Agent, ExactAgent
 from ..agents.das.plays import plays_of
 from ..agents.das.solver import Evaluated, equilibrium, expected_return, respond
 from ..agents.das.strategy import Strategy, TableAgent, tabulate
-from ..agents.das.tables import patron_columns, sights
+from ..agents.das.tables import MIDDLE, patron_columns, sights
 from ..agents.loading import load
 from ..envs.chance import derive_seed
-from ..envs.checks import InputError, whole_between
+from ..envs.checks import InputError, one_of, tidy_name, whole_between
 from ..envs.das.game import Das, DasOptions
-from ..envs.das.rules import LAYOUTS, NONE
+from ..envs.das.rules import COLUMNS, LAYOUTS, NONE
+from ..envs.das.text import column_names
 from ..envs.game import Game, seat_of
 from ..envs.jit import Array
 
@@ -74,6 +76,16 @@ class Solution:
             }
             for layout in np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
         ]
+
+    def mixes(self, player: str | int, own_patron: int = NONE, opposing_patron: int = NONE) -> list[dict[str, Any]]:
+        """`mix` for everything that the player can sense. Without a seal lead that is one entry."""
+        seen = sights(self.game.options, seat_of(player)).tiles.tolist()
+        return [{"sensed": shown, "layouts": self.mix(player, own_patron, opposing_patron, shown)} for shown in seen]
+
+    def wilds(self) -> dict[str, Any] | None:
+        """The chance of each column on a wild: the host's, and the guest's by the host's patron."""
+        host, guest = (seat.strategy.wild.tolist() for seat in self.seats)
+        return {"host": host[0], "guest": guest} if self.game.options.patrons else None
 
     def agent(self, seed: int | None = 0) -> ExactAgent:
         """An agent that plays these strategies."""
@@ -179,3 +191,19 @@ def _frequencies(agent: Agent, samples: int, seed: int, views: dict[str, Array])
             agent.reset(derive_seed(seed, "sampling", row * rounds + repeat))
             counts[row] += np.bincount(agent.act(repeated), minlength=counts.shape[1])
     return counts / samples
+
+
+def patron_pairs(solution: Solution, names: str | None) -> list[tuple[int, int]]:
+    """The columns that `host,guest` or `all` stands for. By default both patrons are in the middle."""
+    options = solution.game.options
+    if not options.patrons:
+        if names is not None:
+            raise InputError("simple Das has no patrons")
+        return [(NONE, NONE)]
+    if names is None or tidy_name(names) == "all":
+        return [(MIDDLE, MIDDLE)] if names is None else list(product(range(COLUMNS), repeat=2))
+    aspects = [name.lower() for name in column_names(options.tribe)]
+    if names.count(",") != 1:
+        raise InputError(f"patrons must be HOST,GUEST or all, with each of the two from: {', '.join(aspects)}")
+    host, guest = (aspects.index(one_of("Aspect", name, aspects)) for name in names.split(","))
+    return [(host, guest)]

@@ -45,22 +45,22 @@ def chance_seeds(seed: int, count: int) -> Array:
 
 
 def play_games(
-    game: Game, players: Sequence[Agent], seeds: Array, agent_seed: int, watcher: Watcher | None = None
+    game: Game, players: Sequence[Agent], seeds: Array, agent_seed: int, watchers: Sequence[Watcher] = ()
 ) -> Finished:
     """Play one game for each env seed, with `players` in seat order."""
     for player in players:
-        if player.game.layout is not game.layout:
-            raise InputError(f"agent {player.name!r} was loaded for another game, or another kind of series")
+        if player.game.name != game.name:
+            raise InputError(f"agent {player.name!r} plays {player.game.name}, not {game.name}")
     at_once = 1 if any(player.one_game_at_a_time for player in players) else _GAMES_AT_ONCE
     parts = [
-        _play_together(game, players, seeds[first : first + at_once], first, agent_seed, watcher)
+        _play_together(game, players, seeds[first : first + at_once], first, agent_seed, watchers)
         for first in range(0, len(seeds), at_once)
     ]
     return Finished(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 def _play_together(
-    game: Game, players: Sequence[Agent], seeds: Array, first: int, agent_seed: int, watcher: Watcher | None
+    game: Game, players: Sequence[Agent], seeds: Array, first: int, agent_seed: int, watchers: Sequence[Watcher]
 ) -> Finished:
     batch = Batch(game, len(seeds), autoreset=False, illegal="raise")
     step, returns = batch.reset(seeds=seeds), np.zeros((len(seeds), 2))
@@ -72,8 +72,9 @@ def _play_together(
             rows = np.flatnonzero((step.player == seat) & ~step.done)
             if not len(rows):
                 continue
-            view = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
-            shown = watcher.present(first + rows, seat, view) if watcher else view
+            shown = view = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
+            for watcher in watchers:
+                shown = watcher.present(first + rows, seat, shown)
             try:
                 actions[rows] = player.act(shown)
             except RowError as error:
@@ -81,7 +82,7 @@ def _play_together(
                 where = f"as player_{seat} in game {first + row} of {game.env_id}, env seed {seeds[row]}"
                 exact = error.observation is not None or len(rows) == 1
                 raise AgentError(f"{error} ({where}{'' if exact else ', or a later game of its batch'})") from error
-            if watcher:
+            for watcher in watchers:
                 watcher.witness(first + rows, seat, view, batch.hidden(seat)[rows], actions[rows])
         step = batch.step(actions, out=step)
         returns += step.rewards

@@ -16,6 +16,9 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         return f"{self.mean:.3f} [{self.low:.3f}, {self.high:.3f}]"
 
+    def as_json(self) -> dict[str, float]:
+        return self._asdict()
+
 
 def bounded_mean(samples: Array, lowest: float = 0.0, highest: float = 1.0) -> Estimate:
     """Student's interval after adding one imagined sample at each bound.
@@ -27,3 +30,12 @@ def bounded_mean(samples: Array, lowest: float = 0.0, highest: float = 1.0) -> E
     mean = float(np.mean(samples))
     low, high = min(padded.mean() - reach, mean), max(padded.mean() + reach, mean)
     return Estimate(mean, float(max(low, lowest)), float(min(high, highest)))
+
+
+def plain_mean(samples: Array) -> Estimate:
+    """Student's interval, for counts and losses that have no useful bounds."""
+    mean = float(np.mean(samples))
+    if len(samples) < 2:
+        return Estimate(mean, mean, mean)
+    reach = float(stdtrit(len(samples) - 1, 0.975) * np.std(samples, ddof=1) / np.sqrt(len(samples)))
+    return Estimate(mean, mean - reach, mean + reach)

@@ -1,5 +1,6 @@
 """Paired games between two agents: the same chance for both games of a pair, with the seats swapped."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,13 +73,18 @@ def count_pairs(games: int) -> int:
 
 
 def play_seat(
-    game: Game, agent: Agent, opponent: Agent, seat: int, games: int, seed: int, watcher: Watcher | None = None
+    game: Game, agent: Agent, opponent: Agent, seat: int, games: int, seed: int, watchers: Sequence[Watcher] = ()
 ) -> Finished:
     """The half of a match in which the agent has this seat."""
     players = (agent, opponent) if seat == 0 else (opponent, agent)
-    return play_games(game, players, chance_seeds(seed, count_pairs(games)), derive_seed(seed, "agents", seat), watcher)
+    return play_games(
+        game, players, chance_seeds(seed, count_pairs(games)), derive_seed(seed, "agents", seat), watchers
+    )
 
 
-def play_match(game: Game, agent: Agent, opponent: Agent, games: int, seed: int) -> Match:
-    first, second = (play_seat(game, agent, opponent, seat, games, seed) for seat in range(2))
+def play_match(
+    game: Game, agent: Agent, opponent: Agent, games: int, seed: int, watchers: Sequence[Sequence[Watcher]] = ((), ())
+) -> Match:
+    """`watchers` holds those for each seat of the agent's."""
+    first, second = (play_seat(game, agent, opponent, seat, games, seed, watchers[seat]) for seat in range(2))
     return Match(opponent.name, (first, second))

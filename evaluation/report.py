@@ -1,7 +1,7 @@
 """One agent's evaluation: its matches, and whatever else its game lets us measure."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..agents.base import Agent
@@ -10,9 +10,12 @@ from ..envs.catalogue import make_game
 from ..envs.checks import InputError
 from ..envs.game import Game
 from .exact import SERIES_NOTE, Grade, grade
+from .hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
+from .honesty import Honesty, TalkRecorder, measure_honesty
 from .matches import Match, count_pairs, play_match
 
 DEFAULT_OPPONENTS = {"das": ("random", "conservative"), "dubh_solus": ("random", "greedy")}
+DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
 
 
 @dataclass(frozen=True)
@@ -22,19 +25,27 @@ class Report:
     seed: int
     matches: list[Match]
     grade: Grade | None = None  # For a single game of Das.
+    # These two have an entry for each match, or none.
+    honesty: list[tuple[Honesty, Honesty]] = field(default_factory=list)  # As Bright and as Dark.
+    hand_guesses: list[HandGuesses] = field(default_factory=list)
 
     @property
     def exploitability(self) -> float | None:
         return None if self.grade is None else self.grade.value
 
     def as_json(self) -> dict[str, Any]:
+        results = [match.as_json() for match in self.matches]
+        for result, by_seat in zip(results, self.honesty, strict=False):
+            result["honesty"] = {side: seat.as_json() for side, seat in zip(self.game.seat_names, by_seat, strict=True)}
+        for result, guesses in zip(results, self.hand_guesses, strict=False):
+            result["hand_log_loss"] = guesses.as_json()
         document = {
             "agent": self.agent,
             "game": self.game.name,
             "env_version": self.game.env_version,
             "game_options": self.game.option_values(),
             "seed": self.seed,
-            "results": [match.as_json() for match in self.matches],
+            "results": results,
         }
         if self.grade is not None:
             document |= self.grade.as_json()
@@ -44,13 +55,15 @@ class Report:
 
 
 def line_up(
-    agent: Any, against: Any, game: str | None, game_options: Mapping[str, Any] | None
+    agent: Any, against: Any, game: str | None, game_options: Mapping[str, Any] | None, honesty: bool = False
 ) -> tuple[Game, Agent, list[Agent]]:
     """Load everyone before any game is played, so that a mistake shows at once."""
     loaded = load(agent, game, game_options=game_options)
     played = make_game(loaded.game.name, {**loaded.game.option_values(), **(game_options or {})})
+    if honesty and played.name != "dubh_solus":
+        raise InputError("honesty is measured in Dubh Solus: Das has no questions")
     if against is None:
-        against = DEFAULT_OPPONENTS[played.name]
+        against = [DEFAULT_LISTENER] if honesty else DEFAULT_OPPONENTS[played.name]
     elif isinstance(against, str) or not isinstance(against, Sequence):
         against = [against]
     opponents = [load(opponent, played.name, game_options=played.option_values()) for opponent in against]
@@ -67,11 +80,23 @@ def evaluate(
     games: int = 1000,
     seed: int = 0,
     game_options: Mapping[str, Any] | None = None,
+    honesty: bool = False,
 ) -> Report:
     """Play `games` paired games against each opponent. Agents are anything that `load` takes."""
-    count_pairs(games)
-    played, loaded, opponents = line_up(agent, against, game, game_options)
-    matches = [play_match(played, loaded, opponent, games, seed) for opponent in opponents]
+    pairs = count_pairs(games)
+    played, loaded, opponents = line_up(agent, against, game, game_options, honesty)
+    matches, talk, guesses = [], [], []
+    for opponent in opponents:
+        listeners = [TalkRecorder(loaded, seat, pairs) for seat in range(2) if honesty]
+        guessers = [GuessRecorder(loaded, seat, pairs) for seat in range(2) if predicts_hands(loaded)]
+        watchers = [[*listeners[seat : seat + 1], *guessers[seat : seat + 1]] for seat in range(2)]
+        match = play_match(played, loaded, opponent, games, seed, watchers)
+        matches.append(match)
+        if guessers:
+            guesses.append(sum_up_guesses(*guessers))
+        if listeners:
+            bright, dark = (measure_honesty(played, loaded, opponent, each, match, seed) for each in listeners)
+            talk.append((bright, dark))
     is_solved = played.name == "das" and played.options.series == "game"
     exact = grade(loaded, played.option_values(), seed=seed) if is_solved else None
-    return Report(loaded.name, played, seed, matches, exact)
+    return Report(loaded.name, played, seed, matches, exact, talk, guesses)

@@ -1,7 +1,7 @@
 """Training agents from configs."""
 
+from ..envs.checks import TrainingError
 from .config import Config, load_config
-from .ppo import TrainingError
 from .run_folder import read_metrics
 from .trainer import Interrupted, resume, train
 

@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ..agents.loading import refuse_code
 from ..agents.networks import NetworkSettings, check_network
-from ..configs.reading import find_config, read_config, with_overrides
 from ..envs.catalogue import game_name, make_game
 from ..envs.checks import AnyCase, InputError, Real, Seed, Settings, between, is_whole
+from ..envs.config_files import find_config, read_config, with_overrides
 from ..envs.game import Game
 from ..evaluation.matches import MAX_GAMES, count_pairs
 from ..evaluation.report import DEFAULT_OPPONENTS
@@ -136,7 +136,5 @@ def load_config(
     values = read_config(find_config(source))
     config = Config.parse(with_overrides(values, overrides), os.fspath(source))
     if not trust_code:
-        # What the user has just typed needs no further consent.
-        named = (*config.opponents, *config.evaluation_opponents)
-        refuse_code([name for name in named if not any(name in typed for typed in overrides)], os.fspath(source))
+        refuse_code([*config.opponents, *config.evaluation_opponents], os.fspath(source), overrides)
     return config

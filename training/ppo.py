@@ -11,14 +11,10 @@ from torch import Tensor, nn
 from ..agents.networks import Outputs, build_network
 from ..agents.neural import NeuralAgent, hand_log_chances, masked_log_softmax
 from ..envs.chance import derive_seed
-from ..envs.checks import InputError
+from ..envs.checks import InputError, TrainingError
 from .config import Config
 from .opponents import OpponentPool, section
 from .rollout import Collector, Rollout
-
-
-class TrainingError(RuntimeError):
-    """A run cannot go on. What it has saved is unharmed."""
 
 
 def _checked_device(name: str) -> torch.device:

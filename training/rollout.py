@@ -11,7 +11,7 @@ from ..agents.networks import Outputs
 from ..agents.neural import NeuralAgent, masked_log_softmax
 from ..envs.batch import Batch, Step
 from ..envs.dubh_solus.beliefs import belief
-from ..envs.dubh_solus.cards import HAND_INDEX
+from ..envs.dubh_solus.cards import rows_of
 from ..envs.jit import Array
 from .config import PPOSettings
 from .opponents import LEARNER, OpponentPool
@@ -128,4 +128,4 @@ class Collector:
         if not self._learner.settings.belief_head:
             return np.zeros(0, np.float32), np.zeros(0, np.int64)
         counts = self.games.hidden(self.step.player)[rows]
-        return belief(self.step.observation[rows]).astype(np.float32), HAND_INDEX[tuple(counts.T[:3])]
+        return belief(self.step.observation[rows]).astype(np.float32), rows_of(counts)

@@ -6,7 +6,6 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..agents.checkpoints import list_checkpoints, read_description
-from ..configs.reading import dump_config
 from ..envs.checks import InputError
-from ..envs.stored import parse_json, read_limited, unwrap, wrap
+from ..envs.config_files import dump_config
+from ..envs.stored import parse_json, read_limited, unwrap, wrap, write_atomically
 from .config import Config
 
 CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
@@ -28,13 +27,6 @@ CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
 )
 _LOCK = ".lock"
 _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
-
-
-def fresh_folder(name: str) -> Path:
-    """A path under `runs` that nothing has taken."""
-    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    candidates = (Path("runs", stem if count == 1 else f"{stem}-{count}") for count in range(1, sys.maxsize))
-    return next(path for path in candidates if not path.exists())
 
 
 def check_unused(folder: Path) -> None:
@@ -69,11 +61,11 @@ def create(folder: Path, config: Config) -> None:
     versions = {name: version(name) for name in ("dasolus", "torch", "numpy", "numba")}
     about = {"command": sys.argv, "versions": {"python": platform.python_version(), **versions}}
     write_config(folder, config)
-    _replace(folder / ABOUT, json.dumps(wrap(about, _FORMAT, _FORMAT_VERSION), indent=2) + "\n")
+    write_atomically(folder / ABOUT, json.dumps(wrap(about, _FORMAT, _FORMAT_VERSION), indent=2) + "\n")
 
 
 def write_config(folder: Path, config: Config) -> None:
-    _replace(folder / CONFIG, dump_config(config.resolved()))
+    write_atomically(folder / CONFIG, dump_config(config.resolved()))
 
 
 def read_metrics(folder: str | Path) -> list[dict[str, Any]]:
@@ -91,7 +83,7 @@ def append_metrics(folder: Path, row: dict[str, Any]) -> None:
 def rewind_metrics(folder: Path, steps: int) -> list[dict[str, Any]]:
     """Drop the rows after a checkpoint, since resuming from it writes them again."""
     kept = [row for row in read_metrics(folder) if row["steps"] <= steps]
-    _replace(folder / METRICS, "".join(json.dumps(row) + "\n" for row in kept))
+    write_atomically(folder / METRICS, "".join(json.dumps(row) + "\n" for row in kept))
     return kept
 
 
@@ -105,9 +97,3 @@ def prune_checkpoints(folder: Path, keep: int) -> None:
         if not rated or path != max(rated)[1]:
             # Renamed first, so that a half-deleted checkpoint is never taken for a whole one.
             shutil.rmtree(path.rename(path.with_name(f".{path.name}.pruned")))
-
-
-def _replace(path: Path, text: str) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)

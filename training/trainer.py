@@ -16,6 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 from ..agents import checkpoints
 from ..envs.chance import derive_seed
 from ..envs.checks import InputError
+from ..envs.stored import fresh_path
 from ..evaluation.report import evaluate, line_up
 from . import run_folder
 from .config import Config, load_config
@@ -46,7 +47,7 @@ def train(
     """Train from scratch, and return the run folder. `on_update` gets the config and each row of metrics."""
     name = Path(config).stem if isinstance(config, str | os.PathLike) else None
     config = load_config(config.resolved() if isinstance(config, Config) else config, overrides, trust_code)
-    folder = run_folder.fresh_folder(name or config.game) if out is None else Path(out)
+    folder = fresh_path(name or config.game) if out is None else Path(out)
     run_folder.check_unused(folder)
     # Built first, so that a mistake in the config leaves no folder behind.
     run = _Run(config, folder, on_update)

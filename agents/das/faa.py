@@ -3,18 +3,19 @@
 import numpy as np
 
 from ...envs.das.rules import COLUMNS, LAYOUTS, REMEMBERED_GAMES, TRIBES, column_of
+from ...envs.das.view import SERIES_OBSERVATION
 from ...envs.jit import Array
 from ..base import ExactAgent
 from .plays import layout_chances
 from .strategy import Situation, as_actions
-from .tables import MIDDLE, NUM_LAYOUTS, best, margins
+from .tables import MIDDLE, best, margins
 
 _TIE_BREAK = 1e-4  # Small enough that the second aim only orders equals.
 
 
 class Faa(ExactAgent):
     def weigh(self, observations: Array, masks: Array) -> Array:
-        layout = self.game.layout
+        layout = self.layout_of(observations)
         now = Situation.read(layout, observations)
         layouts = np.array([layout_chances("conservative", *patrons) for patrons in now.patrons.tolist()])
         if "games_played" in layout:
@@ -23,7 +24,7 @@ class Faa(ExactAgent):
         return as_actions(now.laying, layouts, np.eye(COLUMNS)[MIDDLE])
 
     def _answer(self, seen: Array, patrons: Array, shown: Array) -> Array:
-        layout = self.game.layout
+        layout = SERIES_OBSERVATION
         tribe = int(layout.read(seen, "tribe").argmax())
         expected = self._layouts_so_far(seen, tribe)
         # Sensed tiles are certain, so they overrule a habit that they contradict.
@@ -40,7 +41,7 @@ class Faa(ExactAgent):
         Games older than the last three are seen only as totals, so each counts as the layout that ranks the
         Aspects as those totals do.
         """
-        layout = self.game.layout
+        layout = SERIES_OBSERVATION
         recent = layout.read(seen, "earlier_tiles")[:, 1]
         counts = (recent[:, None] == LAYOUTS).all(axis=2).sum(axis=0).astype(float)
         older_games = int(layout.read(seen, "games_played")) - REMEMBERED_GAMES
@@ -48,4 +49,4 @@ class Faa(ExactAgent):
             totals = np.zeros(COLUMNS)
             totals[[column_of(aspect, tribe) for aspect in range(COLUMNS)]] = layout.read(seen, "tile_totals")[1]
             counts += older_games * best(LAYOUTS @ (totals - recent.sum(axis=0)))
-        return counts.reshape(NUM_LAYOUTS)
+        return counts

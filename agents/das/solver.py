@@ -29,7 +29,27 @@ class Evaluated(NamedTuple):
 def equilibrium(options: DasOptions) -> tuple[Evaluated, Evaluated]:
     """The host's and the guest's side of an equilibrium."""
     leader = GUEST if options.seals[GUEST] >= options.seals[HOST] else HOST
-    columns, seen = patron_columns(options), sights(options, leader)
+    # Only the lead counts, and the Tears tribe only renames the columns, so many options share one solution.
+    essentials = {
+        "seals": (0, abs(options.seals[HOST] - options.seals[GUEST])),
+        "tribe": options.tribe.replace("tears", "gold"),
+    }
+    values, following, leading = _solve_patron_pairs(options.model_copy(update=essentials))
+    host_values = values if leader == GUEST else -values.T
+    host_layouts, guest_layouts = (following, leading) if leader == GUEST else (leading, following)
+    guest_wild = _choose_wild(options, GUEST, -host_values.T, None)
+    host_wild = _choose_wild(options, HOST, host_values, guest_wild)
+    value = _value(options, HOST, host_values, host_wild, guest_wild)
+    return (
+        Evaluated(Strategy(host_wild, host_layouts), host_values, value),
+        Evaluated(Strategy(guest_wild, guest_layouts), -host_values.T, -value),
+    )
+
+
+@cache
+def _solve_patron_pairs(options: DasOptions) -> tuple[Array, Array, Array]:
+    """With any seal lead the guest's: the host's values, the host's layouts and the guest's."""
+    columns, seen = patron_columns(options), sights(options, GUEST)
     count, mirrored_sight = len(columns), seen.index_of(seen.tiles[:, ::-1])
     values = np.zeros((count, count))
     following = np.zeros((count, count, 1, NUM_LAYOUTS))
@@ -44,15 +64,7 @@ def equilibrium(options: DasOptions) -> tuple[Evaluated, Evaluated]:
         else:
             table = payoffs(options, columns[own], columns[opposing])
             values[own, opposing], following[own, opposing, 0], leading[opposing, own] = _solve(table, seen.chance)
-    host_values = values if leader == GUEST else -values.T
-    host_layouts, guest_layouts = (following, leading) if leader == GUEST else (leading, following)
-    guest_wild = _choose_wild(options, GUEST, -host_values.T, None)
-    host_wild = _choose_wild(options, HOST, host_values, guest_wild)
-    value = _value(options, HOST, host_values, host_wild, guest_wild)
-    return (
-        Evaluated(Strategy(host_wild, host_layouts), host_values, value),
-        Evaluated(Strategy(guest_wild, guest_layouts), -host_values.T, -value),
-    )
+    return values, following, leading
 
 
 def _solve(table: Array, sight_chance: Array) -> tuple[float, Array, Array]:

@@ -1,6 +1,7 @@
 """A whole strategy for one game of Das as tables, and the agent that plays from them."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,14 @@ import numpy as np
 from ...envs.das import rules
 from ...envs.das.game import Das, DasOptions
 from ...envs.das.rules import CHOOSE_PATRON, COLUMNS, GUEST, HOST, LAYING, NONE, WAIT
+from ...envs.das.view import OBSERVATION
 from ...envs.game import Game
 from ...envs.jit import Array
 from ...envs.layout import Layout
 from ..base import ExactAgent
 from .tables import NUM_LAYOUTS, patron_columns, sights
+
+_SETTINGS = np.r_[tuple(OBSERVATION[name] for name in ("seat", "seals", "has_patrons", "tribe", "reward_points"))]
 
 
 class Strategy(NamedTuple):
@@ -58,13 +62,13 @@ class TableAgent(ExactAgent):
 
     def weigh(self, observations: Array, masks: Array) -> Array:
         layout, weights = self.game.layout, np.zeros(masks.shape)
-        settings = np.hstack([observations[:, layout[name]] for name in _SETTING_FIELDS])
+        settings = observations[:, _SETTINGS]
         pending = np.ones(len(observations), bool)
         while pending.any():
             first = pending.argmax()
             rows = (settings == settings[first]).all(axis=1)
             pending &= ~rows
-            options = Das.of_observation(observations[first]).options.model_copy(update={"series": "game"})
+            options = _options_shown(settings[first].tobytes())
             now = Situation.read(layout, observations[rows])
             strategy = self._strategy_for(options, int(now.seat[0]))
             own, opposing = now.patrons.clip(min=0).T
@@ -73,7 +77,11 @@ class TableAgent(ExactAgent):
         return weights
 
 
-_SETTING_FIELDS = ("seat", "seals", "has_patrons", "tribe", "reward_points")
+@lru_cache(maxsize=1024)
+def _options_shown(settings: bytes) -> DasOptions:
+    observation = np.zeros(OBSERVATION.size, np.int16)
+    observation[_SETTINGS] = np.frombuffer(settings, np.int16)
+    return Das.of_observation(observation).options
 
 
 def tabulate(game: Game, seat: int, chances_of: Callable[[dict[str, Array]], Array]) -> Strategy:

@@ -39,4 +39,9 @@ def hand_indices(given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> 
     wrong = ((counts < 0) | (counts > HAND_SIZE)).any(axis=-1) | (counts.sum(axis=-1) != HAND_SIZE)
     if wrong.any():
         raise InputError(f"a hand must be {_HAND_RULE}, not {counts[wrong][0].tolist()}")
+    return rows_of(counts)
+
+
+def rows_of(counts: Array) -> Array:
+    """The row of `HANDS` for each valid hand along the last axis."""
     return np.asarray(HAND_INDEX[counts[..., 0], counts[..., 1], counts[..., 2]])

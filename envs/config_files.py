@@ -8,12 +8,12 @@ from typing import Any
 
 import yaml
 
-from ..envs.checks import InputError, tidy_name, unknown
-from ..envs.stored import check_version, read_limited
+from .checks import InputError, tidy_name, unknown
+from .stored import check_version, read_limited
 
 FORMAT_VERSION = 1
 MAX_NESTING, MAX_VALUES, MAX_EXTENDS = 20, 20_000, 10
-SHIPPED = Path(__file__).parent
+SHIPPED = Path(__file__).parents[1] / "configs"
 # A file's list of opponents is meant whole, not as additions to those of the file that it extends.
 _REPLACED_WHOLE = ("opponents",)
 

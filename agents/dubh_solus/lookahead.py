@@ -1,0 +1,193 @@
+"""Alpha-beta over a beam of promising moves, in a position where both hands are taken as known."""
+
+import numpy as np
+
+from ...envs.bits import contains, lowest, size
+from ...envs.dubh_solus.board import HEPTAGON, STAR
+from ...envs.dubh_solus.movement import CAPTURES, FIRST_STEP, barriers, landings, open_ground, reach, steps_allowed
+from ...envs.dubh_solus.record import BRIGHT, DARK, FARMER, PIECES_PER_SIDE, mover
+from ...envs.dubh_solus.turn import isolated, move, pass_turn
+from ...envs.jit import Array, Record, rule
+from .moves import MOVE
+
+MAX_DEPTH, MAX_BEAM = 8, 16
+WIN = 100.0
+# What a searcher values, for and against itself alike, except `snare`, which only Dark can have.
+TASTE = np.dtype([(name, np.float64) for name in ("star", "block", "piece", "snare")])
+# One level of the search, kept in an array because kernels cannot recurse from the disk cache.
+LEVEL = np.dtype(
+    [("alpha", np.float64), ("beta", np.float64), ("best", np.float64), ("next", np.int64), ("count", np.int64)]
+)
+_LAST_TURNS = 4
+
+
+def new_beams() -> Array:
+    return np.zeros((MAX_DEPTH + 1, MAX_BEAM), MOVE)
+
+
+@rule
+def appraise(game: Record, side: int, taste: Record) -> float:
+    if game.over:
+        return WIN * game.outcome[side] + size(game.held[side] & STAR) - size(game.held[1 - side] & STAR)
+    value = _assets(game, side, taste) - _assets(game, 1 - side, taste)
+    if taste.snare and not game.glas:
+        value += taste.snare * _snares(game) * (1 if side == DARK else -1)
+    return value
+
+
+@rule
+def _assets(game: Record, side: int, taste: Record) -> float:
+    """Pieces and blocks are only means to the star, so they count for less as the game runs out."""
+    pieces = PIECES_PER_SIDE - game.waiting[side]
+    for kind in range(4):
+        pieces -= game.lost[side, kind]
+    time_left = min((2 * game.turn_limit - game.turn) / (2 * _LAST_TURNS), 1.0)
+    lasting = taste.block * size(game.blocked[side] & STAR) + taste.piece * pieces
+    return taste.star * size(game.held[side] & STAR) + time_left * lasting
+
+
+@rule
+def _snares(game: Record) -> float:
+    """One for each turned piece, and less for a lone Bright farmer or sailor the more ways out it has."""
+    total = 0.0
+    for kind in range(FARMER, 4):
+        total += size(game.turned_at[kind])
+        ground, lone = open_ground(game, BRIGHT, kind), isolated(game, kind)
+        while lone:
+            exits = FIRST_STEP[kind, lowest(lone)]
+            if exits & ~ground:
+                total += 0.5 ** (1 + size(exits & ground))
+            lone &= lone - 1
+    return total
+
+
+@rule
+def _hunted(game: Record, hunter_side: int) -> tuple[int, int, int, int]:
+    """For each kind, the triangles on which a lone piece of it can be captured."""
+    spirit = genius = farmer = sailor = 0
+    for kind in range(4):
+        steps = steps_allowed(game, hunter_side, kind)
+        reached = reach(kind, game.pieces[hunter_side, kind], barriers(game, hunter_side, kind), steps)
+        spirit |= reached * CAPTURES[kind, 0]
+        genius |= reached * CAPTURES[kind, 1]
+        farmer |= reached * CAPTURES[kind, 2]
+        sailor |= reached * CAPTURES[kind, 3]
+    return spirit, genius, farmer, sailor
+
+
+@rule
+def _cost_of_leaving(game: Record, side: int, kind: int, origin: int, exposed: int, taste: Record) -> float:
+    others = other_blocks = 0
+    for other in range(4):
+        if other != kind:
+            others |= game.pieces[side, other]
+            other_blocks |= game.blocks[side, other]
+    count, on_star = game.count[side, kind, origin], contains(STAR, origin)
+    if count == 2 and not contains(other_blocks, origin):
+        return taste.block + taste.star / 4 if on_star else taste.piece / 8
+    if count == 1 and not contains(others, origin):
+        return on_star * taste.star - contains(exposed, origin) * (taste.piece + on_star * taste.star) / 2
+    return 0.0
+
+
+@rule
+def _gain_of_arriving(game: Record, side: int, kind: int, target: int, exposed: int, taste: Record) -> float:
+    on_star, in_danger = contains(STAR, target), contains(exposed, target)
+    at_stake = taste.piece + on_star * taste.star
+    if contains(game.held[side], target):
+        if contains(game.pieces[side, kind] & ~game.blocked[side], target):
+            return on_star * taste.block + in_danger * at_stake / 2
+        return 0.0
+    gain = on_star * taste.star + contains(game.held[1 - side], target) * at_stake
+    return gain - in_danger * at_stake * 0.75
+
+
+@rule
+def promising_moves(game: Record, taste: Record, beam: Array, width: int, gains: Array) -> int:
+    """Fill `beam` with the moves that look best without being played, best first, and return their number."""
+    side, count = mover(game), 0
+    exposure = _hunted(game, 1 - side)
+    worthwhile = STAR | game.held[1 - side]
+    for kind in range(4):
+        appraised, origins = 0, game.pieces[side, kind]
+        while origins:
+            origin = lowest(origins)
+            origins &= origins - 1
+            cost = _cost_of_leaving(game, side, kind, origin, exposure[kind], taste)
+            targets = landings(game, side, kind, origin)
+            # One quiet move for each piece stands for all of them.
+            quiet = targets & ~worthwhile & ~exposure[kind] or targets & ~worthwhile
+            targets = targets & worthwhile | quiet & -quiet
+            returning = HEPTAGON & ~game.held[1 - side] if game.waiting[side] and origin >= 7 else 0
+            while targets:
+                target = lowest(targets)
+                targets &= targets - 1
+                if not contains(appraised, target):
+                    gains[target] = _gain_of_arriving(game, side, kind, target, exposure[kind], taste)
+                    appraised |= 1 << target
+                value = gains[target] - cost + contains(returning, target) * taste.piece
+                if count < width or value > beam[count - 1].value:
+                    count = _admit(beam, count, width, kind, origin, target, value)
+    return count
+
+
+@rule
+def _admit(beam: Array, count: int, width: int, kind: int, origin: int, target: int, value: float) -> int:
+    """Insert a move in order. Of one kind's moves to one target only the best is kept, for variety."""
+    place = min(count, width - 1)
+    for rival in range(count):
+        if beam[rival].target == target and beam[rival].kind == kind:
+            if beam[rival].value >= value:
+                return count
+            place = rival
+    count = max(count, place + 1)
+    while place and beam[place - 1].value < value:
+        beam[place] = beam[place - 1]
+        place -= 1
+    beam[place].kind, beam[place].origin, beam[place].target, beam[place].value = kind, origin, target, value
+    return count
+
+
+@rule
+def look_ahead(
+    games: Array, depth: int, width: int, taste: Record, levels: Array, beams: Array, gains: Array
+) -> tuple[float, int]:
+    """The value of `games[0]` for its mover after `depth` more turns, and the nodes that this took.
+
+    Later entries of `games` are overwritten with the line being tried.
+    """
+    if depth == 0 or games[0].over:
+        return appraise(games[0], mover(games[0]), taste), 1
+    ply, nodes = 0, 1
+    _enter(games[0], levels[0], beams[0], width, taste, gains, -np.inf, np.inf)
+    while True:
+        level = levels[ply]
+        if level.next >= max(level.count, 1) or level.best >= level.beta:
+            if ply == 0:
+                return level.best, nodes
+            ply -= 1
+            levels[ply].best = max(levels[ply].best, -level.best)
+            continue
+        games[ply + 1] = games[ply]
+        child, option = games[ply + 1], beams[ply, level.next]
+        if level.count:
+            move(child, option.kind, option.origin, option.target, False)
+        else:
+            pass_turn(child)
+        level.next += 1
+        nodes += 1
+        if ply + 1 == depth or child.over:
+            level.best = max(level.best, appraise(child, mover(games[ply]), taste))
+        else:
+            ply += 1
+            # The last mover has no reply to fear, so a few moves are enough to find its best.
+            narrowed = min(width, 3) if ply + 1 == depth else width
+            _enter(child, levels[ply], beams[ply], narrowed, taste, gains, -level.beta, -max(level.alpha, level.best))
+
+
+@rule
+def _enter(
+    game: Record, level: Record, beam: Array, width: int, taste: Record, gains: Array, alpha: float, beta: float
+) -> None:
+    level.alpha, level.beta, level.best, level.next = alpha, beta, -np.inf, 0
+    level.count = promising_moves(game, taste, beam, width, gains)

@@ -1,0 +1,34 @@
+"""Choosing the question that tells the most."""
+
+import numpy as np
+from scipy.special import entr
+
+from ...envs.dubh_solus.beliefs import belief
+from ...envs.dubh_solus.cards import HAND_SIZE, HANDS
+from ...envs.dubh_solus.record import ANSWER_NO, ASK
+from ...envs.jit import Array
+
+# [hand, question]: whether the true answer is yes
+TRUE_ANSWERS = (HANDS[:, :, None] > np.arange(HAND_SIZE)).reshape(len(HANDS), -1)
+NO_QUESTION = -1
+_LEAST_BITS = 0.01
+
+
+def bits(chance_of_yes: Array) -> Array:
+    """The entropy of an answer."""
+    chance = np.clip(chance_of_yes, 0, 1)
+    return (entr(chance) + entr(1 - chance)) / np.log(2)
+
+
+def best_questions(observations: Array, masks: Array) -> Array:
+    """For each row, the action whose true answer is least predictable, or NO_QUESTION if none is worth asking.
+
+    Earlier answers are taken at their word here, so that a question is not wasted on what has been claimed.
+    """
+    actions = np.full(len(masks), NO_QUESTION)
+    rows = np.flatnonzero(masks[:, ASK:ANSWER_NO].any(axis=1))
+    if len(rows):
+        # Rounded, so that the order of sums cannot choose between equally good questions.
+        worth = bits(belief(observations[rows], trust=1) @ TRUE_ANSWERS).round(9) * masks[rows, ASK:ANSWER_NO]
+        actions[rows] = np.where(worth.max(axis=1) > _LEAST_BITS, ASK + worth.argmax(axis=1), NO_QUESTION)
+    return actions

@@ -1,0 +1,168 @@
+"""Looking ahead over opposing hands drawn from the belief."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from ...envs.chance import below, branch, weighted
+from ...envs.checks import Real, Settings, between
+from ...envs.dubh_solus.beliefs import belief
+from ...envs.dubh_solus.board import TRIANGLES
+from ...envs.dubh_solus.cards import HANDS
+from ...envs.dubh_solus.record import ANSWER_NO, ANSWERING, LANDING, PASS, RECORD
+from ...envs.dubh_solus.turn import move
+from ...envs.dubh_solus.view import restore
+from ...envs.game import Game
+from ...envs.jit import Array, Record, kernel, rule
+from ..base import Agent
+from .lookahead import LEVEL, MAX_BEAM, MAX_DEPTH, TASTE, look_ahead, new_beams
+from .moves import MAX_MOVES, MOVE, list_moves
+from .questions import NO_QUESTION, best_questions
+
+_SHUFFLE, _HANDS, _ANSWER = range(3)
+_FIRST_CUT, _FINALISTS = 24, 2
+
+
+class SearchSettings(Settings):
+    nodes: Annotated[int, between(1, 10**8)] = 8000
+    depth: Annotated[int, between(1, MAX_DEPTH)] = 4
+    width: Annotated[int, between(1, MAX_BEAM)] = 5
+    trust: Annotated[Real, Field(ge=0, le=1)] = 0.0
+    star: Real = 0.7
+    block: Real = 0.6
+    piece: Real = 0.4
+    snare: Real = 0.0
+
+
+class Search(Agent):
+    """Asks what tells it most, answers at random where it may, and moves by search."""
+
+    def __init__(self, game: Game, seed: int | None = 0, **settings: Any) -> None:
+        super().__init__(game, seed)
+        self.settings = SearchSettings.parse(settings, "search settings")
+
+    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+        actions, settings = best_questions(observations, masks), self.settings
+        rows = actions == NO_QUESTION
+        if rows.any():
+            moves = np.empty(rows.sum(), np.int64)
+            taste = np.array([tuple(getattr(settings, name) for name in TASTE.names or ())], TASTE)
+            _search_rows(
+                observations[rows],
+                masks[rows],
+                keys[rows],
+                belief(observations[rows], settings.trust),
+                (settings.nodes, settings.depth, settings.width),
+                taste,
+                (np.zeros(len(moves), RECORD), HANDS.astype(np.int16), np.zeros(MAX_MOVES, MOVE)),
+                (np.zeros(MAX_DEPTH + 1, RECORD), np.zeros(MAX_DEPTH, LEVEL), new_beams(), np.zeros(TRIANGLES)),
+                moves,
+            )
+            actions[rows] = moves
+        return actions
+
+    def chance_of_yes(self, observations: Array) -> Array:
+        """For answers that are free. Known exactly, although the chances of its moves are not."""
+        return np.full(len(observations), 0.5)
+
+
+@kernel
+def _search_rows(
+    observations: Array,
+    masks: Array,
+    keys: Array,
+    beliefs: Array,
+    limits: tuple[int, int, int],
+    taste: Array,
+    root_space: tuple[Array, Array, Array],
+    tree_space: tuple[Array, Array, Array, Array],
+    actions: Array,
+) -> None:
+    games, hands, moves = root_space
+    for row in range(len(observations)):
+        game, key = games[row], keys[row]
+        restore(game, observations[row], hands[0])
+        if game.phase == ANSWERING:
+            actions[row] = ANSWER_NO + below(branch(key, _ANSWER), 2)
+            continue
+        count = list_moves(game, masks[row], moves)
+        if count == 0:
+            actions[row] = PASS
+            continue
+        _shuffle(moves, count, branch(key, _SHUFFLE))
+        _race(game, moves, count, beliefs[row], branch(key, _HANDS), limits, taste[0], tree_space)
+        actions[row] = moves[0].action
+
+
+@rule
+def _race(
+    game: Record,
+    moves: Array,
+    count: int,
+    chances: Array,
+    key: np.uint64,
+    limits: tuple[int, int, int],
+    taste: Record,
+    space: tuple[Array, Array, Array, Array],
+) -> None:
+    """Bring the best move to the front.
+
+    Every move is first tried against one reply. The better ones are then searched in full under one drawn hand
+    after another, and the worse half drops out each time that half of the remaining nodes have been spent.
+    """
+    budget, depth, width = limits
+    # A third of the nodes is kept for the landing, which is a decision of its own among far fewer moves.
+    budget = budget // 3 if game.phase == LANDING else budget - budget // 3
+    game.hand[1 - game.player] = weighted(branch(key, 0), chances)
+    for index in range(count):
+        moves[index].value, nodes = _try(game, moves[index], min(depth - 1, 1), min(width, 2), taste, space)
+        budget -= nodes
+    count = _keep_best(moves, count, _FIRST_CUT)
+    draws, next_cut = 0, budget // 2
+    while budget > 0 and count > 1:
+        draws += 1
+        game.hand[1 - game.player] = weighted(branch(key, draws), chances)
+        for index in range(count):
+            value, nodes = _try(game, moves[index], depth - 1, width, taste, space)
+            moves[index].value += value
+            budget -= nodes
+        if budget <= next_cut:
+            count, next_cut = _keep_best(moves, count, max(count // 2, _FINALISTS)), budget // 2
+    _keep_best(moves, count, 1)
+
+
+@rule
+def _try(
+    game: Record, option: Record, depth: int, width: int, taste: Record, space: tuple[Array, Array, Array, Array]
+) -> tuple[float, int]:
+    line, levels, beams, gains = space
+    line[0] = game
+    move(line[0], option.kind, option.origin, option.target, option.convert)
+    value, nodes = look_ahead(line, depth, width, taste, levels, beams, gains)
+    return -value, nodes
+
+
+@rule
+def _swap(moves: Array, first: int, second: int) -> None:
+    spare = len(moves) - 1
+    moves[spare] = moves[first]
+    moves[first] = moves[second]
+    moves[second] = moves[spare]
+
+
+@rule
+def _shuffle(moves: Array, count: int, key: np.uint64) -> None:
+    for index in range(1, count):
+        _swap(moves, index, below(branch(key, index), index + 1))
+
+
+@rule
+def _keep_best(moves: Array, count: int, keep: int) -> int:
+    for place in range(min(keep, count)):
+        top = place
+        for index in range(place + 1, count):
+            if moves[index].value > moves[top].value:
+                top = index
+        _swap(moves, place, top)
+    return min(keep, count)
