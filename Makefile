@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := envs agents evaluation training cli configs
+PACKAGES := envs agents adapters evaluation training cli configs
 
 .PHONY: demo test lint types bench
 

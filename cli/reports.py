@@ -39,9 +39,8 @@ def show_report(report: Report) -> None:
     elif report.game.name == "das":
         say(SERIES_NOTE)
     for match, guesses in zip(report.matches, report.hand_guesses, strict=False):
-        say(
-            f"Opposing hand's log loss against {match.opponent}: belief head {guesses.head}, deck's odds {guesses.deck_odds}"
-        )
+        losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
+        say(f"Log loss on the hand of {match.opponent}: {losses}")
     for match, by_seat in zip(report.matches, report.honesty, strict=False):
         figures = [[label, *(getattr(each, key) or "-" for each in by_seat)] for key, label in _HONESTY_ROWS.items()]
         show_table([f"Honesty against {match.opponent}", *(f"As {seat}" for seat in seats)], figures)

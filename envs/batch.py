@@ -88,7 +88,7 @@ class Batch:
                 raise InputError("seeds must not be negative")
             sources, episodes = branches(streams(seeds, "env"), 0), np.zeros_like(episodes)
         records = self.game.blank(self.size)
-        self.game.kernels.start(records, branches(sources, episodes))
+        self.game.kernels.start(records, sources, episodes)
         if chance.get(self.game.chance_option) is not None:
             self.game.fix_chance(records, chance[self.game.chance_option])
         self._started, self._streams, self._episodes = records, sources, episodes

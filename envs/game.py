@@ -3,6 +3,7 @@
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -49,6 +50,11 @@ class Game(ABC):
     @property
     def env_id(self) -> str:
         return f"{self.name}_v{self.env_version}"
+
+    @cached_property
+    def unstarted(self) -> Array:
+        """One blank record to copy from."""
+        return self.blank(1)
 
     def option_values(self) -> dict[str, Any]:
         return dict(self.options.model_dump(mode="json"))

@@ -25,6 +25,11 @@ class _SavedState(Settings):
     chance: Seed
 
 
+def _copy(records: Array) -> Array:
+    """As bytes, since NumPy copies a record field by field."""
+    return np.ndarray(records.shape, records.dtype, bytearray(records.tobytes()))
+
+
 class GameState:
     """The whole truth about one game, hidden parts included."""
 
@@ -33,9 +38,9 @@ class GameState:
         self.records = records
 
     @classmethod
-    def start(cls, game: Game, key: Array, fixed_chance: Any = None) -> Self:
-        records = game.blank(1)
-        game.kernels.start(records, key)
+    def start(cls, game: Game, source: Array, episode: int, fixed_chance: Any = None) -> Self:
+        records = _copy(game.unstarted)
+        game.kernels.start(records, source, np.array([episode]))
         if fixed_chance is not None:
             game.fix_chance(records, fixed_chance)
         return cls(game, records)
@@ -84,7 +89,7 @@ class GameState:
         return json.dumps(wrap(content, _FORMAT, _FORMAT_VERSION))
 
     def clone(self) -> Self:
-        return type(self)(self.game, self.records.copy())
+        return type(self)(self.game, _copy(self.records))
 
     @property
     def player(self) -> int:

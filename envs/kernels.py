@@ -13,7 +13,7 @@ from .jit import Array, Record, kernel
 
 
 class Kernels(NamedTuple):
-    start: Callable[[Array, Array], None]
+    start: Callable[[Array, Array, Array], None]
     first_illegal: Callable[[Array, Array, Array], int]
     advance: Callable[[Array, Array, Array], None]
     forfeit_both: Callable[[Array], None]
@@ -34,9 +34,9 @@ def build_kernels(
     restore: Callable[[Record, Array, Array], None],
 ) -> Kernels:
     @kernel
-    def start(games: Array, keys: Array) -> None:
+    def start(games: Array, streams: Array, episodes: Array) -> None:
         for index in range(len(games)):
-            begin(games[index], keys[index])
+            begin(games[index], branch(streams[index], episodes[index]))
 
     @kernel
     def first_illegal(games: Array, actions: Array, active: Array) -> int:

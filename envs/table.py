@@ -117,7 +117,7 @@ class Table:
         if options.get("state") is not None:
             first = self._resumable(options["state"])
         else:
-            first = GameState.start(self.game, branches(source, episode), options.get(self.game.chance_option))
+            first = GameState.start(self.game, source, episode, options.get(self.game.chance_option))
         self._stream, self._episode = source, episode
         self._started, self._actions = (first, first.clone()), []
         self.agents = list(PLAYERS)

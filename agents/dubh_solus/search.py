@@ -25,13 +25,13 @@ _FIRST_CUT, _FINALISTS = 24, 2
 
 
 class SearchSettings(Settings):
-    nodes: Annotated[int, between(1, 10**8)] = 8000
+    nodes: Annotated[int, between(1, 10**8)] = 6000
     depth: Annotated[int, between(1, MAX_DEPTH)] = 4
     width: Annotated[int, between(1, MAX_BEAM)] = 5
     trust: Annotated[Real, Field(ge=0, le=1)] = 0.0
     star: Real = 0.7
-    block: Real = 0.6
-    piece: Real = 0.4
+    block: Real = 0.3
+    piece: Real = 0.2
     snare: Real = 0.0
 
 

@@ -1,0 +1,205 @@
+"""Steps a second of random legal play, with observation and mask, on one core, beside other libraries.
+
+Run `make bench`. Everyone uses the same compiled sampler and their default env and observation.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from importlib import import_module
+from statistics import median
+from types import ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+
+from dasolus.envs import das_v0, dubh_solus_v0
+from dasolus.envs.dubh_solus.record import ASK, LAND, PASS
+
+BATCH = 1024
+ALL_LEGAL = np.ones(1000, np.int8)
+Stepper = Callable[[], int]  # Plays a little, and returns the steps made.
+
+# (ours, peer, the least ratio wanted)
+TARGETS = [
+    ("Dubh Solus, batch", "OpenSpiel chess", 10),
+    ("Das, batch", "Pgx Leduc poker, batch", 3),
+    ("Dubh Solus, AEC", "PettingZoo Connect Four", 4),
+    ("Das, AEC", "PettingZoo Connect Four", 4),
+]
+
+
+@numba.njit
+def sample_one(mask: Any) -> int:
+    """Uniform over the legal actions. Rejection is quick for a dense mask, and counting for a sparse one."""
+    for _ in range(3):
+        guess = int(np.random.random() * len(mask))
+        if mask[guess]:
+            return guess
+    legal = 0
+    for action in range(len(mask)):
+        legal += mask[action] != 0
+    skip, action = int(np.random.random() * legal), 0
+    for action in range(len(mask)):
+        skip -= mask[action] != 0
+        if skip < 0:
+            break
+    return action
+
+
+@numba.njit
+def sample_each(masks: Any) -> Any:
+    actions = np.empty(len(masks), np.int32)
+    for game in range(len(masks)):
+        actions[game] = sample_one(masks[game])
+    return actions
+
+
+def peer(name: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        sys.exit(f'{error}. The peers are an extra: pip install ".[bench]"')
+
+
+def our_batch(module: Any, with_features: bool = False, count_moves: bool = False) -> Stepper:
+    games = module.batch(BATCH, seed=0)
+    step = games.reset()
+
+    def play() -> int:
+        nonlocal step
+        actions = sample_each(step.action_mask)
+        step = games.step(actions)
+        if with_features:
+            module.features(step.observation)
+        return int(((actions >= LAND) & (actions < ASK) | (actions == PASS)).sum()) if count_moves else BATCH
+
+    return play
+
+
+def aec(env: Any) -> Stepper:
+    env.reset(seed=0)
+
+    def play() -> int:
+        env.reset()
+        steps = 0
+        for _ in env.agent_iter():
+            view, _, terminated, truncated, _ = env.last()
+            over = terminated or truncated
+            env.step(None if over else sample_one(view["action_mask"]))
+            steps += not over
+        return steps
+
+    return play
+
+
+def open_spiel(name: str) -> Stepper:
+    game = peer("pyspiel").load_game(name)
+    observation = peer("open_spiel.python.observation").make_observation(game)
+    mask = np.zeros(game.num_distinct_actions(), np.int8)
+
+    def play() -> int:
+        state, steps = game.new_initial_state(), 0
+        while not state.is_terminal():
+            observation.set_from(state, state.current_player())
+            # Its own mask is a Python list of thousands, so it is quicker to fill ours and sample the legal ids.
+            legal = state.legal_actions()
+            mask[:] = 0
+            mask[legal] = 1
+            state.apply_action(legal[sample_one(ALL_LEGAL[: len(legal)])])
+            steps += 1
+        return steps
+
+    return play
+
+
+def pgx(name: str) -> Stepper:
+    jax, env = peer("jax"), peer("pgx").make(name)
+    step_each = jax.vmap(peer("pgx.experimental").auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(state: Any, actions: Any, key: Any) -> Any:
+        keys = jax.random.split(key, BATCH + 1)
+        return step_each(state, actions, keys[1:]), keys[0]
+
+    key = jax.random.PRNGKey(0)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, BATCH))
+
+    def play() -> int:
+        nonlocal state, key
+        state, key = advance(state, sample_each(np.asarray(state.legal_action_mask)), key)
+        state.observation.block_until_ready()
+        return BATCH
+
+    return play
+
+
+def rate(play: Stepper, seconds: float) -> float:
+    steps, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        steps += play()
+    return steps / elapsed
+
+
+def start_up_seconds(module: str, cache: str) -> float:
+    """From a new interpreter to the end of the first step."""
+    program = (
+        f"from dasolus.envs import {module} as game; env = game.env(); env.reset(seed=0); "
+        "env.step(int(env.last()[0]['action_mask'].argmax()))"
+    )
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", program], check=True, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=1.0, help="for each contender in each round")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--skip-start-up", action="store_true")
+    arguments = parser.parse_args()
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    peer("pygame")
+    contenders = {
+        "Dubh Solus, batch": our_batch(dubh_solus_v0),
+        "Dubh Solus, batch, whole moves": our_batch(dubh_solus_v0, count_moves=True),
+        "Dubh Solus, batch, with features": our_batch(dubh_solus_v0, with_features=True),
+        "Dubh Solus, AEC": aec(dubh_solus_v0.env()),
+        "Das, batch": our_batch(das_v0),
+        "Das, batch, with features": our_batch(das_v0, with_features=True),
+        "Das, AEC": aec(das_v0.env()),
+        "OpenSpiel chess": open_spiel("chess"),
+        "Pgx Leduc poker, batch": pgx("leduc_holdem"),
+        "Pgx Kuhn poker, batch": pgx("kuhn_poker"),
+        "PettingZoo Connect Four": aec(peer("pettingzoo").make("aec", "classic/connect_four-v3")),
+    }
+    for play in contenders.values():
+        play()
+    # Taking turns spreads any drift in the machine's speed over all of them.
+    rounds = [
+        {name: rate(play, arguments.seconds) for name, play in contenders.items()} for _ in range(arguments.rounds)
+    ]
+    rates = {name: median(each[name] for each in rounds) for name in contenders}
+    for name, steps in rates.items():
+        print(f"{name:36}{steps:>14,.0f} a second")
+    missed = False
+    for ours, theirs, wanted in TARGETS:
+        ratio = rates[ours] / rates[theirs]
+        missed |= ratio < wanted
+        print(f"{ours} / {theirs}: {ratio:.1f} (target {wanted}){' MISSED' * (ratio < wanted)}")
+    for module in () if arguments.skip_start_up else ("das_v0", "dubh_solus_v0"):
+        with tempfile.TemporaryDirectory() as cache:
+            first, cached = start_up_seconds(module, cache), median(start_up_seconds(module, cache) for _ in range(3))
+        missed |= first >= 40 or cached >= 2
+        print(f"{module}, import to first step: {first:.1f} s compiling (target 40), {cached:.2f} s cached (target 2)")
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
