@@ -1,0 +1,233 @@
+"""Importing this registers `dasolus_das` and `dasolus_dubh_solus` with OpenSpiel."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from ..agents.loading import load
+from ..envs.chance import stream
+from ..envs.checks import IllegalActionError, InputError
+from ..envs.das.game import Das
+from ..envs.dubh_solus.game import DubhSolus
+from ..envs.extras import require
+from ..envs.game import PLAYERS, Game, seat_of
+from ..envs.jit import Array
+from .openspiel_trees import UNSEEN, DasNode, DubhSolusNode, Node
+
+if TYPE_CHECKING:
+    import pyspiel
+    from open_spiel.python import policy
+else:
+    pyspiel = require("pyspiel", "openspiel")
+    policy = require("open_spiel.python.policy", "openspiel")
+
+# OpenSpiel has no parameter that holds a pair.
+_SEAL_PARAMETERS = ("host_seals", "guest_seals")
+
+
+class SpielGame(pyspiel.Game):
+    """`rules` is the game under the options that the parameters name."""
+
+    kind: ClassVar[type[Game]]
+    node_type: ClassVar[type[Node]]
+    title: ClassVar[str]
+
+    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        parameters = self.default_parameters() | dict(params or {})
+        options = dict(parameters)
+        if self.kind is Das:
+            options["seals"] = [options.pop(name) for name in _SEAL_PARAMETERS]
+        self.rules = self.kind(options)
+        self.root = self.node_type.root(self.rules)
+        # Both players lose a level match.
+        zero_sum = not {"series": "match", "reward": "outcome"}.items() <= self.rules.option_values().items()
+        # No game pays less than a forfeit.
+        forfeited = self.root.state.clone()
+        self.rules.kernels.forfeit_both(forfeited.records)
+        info = pyspiel.GameInfo(
+            num_distinct_actions=self.rules.num_actions,
+            max_chance_outcomes=self.node_type.max_chance_outcomes,
+            num_players=2,
+            min_utility=forfeited.returns[0],
+            max_utility=-forfeited.returns[0],
+            utility_sum=0.0 if zero_sum else None,
+            max_game_length=self.node_type.max_decisions(self.rules),
+        )
+        super().__init__(self.game_type(zero_sum), info, parameters)
+
+    def __reduce__(self) -> tuple[type["SpielGame"], tuple[dict[str, Any]]]:
+        return type(self), (self.get_parameters(),)
+
+    @classmethod
+    def default_parameters(cls) -> dict[str, Any]:
+        parameters = cls.kind().option_values()
+        return parameters | dict(zip(_SEAL_PARAMETERS, parameters.pop("seals", ()), strict=False))
+
+    @classmethod
+    def game_type(cls, zero_sum: bool = True) -> pyspiel.GameType:
+        kinds = pyspiel.GameType
+        return pyspiel.GameType(
+            short_name=f"dasolus_{cls.kind.name}",
+            long_name=cls.title,
+            dynamics=kinds.Dynamics.SEQUENTIAL,
+            chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
+            information=kinds.Information.IMPERFECT_INFORMATION,
+            utility=kinds.Utility.ZERO_SUM if zero_sum else kinds.Utility.GENERAL_SUM,
+            reward_model=kinds.RewardModel.TERMINAL,
+            max_num_players=2,
+            min_num_players=2,
+            provides_information_state_string=True,
+            provides_information_state_tensor=True,
+            provides_observation_string=True,
+            provides_observation_tensor=True,
+            parameter_specification=cls.default_parameters(),
+        )
+
+    def new_initial_state(self) -> "SpielState":
+        return SpielState(self)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Mapping[str, Any] | None = None) -> "Observer":
+        if isinstance(iig_obs_type, Mapping):  # OpenSpiel's default observer passes only the parameters.
+            iig_obs_type, params = None, iig_obs_type
+        if params:
+            raise InputError(f"observers take no parameters, but got {', '.join(params)}")
+        if iig_obs_type is None:
+            return Observer(self.rules)
+        if not iig_obs_type.public_info or iig_obs_type.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            raise InputError("an observer must take the public information and one player's private information")
+        if not iig_obs_type.perfect_recall:
+            return Observer(self.rules)
+        return RecallObserver(self.rules, self.max_game_length() + self.node_type.max_chance_nodes(self.rules))
+
+
+class SpielDas(SpielGame):
+    kind, node_type, title = Das, DasNode, "Das"
+
+
+class SpielDubhSolus(SpielGame):
+    kind, node_type, title = DubhSolus, DubhSolusNode, "Dubh Solus"
+
+
+class SpielState(pyspiel.State):
+    def __init__(self, game: SpielGame) -> None:
+        super().__init__(game)
+        self.node = game.root
+
+    def current_player(self) -> int:
+        if self.node.pending_chance is not None:
+            return pyspiel.PlayerId.CHANCE
+        return pyspiel.PlayerId.TERMINAL if self.is_terminal() else self.node.state.player
+
+    def is_terminal(self) -> bool:
+        return self.node.state.over
+
+    def returns(self) -> list[float]:
+        return self.node.state.returns
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        if self.node.pending_chance is None:
+            raise InputError("this is not a chance node")
+        return [(outcome, odds) for outcome, odds in enumerate(self.node.chance_odds().tolist()) if odds > 0]
+
+    def view(self, player: str | int) -> dict[str, Array]:
+        """What an env's `observe` returns, for our agents and `features`."""
+        if self.node.pending_chance is None:
+            return self.node.state.observe(player)
+        no_actions = np.zeros(self.node.game.num_actions, np.int8)
+        return {"observation": self.node.observation(seat_of(player)), "action_mask": no_actions}
+
+    def resample_from_infostate(self, player: int, probability_sampler: Callable[[], float]) -> "SpielState":
+        return resampler(int(probability_sampler() * 2**53))(self, player)
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return np.flatnonzero(self.view(player)["action_mask"]).tolist()
+
+    def _apply_action(self, action: int) -> None:
+        if self.node.pending_chance is not None and action not in dict(self.chance_outcomes()):
+            raise IllegalActionError(f"{action} is not an outcome of the {self.node.pending_chance}")
+        self.node = self.node.child(action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player == pyspiel.PlayerId.CHANCE:
+            return self.node.chance_name(action)
+        return self.node.game.action_name(action)
+
+    def __str__(self) -> str:
+        pending = self.node.pending_chance
+        position = self.node.state.render("all") if pending is None else f"Waiting for the {pending}."
+        return f"{position}\nHistory: {self.history_str()}"
+
+
+class Observer:
+    """The env's observation. `dict` holds its fields by name."""
+
+    def __init__(self, game: Game) -> None:
+        self.tensor = np.zeros(game.layout.size, np.float32)
+        self.dict = {name: self.tensor[span] for name, span in game.layout.items()}
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        self.tensor[:] = state.node.observation(player)
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        values = state.node.observation(player).tolist()
+        return "\n".join(f"{name}: {values[span]}" for name, span in state.node.game.layout.items())
+
+
+class RecallObserver(Observer):
+    """The information state. Its tensor is scaled for a network."""
+
+    def __init__(self, game: Game, longest_history: int) -> None:
+        sizes = {"features": game.num_features, "observation": game.layout.size, "actions": longest_history}
+        self.tensor = np.zeros(sum(sizes.values()), np.float32)
+        self.dict = dict(zip(sizes, np.split(self.tensor, np.cumsum(list(sizes.values()))[:-1]), strict=True))
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        game, observation = state.node.game, state.node.observation(player)
+        seen = np.array(state.node.seen_actions(player))
+        self.tensor.fill(0)
+        if observation.any():  # It is blank until the cards are dealt.
+            self.dict["features"][:] = game.features(observation)
+        self.dict["observation"][:] = observation / game.layout.high
+        self.dict["actions"][: len(seen)] = np.where(seen == UNSEEN, -1, (seen + 1) / game.num_actions)
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        node = state.node
+        seen = " ".join("?" if action == UNSEEN else str(action) for action in node.seen_actions(player))
+        clue = "".join(map(str, node.observation(player)[node.game.layout[node.clue]].tolist()))
+        return f"{PLAYERS[player]} [{seen}] {node.clue}={clue}"
+
+
+class AgentPolicy(policy.Policy):
+    """An agent that has `probabilities`, in both seats. It is named as in `dasolus.agents.load`."""
+
+    def __init__(self, game: SpielGame, agent: Any, seed: int | None = 0, **settings: Any) -> None:
+        super().__init__(game, [0, 1])
+        self.agent: Any = load(agent, game.rules.name, seed, game.rules.option_values(), **settings)
+        if not hasattr(self.agent, "probabilities"):
+            raise InputError(f"agent {self.agent.name!r} has no `probabilities`, which an OpenSpiel policy needs")
+
+    def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
+        view = state.view(state.current_player() if player_id is None else player_id)
+        legal = np.flatnonzero(view["action_mask"])
+        if len(legal) == 0:
+            return {}
+        return dict(zip(legal.tolist(), self.agent.probabilities(view)[legal].tolist(), strict=True))
+
+
+def resampler(seed: int | None = None, **settings: Any) -> Callable[[SpielState, int], SpielState]:
+    """For `ISMCTSBot.set_resampler`. It draws with `sample_state`, and in Dubh Solus takes its `trust`."""
+    random = np.random.default_rng(int(stream(seed, "resample")[0]))
+
+    def resample(state: SpielState, player: int) -> SpielState:
+        # A replay, since OpenSpiel's own record of the history must not keep the true secrets either.
+        sampled = state.get_game().new_initial_state()
+        for action in state.node.resampled_actions(seat_of(player), random, **settings):
+            sampled.apply_action(action)
+        return sampled
+
+    return resample
+
+
+for _game in (SpielDas, SpielDubhSolus):
+    pyspiel.register_game(_game.game_type(), _game)

@@ -1,0 +1,231 @@
+"""Both games as trees in which every deal, roll and sensing is a node of its own.
+
+The kernels draw chance for themselves. A node overwrites each such draw before anyone can see it.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from math import comb
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ..envs.chance import branches, stream
+from ..envs.das import rules as das_rules
+from ..envs.das.game import sensing_odds
+from ..envs.das.text import column_names
+from ..envs.dubh_solus.cards import HANDS, NUM_HANDS, SUIT_SIZE, SUITS, WAYS_TO_DEAL, rows_of
+from ..envs.game import Game
+from ..envs.game_state import GameState
+from ..envs.jit import Array
+
+UNSEEN = -1
+_HOST_ROLL, _GUEST_ROLL, _SENSING, _LAYOUT, _DEAL = "host's roll", "guest's roll", "sensing", "layout", "deal"
+_WAYS_TO_DEAL_FIRST = np.array([np.prod([comb(SUIT_SIZE, count) for count in hand]) for hand in HANDS])
+
+
+class Secret(NamedTuple):
+    step: int
+    kind: str
+    kept_from: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Node(ABC):
+    """A point in the tree. It never changes, so that clones can share it."""
+
+    max_chance_outcomes: ClassVar[int]
+    clue: ClassVar[str]  # The observation's field that, with the actions seen, settles all that a player has seen.
+
+    state: GameState
+    actions: tuple[int, ...] = ()
+    pending_chance: str | None = None
+    secrets: tuple[Secret, ...] = ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    @classmethod
+    def root(cls, game: Game) -> Self:
+        return cls(GameState.start(game, branches(stream(0, "env"), 0), 0))._before_opening_chance()
+
+    @property
+    def game(self) -> Game:
+        return self.state.game
+
+    def observation(self, seat: int) -> Array:
+        return self.state.observe(seat)["observation"]
+
+    def seen_actions(self, seat: int) -> list[int]:
+        seen = list(self.actions)
+        for secret in self.secrets:
+            if seat in secret.kept_from:
+                seen[secret.step] = UNSEEN
+        return seen
+
+    def child(self, action: int) -> Self:
+        state = self.state.clone()
+        if self.pending_chance is None:
+            state.apply(action)
+        return self._followed_by(action, state)
+
+    def draw_chance(self, random: np.random.Generator) -> int:
+        odds = self.chance_odds()
+        return int(random.choice(len(odds), p=odds))
+
+    def resampled_actions(self, seat: int, random: np.random.Generator, **settings: Any) -> list[int]:
+        """Actions that lead from the root to a node that `seat` cannot tell from this one."""
+        actions = self.seen_actions(seat)
+        for secret in self.secrets:
+            if seat in secret.kept_from:
+                actions[secret.step] = self._guess(secret, seat, random, settings)
+        return actions
+
+    def _sample_hidden(self, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> Array:
+        seed = int(random.integers(2**63))
+        return GameState.sample(type(self.game), self.state.observe(seat), seed, **settings).hidden(seat)
+
+    @staticmethod
+    @abstractmethod
+    def max_decisions(game: Game) -> int: ...
+
+    @staticmethod
+    @abstractmethod
+    def max_chance_nodes(game: Game) -> int: ...
+
+    @abstractmethod
+    def chance_odds(self) -> Array:
+        """The chance of each outcome of the pending event."""
+
+    @abstractmethod
+    def chance_name(self, outcome: int) -> str: ...
+
+    @abstractmethod
+    def _before_opening_chance(self) -> Self:
+        """This node, which nobody shares yet, with the kernel's own deal or rolls taken back."""
+
+    @abstractmethod
+    def _followed_by(self, action: int, state: GameState) -> Self:
+        """The next node. `state` is a copy, in which a player's action has already been applied."""
+
+    @abstractmethod
+    def _guess(self, secret: Secret, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> int: ...
+
+
+class DasNode(Node):
+    max_chance_outcomes = das_rules.WILD + 1
+    clue = "tiles"
+
+    @staticmethod
+    def max_decisions(game: Game) -> int:
+        return 4 * _most_games(game)
+
+    @staticmethod
+    def max_chance_nodes(game: Game) -> int:
+        return 3 * _most_games(game)
+
+    def chance_odds(self) -> Array:
+        return self._odds_of(self.pending_chance)
+
+    def chance_name(self, outcome: int) -> str:
+        return f"sense {outcome} tiles" if self.pending_chance == _SENSING else f"roll {self._faces()[outcome]}"
+
+    def _odds_of(self, kind: str | None) -> Array:
+        if kind == _SENSING:
+            return sensing_odds(self._lead())
+        return np.full(self.max_chance_outcomes, 1 / self.max_chance_outcomes)
+
+    def _lead(self) -> int:
+        host_seals, guest_seals = self.game.options.seals
+        return abs(host_seals - guest_seals)
+
+    def _faces(self) -> list[str]:
+        return [name.lower() for name in column_names(self.game.options.tribe)] + ["wild"]
+
+    def _roll(self, state: GameState, host: int = das_rules.WILD, guest: int = das_rules.WILD) -> None:
+        """A wild stands in for a roll that is still to come, since it shows no patron."""
+        faces = self._faces()
+        self.game.fix_chance(state.records, [faces[host], faces[guest]])
+
+    def _before_opening_chance(self) -> Self:
+        if self.state.over or not self.game.options.patrons:
+            return self
+        self._roll(self.state)
+        return replace(self, pending_chance=_HOST_ROLL)
+
+    def _followed_by(self, action: int, state: GameState) -> Self:
+        step, actions, node = len(self.actions), (*self.actions, action), type(self)
+        # The next decision reveals a roll or a layout, but the other player never learns what was sensed.
+        lasting = tuple(secret for secret in self.secrets if secret.kind == _SENSING)
+        if self.pending_chance == _HOST_ROLL:
+            self._roll(state, action)
+            return node(state, actions, _GUEST_ROLL, lasting)
+        if self.pending_chance == _GUEST_ROLL:
+            self._roll(state, self.actions[-1], action)
+            held_back = (Secret(step, _GUEST_ROLL, (0, 1)),) if self.actions[-1] == das_rules.WILD else ()
+            return node(state, actions, None, lasting + held_back)
+        if self.pending_chance == _SENSING:
+            state.records["sensed"] = action
+            return node(state, actions, None, (*self.secrets, Secret(step, _SENSING, (1 - state.player,))))
+        if not self.game.is_secret(action):
+            return node(state, actions, None, lasting)
+        if state.records["games_played"][0] > self.state.records["games_played"][0]:
+            return node(state, actions, None, lasting)._before_opening_chance()
+        state.records["sensed"] = 0
+        layout = Secret(step, _LAYOUT, (state.player,))
+        return node(state, actions, _SENSING if self._lead() else None, (*lasting, layout))
+
+    def _guess(self, secret: Secret, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> int:
+        if secret.kind != _LAYOUT:
+            odds = self._odds_of(secret.kind)
+            return int(random.choice(len(odds), p=odds))
+        tiles = self.game.hidden_layout.read(self._sample_hidden(seat, random, settings), "opposing_tiles")
+        return int(np.argmax((das_rules.LAYOUTS == tiles).all(axis=1)))
+
+
+def _most_games(game: Game) -> int:
+    return {"game": 1, "match": 3, "final": das_rules.MAX_GAMES}[game.options.series]
+
+
+class DubhSolusNode(Node):
+    max_chance_outcomes = NUM_HANDS
+    # Actions alone do not show whether a piece was turned. Any hand that is still possible replays that too.
+    clue = "possible_hands"
+
+    @staticmethod
+    def max_decisions(game: Game) -> int:
+        """For each side: a pick and a landing in each turn, and its questions with their answers."""
+        options = game.options
+        return 2 * (2 * options.turn_limit + 2 * options.stops * options.questions_per_stop)
+
+    @staticmethod
+    def max_chance_nodes(game: Game) -> int:
+        return 2
+
+    def observation(self, seat: int) -> Array:
+        return super().observation(seat) if self.pending_chance is None else np.zeros(self.game.layout.size, np.int16)
+
+    def chance_odds(self) -> Array:
+        ways = WAYS_TO_DEAL[self.actions[0]] if self.actions else _WAYS_TO_DEAL_FIRST
+        return ways / ways.sum()
+
+    def chance_name(self, outcome: int) -> str:
+        return "deal " + ", ".join(f"{count} {suit}" for count, suit in zip(HANDS[outcome], SUITS, strict=True))
+
+    def _before_opening_chance(self) -> Self:
+        return replace(self, pending_chance=_DEAL)
+
+    def _followed_by(self, action: int, state: GameState) -> Self:
+        actions = (*self.actions, action)
+        if self.pending_chance is None:
+            return type(self)(state, actions, None, self.secrets)
+        seat = len(self.actions)
+        if seat == 1:
+            self.game.fix_chance(state.records, HANDS[list(actions)])
+        secrets = (*self.secrets, Secret(seat, _DEAL, (1 - seat,)))
+        return type(self)(state, actions, _DEAL if seat == 0 else None, secrets)
+
+    def _guess(self, secret: Secret, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> int:
+        if self.pending_chance is not None:
+            return self.root(self.game).draw_chance(random)
+        return int(rows_of(self._sample_hidden(seat, random, settings)))

@@ -1,0 +1,227 @@
+"""The OpenSpiel games against OpenSpiel's own checks, and against the envs."""
+
+import json
+import pickle
+import random
+import runpy
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python.algorithms import best_response, exploitability, ismcts, mcts
+from scipy import stats
+
+from dasolus import evaluation
+from dasolus.adapters.openspiel import AgentPolicy, resampler
+from dasolus.envs import IllegalActionError, InputError, das_v0, dubh_solus_v0
+
+ROOT = Path(__file__).parents[2]
+REFERENCE_GAMES = [json.loads(line) for line in (ROOT / "tests/data/dubh_solus_games.jsonl").read_text().splitlines()]
+WILD = 5
+HANDS = dubh_solus_v0.HANDS.tolist()
+every_setup = pytest.mark.parametrize(
+    "name",
+    [
+        "dasolus_das",
+        "dasolus_das(patrons=False,tribe=life)",
+        "dasolus_das(series=match,host_seals=3,tribe=tears)",
+        "dasolus_das(series=final,guest_seals=9,reward=points)",
+        "dasolus_dubh_solus(turn_limit=3)",
+        "dasolus_dubh_solus(turn_limit=2,glas=True,reward=points)",
+    ],
+)
+
+
+def after(game, *actions):
+    state = (pyspiel.load_game(game) if isinstance(game, str) else game).new_initial_state()
+    for action in actions:
+        state.apply_action(action)
+    return state
+
+
+def random_states(game, seed):
+    choices, states = random.Random(seed), [game.new_initial_state()]
+    while not states[-1].is_terminal():
+        states.append(states[-1].child(choices.choice(states[-1].legal_actions())))
+    return states
+
+
+def known(state, player):
+    return state.information_state_string(player), tuple(state.information_state_tensor(player))
+
+
+def shown(state, player):
+    return known(state, player), state.observation_string(player), state.observation_tensor(player)
+
+
+@every_setup
+def test_random_sim_test_passes(name):
+    pyspiel.random_sim_test(pyspiel.load_game(name), num_sims=2, serialize=True, verbose=False)
+
+
+def test_parameters_are_the_options_and_survive_pickling():
+    game = pickle.loads(pickle.dumps(pyspiel.load_game("dasolus_das(guest_seals=2,tribe=blood,reward=points)")))
+    assert game.rules.options == das_v0.env(seals=(0, 2), tribe="blood", reward="points").game.options
+    assert (game.min_utility(), game.max_utility()) == (-8, 8)
+
+
+def test_a_level_match_is_lost_by_both():
+    state = after("dasolus_das(series=match,patrons=False)", *[0] * 6)
+    assert state.returns() == [-1, -1]
+    assert state.get_game().get_type().utility == pyspiel.GameType.Utility.GENERAL_SUM
+
+
+def test_bad_input_is_refused():
+    with pytest.raises(InputError, match="tribe"):
+        pyspiel.load_game("dasolus_das(tribe=death)")
+    with pytest.raises(IllegalActionError, match="outcome"):
+        after("dasolus_das", 6)
+    with pytest.raises(IllegalActionError, match="Legal actions"):
+        after("dasolus_das", 0, 0, 120)
+    with pytest.raises(InputError, match="probabilities"):
+        AgentPolicy(pyspiel.load_game("dasolus_das"), lambda view: 0)
+
+
+def test_chance_follows_the_deck_and_the_seals():
+    first = dict(after("dasolus_dubh_solus").chance_outcomes())
+    second = dict(after("dasolus_dubh_solus", HANDS.index([5, 0, 0, 0])).chance_outcomes())
+    assert [first[row] for row in range(56)] == pytest.approx(stats.multivariate_hypergeom.pmf(HANDS, [13] * 4, 5))
+    assert list(second.values()) == pytest.approx(stats.multivariate_hypergeom.pmf(HANDS, [8, 13, 13, 13], 5))
+    sensing = after("dasolus_das(host_seals=2)", 0, 0, 0)
+    assert dict(sensing.chance_outcomes()) == pytest.approx({0: 9 / 16, 1: 6 / 16, 2: 1 / 16})
+    assert das_v0.OBSERVATION.read(sensing.child(2).view(0)["observation"], "tiles")[1].tolist() == [0, 0, 0, 4, 5]
+
+
+def test_every_game_of_a_series_takes_its_rolls_from_chance_nodes():
+    between = after("dasolus_das(series=match)", 0, 1, 7, 8)
+    assert between.is_chance_node()
+    assert not das_v0.OBSERVATION.read(between.view(0)["observation"], "patrons").any()
+    patrons = das_v0.OBSERVATION.read(between.child(4).child(2).view(0)["observation"], "patrons")
+    assert patrons.argmax(axis=1).tolist() == [4, 2]
+
+
+def test_a_reference_game_ends_as_recorded():
+    recorded = REFERENCE_GAMES[0]
+    game = pyspiel.load_game("dasolus_dubh_solus", recorded["options"])
+    assert after(game, *map(HANDS.index, recorded["hands"]), *recorded["actions"]).returns() == recorded["returns"]
+
+
+@pytest.mark.parametrize(
+    ("name", "player", "one", "other"),
+    [
+        ("dasolus_das", 0, [WILD, 0], [WILD, WILD]),
+        ("dasolus_das", 1, [0, 0, 3], [0, 0, 99]),
+        ("dasolus_das(guest_seals=2)", 1, [0, 0, 0, 1], [0, 0, 6, 1]),
+        ("dasolus_das(guest_seals=2,series=match)", 0, [0, 0, 3, 0, 9, 1, 1], [0, 0, 3, 2, 9, 1, 1]),
+        ("dasolus_dubh_solus", 0, [30, 0, 252, 273], [30, 55, 252, 273]),
+        ("dasolus_dubh_solus", 1, [0], [55]),
+    ],
+)
+def test_secrets_do_not_show(name, player, one, other):
+    assert shown(after(name, *one), player) == shown(after(name, *other), player)
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("dasolus_das", [WILD, 0, 122], [2, 0]),
+        ("dasolus_das(host_seals=2,series=match)", [0, 0, 3, 0, 9, 1, 1], [0, 0, 3, 2, 9, 1, 1]),
+        ("dasolus_dubh_solus", [30, 0, 252, 273, 257, 272], [30, 0, 257, 272, 252, 273]),
+    ],
+)
+def test_information_states_recall_what_the_observation_forgets(name, one, other):
+    first, second = after(name, *one), after(name, *other)
+    assert first.observation_tensor(0) == second.observation_tensor(0)
+    assert first.information_state_string(0) != second.information_state_string(0)
+    assert first.information_state_tensor(0) != second.information_state_tensor(0)
+
+
+def test_information_states_split_hands_as_the_envs_history_does():
+    """Whether a piece is turned depends on Bright's cards, so equal actions can show Dark different things."""
+    game, env = pyspiel.load_game("dasolus_dubh_solus"), dubh_solus_v0.env(illegal="raise")
+    recorded = next(each for each in REFERENCE_GAMES if not each["options"] and each["events"].get("turn"))
+    dark_hand, states = recorded["hands"][1], []
+    for actions in (recorded["actions"][:6], recorded["actions"][:40], recorded["actions"]):
+        for bright_hand in HANDS:
+            env.reset(options={"hands": [bright_hand, dark_hand]})
+            try:
+                for action in actions:
+                    env.step(action)
+            except IllegalActionError:
+                continue
+            state = after(game, HANDS.index(bright_hand), HANDS.index(dark_hand), *actions)
+            states.append((known(state, 1), b"".join(moment.observation.tobytes() for moment in env.history(1))))
+    information, histories = zip(*states, strict=True)
+    assert len(set(information)) == len(set(histories)) == len(set(states)) < len(states)
+
+
+@every_setup
+def test_a_resampled_state_looks_the_same_at_every_step_of_its_history(name):
+    game, resample = pyspiel.load_game(name), resampler(0)
+    for seed in range(3):
+        states = random_states(game, seed)
+        for state in states:
+            for player in range(2):
+                sampled = resample(state, player)
+                assert shown(sampled, player) == shown(state, player)
+                half = state.move_number() // 2
+                assert known(after(game, *sampled.history()[:half]), player) == known(states[half], player)
+
+
+def test_resampling_depends_on_the_view_and_the_seed_alone():
+    def draws(dark_hand, **settings):
+        state, resample = after("dasolus_dubh_solus", 30, dark_hand, 253, 273), resampler(1, **settings)
+        return [resample(state, 0).history()[1] for _ in range(40)]
+
+    assert draws(0) == draws(55)
+    assert Counter(HANDS[row][0] >= 2 for row in draws(0))[False] > 10
+    assert all(HANDS[row][0] >= 2 for row in draws(0, trust=1.0))
+
+
+class Lopsided:
+    """Mixes every action, differently for each thing that it can see."""
+
+    def probabilities(self, view):
+        generator = np.random.default_rng(np.abs(view["observation"]))
+        weights = generator.random(126) ** 20 * view["action_mask"]
+        return weights / weights.sum()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "options"),
+    [
+        ({"tribe": "blood", "reward": "points"}, {"tribe": "blood", "reward": "points"}),
+        ({"host_seals": 1}, {"seals": (1, 0)}),
+    ],
+)
+def test_openspiels_exploitability_equals_ours(parameters, options):
+    game = pyspiel.load_game("dasolus_das", {"patrons": False, **parameters})
+    ours = evaluation.exploitability(Lopsided(), {"patrons": False, **options})
+    assert ours > 0.05
+    assert exploitability.exploitability(game, AgentPolicy(game, Lopsided())) == pytest.approx(ours, abs=1e-9)
+
+
+def test_openspiels_best_response_equals_ours_under_patrons():
+    game = pyspiel.load_game("dasolus_das")
+    rolled = after(game, 0, 3)
+    response = best_response.BestResponsePolicy(game, 0, AgentPolicy(game, Lopsided()), rolled)
+    assert response.value(rolled) == pytest.approx(evaluation.best_response(Lopsided()).patron_values[0, 3])
+
+
+def test_is_mcts_searches_through_questions_without_a_resampler_being_set():
+    game, generator = pyspiel.load_game("dasolus_dubh_solus(turn_limit=2)"), np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, generator), 1.0, 5, random_state=generator)
+    state = after(game, 30, 20, 252)
+    while not state.is_terminal():
+        action = bot.step(state)
+        assert action in state.legal_actions()
+        state.apply_action(action)
+
+
+def test_the_example_grades_an_agent_and_its_search_wins(capsys):
+    runpy.run_path(str(ROOT / "examples/openspiel_tools.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert f"simple Das: {evaluation.exploitability('xen', {'patrons': False}):.4f}" in printed
+    assert "random play: [1.0, -1.0]" in printed
