@@ -34,7 +34,7 @@ class ForeignAgent(Agent):
         super().__init__(game, seed)
         self.inner = inner
         name = getattr(inner, "name", None)
-        self.name = name if isinstance(name, str) else getattr(inner, "__name__", type(inner).__name__)
+        self.name = name if isinstance(name, str) and name else getattr(inner, "__name__", type(inner).__name__)
         self._takes_batches = getattr(inner, "batched", False) is True
         self.one_game_at_a_time = hasattr(inner, "reset") and not self._takes_batches
 
@@ -46,7 +46,7 @@ class ForeignAgent(Agent):
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
         actions = self._call(getattr(self.inner, "act", self.inner), observations, masks, ())
         for observation, mask, action in zip(observations, masks, actions, strict=True):
-            if actions.dtype.kind not in "iu" or not 0 <= action < len(mask) or not mask[action]:
+            if not 0 <= action < len(mask) or not mask[action]:
                 raise RowError(f"agent {self.name!r} played the illegal action {action}", observation)
         return actions
 
@@ -59,10 +59,11 @@ class ForeignAgent(Agent):
         row = seen if seen.ndim == 1 else None
         result = self._guarded(method, {"observation": seen.copy(), "action_mask": mask.copy()}, row)
         numbers = self._guarded(np.asarray, result, row)
-        if numbers.shape != shape or numbers.dtype.kind not in "iuf":
-            wanted = f"numbers of shape {shape}" if shape else "an action id"
+        are_actions = len(shape) < mask.ndim
+        if numbers.shape != shape or numbers.dtype.kind not in ("iu" if are_actions else "iuf"):
+            wanted = f"{'action ids' if are_actions else 'numbers'} of shape {shape}" if shape else "an action id"
             raise RowError(f"agent {self.name!r} returned {reprlib.repr(result)}, not {wanted}", row)
-        return numbers
+        return numbers.astype(np.int64 if are_actions else np.float64)
 
     def _guarded(self, method: Callable[[Any], Any], argument: Any, row: Array | None) -> Any:
         try:
@@ -89,7 +90,7 @@ class ExactForeignAgent(ForeignAgent, ExactAgent):
 def wrap(inner: Any, game: Game, seed: int | None) -> Agent:
     if isinstance(inner, type):
         raise InputError(f"{inner.__name__} is a class: pass an instance of it")
-    if hasattr(inner, "probabilities"):
+    if callable(getattr(inner, "probabilities", None)):
         return ExactForeignAgent(inner, game, seed)
     if hasattr(inner, "act") or callable(inner):
         return ForeignAgent(inner, game, seed)

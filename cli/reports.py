@@ -7,6 +7,7 @@ import numpy as np
 from ..envs.das.rules import NONE
 from ..envs.das.text import column_names
 from ..evaluation.exact import SERIES_NOTE, Solution
+from ..evaluation.faults import changed_options
 from ..evaluation.league.players import CITIES, SEASONS
 from ..evaluation.report import Report
 from .output import say, show_table
@@ -21,19 +22,16 @@ _HONESTY_ROWS = {
 }
 
 
-def _changed_options(game: Any) -> str:
-    defaults = type(game)().option_values()
-    return "".join(f", {key}={value}" for key, value in game.option_values().items() if value != defaults[key])
-
-
 def show_report(report: Report) -> None:
     seats = [name.title() for name in report.game.seat_names]
-    say(f"{report.agent} on {report.game.env_id}{_changed_options(report.game)}, seed {report.seed}")
-    rows = []
+    say(f"{report.agent} on {report.game.env_id}{changed_options(report.game)}, seed {report.seed}")
+    for_points, rows = report.game.options.reward == "points", []
     for match in report.matches:
         for seat, tally in zip(["both", *seats], [match.overall, match.in_seat(0), match.in_seat(1)], strict=True):
             rows.append([match.opponent * (seat == "both"), seat, tally.wins, tally.draws, tally.losses, tally.score])
-    show_table(["Against", "Seat", "Wins", "Draws", "Losses", "Score [95% interval]"], rows, numbers=(2, 3, 4))
+            rows[-1] += [f"{tally.mean_return:+.3f}"] * for_points
+    headings = ["Against", "Seat", "Wins", "Draws", "Losses", "Score [95% interval]", *["Mean margin"] * for_points]
+    show_table(headings, rows, numbers=(2, 3, 4, 6))
     if report.grade is not None:
         say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
     elif report.game.name == "das":
@@ -61,6 +59,7 @@ def solution_json(solution: Solution, pairs: list[tuple[int, int]], against: str
         "game_options": solution.game.option_values(),
         "against": against,
         "value": solution.value,
+        "note": solution.note,
         "values": list(solution.values),
         "patron_values": solution.patron_values.tolist(),
         "wilds": solution.wilds(),
@@ -78,8 +77,8 @@ def solution_json(solution: Solution, pairs: list[tuple[int, int]], against: str
 
 def show_solution(solution: Solution, pairs: list[tuple[int, int]], against: str | None) -> None:
     names, (host_value, guest_value) = _patron_names(solution), solution.values
-    say(f"{f'Best response to {against}' if against else 'Equilibrium'} in Das{_changed_options(solution.game)}")
-    say(f"Value: {_signed(host_value)} as host, {_signed(guest_value)} as guest")
+    say(f"{f'Best response to {against}' if against else 'Equilibrium'} in Das{changed_options(solution.game)}")
+    say(f"Value: {_signed(host_value)} as host, {_signed(guest_value)} as guest ({solution.note})")
     if wilds := solution.wilds():
         values = [[name, *map(_signed, row)] for name, row in zip(names.values(), solution.patron_values, strict=True)]
         show_table(["Host's value: its patron \\ the guest's", *names.values()], values, numbers=range(1, 6))
@@ -88,7 +87,7 @@ def show_solution(solution: Solution, pairs: list[tuple[int, int]], against: str
             *(("guest", name, c) for name, c in zip(names.values(), wilds["guest"], strict=True)),
         ]
         taken = [
-            [who, given, " or ".join(names[c] for c in np.flatnonzero(chances))] for who, given, chances in choices
+            [who, given, " or ".join(names[int(c)] for c in np.flatnonzero(chances))] for who, given, chances in choices
         ]
         show_table(["On a wild", "Host's patron", "Takes"], taken)
     for host, guest in pairs:
@@ -148,8 +147,8 @@ def show_league(result: dict[str, Any], all_brackets: bool) -> None:
     if result["years"]:
         champions = {(each["year"], each["season"], each["city"]): each for each in tournaments}
 
-        def cell(*key: object) -> str:
-            held = champions.get(key)
+        def cell(year: int, season: str, city: str) -> str:
+            held = champions.get((year, season, city))
             return "-" if held is None else f"{held['champion'] or 'none'}{' *' * held['major']}"
 
         dates = [(year, season) for year in range(1, result["years"] + 1) for season in SEASONS]

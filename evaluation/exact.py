@@ -14,6 +14,7 @@ from ..agents.das.plays import plays_of
 from ..agents.das.solver import Evaluated, equilibrium, expected_return, respond
 from ..agents.das.strategy import Strategy, TableAgent, tabulate
 from ..agents.das.tables import MIDDLE, patron_columns, sights
+from ..agents.foreign import ForeignAgent
 from ..agents.loading import load
 from ..envs.chance import derive_seed
 from ..envs.checks import InputError, one_of, tidy_name, whole_between
@@ -28,6 +29,10 @@ SERIES_NOTE = (
     "layout depends on the standing and on the opponent's habits, and a match can be lost by both, so series "
     "are measured by playing them."
 )
+_SAMPLING_NOTE = (
+    "estimated from {:,} actions at each decision. That is biased upwards, since the response also exploits "
+    "sampling noise"
+)
 DEFAULT_SAMPLES = 1000
 _MAX_SAMPLES = 100_000
 
@@ -38,6 +43,11 @@ class Solution:
 
     game: Game
     seats: tuple[Evaluated, Evaluated]
+    samples: int | None = None  # Actions drawn at each decision, if the agent answered has no probabilities.
+
+    @property
+    def note(self) -> str:
+        return "exact" if self.samples is None else _SAMPLING_NOTE.format(self.samples)
 
     @property
     def value(self) -> float:
@@ -110,9 +120,8 @@ class Grade:
         if self.samples is None:
             return "exact"
         return (
-            f"estimated from {self.samples:,} actions at each decision. That is biased upwards, since the response "
-            f"also exploits sampling noise. The same response earns {self.lower:.4f} against fresh samples, which is "
-            "biased downwards"
+            f"{_SAMPLING_NOTE.format(self.samples)}. The same response earns {self.lower:.4f} against fresh samples, "
+            "which is biased downwards"
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -130,7 +139,7 @@ def best_response(
 ) -> Solution:
     """The best response from each seat. An agent without `probabilities` is sampled at each decision."""
     loaded, game = _prepare(agent, game_options, seed)
-    return _respond(game, _strategies(loaded, game, samples, seed))
+    return _respond(loaded, game, samples, seed)
 
 
 def grade(
@@ -138,7 +147,7 @@ def grade(
 ) -> Grade:
     """Exploitability, with how it was measured."""
     loaded, game = _prepare(agent, game_options, seed)
-    response = _respond(game, _strategies(loaded, game, samples, seed))
+    response = _respond(loaded, game, samples, seed)
     # The game's value for one seat is minus that for the other, so it drops out of the average.
     value = max(sum(response.values) / 2, 0.0)
     if isinstance(loaded, ExactAgent):
@@ -170,15 +179,29 @@ def _prepare(agent: Any, options: Mapping[str, Any] | None, seed: int) -> tuple[
     return loaded, _single_game({**loaded.game.option_values(), **(options or {})})
 
 
-def _respond(game: Game, strategies: list[Strategy]) -> Solution:
-    return Solution(game, (respond(game.options, 0, strategies[1]), respond(game.options, 1, strategies[0])))
+def _respond(agent: Agent, game: Game, samples: int, seed: int) -> Solution:
+    as_host, as_guest = _strategies(agent, game, samples, seed)
+    responses = respond(game.options, 0, as_guest), respond(game.options, 1, as_host)
+    return Solution(game, responses, None if isinstance(agent, ExactAgent) else samples)
 
 
 def _strategies(agent: Agent, game: Game, samples: int, seed: int) -> list[Strategy]:
     if isinstance(agent, ExactAgent):
-        return [tabulate(game, seat, agent.probabilities) for seat in range(2)]
+        return [tabulate(game, seat, partial(_chances, agent, seed)) for seat in range(2)]
     frequencies = partial(_frequencies, agent, whole_between("samples", samples, 1, _MAX_SAMPLES), seed)
     return [tabulate(game, seat, frequencies) for seat in range(2)]
+
+
+def _chances(agent: ExactAgent, seed: int, views: dict[str, Array]) -> Array:
+    if not agent.one_game_at_a_time:
+        if isinstance(agent, ForeignAgent):
+            agent.reset(seed)
+        return agent.probabilities(views)
+    rows = []
+    for observation, mask in zip(views["observation"], views["action_mask"], strict=True):
+        agent.reset(seed)  # Each decision is of another game.
+        rows.append(agent.probabilities({"observation": observation, "action_mask": mask}))
+    return np.array(rows)
 
 
 def _frequencies(agent: Agent, samples: int, seed: int, views: dict[str, Array]) -> Array:
@@ -189,7 +212,7 @@ def _frequencies(agent: Agent, samples: int, seed: int, views: dict[str, Array])
         repeated = {key: np.repeat(rows[row : row + 1], at_once, axis=0) for key, rows in views.items()}
         for repeat in range(rounds):
             agent.reset(derive_seed(seed, "sampling", row * rounds + repeat))
-            counts[row] += np.bincount(agent.act(repeated), minlength=counts.shape[1])
+            counts[row] += np.bincount(agent.act(repeated), minlength=agent.game.num_actions)
     return counts / samples
 
 
@@ -201,7 +224,7 @@ def patron_pairs(solution: Solution, names: str | None) -> list[tuple[int, int]]
             raise InputError("simple Das has no patrons")
         return [(NONE, NONE)]
     if names is None or tidy_name(names) == "all":
-        return [(MIDDLE, MIDDLE)] if names is None else list(product(range(COLUMNS), repeat=2))
+        return [(MIDDLE, MIDDLE)] if names is None else list(product(range(COLUMNS), range(COLUMNS)))
     aspects = [name.lower() for name in column_names(options.tribe)]
     if names.count(",") != 1:
         raise InputError(f"patrons must be HOST,GUEST or all, with each of the two from: {', '.join(aspects)}")

@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.base import Agent, AgentError
-from ..agents.foreign import RowError
 from ..envs.batch import Batch
 from ..envs.chance import branches, derive_seed, stream
 from ..envs.checks import InputError
 from ..envs.game import Game
 from ..envs.jit import Array
+from .faults import GameFault, View, changed_options, checked_actions, find_row
 
 _GAMES_AT_ONCE = 1024
-View = dict[str, Array]
 
 
 class Finished(NamedTuple):
@@ -64,26 +63,42 @@ def _play_together(
 ) -> Finished:
     batch = Batch(game, len(seeds), autoreset=False, illegal="raise")
     step, returns = batch.reset(seeds=seeds), np.zeros((len(seeds), 2))
+    agent_seeds = [derive_seed(agent_seed, f"seat {seat}", first) for seat in range(2)]
+    history: list[Array] = []
+
+    def fault(error: AgentError, seat: int, row: int | None) -> GameFault:
+        rules = game.env_id + changed_options(game)
+        if row is None:
+            games = f"games {first} to {first + len(seeds) - 1}"
+            return GameFault(f"{error} (as player_{seat} in {games} of {rules}, though in none of them alone)")
+        played = [int(actions[row]) for actions in history]
+        where = f"as player_{seat} in game {first + row} of {rules}: env seed {seeds[row]}, after the actions {played}"
+        own_seed = f", agent seed {agent_seeds[seat]}" * players[seat].one_game_at_a_time
+        return GameFault(f"{error} ({where}{own_seed})", game.option_values(), int(seeds[row]), played)
+
     for seat, player in enumerate(players):
-        player.reset(derive_seed(agent_seed, f"seat {seat}", first))
+        try:
+            player.reset(agent_seeds[seat])
+        except AgentError as error:
+            raise fault(error, seat, 0) from error
     while not step.done.all():
-        actions = np.zeros(len(seeds), np.int64)
+        actions = np.zeros(len(seeds), np.int16)
         for seat, player in enumerate(players):
             rows = np.flatnonzero((step.player == seat) & ~step.done)
             if not len(rows):
                 continue
-            shown = view = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
+            view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
+            shown = view
             for watcher in watchers:
                 shown = watcher.present(first + rows, seat, shown)
             try:
-                actions[rows] = player.act(shown)
-            except RowError as error:
-                row = rows[(shown["observation"] == error.observation).all(axis=1).argmax()]
-                where = f"as player_{seat} in game {first + row} of {game.env_id}, env seed {seeds[row]}"
-                exact = error.observation is not None or len(rows) == 1
-                raise AgentError(f"{error} ({where}{'' if exact else ', or a later game of its batch'})") from error
+                actions[rows] = checked_actions(player, shown)
+            except AgentError as error:
+                row, cause = find_row(player, shown, error)
+                raise fault(cause, seat, None if row is None else int(rows[row])) from cause
             for watcher in watchers:
                 watcher.witness(first + rows, seat, view, batch.hidden(seat)[rows], actions[rows])
+        history.append(actions)
         step = batch.step(actions, out=step)
         returns += step.rewards
     states = batch.state()

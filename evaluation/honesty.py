@@ -54,8 +54,8 @@ class TalkRecorder(Watcher):
         games, seen = games[rows], view["observation"][rows]
         possible = OBSERVATION.read(seen, "possible_hands")[:, 0] == 1
         yes = TRUE_ANSWERS.T[OBSERVATION.read(seen, "question") - 1].astype(float)
-        free = view["action_mask"][rows, ANSWER_NO : ANSWER_YES + 1].all(axis=1)
-        row, hand = np.nonzero(possible & free[:, None])
+        free = view["action_mask"][rows, ANSWER_NO : ANSWER_YES + 1].all(axis=1, keepdims=True)
+        row, hand = np.nonzero(possible & free)
         noise = bits(yes)
         if len(row):
             imagined = seen[row]

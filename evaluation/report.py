@@ -7,9 +7,11 @@ from typing import Any
 from ..agents.base import Agent
 from ..agents.loading import load
 from ..envs.catalogue import make_game
+from ..envs.chance import derive_seed
 from ..envs.checks import InputError
 from ..envs.game import Game
 from .exact import SERIES_NOTE, Grade, grade
+from .faults import check_apart
 from .hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .honesty import Honesty, TalkRecorder, measure_honesty
 from .matches import Match, count_pairs, play_match
@@ -55,10 +57,16 @@ class Report:
 
 
 def line_up(
-    agent: Any, against: Any, game: str | None, game_options: Mapping[str, Any] | None, honesty: bool = False
+    agent: Any,
+    against: Any,
+    game: str | None,
+    game_options: Mapping[str, Any] | None,
+    honesty: bool = False,
+    seed: int = 0,
 ) -> tuple[Game, Agent, list[Agent]]:
     """Load everyone before any game is played, so that a mistake shows at once."""
-    loaded = load(agent, game, game_options=game_options)
+    # Users' factories get these seeds. With equal ones, two copies of an agent would mirror each other.
+    loaded = load(agent, game, derive_seed(seed, "agent"), game_options)
     played = make_game(loaded.game.name, {**loaded.game.option_values(), **(game_options or {})})
     if honesty and played.name != "dubh_solus":
         raise InputError("honesty is measured in Dubh Solus: Das has no questions")
@@ -66,9 +74,11 @@ def line_up(
         against = [DEFAULT_LISTENER] if honesty else DEFAULT_OPPONENTS[played.name]
     elif isinstance(against, str) or not isinstance(against, Sequence):
         against = [against]
-    opponents = [load(opponent, played.name, game_options=played.option_values()) for opponent in against]
-    if loaded.one_game_at_a_time and any(opponent is agent for opponent in against):
-        raise InputError(f"agent {loaded.name!r} remembers its game, so each seat needs an object of its own")
+    opponents = [
+        load(opponent, played.name, derive_seed(seed, "opponent"), played.option_values()) for opponent in against
+    ]
+    for opponent in opponents:
+        check_apart([loaded, opponent])
     return played, loaded, opponents
 
 
@@ -84,7 +94,7 @@ def evaluate(
 ) -> Report:
     """Play `games` paired games against each opponent. Agents are anything that `load` takes."""
     pairs = count_pairs(games)
-    played, loaded, opponents = line_up(agent, against, game, game_options, honesty)
+    played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed)
     matches, talk, guesses = [], [], []
     for opponent in opponents:
         listeners = [TalkRecorder(loaded, seat, pairs) for seat in range(2) if honesty]

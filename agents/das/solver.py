@@ -1,7 +1,7 @@
 """Equilibria and best responses for one game of Das, die and wild choices included."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -78,9 +78,10 @@ def _solve(table: Array, sight_chance: Array) -> tuple[float, Array, Array]:
     fits[weights == 0] = True
     earned = sparse.vstack([sparse.csr_array(table.T * fitting) for fitting in fits])
     promised = sparse.kron(sparse.eye_array(len(fits)), np.ones((NUM_LAYOUTS, 1)))
+    limits: Any = sparse.hstack([-earned, promised])  # SciPy's stubs allow only dense matrices.
     result = linprog(
         np.append(np.zeros(NUM_LAYOUTS), -weights),
-        A_ub=sparse.hstack([-earned, promised]),
+        A_ub=limits,
         b_ub=np.zeros(len(fits) * NUM_LAYOUTS),
         A_eq=np.append(np.ones(NUM_LAYOUTS), np.zeros(len(fits)))[None],
         b_eq=[1.0],

@@ -12,7 +12,8 @@ from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, NUM_ACTIONS, NUM_QUESTIONS, SPIRIT
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.jit import Array
-from ..base import Agent, ExactAgent, sample
+from ..base import Agent, AgentError, ExactAgent, sample
+from ..foreign import RowError
 from .questions import NO_QUESTION, TRUE_ANSWERS, best_questions
 from .search import Search
 
@@ -86,7 +87,13 @@ class Mannered(Agent):
         talk, rows, offered = self._talk(observations, masks)
         actions = sample(talk, branches(keys, 1))
         if rows.any():
-            actions[rows] = self.mover.choose(_as_heard(observations[rows], self.listens), offered, keys[rows])
+            heard = _as_heard(observations[rows], self.listens)
+            try:
+                actions[rows] = self.mover.choose(heard, offered, keys[rows])
+            except RowError as error:
+                if error.observation is not None:  # The caller knows it only as it was before listening.
+                    error.observation = observations[rows][(heard == error.observation).all(axis=1).argmax()]
+                raise
         return actions
 
     def chance_of_yes(self, observations: Array) -> Array:
@@ -112,7 +119,7 @@ class Mannered(Agent):
             weights[questions != NO_QUESTION, questions[questions != NO_QUESTION]] = 1
         if self.asks is not None:
             offered[:, ASK:ANSWER_NO] = 0
-        rows = ~weights.any(axis=1)
+        rows = np.asarray(~weights.any(axis=1))
         return weights, rows, offered[rows]
 
 
@@ -152,10 +159,20 @@ def chance_of_yes(agent: Agent, observations: Array) -> Array:
     masks[:, ANSWER_NO : ANSWER_YES + 1] = 1
     view = {"observation": observations, "action_mask": masks}
     # These are imagined positions, which must not enter the memory or the random stream of a playing agent.
-    double = agent if isinstance(agent, ExactAgent) and not agent.one_game_at_a_time else copy.deepcopy(agent)
+    double = agent if isinstance(agent, ExactAgent) and not agent.one_game_at_a_time else _copy(agent)
     if isinstance(double, ExactAgent):
         return double.probabilities(view)[:, ANSWER_YES]
     return np.mean([double.act(view) == ANSWER_YES for _ in range(_SAMPLED_ANSWERS)], axis=0)
+
+
+def _copy(agent: Agent) -> Agent:
+    try:
+        return copy.deepcopy(agent)
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}"
+        raise AgentError(
+            f"honesty is measured on copies, but agent {agent.name!r} cannot be copied: {reason}"
+        ) from error
 
 
 def sampled_answers(agent: Agent) -> int | None:

@@ -6,6 +6,8 @@ from typing import Any
 
 from ...agents.base import Agent
 from ...agents.loading import load
+from ...envs.chance import derive_seed
+from ..faults import check_apart
 from .config import LeagueConfig
 
 SEASONS = ("spring", "summer", "fall", "winter")
@@ -55,7 +57,11 @@ class Player:
 def enrol(config: LeagueConfig) -> list[Player]:
     """Players without a city join the four guilds in turn. Those that would share a name are numbered."""
     entrants = [entrant for entrant in config.players for _ in range(entrant.count)]
-    agents = [load(entrant.agent, "das", game_options={"series": "match"}) for entrant in entrants]
+    agents = [
+        load(entrant.agent, "das", derive_seed(config.seed, "player", index), {"series": "match"})
+        for index, entrant in enumerate(entrants)
+    ]
+    check_apart(agents)
     names = [entrant.name or agent.name for entrant, agent in zip(entrants, agents, strict=True)]
     uses, taken, last_number = Counter(names), set(names), Counter[str]()
     players = []

@@ -1,0 +1,78 @@
+"""Tracing an agent's fault to a game that shows it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..agents.base import Agent, AgentError
+from ..agents.dubh_solus.manners import Mannered
+from ..agents.foreign import ForeignAgent, RowError
+from ..envs.checks import InputError
+from ..envs.game import Game
+from ..envs.jit import Array
+
+View = dict[str, Array]
+
+
+class GameFault(AgentError):
+    """An env with `game_options`, reset with `seed` and stepped through `actions`, shows what the agent failed on."""
+
+    def __init__(
+        self, message: str, game_options: Any = None, seed: int | None = None, actions: Sequence[int] = ()
+    ) -> None:
+        super().__init__(message)
+        self.game_options, self.seed, self.actions = game_options, seed, list(actions)
+
+
+def changed_options(game: Game) -> str:
+    defaults = type(game)().option_values()
+    return "".join(f", {key}={value}" for key, value in game.option_values().items() if value != defaults[key])
+
+
+def checked_actions(agent: Agent, view: View) -> Array:
+    """The agent's actions for a batch. A user's subclass of `Agent` has no wrapper to check it."""
+    try:
+        actions = np.asarray(agent.act(view))
+    except (AgentError, InputError):
+        raise
+    except Exception as error:
+        raise RowError(f"agent {agent.name!r} raised {type(error).__name__}: {error}") from error
+    masks = view["action_mask"]
+    if actions.shape != masks.shape[:1] or actions.dtype.kind not in "iu":
+        raise RowError(f"agent {agent.name!r} did not return one action id for each observation")
+    legal = (actions >= 0) & (actions < masks.shape[1])
+    legal &= masks[np.arange(len(masks)), actions * legal] != 0
+    if not legal.all():
+        row = legal.argmin()
+        raise RowError(f"agent {agent.name!r} played the illegal action {actions[row]}", view["observation"][row])
+    return actions
+
+
+def find_row(agent: Agent, view: View, error: AgentError) -> tuple[int | None, AgentError]:
+    """The row that shows a fault, and the fault there. If the error names none, each is tried alone."""
+    observations = view["observation"]
+    if len(observations) == 1:
+        return 0, error
+    if isinstance(error, RowError) and error.observation is not None:
+        matching = np.flatnonzero((observations == error.observation).all(axis=1))
+        if len(matching):
+            return int(matching[0]), error
+    for row in range(len(observations)):
+        try:
+            checked_actions(agent, {key: rows[row : row + 1] for key, rows in view.items()})
+        except AgentError as alone:
+            return row, alone
+    return None, error
+
+
+def check_apart(agents: Sequence[Agent]) -> None:
+    """Refuse one object in two places if it remembers its game, since it would see both players' secrets."""
+    seen = set()
+    for agent in agents:
+        core: Any = agent
+        while isinstance(core, Mannered | ForeignAgent):
+            core = core.mover if isinstance(core, Mannered) else core.inner
+        if agent.one_game_at_a_time and id(core) in seen:
+            raise InputError(f"agent {agent.name!r} remembers its game, so each seat needs an object of its own")
+        seen.add(id(core))
