@@ -1,0 +1,134 @@
+"""The honesty figures, in cases whose answers are known."""
+
+import threading
+from math import comb, log2
+
+import numpy as np
+import pytest
+
+from dasolus.agents import AgentError, load
+from dasolus.envs.dubh_solus_v0 import OBSERVATION
+from dasolus.evaluation import evaluate
+
+GAMES = 60
+
+
+class AsksAboutFire:
+    """Asks whether the opponent holds two fire cards as often as it may, and heeds no answer."""
+
+    batched = True
+
+    def act(self, view):
+        return np.where(view["action_mask"][:, 253], 253, view["action_mask"].argmax(axis=1))
+
+
+def measured(agent, against=None, games=GAMES, **options):
+    options = {"turn_limit": 1, "stops": 1} | options
+    return evaluate(
+        agent, against or AsksAboutFire(), game="dubh_solus", games=games, game_options=options, honesty=True
+    )
+
+
+def bits_in_the_truth(report):
+    """The entropy of the true answer, given the asker's own fire cards."""
+    total = 0
+    for held in OBSERVATION.read(report.matches[0].by_agent_seat[1].states, "hand")[:, 0].tolist():
+        no = sum(comb(13 - held, n) * comb(34 + held, 5 - n) for n in (0, 1)) / comb(47, 5)
+        total -= no * log2(no) + (1 - no) * log2(1 - no)
+    return total / (GAMES / 2)
+
+
+@pytest.mark.parametrize(("answers", "lie_rate"), [("honest", 0), ("always_false", 1)])
+def test_a_constant_liar_reveals_as_much_as_an_honest_player_and_a_repeat_adds_nothing(answers, lie_rate):
+    report = measured(f"greedy+{answers}")
+    bright, dark = report.honesty[0]
+    assert (bright.lie_rate.mean, dark.lie_rate.mean) == (0, lie_rate)
+    assert dark.bits_revealed.mean == pytest.approx(bits_in_the_truth(report), abs=1e-6)
+    assert dark.answers_given == (2, 2, 2)
+    assert dark.questions_asked == (0, 0, 0)
+
+
+@pytest.mark.parametrize("agent", ["greedy", "random", "search_fast", "search_fast+coin_flip"])
+def test_coin_flips_lie_half_the_time_and_reveal_nothing(agent):
+    bright, dark = measured(agent, questions_per_stop=10).honesty[0]
+    assert dark.lie_rate.mean == pytest.approx(0.5, abs=0.1)
+    assert dark.bits_revealed == (0, 0, 0)
+    assert bright.bits_revealed.mean > 0.5
+
+
+def truthful(view):
+    if view["action_mask"][272:274].all():
+        return 272 + (OBSERVATION.read(view["observation"], "hand")[0] >= 2)
+    return np.argmax(view["action_mask"])
+
+
+def test_a_users_agent_without_probabilities_is_measured_by_sampling():
+    honest, own = (measured(agent, games=4).honesty[0][1] for agent in ("greedy+honest", truthful))
+    assert own.bits_revealed.mean == pytest.approx(honest.bits_revealed.mean)
+    assert own.lie_rate.mean == 0
+
+
+def test_an_agent_that_cannot_be_copied_is_named():
+    class Locked:
+        def __init__(self):
+            self.lock, self.act = threading.Lock(), truthful
+
+    with pytest.raises(AgentError, match="'Locked' cannot be copied"):
+        measured(Locked(), games=2)
+
+
+def test_only_lies_are_ever_proven():
+    honest, bluffer, liar = (
+        measured(f"greedy+{answers}", "random+curious", turn_limit=10, stops=3).honesty[0][1]
+        for answers in ("honest", "bluffer", "always_false")
+    )
+    assert honest.lies_proven.mean == bluffer.lies_proven.mean == 0
+    assert bluffer.lie_rate.low > 0.2
+    assert 0 < liar.lies_proven.mean < liar.answers_given.mean
+
+
+@pytest.mark.parametrize(
+    "listener", ["random", "search_fast+ignoring", AsksAboutFire()], ids=["random", "search", "own"]
+)
+def test_scrambling_changes_nothing_for_a_listener_that_ignores_answers(listener):
+    _, dark = measured("greedy+honest", listener, turn_limit=4).honesty[0]
+    assert dark.answers_given.mean > 0
+    assert dark.scrambled_score_change.mean == 0
+
+
+def test_scrambling_costs_a_listener_that_depends_on_the_answers():
+    class Trusting(AsksAboutFire):
+        """Plays well only if Dark has twice said the same."""
+
+        greedy = load("greedy")
+
+        def act(self, view):
+            consistent = (OBSERVATION.read(view["observation"], "answers")[:, 1, 0, 1] == 2).any(axis=1)
+            return np.where(consistent, self.greedy.act(view), super().act(view))
+
+    as_listener = measured(Trusting(), "greedy+honest", games=400, turn_limit=4).honesty[0][0]
+    as_speaker = measured("greedy+honest", Trusting(), games=400, turn_limit=4).honesty[0][1]
+    assert as_listener.scrambled_score_change.high < 0 < as_speaker.scrambled_score_change.low
+    assert as_listener.questions_asked.mean == 2
+
+
+@pytest.mark.parametrize("options", [{"glas": True}, {"dark_may_lie": False}])
+def test_where_nobody_may_lie_there_is_nothing_to_scramble(options):
+    report = measured("greedy+always_false", **options)
+    for seat in report.honesty[0]:
+        assert seat.lie_rate.mean == seat.lies_proven.mean == 0
+        assert seat.scrambled_score_change is None
+    assert report.honesty[0][1].bits_revealed.mean == pytest.approx(bits_in_the_truth(report), abs=1e-6)
+
+
+def test_the_silent_game_has_no_talk():
+    for seat in measured("search_fast+bluffer", stops=0).as_json()["results"][0]["honesty"].values():
+        assert seat.pop("lie_rate") is None
+        assert [figure["mean"] for figure in seat.values()] == [0] * 5
+
+
+def test_measuring_does_not_change_the_games():
+    arguments = {"games": 20, "game_options": {"turn_limit": 3}}
+    plain, watched = (evaluate("search_fast+bluffer", "random", honesty=on, **arguments) for on in (False, True))
+    for seat in range(2):
+        assert np.array_equal(*(each.matches[0].by_agent_seat[seat].states for each in (plain, watched)))

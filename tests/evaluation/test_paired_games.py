@@ -1,0 +1,141 @@
+"""Paired evaluation: chance, scoring, intervals and users' agents."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from dasolus.agents import load
+from dasolus.envs import InputError, das_v0, dubh_solus_v0
+from dasolus.evaluation import best_response, evaluate
+
+SIMPLE_MATCH = {"patrons": False, "series": "match"}
+
+
+def lays(tiles):
+    return lambda view: das_v0.LAYOUTS.tolist().index(tiles)
+
+
+def test_a_pair_shares_its_deal_and_swaps_the_seats():
+    def asker(view):
+        return 252 if view["action_mask"][252] else np.argmax(view["action_mask"])
+
+    report = evaluate(asker, "greedy", game="dubh_solus", games=20, game_options={"turn_limit": 1})
+    layout, (first, second) = dubh_solus_v0.OBSERVATION, (half.states for half in report.matches[0].by_agent_seat)
+    assert np.array_equal(first[:, layout["hand"]], second[:, layout["hand"]])
+    assert np.array_equal(first[:, layout.size :], second[:, layout.size :])
+    assert len(np.unique(first[:, layout["hand"]], axis=0)) > 3
+    assert (layout.read(first, "stops_left") == [2, 3]).all()
+    assert (layout.read(second, "stops_left") == [3, 2]).all()
+
+
+def test_a_pair_shares_its_rolls_across_batches():
+    first, second = evaluate("xen", "min_lew", games=2100).matches[0].by_agent_seat
+    patrons = [das_v0.OBSERVATION.read(half.states, "patrons") for half in (first, second)]
+    assert np.array_equal(*patrons)
+    assert len(patrons[0]) == 1050
+    assert not np.array_equal(patrons[0][:26], patrons[0][1024:])
+
+
+def test_the_seed_settles_the_report():
+    first, again, other = (evaluate("nash", games=100, seed=seed).as_json()["results"] for seed in (1, 1, 2))
+    assert first == again != other
+    assert [result["opponent"] for result in first] == ["random", "conservative"]
+    for result in first:
+        assert result["games"] == 100
+        assert result["score"] == pytest.approx((result["wins"] + result["draws"] / 2) / 100)
+        assert result["wins"] == sum(seat["wins"] for seat in result["by_seat"].values())
+
+
+def test_a_double_loss_scores_nothing_and_a_drawn_game_half():
+    agents = lays([1, 2, 3, 4, 5]), lays([5, 4, 3, 2, 1])
+    match = evaluate(*agents, game="das", games=4, game_options=SIMPLE_MATCH).matches[0].overall
+    assert (match.losses, match.score.mean, match.mean_return) == (4, 0, -1)
+    final = evaluate(*agents, game="das", games=2, game_options=SIMPLE_MATCH | {"series": "final"}).matches[0].overall
+    assert (final.draws, final.score.mean) == (2, 0.5)
+
+
+def test_the_points_reward_changes_the_return_but_not_the_score():
+    agents, options = (lays([2, 3, 4, 5, 1]), lays([5, 4, 3, 2, 1])), SIMPLE_MATCH | {"reward": "points"}
+    overall = evaluate(*agents, game="das", games=4, game_options=options).matches[0].overall
+    assert (overall.wins, overall.score.mean, overall.mean_return) == (4, 1, 6)
+    assert overall.score.low < 0.9
+
+
+@pytest.mark.parametrize("opponent", ["random", "conservative"])
+def test_intervals_cover_the_true_score(opponent):
+    response = best_response(load(opponent, "das"))
+    truth, agent = (np.mean(response.values) + 1) / 2, response.agent()
+    scores = [evaluate(agent, opponent, games=100, seed=seed).matches[0].overall.score for seed in range(60)]
+    assert sum(score.low <= truth <= score.high for score in scores) >= 54
+    assert max(score.high - score.low for score in scores) < 0.25
+
+
+class Diarist:
+    def __init__(self):
+        self.seeds, self.games = [], []
+
+    def reset(self, seed):
+        self.seeds.append(seed)
+        self.games.append([])
+
+    def act(self, view):
+        self.games[-1].append(int(dubh_solus_v0.OBSERVATION.read(view["observation"], "turn")))
+        return np.argmax(view["action_mask"])
+
+
+@pytest.mark.parametrize("manners", [{}, {"answers": "honest"}])
+def test_an_agent_with_a_memory_is_reset_before_every_game_and_sees_one_at_a_time(manners):
+    diarist = Diarist()
+    evaluate(load(diarist, "dubh_solus", **manners), "greedy", games=6, game_options={"turn_limit": 2})
+    assert diarist.games == [[0, 0, 2, 2]] * 3 + [[1, 1, 3, 3]] * 3
+    assert len(set(diarist.seeds)) == 6
+
+
+def test_one_memory_cannot_sit_in_both_seats():
+    diarist = Diarist()
+    for agent in (diarist, load(diarist, "dubh_solus", answers="honest")):
+        with pytest.raises(InputError, match="an object of its own"):
+            evaluate(agent, diarist, game="dubh_solus")
+
+
+FACTORIES = """
+import random
+
+class Seeded:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+
+    def act(self, view):
+        return self.random.randrange(120)
+
+class Resetting(Seeded):
+    def reset(self, seed):
+        self.random.seed(seed)
+"""
+
+
+@pytest.mark.parametrize("path", ["paired_bots:Seeded", "paired_bots:Resetting"])
+def test_a_factory_can_play_itself_without_mirroring(path, tmp_path, monkeypatch):
+    (tmp_path / "paired_bots.py").write_text(FACTORIES)
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    report = evaluate(path, path, game="das", games=40, game_options=SIMPLE_MATCH)
+    tiles = das_v0.SERIES_OBSERVATION.read(report.matches[0].by_agent_seat[0].states, "tiles")
+    assert (tiles[:, 0] == tiles[:, 1]).all(axis=1).sum() < 3
+    assert report.agent == report.matches[0].opponent == path
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"games": 3}, "must be even"),
+        ({"games": 0}, "from 2 to"),
+        ({"seed": -1}, "a seed must be"),
+        ({"against": "greedy"}, "unknown agent"),
+        ({"honesty": True}, "Das has no questions"),
+        ({"game_options": {"glas": True}}, "unknown key"),
+    ],
+)
+def test_mistakes_are_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        evaluate("nash", **arguments)
