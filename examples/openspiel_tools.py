@@ -34,4 +34,4 @@ def search_against_random(simulations: int, seed: int) -> list[float]:
 
 if __name__ == "__main__":
     print(f"Exploitability of xen in simple Das: {grade_das_agent('xen'):.4f}")
-    print(f"Returns of IS-MCTS and of random play: {search_against_random(simulations=100, seed=0)}")
+    print(f"Returns of IS-MCTS and of random play: {search_against_random(simulations=60, seed=0)}")

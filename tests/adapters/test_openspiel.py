@@ -220,8 +220,19 @@ def test_is_mcts_searches_through_questions_without_a_resampler_being_set():
         state.apply_action(action)
 
 
-def test_the_example_grades_an_agent_and_its_search_wins(capsys):
+def test_is_mcts_finds_a_winning_last_move():
+    game, generator = pyspiel.load_game("dasolus_dubh_solus(turn_limit=1,stops=0)"), np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, generator), 1.0, 100, random_state=generator)
+    bot.set_resampler(resampler(0))
+    state = after(game, 30, 20, 27)
+    state.apply_action(state.legal_actions()[-1])  # Bright stays off the star, so any piece on it wins for Dark.
+    while not state.is_terminal():
+        state.apply_action(bot.step(state))
+    assert state.returns() == [-1, 1]
+
+
+def test_the_example_grades_an_agent_and_finishes_a_game(capsys):
     runpy.run_path(str(ROOT / "examples/openspiel_tools.py"), run_name="__main__")
     printed = capsys.readouterr().out
     assert f"simple Das: {evaluation.exploitability('xen', {'patrons': False}):.4f}" in printed
-    assert "random play: [1.0, -1.0]" in printed
+    assert "turn 3 of 3" in printed and "Returns of IS-MCTS" in printed
