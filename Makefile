@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := envs agents adapters evaluation training cli configs
+LIBRARIES := rllib torchrl tianshou
 
-.PHONY: demo test lint types bench
+.PHONY: demo test test-integrations $(LIBRARIES:%=test-%) lint types bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -15,6 +16,17 @@ demo: .venv/installed
 test: lint types
 	$(BIN)/pytest
 
+test-integrations: $(LIBRARIES:%=test-%)
+
+$(LIBRARIES:%=test-%): test-%: .venv-%/installed
+	.venv-$*/bin/pytest tests/integrations/test_$*_example.py tests/integrations/test_feature_wrappers.py
+
+# These libraries' pins clash, so each has an environment of its own.
+$(LIBRARIES:%=.venv-%/installed): .venv-%/installed: pyproject.toml tests/integrations/constraints/%.txt
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install --quiet --constraint tests/integrations/constraints/$*.txt --editable ".[$*]" pytest
+	touch $@
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -23,7 +35,7 @@ lint: .venv/installed
 types: .venv/installed
 	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && ln -s "$(CURDIR)" "$$folder/dasolus" && cd "$$folder" && \
 	MYPYPATH="$$folder" "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" \
-		--cache-dir "$(CURDIR)/.mypy_cache" $(PACKAGES:%=-p dasolus.%) -p dasolus.benchmarks
+		--cache-dir "$(CURDIR)/.mypy_cache" $(PACKAGES:%=-p dasolus.%) -p dasolus.benchmarks -p dasolus.examples
 
 bench: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
