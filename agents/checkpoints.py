@@ -16,6 +16,7 @@ from ..envs.checks import InputError, Real, Settings, between
 from ..envs.stored import parse_json, read_limited, unwrap, wrap
 from .networks import NetworkSettings, build_network
 from .neural import NeuralAgent
+from .trust import refuse_code
 
 DESCRIPTION, WEIGHTS, TRAINING_STATE = "checkpoint.json", "weights.safetensors", "training.safetensors"
 CHECKPOINTS = "checkpoints"  # Within a run folder.
@@ -58,7 +59,9 @@ def write_checkpoint(folder: Path, description: Description, files: Mapping[str,
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
     contents = {
-        name: safetensors.torch.save({key: tensor.detach().cpu().contiguous() for key, tensor in tensors.items()})
+        name: safetensors.torch.save(
+            {key: tensor.detach().cpu().contiguous().clone() for key, tensor in tensors.items()}
+        )
         for name, tensors in files.items()
     }
     document = wrap(description.model_dump(mode="json"), _FORMAT, _FORMAT_VERSION)
@@ -100,13 +103,20 @@ def load_weights(network: nn.Module, tensors: Mapping[str, Tensor], source: Path
 
 
 def load_agent(
-    path: Path, game: str | None, seed: int | None, game_options: Mapping[str, Any] | None, argmax: bool = False
+    path: Path,
+    game: str | None,
+    seed: int | None,
+    game_options: Mapping[str, Any] | None,
+    trust_code: bool,
+    argmax: bool = False,
 ) -> NeuralAgent:
     """Options that are not given stay as they were in training."""
     folder = find_checkpoint(path)
     description = read_description(folder)
     if game not in (None, description.game):
         raise InputError(f"{path} plays {description.game}, not {game}")
+    if not trust_code:
+        refuse_code([description.network.name], str(folder / DESCRIPTION))
     trained = make_game(description.game, description.game_options)
     network = build_network(trained, description.network)
     load_weights(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)

@@ -1,7 +1,7 @@
 """Agents by name, path or object."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from .das.roster import ROSTER as DAS_ROSTER
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.roster import ROSTER as DUBH_SOLUS_ROSTER
 from .foreign import call_factory, is_import_path, wrap
+from .trust import CONSENT
 
 ROSTERS: dict[str, dict[str, Entry]] = {"das": DAS_ROSTER, "dubh_solus": DUBH_SOLUS_ROSTER}
 
@@ -21,12 +22,15 @@ def load(
     game: str | None = None,
     seed: int | None = 0,
     game_options: Mapping[str, Any] | None = None,
+    *,
+    trust_code: bool = False,
     **settings: Any,
 ) -> Agent:
     """Make an agent from a name, a checkpoint, a run folder, `package.module:factory` or the user's own object.
 
     `game` may be left out where the agent settles it. In Dubh Solus any of these can be followed by manners,
     as in `search+bluffer`, or take them as `answers=`, `listens=` and `asks=`. Other keywords are the agent's.
+    An SB3 `.zip`, or a checkpoint whose network is an import path, can run code and needs `trust_code`.
     """
     game = None if game is None else game_name(game)
     manners = [one_of(f"value of {key}", settings.pop(key), MANNERS[key]) for key in MANNERS if key in settings]
@@ -35,7 +39,7 @@ def load(
         name = "+".join([agent, *manners])
         agent, named_manners = split_manners(agent)
         manners = named_manners + manners
-    loaded = _load_mover(agent, game, seed, game_options, settings)
+    loaded = _load_mover(agent, game, seed, game_options, trust_code, settings)
     if manners:
         loaded = with_manners(loaded, manners, seed)
     if name is not None or isinstance(agent, os.PathLike):
@@ -53,15 +57,13 @@ def split_manners(text: str) -> tuple[str, list[str]]:
     return text, [one_of("manner", manner, known) for manner in manners]
 
 
-def refuse_code(names: Iterable[str], source: str, typed: Sequence[str] = ()) -> None:
-    """An import path runs code, which a file must not do without consent. Having typed it is consent."""
-    for name in names:
-        if is_import_path(name.split("+")[0]) and not any(name in text for text in typed):
-            raise InputError(f"{source} names the import path {name!r}, which runs code: pass --trust-code to allow it")
-
-
 def _load_mover(
-    agent: Any, game: str | None, seed: int | None, options: Mapping[str, Any] | None, settings: dict[str, Any]
+    agent: Any,
+    game: str | None,
+    seed: int | None,
+    options: Mapping[str, Any] | None,
+    trust_code: bool,
+    settings: dict[str, Any],
 ) -> Agent:
     if isinstance(agent, str):
         games = [name for name in GAMES if game in (None, name) and tidy_name(agent) in ROSTERS[name]]
@@ -78,14 +80,34 @@ def _load_mover(
             names = dict.fromkeys(name for key in GAMES if game in (None, key) for name in ROSTERS[key])
             raise InputError(f"{unknown('agent', agent, names)}, or the path of a checkpoint or run folder")
     if isinstance(agent, str | os.PathLike):
-        if not os.path.exists(agent):
-            raise InputError(f"there is no checkpoint or run folder at {agent}")
-        from .checkpoints import load_agent  # Only neural agents pay for importing torch.
-
         _check_keywords("a checkpoint", settings, ("argmax",))
-        return load_agent(Path(agent), game, seed, options, **settings)
+        return _load_file(Path(agent), game, seed, options, trust_code, **settings)
     _check_keywords("an agent object", settings, ())
     return _adopt(agent, game, seed, options)
+
+
+def _load_file(
+    path: Path,
+    game: str | None,
+    seed: int | None,
+    options: Mapping[str, Any] | None,
+    trust_code: bool,
+    argmax: bool = False,
+) -> Agent:
+    if not os.path.exists(path):
+        raise InputError(f"there is no checkpoint or run folder at {path}")
+    is_zip = path.is_file() and path.suffix.lower() == ".zip"
+    if is_zip and not trust_code:
+        raise InputError(f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {CONSENT}")
+    # Only neural agents pay for importing torch.
+    from .checkpoints import load_agent
+    from .sb3_zip import load_zip
+
+    return (
+        load_zip(path, game, seed, options, argmax)
+        if is_zip
+        else load_agent(path, game, seed, options, trust_code, argmax)
+    )
 
 
 def _adopt(agent: Any, game: str | None, seed: int | None, options: Mapping[str, Any] | None) -> Agent:

@@ -1,10 +1,11 @@
 """The built-in networks. Each maps features to action logits, a value and, if asked, a guess at the opposing hand."""
 
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from ..envs.checks import InputError, Real, Settings, between, unknown
@@ -14,6 +15,7 @@ from ..envs.dubh_solus.features import FEATURES, GLOBAL_FEATURES, TRIANGLE_FEATU
 from ..envs.dubh_solus.game import DubhSolus
 from ..envs.dubh_solus.record import ASK, NUM_ACTIONS
 from ..envs.game import Game
+from .foreign import import_object, is_import_path
 
 
 class NetworkSettings(Settings):
@@ -23,6 +25,7 @@ class NetworkSettings(Settings):
     material_prior: Real = 0.0
     belief_head: bool = False
     blank: tuple[str, ...] = ()
+    options: dict[str, Any] = Field(default_factory=dict)  # For users' own networks.
 
 
 class Outputs(NamedTuple):
@@ -114,21 +117,47 @@ def _default(game: Game, settings: NetworkSettings) -> nn.Module:
 
 NetworkFactory = Callable[[Game, NetworkSettings], nn.Module]
 _NETWORKS: dict[str, NetworkFactory] = {"default": _default, "flat": FlatNetwork}
+_BUILT_IN = tuple(_NETWORKS)
+
+
+def register_network(name: str, factory: NetworkFactory) -> None:
+    """Let configs and checkpoints use `network.name: <name>` in this process.
+
+    `factory(game, settings)` returns a module that maps `(batch, game.num_features)` features to logits of shape
+    `(batch, game.num_actions)` and values of shape `(batch,)`.
+    """
+    if name in _BUILT_IN or is_import_path(name):
+        raise InputError(f"{name!r} cannot be registered: choose a plain name other than {' and '.join(_BUILT_IN)}")
+    _NETWORKS[name] = factory
 
 
 def check_network(game: Game, settings: NetworkSettings) -> None:
-    if settings.name not in _NETWORKS:
-        raise unknown("network", settings.name, _NETWORKS)
+    if settings.name not in _NETWORKS and not is_import_path(settings.name):
+        hint = "package.module:factory, or a name given to register_network"
+        raise InputError(f"{unknown('network', settings.name, _NETWORKS)}, {hint}")
     for field in settings.blank:
         if field not in game.layout:
             raise unknown("observation field to blank", field, game.layout)
-    if (settings.belief_head or settings.material_prior) and (settings.name == "flat" or game.name != DubhSolus.name):
-        raise InputError("belief_head and material_prior need the default network for dubh_solus")
+    if settings.belief_head and (settings.name == "flat" or game.name != DubhSolus.name):
+        raise InputError("belief_head needs dubh_solus, and a network other than flat")
 
 
-def build_network(game: Game, settings: NetworkSettings, seed: int = 0) -> nn.Module:
-    """A new network. The caller's torch random state is left as it was."""
+def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -> nn.Module:
+    """A new network. With a seed, torch's global generator is left as it was. Without one it is drawn from."""
     check_network(game, settings)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        return _NETWORKS[settings.name](game, settings)
+    factory = _NETWORKS.get(settings.name) or import_object(settings.name)
+    with torch.random.fork_rng(devices=[], enabled=seed is not None):
+        if seed is not None:
+            torch.default_generator.manual_seed(seed)
+        try:
+            network = factory(game, settings)
+            outputs = network.eval()(torch.zeros(2, game.num_features))
+            shapes = [tuple(output.shape) for output in outputs if output is not None]
+        except Exception as error:
+            raise InputError(f"the network {settings.name!r} raised {type(error).__name__}: {error}") from error
+    wanted = [(2, game.num_actions), (2,), *[(2, NUM_HANDS)] * settings.belief_head]
+    if shapes != wanted:
+        raise InputError(
+            f"for two rows of features the network {settings.name!r} must return shapes {wanted}, not {shapes}"
+        )
+    return network

@@ -10,6 +10,7 @@ from ..envs.checks import InputError
 from ..envs.dubh_solus.beliefs import belief
 from ..envs.game import Game
 from ..envs.jit import Array
+from ..envs.layout import Layout
 from .base import ExactAgent
 from .networks import NetworkSettings, Outputs
 
@@ -26,6 +27,13 @@ def hand_log_chances(hand_logits: Tensor, deck_odds: Tensor) -> Tensor:
     return masked_log_softmax(hand_logits + deck_odds.clamp_min(1e-30).log(), deck_odds > 0)
 
 
+def fitted(observations: Array, layout: Layout) -> Array:
+    """A copy in a network's layout. Single games and series stand in for each other as a series' first game."""
+    copy = np.zeros((len(observations), layout.size), np.int16)
+    copy[:, : observations.shape[1]] = observations[:, : layout.size]
+    return copy
+
+
 class NeuralAgent(ExactAgent):
     def __init__(
         self, game: Game, seed: int | None, network: nn.Module, settings: NetworkSettings, argmax: bool = False
@@ -40,12 +48,9 @@ class NeuralAgent(ExactAgent):
 
     def inputs(self, observations: Array) -> Tensor:
         layout = self._trained_on.layout
-        if self.settings.blank or observations.shape[1] != layout.size:
-            # To a network for single games a series shows just this game. To one for series, a game is the first.
-            given, observations = observations[:, : layout.size], np.zeros((len(observations), layout.size), np.int16)
-            observations[:, : given.shape[1]] = given
-            for field in self.settings.blank:
-                observations[:, layout[field]] = 0
+        observations = fitted(observations, layout)
+        for field in self.settings.blank:
+            observations[:, layout[field]] = 0
         return torch.from_numpy(self.game.features(observations)).to(self.device)
 
     @torch.no_grad()

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs as it runs, so that `--help` is quick."""
 
+import os
 import shlex
 import sys
 from importlib.metadata import version
@@ -78,14 +79,22 @@ def evaluate(
     option: GameOptions = None,
     honesty: Annotated[bool, Option("--honesty", help="Also measure its questions and lies.")] = False,
     json: Json = False,
+    trust_code: TrustCode = False,
 ) -> None:
     """Score an agent in paired games."""
     from .. import evaluation
     from .reports import show_report
 
-    names = [name.strip() for text in against or () for name in ([text] if Path(text).exists() else text.split(","))]
+    names = [name.strip() for text in against or () for name in ([text] if os.path.exists(text) else text.split(","))]
     report = evaluation.evaluate(
-        agent, names or None, game=game, games=games, seed=seed, game_options=_options(option), honesty=honesty
+        agent,
+        names or None,
+        game=game,
+        games=games,
+        seed=seed,
+        game_options=_options(option),
+        honesty=honesty,
+        trust_code=trust_code,
     )
     print(as_json(report.as_json())) if json else show_report(report)
 
@@ -99,13 +108,18 @@ def solve(
     against: Annotated[str | None, Option(metavar="AGENT", help="Find the best response to this agent.")] = None,
     option: GameOptions = None,
     json: Json = False,
+    trust_code: TrustCode = False,
 ) -> None:
     """Solve one game of Das exactly."""
+    from ..agents import load
     from ..evaluation import exact
     from .reports import show_solution, solution_json
 
     rules = _options([*(options or ()), *(option or ())])
-    solution = exact.solve(**rules) if against is None else exact.best_response(against, rules)
+    if against is None:
+        solution = exact.solve(**rules)
+    else:
+        solution = exact.best_response(load(against, "das", game_options=rules, trust_code=trust_code), rules)
     pairs = exact.patron_pairs(solution, patrons)
     print(as_json(solution_json(solution, pairs, against))) if json else show_solution(solution, pairs, against)
 

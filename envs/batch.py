@@ -69,14 +69,14 @@ class Batch:
     def __len__(self) -> int:
         return self.size
 
-    def reset(self, *, seed: int | None = None, seeds: Any = None, **chance: Any) -> Step:
-        """Start every game's next episode.
+    def reset(self, *, seed: int | None = None, seeds: Any = None, active: Any = None, **chance: Any) -> Step:
+        """Start the next episode of every game, or of the `active` ones.
 
         `seed` starts the batch over. `seeds` gives each game the chance of `env.reset(seed=...)` with its
         own seed. `hands` or `rolls` fix chance for this episode, for all games alike or one by one.
         """
         for name in chance:
-            one_of("reset argument", name, ("seed", "seeds", self.game.chance_option))
+            one_of("reset argument", name, ("seed", "seeds", "active", self.game.chance_option))
         if seed is not None and seeds is not None:
             raise InputError("give seed or seeds, not both")
         sources, episodes = self._streams, self._episodes + 1
@@ -91,6 +91,14 @@ class Batch:
         self.game.kernels.start(records, sources, episodes)
         if chance.get(self.game.chance_option) is not None:
             self.game.fix_chance(records, chance[self.game.chance_option])
+        if active is not None:
+            starting = self._one_each("active", active, "b")
+            fresh, records = records, self._records
+            # As bytes, since NumPy copies a record field by field.
+            records.view(np.uint8).reshape(self.size, -1)[starting] = fresh.view(np.uint8).reshape(self.size, -1)[
+                starting
+            ]
+            sources, episodes = np.where(starting, sources, self._streams), np.where(starting, episodes, self._episodes)
         self._started, self._streams, self._episodes = records, sources, episodes
         return self._report(self._blank_step(None))
 

@@ -39,7 +39,7 @@ class Game(ABC):
     layouts: ClassVar[tuple[Layout, ...]]  # Every shape that an observation can have.
     hidden_layout: ClassVar[Layout]
     layout: Layout
-    num_features: int
+    feature_layout: Layout
 
     def __init__(self, options: Mapping[str, Any] | None = None) -> None:
         self.options: Any = self.options_type.parse({} if options is None else options, f"{self.name} options")
@@ -50,6 +50,10 @@ class Game(ABC):
     @property
     def env_id(self) -> str:
         return f"{self.name}_v{self.env_version}"
+
+    @property
+    def num_features(self) -> int:
+        return self.feature_layout.size
 
     @cached_property
     def unstarted(self) -> Array:

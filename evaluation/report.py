@@ -63,10 +63,11 @@ def line_up(
     game_options: Mapping[str, Any] | None,
     honesty: bool = False,
     seed: int = 0,
+    trust_code: bool = False,
 ) -> tuple[Game, Agent, list[Agent]]:
     """Load everyone before any game is played, so that a mistake shows at once."""
     # Users' factories get these seeds. With equal ones, two copies of an agent would mirror each other.
-    loaded = load(agent, game, derive_seed(seed, "agent"), game_options)
+    loaded = load(agent, game, derive_seed(seed, "agent"), game_options, trust_code=trust_code)
     played = make_game(loaded.game.name, {**loaded.game.option_values(), **(game_options or {})})
     if honesty and played.name != "dubh_solus":
         raise InputError("honesty is measured in Dubh Solus: Das has no questions")
@@ -75,7 +76,8 @@ def line_up(
     elif isinstance(against, str) or not isinstance(against, Sequence):
         against = [against]
     opponents = [
-        load(opponent, played.name, derive_seed(seed, "opponent"), played.option_values()) for opponent in against
+        load(opponent, played.name, derive_seed(seed, "opponent"), played.option_values(), trust_code=trust_code)
+        for opponent in against
     ]
     for opponent in opponents:
         check_apart([loaded, opponent])
@@ -91,10 +93,11 @@ def evaluate(
     seed: int = 0,
     game_options: Mapping[str, Any] | None = None,
     honesty: bool = False,
+    trust_code: bool = False,
 ) -> Report:
     """Play `games` paired games against each opponent. Agents are anything that `load` takes."""
     pairs = count_pairs(games)
-    played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed)
+    played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed, trust_code)
     matches, talk, guesses = [], [], []
     for opponent in opponents:
         listeners = [TalkRecorder(loaded, seat, pairs) for seat in range(2) if honesty]

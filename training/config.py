@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ..agents.loading import refuse_code
 from ..agents.networks import NetworkSettings, check_network
+from ..agents.trust import refuse_code
 from ..envs.catalogue import game_name, make_game
 from ..envs.checks import AnyCase, InputError, Real, Seed, Settings, between, is_whole
 from ..envs.config_files import find_config, read_config, with_overrides
@@ -85,7 +86,7 @@ class CheckpointSettings(Settings):
 class Config(Settings):
     game: Annotated[str, BeforeValidator(game_name)]
     game_options: dict[str, Any] = Field(default_factory=dict)
-    algorithm: Annotated[Literal["ppo"], AnyCase] = "ppo"
+    algorithm: Annotated[Literal["ppo", "sb3_maskable_ppo"], AnyCase] = "ppo"
     total_steps: _Steps = 1_000_000
     seed: Seed = 0
     device: Annotated[str, AnyCase] = "cpu"
@@ -105,6 +106,11 @@ class Config(Settings):
         game = self.make_game()
         check_network(game, self.network)
         count_pairs(self.evaluation.games)
+        extras = (
+            self.ppo.magnet_weight.start or self.ppo.magnet_weight.end or self.network.belief_head or self.network.blank
+        )
+        if extras and self.algorithm != "ppo":
+            raise InputError("ppo.magnet_weight, network.belief_head and network.blank need algorithm: ppo")
         if not any(self.opponents.values()):
             raise InputError("opponents needs at least one weight above zero")
         if self.ppo.num_envs * self.ppo.rollout_steps * game.num_features * 4 > MAX_ROLLOUT_BYTES:
@@ -126,15 +132,23 @@ class Config(Settings):
         return values
 
 
+def _overridden(values: Mapping[str, Any], overrides: list[str]) -> dict[str, Any]:
+    """Shorthand and defaults are spelled out first where possible, so that an override can reach inside them."""
+    with suppress(InputError):
+        values = Config.parse(values, "").model_dump(mode="json")
+    return with_overrides(values, overrides)
+
+
 def load_config(
     source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str] = (), trust_code: bool = False
 ) -> Config:
     """A validated config, from a shipped name, a YAML file or a mapping, with `KEY=VALUE` overrides."""
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
     if isinstance(source, Mapping):
-        return Config.parse(with_overrides(source, overrides), "config")
-    values = read_config(find_config(source))
-    config = Config.parse(with_overrides(values, overrides), os.fspath(source))
+        return Config.parse(_overridden(source, overrides), "config")
+    config = Config.parse(_overridden(read_config(find_config(source)), overrides), os.fspath(source))
     if not trust_code:
-        refuse_code([*config.opponents, *config.evaluation_opponents], os.fspath(source), overrides)
+        refuse_code(
+            [config.network.name, *config.opponents, *config.evaluation_opponents], os.fspath(source), overrides
+        )
     return config

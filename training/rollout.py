@@ -1,5 +1,6 @@
-"""Collecting the learner's decisions from a batch of games, and crediting them seat by seat."""
+"""Collecting the learner's decisions from a batch of games."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,123 +10,123 @@ from torch import Tensor
 from ..agents.base import sample
 from ..agents.networks import Outputs
 from ..agents.neural import NeuralAgent, masked_log_softmax
+from ..agents.opposition import NOBODY, Opposition
 from ..envs.batch import Batch, Step
+from ..envs.chance import derive_seed
 from ..envs.dubh_solus.beliefs import belief
 from ..envs.dubh_solus.cards import rows_of
+from ..envs.game import PLAYERS
 from ..envs.jit import Array
-from .config import PPOSettings
-from .opponents import LEARNER, OpponentPool
+from .advantages import advantages_by_seat
+from .config import Config
+from .opponents import OpponentPool
+
+LEARNER = NOBODY
+_RECORDED = ("masks", "deck_odds", "situations", "actions", "log_chances", "opposing_hands")
 
 
 class Rollout(NamedTuple):
-    """One row for each decision of the learner's."""
+    """Decisions made at once on equal observations share a situation, which spares a small game most of its work."""
 
+    # One row for each situation
     features: Tensor
     masks: Tensor
+    deck_odds: Tensor  # Empty without a belief head, like `opposing_hands`.
+    # One row for each decision of the learner's
+    situations: Tensor
     actions: Tensor
     log_chances: Tensor
+    opposing_hands: Tensor
     advantages: Tensor
     returns: Tensor
-    deck_odds: Tensor  # This and the next are empty without a belief head.
-    opposing_hands: Tensor
-    usable: Array  # The rows whose sequel is known.
+    usable: Array  # The decisions whose sequel is known.
     game_returns: Array  # The learner's returns in finished games against others.
 
 
-def advantages_by_seat(
-    seats: Array, deciding: Array, values: Array, rewards: Array, done: Array, gamma: float, gae_lambda: float
-) -> tuple[Array, Array]:
-    """Generalised advantages along each seat's own chain of decisions, and where they are defined.
-
-    Arrays are [time, game], and `rewards` also has the seat. A decision is credited with all that its seat is
-    paid until it next decides, whoever's action brings that about. A seat's last decision in an unfinished game
-    has no sequel yet, so it only lends its value to the one before.
-    """
-    length, size = seats.shape
-    advantages, defined = np.zeros((length, size), np.float32), np.zeros((length, size), bool)
-    next_value, next_advantage, paid = (np.zeros((size, 2), np.float32) for _ in range(3))
-    has_sequel = np.zeros((size, 2), bool)
-    for time in reversed(range(length)):
-        ended = done[time]
-        next_value[ended] = next_advantage[ended] = paid[ended] = 0
-        has_sequel[ended] = True
-        paid += rewards[time]
-        games = np.flatnonzero(deciding[time])
-        chain = games, seats[time, games]
-        surprise = paid[chain] + gamma * next_value[chain] - values[time, games]
-        advantage = (surprise + gamma * gae_lambda * next_advantage[chain]) * has_sequel[chain]
-        advantages[time, games], defined[time, games] = advantage, has_sequel[chain]
-        next_value[chain], next_advantage[chain], paid[chain], has_sequel[chain] = (
-            values[time, games],
-            advantage,
-            0,
-            True,
-        )
-    return advantages, defined
-
-
 class Collector:
-    def __init__(self, learner: NeuralAgent, pool: OpponentPool, settings: PPOSettings, seed: int) -> None:
-        self._learner, self._pool, self._settings = learner, pool, settings
-        self.games = Batch(learner.game, settings.num_envs, seed, illegal="raise")
+    def __init__(self, learner: NeuralAgent, pool: OpponentPool, config: Config) -> None:
+        self._learner, self._pool, self._config, settings = learner, pool, config, config.ppo
+        self.games = Batch(learner.game, settings.num_envs, derive_seed(config.seed, "games"), illegal="raise")
         self.step: Step = self.games.reset()
+        self._opposition = Opposition(settings.num_envs)
+        self._seating = np.full((settings.num_envs, 2), LEARNER)  # [game, seat]: that, or an index into the pool
+        self._seat_new_games(np.arange(settings.num_envs), np.random.default_rng(config.seed))
         # By far the largest array, so it is allocated once.
         rows = settings.num_envs * settings.rollout_steps
         self._features = torch.empty(rows, learner.game.num_features, device=learner.device)
+        self._situations = 0
 
-    @torch.no_grad()
     def collect(self, random: np.random.Generator) -> Rollout:
-        settings, pool = self._settings, self._pool
+        settings = self._config.ppo
         shape = settings.rollout_steps, settings.num_envs
         seats, deciding, done = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
         values, rewards = np.zeros(shape, np.float32), np.zeros((*shape, 2), np.float32)
-        decisions, game_returns, filled = [], [], 0
+        recorded: dict[str, list[Array]] = {name: [] for name in _RECORDED}
+        game_returns, step, self._situations = [], self.step, 0
         for time in range(settings.rollout_steps):
-            step = self.step
-            actors = pool.seating[np.arange(settings.num_envs), step.player]
+            actors = self._seating[np.arange(settings.num_envs), step.player]
             seats[time], deciding[time] = step.player, actors == LEARNER
-            rows, actions = np.flatnonzero(deciding[time]), self._opposing_actions(actors)
-            masks = step.action_mask[rows] != 0
-            actions[rows], log_chances, values[time, rows] = self._decide(step.observation[rows], masks, filled, random)
-            decisions.append((masks, actions[rows], log_chances, *self._hand_targets(rows)))
-            filled += len(rows)
-            self.step = step = self.games.step(actions, out=step)
+            actions = self._opposition.act(self._pool.agents, actors, step, self._config.seed)
+            if len(rows := np.flatnonzero(deciding[time])):
+                actions[rows], values[time, rows] = self._decide(rows, recorded, random)
+            self.games.step(actions, out=step)
             rewards[time], done[time] = step.rewards, step.done
             ended = np.flatnonzero(step.done)
-            game_returns.append(step.rewards[ended][pool.seating[ended, ::-1] != LEARNER])
-            pool.seat_new_games(ended, random)
+            game_returns.append(step.rewards[ended][self._seating[ended, ::-1] != LEARNER])
+            self._seat_new_games(ended, random)
         advantages, defined = advantages_by_seat(
             seats, deciding, values, rewards, done, settings.gamma, settings.gae_lambda
         )
-        masks, actions, log_chances, odds, hands = (np.concatenate(column) for column in zip(*decisions, strict=True))
-        columns = masks, actions, log_chances, advantages[deciding], (advantages + values)[deciding], odds, hands
-        tensors = [torch.from_numpy(column).to(self._learner.device) for column in columns]
-        usable = np.flatnonzero(defined[deciding])
-        return Rollout._make([self._features[:filled], *tensors, usable, np.concatenate(game_returns)])
+        arrays = {name: np.concatenate(parts or [np.zeros(0)]) for name, parts in recorded.items()}
+        arrays |= {"advantages": advantages[deciding], "returns": (advantages + values)[deciding]}
+        return Rollout(
+            features=self._features[: self._situations],
+            usable=np.flatnonzero(defined[deciding]),
+            game_returns=np.concatenate(game_returns),
+            **{name: torch.from_numpy(array).to(self._learner.device) for name, array in arrays.items()},
+        )
 
+    @torch.no_grad()
     def _decide(
-        self, observations: Array, masks: Array, filled: int, random: np.random.Generator
-    ) -> tuple[Array, Array, Array]:
-        if not len(masks):
-            return np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros(0, np.float32)
-        self._features[filled : filled + len(masks)] = features = self._learner.inputs(observations)
+        self, rows: Array, recorded: dict[str, list[Array]], random: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Sample the learner's actions in these games, record them, and return them with their values."""
+        seen = self.step.observation[rows]
+        _, first, situation = np.unique(seen.view(f"V{seen[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
+        seen, masks, earlier = seen[first], self.step.action_mask[rows[first]] != 0, self._situations
+        self._situations += len(seen)
+        self._features[earlier : self._situations] = features = self._learner.inputs(seen)
         outputs = Outputs(*self._learner.network(features))
         log_chances = masked_log_softmax(outputs.logits.cpu(), torch.from_numpy(masks))
-        actions = sample(log_chances.exp().numpy(), random.integers(2**64, size=len(masks), dtype=np.uint64))
-        return actions, log_chances.numpy()[np.arange(len(masks)), actions], outputs.value.cpu().numpy()
+        keys = random.integers(2**64, size=len(rows), dtype=np.uint64)
+        actions = sample(log_chances.exp().double().numpy()[situation], keys)
+        recorded["masks"].append(masks)
+        recorded["situations"].append(earlier + situation)
+        recorded["actions"].append(actions)
+        recorded["log_chances"].append(log_chances.numpy()[situation, actions])
+        if self._learner.settings.belief_head:
+            # The true hand is a label for the belief head, and never an input.
+            recorded["deck_odds"].append(belief(seen).astype(np.float32))
+            recorded["opposing_hands"].append(rows_of(self.games.hidden(self.step.player)[rows]))
+        return actions, outputs.value.cpu().numpy()[situation]
 
-    def _opposing_actions(self, actors: Array) -> Array:
-        actions = np.zeros(len(actors), np.int64)
-        for index, agent in enumerate(self._pool.agents):
-            rows = np.flatnonzero(actors == index)
-            if len(rows):
-                view = {"observation": self.step.observation[rows], "action_mask": self.step.action_mask[rows]}
-                actions[rows] = agent.act(view)
-        return actions
+    def _seat_new_games(self, games: Array, random: np.random.Generator) -> None:
+        """In self-play the learner takes both seats."""
+        weights = np.array([self._pool.self_weight, *self._pool.weights])
+        opponents = LEARNER + random.choice(len(weights), len(games), p=weights / weights.sum())
+        seat = self._config.seat
+        seats = PLAYERS.index(seat) if seat in PLAYERS else random.integers(2, size=len(games))
+        self._seating[games, seats], self._seating[games, 1 - seats] = LEARNER, opponents
+        self._opposition.begin(self._pool.agents, games, opponents, random)
 
-    def _hand_targets(self, rows: Array) -> tuple[Array, Array]:
-        """The true hand is a label for the belief head, and never an input."""
-        if not self._learner.settings.belief_head:
-            return np.zeros(0, np.float32), np.zeros(0, np.int64)
-        counts = self.games.hidden(self.step.player)[rows]
-        return belief(self.step.observation[rows]).astype(np.float32), rows_of(counts)
+    def state(self) -> dict[str, Tensor]:
+        arrays = self.games.snapshot() | {"seating": self._seating}
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        arrays = {name: tensor.numpy() for name, tensor in state.items()}
+        self._seating[:] = arrays.pop("seating")
+        self.step = self.games.restore(arrays)
+        # An opponent's memory of its game was not saved, so it starts afresh.
+        everyone, random = np.arange(len(self._seating)), np.random.default_rng(self._config.seed)
+        self._opposition.begin(self._pool.agents, everyone, self._seating.max(axis=1), random)

@@ -14,12 +14,14 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from ..agents import checkpoints
+from ..agents.loading import load
 from ..envs.chance import derive_seed
 from ..envs.checks import InputError
 from ..envs.stored import fresh_path
-from ..evaluation.report import evaluate, line_up
+from ..evaluation.report import evaluate
 from . import run_folder
 from .config import Config, load_config
+from .learner import Learner
 from .plot import plot_exploitability
 from .ppo import PPO
 
@@ -46,11 +48,11 @@ def train(
 ) -> Path:
     """Train from scratch, and return the run folder. `on_update` gets the config and each row of metrics."""
     name = Path(config).stem if isinstance(config, str | os.PathLike) else None
-    config = load_config(config.resolved() if isinstance(config, Config) else config, overrides, trust_code)
+    config = load_config(config.model_dump() if isinstance(config, Config) else config, overrides, trust_code)
     folder = fresh_path(name or config.game) if out is None else Path(out)
     run_folder.check_unused(folder)
     # Built first, so that a mistake in the config leaves no folder behind.
-    run = _Run(config, folder, on_update)
+    run = _Run(config, folder, trust_code, on_update)
     folder.mkdir(parents=True, exist_ok=True)
     with run_folder.locked(folder):
         run_folder.check_unused(folder)
@@ -75,7 +77,7 @@ def resume(
         for key, value in config.resolved().items():
             if value != stored[key] and key not in _CHANGEABLE_ON_RESUME:
                 raise InputError(f"{key} cannot change on resuming. These can: {', '.join(_CHANGEABLE_ON_RESUME)}")
-        run = _Run(config, folder, on_update)
+        run = _Run(config, folder, trust_code, on_update)
         for latest in checkpoints.list_checkpoints(folder)[-1:]:
             run.restore(latest)
         run_folder.write_config(folder, config)
@@ -83,11 +85,23 @@ def resume(
     return folder
 
 
+def _learner_type(algorithm: str) -> type[Learner]:
+    if algorithm == "ppo":
+        return PPO
+    from .sb3 import SB3Learner  # An extra.
+
+    return SB3Learner
+
+
 class _Run:
-    def __init__(self, config: Config, folder: Path, on_update: Listener | None) -> None:
+    def __init__(self, config: Config, folder: Path, trust_code: bool, on_update: Listener | None) -> None:
         self.config, self.folder, self.on_update = config, folder, on_update
-        self.learner = PPO(config)
-        self.game, _, self.opponents = line_up(self.learner.agent, config.evaluation_opponents, None, None)
+        self.learner = _learner_type(config.algorithm)(config, trust_code)
+        self.game = config.make_game()
+        self.opponents = [
+            load(name, config.game, game_options=config.game_options, trust_code=trust_code)
+            for name in config.evaluation_opponents
+        ]
 
     def restore(self, checkpoint: Path) -> None:
         steps = checkpoints.read_description(checkpoint).steps

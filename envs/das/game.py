@@ -89,7 +89,7 @@ class Das(Game):
         super().__init__(options)
         in_series = self.options.series != "game"
         self.layout = SERIES_OBSERVATION if in_series else OBSERVATION
-        self.num_features = (SERIES_FEATURES if in_series else FEATURES).size
+        self.feature_layout = SERIES_FEATURES if in_series else FEATURES
 
     @classmethod
     def of_observation(cls, observation: Any) -> Self:

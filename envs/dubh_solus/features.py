@@ -62,7 +62,7 @@ TRIANGLE_FEATURES = Layout(
     landing_threat=Field((), 1, "the chance that it could then be captured"),
 )
 GLOBAL_FEATURES = Layout(
-    material=Field((), 3, "own material minus the opponent's / 10, as `material` counts it", low=-3),
+    material=Field((), 4, "own material minus the opponent's / 10, as `material` counts it", low=-4),
     seat=Field((), 1, "1 for Dark"),
     own_turn=Field((), 1, "1 in the player's own turn"),
     phase=Field((4,), 1, "one-hot"),
@@ -72,6 +72,8 @@ GLOBAL_FEATURES = Layout(
     trusting_belief=Field((4, _COUNTS), 1, "the same with a trust of 0.9 in Dark's answers"),
     question=Field((NUM_QUESTIONS,), 1, "one-hot pending question"),
     true_answer=Field((), 1, "1 if the true answer to a question put to this player is yes"),
+    own_answers=Field((NUM_QUESTIONS,), 1, "for each question, 1 if it mostly said yes and -1 if mostly no", low=-1),
+    lies_told=Field((), 1, "the share of its own answers that were false"),
     lie_proven=Field((), 1, "1 once the opponent is known to have lied"),
     asked=Field((), 1, "questions in this turn / questions per stop"),
     stops_left=Field((2,), 1, "stops left / stops"),
@@ -86,7 +88,7 @@ GLOBAL_FEATURES = Layout(
 )
 FEATURES = Layout(
     triangles=Field((TRIANGLES, TRIANGLE_FEATURES.size), 2, "`TRIANGLE_FEATURES` for each triangle"),
-    globals=Field((GLOBAL_FEATURES.size,), 3, "`GLOBAL_FEATURES`", low=-3),
+    globals=Field((GLOBAL_FEATURES.size,), 4, "`GLOBAL_FEATURES`", low=-4),
 )
 _T, _G, _PLANES, _GLOBALS_START = (
     TRIANGLE_FEATURES.starts,
@@ -114,6 +116,7 @@ def _write_features(observations: Array, games: Array, any_hand: Array, chances:
         restore(game, seen, any_hand)
         _write_beliefs(seen, chances, overall)
         _write_globals(game, seat, overall)
+        _write_own_answers(game, seat, overall)
         _write_position(game, seat, planes)
         _write_opposing_reach(game, seat, overall, planes)
         for kind in range(4):
@@ -178,6 +181,17 @@ def _write_globals(game: Record, seat: int, out: Array) -> None:
             out[_G.urgency + place] = 1 - (game.clock[side, 0] - 1) / TURNS_TO_RETURN
     out[_G.options], out[_G.options + 1] = game.glas, may_lie(game, 1)
     out[_G.options + 2], out[_G.options + 3] = game.return_on_capture, game.spirits_ignore_cards
+
+
+@rule
+def _write_own_answers(game: Record, seat: int, out: Array) -> None:
+    answers = lies = 0
+    for question in range(NUM_QUESTIONS):
+        no, yes = game.answers[seat, question, 0], game.answers[seat, question, 1]
+        out[_G.own_answers + question] = (yes > no) - (yes < no)
+        answers += no + yes
+        lies += no if contains(hands_saying(question, True), game.hand[seat]) else yes
+    out[_G.lies_told] = lies / max(answers, 1)
 
 
 @rule

@@ -47,7 +47,7 @@ class DubhSolus(Game):
     layout = OBSERVATION
     layouts = (OBSERVATION,)
     hidden_layout = HIDDEN
-    num_features = FEATURES.size
+    feature_layout = FEATURES
     kernels = build_kernels(
         rules.begin,
         rules.is_legal,

@@ -18,7 +18,7 @@ def run_league(
 ) -> dict[str, Any]:
     """Run a shipped league, a YAML file or a mapping. The result is ready to be written as JSON."""
     settings = load_league(config, overrides, trust_code)
-    league = _League(enrol(settings), settings.seed)
+    league = _League(enrol(settings, trust_code), settings.seed)
     if settings.years is None:
         league.hold_open_tournament(settings.city or "gold")
     for year in range(settings.years or 0):

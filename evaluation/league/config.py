@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ...agents.loading import refuse_code
+from ...agents.trust import refuse_code
 from ...envs.checks import AnyCase, InputError, Seed, Settings, between
 from ...envs.config_files import SHIPPED, find_config, read_config, with_overrides
 from ...envs.das.view import MAX_SEALS

@@ -54,11 +54,13 @@ class Player:
         return {**{key: getattr(self, key) for key in plain}, "agent": self.agent.name, "majors": majors}
 
 
-def enrol(config: LeagueConfig) -> list[Player]:
+def enrol(config: LeagueConfig, trust_code: bool = False) -> list[Player]:
     """Players without a city join the four guilds in turn. Those that would share a name are numbered."""
     entrants = [entrant for entrant in config.players for _ in range(entrant.count)]
     agents = [
-        load(entrant.agent, "das", derive_seed(config.seed, "player", index), {"series": "match"})
+        load(
+            entrant.agent, "das", derive_seed(config.seed, "player", index), {"series": "match"}, trust_code=trust_code
+        )
         for index, entrant in enumerate(entrants)
     ]
     check_apart(agents)

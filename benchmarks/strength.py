@@ -1,0 +1,128 @@
+"""The targets for strength and training time. Name the ones to measure, on a machine that is otherwise idle."""
+
+import argparse
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dasolus.envs.dubh_solus_v0 import OBSERVATION
+from dasolus.evaluation import best_response, evaluate, exploitability, run_league, solve
+from dasolus.evaluation.intervals import Estimate, bounded_mean, plain_mean
+from dasolus.training import load_config
+
+from .common import REPORTING_SEED, trained, training_seconds
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float | Estimate
+    least: float = -np.inf
+    most: float = np.inf
+
+    @property
+    def missed(self) -> bool:
+        return not self.least <= (self.value.mean if isinstance(self.value, Estimate) else self.value) <= self.most
+
+    def __str__(self) -> str:
+        value = self.value if isinstance(self.value, Estimate) else f"{self.value:.3f}"
+        bounds = [
+            f" (at {end} {bound})" for end, bound in (("least", self.least), ("most", self.most)) if np.isfinite(bound)
+        ]
+        return f"{self.name}: {value}{''.join(bounds)}{' MISSED' * self.missed}"
+
+
+def _against_yardsticks(agent: Path, least_against_greedy: float) -> Iterator[Figure]:
+    random, greedy = evaluate(agent, ["random", "greedy"], games=2000, seed=REPORTING_SEED).matches
+    yield Figure(f"{agent.name} against random", random.overall.score, least=0.95)
+    yield Figure(f"{agent.name} against greedy", greedy.overall.score, least=least_against_greedy)
+
+
+def demo(out: Path) -> Iterator[Figure]:
+    das, dubh_solus = (trained(config, out / config) for config in ("das_demo", "dubh_solus_demo"))
+    yield Figure("peak memory, GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, most=2)
+    yield Figure("training minutes", (training_seconds(das) + training_seconds(dubh_solus)) / 60, most=10)
+    yield Figure("das_demo exploitability", exploitability(das), most=0.15)
+    yield from _against_yardsticks(dubh_solus, 0.45)
+
+
+def das(out: Path) -> Iterator[Figure]:
+    for seed in (1, 2, 3):
+        run = trained("das", out / f"das_{seed}", f"seed={seed}")
+        yield Figure(f"das seed {seed} exploitability", exploitability(run), most=0.05)
+        yield Figure(f"das seed {seed} minutes", training_seconds(run) / 60, most=5)
+
+
+def match(out: Path) -> Iterator[Figure]:
+    """Each pair's score is averaged over the mix, since all of its opponents meet the same rolls."""
+    mix, pair_scores = list(load_config("das_match").opponents), []
+    for config in ("das_match", "das_match_blank"):
+        matches = evaluate(trained(config, out / config, "seed=1"), mix, games=4000, seed=REPORTING_SEED).matches
+        pair_scores.append(
+            np.mean([each.by_agent_seat[seat].scores(seat) for each in matches for seat in (0, 1)], axis=0)
+        )
+        yield Figure(f"{config} against the mix", bounded_mean(pair_scores[-1]))
+    gain = plain_mean(pair_scores[0] - pair_scores[1])
+    yield Figure("gain from seeing the earlier games", gain, least=round(gain.mean - gain.low, 3))
+
+
+def belief(out: Path) -> Iterator[Figure]:
+    run = trained("dubh_solus_belief", out / "dubh_solus_belief", "seed=1", "total_steps=4e6")
+    report = evaluate(run, [run, "greedy"], games=1000, seed=REPORTING_SEED)
+    for opponent, guesses in zip(("itself", "greedy"), report.hand_guesses, strict=True):
+        yield from (Figure(f"log loss against {opponent}, {name}", value) for name, value in vars(guesses).items())
+
+
+def search(_: Path) -> Iterator[Figure]:
+    """The time for a move takes in its questions, its pick, its landing and greedy's reply."""
+    for agent, least, most in (("search", 0.70, 50), ("search_fast", -np.inf, np.inf)):
+        evaluate(agent, "greedy", games=2)
+        start = time.perf_counter()
+        result = evaluate(agent, "greedy", games=1000, seed=REPORTING_SEED).matches[0]
+        moves = sum(OBSERVATION.read(half.states, "turn").sum() for half in result.by_agent_seat) / 2
+        yield Figure(f"{agent}, ms a move", (time.perf_counter() - start) / moves * 1000, most=most)
+        yield Figure(f"{agent} against greedy", result.overall.score, least=least)
+
+
+def solver(out: Path) -> Iterator[Figure]:
+    network = trained("das", out / "das_brief", "total_steps=1")
+    for name, job, most in (
+        ("solving", solve, 5),
+        ("grading a network", lambda: exploitability(network), 1),
+        ("ten years of the league", lambda: run_league("ten_years"), 30),
+    ):
+        start = time.perf_counter()
+        job()
+        yield Figure(f"{name}, seconds", time.perf_counter() - start, most=most)
+
+
+def sb3(out: Path) -> Iterator[Figure]:
+    run = trained("das_sb3", out / "das_sb3", "seed=1")
+    halves = evaluate(run, "conservative", games=100_000, seed=REPORTING_SEED).matches[0].by_agent_seat
+    earned = (halves[0].returns[:, 0] + halves[1].returns[:, 1]) / sum(best_response("conservative").values)
+    yield Figure("das_sb3, share of the best response's return", plain_mean(earned), least=0.9)
+    yield Figure("das_sb3 minutes", training_seconds(run) / 60, most=2)
+    run = trained("dubh_solus_sb3", out / "dubh_solus_sb3", "seed=1")
+    yield from _against_yardsticks(run, 0.40)
+    yield Figure("dubh_solus_sb3 minutes", training_seconds(run) / 60, most=10)
+
+
+def main() -> None:
+    measures = {measure.__name__: measure for measure in (demo, das, match, belief, search, solver, sb3)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="+", choices=list(measures))
+    parser.add_argument("--out", type=Path, default=Path("runs/strength"), help="finished runs here are reused")
+    arguments, missed = parser.parse_args(), False
+    for target in arguments.targets:
+        for figure in measures[target](arguments.out):
+            print(figure, flush=True)
+            missed |= figure.missed
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()

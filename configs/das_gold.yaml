@@ -1,0 +1,4 @@
+# Standard Das under the Gold tribe's rules.
+format_version: 1
+extends: das
+game_options: {tribe: gold}

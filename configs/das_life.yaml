@@ -1,0 +1,4 @@
+# Standard Das under the Life tribe's rules.
+format_version: 1
+extends: das
+game_options: {tribe: life}

@@ -1,0 +1,4 @@
+# With a head that predicts the opposing hand.
+format_version: 1
+extends: dubh_solus
+network: {belief_head: true}

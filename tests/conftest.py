@@ -1,0 +1,19 @@
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def dasolus(monkeypatch, capsys, tmp_path):
+    """Runs the command in an empty folder, and returns its exit status, output and errors."""
+    from dasolus.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dasolus", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_info:
+            main()
+        return exit_info.value.code or 0, *capsys.readouterr()
+
+    return run

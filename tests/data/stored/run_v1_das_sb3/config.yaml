@@ -1,0 +1,60 @@
+format_version: 1
+game: das
+game_options:
+  patrons: true
+  tribe: gold
+  series: game
+  seals:
+  - 0
+  - 0
+  reward: outcome
+algorithm: sb3_maskable_ppo
+total_steps: 64
+seed: 0
+device: cpu
+threads: 1
+seat: both
+opponents:
+  conservative: 1.0
+network:
+  name: default
+  width: 4
+  depth: 1
+  material_prior: 0.0
+  belief_head: false
+  blank: []
+  options: {}
+ppo:
+  num_envs: 4
+  rollout_steps: 16
+  epochs: 2
+  minibatch_size: 64
+  learning_rate:
+    start: 0.05
+    end: 0.05
+  entropy:
+    start: 0.1
+    end: 0.0
+  magnet_weight:
+    start: 0.0
+    end: 0.0
+  magnet_rate: 0.01
+  clip: 0.2
+  gamma: 1.0
+  gae_lambda: 0.95
+  normalise_advantages: true
+  value_weight: 0.5
+  belief_weight: 0.1
+  max_grad_norm: 1.0
+  average_rate: 1.0
+past:
+  every_steps: 256
+  keep: 2
+evaluation:
+  every_steps: 512
+  games: 4
+  against:
+  - random
+checkpoints:
+  every_steps: 256
+  keep: 0

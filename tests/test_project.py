@@ -1,0 +1,57 @@
+"""The docs stay true, and imports run one way."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+from dasolus.envs.config_files import shipped_names
+from dasolus.training import load_config
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LAYERS = ["envs", "agents", "adapters", "evaluation", "training", "cli"]
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+def snippets(page):
+    return re.findall(r"^```python\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
+def test_the_snippets_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(snippets(page)), str(page), "exec"), {"__name__": "snippets"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_training_page_lists_every_config_and_key():
+    page, keys = text(ROOT / "docs" / "training.md"), []
+    for key, value in load_config({"game": "das"}).resolved().items():
+        is_section = isinstance(value, dict) and key not in ("game_options", "opponents")
+        keys += [f"{key}.{inner}" for inner in value] if is_section else [key]
+    assert [name for name in (*keys, *shipped_names()) if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_folder_imports_only_from_those_before_it(layer):
+    imported = set()
+    for source in (ROOT / layer).rglob("*.py"):
+        depth = len(source.relative_to(ROOT).parts)
+        for node in ast.walk(ast.parse(text(source))):
+            if isinstance(node, ast.ImportFrom) and node.level == depth:
+                imported |= {node.module.split(".")[0]} if node.module else {alias.name for alias in node.names}
+    assert imported <= set(LAYERS[: LAYERS.index(layer) + 1])

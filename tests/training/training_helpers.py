@@ -1,0 +1,32 @@
+import numpy as np
+from safetensors.numpy import load_file
+
+from dasolus.training import read_metrics
+
+TINY = [
+    "ppo.num_envs=16",
+    "ppo.rollout_steps=16",
+    "ppo.minibatch_size=64",
+    "network.width=8",
+    "total_steps=1024",
+    "evaluation={every_steps: 512, games: 4, against: [random]}",
+    "checkpoints.every_steps=256",
+    "past={every_steps: 256, keep: 2}",
+]
+
+
+def checkpoints(run):
+    return sorted((run / "checkpoints").glob("step_*"))
+
+
+def same_weights(first, second):
+    ours, theirs = (load_file(checkpoints(run)[-1] / "weights.safetensors") for run in (first, second))
+    return all(np.array_equal(ours[name], theirs[name]) for name in ours)
+
+
+def untimed_metrics(run):
+    return [{key: value for key, value in row.items() if key != "seconds"} for row in read_metrics(run)]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
