@@ -3,7 +3,7 @@ BIN := .venv/bin
 PACKAGES := envs agents adapters evaluation training cli configs
 LIBRARIES := rllib torchrl tianshou
 
-.PHONY: demo test test-integrations $(LIBRARIES:%=test-%) lint types bench
+.PHONY: demo test test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -15,6 +15,9 @@ demo: .venv/installed
 
 test: lint types
 	$(BIN)/pytest
+
+test-install: .venv/installed
+	$(BIN)/pytest tests/integrations/test_installing.py
 
 test-integrations: $(LIBRARIES:%=test-%)
 
@@ -39,4 +42,5 @@ types: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.vec_env

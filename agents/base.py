@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..envs.batch import Step
 from ..envs.chance import branch, branches, stream, weighted
 from ..envs.checks import InputError
 from ..envs.game import Game
@@ -18,7 +19,7 @@ class AgentError(RuntimeError):
 
 
 class Agent(ABC):
-    """Takes the dict that an env's `observe` returns, with or without a leading batch axis."""
+    """Takes the dict that an env's `observe` returns, with or without a leading batch axis, or a batch's Step."""
 
     batched = True
     one_game_at_a_time = False  # True for an agent that remembers the game that it is playing.
@@ -33,8 +34,9 @@ class Agent(ABC):
         if seed is not None:
             self._restart_stream(seed)
 
-    def act(self, observation: Mapping[str, Any]) -> Any:
+    def act(self, observation: Mapping[str, Any] | Step) -> Any:
         """Sample an action: an int, or an array of them for a batch."""
+        observation = _as_view(observation)
         observations, masks = self._unpack(observation)
         choices = np.count_nonzero(masks, axis=1)
         # Seats draw from different streams, or two equally seeded copies would mirror each other.
@@ -75,8 +77,9 @@ class Agent(ABC):
 class ExactAgent(Agent):
     """An agent that knows the chance of each of its actions."""
 
-    def probabilities(self, observation: Mapping[str, Any]) -> Array:
+    def probabilities(self, observation: Mapping[str, Any] | Step) -> Array:
         """The chance of every action. In a batch, a row with no legal action is all zero."""
+        observation = _as_view(observation)
         observations, masks = self._unpack(observation)
         chances = masks.astype(np.float64)
         undecided = np.count_nonzero(masks, axis=1) > 1
@@ -111,6 +114,10 @@ class Entry(NamedTuple):
     make: Callable[..., Agent]
     summary: str
     keywords: tuple[str, ...] = ()
+
+
+def _as_view(given: Mapping[str, Any] | Step) -> Mapping[str, Any]:
+    return {"observation": given.observation, "action_mask": given.action_mask} if isinstance(given, Step) else given
 
 
 def sample(weights: Array, keys: Array) -> Array:

@@ -13,7 +13,7 @@ from ..envs.checks import InputError
 from ..envs.game import Game
 from ..envs.jit import Array
 from .base import Agent, AgentError
-from .foreign import RowError
+from .faults import checked_actions, find_row
 from .loading import load
 
 NOBODY = -1
@@ -72,9 +72,10 @@ def reseed(agents: Sequence[Agent], seed: int) -> None:
 
 
 def _act(agent: Agent, rows: Array, step: Step, seed: int | None) -> Array:
+    view = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
     try:
-        return np.asarray(agent.act({"observation": step.observation[rows], "action_mask": step.action_mask[rows]}))
-    except RowError as error:
-        row = rows[(step.observation[rows] == error.observation).all(axis=1).argmax()]
-        where = f"as player_{step.player[row]} in game {row} of a batch of {agent.game.env_id}, seed {seed}"
-        raise AgentError(f"{error} ({where})") from error
+        return checked_actions(agent, view)
+    except AgentError as error:
+        row, cause = find_row(agent, view, error)
+        game = "some game" if row is None else f"game {rows[row]}, as player_{step.player[rows[row]]},"
+        raise AgentError(f"{cause} (in {game} of a batch of {agent.game.env_id} with seed {seed})") from cause

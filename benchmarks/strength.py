@@ -1,8 +1,11 @@
 """The targets for strength and training time. Name the ones to measure, on a machine that is otherwise idle."""
 
 import argparse
+import os
 import resource
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,11 +46,15 @@ def _against_yardsticks(agent: Path, least_against_greedy: float) -> Iterator[Fi
 
 
 def demo(out: Path) -> Iterator[Figure]:
-    das, dubh_solus = (trained(config, out / config) for config in ("das_demo", "dubh_solus_demo"))
-    yield Figure("peak memory, GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, most=2)
-    yield Figure("training minutes", (training_seconds(das) + training_seconds(dubh_solus)) / 60, most=10)
-    yield Figure("das_demo exploitability", exploitability(das), most=0.15)
-    yield from _against_yardsticks(dubh_solus, 0.45)
+    """The whole command, from an empty kernel cache. It is the one target that never reuses a run."""
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out) as folder:
+        command, start = [Path(sys.executable).with_name("dasolus"), "demo", "--out", folder], time.perf_counter()
+        subprocess.run(list(map(str, command)), check=True, env=os.environ | {"NUMBA_CACHE_DIR": folder})
+        yield Figure("demo minutes", (time.perf_counter() - start) / 60, most=10)
+        yield Figure("peak memory, GB", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9, most=2)
+        yield Figure("das exploitability", exploitability(Path(folder, "das")), most=0.15)
+        yield from _against_yardsticks(Path(folder, "dubh_solus"), 0.45)
 
 
 def das(out: Path) -> Iterator[Figure]:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ..agents.faults import changed_options
 from ..envs.das.rules import NONE
 from ..envs.das.text import column_names
 from ..evaluation.exact import SERIES_NOTE, Solution
-from ..evaluation.faults import changed_options
 from ..evaluation.league.players import CITIES, SEASONS
 from ..evaluation.report import Report
 from .output import say, show_table

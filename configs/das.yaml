@@ -1,7 +1,7 @@
 # Standard Das by self-play. The magnet damps the cycling that self-play falls into, and the average removes noise.
 format_version: 1
 game: das
-total_steps: 80_000_000
+total_steps: 70_000_000
 opponents: {self: 1}
 network: {width: 256, depth: 1}
 ppo:

@@ -1,7 +1,7 @@
 """Measuring agents: paired matches, exact grades in Das, honesty in Dubh Solus, and the league."""
 
+from ..agents.faults import GameFault
 from .exact import Grade, Solution, best_response, exploitability, grade, solve
-from .faults import GameFault
 from .league import run_league
 from .report import Report, evaluate
 

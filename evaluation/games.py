@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.base import Agent, AgentError
+from ..agents.faults import GameFault, View, changed_options, checked_actions, find_row
 from ..envs.batch import Batch
 from ..envs.chance import branches, derive_seed, stream
 from ..envs.checks import InputError
 from ..envs.game import Game
 from ..envs.jit import Array
-from .faults import GameFault, View, changed_options, checked_actions, find_row
 
 _GAMES_AT_ONCE = 1024
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..agents.base import Agent
+from ..agents.faults import check_apart
 from ..agents.loading import load
 from ..envs.catalogue import make_game
 from ..envs.chance import derive_seed
 from ..envs.checks import InputError
 from ..envs.game import Game
 from .exact import SERIES_NOTE, Grade, grade
-from .faults import check_apart
 from .hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .honesty import Honesty, TalkRecorder, measure_honesty
 from .matches import Match, count_pairs, play_match

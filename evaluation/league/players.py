@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...agents.base import Agent
+from ...agents.faults import check_apart
 from ...agents.loading import load
 from ...envs.chance import derive_seed
-from ..faults import check_apart
 from .config import LeagueConfig
 
 SEASONS = ("spring", "summer", "fall", "winter")

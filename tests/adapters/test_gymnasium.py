@@ -9,7 +9,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
-from dasolus.agents import AgentError
+from dasolus.agents import Agent, AgentError
 from dasolus.envs import IllegalActionError, InputError, das_v0, dubh_solus_v0
 
 DAS, DUBH_SOLUS = "dasolus/Das-v0", "dasolus/DubhSolus-v0"
@@ -105,6 +105,9 @@ def test_illegal_actions_and_mistakes():
     assert env.step(0)[2]
     with pytest.raises(AgentError, match=r"illegal action 125.*seed 7"):
         gymnasium.make(DAS, opponent=lambda view: 125, seat=1).reset(seed=7)
+    rogue = type("Rogue", (Agent,), {"choose": lambda self, observations, masks, keys: 125})(das_v0.env().game)
+    with pytest.raises(AgentError, match="'Rogue' played the illegal action"):
+        gymnasium.make(DAS, opponent=rogue, seat=1).reset()
     for mistake in (
         {"seat": 2},
         {"opponent": {"random": -1}},

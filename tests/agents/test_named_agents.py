@@ -152,3 +152,10 @@ def test_bad_views_are_refused():
     ]:
         with pytest.raises(InputError, match=message):
             agent.act(bad)
+
+
+def test_an_agent_takes_a_batchs_step_as_it_is():
+    step = MODULES["dubh_solus"].batch(5).reset()
+    view = {"observation": step.observation, "action_mask": step.action_mask}
+    assert np.array_equal(load("greedy").act(step), load("greedy").act(view))
+    assert np.array_equal(load("greedy").probabilities(step), load("greedy").probabilities(view))

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.base import Agent, AgentError
-from ..agents.dubh_solus.manners import Mannered
-from ..agents.foreign import ForeignAgent, RowError
 from ..envs.checks import InputError
 from ..envs.game import Game
 from ..envs.jit import Array
+from .base import Agent, AgentError
+from .dubh_solus.manners import Mannered
+from .foreign import ForeignAgent, RowError
 
 View = dict[str, Array]
 
