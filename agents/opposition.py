@@ -13,7 +13,7 @@ from ..envs.checks import InputError
 from ..envs.game import Game
 from ..envs.jit import Array
 from .base import Agent, AgentError
-from .faults import checked_actions, find_row
+from .faults import View, checked_actions, find_row
 from .loading import load
 
 NOBODY = -1
@@ -72,7 +72,7 @@ def reseed(agents: Sequence[Agent], seed: int) -> None:
 
 
 def _act(agent: Agent, rows: Array, step: Step, seed: int | None) -> Array:
-    view = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
+    view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
     try:
         return checked_actions(agent, view)
     except AgentError as error:

@@ -95,9 +95,8 @@ class Batch:
             starting = self._one_each("active", active, "b")
             fresh, records = records, self._records
             # As bytes, since NumPy copies a record field by field.
-            records.view(np.uint8).reshape(self.size, -1)[starting] = fresh.view(np.uint8).reshape(self.size, -1)[
-                starting
-            ]
+            kept_bytes, fresh_bytes = (each.view(np.uint8).reshape(self.size, -1) for each in (records, fresh))
+            kept_bytes[starting] = fresh_bytes[starting]
             sources, episodes = np.where(starting, sources, self._streams), np.where(starting, episodes, self._episodes)
         self._started, self._streams, self._episodes = records, sources, episodes
         return self._report(self._blank_step(None))

@@ -31,6 +31,7 @@ def main() -> None:
     model.learn(arguments.steps // 4)
     env.set_opponent({"greedy": 3, "random": 1})
     model.learn(arguments.steps - model.num_timesteps, reset_num_timesteps=False)
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
     model.save(arguments.out)
 
     # Loading a .zip unpickles it, hence the flag.

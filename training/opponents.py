@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ..agents.base import Agent
 from ..agents.loading import load
 from ..agents.neural import NeuralAgent
+from ..envs.chance import derive_seed
 from ..envs.checks import tidy_name
 from .config import PAST, SELF, Config
 
@@ -20,7 +21,10 @@ class OpponentPool:
         self._past_weight = sum(weight for name, weight in weights.items() if tidy_name(name) == PAST)
         self._weights = {name: weight for name, weight in weights.items() if tidy_name(name) not in (SELF, PAST)}
         options = learner.game.option_values()
-        self._named = [load(name, config.game, game_options=options, trust_code=trust_code) for name in self._weights]
+        self._named = [
+            load(name, config.game, derive_seed(config.seed, name), options, trust_code=trust_code)
+            for name in self._weights
+        ]
         self._past = [self._frozen_learner()] if self._past_weight else []
 
     @property
@@ -33,7 +37,7 @@ class OpponentPool:
         return [*self._weights.values(), *(self._past_weight / len(self._past) for _ in self._past)]
 
     def remember(self, steps_before: int, steps: int) -> None:
-        """Freeze a copy of the learner when one is due. Past the limit, the oldest goes."""
+        """Freeze a copy of the learner when one is due. Past the limit, the oldest goes, and its games pass on."""
         every, keep = self._past_settings.every_steps, self._past_settings.keep
         if self._past_weight and steps // every > steps_before // every:
             self._past = [*self._past, self._frozen_learner()][-keep:]

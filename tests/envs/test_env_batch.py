@@ -169,7 +169,7 @@ def test_a_snapshot_of_another_batch_is_refused(module, options):
         (lambda games: games.step([0, 126]), r"from 0 to 125, not 126 \(game 1\)"),
         (lambda games: games.step([0, 0], active=[0, 1]), "2 booleans"),
         (lambda games: games.step([0, 0], out=das_v0.batch(2).reset()), "this batch returned"),
-        (lambda games: games.reset(hands=[]), "Allowed: seed, seeds, rolls"),
+        (lambda games: games.reset(hands=[]), "Allowed: seed, seeds, active, rolls"),
         (lambda games: games.reset(seed=1, seeds=[1, 2]), "not both"),
         (lambda games: games.reset(seeds=[1, -2]), "negative"),
         (lambda games: games.observe([0, 2]), "0 or 1"),
@@ -185,3 +185,14 @@ def test_bad_input_says_what_is_allowed_and_moves_no_game(call, reason):
     with pytest.raises(InputError, match=reason):
         call(games)
     assert same(games.state(), before)
+
+
+def test_resetting_some_games_leaves_the_others_and_their_episodes_alone():
+    partly, wholly = dubh_solus_v0.batch(4, seed=1), dubh_solus_v0.batch(4, seed=1)
+    wholly.reset()
+    partly.step(partly.reset().action_mask.argmax(axis=1))
+    before, chosen = partly.state(), np.array([True, False, False, True])
+    partly.reset(active=chosen), wholly.reset()
+    assert np.array_equal(partly.state(), np.where(chosen[:, None], wholly.state(), before))
+    partly.reset(active=~chosen)
+    assert np.array_equal(partly.state(), wholly.state())
