@@ -1,0 +1,23 @@
+"""`dasolus demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ..output import say
+from .evaluate import evaluate
+from .train import train
+
+
+def demo(
+    out: Annotated[Path | None, Option(help="The folder for both runs. By default, one under runs/.")] = None,
+) -> None:
+    """Train an agent for each game, and score both."""
+    from ...envs.stored import fresh_path
+
+    out = out or fresh_path("demo")
+    for game in ("das", "dubh_solus"):
+        say("", f"Training on {game}")
+        train(f"{game}_demo", out=out / game)
+        evaluate(str(out / game))

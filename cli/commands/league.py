@@ -1,0 +1,31 @@
+"""`dasolus league`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..arguments import Json, Overrides, TrustCode
+from ..output import as_json, say
+
+
+def league(
+    config: Annotated[str, Argument(help="A YAML file, or a shipped name: tournament or ten_years.")],
+    overrides: Overrides = None,
+    out: Annotated[Path | None, Option(help="The JSON file to write. By default, a new one under runs/.")] = None,
+    all_brackets: Annotated[bool, Option("--all-brackets", help="Print more than the last year's majors.")] = False,
+    json: Json = False,
+    trust_code: TrustCode = False,
+) -> None:
+    """Run a Das tournament, or years of the four cities' calendar."""
+    from ...envs.stored import fresh_path, write_atomically
+    from ...evaluation import run_league
+    from ..reports import show_league
+
+    result = run_league(config, overrides or (), trust_code=trust_code)
+    print(as_json(result)) if json else show_league(result, all_brackets)
+    if out is not None or not json:
+        out = out or fresh_path("league", ".json")
+        out = out / "league.json" if out.is_dir() else out
+        write_atomically(out, as_json(result) + "\n")
+        say(f"All brackets and ranks are in {out}", errors=json)

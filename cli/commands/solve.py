@@ -1,0 +1,32 @@
+"""`dasolus solve`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..arguments import GameOptions, Json, TrustCode, parse_options
+from ..output import as_json
+
+
+def solve(
+    options: Annotated[
+        list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Das's options, such as tribe=life.")
+    ] = None,
+    patrons: Annotated[str | None, Option(metavar="HOST,GUEST", help="Whose layouts to show; or all.")] = None,
+    against: Annotated[str | None, Option(metavar="AGENT", help="Find the best response to this agent.")] = None,
+    option: GameOptions = None,
+    json: Json = False,
+    trust_code: TrustCode = False,
+) -> None:
+    """Solve one game of Das exactly."""
+    from ...agents import load
+    from ...evaluation import exact
+    from ..reports import show_solution, solution_json
+
+    rules = parse_options([*(options or ()), *(option or ())])
+    if against is None:
+        solution = exact.solve(**rules)
+    else:
+        solution = exact.best_response(load(against, "das", game_options=rules, trust_code=trust_code), rules)
+    pairs = exact.patron_pairs(solution, patrons)
+    print(as_json(solution_json(solution, pairs, against))) if json else show_solution(solution, pairs, against)

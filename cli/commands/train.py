@@ -1,0 +1,41 @@
+"""`dasolus train`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..arguments import Overrides, TrustCode
+from ..output import say
+
+
+def train(
+    config: Annotated[str | None, Argument(help="A YAML file, or a shipped name such as das or dubh_solus.")] = None,
+    overrides: Overrides = None,
+    out: Annotated[Path | None, Option(help="The new run's folder. By default, one under runs/.")] = None,
+    resume: Annotated[Path | None, Option(help="A run folder to continue.")] = None,
+    trust_code: TrustCode = False,
+) -> None:
+    """Train an agent, or continue a run."""
+    from ... import training
+    from ...envs import InputError
+    from ..progress import training_progress
+
+    if resume is not None and (out is not None or (config is not None and "=" not in config)):
+        raise InputError("--resume continues a run in its own folder with its own config: give no CONFIG or --out")
+    if resume is None and config is None:
+        raise InputError("name a config, such as das or dubh_solus, or continue a run with --resume DIR")
+    try:
+        with training_progress() as show:
+            if resume is not None:
+                settings = [*filter(None, [config]), *(overrides or ())]
+                folder = training.resume(resume, settings, trust_code=trust_code, on_update=show)
+            else:
+                folder = training.train(str(config), overrides or (), out, trust_code=trust_code, on_update=show)
+    except training.Interrupted as stop:
+        command = shlex.join(["dasolus", "train", "--resume", str(stop.folder), *["--trust-code"] * trust_code])
+        say(f"Stopped and saved. To continue: {command}", errors=True)
+        raise typer.Exit(128 + stop.signal_number) from None
+    say(f"The run is in {folder}. To score it: {shlex.join(['dasolus', 'evaluate', str(folder)])}")
