@@ -15,13 +15,14 @@ from ..envs.config_files import find_config, read_config, with_overrides
 from ..envs.game import Game
 from ..evaluation.matches import MAX_GAMES, count_pairs
 from ..evaluation.report import DEFAULT_OPPONENTS
+from .algorithms import algorithm_name
+from .expert.settings import ExpertSettings
+from .schedule import Schedule, Scheduled, Share, Weight
 
 SELF, PAST = "self", "past"
 MAX_ROLLOUT_BYTES = 16 * 2**30
 
 _Steps = Annotated[int, between(1, 10**12)]
-_Weight = Annotated[Real, Field(ge=0)]
-_Share = Annotated[Real, Field(ge=0, le=1)]
 
 
 def _as_list(value: Any) -> Any:
@@ -33,36 +34,21 @@ def _equal_weights(value: Any) -> Any:
     return dict.fromkeys(map(str, names), 1.0) if isinstance(names, list | tuple) else names
 
 
-class Schedule(Settings):
-    """A straight line from the start of the run to its end. A plain number stands for a constant."""
-
-    start: _Weight
-    end: _Weight
-
-    def at(self, progress: float) -> float:
-        return self.start + (self.end - self.start) * min(progress, 1.0)
-
-
-_Schedule = Annotated[
-    Schedule, BeforeValidator(lambda v: v if isinstance(v, Mapping | Schedule) else {"start": v, "end": v})
-]
-
-
 class PPOSettings(Settings):
     num_envs: Annotated[int, between(1, 65_536)] = 256
     rollout_steps: Annotated[int, between(8, 4096)] = 32
     epochs: Annotated[int, between(1, 100)] = 2
     minibatch_size: Annotated[int, between(2, 10**7)] = 512
-    learning_rate: _Schedule = Schedule(start=1e-3, end=1e-4)
-    entropy: _Schedule = Schedule(start=0.05, end=0.01)
-    magnet_weight: _Schedule = Schedule(start=0, end=0)
-    magnet_rate: _Share = 0.01
+    learning_rate: Scheduled = Schedule(start=1e-3, end=1e-4)
+    entropy: Scheduled = Schedule(start=0.05, end=0.01)
+    magnet_weight: Scheduled = Schedule(start=0, end=0)
+    magnet_rate: Share = 0.01
     clip: Annotated[Real, Field(gt=0)] = 0.2
-    gamma: _Share = 1.0
-    gae_lambda: _Share = 0.95
+    gamma: Share = 1.0
+    gae_lambda: Share = 0.95
     normalise_advantages: bool = True
-    value_weight: _Weight = 0.5
-    belief_weight: _Weight = 0.1
+    value_weight: Weight = 0.5
+    belief_weight: Weight = 0.1
     max_grad_norm: Annotated[Real, Field(gt=0)] = 1.0
     average_rate: Annotated[Real, Field(gt=0, le=1)] = 1.0
 
@@ -86,7 +72,7 @@ class CheckpointSettings(Settings):
 class Config(Settings):
     game: Annotated[str, BeforeValidator(game_name)]
     game_options: dict[str, Any] = Field(default_factory=dict)
-    algorithm: Annotated[Literal["ppo", "sb3_maskable_ppo"], AnyCase] = "ppo"
+    algorithm: Annotated[str, BeforeValidator(algorithm_name)] = "ppo"
     total_steps: _Steps = 1_000_000
     seed: Seed = 0
     device: Annotated[str, AnyCase] = "cpu"
@@ -94,9 +80,10 @@ class Config(Settings):
     seat: Annotated[
         Literal["both", "player_0", "player_1"], AnyCase, BeforeValidator(lambda v: f"player_{v}" if is_whole(v) else v)
     ] = "both"
-    opponents: Annotated[dict[str, _Weight], BeforeValidator(_equal_weights)] = Field(default={SELF: 1.0})
+    opponents: Annotated[dict[str, Weight], BeforeValidator(_equal_weights)] = Field(default={SELF: 1.0})
     network: NetworkSettings = NetworkSettings()
     ppo: PPOSettings = PPOSettings()
+    expert: ExpertSettings = ExpertSettings()
     past: PastSettings = PastSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()

@@ -20,10 +20,9 @@ from ..envs.checks import InputError
 from ..envs.stored import fresh_path
 from ..evaluation.report import evaluate
 from . import run_folder
+from .algorithms import learner_type
 from .config import Config, load_config
-from .learner import Learner
 from .plot import plot_exploitability
-from .ppo import PPO
 
 Listener = Callable[[Config, dict[str, Any]], None]
 # Anything else would change what the saved state means.
@@ -85,18 +84,10 @@ def resume(
     return folder
 
 
-def _learner_type(algorithm: str) -> type[Learner]:
-    if algorithm == "ppo":
-        return PPO
-    from .sb3 import SB3Learner  # An extra.
-
-    return SB3Learner
-
-
 class _Run:
     def __init__(self, config: Config, folder: Path, trust_code: bool, on_update: Listener | None) -> None:
         self.config, self.folder, self.on_update = config, folder, on_update
-        self.learner = _learner_type(config.algorithm)(config, trust_code)
+        self.learner = learner_type(config.algorithm)(config, trust_code)
         self.game = config.make_game()
         self.opponents = [
             load(name, config.game, game_options=config.game_options, trust_code=trust_code)

@@ -1,0 +1,1 @@
+"""Expert iteration for Dubh Solus: a search teaches the network that guides it."""
