@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from ..agents.networks import NetworkSettings, check_network
 from ..agents.trust import refuse_code
 from ..envs.catalogue import game_name, make_game
-from ..envs.checks import AnyCase, InputError, Real, Seed, Settings, between, is_whole
+from ..envs.checks import AnyCase, InputError, Real, Seed, Settings, between, is_whole, tidy_name
 from ..envs.config_files import find_config, read_config, with_overrides
 from ..envs.game import Game
 from ..evaluation.matches import MAX_GAMES, count_pairs
@@ -82,6 +82,7 @@ class Config(Settings):
     ] = "both"
     opponents: Annotated[dict[str, Weight], BeforeValidator(_equal_weights)] = Field(default={SELF: 1.0})
     network: NetworkSettings = NetworkSettings()
+    start_from: str | None = None
     ppo: PPOSettings = PPOSettings()
     expert: ExpertSettings = ExpertSettings()
     past: PastSettings = PastSettings()
@@ -111,6 +112,12 @@ class Config(Settings):
     def evaluation_opponents(self) -> tuple[str, ...]:
         return DEFAULT_OPPONENTS[self.game] if self.evaluation.against is None else self.evaluation.against
 
+    @property
+    def named_agents(self) -> list[str]:
+        """Everyone whom a run loads."""
+        opponents = [name for name in self.opponents if tidy_name(name) not in (SELF, PAST)]
+        return [*opponents, *self.evaluation_opponents, *filter(None, [self.start_from])]
+
     def resolved(self) -> dict[str, Any]:
         """Every value spelled out, so that later changes of defaults cannot alter a stored run."""
         values = self.model_dump(mode="json")
@@ -135,7 +142,5 @@ def load_config(
         return Config.parse(_overridden(source, overrides), "config")
     config = Config.parse(_overridden(read_config(find_config(source)), overrides), os.fspath(source))
     if not trust_code:
-        refuse_code(
-            [config.network.name, *config.opponents, *config.evaluation_opponents], os.fspath(source), overrides
-        )
+        refuse_code([config.network.name, *config.named_agents], os.fspath(source), overrides)
     return config

@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..agents.checkpoints import load_weights
+from ..agents.loading import load
 from ..agents.networks import build_network
 from ..agents.neural import NeuralAgent
 from ..agents.opposition import reseed
@@ -23,6 +26,9 @@ class Learner(ABC):
         self.config, self.settings, game = config, config.ppo, config.make_game()
         self.steps = 0  # Actions played in training games, by either seat.
         self.network = build_network(game, config.network, derive_seed(config.seed, "weights"))
+        if config.start_from:
+            source = load_neural(config.start_from, config.game, trust_code)
+            load_weights(self.network, source.network.state_dict(), Path(config.start_from))
         self.network.to(_checked_device(config.device))
         self.acting = NeuralAgent(game, 0, self.network, config.network)
         # What is evaluated and saved. With an average_rate of 1 it equals the network.
@@ -65,6 +71,13 @@ class Learner(ABC):
         moments = [section(state, f"optimiser.{name}") for name, _ in self.network.named_parameters()]
         kept = {index: values for index, values in enumerate(moments) if values}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": kept})
+
+
+def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
+    agent = load(name, game, trust_code=trust_code)
+    if not isinstance(agent, NeuralAgent):
+        raise InputError(f"start_from needs a checkpoint, a run folder or pretrained: {name!r} is not a plain network")
+    return agent
 
 
 @torch.no_grad()
