@@ -9,11 +9,12 @@ from gymnasium.vector.utils import batch_space
 
 from ..envs.checks import InputError, one_of
 from ..envs.jit import Array
-from ..envs.table import RENDER_MODES
+from ..envs.rendering import RENDER_FPS, RENDER_MODES
+from ..envs.replay import Replay
 from .seated import SeatedGames
 
 Info = dict[str, Any]
-_METADATA = {"render_modes": list(RENDER_MODES), "render_fps": 2}
+_METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
 
 
 class SingleEnv(gymnasium.Env[Array, Any]):
@@ -45,6 +46,16 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 
     def render(self) -> Any:
         return self._games.render(0)
+
+    def replay(self) -> Replay:
+        """The game since the reset, with the opponent's actions."""
+        return self._games.replay()
+
+    def close(self) -> None:
+        self._games.renderer.close()
+
+    def _repr_svg_(self) -> str | None:
+        return self._games.svg()
 
     def _view(self) -> tuple[Array, Info]:
         if self.render_mode == "human":
@@ -107,6 +118,9 @@ class NativeVectorEnv(VectorEnv):
 
     def render(self) -> Any:
         return tuple(self._games.render(index) for index in range(self.num_envs))
+
+    def close_extras(self, **_: Any) -> None:
+        self._games.renderer.close()
 
     def _infos(self, present: Array | None = None) -> Info:
         values = {"action_mask": self.action_masks().astype(np.int8), "seat": self._games.seats.copy()}

@@ -11,6 +11,7 @@ from ..envs.catalogue import make_game
 from ..envs.checks import InputError
 from ..envs.extras import require
 from ..envs.jit import Array
+from ..envs.rendering import RENDER_FPS
 from .seated import SeatedGames
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class NativeVecEnv(VecEnv):
         self.games = games = SeatedGames(game, num_envs, **settings)
         self.render_mode = games.render_mode
         super().__init__(games.size, games.observation_space, games.action_space)
+        self.metadata["render_fps"] = RENDER_FPS
         self._lengths, self._actions = np.zeros(games.size, np.int64), np.zeros(0)
         if seed is not None:
             self.seed(seed)
@@ -66,6 +68,9 @@ class NativeVecEnv(VecEnv):
         """The first game, as the learner sees it."""
         return self.games.render(0)
 
+    def get_images(self) -> list[Any]:
+        return [self.games.render(index) if self.render_mode == "rgb_array" else None for index in range(self.num_envs)]
+
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
         chosen = list(self._get_indices(indices))
         if method_name == "action_masks":
@@ -87,7 +92,7 @@ class NativeVecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self.games.renderer.close()
 
 
 class _Heads(nn.Module):

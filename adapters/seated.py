@@ -13,8 +13,10 @@ from ..envs.catalogue import make_game
 from ..envs.chance import derive_seed
 from ..envs.checks import InputError, one_of, tidy_name, whole_between
 from ..envs.game import PLAYERS, seat_of
+from ..envs.game_state import GameState
 from ..envs.jit import Array
-from ..envs.table import RENDER_MODES
+from ..envs.rendering import Renderer
+from ..envs.replay import Replay
 
 
 class SeatedGames:
@@ -29,12 +31,14 @@ class SeatedGames:
         observation: str = "features",
         illegal: str = "forfeit",
         render_mode: str | None = None,
+        render_view: str | None = None,
         trust_code: bool = False,
         game_options: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
         self.game = make_game(game, {**(game_options or {}), **options})
-        self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
+        self.renderer = Renderer(render_mode, render_view)
+        self.render_mode = self.renderer.mode
         self._batch = Batch(self.game, size, None, autoreset=False, illegal=illegal)
         self.size, self.actions_played = self._batch.size, 0
         self._fixed_seat = self._parse_seat(seat)
@@ -48,6 +52,7 @@ class SeatedGames:
         self._opposition, self._trust_code = Opposition(size), trust_code
         self._latest: Step | None = None
         self._seed: int | None = None
+        self._record: tuple[GameState, list[int]] | None = None  # The start and the actions, of a single game only.
         self._random = np.random.default_rng()
         self.set_opponent(opponent)
 
@@ -67,6 +72,8 @@ class SeatedGames:
         if seeds is not None and np.ndim(seeds) == 0:
             seeds = np.uint64(whole_between("a seed", seeds, 0, 2**64 - 1)) + np.arange(self.size, dtype=np.uint64)
         self._latest = self._batch.reset(seeds=seeds, active=active, **chance)
+        if self.size == 1 and (active is None or active[0]):
+            self._record = (self._batch.clone_state(0), [])
         games = np.arange(self.size) if active is None else np.flatnonzero(active)
         if seeds is not None:
             self._seed = int(seeds[0])
@@ -80,8 +87,7 @@ class SeatedGames:
     def step(self, actions: Any) -> Array:
         """Play on to the learner's next decision, and return its rewards. Finished games stand still."""
         playing = ~self.done
-        self._latest = self._batch.step(actions, playing, out=self._step)
-        self.actions_played += int(playing.sum())
+        self._play(actions, playing)
         return self._own_rewards() + self._let_opponents_play()
 
     @property
@@ -96,12 +102,21 @@ class SeatedGames:
         seen = self._batch.observe(self.seats)["observation"] if step.done.any() else step.observation
         return self.game.features(seen[games]) if self._derived else seen[games].copy()
 
-    def render(self, index: int) -> str | None:
-        """The learner's view."""
-        text = self._batch.clone_state(index).render(int(self.seats[index]))
-        if self.render_mode == "human":
-            print(text, end="\n\n")
-        return text if self.render_mode == "ansi" else None
+    def render(self, index: int) -> Any:
+        """The learner's view, unless `render_view` chose another."""
+        return self.renderer.render(self._batch.clone_state(index), int(self.seats[index]))
+
+    def svg(self) -> str | None:
+        """The first game's picture, if it has started."""
+        view = self.renderer.view or int(self.seats[0])
+        return None if self._latest is None else self._batch.clone_state(0).svg(view)
+
+    def replay(self) -> Replay:
+        if self._record is None:
+            raise InputError("call reset() first")
+        (start, actions), names = self._record, ["learner", self._agents[self._facing[0]].name]
+        players = names[::-1] if self.seats[0] else names
+        return Replay(self.game, actions, start=start, players=players, forfeit=True)
 
     @property
     def _step(self) -> Step:
@@ -115,6 +130,12 @@ class SeatedGames:
         names = (*PLAYERS, *self.game.seat_names)
         return None if tidy_name(seat) == "random" else names.index(one_of("seat", seat, (*names, "random"))) % 2
 
+    def _play(self, actions: Any, active: Array) -> None:
+        self._batch.step(actions, active, out=self._step)
+        self.actions_played += int(active.sum())
+        if self._record is not None and active[0]:
+            self._record[1].append(int(actions[0]))
+
     def _own_rewards(self) -> Array:
         return self._step.rewards[np.arange(self.size), self.seats]
 
@@ -122,7 +143,6 @@ class SeatedGames:
         rewards, step = np.zeros(self.size, np.float32), self._step
         while (waiting := (step.player != self.seats) & ~step.done).any():
             actions = self._opposition.act(self._agents, np.where(waiting, self._facing, NOBODY), step, self._seed)
-            self._batch.step(actions, waiting, out=step)
-            self.actions_played += int(waiting.sum())
+            self._play(actions, waiting)
             rewards += self._own_rewards()
         return rewards

@@ -7,8 +7,9 @@ from . import das_v0, dubh_solus_v0
 from .batch import Batch, Step
 from .checks import IllegalActionError, InputError
 from .game_state import GameState
+from .replay import Replay
 
-__all__ = ["Batch", "GameState", "IllegalActionError", "InputError", "Step", "das_v0", "dubh_solus_v0"]
+__all__ = ["Batch", "GameState", "IllegalActionError", "InputError", "Replay", "Step", "das_v0", "dubh_solus_v0"]
 
 # PettingZoo has had a registry only since 1.27.
 if hasattr(pettingzoo, "register"):

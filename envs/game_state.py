@@ -141,6 +141,13 @@ class GameState:
                 raise IllegalActionError(self.explain_illegal(int(actions[0])))
         kernels.advance(self.records, actions, _ACTIVE)
 
+    def apply_recorded(self, action: int | None, forfeit: bool = True) -> None:
+        """Like `apply`, but no action stands for two illegal ones at once."""
+        if action is None:
+            self.game.kernels.forfeit_both(self.records)
+        else:
+            self.apply(action, forfeit)
+
     def explain_illegal(self, action: int) -> str:
         legal = np.array(self.legal_actions())
         runs = np.split(legal, np.flatnonzero(np.diff(legal) > 1) + 1)
@@ -150,9 +157,28 @@ class GameState:
 
     def render(self, view: str | int | None = None) -> str:
         """The game as one player sees it, by default the one to act. `view="all"` shows everything."""
+        return self.game.describe(*self.visible(view))
+
+    def svg(self, view: str | int | None = None) -> str:
+        """What `render` describes, as a picture."""
+        from .drawing import svg
+
+        return svg(*self.visible(view))
+
+    def rgb_array(self, view: str | int | None = None, **size: int) -> Array:
+        """The same picture as pixels. It takes a `width`."""
+        from .drawing import rgb_array
+
+        return rgb_array(*self.visible(view), **size)
+
+    def visible(self, view: str | int | None = None) -> tuple[Array, Array | None]:
+        """The observation that a view shows and, for `"all"` alone, its hidden part."""
         if view == "all":
-            return self.game.describe(self.observe(0)["observation"], self.hidden(0))
-        return self.game.describe(self.observe(self.player if view is None else view)["observation"])
+            return self.observe(0)["observation"], self.hidden(0)
+        return self.observe(self.player if view is None else view)["observation"], None
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
 
 
 def _flatten(fields: dict[str, Any], layouts: tuple[Layout, ...], source: str) -> Array:

@@ -1,18 +1,23 @@
 """What the AEC and the Parallel env share: the game in progress, its spaces, history and rendering."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import copy
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from gymnasium import logger, spaces
+from gymnasium import spaces
 
 from .chance import branches, stream
 from .checks import InputError, one_of
 from .game import PLAYERS, Game, seat_of
 from .game_state import GameState
 from .jit import Array
+from .rendering import RENDER_FPS, RENDER_MODES, Renderer
 
-RENDER_MODES = ("ansi", "human")
+if TYPE_CHECKING:
+    from .replay import Replay
+
 ILLEGAL_MODES = ("forfeit", "raise")
 
 
@@ -32,11 +37,11 @@ class Table:
         self.metadata: dict[str, Any] = {
             "name": game.env_id,
             "render_modes": list(RENDER_MODES),
-            "render_fps": 2,
+            "render_fps": RENDER_FPS,
             "is_parallelizable": False,
         }
-        self.render_mode = None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
-        self.render_view = None if render_view is None else one_of("render_view", render_view, (*PLAYERS, "all"))
+        self._renderer = Renderer(render_mode, render_view)
+        self.render_mode, self.render_view = self._renderer.mode, self._renderer.view
         self.illegal = one_of("value of illegal", illegal, ILLEGAL_MODES)
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
@@ -54,8 +59,10 @@ class Table:
         self.state_space = spaces.Box(
             np.append(layout.low, hidden.low), np.append(layout.high, hidden.high), dtype=np.int16
         )
-        self._stream = stream(None, "env")
+        self._seed = secrets.randbits(64)
+        self._stream = branches(stream(self._seed, "env"), 0)
         self._episode = -1
+        self._origin: dict[str, Any] = {}  # What a replay needs besides the seed and the episode.
         self._started: tuple[GameState, GameState] | None = None  # The first state and the current one.
         self._actions: list[int | None] = []
 
@@ -80,22 +87,26 @@ class Table:
         for action in self._actions:
             actor = None if action is None else PLAYERS[replay.player]
             unseen = action is not None and replay.player != seat and self.game.is_secret(action)
-            _advance(replay, action, forfeit=True)
+            replay.apply_recorded(action)
             moments.append(Moment(actor, None if unseen else action, replay.observe(seat)["observation"]))
         return moments
 
-    def render(self) -> str | None:
-        if self.render_mode is None:
-            logger.warn("render() needs an env made with render_mode='ansi' or 'human'")
-            return None
-        text = self._current.render(self.render_view)
-        if self.render_mode == "human":
-            print(text, end="\n\n")
-            return None
-        return text
+    def replay(self, players: Sequence[str] | None = None) -> "Replay":
+        """The game since the reset, finished or not. `players` names the two seats."""
+        from .replay import Replay
+
+        self._states()
+        origin = self._origin | {"seed": self._seed, "episode": self._episode}
+        return Replay(self.game, self._actions, players=players, forfeit=True, **origin)
+
+    def render(self) -> Any:
+        return self._renderer.render(self._current)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._renderer.close()
+
+    def _repr_svg_(self) -> str | None:
+        return None if self._started is None else self._current.svg(self.render_view)
 
     @property
     def _current(self) -> GameState:
@@ -116,8 +127,12 @@ class Table:
             source, episode = branches(stream(seed, "env"), 0), 0
         if options.get("state") is not None:
             first = self._resumable(options["state"])
+            self._origin = {"start": first}
         else:
-            first = GameState.start(self.game, source, episode, options.get(self.game.chance_option))
+            chance = options.get(self.game.chance_option)
+            first = GameState.start(self.game, source, episode, chance)
+            self._origin = {"chance": copy.deepcopy(chance)}
+        self._seed = self._seed if seed is None else seed
         self._stream, self._episode = source, episode
         self._started, self._actions = (first, first.clone()), []
         self.agents = list(PLAYERS)
@@ -136,17 +151,9 @@ class Table:
         return state.clone()
 
     def _play(self, action: int | None) -> None:
-        _advance(self._current, action, forfeit=self.illegal == "forfeit")
+        self._current.apply_recorded(action, forfeit=self.illegal == "forfeit")
         self._actions.append(action)
 
     def _show(self) -> None:
         if self.render_mode == "human":
             self.render()
-
-
-def _advance(state: GameState, action: int | None, forfeit: bool) -> None:
-    """No action stands for two illegal ones at once."""
-    if action is None:
-        state.game.kernels.forfeit_both(state.records)
-    else:
-        state.apply(action, forfeit)

@@ -1,0 +1,149 @@
+"""Dubh Solus's board. Bright's homes are on the left in every view; only the triangles' numbers follow the viewer."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dubh_solus.board import AS_SEEN, CORNERS, HEPTAGON_SIZE, STAR_SIZE, TRIANGLES
+from ..dubh_solus.record import BRIGHT, DARK, FARMER, KINDS, SIDES
+from ..jit import Array
+from .packing import Triangle
+from .pieces import piece, silhouette
+from .scene import Box, Circle, Paint, Point, Polygon, Scene, Shape, Tagged, Text, line
+from .style import ALERT, HEADER, INK, NIGHT, PAPER, WHITE, WIDTH
+
+SIZE = 768
+LEFT, TOP = (WIDTH - SIZE) / 2, HEADER
+HELD = ("#ffd45e", "#8d92bd")  # A star triangle, by the side that holds it.
+WALLS = ("#a87400", NIGHT)
+_HEPTAGON, _POINT, _OUTER, _EDGE, _NUMBER = "#fffdf5", "#f7eed2", "#dfe4e6", "#8a9096", "#555b66"
+_LARGEST_PIECE, _WALL_INSET, _NUMBER_INSET = 21, 3.5, 12
+
+_TRIANGLES = [
+    Triangle.of(corners * (1, -1) * SIZE / np.ptp(CORNERS) + (LEFT + SIZE / 2, TOP + SIZE / 2)) for corners in CORNERS
+]
+
+
+class _Group(NamedTuple):
+    """The pieces of one kind on one triangle. Turned ones stand apart from Dark's own."""
+
+    side: int
+    kind: int
+    number: int
+    turned: bool
+    centre: Point = (0, 0)
+    radius: float = 0
+
+
+def board(seen: dict[str, Array]) -> list[Shape]:
+    names = AS_SEEN[int(seen["seat"])].tolist()  # Between true numbers and the viewer's, either way.
+    groups = [_groups(seen, triangle, names[triangle]) for triangle in range(TRIANGLES)]
+    shapes = _ground(names, [here[0].side if here else None for here in groups])
+    for triangle, here in enumerate(groups):
+        if here and seen["pieces"][:, :, names[triangle]].max() >= 2:
+            shapes.append(Polygon(_TRIANGLES[triangle].inset(_WALL_INSET), wall(here[0].side)))
+        shapes += _number(triangle, names[triangle], here)
+    if seen["last_kind"]:
+        origin, target = (names[triangle - 1] for triangle in seen["last_move"])
+        shapes += _last_move(int(seen["last_kind"]) - 1, origin, target, groups)
+    if seen["picked_kind"]:
+        here = groups[names[seen["picked_triangle"] - 1]]
+        picked = [group for group in here if group.kind == seen["picked_kind"] - 1][:1]
+        shapes += [Circle(*group.centre, group.radius * 1.35, Paint(WHITE, ALERT, 3.5)) for group in picked]
+    for triangle, here in enumerate(groups):
+        shapes += [_tagged(group, names[triangle]) for group in here]
+    return shapes
+
+
+def empty_board() -> Scene:
+    """The triangles with their true numbers, for explaining the board."""
+    shapes = [Box(0, 0, WIDTH, 2 * TOP + SIZE, Paint(PAPER)), *_ground(list(range(TRIANGLES)), [None] * TRIANGLES)]
+    shapes += [Text(*triangle.centre, str(name), 22, INK, "middle") for name, triangle in enumerate(_TRIANGLES)]
+    return Scene(
+        SIZE + 16, SIZE + 16, "The board of Dubh Solus, with its triangles numbered", shapes, (LEFT - 8, TOP - 8)
+    )
+
+
+def wall(side: int) -> Paint:
+    return Paint(stroke=WALLS[side], width=3)
+
+
+def arrow(start: Point, end: Point) -> list[Shape]:
+    (x, y), length = end, math.dist(start, end)
+    along = ((x - start[0]) / length, (y - start[1]) / length)
+    neck = (x - 15 * along[0], y - 15 * along[1])
+    head = [end, *((neck[0] - side * along[1], neck[1] + side * along[0]) for side in (8, -8))]
+    casing = [line(start, neck, WHITE, 8), Polygon(head, Paint(WHITE, WHITE, 4))]
+    return [*casing, line(start, neck, ALERT, 4), Polygon(head, Paint(ALERT))]
+
+
+def _ground(names: list[int], holders: list[int | None]) -> list[Shape]:
+    shapes: list[Shape] = []
+    for triangle, holder in enumerate(holders):
+        fill = _HEPTAGON if triangle < HEPTAGON_SIZE else _POINT if triangle < STAR_SIZE else _OUTER
+        if holder is not None and triangle < STAR_SIZE:
+            fill = HELD[holder]
+        face = Polygon(_TRIANGLES[triangle].corners, Paint(fill, _EDGE))
+        shapes.append(Tagged([face], {"triangle": names[triangle]}))
+    return [*shapes, *_outlines()]
+
+
+@cache
+def _outlines() -> list[Shape]:
+    def around_the_centre(corners: list[Point]) -> list[Point]:
+        return sorted(corners, key=lambda point: math.atan2(point[0] - WIDTH / 2, point[1] - TOP - SIZE / 2))
+
+    tips = [triangle.corners[0] for triangle in _TRIANGLES[HEPTAGON_SIZE:STAR_SIZE:2]]
+    valleys = {(round(x, 3), round(y, 3)) for triangle in _TRIANGLES[:HEPTAGON_SIZE] for x, y in triangle.corners[1:]}
+    pen = Paint(stroke=INK, width=2)
+    rings = (around_the_centre(corners) for corners in ([*valleys], [*valleys, *tips]))
+    return [*(Polygon(ring, pen) for ring in rings), Box(LEFT, TOP, SIZE, SIZE, pen)]
+
+
+def _groups(seen: dict[str, Array], triangle: int, name: int) -> list[_Group]:
+    found = []
+    for side in (BRIGHT, DARK):
+        for kind, count in enumerate(seen["pieces"][side ^ seen["seat"], :, name].tolist()):
+            turned = min(count, int(seen["turned"][kind - FARMER, name])) if side == DARK and kind >= FARMER else 0
+            found += [_Group(side, kind, count - turned, False), _Group(side, kind, turned, True)]
+    found = [group for group in found if group.number]
+    if not found:
+        return []
+    centres, radius = _places(triangle, len(found))
+    return [group._replace(centre=centre, radius=radius) for group, centre in zip(found, centres, strict=True)]
+
+
+@cache
+def _places(triangle: int, count: int) -> tuple[tuple[Point, ...], float]:
+    return _TRIANGLES[triangle].pack(count, _LARGEST_PIECE, margin=5 if count == 1 else 2)
+
+
+def _tagged(group: _Group, name: int) -> Shape:
+    shapes = piece(group.side, group.kind, *group.centre, group.radius * 0.95, group.number, group.turned)
+    data: dict[str, str | int] = {"triangle": name, "kind": group.kind, "name": KINDS[group.kind]}
+    return Tagged(shapes, data | {"side": SIDES[group.side], "count": group.number, "turned": int(group.turned)})
+
+
+def _number(triangle: int, name: int, groups: list[_Group]) -> list[Shape]:
+    """In the first corner that the pieces leave free."""
+    for spot in _TRIANGLES[triangle].inset(_NUMBER_INSET):
+        if all(math.dist(spot, group.centre) > group.radius + 8 for group in groups):
+            return [Text(*spot, str(name), 12, _NUMBER if triangle >= STAR_SIZE else INK, "middle")]
+    return []
+
+
+def _last_move(kind: int, origin: int, target: int, groups: list[list[_Group]]) -> list[Shape]:
+    def place(triangle: int) -> tuple[Point, float]:
+        # A converted piece is two kinds lower than it was.
+        same = sorted(groups[triangle], key=lambda group: (group.kind != kind, group.kind != kind - FARMER))
+        return (same[0].centre, same[0].radius) if same else (_TRIANGLES[triangle].centre, 14)
+
+    (start, start_radius), (end, end_radius) = place(origin), place(target)
+    length = math.dist(start, end)
+    if length < end_radius + 1:
+        return []
+    ghost = [] if groups[origin] else [silhouette(kind, *start, start_radius, Paint(None, ALERT, 1.6, dashed=True))]
+    share = 1 - end_radius / length
+    return [*ghost, *arrow(start, (start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share))]

@@ -1,0 +1,45 @@
+"""The render modes, for every kind of env. The drawing code is imported only when a picture is wanted."""
+
+from typing import TYPE_CHECKING, Any
+
+from gymnasium import logger
+
+from .checks import one_of
+from .game import PLAYERS
+from .game_state import GameState
+
+if TYPE_CHECKING:
+    from .drawing.screens import Screen
+
+RENDER_MODES = ("ansi", "human", "rgb_array", "svg")
+RENDER_FPS = 2
+VIEWS = (*PLAYERS, "all")
+
+
+class Renderer:
+    def __init__(self, mode: str | None, view: str | None) -> None:
+        self.mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+        self.view = None if view is None else one_of("render_view", view, VIEWS)
+        self._screen: Screen | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_screen": None}  # A copy opens its own window.
+
+    def render(self, state: GameState, seat: int | None = None) -> Any:
+        """`seat` is whose view to show if none was chosen."""
+        view = self.view or seat
+        if self.mode is None:
+            logger.warn(f"render() needs an env made with a render_mode: {', '.join(RENDER_MODES)}")
+            return None
+        if self.mode == "human":
+            from .drawing.screens import open_screen
+
+            self._screen = self._screen or open_screen(1 / RENDER_FPS)
+            self._screen.show(state, view)
+            return None
+        return {"ansi": state.render, "rgb_array": state.rgb_array, "svg": state.svg}[self.mode](view)
+
+    def close(self) -> None:
+        if self._screen is not None:
+            self._screen.close()
+        self._screen = None

@@ -1,0 +1,164 @@
+"""A game as its start and its actions, from which every state follows."""
+
+import json
+import os
+import reprlib
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from .catalogue import make_game
+from .chance import branches, stream
+from .checks import InputError, whole_between
+from .game import PLAYERS, Game
+from .game_state import GameState
+from .replay_format import MAX_NAME_LENGTH, Stored, read_record, write_record
+from .stored import read_limited, write_atomically
+
+
+class Replay:
+    """One game or Das series, finished or not. It is checked against the rules as it is made.
+
+    The game starts as `env.reset(seed=seed)` does, or as the `episode`-th plain `reset()` after that. `chance`
+    is the `hands` or `rolls` that the reset fixed. A `start` state takes the place of all three.
+
+    `actions` stop where the game does. With `forfeit` the last one may be illegal, or None for two illegal ones
+    at once.
+    """
+
+    def __init__(
+        self,
+        game: Game | str,
+        actions: Iterable[Any],
+        *,
+        seed: int = 0,
+        chance: Any = None,
+        players: Sequence[str] | None = None,
+        forfeit: bool = False,
+        episode: int = 0,
+        start: GameState | None = None,
+    ) -> None:
+        self.game = game if isinstance(game, Game) else make_game(game)
+        self.players = _checked_names(PLAYERS if players is None else players)
+        self.seed = whole_between("the seed", seed, 0, 2**64 - 1)
+        self.episode = whole_between("the episode", episode, 0, 2**63 - 1)
+        self._is_dealt = start is None
+        if start is None:
+            start = GameState.start(self.game, branches(stream(self.seed, "env"), 0), self.episode, chance)
+        elif not isinstance(start, GameState) or start.game.options != self.game.options:
+            raise InputError(f"the start must be a state of {self.game.name} with the replay's options")
+        self.chance = None if chance is None or not self._is_dealt else np.asarray(chance).tolist()
+        self._first, self._last = start.clone(), start.clone()
+        self.forfeit = False
+        given = list(actions)
+        self.actions = [
+            self._take(step, action, forfeit and step == len(given)) for step, action in enumerate(given, 1)
+        ]
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __repr__(self) -> str:
+        return f"<Replay of {self.game.env_id}: {self.players[0]!r} against {self.players[1]!r}, {len(self)} steps>"
+
+    def _repr_svg_(self) -> str:
+        return self._last.svg()
+
+    def states(self) -> Iterator[GameState]:
+        """The first state, then the state after each action. Each is the caller's own copy."""
+        state = self._first.clone()
+        yield state.clone()
+        for action in self.actions:
+            state.apply_recorded(action)
+            yield state.clone()
+
+    @property
+    def final_state(self) -> GameState:
+        return self._last.clone()
+
+    @property
+    def outcome(self) -> tuple[int, int] | None:
+        """By seat: 1 won, 0 drawn, -1 lost. None if the game is unfinished."""
+        first, second = self._last.records["outcome"][0].tolist()
+        return (first, second) if self._last.over else None
+
+    def to_json(self) -> str:
+        content = {"env": self.game.env_id, "options": self.game.option_values(), "players": self.players}
+        if self._is_dealt:
+            content |= {"seed": self.seed, "episode": self.episode, "chance": self.chance}
+        else:
+            content |= {"start": json.loads(self._first.to_json())}
+        ending = {"forfeit": self.forfeit, "outcome": self.outcome, "checksum": self._checksum()}
+        return write_record(content | {"actions": self.actions} | ending)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        write_atomically(Path(path), self.to_json())
+        return Path(path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        return cls.from_json(read_limited(Path(path)), str(path))
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: str = "the replay") -> Self:
+        stored = read_record(text, source)
+        try:
+            game = make_game(stored.env, stored.options)
+            start = (
+                None if stored.start is None else GameState.from_json(type(game), json.dumps(stored.start, default=str))
+            )
+            replay = cls(
+                game,
+                stored.actions,
+                seed=stored.seed,
+                chance=stored.chance,
+                players=stored.players,
+                forfeit=stored.forfeit,
+                episode=stored.episode,
+                start=start,
+            )
+            replay._check_ending(stored)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        return replay
+
+    def _take(self, step: int, action: Any, may_forfeit: bool) -> int | None:
+        state = self._last
+        try:
+            if state.over:
+                raise InputError("the game is already over")
+            action = None if action is None and may_forfeit else state.action_id(action)
+            self.forfeit = may_forfeit and action not in state.legal_actions()
+            state.apply_recorded(action, self.forfeit)
+        except InputError as error:
+            raise InputError(f"step {step}: {error}") from None
+        return action
+
+    def _check_ending(self, stored: Stored) -> None:
+        """Damage can leave every action legal."""
+        if stored.outcome is not None and self.outcome is None:
+            raise InputError(f"step {len(self) + 1} is missing: the record has an outcome, but the game is not over")
+        if stored.outcome is not None and stored.outcome != self.outcome:
+            raise InputError(
+                f"step {len(self)}: the game ends with the outcome {self.outcome}, not the recorded {stored.outcome}"
+            )
+        if stored.checksum is not None and stored.checksum.lower() != self._checksum():
+            raise InputError(
+                f"step {len(self)}: the position is not the one recorded, so the start or an action has changed. "
+                "If that is meant, remove the key 'checksum'"
+            )
+
+    def _checksum(self) -> str:
+        return f"crc32:{zlib.crc32(self._last.vector().astype('<i2').tobytes()):08x}"
+
+
+def _checked_names(players: Sequence[str]) -> tuple[str, str]:
+    is_pair = isinstance(players, list | tuple) and len(players) == 2
+    if not is_pair or not all(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH for name in players):
+        raise InputError(
+            f"players must be two names of at most {MAX_NAME_LENGTH:,} characters, not {reprlib.repr(players)}"
+        )
+    return players[0], players[1]

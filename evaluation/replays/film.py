@@ -1,0 +1,74 @@
+"""A replay as the frames that every viewer shows."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from ...envs.checks import InputError, one_of, whole_between
+from ...envs.game import PLAYERS, seat_of
+from ...envs.game_state import GameState
+from ...envs.replay import Replay
+from . import das_frames, dubh_solus_frames
+from .frame import TRUTH, Frame, by_view, for_all
+
+MAX_DRAWN_FRAMES = 2000
+_TELLERS: dict[str, Any] = {"das": das_frames, "dubh_solus": dubh_solus_frames}
+
+
+class Film:
+    """The frames from step `first` to step `last`, and the view to start in: a player, a seat's name or `"all"`."""
+
+    def __init__(self, replay: Replay, view: str | int = 0, first: int = 0, last: int | None = None) -> None:
+        self.replay = replay
+        seats = replay.game.seat_names
+        names = dict(zip((*PLAYERS, "all", *seats), (0, 1, TRUTH, 0, 1), strict=True))
+        self.view = names[one_of("view", view, names)] if isinstance(view, str) else seat_of(view)
+        self.view_names = (seats[0].title(), seats[1].title(), "Whole truth")
+        last = len(replay) if last is None else whole_between("the last step", last, 0, len(replay))
+        first = whole_between("the first step", first, 0, last)
+        self.frames = [frame for frame in _frames(replay, last) if frame.step >= first]
+
+    def heading(self, longest_name: int | None = None) -> str:
+        names = [_shortened(name, longest_name or len(name)) for name in self.replay.players]
+        return " against ".join(f"{name} ({seat})" for name, seat in zip(names, self.view_names, strict=False))
+
+    def position(self, frame: Frame) -> str:
+        return f"Step {frame.step} of {len(self.replay)}"
+
+    def check_drawable(self) -> None:
+        if len(self.frames) > MAX_DRAWN_FRAMES:
+            raise InputError(
+                f"{len(self.frames):,} frames are over the limit of {MAX_DRAWN_FRAMES:,} for one file: "
+                "choose a part with --from and --to"
+            )
+
+
+def _frames(replay: Replay, last: int) -> Iterator[Frame]:
+    teller = _TELLERS[replay.game.name]
+    yield teller.opening(next(replay.states()))
+    for step, (action, (before, after)) in enumerate(
+        zip(replay.actions[:last], pairwise(replay.states()), strict=False), 1
+    ):
+        if replay.forfeit and step == len(replay):
+            yield _forfeit(step, before, action, after)
+        else:
+            yield from teller.frames_of(step, before, action, after, step == last)
+
+
+def _forfeit(step: int, before: GameState, action: int | None, after: GameState) -> Frame:
+    if action is None:
+        return Frame(step, after, for_all("Both players forfeit by illegal actions."))
+    game, seat = before.game, before.player
+
+    def caption(view: int) -> str:
+        is_unseen = view == 1 - seat and game.is_secret(action)
+        which = "" if is_unseen else f": {action} ({game.action_name(action)})"
+        return f"{game.seat_names[seat].title()} forfeits by an illegal action{which}."
+
+    return Frame(step, after, by_view(caption))
+
+
+def _shortened(name: str, longest: int) -> str:
+    """The end of a path says more than its start."""
+    shown = name if len(name) <= longest else "…" + name[1 - longest :]
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in shown)

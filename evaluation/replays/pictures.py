@@ -1,0 +1,76 @@
+"""A replay as an animated GIF, or its last frame as a still picture."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ...envs.checks import InputError, one_of
+from ...envs.drawing import DEFAULT_WIDTH, to_pixels
+from ...envs.drawing.scene import Box, Paint, Scene, Text
+from ...envs.drawing.style import GOLD, MARGIN, NIGHT, WHITE
+from ...envs.drawing.vector import to_svg
+from ...envs.stored import write_atomically
+from .film import Film
+from .frame import TRUTH, Frame
+
+MIN_FPS, MAX_FPS = 0.1, 50
+MAX_GIF_PIXELS = 2_000_000_000  # Pillow holds all the frames, at a byte a pixel.
+_STRIP, _LONGEST_NAME, _CAPTION_SIZE = 76, 36, 21
+_LAST_FRAME_PAUSES, _PALETTE_SAMPLES = 4, 6
+
+
+def write_gif(film: Film, path: str | os.PathLike[str], fps: float = 1.0, width: int = DEFAULT_WIDTH) -> Path:
+    film.check_drawable()
+    if not MIN_FPS <= fps <= MAX_FPS:
+        raise InputError(f"fps must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
+    frames = film.frames
+
+    def pixels(frame: Frame) -> Image.Image:
+        return Image.fromarray(to_pixels(_captioned(film, frame), width))
+
+    if len(frames) * np.prod(pixels(frames[0]).size) > MAX_GIF_PIXELS:
+        raise InputError(f"a GIF may have {MAX_GIF_PIXELS:,} pixels in all: choose fewer steps or a smaller width")
+    # With one palette for all frames, each is stored as its difference from the one before.
+    samples = [pixels(frames[index]) for index in set(np.linspace(0, len(frames) - 1, _PALETTE_SAMPLES, dtype=int))]
+    palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.FASTOCTREE)
+    images = (pixels(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    durations = [round(1000 / fps)] * len(frames)
+    durations[-1] *= _LAST_FRAME_PAUSES
+    content = io.BytesIO()
+    next(images).save(content, "GIF", save_all=True, append_images=images, duration=durations, loop=0, optimize=False)
+    write_atomically(Path(path), content.getvalue())
+    return Path(path)
+
+
+def write_picture(film: Film, path: str | os.PathLike[str], width: int = DEFAULT_WIDTH) -> Path:
+    """The film's last frame, as SVG or PNG by the file's suffix."""
+    path, scene = Path(path), film.frames[-1].scene(film.view)
+    if one_of("kind of picture", path.suffix, (".svg", ".png")) == ".svg":
+        write_atomically(path, to_svg(scene))
+    else:
+        write_png(scene, path, width)
+    return path
+
+
+def write_png(scene: Scene, path: Path, width: int) -> None:
+    content = io.BytesIO()
+    Image.fromarray(to_pixels(scene, width)).save(content, "PNG", optimize=True)
+    write_atomically(path, content.getvalue())
+
+
+def _captioned(film: Film, frame: Frame) -> Scene:
+    from ...envs.drawing.raster import text_width
+
+    scene, caption = frame.scene(film.view), frame.captions[film.view]
+    top, room = scene.height, scene.width - 2 * MARGIN
+    size = min(_CAPTION_SIZE, room / text_width(caption, 1))
+    strip = [
+        Box(0, top, scene.width, _STRIP + 2, Paint(NIGHT)),
+        Text(MARGIN, top + 24, caption, size, GOLD if frame.is_lie and film.view == TRUTH else WHITE),
+        Text(MARGIN, top + 55, film.heading(_LONGEST_NAME), 16, WHITE),
+        Text(scene.width - MARGIN, top + 55, film.position(frame), 16, WHITE, "end"),
+    ]
+    return scene._replace(height=top + _STRIP, shapes=[*scene.shapes, *strip])
