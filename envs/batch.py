@@ -1,19 +1,23 @@
 """Many games stepped at once."""
 
+import math
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from .chance import branches, stream, streams
 from .checks import IllegalActionError, InputError, as_array, one_of, whole_between
+from .crew import Crew
 from .game import Game, seat_of
 from .game_state import GameState
 from .jit import Array
 from .table import ILLEGAL_MODES
 
-MAX_BATCH = 1_000_000
+MAX_BATCH, MAX_THREADS = 1_000_000, 256
+# A large batch is stepped in blocks of about this size, so that each kernel finds its games still in the CPU's cache.
+_BLOCK_BYTES = 4_000_000
 _COUNTERS = ("chance", "streams", "episodes")
 
 
@@ -51,16 +55,32 @@ class Step:
         return final
 
 
+def _blocks(game: Game, size: int, threads: int) -> list[slice]:
+    """Equal runs of games, as many for each thread."""
+    total_bytes = size * (game.record.itemsize + 2 * game.layout.size + game.num_actions)
+    count = min(threads * math.ceil(total_bytes / _BLOCK_BYTES / threads), size)
+    return [slice(size * index // count, size * (index + 1) // count) for index in range(count)]
+
+
 class Batch:
-    """A game's chance depends only on the seed, its index and its episode number."""
+    """A game's chance depends only on the seed, its index and its episode number. `threads` changes no result."""
 
     def __init__(
-        self, game: Game, size: int, seed: int | None = 0, autoreset: bool = True, illegal: str = "forfeit"
+        self,
+        game: Game,
+        size: int,
+        seed: int | None = 0,
+        autoreset: bool = True,
+        illegal: str = "forfeit",
+        threads: int = 1,
     ) -> None:
         self.game = game
         self.size = whole_between("the number of games", size, 1, MAX_BATCH)
         self.autoreset = bool(autoreset)
         self.illegal = one_of("value of illegal", illegal, ILLEGAL_MODES)
+        self.threads = whole_between("threads", threads, 1, MAX_THREADS)
+        self._blocks = _blocks(game, self.size, self.threads)
+        self._crew = Crew(min(self.threads, len(self._blocks)))
         self._streams = branches(stream(seed, "env"), np.arange(self.size))
         self._episodes = np.full(self.size, -1, np.int64)
         self._everyone = np.ones(self.size, np.bool_)
@@ -112,9 +132,7 @@ class Batch:
         if self.illegal == "raise" and (index := kernels.first_illegal(records, actions, active)) >= 0:
             reason = self.clone_state(index).explain_illegal(int(actions[index]))
             raise IllegalActionError(f"in game {index}, {reason}")
-        step = self._blank_step(out)
-        kernels.advance(records, actions, active)
-        return self._report(step)
+        return self._report(self._blank_step(out), actions, active)
 
     def observe(self, player: Any) -> dict[str, Array]:
         """The view of one player in every game, or of one seat for each game."""
@@ -178,13 +196,20 @@ class Batch:
         out.done[:] = False if self.autoreset else self._records["over"]
         return out
 
-    def _report(self, step: Step) -> Step:
-        kernels, records = self.game.kernels, self._records
-        kernels.collect(
-            records, self._streams, self._episodes, self.autoreset, step.rewards, step.done, step._ended, step.player
-        )
-        kernels.observe(records, step.player, step.observation, step.action_mask)
+    def _report(self, step: Step, actions: Array | None = None, active: Array | None = None) -> Step:
+        """Play the actions, if there are any, and fill in `step`."""
+        self._crew.share(partial(self._report_block, step, actions, active), self._blocks)
         return step
+
+    def _report_block(self, step: Step, actions: Array | None, active: Array | None, block: slice) -> None:
+        kernels, records, players = self.game.kernels, self._records[block], step.player[block]
+        if actions is not None and active is not None:
+            kernels.advance(records, actions[block], active[block])
+        streams, episodes, ended = self._streams[block], self._episodes[block], step._ended[block]
+        kernels.collect(
+            records, streams, episodes, self.autoreset, step.rewards[block], step.done[block], ended, players
+        )
+        kernels.observe(records, players, step.observation[block], step.action_mask[block])
 
     def _one_each(self, name: str, given: Any, kinds: str) -> Array:
         array = as_array(given)

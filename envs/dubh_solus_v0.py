@@ -1,5 +1,8 @@
 """Dubh Solus, version 0."""
 
+from typing import Any
+
+from .batch import Batch
 from .dubh_solus.beliefs import belief, proven_lies
 from .dubh_solus.board import MIRROR
 from .dubh_solus.cards import HANDS
@@ -33,7 +36,13 @@ __all__ = [
 _entry_points = EntryPoints(DubhSolus)
 env = raw_env = _entry_points.env
 parallel_env = _entry_points.parallel_env
-batch = _entry_points.batch
 rebuild_state = _entry_points.rebuild_state
 sample_state = _entry_points.sample_state
 load_state = _entry_points.load_state
+
+
+def batch(
+    size: int, seed: int | None = 0, autoreset: bool = True, illegal: str = "forfeit", threads: int = 1, **options: Any
+) -> Batch:
+    """`size` games that step together. Further keywords are the game's options."""
+    return Batch(DubhSolus(options), size, seed, autoreset, illegal, threads)
