@@ -8,6 +8,9 @@ from typing import Annotated, Any, Self, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
+
+_MOST_FAULTS_SHOWN = 5
 
 
 class InputError(ValueError):
@@ -20,6 +23,16 @@ class IllegalActionError(InputError):
 
 class TrainingError(RuntimeError):
     """A run cannot go on. What it has saved is unharmed."""
+
+
+class Key(str):
+    """A key that was read from a file. An error about its value can then name the line."""
+
+    place = ""
+
+
+class _UnknownKeyError(InputError):
+    key: object
 
 
 def is_whole(value: object) -> TypeGuard[int]:
@@ -95,20 +108,53 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        if isinstance(values, Mapping):
-            for key in values:
-                if key not in cls.model_fields:
-                    raise unknown("key", key, cls.model_fields)
-        return values
+    def _tidy_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        fields, tidied = cls.model_fields, {}
+        for key, value in values.items():
+            name = key if key in fields else tidy_name(key)
+            if name not in fields:
+                error = _UnknownKeyError(str(unknown("key", key, fields)))
+                error.key = key
+                raise error
+            # A section whose lines are all commented out reads as None.
+            if value is not None or not _is_section(fields[name]):
+                tidied[name] = value
+        return tidied
 
     @classmethod
     def parse(cls, values: object, source: str) -> Self:
-        """Validate `values`, or raise an InputError that starts with `source` and lists every fault."""
+        """Validate `values`, or raise an InputError that lists the faults, each under its line or else `source`."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise InputError(f"{source}: " + "; ".join(map(_explain, error.errors()))) from None
+            faults = error.errors()
+        parts, previous = [], None
+        for fault in faults[:_MOST_FAULTS_SHOWN]:
+            place, text = _place_of(fault, values) or source, _explain(fault)
+            parts.append(text if place == previous or text.startswith(f"{place}, line ") else f"{place}: {text}")
+            previous = place
+        if len(faults) > _MOST_FAULTS_SHOWN:
+            parts.append(f"and {len(faults) - _MOST_FAULTS_SHOWN:,} more")
+        raise InputError("; ".join(parts))
+
+
+def _is_section(field: FieldInfo) -> bool:
+    return field.default_factory is dict or (isinstance(field.default, Settings) and not field.metadata)
+
+
+def _place_of(fault: Mapping[str, Any], values: Any) -> str:
+    """Where the innermost key on the way to a fault was written, if it came from a file."""
+    error, key = fault.get("ctx", {}).get("error"), None
+    for part in (*fault["loc"], *([error.key] if isinstance(error, _UnknownKeyError) else [])):
+        if isinstance(values, list) and is_whole(part) and part < len(values):
+            values = values[part]
+        elif isinstance(values, Mapping) and (found := [each for each in values if tidy_name(each) == tidy_name(part)]):
+            key, values = found[-1], values[found[-1]]
+        else:
+            break
+    return key.place if isinstance(key, Key) else ""
 
 
 def _explain(fault: Mapping[str, Any]) -> str:

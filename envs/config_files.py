@@ -2,13 +2,14 @@
 
 import os
 import re
+import reprlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from .checks import InputError, tidy_name, unknown
+from .checks import InputError, Key, tidy_name, unknown
 from .stored import check_version, read_limited
 
 FORMAT_VERSION = 1
@@ -16,11 +17,37 @@ MAX_NESTING, MAX_VALUES, MAX_EXTENDS = 20, 20_000, 10
 SHIPPED = Path(__file__).parents[1] / "configs"
 # A file's list of opponents is meant whole, not as additions to those of the file that it extends.
 _REPLACED_WHOLE = ("opponents",)
+_TAG = "tag:yaml.org,2002:"
 
 
-class _Loader(yaml.SafeLoader):
-    """Also refuses duplicate keys and input of absurd depth or size."""
+class _Resolver(yaml.resolver.Resolver):
+    """Numbers as people mean them. YAML 1.1 takes 3e-4 for text, 010 for 8, 1:30 for 90, and 2024-01-01 for a date."""
 
+
+_Resolver.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in entries if tag.removeprefix(_TAG) in ("bool", "null", "merge")]
+    for first, entries in yaml.resolver.Resolver.yaml_implicit_resolvers.items()
+}
+for _kind, _pattern in (
+    # With a leading zero it stays text, which a numeric setting reads as decimal.
+    ("int", r"[-+]?(0|[1-9][0-9_]*|0x[0-9a-fA-F]+)"),
+    ("float", r"[-+]?(([0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+]?[0-9]+)?|[0-9][0-9_]*[eE][-+]?[0-9]+)"),
+    ("float", r"(?i:[-+]?\.inf|\.nan)"),
+):
+    _Resolver.add_implicit_resolver(_TAG + _kind, re.compile(f"{_pattern}$"), list("-+.0123456789"))
+
+
+class _Dumper(yaml.SafeDumper, _Resolver):
+    """Quotes the text that `_Loader` would take for a number."""
+
+
+yaml.SafeDumper.add_representer(Key, lambda dumper, key: dumper.represent_str(str(key)))
+
+
+class _Loader(yaml.SafeLoader, _Resolver):
+    """Also notes each key's line, and refuses duplicate keys and input of absurd depth or size."""
+
+    file: str | None = None
     depth = values = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
@@ -44,28 +71,43 @@ class _Loader(yaml.SafeLoader):
         self.depth -= 1
         return node
 
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        if self.file is None:
+            return mapping
+        lines = {key.value: key.start_mark.line + 1 for key, _ in node.value}
+        return {self._placed(key, lines): value for key, value in mapping.items()}
+
+    def _placed(self, key: Any, lines: Mapping[str, int]) -> Any:
+        if isinstance(key, str):
+            key = Key(key)
+            key.place = f"{self.file}, line {lines[key]}"
+        return key
+
     def _refuse_duplicates(self, keys: list[yaml.Node]) -> None:
-        seen = set()
+        seen: dict[str, yaml.Node] = {}
         for key in keys:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-
-
-# YAML 1.1 reads 3e-4 and 1e6 as text.
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d[\d_]*\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
-)
+            if (first := seen.setdefault(_spelling(str(key.value)), key)) is not key:
+                problem = f"the key {reprlib.repr(key.value)} is given twice, first on line {first.start_mark.line + 1}"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
 
 
 def parse_yaml(content: bytes | str, source: str) -> Any:
+    """Bytes are a file's content, and `source` is then its name."""
     try:
-        return yaml.load(content, _Loader)
+        loader = _Loader(content)
+        loader.file = source if isinstance(content, bytes) else None
+        return loader.get_single_data()
     except yaml.MarkedYAMLError as error:
         place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{place}: {error.problem}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{source} is not readable YAML: {' '.join(str(error).split())}") from None
+        hint = ". YAML takes spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        raise InputError(f"{source}{place}: {error.problem}{hint}") from None
+    except yaml.reader.ReaderError as error:
+        raise InputError(
+            f"{source} is not readable YAML: {error.reason} at position {error.position}. Save it as UTF-8 text"
+        ) from None
+    except (ValueError, TypeError, LookupError, AttributeError) as error:  # What a value that belies its !!tag raises.
+        raise InputError(f"{source} is not readable YAML: it has a malformed value ({str(error)[:100]})") from None
 
 
 def shipped_names(folder: Path = SHIPPED) -> list[str]:
@@ -73,12 +115,13 @@ def shipped_names(folder: Path = SHIPPED) -> list[str]:
 
 
 def find_config(name: str | os.PathLike[str], shipped: Path = SHIPPED, beside: Path = Path()) -> Path:
-    if os.path.isfile(beside / name):
-        return beside / name
+    path = beside / os.path.expanduser(name)
+    if os.path.isfile(path):
+        return path
     if tidy_name(str(name)) in shipped_names(shipped):
         return shipped / f"{tidy_name(str(name))}.yaml"
     if Path(name).suffix or len(Path(name).parts) > 1:
-        raise InputError(f"there is no config file at {beside / name}")
+        raise InputError(f"there is no config file at {path}")
     raise InputError(f"{unknown('config', str(name), shipped_names(shipped))}, or the path of a YAML file")
 
 
@@ -87,21 +130,26 @@ def read_config(path: Path, shipped: Path = SHIPPED, _depth: int = 0) -> dict[st
     values = parse_yaml(read_limited(path), str(path))
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold a mapping of keys to values")
-    check_version(values.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, str(path))
-    if "extends" not in values:
+    check_version(values.pop(_key_in(values, "format_version"), FORMAT_VERSION), FORMAT_VERSION, str(path))
+    if (extends := _key_in(values, "extends")) not in values:
         return values
     if _depth >= MAX_EXTENDS:
         raise InputError(f"{path}: configs extend each other in a circle, or more than {MAX_EXTENDS} deep")
-    base = find_config(str(values.pop("extends")), shipped, path.parent)
+    try:
+        base = find_config(str(values.pop(extends)), shipped, path.parent)
+    except InputError as error:
+        raise InputError(f"{extends.place}: extends: {error}") from None
     return merged(read_config(base, shipped, _depth + 1), values)
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    result = dict(base)
+    entries = {_spelling(key): (key, value) for key, value in base.items()}
     for key, value in changes.items():
-        both_mappings = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        result[key] = merged(base[key], value) if both_mappings and key not in _REPLACED_WHOLE else value
-    return result
+        _, before = entries.get(_spelling(key), (key, None))
+        if isinstance(before, Mapping) and isinstance(value, Mapping | None) and _spelling(key) not in _REPLACED_WHOLE:
+            value = merged(before, value or {})
+        entries[_spelling(key)] = key, value
+    return dict(entries.values())
 
 
 def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
@@ -109,18 +157,37 @@ def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[
     result = dict(values)
     for override in overrides:
         path, equals, text = override.partition("=")
-        if not equals or not path:
-            raise InputError(f"an override must look like KEY=VALUE, not {override!r}")
-        *parents, last = path.strip().split(".")
-        branch = result
-        for key in parents:
-            if not isinstance(branch.setdefault(key, {}), Mapping):
-                raise InputError(f"in {override!r}, {key} is a single value and has no keys")
-            branch[key] = dict(branch[key])
-            branch = branch[key]
-        branch[last] = parse_yaml(text, f"the value of {path}")
+        keys = [key.strip() for key in path.split(".")]
+        if not equals or not all(keys):
+            raise InputError(f"an override must look like KEY=VALUE, not {reprlib.repr(override)}")
+        if len(keys) > MAX_NESTING:
+            raise InputError(f"the override {reprlib.repr(override)} is more than {MAX_NESTING} levels deep")
+        result = _with_nested(result, keys, parse_yaml(text, f"the value of {path}"), override)
     return result
 
 
+def _with_nested(values: Mapping[str, Any], keys: list[str], value: Any, override: str) -> dict[str, Any]:
+    key, *inner = keys
+    old = _key_in(values, key)
+    if inner:
+        section = values.get(old)
+        if not isinstance(section, Mapping | None):
+            raise InputError(f"in {override!r}, {key} has no keys: give its whole value, as in {key}=VALUE")
+        value = _with_nested(section or {}, inner, value, override)
+    # The new key takes the old one's position, but not its line in a file.
+    return {key if each == old else each: kept for each, kept in values.items()} | {key: value}
+
+
+def _key_in(values: Mapping[str, Any], key: Any) -> Any:
+    """`key` as `values` spells it, if it is there."""
+    spelling = _spelling(key)
+    return next((each for each in values if _spelling(each) == spelling), key)
+
+
+def _spelling(key: Any) -> Any:
+    """What all ways of writing a key share. A path has only one."""
+    return key if isinstance(key, str) and "/" in key else tidy_name(key)
+
+
 def dump_config(values: Mapping[str, Any]) -> str:
-    return yaml.safe_dump({"format_version": FORMAT_VERSION, **values}, sort_keys=False, allow_unicode=True)
+    return yaml.dump({"format_version": FORMAT_VERSION, **values}, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
