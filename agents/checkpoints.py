@@ -1,7 +1,6 @@
 """The checkpoint format: a folder of safetensors files and one JSON description. Nothing in it is pickled."""
 
 import json
-import os
 import re
 import shutil
 from collections.abc import Mapping
@@ -13,7 +12,7 @@ from torch import Tensor, nn
 
 from ..envs.catalogue import GAMES, make_game
 from ..envs.checks import InputError, Real, Settings, between
-from ..envs.stored import parse_json, read_limited, unwrap, wrap
+from ..envs.stored import parse_json, partial_path, read_limited, sync, sync_folder, unwrap, wrap, writing
 from .networks import NetworkSettings, build_network
 from .neural import NeuralAgent
 from .trust import refuse_code
@@ -55,9 +54,6 @@ def find_checkpoint(path: Path) -> Path:
 
 def write_checkpoint(folder: Path, description: Description, files: Mapping[str, Mapping[str, Tensor]]) -> None:
     """The folder appears whole or not at all."""
-    partial = folder.with_name(f".{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
     contents = {
         name: safetensors.torch.save(
             {key: tensor.detach().cpu().contiguous().clone() for key, tensor in tensors.items()}
@@ -66,13 +62,17 @@ def write_checkpoint(folder: Path, description: Description, files: Mapping[str,
     }
     document = wrap(description.model_dump(mode="json"), _FORMAT, _FORMAT_VERSION)
     contents[DESCRIPTION] = (json.dumps(document, indent=2) + "\n").encode()
+    partial = partial_path(folder)
+    shutil.rmtree(partial, ignore_errors=True)
     try:
-        for name, content in contents.items():
-            with (partial / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        partial.rename(folder)
+        with writing(folder):
+            partial.mkdir(parents=True)
+            for name, content in contents.items():
+                (partial / name).write_bytes(content)
+                sync(partial / name)
+            sync_folder(partial)
+            partial.rename(folder)
+            sync_folder(folder.parent)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
@@ -89,8 +89,10 @@ def read_description(folder: Path) -> Description:
 def read_tensors(path: Path) -> dict[str, Tensor]:
     try:
         return safetensors.torch.load(path.read_bytes())
-    except (OSError, safetensors.SafetensorError) as error:
-        raise InputError(f"{path} is missing or damaged: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path} is missing or unreadable: {error.strerror}") from None
+    except (safetensors.SafetensorError, KeyError) as error:  # The second for a type of number that torch lacks.
+        raise InputError(f"{path} is cut short, damaged or not a safetensors file: {error}") from None
 
 
 def load_weights(network: nn.Module, tensors: Mapping[str, Tensor], source: Path) -> None:

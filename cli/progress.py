@@ -18,8 +18,9 @@ def training_progress() -> Iterator[Listener]:
     with Progress(*columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console(errors=True)) as bar:
 
         def show(config: Config, row: dict[str, Any]) -> None:
-            task = bar.task_ids[0] if bar.task_ids else bar.add_task(config.game, total=config.total_steps)
-            bar.update(task, completed=row["steps"])
+            if not bar.task_ids:  # A resumed run's earlier steps must not count towards its speed.
+                bar.add_task(config.game, total=config.total_steps, completed=row["steps"])
+            bar.update(bar.task_ids[0], completed=row["steps"])
             figures = [f"{value:.3f} against {key[6:]}" for key, value in row.items() if key.startswith("score/")]
             if "exploitability" in row:
                 figures.append(f"exploitability {row['exploitability']:.3f}")

@@ -1,22 +1,36 @@
 """The files of one run."""
 
 import json
+import os
 import platform
+import shlex
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..agents.checkpoints import list_checkpoints, read_description
-from ..envs.checks import InputError
+from ..agents.checkpoints import CHECKPOINTS, list_checkpoints, read_description
+from ..envs.checks import InputError, is_whole
 from ..envs.config_files import dump_config
-from ..envs.stored import parse_json, read_limited, unwrap, wrap, write_atomically
-from .config import Config
+from ..envs.stored import (
+    fresh_path,
+    parse_json,
+    partial_path,
+    read_limited,
+    replacing,
+    sync,
+    sync_folder,
+    unwrap,
+    wrap,
+    write_atomically,
+    writing,
+)
+from .config import Config, load_config
 
 CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
     "config.yaml",
@@ -29,16 +43,29 @@ _LOCK = ".lock"
 _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
 
 
+def claim_fresh(name: str) -> Path:
+    """Make a folder under `runs`. Processes that start in the same second get different ones."""
+    Path("runs").mkdir(exist_ok=True)
+    while True:
+        folder = fresh_path(name)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+
+
 def check_unused(folder: Path) -> None:
     if (folder / ABOUT).exists():
         raise InputError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
-    if folder.exists() and (not folder.is_dir() or any(path.name != _LOCK for path in folder.iterdir())):
+    ours = {folder / _LOCK}
+    if partial_path(folder / ABOUT).exists():  # A process was killed inside `create`.
+        ours |= {partial_path(folder / ABOUT), partial_path(folder / CONFIG), folder / CONFIG}
+    if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - ours):
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
 
 
 def check_is_run(folder: Path) -> None:
     if not (folder / ABOUT).is_file():
-        raise InputError(f"{folder} is not a run folder: it has no {ABOUT}")
+        raise InputError(f"{folder} is not a run folder: it has no {ABOUT}. To start a run there, use --out")
     source = str(folder / ABOUT)
     unwrap(parse_json(read_limited(folder / ABOUT), source), _FORMAT, _FORMAT_VERSION, source)
 
@@ -60,8 +87,24 @@ def locked(folder: Path) -> Iterator[None]:
 def create(folder: Path, config: Config) -> None:
     versions = {name: version(name) for name in ("dasolus", "torch", "numpy", "numba")}
     about = {"command": sys.argv, "versions": {"python": platform.python_version(), **versions}}
-    write_config(folder, config)
-    write_atomically(folder / ABOUT, json.dumps(wrap(about, _FORMAT, _FORMAT_VERSION), indent=2) + "\n")
+    try:
+        # The unfinished ABOUT shows that the config is ours, and its renaming makes the folder a run.
+        with replacing(folder / ABOUT) as partial:
+            partial.write_text(json.dumps(wrap(about, _FORMAT, _FORMAT_VERSION), indent=2) + "\n", encoding="utf-8")
+            write_config(folder, config)
+    finally:
+        if not (folder / ABOUT).exists():
+            (folder / CONFIG).unlink(missing_ok=True)
+    sync_folder(folder)
+
+
+def command_for(words: Sequence[str], folder: Path, trust_code: bool) -> str:
+    """A `dasolus` command on a run. An import path that the user typed is now stored, and so needs consent."""
+    try:
+        load_config(folder / CONFIG, trust_code=trust_code)
+    except InputError:
+        trust_code = True
+    return shlex.join(["dasolus", *words, str(folder), *["--trust-code"] * trust_code])
 
 
 def write_config(folder: Path, config: Config) -> None:
@@ -70,30 +113,59 @@ def write_config(folder: Path, config: Config) -> None:
 
 def read_metrics(folder: str | Path) -> list[dict[str, Any]]:
     """One dict for each update. A last line that a crash cut short is left out."""
-    path = Path(folder, METRICS)
-    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    return [parse_json(line, f"{path}, line {number}") for number, line in enumerate(lines, 1) if line.strip()]
+    return [row for row, _ in _metrics_and_ends(Path(folder, METRICS))]
+
+
+def _metrics_and_ends(path: Path) -> Iterator[tuple[dict[str, Any], int]]:
+    """Each row, with the length of the file up to the end of its line."""
+    end = 0
+    for number, line in enumerate(path.read_bytes().split(b"\n")[:-1] if path.exists() else [], 1):
+        end += len(line) + 1
+        if line.strip():
+            row = parse_json(line, f"{path}, line {number}")
+            if not isinstance(row, dict) or not is_whole(row.get("steps")) or "seconds" not in row:
+                raise InputError(f"{path}, line {number} is not a row of metrics: it needs steps and seconds")
+            yield row, end
 
 
 def append_metrics(folder: Path, row: dict[str, Any]) -> None:
-    with (folder / METRICS).open("a", encoding="utf-8") as file:
-        file.write(json.dumps(row) + "\n")
+    with writing(folder / METRICS), (folder / METRICS).open("ab") as file:
+        file.write(json.dumps(row).encode() + b"\n")
 
 
-def rewind_metrics(folder: Path, steps: int) -> list[dict[str, Any]]:
-    """Drop the rows after a checkpoint, since resuming from it writes them again."""
-    kept = [row for row in read_metrics(folder) if row["steps"] <= steps]
-    write_atomically(folder / METRICS, "".join(json.dumps(row) + "\n" for row in kept))
+def sync_metrics(folder: Path) -> None:
+    with writing(folder / METRICS):
+        sync(folder / METRICS)
+
+
+def rewind(folder: Path, steps: int) -> list[dict[str, Any]]:
+    """Drop all that came after a checkpoint, since resuming from it writes that again. Return the metrics kept."""
+    kept, length = [], 0
+    # What follows the checkpoint's own row is never read: a power cut can leave anything there.
+    for row, end in _metrics_and_ends(folder / METRICS) if steps else ():
+        if row["steps"] <= steps:
+            kept.append(row)
+            length = end
+        if row["steps"] >= steps:
+            break
+    if (folder / METRICS).exists():
+        os.truncate(folder / METRICS, length)
+    for unfinished in (folder / CHECKPOINTS).glob(".step_*"):
+        shutil.rmtree(unfinished, ignore_errors=True)
     return kept
 
 
 def prune_checkpoints(folder: Path, keep: int) -> None:
-    """Keep the latest `keep` and the best rated. Zero keeps them all."""
+    """Keep the latest `keep`, the best rated, and any that cannot be read. Zero keeps them all."""
     found = list_checkpoints(folder)
     if not keep or len(found) <= keep:
         return
-    rated = [(rating, path) for path in found if (rating := read_description(path).rating) is not None]
+    ratings = {}
+    for path in found:
+        with suppress(InputError):
+            ratings[path] = read_description(path).rating
+    _, best = max(((rating, path) for path, rating in ratings.items() if rating is not None), default=(None, None))
     for path in found[:-keep]:
-        if not rated or path != max(rated)[1]:
+        if path in ratings and path != best:
             # Renamed first, so that a half-deleted checkpoint is never taken for a whole one.
             shutil.rmtree(path.rename(path.with_name(f".{path.name}.pruned")))

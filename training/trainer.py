@@ -2,27 +2,27 @@
 
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.tensorboard import SummaryWriter
 
 from ..agents import checkpoints
 from ..agents.loading import load
 from ..envs.chance import derive_seed
-from ..envs.checks import InputError
-from ..envs.stored import fresh_path
+from ..envs.checks import InputError, TrainingError
+from ..envs.stored import replacing
 from ..evaluation.report import evaluate
 from . import run_folder
 from .algorithms import learner_type
+from .board import Board
 from .config import Config, load_config
 from .plot import plot_exploitability
+from .signals import deferred_signals
 
 Listener = Callable[[Config, dict[str, Any]], None]
 # Anything else would change what the saved state means.
@@ -30,11 +30,14 @@ _CHANGEABLE_ON_RESUME = ("total_steps", "device", "threads", "evaluation", "chec
 
 
 class Interrupted(KeyboardInterrupt):
-    """The run was asked to stop, and has saved a checkpoint."""
+    """The run was asked to stop. It has `saved` a checkpoint, unless a second Ctrl-C cut that short."""
 
-    def __init__(self, folder: Path, signal_number: int) -> None:
-        super().__init__(f"training stopped, and can be resumed from {folder}")
-        self.folder, self.signal_number = folder, signal_number
+    def __init__(self, folder: Path, signal_number: int, saved: bool = True) -> None:
+        super().__init__(folder, signal_number, saved)
+        self.folder, self.signal_number, self.saved = folder, signal_number, saved
+
+    def __str__(self) -> str:
+        return f"training stopped, and can be resumed from {self.folder}"
 
 
 def train(
@@ -48,15 +51,18 @@ def train(
     """Train from scratch, and return the run folder. `on_update` gets the config and each row of metrics."""
     name = Path(config).stem if isinstance(config, str | os.PathLike) else None
     config = load_config(config.model_dump() if isinstance(config, Config) else config, overrides, trust_code)
-    folder = fresh_path(name or config.game) if out is None else Path(out)
-    run_folder.check_unused(folder)
-    # Built first, so that a mistake in the config leaves no folder behind.
-    run = _Run(config, folder, trust_code, on_update)
-    folder.mkdir(parents=True, exist_ok=True)
-    with run_folder.locked(folder):
+    folder = None if out is None else Path(os.path.expanduser(out))
+    if folder is not None:
         run_folder.check_unused(folder)
-        run_folder.create(folder, config)
-        run.finish()
+    # Built first, so that a mistake in the config leaves no folder behind.
+    run = _Run(config, trust_code, on_update)
+    folder = folder or run_folder.claim_fresh(name or config.game)
+    folder.mkdir(parents=True, exist_ok=True)
+    with run_folder.locked(folder), deferred_signals() as signals:
+        run_folder.check_unused(folder)
+        with _reported_writes("No run was started"):
+            run_folder.create(folder, config)
+        run.finish(folder, signals)
     return folder
 
 
@@ -68,7 +74,7 @@ def resume(
     on_update: Listener | None = None,
 ) -> Path:
     """Continue a run from its latest checkpoint. A larger `total_steps` extends it."""
-    folder = Path(folder)
+    folder = Path(os.path.expanduser(folder))
     run_folder.check_is_run(folder)
     with run_folder.locked(folder):
         stored = load_config(folder / run_folder.CONFIG, trust_code=trust_code).resolved()
@@ -76,17 +82,25 @@ def resume(
         for key, value in config.resolved().items():
             if value != stored[key] and key not in _CHANGEABLE_ON_RESUME:
                 raise InputError(f"{key} cannot change on resuming. These can: {', '.join(_CHANGEABLE_ON_RESUME)}")
-        run = _Run(config, folder, trust_code, on_update)
-        for latest in checkpoints.list_checkpoints(folder)[-1:]:
-            run.restore(latest)
-        run_folder.write_config(folder, config)
-        run.finish()
+        run = _Run(config, trust_code, on_update)
+        found = checkpoints.list_checkpoints(folder)
+        try:
+            if found:
+                run.restore(found[-1])
+        except InputError as error:
+            way_out = f". To resume from {found[-2].name}, move {found[-1]} out of the run" if found[1:] else ""
+            raise InputError(f"{error}{way_out}") from None
+        with deferred_signals() as signals:
+            if config.resolved() != stored:
+                with _reported_writes("The run is as it was"):
+                    run_folder.write_config(folder, config)
+            run.finish(folder, signals)
     return folder
 
 
 class _Run:
-    def __init__(self, config: Config, folder: Path, trust_code: bool, on_update: Listener | None) -> None:
-        self.config, self.folder, self.on_update = config, folder, on_update
+    def __init__(self, config: Config, trust_code: bool, on_update: Listener | None) -> None:
+        self.config, self.trust_code, self.on_update = config, trust_code, on_update
         self.learner = learner_type(config.algorithm)(config, trust_code)
         self.game = config.make_game()
         self.opponents = [
@@ -95,39 +109,66 @@ class _Run:
         ]
 
     def restore(self, checkpoint: Path) -> None:
-        steps = checkpoints.read_description(checkpoint).steps
+        description, own = checkpoints.read_description(checkpoint), self._description(None)
+        for key in ("game", "game_options", "network"):
+            if getattr(description, key) != getattr(own, key):
+                raise InputError(f"{checkpoint} is from another run: it differs from this one's config in its {key}")
         weights, state = checkpoint / checkpoints.WEIGHTS, checkpoint / checkpoints.TRAINING_STATE
         checkpoints.load_weights(self.learner.agent.network, checkpoints.read_tensors(weights), weights)
         tensors = checkpoints.read_tensors(state)
         try:
-            self.learner.restore(steps, tensors)
+            self.learner.restore(description.steps, tensors)
         except (RuntimeError, KeyError, ValueError) as error:
             raise InputError(f"{state} does not fit the run's config: {' '.join(str(error).split())[:300]}") from None
 
-    def finish(self) -> None:
+    def finish(self, folder: Path, signals: list[int]) -> None:
+        command = run_folder.command_for(["train", "--resume"], folder, self.trust_code)
+        try:
+            with _torch_threads(self.config.threads):
+                self._loop(folder, signals, f"What was saved is unharmed. To continue: {command}")
+        except KeyboardInterrupt:
+            raise Interrupted(folder, signal.SIGINT, saved=False) from None
+        if signals:
+            raise Interrupted(folder, signals[0])
+
+    def _loop(self, folder: Path, signals: list[int], advice: str) -> None:
         config, learner = self.config, self.learner
-        earlier = run_folder.rewind_metrics(self.folder, learner.steps)
-        started = time.perf_counter() - (earlier[-1]["seconds"] if earlier else 0)
-        board = SummaryWriter(str(self.folder / run_folder.TENSORBOARD), purge_step=learner.steps + 1)
-        with closing(board), _torch_threads(config.threads), _deferred_signals() as signals:
-            while learner.steps < config.total_steps:
-                before, metrics, rating = learner.steps, learner.update(), None
-                if self._is_due(config.evaluation.every_steps, before):
-                    scores, rating = self._evaluate()
-                    metrics |= scores
-                for name, value in metrics.items():
-                    board.add_scalar(name, value, learner.steps)
-                row = {"steps": learner.steps, "seconds": round(time.perf_counter() - started, 2), **metrics}
-                run_folder.append_metrics(self.folder, row)
-                stopping = bool(signals)
-                if stopping or rating is not None or self._is_due(config.checkpoints.every_steps, before):
-                    self._save(rating)
+        with _reported_writes(advice):
+            earlier = run_folder.rewind(folder, learner.steps)
+            run_folder.prune_checkpoints(folder, config.checkpoints.keep)
+            if learner.steps >= config.total_steps:
+                return
+            board = Board(folder / run_folder.TENSORBOARD, earlier)
+        started, saved_at = time.perf_counter() - (earlier[-1]["seconds"] if earlier else 0), learner.steps
+        while learner.steps < config.total_steps and not signals:
+            before, metrics, rating = learner.steps, learner.update(), None
+            self._check_finite(metrics)
+            if self._is_due(config.evaluation.every_steps, before):
+                scores, rating = self._evaluate()
+                metrics |= scores
+            row = {"steps": learner.steps, "seconds": round(time.perf_counter() - started, 2), **metrics}
+            # The checkpoint comes last, so that whichever one survives has all its logs.
+            with _reported_writes(advice):
+                run_folder.append_metrics(folder, row)
+                board.add(row)
                 if "exploitability" in row:
-                    plot_exploitability(run_folder.read_metrics(self.folder), self.folder / run_folder.PLOT)
-                if self.on_update:
-                    self.on_update(config, row)
-                if stopping:
-                    raise Interrupted(self.folder, signals[0])
+                    with replacing(folder / run_folder.PLOT) as partial:
+                        plot_exploitability(run_folder.read_metrics(folder), partial)
+                if rating is not None or self._is_due(config.checkpoints.every_steps, before):
+                    saved_at = self._save(folder, rating)
+            if self.on_update:
+                self.on_update(config, row)
+        if saved_at != learner.steps:
+            with _reported_writes(advice):
+                self._save(folder, None)
+
+    def _check_finite(self, metrics: Mapping[str, float]) -> None:
+        """Whatever the learner, ruined weights are never saved, where they would push out sound ones."""
+        losses = [value for name, value in metrics.items() if name.endswith("loss")]
+        weights = self.learner.agent.network.parameters()
+        if not np.isfinite(losses).all() or not all(each.isfinite().all() for each in weights):
+            steps = self.learner.steps
+            raise TrainingError(f"the loss or a weight is not finite after {steps:,} steps: try a lower learning rate")
 
     def _is_due(self, every: int, steps_before: int) -> bool:
         steps = self.learner.steps
@@ -145,19 +186,34 @@ class _Run:
             return metrics | {"exploitability": report.exploitability}, -report.exploitability
         return metrics, float(np.mean([score.mean for score in scores])) if scores else None
 
-    def _save(self, rating: float | None) -> None:
-        learner = self.learner
-        description = checkpoints.Description(
+    def _description(self, rating: float | None) -> checkpoints.Description:
+        return checkpoints.Description(
             game=self.game.name,
             env_version=self.game.env_version,
             game_options=self.game.option_values(),
             network=self.config.network,
-            steps=learner.steps,
+            steps=self.learner.steps,
             rating=rating,
         )
+
+    def _save(self, folder: Path, rating: float | None) -> int:
+        """Return the steps saved."""
+        learner = self.learner
         files = {checkpoints.WEIGHTS: learner.agent.network.state_dict(), checkpoints.TRAINING_STATE: learner.state()}
-        checkpoints.write_checkpoint(checkpoints.checkpoint_folder(self.folder, learner.steps), description, files)
-        run_folder.prune_checkpoints(self.folder, self.config.checkpoints.keep)
+        run_folder.sync_metrics(folder)
+        checkpoints.write_checkpoint(
+            checkpoints.checkpoint_folder(folder, learner.steps), self._description(rating), files
+        )
+        run_folder.prune_checkpoints(folder, self.config.checkpoints.keep)
+        return learner.steps
+
+
+@contextmanager
+def _reported_writes(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TrainingError(f"cannot write {error.filename}: {error.strerror}. {advice}") from None
 
 
 @contextmanager
@@ -169,22 +225,3 @@ def _torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(previous)
-
-
-@contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Note a first Ctrl-C or SIGTERM, so that the update can end and be saved. A second stops at once."""
-    received: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        if received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

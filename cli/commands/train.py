@@ -1,6 +1,6 @@
 """`dasolus train`."""
 
-import shlex
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -21,11 +21,12 @@ def train(
     """Train an agent, or continue a run."""
     from ... import training
     from ...envs import InputError
+    from ...training.run_folder import command_for
     from ..progress import training_progress
 
     if resume is not None and (out is not None or (config is not None and "=" not in config)):
         raise InputError("--resume continues a run in its own folder with its own config: give no CONFIG or --out")
-    if resume is None and config is None:
+    if resume is None and (config is None or ("=" in config and not os.path.exists(config))):
         raise InputError("name a config, such as das or dubh_solus, or continue a run with --resume DIR")
     try:
         with training_progress() as show:
@@ -35,7 +36,8 @@ def train(
             else:
                 folder = training.train(str(config), overrides or (), out, trust_code=trust_code, on_update=show)
     except training.Interrupted as stop:
-        command = shlex.join(["dasolus", "train", "--resume", str(stop.folder), *["--trust-code"] * trust_code])
-        say(f"Stopped and saved. To continue: {command}", errors=True)
+        command = command_for(["train", "--resume"], stop.folder, trust_code)
+        outcome = "Stopped and saved" if stop.saved else "Stopped at once, back to the latest checkpoint"
+        say(f"{outcome}. To continue: {command}", errors=True)
         raise typer.Exit(128 + stop.signal_number) from None
-    say(f"The run is in {folder}. To score it: {shlex.join(['dasolus', 'evaluate', str(folder)])}")
+    say(f"The run is in {folder}. To score it: {command_for(['evaluate'], folder, trust_code)}")

@@ -72,7 +72,7 @@ def test_a_signal_saves_and_stops(number, finished, tmp_path):
 
     with pytest.raises(Interrupted):
         train("das", [*TINY, "checkpoints.every_steps=1e9"], tmp_path, on_update=send_once)
-    assert len(read_metrics(tmp_path)) == 2
+    assert len(read_metrics(tmp_path)) == len(checkpoints(tmp_path)) == 1
     assert same_weights(resume(tmp_path), finished)
 
 
