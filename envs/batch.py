@@ -13,11 +13,13 @@ from .crew import Crew
 from .game import Game, seat_of
 from .game_state import GameState
 from .jit import Array
+from .spares import Spares
 from .table import ILLEGAL_MODES
 
 MAX_BATCH, MAX_THREADS = 1_000_000, 256
 # A large batch is stepped in blocks of about this size, so that each kernel finds its games still in the CPU's cache.
 _BLOCK_BYTES = 4_000_000
+_INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)
 _COUNTERS = ("chance", "streams", "episodes")
 
 
@@ -28,14 +30,14 @@ class Step:
     the new game. `rewards`, `done` and the two `final_` arrays are of the game that has just moved.
     """
 
-    def __init__(self, game: Game, size: int) -> None:
-        self.observation = np.empty((size, game.layout.size), np.int16)
-        self.action_mask = np.empty((size, game.num_actions), np.int8)
+    def __init__(self, game: Game, size: int, spares: Spares) -> None:
+        self.observation = spares.empty((size, game.layout.size), _INT16)
+        self.action_mask = spares.empty((size, game.num_actions), _INT8)
         self.player = np.empty(size, np.int64)
         self.rewards = np.empty((size, 2), np.float32)
         self.done = np.empty(size, np.bool_)
         self._game = game
-        self._ended = np.empty(size, game.record)
+        self._ended = spares.empty((size,), game.record)
 
     @cached_property
     def final_observation(self) -> Array:
@@ -81,6 +83,7 @@ class Batch:
         self.threads = whole_between("threads", threads, 1, MAX_THREADS)
         self._blocks = _blocks(game, self.size, self.threads)
         self._crew = Crew(min(self.threads, len(self._blocks)))
+        self._spares = Spares()
         self._streams = branches(stream(seed, "env"), np.arange(self.size))
         self._episodes = np.full(self.size, -1, np.int64)
         self._everyone = np.ones(self.size, np.bool_)
@@ -186,7 +189,7 @@ class Batch:
 
     def _blank_step(self, out: Step | None) -> Step:
         if out is None:
-            out = Step(self.game, self.size)
+            out = Step(self.game, self.size, self._spares)
         elif not isinstance(out, Step) or out._game is not self.game or len(out.done) != self.size:
             raise InputError("out must be a Step that this batch returned earlier")
         else:
@@ -221,14 +224,13 @@ class Batch:
         return array
 
     def _checked_actions(self, given: Any, active: Array) -> Array:
-        actions = self._one_each("actions", given, "iu")
-        outside = (actions < 0) | (actions >= self.game.num_actions)
-        if outside.any() and (outside := outside & active & ~self._records["over"]).any():
+        given = self._one_each("actions", given, "iu")
+        actions, count = given.astype(np.int64), self.game.num_actions
+        unsigned = actions.view(np.uint64)  # A negative action is then a huge one, and one pass finds both.
+        if unsigned.max() >= count and (outside := (unsigned >= count) & active & ~self._records["over"]).any():
             index = int(np.argmax(outside))
-            raise InputError(
-                f"an action must be from 0 to {self.game.num_actions - 1}, not {actions[index]} (game {index})"
-            )
-        return actions.astype(np.int64)
+            raise InputError(f"an action must be from 0 to {count - 1}, not {given[index]} (game {index})")
+        return actions
 
     def _seats(self, player: Any) -> Array:
         if np.ndim(player) == 0:

@@ -132,6 +132,18 @@ def test_returned_arrays_are_overwritten_only_when_passed_back(module, options):
     assert any(step.done.any() for step in kept)
 
 
+def test_a_large_batch_uses_memory_again_only_once_every_view_of_it_is_gone():
+    games, addresses = dubh_solus_v0.batch(3000), set()
+    step = games.reset()
+    kept = step.observation[-2:].T, memoryview(games.reset().observation[0])
+    expected = [np.array(view) for view in kept]
+    for _ in range(6):
+        step = games.step(step.action_mask.argmax(axis=1))
+        addresses.add(step.observation.ctypes.data)
+    assert len(addresses) == 2 and same([np.array(view) for view in kept], expected)
+    assert same(pickle.loads(pickle.dumps(games)).state(), games.state())
+
+
 @every_setup
 @pytest.mark.parametrize("autoreset", [True, False])
 def test_a_snapshot_or_a_pickle_continues_exactly(module, options, autoreset):
@@ -167,6 +179,8 @@ def test_a_snapshot_of_another_batch_is_refused(module, options):
         (lambda games: games.step([0.0, 0.0]), "2 whole numbers"),
         (lambda games: games.step([[0], [0, 0]]), "2 whole numbers"),
         (lambda games: games.step([0, 126]), r"from 0 to 125, not 126 \(game 1\)"),
+        (lambda games: games.step(np.array([-1, 0], np.int8)), r"not -1 \(game 0\)"),
+        (lambda games: games.step(np.array([0, 2**64 - 1], np.uint64)), "not 18446744073709551615"),
         (lambda games: games.step([0, 0], active=[0, 1]), "2 booleans"),
         (lambda games: games.step([0, 0], out=das_v0.batch(2).reset()), "this batch returned"),
         (lambda games: games.reset(hands=[]), "Allowed: seed, seeds, active, rolls"),
