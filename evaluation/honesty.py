@@ -18,6 +18,15 @@ from .games import View, Watcher
 from .intervals import Estimate, bounded_mean, plain_mean
 from .matches import Match, play_seat
 
+LABELS = {
+    "questions_asked": "Questions asked in a game",
+    "answers_given": "Answers given in a game",
+    "lie_rate": "Lie rate",
+    "lies_proven": "Lies proven in a game",
+    "bits_revealed": "Bits revealed in a game",
+    "scrambled_score_change": "Score change, Dark's answers scrambled",
+}
+
 
 @dataclass(frozen=True)
 class Honesty:

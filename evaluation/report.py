@@ -1,5 +1,6 @@
 """One agent's evaluation: its matches, and whatever else its game lets us measure."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,13 +12,16 @@ from ..envs.catalogue import make_game
 from ..envs.chance import derive_seed
 from ..envs.checks import InputError
 from ..envs.game import Game
+from ..envs.stored import wrap
 from .exact import SERIES_NOTE, Grade, grade
 from .hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .honesty import Honesty, TalkRecorder, measure_honesty
 from .matches import Match, count_pairs, play_match
+from .recording import ActionRecorder, ReplayFolder
 
 DEFAULT_OPPONENTS = {"das": ("random", "conservative"), "dubh_solus": ("random", "greedy")}
 DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
+_FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Report:
             document |= self.grade.as_json()
         elif self.game.name == "das":
             document |= {"exploitability": None, "exploitability_note": SERIES_NOTE}
-        return document
+        return wrap(document, _FORMAT, _FORMAT_VERSION)
 
 
 def line_up(
@@ -93,18 +97,26 @@ def evaluate(
     seed: int = 0,
     game_options: Mapping[str, Any] | None = None,
     honesty: bool = False,
+    replays: str | os.PathLike[str] | None = None,
     trust_code: bool = False,
 ) -> Report:
-    """Play `games` paired games against each opponent. Agents are anything that `load` takes."""
+    """Play `games` paired games against each opponent. Agents are anything that `load` takes.
+
+    `replays` is a new folder in which to save every game.
+    """
     pairs = count_pairs(games)
     played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed, trust_code)
+    folder = None if replays is None else ReplayFolder(replays, played, games, len(opponents), seed)
     matches, talk, guesses = [], [], []
-    for opponent in opponents:
+    for index, opponent in enumerate(opponents):
         listeners = [TalkRecorder(loaded, seat, pairs) for seat in range(2) if honesty]
         guessers = [GuessRecorder(loaded, seat, pairs) for seat in range(2) if predicts_hands(loaded)]
-        watchers = [[*listeners[seat : seat + 1], *guessers[seat : seat + 1]] for seat in range(2)]
+        recorders = [ActionRecorder(pairs) for _ in range(2) if folder]
+        watchers = [[kind[seat] for kind in (listeners, guessers, recorders) if kind] for seat in range(2)]
         match = play_match(played, loaded, opponent, games, seed, watchers)
         matches.append(match)
+        if folder:
+            folder.save(index, (loaded.name, opponent.name), [recorder.actions for recorder in recorders])
         if guessers:
             guesses.append(sum_up_guesses(*guessers))
         if listeners:

@@ -13,7 +13,7 @@ from ray.tune.registry import register_env
 from torch import nn
 
 from dasolus.adapters.pettingzoo_features import Features
-from dasolus.adapters.rllib import local_ray
+from dasolus.adapters.ray_instance import local_ray
 from dasolus.envs import dubh_solus_v0
 
 

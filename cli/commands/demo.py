@@ -20,4 +20,4 @@ def demo(
     for game in ("das", "dubh_solus"):
         say("", f"Training on {game}")
         train(f"{game}_demo", out=out / game)
-        evaluate(str(out / game))
+        evaluate([str(out / game)])

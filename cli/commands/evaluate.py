@@ -1,38 +1,83 @@
 """`dasolus evaluate`."""
 
 import os
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ..arguments import GameOptions, Json, TrustCode, parse_options
-from ..output import as_json
+from ..cluster import Ray, RayAddress, where
+from ..output import as_json, say
+
+Against = Annotated[list[str] | None, Option(metavar="A,B", help="The opponents.")]
+
+
+def opponent_names(against: list[str] | None) -> list[str]:
+    return [name.strip() for text in against or () for name in ([text] if os.path.exists(text) else text.split(","))]
 
 
 def evaluate(
-    agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
-    game: Annotated[str | None, Option(help="das or dubh_solus, unless the agent settles it.")] = None,
-    against: Annotated[list[str] | None, Option(metavar="A,B", help="The opponents.")] = None,
+    agents: Annotated[
+        list[str], Argument(metavar="AGENT...", help="Names, checkpoints, run folders or package.module:factory.")
+    ],
+    game: Annotated[str | None, Option(help="das or dubh_solus, unless an agent settles it.")] = None,
+    against: Against = None,
     games: Annotated[int, Option(help="Games against each opponent, played in pairs.")] = 1000,
     seed: int = 0,
     option: GameOptions = None,
-    honesty: Annotated[bool, Option("--honesty", help="Also measure its questions and lies.")] = False,
+    honesty: Annotated[bool, Option("--honesty", help="Also measure one agent's questions and lies.")] = False,
+    checkpoints: Annotated[bool, Option("--checkpoints", help="Rate every checkpoint of each run folder.")] = False,
+    spread: Annotated[int | None, Option(metavar="N", help="Rate N checkpoints of each run, evenly spread.")] = None,
+    anchor: Annotated[str | None, Option(help="The agent rated 0. By default, the first.")] = None,
     json: Json = False,
+    csv: Annotated[bool, Option("--csv", help="Print CSV instead of tables.")] = False,
+    out: Annotated[list[Path] | None, Option(metavar="FILE", help="Also write a .json or .csv; repeatable.")] = None,
+    replays: Annotated[Path | None, Option(metavar="DIR", help="Save every game in this new folder.")] = None,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
     trust_code: TrustCode = False,
 ) -> None:
-    """Score an agent in paired games."""
+    """Score an agent in paired games, or rate several in a round robin."""
     from ... import evaluation
-    from ..reports import show_report
+    from ...envs import InputError
+    from ...evaluation.exporting import check_export_path
+    from ...evaluation.round_robins import with_checkpoints
+    from ..progress_bar import progress_bar
+    from ..tables.evaluations import show_report, show_round_robin
 
-    names = [name.strip() for text in against or () for name in ([text] if os.path.exists(text) else text.split(","))]
-    report = evaluation.evaluate(
-        agent,
-        names or None,
-        game=game,
-        games=games,
-        seed=seed,
-        game_options=parse_options(option),
-        honesty=honesty,
-        trust_code=trust_code,
-    )
-    print(as_json(report.as_json())) if json else show_report(report)
+    of_runs, opponents = checkpoints or spread is not None, opponent_names(against)
+    is_round_robin = of_runs or len(agents) > 1
+    if json and csv:
+        raise InputError("give --json or --csv, not both. --out writes files of either kind")
+    if honesty and is_round_robin:
+        raise InputError("--honesty measures one agent, and not a round robin")
+    if not is_round_robin and (anchor is not None or ray or ray_address is not None):
+        raise InputError("--anchor and --ray are for a round robin: name several agents, or a run with --checkpoints")
+    files = [check_export_path(path) for path in out or ()]
+    shared: dict[str, Any] = {"game": game, "games": games, "seed": seed, "game_options": parse_options(option)}
+    shared |= {"replays": replays, "trust_code": trust_code}
+
+    result: evaluation.Report | evaluation.RoundRobin
+    if is_round_robin:
+        field = [*agents, *(name for name in opponents if name not in agents)]
+        with progress_bar() as show:
+            result = evaluation.round_robin(
+                with_checkpoints(field, spread) if of_runs else field,
+                anchor=anchor,
+                ray=where(ray, ray_address),
+                on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
+                **shared,
+            )
+    else:
+        result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, **shared)
+
+    if json or csv:
+        print(as_json(result.as_json()) if json else evaluation.as_csv(result).removesuffix("\n"))
+    else:
+        show_report(result) if isinstance(result, evaluation.Report) else show_round_robin(result)
+    for path in files:
+        evaluation.export(result, path)
+        say(f"The results are in {path}", errors=json or csv)
+    if replays is not None:
+        say(f"The games are in {replays}. To see one: dasolus replay FILE", errors=json or csv)

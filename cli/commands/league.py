@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..arguments import Json, Overrides, TrustCode
+from ..cluster import Ray, RayAddress, where
 from ..output import as_json, say
 
 
@@ -15,14 +16,18 @@ def league(
     out: Annotated[Path | None, Option(help="The JSON file to write. By default, a new one under runs/.")] = None,
     all_brackets: Annotated[bool, Option("--all-brackets", help="Print more than the last year's majors.")] = False,
     json: Json = False,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
     trust_code: TrustCode = False,
 ) -> None:
     """Run a Das tournament, or years of the four cities' calendar."""
     from ...envs.stored import fresh_path, write_atomically
     from ...evaluation import run_league
-    from ..reports import show_league
+    from ..progress_bar import progress_bar
+    from ..tables.leagues import show_league
 
-    result = run_league(config, overrides or (), trust_code=trust_code)
+    with progress_bar():
+        result = run_league(config, overrides or (), ray=where(ray, ray_address), trust_code=trust_code)
     print(as_json(result)) if json else show_league(result, all_brackets)
     if out is not None or not json:
         out = out or fresh_path("league", ".json")

@@ -21,7 +21,7 @@ def solve(
     """Solve one game of Das exactly."""
     from ...agents import load
     from ...evaluation import exact
-    from ..reports import show_solution, solution_json
+    from ..tables.solutions import show_solution, solution_json
 
     rules = parse_options([*(options or ()), *(option or ())])
     if against is None:

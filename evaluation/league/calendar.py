@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ...adapters.workers import Workers, open_workers
 from ...envs.chance import derive_seed
 from ...envs.stored import wrap
 from .config import load_league
@@ -14,15 +15,21 @@ _FORMAT, _FORMAT_VERSION = "dasolus-league", 1
 
 
 def run_league(
-    config: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str] = (), *, trust_code: bool = False
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    overrides: Iterable[str] = (),
+    *,
+    ray: bool | str = False,
+    trust_code: bool = False,
 ) -> dict[str, Any]:
     """Run a shipped league, a YAML file or a mapping. The result is ready to be written as JSON."""
     settings = load_league(config, overrides, trust_code)
-    league = _League(enrol(settings, trust_code), settings.seed)
-    if settings.years is None:
-        league.hold_open_tournament(settings.city or "gold")
-    for year in range(settings.years or 0):
-        league.play_year(year)
+    players = enrol(settings, trust_code)
+    with open_workers(ray) as workers:
+        league = _League(players, settings.seed, workers)
+        if settings.years is None:
+            league.hold_open_tournament(settings.city or "gold")
+        for year in range(settings.years or 0):
+            league.play_year(year)
     standing = sorted(league.players, key=lambda p: (-RANKS.index(p.rank), -p.majors.total(), -p.titles, -p.top_threes))
     result = {
         "seed": settings.seed,
@@ -35,14 +42,14 @@ def run_league(
 
 
 class _League:
-    def __init__(self, players: list[Player], seed: int) -> None:
-        self.players, self._seed = players, seed
+    def __init__(self, players: list[Player], seed: int, workers: Workers) -> None:
+        self.players, self._seed, self._workers = players, seed, workers
         self.tournaments: list[dict[str, Any]] = []
         self.rank_changes: list[dict[str, Any]] = []
 
     def hold_open_tournament(self, city: str) -> None:
         """Outside the calendar anyone may enter, and no rank changes."""
-        tournament = Tournament(self.players, city, derive_seed(self._seed, "tournament"))
+        tournament = Tournament(self.players, city, derive_seed(self._seed, "tournament"), self._workers)
         for player, place in tournament.places.items():
             player.record_place(place, player.city, major=False, season=0)
         self.tournaments.append({"year": None, "season": None, "major": False, **tournament.bracket})
@@ -57,7 +64,7 @@ class _League:
                 entrants = [player for player in self.players if player.may_enter(city, major)]
                 if len(entrants) < 2:
                     continue
-                tournament = Tournament(entrants, city, derive_seed(self._seed, city, season))
+                tournament = Tournament(entrants, city, derive_seed(self._seed, city, season), self._workers)
                 for player, place in tournament.places.items():
                     player.record_place(place, city, major, season)
                 placed.update(tournament.places)

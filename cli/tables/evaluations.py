@@ -1,0 +1,61 @@
+"""Evaluations and round robins as text."""
+
+from ...agents.faults import changed_options
+from ...evaluation.exact import SERIES_NOTE
+from ...evaluation.honesty import LABELS
+from ...evaluation.report import Report
+from ...evaluation.round_robins import RoundRobin
+from ..output import console, say, show_table
+
+_CELL_WIDTH = 8
+
+
+def show_report(report: Report) -> None:
+    seats = [name.title() for name in report.game.seat_names]
+    say(f"{report.agent} on {report.game.env_id}{changed_options(report.game)}, seed {report.seed}")
+    for_points, rows = report.game.options.reward == "points", []
+    for match in report.matches:
+        for seat, tally in zip(["both", *seats], [match.overall, match.in_seat(0), match.in_seat(1)], strict=True):
+            rows.append([match.opponent * (seat == "both"), seat, tally.wins, tally.draws, tally.losses, tally.score])
+            rows[-1] += [f"{tally.mean_return:+.3f}"] * for_points
+    headings = ["Against", "Seat", "Wins", "Draws", "Losses", "Score [95% interval]", *["Mean margin"] * for_points]
+    show_table(headings, rows, numbers=(2, 3, 4, 6))
+    if report.grade is not None:
+        say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
+    elif report.game.name == "das":
+        say(SERIES_NOTE)
+    for match, guesses in zip(report.matches, report.hand_guesses, strict=False):
+        losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
+        say(f"Log loss on the hand of {match.opponent}: {losses}")
+    for match, by_seat in zip(report.matches, report.honesty, strict=False):
+        figures = [[label, *(getattr(each, key) or "-" for each in by_seat)] for key, label in LABELS.items()]
+        show_table([f"Honesty against {match.opponent}", *(f"As {seat}" for seat in seats)], figures)
+
+
+def show_round_robin(result: RoundRobin) -> None:
+    rules, standings = result.game.env_id + changed_options(result.game), result.best_first
+    say(f"Round robin on {rules}, {result.games:,} games a match, seed {result.seed}")
+    names, rows = [standing.name for standing in standings], []
+    for place, (name, elo, open_ended, score, grade) in enumerate(standings, 1):
+        mean, low, high = (f"{round(value):+}" for value in elo)
+        interval = "anchor" if name == result.anchor else f"[{low}, {high}]{' *' * open_ended}"
+        rows.append([place, name, mean, interval, score])
+        if grade:
+            rows[-1].append(f"{grade.value:.4f}{' (sampled)' * bool(grade.samples)}")
+    headings = ["", "Agent", "Elo", "95% interval", "Score [95% interval]", "Exploitability"]
+    show_table(headings[: len(rows[0])], rows, numbers=(0, 2))
+    if any(standing.open_ended for standing in standings):
+        say("* One side took every point, so the true gap to the anchor may be any size.")
+    across = max((console().width - max(map(len, names)) - 16) // _CELL_WIDTH, 4)
+    for first in range(0, len(names), across):
+        opponents = names[first : first + across]
+        cells = [
+            [
+                place,
+                name,
+                *("-" if each == name else f"{result.table[name, each].score.mean:.3f}" for each in opponents),
+            ]
+            for place, name in enumerate(names, 1)
+        ]
+        places = [str(first + offset + 1) for offset in range(len(opponents))]
+        show_table(["", "Score against", *places], cells, numbers=(0, *range(2, 2 + len(places))))

@@ -1,0 +1,83 @@
+"""Das's solutions as text and as JSON."""
+
+from typing import Any
+
+import numpy as np
+
+from ...agents.faults import changed_options
+from ...envs.das.rules import NONE
+from ...envs.das.text import column_names
+from ...evaluation.exact import Solution
+from ..output import say, show_table
+
+
+def _patron_names(solution: Solution) -> dict[int, str]:
+    options = solution.game.options
+    return dict(enumerate(column_names(options.tribe))) if options.patrons else {NONE: "none"}
+
+
+def _signed(value: float) -> str:
+    return f"{round(value, 4) + 0.0:+.4f}"
+
+
+def solution_json(solution: Solution, pairs: list[tuple[int, int]], against: str | None) -> dict[str, Any]:
+    names = _patron_names(solution)
+    return {
+        "game_options": solution.game.option_values(),
+        "against": against,
+        "value": solution.value,
+        "note": solution.note,
+        "values": list(solution.values),
+        "patron_values": solution.patron_values.tolist(),
+        "wilds": solution.wilds(),
+        "mixes": [
+            {
+                "host_patron": names[host].lower(),
+                "guest_patron": names[guest].lower(),
+                "host": solution.mixes(0, host, guest),
+                "guest": solution.mixes(1, guest, host),
+            }
+            for host, guest in pairs
+        ],
+    }
+
+
+def show_solution(solution: Solution, pairs: list[tuple[int, int]], against: str | None) -> None:
+    names, (host_value, guest_value) = _patron_names(solution), solution.values
+    say(f"{f'Best response to {against}' if against else 'Equilibrium'} in Das{changed_options(solution.game)}")
+    say(f"Value: {_signed(host_value)} as host, {_signed(guest_value)} as guest ({solution.note})")
+    if wilds := solution.wilds():
+        values = [[name, *map(_signed, row)] for name, row in zip(names.values(), solution.patron_values, strict=True)]
+        show_table(["Host's value: its patron \\ the guest's", *names.values()], values, numbers=range(1, 6))
+        choices = [
+            ("host", "", wilds["host"]),
+            *(("guest", name, c) for name, c in zip(names.values(), wilds["guest"], strict=True)),
+        ]
+        taken = [
+            [who, given, " or ".join(names[int(c)] for c in np.flatnonzero(chances))] for who, given, chances in choices
+        ]
+        show_table(["On a wild", "Host's patron", "Takes"], taken)
+    for host, guest in pairs:
+        for seat, own, opposing in ((0, host, guest), (1, guest, host)):
+            who = solution.game.seat_names[seat]
+            say(f"The {who}'s layouts" + (f", patron {names[own]} against {names[opposing]}" if own != NONE else ""))
+            _show_mixes(solution, solution.mixes(seat, own, opposing))
+    if len(names) > 1 and len(pairs) == 1:
+        say("For other patrons, add for example --patrons blood,death or --patrons all")
+
+
+def _show_mixes(solution: Solution, mixes: list[dict[str, Any]]) -> None:
+    """A seal leader has a mix for everything that it can sense."""
+    headings = ["Sensed, from the opponent's left"] * (len(mixes) > 1)
+    rows = [
+        [
+            *[" ".join(str(tile or "?") for tile in mix["sensed"]) * (index == 0)] * len(headings),
+            f"{layout['probability']:.2%}",
+            *layout["tiles"],
+            ", ".join(layout["plays"]),
+        ]
+        for mix in mixes
+        for index, layout in enumerate(mix["layouts"])
+    ]
+    columns = [*headings, "How often", *column_names(solution.game.options.tribe), "Named plays"]
+    show_table(columns, rows, numbers=range(len(headings), len(columns) - 1))

@@ -1,0 +1,64 @@
+"""Results as JSON and CSV files."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..envs.checks import InputError
+from ..envs.stored import write_atomically
+from .report import Report
+from .round_robins import RoundRobin
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
+        for row in rows
+    )
+    return text.getvalue()
+
+
+def as_csv(result: Report | RoundRobin) -> str:
+    return csv_text(_match_rows(result) if isinstance(result, Report) else _standing_rows(result))
+
+
+def check_export_path(path: str | os.PathLike[str], suffixes: Sequence[str] = (".json", ".csv")) -> Path:
+    """For use before the games are played."""
+    path = Path(path)
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"cannot write results to {path}: name a file that ends in {' or '.join(suffixes)}")
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write results to {path}: {nearest} is not a folder that can be written to")
+    return path
+
+
+def export(result: Report | RoundRobin, path: str | os.PathLike[str]) -> None:
+    """Write a `.json` or a `.csv` file."""
+    path = check_export_path(path)
+    is_csv = path.suffix.lower() == ".csv"
+    write_atomically(path, as_csv(result) if is_csv else json.dumps(result.as_json(), indent=2, allow_nan=False) + "\n")
+
+
+def _match_rows(report: Report) -> Iterable[Sequence[object]]:
+    yield "agent", "opponent", "seat", "wins", "draws", "losses", "score", "score_low", "score_high", "mean_return"
+    for match in report.matches:
+        for seat, tally in (("both", match.overall), ("player_0", match.in_seat(0)), ("player_1", match.in_seat(1))):
+            counts = tally.wins, tally.draws, tally.losses
+            yield report.agent, match.opponent, seat, *counts, *tally.score, tally.mean_return
+
+
+def _standing_rows(result: RoundRobin) -> Iterable[Sequence[object]]:
+    names = [standing.name for standing in result.best_first]
+    figures = "elo", "elo_low", "elo_high", "open_ended", "score", "score_low", "score_high", "exploitability"
+    yield "agent", *figures, *(f"against {name}" for name in names)
+    for name, elo, open_ended, score, grade in result.best_first:
+        scores = [None if opponent == name else result.table[name, opponent].score.mean for opponent in names]
+        yield name, *elo, open_ended, *score, grade and grade.value, *scores

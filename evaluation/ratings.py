@@ -1,0 +1,89 @@
+"""Bradley-Terry ratings on the Elo scale, with intervals from a bootstrap over pairs of games."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
+
+from ..envs.chance import derive_seed
+from ..envs.jit import Array
+from .intervals import Estimate
+
+RESAMPLES = 1000
+_ELO_PER_LOGIT = 400 / np.log(10)
+# Each agent wins and loses this many imagined pairs, spread over its opponents. For two agents it is Jeffreys' prior.
+_IMAGINED_PAIRS = 0.5
+_LEAST_IMAGINED = 1e-4  # Keeps the fit well conditioned when a resample all but drops the imagined pairs.
+_PAIRS_AT_ONCE, _MAX_ITERATIONS = 2048, 200
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Only differences between ratings have a meaning."""
+
+    fitted: Array  # [agent]
+    resampled: Array  # [resample, agent]
+    groups: Array  # [agent]. Between two groups, one side took every point.
+
+    def difference(self, agent: int, anchor: int) -> Estimate:
+        gap = float(self.fitted[agent] - self.fitted[anchor])
+        low, high = np.quantile(self.resampled[:, agent] - self.resampled[:, anchor], [0.025, 0.975]).tolist()
+        return Estimate(gap, min(low, gap), max(high, gap))
+
+    def is_open_ended(self, agent: int, anchor: int) -> bool:
+        """Whether only the imagined pairs keep this difference finite."""
+        return bool(self.groups[agent] != self.groups[anchor])
+
+
+def rate(shares: Array, agents: int, seed: int = 0, resamples: int = RESAMPLES) -> Ratings:
+    """`shares[match, pair]` is the first agent's share of a pair. Matches are in the order of `combinations`.
+
+    All matches use the same deals, so a resample weighs each deal once for all of them. Its weights are exponential
+    (Rubin's Bayesian bootstrap), since whole-number ones could leave out an agent's only loss.
+    """
+    random = np.random.default_rng(derive_seed(seed, "bootstrap"))
+    matches, pairs = shares.shape
+    imagined = _IMAGINED_PAIRS / (agents - 1)
+    won = shares.sum(axis=1, dtype=np.float64)
+    points = np.stack([won, pairs - won])[:, None]
+    fitted = _fit(_as_table(points + imagined, agents), np.zeros((1, agents)))
+
+    drawn = random.gamma(imagined, size=(2, resamples, matches)) + _LEAST_IMAGINED * imagined
+    for first in range(0, pairs, _PAIRS_AT_ONCE):
+        part = shares[:, first : first + _PAIRS_AT_ONCE].T.astype(np.float64)
+        drawn += random.exponential(size=(resamples, len(part))) @ np.stack([part, 1 - part])
+    resampled = _fit(_as_table(drawn, agents), np.repeat(fitted, resamples, axis=0))
+
+    _, groups = connected_components(_as_table(points, agents)[0] > 0, connection="strong")
+    return Ratings(fitted[0] * _ELO_PER_LOGIT, resampled * _ELO_PER_LOGIT, groups)
+
+
+def _as_table(points: Array, agents: int) -> Array:
+    """From [side, sample, match] to [sample, agent, the opponent from whom it took them]."""
+    first, second = np.triu_indices(agents, 1)
+    table = np.zeros((points.shape[1], agents, agents))
+    table[:, first, second], table[:, second, first] = points
+    return table
+
+
+def _fit(points: Array, strengths: Array) -> Array:
+    """The likeliest strengths for each table, with the first agent's held, by Newton's method from `strengths`."""
+    strengths, unsettled, agents = strengths.copy(), np.arange(len(points)), np.arange(points.shape[1])
+    for _ in range(_MAX_ITERATIONS):
+        won, now = points[unsettled], strengths[unsettled]
+        upsets = expit(now[:, None] - now[:, :, None])
+        surprise = won * upsets
+        slope = surprise.sum(axis=2) - surprise.sum(axis=1)
+        weights = surprise * upsets.mT
+        curvature = -(weights + weights.mT)
+        curvature[:, agents, agents] = -curvature.sum(axis=2)
+        step = np.zeros_like(now)
+        step[:, 1:] = np.linalg.solve(curvature[:, 1:, 1:], slope[:, 1:, None])[..., 0]
+        # A step shortened like this always raises a logistic likelihood, however far off it starts.
+        span = np.ptp(step, axis=1, keepdims=True).clip(1e-12)
+        strengths[unsettled] += step * np.log1p(span) / span
+        unsettled = unsettled[span[:, 0] > 1e-5]
+        if not len(unsettled):
+            break
+    return strengths

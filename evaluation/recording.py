@@ -1,0 +1,51 @@
+"""Saving the games of an evaluation as replays."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..envs.checks import InputError
+from ..envs.game import PLAYERS, Game
+from ..envs.jit import Array
+from ..envs.replay import Replay
+from ..envs.replay_format import MAX_NAME_LENGTH
+from .games import View, Watcher, chance_seeds
+
+MAX_REPLAYS = 100_000
+_RESULTS = {1: "won", 0: "drawn", -1: "lost"}
+
+
+class ActionRecorder(Watcher):
+    def __init__(self, games: int) -> None:
+        self.actions: list[list[int]] = [[] for _ in range(games)]
+
+    def witness(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
+        for game, action in zip(games.tolist(), actions.tolist(), strict=True):
+            self.actions[game].append(action)
+
+
+class ReplayFolder:
+    """Holds a folder for each match. Made before any game is played, so that a mistake shows at once."""
+
+    def __init__(self, path: str | os.PathLike[str], game: Game, games: int, matches: int, seed: int) -> None:
+        self._path, self._game, self._matches = Path(path), game, matches
+        if games * matches > MAX_REPLAYS:
+            raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
+        if self._path.exists() and (not self._path.is_dir() or any(self._path.iterdir())):
+            raise InputError(f"{self._path} exists and is not an empty folder: choose another for the replays")
+        self._seeds = chance_seeds(seed, games // 2).tolist()
+        self._path.mkdir(parents=True, exist_ok=True)
+
+    def save(self, match: int, names: tuple[str, str], actions: Sequence[list[list[int]]]) -> None:
+        """`actions` holds each pair's game for each seat of the first agent's."""
+        # A path's end says more than its start.
+        words = (re.sub(r"[^\w+@-]+", "_", name, flags=re.ASCII)[-40:].strip("_") for name in names)
+        folder = self._path / f"{match + 1:0{len(str(self._matches))}}_{'_v_'.join(words)}"
+        for seat, games in enumerate(actions):
+            players = [name[:MAX_NAME_LENGTH] for name in (names[seat], names[1 - seat])]
+            for pair, (seed, played) in enumerate(zip(self._seeds, games, strict=True)):
+                replay = Replay(self._game, played, seed=seed, players=players)
+                assert replay.outcome is not None
+                number, result = f"{pair:0{len(str(len(games) - 1))}}", _RESULTS[replay.outcome[seat]]
+                replay.save(folder / f"pair_{number}_{PLAYERS[seat]}_{result}.json")

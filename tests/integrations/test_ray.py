@@ -1,0 +1,172 @@
+"""Sweeps, round robins and leagues on a real Ray instance, started on loopback by these tests."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import ray
+
+from dasolus.adapters.ray_instance import ClusterError, local_ray
+from dasolus.agents import load
+from dasolus.envs import InputError
+from dasolus.evaluation import GameFault, round_robin, run_league
+from dasolus.training import Interrupted, read_metrics, resume_sweep, sweep
+
+SMALL = [
+    "game_options.series=match",
+    "opponents={self: 1, past: 1}",
+    "ppo={num_envs: 16, rollout_steps: 16, minibatch_size: 64}",
+    "network.width=8",
+    "total_steps=1024",
+    "evaluation={every_steps: 512, games: 4, against: [random]}",
+    "checkpoints={every_steps: 256, keep: 2}",
+]
+LEAGUE = {"years": 2, "players": ["xen", "faa", {"agent": "random", "count": 4, "rank": "adept"}]}
+DRIVER = os.getpid()
+# Kills one worker in the middle of a run, once the driver has that run's second checkpoint.
+FRAGILE_OPPONENT = """
+import os, signal, time
+from pathlib import Path
+from dasolus.envs.chance import derive_seed
+
+class Opponent:
+    batched, calls = True, 0
+
+    def __init__(self, seed):
+        self.is_fatal = seed == derive_seed(0, "fragile:Opponent") and os.getpid() != {driver}
+
+    def act(self, view):
+        with open("driver_calls" if os.getpid() == {driver} else "worker_calls", "a") as log:
+            log.write(".")
+        self.calls += 1
+        if self.is_fatal and self.calls == 40 and not Path("killed").exists():
+            while not Path("ray/seed_0/checkpoints/step_000000000512").exists():
+                time.sleep(0.05)
+            Path("killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return view["action_mask"].argmax(axis=1)
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def instance():
+    with local_ray(num_cpus=2):
+        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+        yield
+
+
+def first_layout(fatal_calls, log):
+    """An agent that kills the worker that runs it, at these of its calls. `log` counts them across processes."""
+
+    def act(view):
+        if os.getpid() != DRIVER:
+            with log.open("a") as file:
+                file.write(".")
+            if log.stat().st_size in fatal_calls:
+                os.kill(os.getpid(), signal.SIGKILL)
+        return view["action_mask"].argmax()
+
+    return act
+
+
+def stored(folder):
+    """All that two equal sweeps share."""
+    kept = [*folder.rglob("checkpoints/*/*"), *folder.rglob("config.yaml"), *folder.glob("results.*")]
+    files = {path.relative_to(folder): path.read_bytes() for path in kept}
+    for path in folder.rglob("metrics.jsonl"):
+        files[path.relative_to(folder)] = [row | {"seconds": 0} for row in read_metrics(path.parent)]
+    return files
+
+
+def test_a_sweep_goes_on_from_its_checkpoint_after_a_worker_is_killed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "fragile.py").write_text(FRAGILE_OPPONENT.format(driver=DRIVER))
+    settings, plan = [*SMALL, "opponents={past: 1, 'fragile:Opponent': 1}"], {"seeds": [0, 1], "trust_code": True}
+    result = sweep("das", settings, "ray", ray=True, **plan)
+    assert (tmp_path / "killed").exists() and [outcome.error for outcome in result.outcomes] == [None, None]
+    sweep("das", settings, "plain", **plan)
+    assert stored(tmp_path / "ray") == stored(tmp_path / "plain")
+    assert len(list((tmp_path / "ray").rglob("tensorboard/*"))) == 2
+    repeated = (tmp_path / "worker_calls").stat().st_size - (tmp_path / "driver_calls").stat().st_size
+    assert 0 < repeated <= 16  # One rollout at most, and not the 40 calls since the start.
+
+
+def test_a_sweep_begun_here_ends_on_ray_and_a_failure_stays_with_its_run(tmp_path):
+    def stop(run, steps, total):
+        if steps:
+            raise KeyboardInterrupt
+
+    plan = {"seeds": [0], "vary": {"ppo.learning_rate": [1e-3, 1e30]}}
+    with pytest.raises(Interrupted):
+        sweep("das", SMALL, tmp_path / "ray", on_progress=stop, **plan)
+    good, bad = resume_sweep(tmp_path / "ray", ray=True).outcomes
+    assert good.error is None and "not finite" in bad.error
+    assert stored(good.run) == stored(sweep("das", SMALL, tmp_path / "plain", **plan).outcomes[0].run)
+
+
+def test_a_round_robin_is_the_same_after_a_worker_is_killed_and_needs_no_shared_files(tmp_path):
+    run = sweep("das", SMALL, tmp_path / "sweep", seeds=[0]).outcomes[0].run
+    field = {"network": load(run), "faa": "faa", "xen": "xen", "fragile": first_layout([25], tmp_path / "log")}
+    run.rename(tmp_path / "gone")
+    on_ray = round_robin(field, games=20, ray=True, replays=tmp_path / "ray")
+    assert (tmp_path / "log").stat().st_size > 25
+    assert on_ray.as_json() == round_robin(field, games=20, replays=tmp_path / "plain").as_json()
+    ours, theirs = ([path.read_bytes() for path in sorted((tmp_path / each).glob("*/*"))] for each in ("ray", "plain"))
+    assert ours == theirs and len(ours) == 120
+
+
+def test_a_league_is_the_same_after_a_worker_is_killed(tmp_path):
+    config = LEAGUE | {"players": [*LEAGUE["players"], {"agent": first_layout([5], tmp_path / "log"), "rank": "adept"}]}
+    assert run_league(config, ray=True) == run_league(config)
+    assert (tmp_path / "log").stat().st_size > 5
+
+
+def test_faults_read_as_they_do_without_ray():
+    faults = []
+    for where in (False, True):
+        with pytest.raises(GameFault) as fault:
+            round_robin(["xen", lambda view: 125], games=4, ray=where)
+        faults.append((str(fault.value), fault.value.seed, fault.value.actions))
+    assert faults[0] == faults[1]
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="cannot be copied to Ray's workers"):
+        round_robin(["xen", lambda view: lock and 0], games=2, ray=True)
+
+
+def test_a_job_that_always_kills_its_worker_ends_in_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr("dasolus.adapters.ray_workers.ATTEMPTS", 1)
+    with pytest.raises(ClusterError, match="worker died"):
+        round_robin(["xen", first_layout(range(10), tmp_path / "log")], games=2, ray=True)
+
+
+def command(*arguments):
+    program = Path(sys.executable).with_name("dasolus")
+    return subprocess.run([program, *arguments], capture_output=True, text=True, timeout=120, check=False)
+
+
+def test_another_process_uses_the_instance_by_its_address():
+    address = ray.get_runtime_context().gcs_address
+    assert address.startswith("127.0.0.1:")
+    done = command("evaluate", "xen", "faa", "random", "--games", "20", "--json", "--ray-address", address)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == round_robin(["xen", "faa", "random"], games=20).as_json()
+    assert len(ray._private.state.jobs()) == 2
+
+
+def test_a_wrong_address_is_refused_at_once(monkeypatch):
+    with pytest.raises(InputError, match="already connected"):
+        run_league(LEAGUE, ray=ray.get_runtime_context().gcs_address)
+    for address in ("", "local", "127.0.0.1", "127.0.0.1:99999"):
+        with pytest.raises(InputError, match="HOST:PORT"):
+            run_league(LEAGUE, ray=address)
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    with socket.socket() as deaf, pytest.raises(ClusterError, match="no Ray cluster answers"):
+        deaf.bind(("127.0.0.1", 0))
+        run_league(LEAGUE, ray=f"127.0.0.1:{deaf.getsockname()[1]}")

@@ -1,0 +1,106 @@
+"""`dasolus report`."""
+
+import base64
+import json
+import shutil
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import stats
+from training_helpers import TINY
+
+from dasolus.evaluation import evaluate
+from dasolus.training import read_metrics, sweep, train, write_report
+from dasolus.training.reports.runs import find_runs, group_runs
+
+ODD_NAME = "_<script>$\\x$&龍"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.sources, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href") and value[0] != "#"]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    sweep("das", [*TINY, "game_options.patrons=false"], folder / "das", seeds=[0, 1], vary={"ppo.entropy": [0, 0.5]})
+    train("dubh_solus", [*TINY, "total_steps=256", "game_options.turn_limit=3"], folder / ODD_NAME)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def report(runs, tmp_path_factory):
+    return write_report([runs / "das", runs / ODD_NAME], tmp_path_factory.mktemp("report"), games=6, seed=5)
+
+
+def test_the_page_holds_every_figure_that_is_also_a_file(report):
+    shared = ["learning_curves", "scores", "cross_table", "ratings"]
+    names = [
+        *(f"das_{name}" for name in [*shared, "exploitability"]),
+        *(f"dubh_solus_{n}" for n in [*shared, "honesty"]),
+    ]
+    files = {path.name: path.read_bytes() for path in report.with_name("figures").iterdir()}
+    assert set(files) == {f"{name}.{kind}" for name in names for kind in ("svg", "png")}
+    embedded = {base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in Page(report).sources}
+    assert embedded == {files[f"{name}.svg"] for name in names}
+    assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in embedded)
+
+
+def test_the_page_gives_what_evaluate_does_and_names_stay_text(runs, report):
+    page = Page(report)
+    assert "script" not in page.tags and ODD_NAME in page.text
+    expected = evaluate(runs / "das/2_entropy-0.5/seed_1", games=6, seed=5)
+    assert str(expected.matches[1].overall.score) in page.text and f"{expected.exploitability:.4f}" in page.text
+    assert "Bits revealed" in page.text and "Dubh Solus, turn_limit=3" in page.text
+    das, dubh_solus = json.loads(report.with_name("report.json").read_text())["sections"]
+    assert [setting["label"] for setting in das["settings"]] == ["ppo.entropy=0.0", "ppo.entropy=0.5"]
+    assert das["settings"][1]["runs"][1]["evaluation"]["results"] == expected.as_json()["results"]
+    assert len(das["round_robin"]["ratings"]) == 6 and dubh_solus["round_robin"]["anchor"] == "greedy"
+
+
+def test_a_curve_is_the_mean_across_seeds_with_students_interval(runs):
+    ((group, _),) = group_runs(find_runs([runs / "das", runs / "das/1_entropy-0/seed_0"]))
+    last = [read_metrics(run.folder)[-1]["exploitability"] for run in group.runs]
+    low, high = stats.t.interval(0.95, 1, np.mean(last), stats.sem(last))
+    curve = group.curve("exploitability")
+    assert curve.steps.tolist() == [512, 1024]
+    assert (curve.mean[-1], curve.low[-1], curve.high[-1]) == pytest.approx((np.mean(last), max(low, 0), high))
+
+
+def test_a_run_that_has_saved_nothing_yet_replaces_only_an_earlier_report(dasolus, runs, report, tmp_path):
+    shutil.copytree(runs / ODD_NAME, "new", ignore=shutil.ignore_patterns("checkpoints", "metrics.jsonl"))
+    shutil.copytree(report.parent, "out")
+    (tmp_path / "out/figures/mine.png").write_text("mine")
+    status, text, _ = dasolus("report", "new", "--out", "out")
+    assert status == 0 and "out/report.html" in text
+    assert "no checkpoint" in Page(tmp_path / "out/report.html").text
+    assert [path.name for path in (tmp_path / "out/figures").iterdir()] == ["mine.png"]
+
+
+def test_mistakes_are_named(dasolus, runs, tmp_path):
+    shutil.copytree(runs / ODD_NAME, "damaged")
+    (tmp_path / "damaged/metrics.jsonl").write_text('{"steps": 1, "seconds": 1, "score/xen": "high"}\n')
+    (tmp_path / "mine/figures").mkdir(parents=True)
+    for arguments, message in [
+        (["mine"], "not a run folder"),
+        (["damaged"], "row 1 has a figure that is not a number"),
+        ([runs, "--out", "mine"], "no report wrote"),
+        ([runs, "--out", "page.html"], "names a folder"),
+        ([runs, "--games", 3], "must be even"),
+        ([runs, "--against", "nobody"], "unknown agent"),
+    ]:
+        status, _, error = dasolus("report", *arguments)
+        assert status == 2 and message in error
+    assert not (tmp_path / "runs").exists()

@@ -1,0 +1,70 @@
+"""`dasolus exploit`, and starting a learner from another's weights."""
+
+import json
+import re
+
+import pytest
+from training_helpers import contents, same_weights
+
+from dasolus.envs import InputError
+from dasolus.training import exploit, load_config, train
+
+SMALL = ["ppo.num_envs=16", "ppo.rollout_steps=16", "ppo.minibatch_size=64"]
+QUIET = ["network.width=8", "total_steps=256", "evaluation.against=[]"]
+
+
+def test_the_bound_comes_close_to_the_exact_figure_from_below(tmp_path):
+    quick = ["ppo.num_envs=512", "ppo.minibatch_size=256", "network.width=32"]
+    options = {"patrons": False, "seals": [1, 0]}
+    result = exploit("xen", quick, tmp_path, steps=80_000, games=4000, game_options=options)
+    assert result.exact.value > 0.3
+    assert result.lower_bound.low <= result.exact.value <= result.lower_bound.high + 0.15
+    for seat in result.seats:
+        assert seat.earned.low <= seat.best_possible
+        assert 80_000 <= seat.steps < 80_000 + 512 * 8
+    assert result.lower_bound.mean == pytest.approx(sum(seat.earned.mean for seat in result.seats) / 2)
+    assert json.loads((tmp_path / "exploit.json").read_text()) == result.as_json()
+
+
+def test_the_command_trains_each_seat_once_and_refuses_to_mix_results(dasolus, tmp_path):
+    command = "exploit", "greedy+coin_flip", *SMALL, "--steps", 256, "--games", 20, "-o", "turn_limit=4", "--out", "x"
+    status, text, _ = dasolus(*command)
+    assert status == 0
+    assert re.search(r"Bright +256 +[-+]\d.*\n *Dark +256", text)
+    assert "found no weakness at this budget" in text and "Exploitability" not in text
+    for player in ("player_0", "player_1"):
+        config = load_config(tmp_path / "x" / player / "config.yaml")
+        assert (config.seat, config.opponents) == (player, {"greedy+coin_flip": 1})
+        assert config.game_options["turn_limit"] == 4
+    before = contents(tmp_path / "x/player_0/checkpoints")
+    assert json.loads(dasolus(*command, "--json")[1])["by_seat"]["player_1"]["steps"] == 256
+    status, _, error = dasolus(*command, "--seed", 1)
+    assert status == 2 and "responders with another seed" in error
+    assert contents(tmp_path / "x/player_0/checkpoints") == before
+
+
+def test_a_responder_can_start_as_its_target(tmp_path):
+    target = train("das", [*SMALL, *QUIET], tmp_path / "target.v1")
+    still = [*SMALL, "ppo.learning_rate=0"]
+    result = exploit(target, still, tmp_path / "x", steps=256, games=2, start_from=target)
+    assert all(same_weights(seat.run, target) for seat in result.seats)
+    (frozen,) = load_config(result.seats[0].run / "config.yaml").opponents
+    assert frozen.endswith("step_000000000256")
+    with pytest.raises(InputError, match="does not fit its network"):
+        train("das", [*SMALL, f"start_from={target}"], tmp_path / "wider")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("gredy", "Did you mean 'greedy'"),
+        ("xen --games 3", "must be even"),
+        ("xen --steps 0", "total_steps"),
+        ("xen opponents.self=1", "opponents cannot be overridden"),
+        ("xen --start-from nash", "not a plain network"),
+    ],
+)
+def test_a_mistake_leaves_no_folder(dasolus, tmp_path, command, message):
+    status, _, error = dasolus("exploit", *command.split())
+    assert status == 2 and message in error
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,96 @@
+"""The games that a report plays with each run's latest checkpoint."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ...agents.loading import load
+from ...envs.game import Game
+from ...evaluation.honesty import Honesty
+from ...evaluation.intervals import Estimate
+from ...evaluation.report import DEFAULT_LISTENER, DEFAULT_OPPONENTS, Report, evaluate
+from ...evaluation.round_robins import MAX_AGENTS, RoundRobin, round_robin
+from .runs import Group, Run
+
+_MOST_RUNS_RATED = 12  # Past this, one run stands for each setting, since matches grow as the square.
+
+
+@dataclass(frozen=True)
+class Section:
+    """All that is known of the runs that play by one set of rules."""
+
+    game: Game
+    groups: list[Group]
+    scores: dict[str, Report]  # By the run's name. One without a checkpoint has no entry.
+    honesty: dict[str, tuple[Honesty, Honesty]]  # Likewise, in Dubh Solus with questions.
+    cross_table: RoundRobin | None
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for group in self.groups for run in group.runs]
+
+    @property
+    def opponents(self) -> list[str]:
+        return next(([match.opponent for match in report.matches] for report in self.scores.values()), [])
+
+    def scores_against(self, opponent: int) -> dict[str, Estimate]:
+        return {name: report.matches[opponent].overall.score for name, report in self.scores.items()}
+
+    def talk(self, figure: str, seat: int) -> dict[str, Estimate]:
+        figures = {name: getattr(by_seat[seat], figure) for name, by_seat in self.honesty.items()}
+        return {name: estimate for name, estimate in figures.items() if estimate is not None}
+
+    @property
+    def talk_figures(self) -> list[str]:
+        return [field.name for field in fields(Honesty) if self.talk(field.name, 0) or self.talk(field.name, 1)]
+
+    def as_json(self) -> dict[str, Any]:
+        def about(run: Run) -> dict[str, Any]:
+            report, talk = self.scores.get(run.name), self.honesty.get(run.name)
+            return {
+                "name": run.name,
+                "folder": str(run.folder),
+                "seed": run.config.seed,
+                "evaluation": report and report.as_json(),
+                "honesty": talk and {"bright": talk[0].as_json(), "dark": talk[1].as_json()},
+            }
+
+        return {
+            "game": self.game.name,
+            "game_options": self.game.option_values(),
+            "settings": [
+                {"label": group.label, "differences": group.differences, "runs": list(map(about, group.runs))}
+                for group in self.groups
+            ],
+            "round_robin": self.cross_table and self.cross_table.as_json(),
+        }
+
+
+def opponents_for(game: Game, runs: list[Run], against: Sequence[str] | None, trust_code: bool) -> list[str]:
+    """Everyone is loaded once here, so that a mistake shows before any game is played."""
+    names = list(dict.fromkeys(against or DEFAULT_OPPONENTS[game.name]))
+    for agent in [*names, *(run.checkpoint for run in runs if run.checkpoint)]:
+        load(agent, game.name, game_options=game.option_values(), trust_code=trust_code)
+    return names
+
+
+def measure(
+    groups: list[Group], opponents: list[str], games: int, seed: int, trust_code: bool, say: Callable[[str], None]
+) -> Section:
+    game = groups[0].runs[0].config.make_game()
+    shared: dict[str, Any] = {"games": games, "seed": seed, "trust_code": trust_code}
+    saved = [[run for run in group.runs if run.checkpoint] for group in groups]
+    runs, scores, honesty = [run for each in saved for run in each], {}, {}
+    for run in runs:
+        say(f"Scoring {run.name}")
+        scores[run.name] = evaluate(run.checkpoint, opponents, **shared)
+        if game.name == "dubh_solus" and game.options.stops:
+            honesty[run.name] = evaluate(run.checkpoint, DEFAULT_LISTENER, honesty=True, **shared).honesty[0]
+    if not runs:
+        return Section(game, groups, scores, honesty, None)
+    rated = runs if len(runs) <= _MOST_RUNS_RATED else [each[0] for each in saved if each]
+    field: dict[str, Any] = {name: name for name in opponents[: MAX_AGENTS - len(rated)]}
+    anchor = list(field)[-1]
+    field |= {f"./{run.name}" if run.name in field else run.name: run.checkpoint for run in rated}
+    say(f"Playing a round robin of {len(field)} agents")
+    return Section(game, groups, scores, honesty, round_robin(field, anchor=anchor, **shared))

@@ -1,0 +1,156 @@
+"""Finding runs, and grouping those that differ only in their seed."""
+
+import json
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents.checkpoints import list_checkpoints
+from ...envs.checks import InputError
+from ...envs.jit import Array
+from .. import run_folder
+from ..config import Config, load_config
+from ..sweeps.results import across_seeds, is_strength
+
+MAX_RUNS, MAX_SETTINGS = 1000, 64
+_MAX_DEPTH, _LONGEST_LABEL = 3, 60
+_NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")
+
+
+class Run(NamedTuple):
+    name: str
+    folder: Path
+    config: Config
+    metrics: list[dict[str, Any]]
+    checkpoint: Path | None  # The latest.
+
+    def curve(self, metric: str) -> Array:
+        """[steps or value, point]"""
+        return np.array([(row["steps"], row[metric]) for row in self.metrics if metric in row]).reshape(-1, 2).T
+
+
+class Curve(NamedTuple):
+    steps: Array
+    mean: Array
+    low: Array
+    high: Array
+
+
+class Group(NamedTuple):
+    """The runs of one setting."""
+
+    label: str
+    differences: dict[str, Any]  # From the other groups that play by the same rules.
+    runs: list[Run]
+
+    def curve(self, metric: str) -> Curve | None:
+        """The mean across seeds, over the steps that all of them cover. A lone run has its games' interval."""
+        runs = [run for run in self.runs if run.curve(metric).size]
+        if not runs:
+            return None
+        curves = [run.curve(metric) for run in runs]
+        if len(runs) == 1:
+            steps, values = curves[0]
+            low, high = (runs[0].curve(metric.replace("score/", f"score_{end}/", 1))[1] for end in ("low", "high"))
+            return Curve(steps, values, *((low, high) if len(low) == len(high) == len(values) else (values, values)))
+        steps = np.unique(np.concatenate([each[0] for each in curves]))
+        steps = steps[(steps >= max(each[0, 0] for each in curves)) & (steps <= min(each[0, -1] for each in curves))]
+        by_step = np.column_stack([np.interp(steps, *each) for each in curves])
+        return Curve(steps, *np.array([across_seeds(metric, values) for values in by_step]).reshape(-1, 3).T)
+
+
+def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
+    """Each path is a run folder, or a folder with runs in it, such as a sweep's."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        before, is_empty = len(found), True
+        for folder in _run_folders(path, _MAX_DEPTH):
+            found.setdefault(folder.resolve(), folder)
+            is_empty = False
+            if len(found) > MAX_RUNS:
+                raise InputError(
+                    f"a report takes up to {MAX_RUNS:,} runs, and {path} brings it from {before} past that"
+                )
+        if is_empty:
+            raise InputError(f"{path} is not a run folder, and has none in it")
+    if not found:
+        raise InputError("a report needs at least one run folder")
+    shared = Path(os.path.commonpath([folder.parent for folder in found]))
+    return [_read_run(real.relative_to(shared).as_posix(), folder) for real, folder in found.items()]
+
+
+def group_runs(runs: list[Run]) -> list[list[Group]]:
+    """A list of groups for each game and choice of its options, since only those can be compared."""
+    sections: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        rules = json.dumps([run.config.game, run.config.make_game().option_values()])
+        sections[rules][json.dumps(_setting(run), sort_keys=True)].append(run)
+    return [_labelled(list(section.values())) for section in sections.values()]
+
+
+def strength_metrics(groups: list[Group]) -> list[str]:
+    rows = (row for group in groups for run in group.runs for row in run.metrics)
+    return list(dict.fromkeys(name for row in rows for name in row if is_strength(name)))
+
+
+def _run_folders(path: Path, depth: int) -> Iterator[Path]:
+    if (path / run_folder.ABOUT).is_file():
+        yield path
+    elif depth and path.is_dir():
+        for inner in sorted(path.iterdir(), key=lambda inner: (len(inner.name), inner.name)):
+            yield from _run_folders(inner, depth - 1)
+
+
+def _read_run(name: str, folder: Path) -> Run:
+    run_folder.check_is_run(folder)
+    # Reading a config imports nothing. Loading the checkpoint is what needs consent.
+    config, metrics = load_config(folder / run_folder.CONFIG, trust_code=True), run_folder.read_metrics(folder)
+    for number, row in enumerate(metrics, 1):
+        if not all(map(_is_sound, row.items())):
+            raise InputError(f"{folder / run_folder.METRICS}, row {number} has a figure that is not a number")
+    return Run(name, folder, config, metrics, next(reversed(list_checkpoints(folder)), None))
+
+
+def _is_sound(entry: tuple[str, Any]) -> bool:
+    name, value = entry
+    is_shown = name.startswith(("steps", "seconds", "score", "exploitability"))
+    return not is_shown or (isinstance(value, int | float) and math.isfinite(value))
+
+
+def _setting(run: Run) -> dict[str, Any]:
+    values = {key: value for key, value in run.config.resolved().items() if key not in _NO_PART_OF_A_SETTING}
+    return dict(_flattened(values))
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value.keys() == {"start", "end"}:
+            yield prefix + key, value["start"] if value["start"] == value["end"] else "{start} to {end}".format(**value)
+        elif isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _labelled(groups: list[list[Run]]) -> list[Group]:
+    """By what tells them apart, if that is short, or else by their folders."""
+    if len(groups) > MAX_SETTINGS:
+        raise InputError(f"a report compares up to {MAX_SETTINGS} settings of one game, not {len(groups)}")
+    settings = [_setting(runs[0]) for runs in groups]
+    keys = dict.fromkeys(key for each in settings for key in each)
+    varied = [key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)]
+    differences = [{key: each.get(key) for key in varied} for each in settings]
+    labels = [", ".join(f"{key}={value}" for key, value in each.items()) for each in differences]
+    if not varied or max(map(len, labels)) > _LONGEST_LABEL or all(len(runs) == 1 for runs in groups):
+        shared = [os.path.commonpath([run.name for run in runs]) for runs in groups]
+        uses = Counter(shared)
+        labels = [
+            stem if stem and uses[stem] == 1 else f"{runs[0].name} and {len(runs) - 1} more"
+            for stem, runs in zip(shared, groups, strict=True)
+        ]
+    return [Group(*parts) for parts in zip(labels, differences, groups, strict=True)]

@@ -1,0 +1,176 @@
+"""Approximate exploitability: what a responder, trained for each seat against a frozen agent, earns on fresh deals."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..agents.checkpoints import find_checkpoint
+from ..agents.loading import ROSTERS, load, split_manners
+from ..envs.chance import derive_seed
+from ..envs.checks import InputError, tidy_name
+from ..envs.game import PLAYERS, Game
+from ..envs.jit import Array
+from ..envs.stored import wrap, write_atomically
+from ..evaluation.exact import Grade, best_response, grade
+from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
+from ..evaluation.matches import count_pairs, play_seat
+from ..evaluation.report import line_up
+from . import run_folder
+from .config import Config, load_config
+from .learner import load_neural
+from .trainer import Listener, resume, train
+
+RESULT = "exploit.json"
+_FORMAT, _FORMAT_VERSION = "dasolus-exploit", 1
+_SET_HERE = ("game", "game_options", "seat", "opponents", "seed", "start_from")
+
+
+class Response(NamedTuple):
+    """One seat's responder."""
+
+    run: Path
+    steps: int
+    earned: Estimate  # Its mean return.
+    score: Estimate
+    best_possible: float | None  # A best response's return, in a single game of Das.
+
+
+@dataclass(frozen=True)
+class Exploitation:
+    agent: str
+    game: Game
+    seed: int
+    games: int
+    start_from: str | None
+    seats: tuple[Response, ...]
+    lower_bound: Estimate  # The mean of both seats' returns, in which the game's own value cancels.
+    exact: Grade | None
+    folder: Path
+
+    @property
+    def note(self) -> str:
+        if self.game.name == "das" and self.game.options.series == "match" and self.game.options.reward == "outcome":
+            return "A match can be lost by both, so this bounds a best response's return, and is no exploitability."
+        if self.lower_bound.low <= 0:
+            return "The responders found no weakness at this budget, which does not show that there is none."
+        return "A better responder may earn more."
+
+    def as_json(self) -> dict[str, Any]:
+        document = {
+            "agent": self.agent,
+            "game": self.game.name,
+            "env_version": self.game.env_version,
+            "game_options": self.game.option_values(),
+            "seed": self.seed,
+            "games": self.games,
+            "start_from": self.start_from,
+            "lower_bound": self.lower_bound.as_json(),
+            "note": self.note,
+            "by_seat": {
+                player: {
+                    "run": str(seat.run),
+                    "steps": seat.steps,
+                    "earned": seat.earned.as_json(),
+                    "score": seat.score.as_json(),
+                    "best_possible": seat.best_possible,
+                }
+                for player, seat in zip(PLAYERS, self.seats, strict=True)
+            },
+        }
+        return wrap(document | (self.exact.as_json() if self.exact else {}), _FORMAT, _FORMAT_VERSION)
+
+
+def exploit(
+    agent: str | os.PathLike[str],
+    overrides: Iterable[str] = (),
+    out: str | os.PathLike[str] | None = None,
+    *,
+    steps: int | None = None,
+    game: str | None = None,
+    games: int = 2000,
+    seed: int = 0,
+    game_options: dict[str, Any] | None = None,
+    start_from: str | os.PathLike[str] | None = None,
+    trust_code: bool = False,
+    on_update: Listener | None = None,
+) -> Exploitation:
+    """Train a responder for `steps` in each seat, then play `games` games in all. The same call continues in `out`.
+
+    `overrides` change the config `das_responder` or `dubh_solus_responder`.
+    """
+    count_pairs(games)
+    name, origin = _frozen_name(agent), None if start_from is None else _frozen_name(start_from)
+    played, target, _ = line_up(name, [], game, game_options, seed=seed, trust_code=trust_code)
+    typed = [overrides] if isinstance(overrides, str) else list(overrides)
+    budget = [] if steps is None else [f"total_steps={steps}"]
+    configs = _configs(played, name, [*typed, *budget], seed, origin, trust_code)
+    folder = run_folder.claim_fresh("exploit") if out is None else Path(out).expanduser()
+    _check_folder(folder, configs, trust_code)
+
+    is_solved = played.name == "das" and played.options.series == "game"
+    best = best_response(target, played.option_values(), seed=seed).values if is_solved else (None, None)
+    seats, returns = [], []
+    for seat, config in enumerate(configs):
+        run = folder / PLAYERS[seat]
+        if (run / run_folder.ABOUT).exists():
+            resume(run, trust_code=trust_code, on_update=on_update)
+        else:
+            train(config, out=run, trust_code=trust_code, on_update=on_update)
+        # Against a fixed opponent nothing is gained by mixing.
+        responder = load(run, seed=seed, trust_code=trust_code, argmax=True)
+        finished = play_seat(played, responder, target, seat, games, seed)
+        returns.append(finished.returns[:, seat])
+        trained, score = run_folder.read_metrics(run)[-1]["steps"], bounded_mean(finished.scores(seat))
+        seats.append(Response(run, trained, _mean_return(played, returns[-1]), score, best[seat]))
+    bound = _mean_return(played, np.mean(returns, axis=0))
+    exact = grade(target, played.option_values(), seed=seed) if is_solved else None
+    result = Exploitation(os.fspath(agent), played, seed, games, origin, tuple(seats), bound, exact, folder)
+    write_atomically(folder / RESULT, json.dumps(result.as_json(), indent=2) + "\n")
+    return result
+
+
+def _frozen_name(agent: object) -> str:
+    """A run folder stands for its latest checkpoint, which would change under us if the run is still training."""
+    if not isinstance(agent, str | os.PathLike):
+        raise InputError("a run's config names its agents: give a name, a path or package.module:factory")
+    mover, manners = split_manners(os.fspath(agent))
+    if os.path.isdir(mover) and not any(tidy_name(mover) in roster for roster in ROSTERS.values()):
+        mover = str(find_checkpoint(Path(mover)).absolute())
+    return "+".join([mover, *manners])
+
+
+def _configs(
+    game: Game, agent: str, overrides: list[str], seed: int, start_from: str | None, trust_code: bool
+) -> list[Config]:
+    for override in overrides:
+        if (key := override.split("=")[0].split(".")[0].strip()) in _SET_HERE:
+            raise InputError(f"{key} cannot be overridden in a responder's config: it follows from exploit's arguments")
+    values = load_config(f"{game.name}_responder").model_dump(mode="json")
+    values |= {"game_options": game.option_values(), "opponents": {agent: 1}, "start_from": start_from}
+    if start_from is not None:
+        values["network"] = load_neural(start_from, game.name, trust_code).settings.model_dump(mode="json")
+    return [
+        load_config(values | {"seat": player, "seed": derive_seed(seed, "responder", seat)}, overrides)
+        for seat, player in enumerate(PLAYERS)
+    ]
+
+
+def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None:
+    if folder.exists() and not (folder.is_dir() and {path.name for path in folder.iterdir()} <= {*PLAYERS, RESULT}):
+        raise InputError(f"{folder} exists and holds something other than responders: choose another --out")
+    for player, config in zip(PLAYERS, configs, strict=True):
+        if not (folder / player / run_folder.ABOUT).exists():
+            run_folder.check_unused(folder / player)
+            continue
+        stored = load_config(folder / player / run_folder.CONFIG, trust_code=trust_code).resolved()
+        if changed := [key for key, value in config.resolved().items() if value != stored[key]]:
+            raise InputError(f"{folder} holds responders with another {' and '.join(changed)}: choose another --out")
+
+
+def _mean_return(game: Game, returns: Array) -> Estimate:
+    return plain_mean(returns) if game.options.reward == "points" else bounded_mean(returns, -1, 1)

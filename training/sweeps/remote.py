@@ -1,0 +1,82 @@
+"""Training runs on Ray. A worker trains in a folder of its own, and sends each checkpoint home as it is saved."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from ...adapters.ray_workers import LongJob, RayWorkers
+from ...agents.checkpoints import CHECKPOINTS, list_checkpoints
+from ...envs.stored import write_atomically
+from .. import run_folder
+from ..board import Board
+from ..config import Config
+from ..trainer import resume
+
+_NEWS_SECONDS = 1.0
+
+Files = dict[str, bytes]  # By their paths within a run folder.
+
+
+class News(NamedTuple):
+    steps: int
+    files: Files
+
+
+def train_on(
+    workers: RayWorkers, runs: Mapping[Path, Config], trust_code: bool, show: Callable[[Path, int], None]
+) -> dict[Path, str]:
+    def prepare(run: Path) -> LongJob:
+        needed = [run / name for name in (run_folder.CONFIG, run_folder.ABOUT, run_folder.METRICS)]
+        files = _read(run, [*needed, *list_checkpoints(run)[-1:]])
+        return LongJob(partial(_train, files, trust_code), runs[run].threads, runs[run].device != "cpu")
+
+    def receive(run: Path, news: News) -> None:
+        if news.files:
+            with run_folder.locked(run):
+                _write(run, news.files)
+                Board(run / run_folder.TENSORBOARD, run_folder.read_metrics(run))
+                run_folder.prune_checkpoints(run, runs[run].checkpoints.keep)
+        show(run, news.steps)
+
+    return {run: f"on a Ray worker, {error}" for run, error in workers.follow(runs, prepare, receive).items()}
+
+
+def _train(files: Files, trust_code: bool, send: Callable[[News], None]) -> None:
+    with TemporaryDirectory(prefix="dasolus-run-") as temporary:
+        run = Path(temporary)
+        _write(run, files)
+        known, last_sent = list_checkpoints(run)[-1:], 0.0
+
+        def report(_: Config, row: dict[str, Any]) -> None:
+            nonlocal known, last_sent
+            latest = list_checkpoints(run)[-1:]
+            if latest != known or time.monotonic() - last_sent > _NEWS_SECONDS:
+                saved = [run / run_folder.METRICS, run / run_folder.PLOT, *latest] if latest != known else []
+                send(News(row["steps"], _read(run, saved)))
+                known, last_sent = latest, time.monotonic()
+
+        resume(run, trust_code=trust_code, on_update=report)
+
+
+def _read(run: Path, paths: Iterable[Path]) -> Files:
+    files = (file for path in paths for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file())
+    return {file.relative_to(run).as_posix(): file.read_bytes() for file in files}
+
+
+def _write(run: Path, files: Files) -> None:
+    """Each file, and then each checkpoint, appears whole or not at all."""
+    arriving = run / ".arriving"
+    shutil.rmtree(arriving, ignore_errors=True)
+    for name, content in files.items():
+        write_atomically(arriving / name, content)
+    logs = [arriving / name for name in files if not name.startswith(f"{CHECKPOINTS}/")]
+    for source in [*logs, *list_checkpoints(arriving)]:
+        target = run / source.relative_to(arriving)
+        target.parent.mkdir(exist_ok=True)
+        if not target.is_dir():
+            source.replace(target)
+    shutil.rmtree(arriving)

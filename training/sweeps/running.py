@@ -1,0 +1,138 @@
+"""Setting a sweep up, and training its runs."""
+
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...agents.base import AgentError
+from ...agents.checkpoints import list_checkpoints, read_description
+from ...agents.loading import load
+from ...agents.trust import refuse_code
+from ...envs.checks import InputError, TrainingError
+from .. import run_folder
+from ..algorithms import learner_type
+from ..config import Config, load_config
+from ..trainer import Interrupted, resume
+from .plan import PLAN, Plan
+from .results import Sweep
+
+Progress = Callable[[Path, int, int], None]  # A run, its steps so far, and its total.
+# Takes the runs, `trust_code`, and whom to tell their steps. Returns the error of each run that failed.
+TrainAll = Callable[[Mapping[Path, Config], bool, Callable[[Path, int], None]], dict[Path, str]]
+
+
+def sweep(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    overrides: Iterable[str] = (),
+    out: str | os.PathLike[str] | None = None,
+    *,
+    seeds: Iterable[int] = range(3),
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    ray: bool | str = False,
+    trust_code: bool = False,
+    on_progress: Progress | None = None,
+) -> Sweep:
+    """Train every combination of the values in `vary`, whose keys are as in overrides, with every seed."""
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        raise InputError(f"seeds must be a list of seeds, such as range(5), not {seeds!r}")
+    varied = {
+        key: list(values) if isinstance(values, tuple | range) else values for key, values in (vary or {}).items()
+    }
+    plan = Plan.parse({"seeds": list(seeds), "vary": varied}, "sweep")
+    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    if any(override.partition("=")[0].strip() == "seed" for override in overrides):
+        raise InputError("a sweep sets each run's seed: list them with --seeds")
+    if out is not None:
+        _check_unused(Path(out).expanduser())
+    configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
+    with _trainer(ray) as train_all:
+        name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
+        folder = run_folder.claim_fresh(name) if out is None else Path(out).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        with run_folder.locked(folder):
+            _check_unused(folder)
+            for setting, loaded in zip(plan.settings(folder), configs, strict=True):
+                for seed, run in setting.runs.items():
+                    run.mkdir(parents=True)
+                    run_folder.create(run, loaded.model_copy(update={"seed": seed}))
+            plan.write(folder)
+            return _finish(folder, plan, train_all, trust_code, on_progress)
+
+
+def resume_sweep(
+    folder: str | os.PathLike[str],
+    *,
+    ray: bool | str = False,
+    trust_code: bool = False,
+    on_progress: Progress | None = None,
+) -> Sweep:
+    """Continue every unfinished run from its latest checkpoint. It does not matter where they ran before."""
+    folder = Path(folder).expanduser()
+    plan = Plan.read(folder)
+    with run_folder.locked(folder), _trainer(ray) as train_all:
+        return _finish(folder, plan, train_all, trust_code, on_progress)
+
+
+def _check_unused(folder: Path) -> None:
+    if (folder / PLAN).exists():
+        raise InputError(f"{folder} already holds a sweep: continue it with --resume, or choose another --out")
+    run_folder.check_unused(folder)
+
+
+def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Config:
+    """A mistake in the last setting should not wait for all the others to be trained."""
+    config = load_config(source, overrides, trust_code)
+    if not trust_code:
+        # Having typed them is not enough here, since every run is started from its stored config.
+        refuse_code([config.network.name, *config.named_agents], "the sweep's config")
+    learner_type(config.algorithm)
+    for name in config.named_agents:
+        load(name, config.game, game_options=config.game_options, trust_code=trust_code)
+    return config
+
+
+def _finish(folder: Path, plan: Plan, train_all: TrainAll, trust_code: bool, on_progress: Progress | None) -> Sweep:
+    unfinished, show = {}, on_progress or (lambda run, steps, total: None)
+    for run in (run for setting in plan.settings(folder) for run in setting.runs.values()):
+        run_folder.check_is_run(run)
+        config = load_config(run / run_folder.CONFIG, trust_code=trust_code)
+        steps = max((read_description(latest).steps for latest in list_checkpoints(run)[-1:]), default=0)
+        show(run, steps, config.total_steps)
+        if steps < config.total_steps:
+            unfinished[run] = config
+    try:
+        errors = train_all(unfinished, trust_code, lambda run, steps: show(run, steps, unfinished[run].total_steps))
+    except KeyboardInterrupt as stop:
+        raise Interrupted(folder, getattr(stop, "signal_number", signal.SIGINT)) from None
+    result = Sweep.read(folder, plan, errors)
+    result.write()
+    return result
+
+
+@contextmanager
+def _trainer(ray: bool | str) -> Iterator[TrainAll]:
+    if ray is False:
+        yield _train_here
+        return
+    from ...adapters.ray_workers import ray_workers
+    from .remote import train_on
+
+    with ray_workers(ray) as workers:
+        yield partial(train_on, workers)
+
+
+def _train_here(runs: Mapping[Path, Config], trust_code: bool, show: Callable[[Path, int], None]) -> dict[Path, str]:
+    def show_row(run: Path, _: Config, row: dict[str, Any]) -> None:
+        show(run, row["steps"])
+
+    errors = {}
+    for run in runs:
+        try:
+            resume(run, trust_code=trust_code, on_update=partial(show_row, run))
+        except (InputError, AgentError, TrainingError) as error:
+            errors[run] = str(error)
+    return errors
