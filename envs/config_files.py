@@ -4,6 +4,7 @@ import os
 import re
 import reprlib
 from collections.abc import Iterable, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,16 @@ class _Loader(yaml.SafeLoader, _Resolver):
         self.depth -= 1
         return node
 
+    def scan_to_next_token(self) -> None:
+        """YAML allows tabs except as indentation, but PyYAML takes none, not even before a comment."""
+        super().scan_to_next_token()
+        while self.peek() == "\t":
+            length = next(ahead for ahead in count() if self.peek(ahead) not in " \t")
+            if self.allow_simple_key and not self.flow_level and self.peek(length) not in "#\r\n\0":
+                return
+            self.forward(length)
+            super().scan_to_next_token()
+
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
         if self.file is None:
@@ -100,14 +111,22 @@ def parse_yaml(content: bytes | str, source: str) -> Any:
         return loader.get_single_data()
     except yaml.MarkedYAMLError as error:
         place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = ". YAML takes spaces, not tabs" if "'\\t'" in str(error.problem) else ""
-        raise InputError(f"{source}{place}: {error.problem}{hint}") from None
+        raise InputError(f"{source}{place}: {error.problem}{_hint(error, content)}") from None
     except yaml.reader.ReaderError as error:
         raise InputError(
             f"{source} is not readable YAML: {error.reason} at position {error.position}. Save it as UTF-8 text"
         ) from None
     except (ValueError, TypeError, LookupError, AttributeError) as error:  # What a value that belies its !!tag raises.
         raise InputError(f"{source} is not readable YAML: it has a malformed value ({str(error)[:100]})") from None
+
+
+def _hint(error: yaml.MarkedYAMLError, content: bytes | str) -> str:
+    """For the causes that cannot be seen in an editor."""
+    if "'\\t'" in str(error.problem):
+        return ". Indent with spaces, not tabs"
+    text = content if isinstance(content, str) else content.decode(errors="replace")
+    before, found, _ = text.partition("\N{NO-BREAK SPACE}")
+    return f". Line {len((before + found).splitlines())} has a no-break space: retype it" if found else ""
 
 
 def shipped_names(folder: Path = SHIPPED) -> list[str]:

@@ -13,6 +13,7 @@ import torch
 
 from ..agents import checkpoints
 from ..agents.loading import load
+from ..envs.batch import Batch
 from ..envs.chance import derive_seed
 from ..envs.checks import InputError, TrainingError
 from ..envs.stored import replacing
@@ -27,6 +28,7 @@ from .signals import deferred_signals
 Listener = Callable[[Config, dict[str, Any]], None]
 # Anything else would change what the saved state means.
 _CHANGEABLE_ON_RESUME = ("total_steps", "device", "threads", "evaluation", "checkpoints")
+_WILDEST_LOGIT = 1e8  # Further out, masking no longer keeps an agent to legal actions.
 
 
 class Interrupted(KeyboardInterrupt):
@@ -103,6 +105,7 @@ class _Run:
         self.config, self.trust_code, self.on_update = config, trust_code, on_update
         self.learner = learner_type(config.algorithm)(config, trust_code)
         self.game = config.make_game()
+        self.openings = Batch(self.game, 8).reset().observation
         self.opponents = [
             load(name, config.game, game_options=config.game_options, trust_code=trust_code)
             for name in config.evaluation_opponents
@@ -164,11 +167,14 @@ class _Run:
 
     def _check_finite(self, metrics: Mapping[str, float]) -> None:
         """Whatever the learner, ruined weights are never saved, where they would push out sound ones."""
+        agent, steps = self.learner.agent, self.learner.steps
         losses = [value for name, value in metrics.items() if name.endswith("loss")]
-        weights = self.learner.agent.network.parameters()
-        if not np.isfinite(losses).all() or not all(each.isfinite().all() for each in weights):
-            steps = self.learner.steps
+        if not np.isfinite(losses).all() or not all(each.isfinite().all() for each in agent.network.parameters()):
             raise TrainingError(f"the loss or a weight is not finite after {steps:,} steps: try a lower learning rate")
+        with torch.no_grad():
+            logits = agent.network(agent.inputs(self.openings))[0]
+        if not logits.amax(dim=1).abs().max() < _WILDEST_LOGIT:
+            raise TrainingError(f"the network has diverged after {steps:,} steps: try a lower learning rate")
 
     def _is_due(self, every: int, steps_before: int) -> bool:
         steps = self.learner.steps

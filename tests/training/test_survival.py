@@ -197,6 +197,14 @@ def test_ruined_weights_are_not_saved_and_push_out_no_checkpoint(tmp_path, monke
     assert [path.name for path in checkpoints(tmp_path)] == ["step_000000000512"] and load(tmp_path)
 
 
+@pytest.mark.parametrize("rate", ["1e12", "1e30"])
+def test_weights_that_are_finite_but_wild_are_not_saved(rate, tmp_path):
+    one_step = ["ppo.minibatch_size=1000", "ppo.epochs=1", f"ppo.learning_rate={rate}"]
+    with pytest.raises(TrainingError, match="diverged after 256 steps"):
+        train("das", [*QUICK, *one_step], tmp_path)
+    assert not checkpoints(tmp_path)
+
+
 def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     together, build = threading.Barrier(2, timeout=60), Learner.__init__

@@ -35,6 +35,7 @@ def write(tmp_path):
         CLEAN.replace("1000000", "1.0e+6"),
         CLEAN + "network:\n  # width: 8\npast:\n",
         f"---\n{CLEAN}...\n",
+        CLEAN.replace(": ", ":\t").replace("\n", "\t# why\n\t\n"),
     ],
 )
 def test_other_spellings_of_a_training_config_mean_the_same(content, write):
@@ -86,6 +87,7 @@ def test_the_case_of_an_opponents_name_changes_no_weight(tmp_path):
         (CLEAN.replace("1000000", "1:30"), "line 4: total_steps: it must be a whole number"),
         (CLEAN.replace("1000000", ""), "line 4: total_steps: it must be a whole number"),
         (CLEAN.replace("  tribe", "\ttribe"), "line 3: .* spaces, not tabs"),
+        (CLEAN.replace("extends: ", "extends:\xa0"), "Line 1 has a no-break space"),
         (CLEAN.replace("das", "dass"), "line 1: extends: unknown config 'dass'. Did you mean 'das'"),
         ((CLEAN + "# café\n").encode("cp1252"), "Save it as UTF-8"),
         ("game: !!bool das", "malformed value"),
