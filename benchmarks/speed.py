@@ -1,6 +1,7 @@
 """Steps a second of random legal play, with observation and mask, on one core, beside other libraries.
 
-Run `make bench`. Everyone uses the same compiled sampler and their default env and observation.
+Run `make bench`. Everyone uses the same compiled sampler and their default env and observation. The run
+also takes in `benchmarks.scaling`, whose trial of two threads needs two idle cores.
 """
 
 import argparse
@@ -15,11 +16,13 @@ from statistics import median
 from types import ModuleType
 from typing import Any
 
-import numba
 import numpy as np
 
 from dasolus.envs import das_v0, dubh_solus_v0
 from dasolus.envs.dubh_solus.record import ASK, LAND, PASS
+
+from .sampler import sample_each, sample_one
+from .scaling import report_sizes, report_threads, verdict
 
 BATCH = 1024
 ALL_LEGAL = np.ones(1000, np.int8)
@@ -27,37 +30,12 @@ Stepper = Callable[[], int]  # Plays a little, and returns the steps made.
 
 # (ours, peer, the least ratio wanted)
 TARGETS = [
-    ("Dubh Solus, batch", "OpenSpiel chess", 10),
+    ("Dubh Solus, batch", "OpenSpiel chess", 20),
+    ("Das, batch", "Pgx Kuhn poker, batch", 1),
     ("Das, batch", "Pgx Leduc poker, batch", 3),
-    ("Dubh Solus, AEC", "PettingZoo Connect Four", 4),
-    ("Das, AEC", "PettingZoo Connect Four", 4),
+    ("Dubh Solus, AEC", "PettingZoo Connect Four", 6),
+    ("Das, AEC", "PettingZoo Connect Four", 6),
 ]
-
-
-@numba.njit
-def sample_one(mask: Any) -> int:
-    """Uniform over the legal actions. Rejection is quick for a dense mask, and counting for a sparse one."""
-    for _ in range(3):
-        guess = int(np.random.random() * len(mask))
-        if mask[guess]:
-            return guess
-    legal = 0
-    for action in range(len(mask)):
-        legal += mask[action] != 0
-    skip, action = int(np.random.random() * legal), 0
-    for action in range(len(mask)):
-        skip -= mask[action] != 0
-        if skip < 0:
-            break
-    return action
-
-
-@numba.njit
-def sample_each(masks: Any) -> Any:
-    actions = np.empty(len(masks), np.int32)
-    for game in range(len(masks)):
-        actions[game] = sample_one(masks[game])
-    return actions
 
 
 def peer(name: str) -> ModuleType:
@@ -159,13 +137,15 @@ def start_up_seconds(module: str, cache: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=1.0, help="for each contender in each round")
+    parser.add_argument("--seconds", type=float, default=0.6, help="for each contender in each round")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--skip-start-up", action="store_true")
     arguments = parser.parse_args()
+    peer("pygame")
+    met = [report_threads()]
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    peer("pygame")
+    met.append(report_sizes())
     contenders = {
         "Dubh Solus, batch": our_batch(dubh_solus_v0),
         "Dubh Solus, batch, whole moves": our_batch(dubh_solus_v0, count_moves=True),
@@ -188,17 +168,15 @@ def main() -> None:
     rates = {name: median(each[name] for each in rounds) for name in contenders}
     for name, steps in rates.items():
         print(f"{name:36}{steps:>14,.0f} a second")
-    missed = False
     for ours, theirs, wanted in TARGETS:
         ratio = rates[ours] / rates[theirs]
-        missed |= ratio < wanted
-        print(f"{ours} / {theirs}: {ratio:.1f} (target {wanted}){' MISSED' * (ratio < wanted)}")
+        met.append(verdict(f"{ours} / {theirs}: {ratio:.1f} (target {wanted})", ratio >= wanted))
     for module in () if arguments.skip_start_up else ("das_v0", "dubh_solus_v0"):
         with tempfile.TemporaryDirectory() as cache:
             first, cached = start_up_seconds(module, cache), median(start_up_seconds(module, cache) for _ in range(3))
-        missed |= first >= 40 or cached >= 2
-        print(f"{module}, import to first step: {first:.1f} s compiling (target 40), {cached:.2f} s cached (target 2)")
-    sys.exit(missed)
+        text = f"{module}, import to first step: {first:.1f} s compiling (target 40), {cached:.2f} s cached (target 2)"
+        met.append(verdict(text, first < 40 and cached < 2))
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":

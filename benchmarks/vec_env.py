@@ -11,7 +11,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from dasolus.adapters.sb3 import NativeVecEnv
 
-from .speed import Stepper, rate, sample_each
+from .sampler import sample_each
+from .speed import Stepper, rate
 
 ENVS, TARGET = 64, 5
 
