@@ -1,0 +1,40 @@
+"""`dasolus play`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..arguments import GameOptions, TrustCode, parse_options
+
+# Both games must have an agent of this name.
+DEFAULT_OPPONENT = "random"
+
+
+def play(
+    game: Annotated[str, Argument(help="das or dubh_solus.")],
+    against: Annotated[
+        str, Option(metavar="AGENT", help="A name, a checkpoint, a run folder or package.module:factory.")
+    ] = DEFAULT_OPPONENT,
+    seat: Annotated[
+        str, Option(help="Yours: host or guest, bright or dark, 0 or 1, or random.", show_default="host or bright")
+    ] = "0",
+    option: GameOptions = None,
+    seed: Annotated[int | None, Option(help="Fixes the deal and the opponent's chance. Otherwise secret.")] = None,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Write the replay to this new file at the end.")] = None,
+    terminal: Annotated[bool, Option("--terminal", help="Play here, without a browser.")] = False,
+    port: Annotated[int, Option(help="The page's port on 127.0.0.1. 0 is any free one.")] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Print the page's address without opening it.")] = False,
+    trust_code: TrustCode = False,
+) -> None:
+    """Play against an agent, in the browser or the terminal."""
+    from contextlib import closing
+
+    from ...agents import load
+    from ..play.server import serve
+    from ..play.sitting import Sitting
+    from ..play.terminal import play_in_terminal
+
+    agent = load(against, game, game_options=parse_options(option), trust_code=trust_code)
+    with closing(Sitting(agent, seat, seed, save)) as sitting:
+        play_in_terminal(sitting) if terminal else serve(sitting, port, open_browser=not no_browser)

@@ -1,0 +1,94 @@
+// Das's decisions: a patron after a wild, and a layout.
+
+import { button, element, hint, pressable, row, setControls, shape } from "./elements.js";
+
+const TILES = [5, 4, 3, 2, 1];
+
+export function choosePatron({ picture, choices, seat, play }) {
+  choices.patrons.forEach(({ aspect, points, move }, column) => {
+    const card = picture.querySelector(`[data-aspect][data-side="${seat}"][data-column="${column}"]`);
+    pressable(card, `Take ${aspect} as patron, for ${points} points in play`, () => play(move));
+  });
+  setControls(
+    hint("Click one of your Aspects, in the bottom row. It becomes worth 3, and its neighbours 2."),
+    row(...choices.patrons.map(({ aspect, move }) => button(aspect, () => play(move)))),
+  );
+}
+
+export function layTiles({ picture, choices, seat, play }) {
+  const laid = choices.columns.map(() => 0);
+  let chosen; // From the rack. Otherwise the highest tile left is laid next.
+  const held = () => chosen ?? TILES.find((tile) => !laid.includes(tile));
+
+  const own = (part, column) => picture.querySelector(`[data-${part}][data-side="${seat}"][data-column="${column}"]`);
+  const places = laid.map((_, column) => {
+    const { x, y, width, height } = own("tile", column).getBBox();
+    const number = shape("text", { x: x + width / 2, y: y + height / 2 });
+    const place = shape("g", { class: "place" }, shape("rect", { x, y, width, height, rx: 12 }), number);
+    own("aspect", column).onclick = () => press(column);
+    return picture.firstElementChild.appendChild(pressable(place, "", () => press(column)));
+  });
+  const rack = TILES.map((tile) =>
+    button(String(tile), () => refresh(tile), { class: "tile", "aria-label": `Tile ${tile}` }),
+  );
+  const confirm = button("Lay these tiles", () => play(choices.layouts[laid.join("")]), { class: "primary" });
+  const clear = button("Clear", () => {
+    laid.fill(0);
+    refresh();
+  });
+
+  /** A tile that is laid already changes places with the one in its way. */
+  function put(tile, column) {
+    if (laid.includes(tile)) laid[laid.indexOf(tile)] = laid[column];
+    laid[column] = tile;
+    refresh();
+    if (!laid.includes(0)) confirm.focus();
+  }
+
+  function press(column) {
+    if (!laid[column] || chosen) return put(held(), column);
+    laid[column] = 0;
+    refresh();
+  }
+
+  function refresh(choice) {
+    chosen = choice;
+    rack.forEach((tile, index) => {
+      tile.setAttribute("aria-pressed", TILES[index] === held());
+      tile.classList.toggle("spent", laid.includes(TILES[index]));
+    });
+    choices.columns.forEach(({ aspect, worth, faces, faces_worth, sensed }, column) => {
+      const opposite = `${faces}, worth ${faces_worth}${sensed ? `, with the ${sensed}` : ""}`;
+      const tile = laid[column] ? `tile ${laid[column]}` : "empty";
+      places[column].setAttribute("aria-label", `${aspect}, worth ${worth}, facing ${opposite}: ${tile}`);
+      places[column].classList.toggle("empty", !laid[column]);
+      places[column].lastChild.textContent = laid[column] || held();
+    });
+    confirm.disabled = laid.includes(0);
+  }
+
+  setControls(
+    hint("Click your Aspects, in the bottom row, to lay the raised tile. Click a laid tile to take it back."),
+    row(...rack),
+    row(confirm, clear),
+    element("p", { class: "keys" }, "Or type the five tiles from left to right, then Enter."),
+  );
+  refresh();
+
+  return (key) => {
+    if (TILES.includes(Number(key))) {
+      const focused = places.indexOf(document.activeElement);
+      const column = focused >= 0 ? focused : laid.indexOf(0);
+      if (column < 0) return;
+      put(Number(key), column);
+      if (laid.includes(0)) places[laid.indexOf(0)].focus();
+    } else if (key === "Backspace" && laid.some(Boolean)) {
+      const column = laid.findLastIndex(Boolean);
+      laid[column] = 0;
+      refresh();
+      places[column].focus();
+    } else if (key === "Escape") {
+      clear.click();
+    }
+  };
+}

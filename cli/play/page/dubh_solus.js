@@ -1,0 +1,167 @@
+// Dubh Solus's decisions: a move, a question before it, and an answer.
+
+import { button, byId, capital, element, hint, pressable, row, setControls, shape } from "./elements.js";
+
+const INSET = 4;
+
+export function answer({ choices, play }) {
+  const mayLie = choices.answers.every(({ allowed }) => allowed);
+  const buttons = choices.answers.map((option) =>
+    button(`${capital(option.word)} (${option.true ? "the truth" : "a lie"})`, () => play(option.move), {
+      disabled: !option.allowed,
+      class: !mayLie && option.true && "primary",
+    }),
+  );
+  setControls(hint(mayLie ? "You may answer as you like." : "You must answer truthfully."), row(...buttons));
+  return (key) => buttons[["y", "n"].indexOf(key.toLowerCase())]?.click();
+}
+
+/** A triangle's centre, and its outline drawn a little inside, so that it is not taken for a neighbour's. */
+function inside(polygon) {
+  const corners = [...polygon.points];
+  const [a, b, c] = corners;
+  const sides = [[b, c], [c, a], [a, b]].map(([from, to]) => Math.hypot(from.x - to.x, from.y - to.y));
+  const perimeter = sides[0] + sides[1] + sides[2];
+  const mean = (axis) => corners.reduce((sum, at, index) => sum + at[axis] * sides[index], 0) / perimeter;
+  const [x, y] = [mean("x"), mean("y")];
+  const room = Math.abs((b.x - a.x) * (c.y - a.y) - (c.x - a.x) * (b.y - a.y)) / perimeter;
+  const scale = 1 - INSET / room;
+  return { x, y, points: corners.map((at) => `${x + (at.x - x) * scale},${y + (at.y - y) * scale}`).join(" ") };
+}
+
+function ring(group) {
+  const { x, y, width, height } = group.getBBox();
+  return shape("circle", { cx: x + width / 2, cy: y + height / 2, r: Math.max(width, height) * 0.72 });
+}
+
+export function move({ picture, prompt, choices, seat, play }) {
+  const marks = picture.firstElementChild.appendChild(shape("g", {}));
+  const ground = (triangle) => picture.querySelector(`[data-triangle="${triangle}"]:not([data-kind])`);
+  // Dark's own piece moves before a turned one beside it, and is drawn first.
+  const groupOf = ({ kind, triangle }) =>
+    picture.querySelector(`[data-side="${seat}"][data-name="${kind}"][data-triangle="${triangle}"]`);
+  const note = element("p", { class: "note", "aria-live": "polite" });
+  // Nothing is sent until the landing, so looking at a piece tells the opponent nothing.
+  let picked = null;
+
+  function offerPieces() {
+    picked = null;
+    byId("prompt").textContent = prompt;
+    marks.replaceChildren(
+      ...choices.pieces.map((piece) =>
+        pressable(shape("g", { class: "movable" }, ring(groupOf(piece))), `${piece.kind} on ${piece.triangle}`, () =>
+          offerLandings(piece),
+        ),
+      ),
+    );
+    note.textContent = "";
+    setControls(
+      choices.pass
+        ? row(button("Pass", () => play(choices.pass), { class: "primary" }))
+        : hint("Click one of your ringed pieces to see where it can land, or use the arrow keys and Enter."),
+      note,
+      choices.asking && row(button(`Ask a question (${choices.asking.cost})`, offerQuestions)),
+    );
+  }
+
+  function putBack() {
+    const index = choices.pieces.indexOf(picked);
+    offerPieces();
+    marks.children[Math.max(index, 0)]?.focus();
+  }
+
+  function offerLandings(piece) {
+    picked = piece;
+    byId("prompt").textContent = `Land your ${piece.kind} from ${piece.triangle}.`;
+    marks.replaceChildren(shape("g", { class: "picked" }, ring(groupOf(piece))), ...piece.landings.map(target));
+    setControls(hint(choices.kinds[piece.kind].rule), note, row(button("Choose another piece (Esc)", putBack)));
+    marks.children[1].focus();
+    note.textContent = "Click an outlined triangle.";
+  }
+
+  function target(landing) {
+    const face = ground(landing.triangle);
+    const { x, y, points } = inside(face);
+    const isEmpty = !picture.querySelector(`[data-kind][data-triangle="${landing.triangle}"]`);
+    const mark = shape(
+      "g",
+      { class: landing.captures ? "landing capture" : "landing" },
+      shape("polygon", { class: "area", points: face.getAttribute("points") }),
+      shape("polygon", { class: "outline", points }),
+      isEmpty && shape("circle", { cx: x, cy: y, r: 7 }),
+    );
+    const label = `Land on ${landing.triangle}${landing.effects.length ? `: ${landing.effects.join(", ")}` : ""}`;
+    for (const type of ["pointerenter", "focus"]) mark.addEventListener(type, () => (note.textContent = `${label}.`));
+    return pressable(mark, label, (click) => {
+      const under = click ? document.elementsFromPoint(click.clientX, click.clientY) : [];
+      const other = choices.pieces.find((piece) => under.some((node) => groupOf(piece).contains(node)));
+      return other ? offerBoth(landing, mark, other) : land(landing, mark);
+    });
+  }
+
+  function land(landing, mark) {
+    return landing.converting ? offerConversion(landing, mark) : play(landing.move);
+  }
+
+  /** A click on another own piece within reach may mean either, and a move cannot be taken back. */
+  function offerBoth(landing, mark, other) {
+    const join = button(`Land on ${landing.triangle}`, () => land(landing, mark), { class: "primary" });
+    marks.replaceChildren(marks.firstChild, mark);
+    pressable(mark, mark.getAttribute("aria-label"), () => join.click());
+    setControls(
+      hint(`Your ${picked.kind} can join the ${other.kind} there. To land, click it again.`),
+      row(join, button(`Move that ${other.kind} instead`, () => offerLandings(other)), button("Back", putBack)),
+    );
+  }
+
+  function offerConversion(landing, mark) {
+    const becomes = choices.kinds[picked.kind].becomes;
+    const convert = button(`Convert to a ${becomes}`, () => play(landing.converting), { class: "primary" });
+    marks.replaceChildren(marks.firstChild, mark);
+    byId("prompt").textContent = `Convert your ${picked.kind} on ${landing.triangle}?`;
+    setControls(
+      hint(`It may become a ${becomes} for good. ${choices.kinds[becomes].rule}`),
+      row(convert, button(`Stay a ${picked.kind}`, () => play(landing.move)), button("Back", putBack)),
+    );
+    convert.focus();
+  }
+
+  function offerQuestions() {
+    const rows = choices.asking.suits.map(({ suit, kind, possible, moves }) =>
+      element(
+        "tr",
+        {},
+        element("th", { scope: "row" }, `${suit} (${kind})`, element("small", {}, `could be ${possible}`)),
+        ...moves.map((ask, below) => {
+          const label = { "aria-label": `At least ${below + 1} ${suit}` };
+          return element("td", {}, button(String(below + 1), () => play(ask), label));
+        }),
+      ),
+    );
+    byId("prompt").textContent = "Ask: do you hold at least…";
+    marks.replaceChildren();
+    const back = row(button("Move instead (Esc)", putBack));
+    setControls(element("table", {}, ...rows), hint("You still move afterwards."), back);
+    rows[0].querySelector("button").focus();
+  }
+
+  // Clicks that no mark took: on another piece, or where the picked one cannot go.
+  picture.onclick = (event) => {
+    const { triangle, name, side } = event.target.closest("[data-triangle]")?.dataset ?? {};
+    if (triangle === undefined) return;
+    const here = choices.pieces.filter((piece) => piece.triangle === Number(triangle));
+    const piece = name ? here.find(({ kind }) => kind === name) : here.length === 1 && here[0];
+    if (piece) return piece === picked ? putBack() : offerLandings(piece);
+    if (side === seat) {
+      note.textContent = `That ${name} has nowhere to land.`;
+    } else if (picked) {
+      const obstacle = choices.kinds[picked.kind].obstacles[triangle];
+      note.textContent = obstacle ?? `Triangle ${triangle} is too far, or the way is barred.`;
+    } else if (side) {
+      note.textContent = `That ${name} is ${capital(side)}'s. Yours are ringed.`;
+    }
+  };
+
+  offerPieces();
+  return (key) => key === "Escape" && putBack();
+}

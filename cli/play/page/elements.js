@@ -1,0 +1,50 @@
+// Making elements. Strings always become text, never markup.
+
+export const byId = (id) => document.getElementById(id);
+export const capital = (word) => word[0].toUpperCase() + word.slice(1);
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== false) node.setAttribute(name, value);
+  }
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+export const element = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const shape = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const hint = (text) => element("p", { class: "hint" }, text);
+export const row = (...children) => element("div", { class: "row" }, ...children);
+export const setControls = (...children) => byId("controls").replaceChildren(...children.filter(Boolean));
+
+export function button(label, action, attributes = {}) {
+  const node = element("button", attributes, label);
+  node.addEventListener("click", action);
+  return node;
+}
+
+/** Lets a shape of the picture be clicked, focused and pressed like a button. `action` gets the click, if any. */
+export function pressable(node, label, action) {
+  fill(node, { role: "button", tabindex: 0, "aria-label": label }, []);
+  node.onclick = (event) => {
+    event.stopPropagation();
+    action(event);
+  };
+  node.onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!event.repeat) action();
+  };
+  return node;
+}
+
+export function showPicture(source) {
+  const picture = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
+  picture.setAttribute("role", "group"); // As an image it would hide its buttons from screen readers.
+  byId("picture").replaceChildren(picture);
+  return picture;
+}

@@ -1,0 +1,137 @@
+"""What a player is offered and told agrees with the rules."""
+
+import pytest
+from play_helpers import offered, scripted
+
+from dasolus.agents import load
+from dasolus.cli.play.dubh_solus_guide import DubhSolusGuide
+from dasolus.cli.play.session import Session
+from dasolus.envs import das_v0, dubh_solus_v0
+from dasolus.envs.dubh_solus.record import ANSWER_YES, ASK, CONVERT, FARMER, LAND, PASS
+
+HANDS = [[2, 1, 1, 1], [2, 1, 1, 1]]
+MIRROR = dubh_solus_v0.MIRROR
+
+
+def told(state, seat, *actions):
+    guide, lines = DubhSolusGuide(state.game, seat), []
+    for action in actions:
+        before = state.observe(seat)
+        state.apply(action)
+        lines += guide.narrate(before, int(action), state.observe(seat))
+    return lines
+
+
+def test_the_moves_on_offer_are_exactly_the_legal_ones():
+    env, agent = dubh_solus_v0.env(turn_limit=25), load("greedy+curious", "dubh_solus")
+    env.reset(seed=3)
+    state = env.clone_state()
+    while not state.over:
+        view, guide = state.observe(state.player), DubhSolusGuide(state.game, state.player)
+        if not dubh_solus_v0.OBSERVATION.read(view["observation"], "picked_kind"):
+            legal = [[action] for action in state.legal_actions() if action >= ASK]
+            for pick in (action for action in state.legal_actions() if action < LAND):
+                picked = state.clone()
+                picked.apply(pick)
+                legal += [[pick, landing] for landing in picked.legal_actions()]
+            assert sorted(offered(guide.choices(view))) == sorted(map(list, guide.legal_moves(view))) == sorted(legal)
+        state.apply(agent.act(view))
+
+
+def test_a_landing_is_described_before_and_after():
+    state = dubh_solus_v0.position(
+        bright={"farmer": [8], "spirit": [30]},
+        dark={"farmer": [7], "genius": [22], "spirit": [40, 40]},
+        hands=HANDS,
+        waiting={"bright": ["sailor", ("genius", 7)]},
+    )
+    choices = DubhSolusGuide(state.game, 0).choices(state.observe(0))
+    farmer = next(piece for piece in choices["pieces"] if piece["kind"] == "farmer")
+    assert {landing["triangle"]: landing["effects"] for landing in farmer["landings"]} == {
+        0: ["takes a star triangle", "brings back a waiting piece"],
+        7: ["captures a farmer", "takes a star triangle"],
+    }
+    assert choices["kinds"]["farmer"]["obstacles"] == {
+        22: "A farmer cannot capture a genius.",
+        40: "Nothing can land on an opposing block.",
+    }
+    assert told(state.clone(), 1, FARMER * 49 + 8, LAND + 7) == [
+        "Bright moved a farmer from 7 to 8 and captured a farmer."
+    ]
+    assert told(state, 0, FARMER * 49 + 8, CONVERT) == [
+        "You moved a farmer from 8 to 0 and converted the farmer into a spirit.",
+        "Your waiting sailor came back on 29.",
+    ]
+
+
+def test_a_return_to_the_triangle_just_left_is_told():
+    state = dubh_solus_v0.position(
+        bright={"spirit": [27]}, dark={"spirit": [42]}, hands=HANDS, waiting={"bright": ["spirit"]}
+    )
+    assert told(state, 0, 27, LAND + 2)[1:] == ["Your waiting spirit came back on 27."]
+
+
+def test_turning_passing_and_loss_are_told_and_taught():
+    state = dubh_solus_v0.position(
+        bright={"farmer": [21]},
+        dark={"spirit": [22, 47]},
+        hands=HANDS,
+        waiting={"bright": [("sailor", 1)]},
+        to_move="dark",
+    )
+    guide = DubhSolusGuide(state.game, 0)
+    assert not {"turning", "pass"} & set(guide.due(state.observe(0)))
+    assert told(state, 0, MIRROR[47], LAND + MIRROR[48])[1:] == [
+        "Your farmer on 21 was alone and stuck, and turned to Dark."
+    ]
+    assert {"turning", "pass"} <= set(guide.due(state.observe(0)))
+    assert guide.choices(state.observe(0))["pass"] == [PASS]
+    assert told(state, 0, PASS) == ["You passed.", "Your waiting sailor ran out of time, and is lost for good."]
+
+
+def test_a_lie_is_named_only_to_the_liar():
+    env = dubh_solus_v0.env()
+    env.reset(seed=0, options={"hands": [[2, 1, 1, 1], [1, 2, 1, 1]]})
+    five_fire = ASK + 4, ANSWER_YES
+    assert told(env.clone_state(), 1, *five_fire)[-1] == "You said yes, a lie."
+    assert told(env.clone_state(), 0, *five_fire)[-1] == "Dark said yes."
+
+
+def test_a_lie_is_announced_once_a_move_proves_it():
+    state = dubh_solus_v0.position(bright={"spirit": [27]}, dark={"farmer": [41]}, hands=[HANDS[0], [2, 2, 0, 1]])
+    assert not any("lie" in line for line in told(state, 0, ASK + 5 * FARMER, ANSWER_YES, 27, LAND + 2))
+    # Only a free farmer crosses the whole board.
+    lines = told(state, 0, FARMER * 49 + MIRROR[41], LAND + MIRROR[28])
+    assert lines[-1].startswith("Dark's yes to at least 1 earth card was a lie")
+
+
+def test_lessons_follow_the_options():
+    glas = DubhSolusGuide(dubh_solus_v0.env(glas=True).game, 1).lessons
+    assert "turning" not in glas and glas["truth"].title == "Answers are true"
+    silent = DubhSolusGuide(dubh_solus_v0.env(stops=0, turn_limit=9).game, 0).lessons
+    assert not {"questions", "truth"} & set(silent) and "9 turns" in silent["goal"].text
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_game_of_a_match_is_told_from_the_guests_left_and_reviewed(seat):
+    layouts = das_v0.LAYOUTS.tolist()
+    own, opposing = layouts.index([3, 5, 4, 1, 2]), layouts.index([1, 3, 5, 4, 2])
+    options = {"patrons": False, "series": "match", "tribe": "blood"}
+    session = Session(load(scripted(opposing, 0), "das", game_options=options), seat, 0, 0)
+    assert session.guide.review(session.view) is None and "price" not in session.lessons
+    if seat:
+        session.let_opponent_play()
+    session.play((own,))
+    if not seat:
+        session.let_opponent_play()
+    from_own_left = [
+        "Your 3 on Life meets the 2 on Tears: you score 2.",
+        "Your 5 on Blood meets the 4 on Death: you score 1.",
+        "Your 4 on Gold meets the 5 on Gold: your opponent scores 1.",
+        "Your 1 on Death meets the 3 on Blood: your opponent scores 2.",
+        "Your 2 on Tears meets the 1 on Life: you score 1.",
+    ]
+    assert session.log[2:] == [*from_own_left[:: 1 if seat else -1], "Game 1 is yours, 4 : 3."]
+    assert session.lessons[session.old_lessons :] == ["price"]
+    tiles = das_v0.SERIES_OBSERVATION.read(session.guide.review(session.view).observation, "tiles")
+    assert tiles.tolist() == [layouts[own], layouts[opposing]]
