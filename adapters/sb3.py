@@ -29,7 +29,7 @@ class NativeVecEnv(VecEnv):
         self.games = games = SeatedGames(game, num_envs, **settings)
         self.render_mode = games.render_mode
         super().__init__(games.size, games.observation_space, games.action_space)
-        self.metadata["render_fps"] = RENDER_FPS
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._lengths, self._actions = np.zeros(games.size, np.int64), np.zeros(0)
         if seed is not None:
             self.seed(seed)

@@ -37,7 +37,9 @@ class Renderer:
             self._screen = self._screen or open_screen(1 / RENDER_FPS)
             self._screen.show(state, view)
             return None
-        return {"ansi": state.render, "rgb_array": state.rgb_array, "svg": state.svg}[self.mode](view)
+        if self.mode == "rgb_array":
+            return state.rgb_array(view)
+        return state.svg(view) if self.mode == "svg" else state.render(view)
 
     def close(self) -> None:
         if self._screen is not None:

@@ -86,7 +86,8 @@ class Replay:
         return (first, second) if self._last.over else None
 
     def to_json(self) -> str:
-        content = {"env": self.game.env_id, "options": self.game.option_values(), "players": self.players}
+        content: dict[str, Any] = {"env": self.game.env_id, "options": self.game.option_values()}
+        content["players"] = self.players
         if self._is_dealt:
             content |= {"seed": self.seed, "episode": self.episode, "chance": self.chance}
         else:

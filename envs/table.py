@@ -41,7 +41,6 @@ class Table:
             "is_parallelizable": False,
         }
         self._renderer = Renderer(render_mode, render_view)
-        self.render_mode, self.render_view = self._renderer.mode, self._renderer.view
         self.illegal = one_of("value of illegal", illegal, ILLEGAL_MODES)
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
@@ -65,6 +64,14 @@ class Table:
         self._origin: dict[str, Any] = {}  # What a replay needs besides the seed and the episode.
         self._started: tuple[GameState, GameState] | None = None  # The first state and the current one.
         self._actions: list[int | None] = []
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._renderer.mode = Renderer(mode, None).mode
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[PLAYERS[seat_of(agent)]]
@@ -96,8 +103,15 @@ class Table:
         from .replay import Replay
 
         self._states()
-        origin = self._origin | {"seed": self._seed, "episode": self._episode}
-        return Replay(self.game, self._actions, players=players, forfeit=True, **origin)
+        return Replay(
+            self.game,
+            self._actions,
+            players=players,
+            forfeit=True,
+            seed=self._seed,
+            episode=self._episode,
+            **self._origin,
+        )
 
     def render(self) -> Any:
         return self._renderer.render(self._current)
@@ -106,7 +120,7 @@ class Table:
         self._renderer.close()
 
     def _repr_svg_(self) -> str | None:
-        return None if self._started is None else self._current.svg(self.render_view)
+        return None if self._started is None else self._current.svg(self._renderer.view)
 
     @property
     def _current(self) -> GameState:

@@ -1,5 +1,6 @@
 """A Das observation as a scene. The viewer sits at the bottom, and the opponent's rank runs from the right."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ _MIDDLE = (HEADER + HEIGHT - MARGIN) / 2
 _TILE_AT, _ASPECT_AT, _NAME_AT = 98, 256, 376  # Distances from the middle of the table.
 _TABLE, _TILE, _FALLEN, _FADED = "#e3e8e4", "#fffaea", "#d2d6d3", "#8b908f"
 
+_TRIBE_RULES = {"life": "A 1 beats a 5", "blood": "Winning with a 3 scores one more"}
+
 
 class Showdown(NamedTuple):
     """The turning of the tiles, which the rules do in one step and a replay shows pair by pair. All is by seat."""
@@ -34,6 +37,7 @@ def das_scene(observation: Array, hidden: Array | None = None, showdown: Showdow
     by_seat = slice(None, None, -1 if seat else 1)
     patrons = [int(columns.argmax()) if columns.any() else NONE for columns in seen["patrons"][by_seat]]
     tiles, status = seen["tiles"][by_seat].tolist(), describe(observation).splitlines()[-1]
+    status = re.sub(r" after .*\d", "", status)  # The score has a place of its own.
     seals = seen["seals"][by_seat].tolist()
     sensed = 0 if seals[seat] <= seals[1 - seat] else COLUMNS - tiles[1 - seat].count(0)
     if hidden is not None:
@@ -48,12 +52,13 @@ def das_scene(observation: Array, hidden: Array | None = None, showdown: Showdow
 
     title = ("Das" if seen["has_patrons"] else "Simple Das") + f", {TRIBES[tribe].title()} tribe"
     viewer = f"Seen by the {SEAT_NAMES[seat]}" if hidden is None else "Everything shown"
-    shapes = page(title, viewer, status)
+    shapes = page(title, viewer, status, _TRIBE_RULES.get(TRIBES[tribe], ""))
     shapes.append(Box(MARGIN, HEADER, _TABLE_WIDTH, HEIGHT - MARGIN - HEADER, Paint(_TABLE), 12))
     for owner in (HOST, GUEST):
         # An observation does not say whether the opponent has laid, so its tiles are there once it may have.
         face_down = owner != seat and hidden is None and not seen["phase"][CHOOSING]
-        rank = _Rank(owner, 1 if owner == seat else -1, patrons[owner], column_names(TRIBES[tribe]))
+        awaits_patron = bool(seen["has_patrons"]) and patrons[owner] == NONE
+        rank = _Rank(owner, 1 if owner == seat else -1, patrons[owner], column_names(TRIBES[tribe]), awaits_patron)
         shapes += rank.name(seals[owner], showdown.plays[owner] if showdown else "")
         for column in range(COLUMNS):
             face_off = next((each for each in turned if each.columns[owner] == column), None)
@@ -79,6 +84,7 @@ class _Rank(NamedTuple):
     down: int  # 1 for the bottom half, -1 for the top.
     patron: int
     aspects: list[str]
+    awaits_patron: bool
 
     def name(self, seals: int, play: str) -> list[Shape]:
         y = _MIDDLE + self.down * _NAME_AT
@@ -92,7 +98,8 @@ class _Rank(NamedTuple):
         shapes: list[Shape] = [Box(x - 80, y - 92, 160, 184, rim, 12)]
         shapes += aspect_sign(name, x, y - 28, 40, _FADED if fallen else COLOURS[name], ground)
         shapes.append(Text(x, y + 38, name, 23, ink, "middle", bold=True))
-        shapes.append(Text(x, y + 68, f"worth {worth(column, self.patron)}", 18, ink, "middle"))
+        points = "?" if self.awaits_patron else worth(column, self.patron)
+        shapes.append(Text(x, y + 68, f"worth {points}", 18, ink, "middle"))
         if is_patron:
             shapes.append(crown(x - 54, y - 69, 16, Paint(_FALLEN if fallen else GOLD, ink, 1.6)))
         if fallen:

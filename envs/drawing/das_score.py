@@ -24,7 +24,7 @@ def score_panel(seen: dict[str, Array], edge: float, points: list[int] | None) -
         shapes.append(Box(left, y - 27, _RIGHT - left, 54, Paint(WHITE, INK if leads else RULE, 3 if leads else 1), 8))
         shapes.append(Text(left + 14, y, SEAT_NAMES[owner].title(), 23, INK, bold=True))
         shapes.append(
-            Text(_RIGHT - 16, y, "\N{EN DASH}" if points is None else str(points[owner]), 36, INK, "end", True)
+            Text(_RIGHT - 16, y, str(points[owner]) if points else "0", 36, INK if points else RULE, "end", True)
         )
     if in_series:
         shapes += _standing(seen, left, top + 198)

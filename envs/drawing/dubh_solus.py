@@ -1,16 +1,21 @@
 """A Dubh Solus observation as a scene."""
 
+from collections.abc import Callable
+
+import numpy as np
+
 from ..dubh_solus.record import BRIGHT, DARK, FARMER, SIDES
 from ..dubh_solus.text import describe
 from ..dubh_solus.view import OBSERVATION
 from ..jit import Array
+from .packing import Triangle
 from .pieces import piece
 from .scene import Circle, Paint, Polygon, Scene, Shape, Text, placed
 from .side_panel import clock_face, side_panel
-from .star_board import HELD, arrow, board, wall
-from .style import ALERT, HEIGHT, INK, MARGIN, WHITE, WIDTH, page
+from .star_board import HELD, arrow, board, hatching
+from .style import ALERT, HEIGHT, INK, WHITE, WIDTH, page
 
-_WEDGE = ((-1, 0.8), (1, 0.8), (0, -0.9))
+_WEDGE = ((-1.1, 0.85), (0.9, 0.85), (0.9, -0.85))
 
 
 def dubh_solus_scene(observation: Array, hidden: Array | None = None) -> Scene:
@@ -27,20 +32,20 @@ def dubh_solus_scene(observation: Array, hidden: Array | None = None) -> Scene:
 
 
 def _legend(y: float) -> list[Shape]:
-    def wedge(x: float, paint: Paint) -> Shape:
-        return Polygon(placed(_WEDGE, x, y, 13), paint)
+    def wedge(x: float, fill: str) -> Polygon:
+        return Polygon(placed(_WEDGE, x, y, 16), Paint(fill, INK))
 
-    entries: list[tuple[float, list[Shape], str]] = [
-        (x := MARGIN + 14, piece(BRIGHT, FARMER, x, y, 15, 3), "three alike"),
-        (x := 176, [wedge(x, wall(DARK))], "block"),
-        (x := 290, piece(DARK, FARMER, x, y, 15, turned=True), "turned"),
-        (
-            x := 446,
-            [wedge(x - 30 * (1 - side), Paint(HELD[side], INK)) for side in (BRIGHT, DARK)],
-            "star held by Bright, Dark",
-        ),
-        (x := 730, arrow((x - 24, y), (x + 14, y)), "last move"),
-        (x := 874, [Circle(x, y, 12, Paint(WHITE, ALERT, 3.5))], "picked"),
-        (x := 996, clock_face(x, y, 5), "turns left to return"),
-    ]
-    return [shape for x, sign, label in entries for shape in (*sign, Text(x + 22, y, label, 16, INK))]
+    def block(x: float) -> list[Shape]:
+        return [wedge(x, WHITE), hatching(Triangle.of(np.array(wedge(x, WHITE).points)), DARK)]
+
+    entries: tuple[tuple[float, Callable[[float], list[Shape]], str], ...] = (
+        (30, lambda x: piece(BRIGHT, FARMER, x, y, 15, 3), "three alike"),
+        (180, block, "block"),
+        (292, lambda x: piece(DARK, FARMER, x, y, 15, turned=True), "turned"),
+        (412, lambda x: [wedge(x, HELD[BRIGHT])], "Bright holds"),
+        (574, lambda x: [wedge(x, HELD[DARK])], "Dark holds"),
+        (746, lambda x: arrow((x - 24, y), (x + 14, y)), "last move"),
+        (888, lambda x: [Circle(x, y, 12, Paint(WHITE, ALERT, 3.5))], "picked"),
+        (1006, lambda x: clock_face(x, y, 5), "turns left to return"),
+    )
+    return [shape for x, sign, label in entries for shape in (*sign(x), Text(x + 22, y, label, 16, INK))]

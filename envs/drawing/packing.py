@@ -27,6 +27,22 @@ class Triangle(NamedTuple):
     def inset(self, distance: float) -> tuple[Point, ...]:
         return self._shrunk(np.array(self.corners), 1 - distance / self.room)
 
+    def hatching(self, spacing: float, slant: int) -> list[Point]:
+        """Parallel diagonals from side to side, as one line that runs along the rim between them."""
+        corners = np.array(self.corners)
+        heights = corners @ (1, slant) / np.sqrt(2)
+        (low, middle, high), heights = corners[np.argsort(heights)], np.sort(heights)
+        points: list[Array] = []
+        for index, level in enumerate(np.arange(heights[0] + spacing / 2, heights[2], spacing)):
+            if heights[0] < level - spacing < heights[1] < level and index % 2:
+                points.append(middle)
+            ends = [
+                np.array([np.interp(level, levels, axis) for axis in np.transpose(path)])
+                for levels, path in ((heights[::2], (low, high)), (heights, (low, middle, high)))
+            ]
+            points += ends[:: -1 if index % 2 else 1]
+        return list(_points(np.array(points)))
+
     def pack(self, count: int, largest: float, margin: float) -> tuple[tuple[Point, ...], float]:
         """The centres and the radius of `count` equal circles, as large as will fit, gathered around the centre."""
         room = self.room - margin

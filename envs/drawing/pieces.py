@@ -1,14 +1,14 @@
 """Dubh Solus's pieces. A kind is a shape, and a side is light or dark."""
 
-from ..dubh_solus.record import BRIGHT, GENIUS
+from ..dubh_solus.record import BRIGHT, GENIUS, SPIRIT
 from .scene import Circle, Paint, Point, Polygon, Shape, Text, placed
 from .style import INK, WHITE
 
 # Spirit, genius, farmer, sailor: fire, water, earth, air.
 SUIT_COLOURS = ("#d55e00", "#0072b2", "#00835f", "#9a5fb5")
-_FILLS = (("#ffdcc4", "#d3ebff", "#d5f3d9", "#f5e3ff"), ("#6b2100", "#0b3260", "#08402c", "#432060"))
+_FILLS = (("#ffeee0", "#e9f6ff", "#e8fbea", "#faf0ff"), ("#6b2100", "#0b3260", "#08402c", "#432060"))
 _OUTLINES: tuple[tuple[Point, ...], ...] = (
-    ((0, -1.12), (1.06, 0.74), (-1.06, 0.74)),
+    ((0, -1.08), (1, 0.7), (-1, 0.7)),
     (),
     ((0, -0.76), (0.76, -0.76), (0.76, 0.76), (-0.76, 0.76), (-0.76, -0.76)),
     ((0, -1.06), (1.02, 0), (0, 1.06), (-1.02, 0)),
@@ -35,9 +35,13 @@ def piece(side: int, kind: int, x: float, y: float, radius: float, count: int = 
         left_half = [(min(across, 0), down) for across, down in _OUTLINES[kind]]
         shapes.append(Polygon(placed(left_half, x, y, radius), Paint(WHITE, INK, edge)))
     if count > 1:
-        size = radius * (1.1 if count < 10 else 0.8) * (0.85 if turned else 1)
+        size = (
+            min(radius * 1.25, radius * 0.7 + 8)
+            * (1 if count < 10 else 0.72)
+            * (0.85 if turned or kind == SPIRIT else 1)
+        )
         if turned:
             shapes.append(Circle(x, y, radius * 0.52, Paint(WHITE)))
         colour = INK if side == BRIGHT or turned else WHITE
-        shapes.append(Text(x, y + radius * 0.13 * (kind == 0), str(count), size, colour, "middle", bold=True))
+        shapes.append(Text(x, y + radius * 0.13 * (kind == SPIRIT), str(count), size, colour, "middle", bold=True))
     return shapes

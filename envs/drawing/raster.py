@@ -73,13 +73,13 @@ def _outline(shape: Polygon | Circle | Box | Text) -> Path:
 @lru_cache(maxsize=4096)
 def _lettering(text: str, bold: bool) -> tuple[Path, float]:
     """The outlines and the width of a text at size 1. A `$` stays a `$`."""
-    if not text.strip():
-        return Path(np.zeros((0, 2))), 0
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The font draws a box instead.
         corners, codes = text_to_path.get_text_path(_font(bold), text, ismath=False)
-        advance = text_to_path.get_text_width_height_descent(text, _font(bold), ismath=False)[0]
-    return Path(np.reshape(corners, (-1, 2)) / text_to_path.FONT_SCALE, codes), advance
+    points = np.reshape(corners, (-1, 2)) / text_to_path.FONT_SCALE
+    # The space after the last letter is about that before the first.
+    across = points[np.asarray(codes) != Path.CLOSEPOLY, 0]
+    return Path(points, codes), float(across.min() + across.max()) if len(across) else 0
 
 
 @cache

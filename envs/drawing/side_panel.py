@@ -22,7 +22,6 @@ class _Answer(NamedTuple):
     suit: int
     least: int
     yes: bool
-    times: int
     mark: str  # "lie", "caught" or nothing.
 
 
@@ -38,13 +37,15 @@ def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies
     waiting, below = _waiting_line(left, TOP + 268, side, seen["waiting"][place], seen["clocks"][place])
     shapes += waiting + _lost(left, below + 6, side, seen["lost"][place])
     answers = _answers(seen["answers"][place], possible, hand if marks_lies else None)
-    top = max(below + 52, TOP + 440)
+    top = max(below + 40, TOP + 440)
     shapes += _stops(left, top, int(seen["stops_left"][place]), int(seen["stops"]))
-    shapes.append(heading(left, top + 32, f"{SIDES[side]}'s answers"))
+    shapes.append(heading(left, top + 32, "answers given"))
     if seen["question"] and bool(seen["to_act"]) == (place == 0):
         suit, least = divmod(int(seen["question"]) - 1, HAND_SIZE)
         shapes += [*_question(left, top + 58, suit, least + 1), *badge(left + 138, top + 58, "?", INK)]
-        top += 24
+        top += 28
+    elif not answers:
+        shapes.append(Text(left + _INNER, top + 32, "none", 15, MUTED, "end"))
     lay_out = _answer_list if len(answers) <= _LISTED_ANSWERS else _answer_grid
     return shapes + lay_out(left, top + 58, answers)
 
@@ -56,8 +57,8 @@ def _name_plate(seen: dict[str, Array], side: int, edge: float) -> list[Shape]:
     return [
         Box(edge, TOP, _WIDTH, 54, Paint(fill, INK, 2), 8),
         Text(edge + 12, TOP + 27, SIDES[side].title(), 24, colour, bold=True),
-        Polygon(star(edge + 154, TOP + 27, 18, 7, 0.48), Paint(HELD[side], colour, 1.4)),
-        Text(edge + 195, TOP + 27, str(held), 26, colour, "middle", bold=True),
+        Polygon(star(edge + 148, TOP + 27, 18, 7, 0.48), Paint(HELD[side], colour, 1.4)),
+        Text(edge + 194, TOP + 27, str(held), 26, colour, "middle", bold=True),
     ]
 
 
@@ -102,13 +103,13 @@ def _waiting_line(left: float, top: float, side: int, kinds: Array, clocks: Arra
     """The shapes, and where they end."""
     shapes: list[Shape] = [heading(left, top, "waiting")]
     line = [(kind - 1, clock) for kind, clock in zip(kinds.tolist(), clocks.tolist(), strict=True) if kind]
-    row_height = 52 if clocks.any() else 29
+    row_height = 49 if clocks.any() else 29
     if not line:
         shapes.append(Text(left + _INNER, top, "none", 15, MUTED, "end"))
     for index, (kind, clock) in enumerate(line):
         row, column = divmod(index, _PER_ROW)
         x, y = left + 13 + 30 * column, top + 28 + row_height * row
-        drawn = piece(side, kind, x, y, 12) + (clock_face(x, y + 25, clock) if clock else [])
+        drawn = piece(side, kind, x, y, 12) + (clock_face(x, y + 24, clock) if clock else [])
         shapes.append(Tagged(drawn, {"waiting": KINDS[kind], "clock": clock}))
     return shapes, top + 24 + row_height * -(-len(line) // _PER_ROW)
 
@@ -138,7 +139,7 @@ def _answers(counts: Array, possible: Array, hand: Array | None) -> list[_Answer
     for suit, below, yes in np.argwhere(counts).tolist():
         hands, mark = (possible, "caught") if hand is None else (hand[None], "lie")
         is_false = not ((hands[:, suit] > below) == yes).any()
-        found.append(_Answer(suit, below + 1, bool(yes), int(counts[suit, below, yes]), mark * is_false))
+        found += [_Answer(suit, below + 1, bool(yes), mark * is_false)] * int(counts[suit, below, yes])
     return found
 
 
@@ -148,22 +149,11 @@ def _question(left: float, y: float, suit: int, least: int) -> list[Shape]:
 
 def _answer_list(left: float, top: float, answers: list[_Answer]) -> list[Shape]:
     shapes: list[Shape] = []
-    for index, (suit, least, yes, times, mark) in enumerate(answers):
+    for index, (suit, least, yes, mark) in enumerate(answers):
         y, said = top + 24 * index, "yes" if yes else "no"
         row = [*_question(left, y, suit, least), Text(left + 118, y, said, 16, ALERT if mark else INK, bold=True)]
         if mark:
             row += badge(left + 183, y, "LIE" if mark == "lie" else mark, ALERT, size=13 if mark == "lie" else 10.5)
-        if times > 1:
-            row.append(
-                Text(
-                    left + (116 if mark else 175),
-                    y - 7 * bool(mark),
-                    f"\N{MULTIPLICATION SIGN}{times}",
-                    11 if mark else 14,
-                    MUTED,
-                    "end",
-                )
-            )
         shapes.append(Tagged(row, {"answer": said, "mark": mark}))
     return shapes
 
@@ -176,9 +166,14 @@ def _answer_grid(left: float, top: float, answers: list[_Answer]) -> list[Shape]
     for suit in range(4):
         shapes.append(suit_sign(suit, left + 8, top + 21 + 32 * suit, 8))
         shapes += [Box(left + 22 + 37 * n, top + 6 + 32 * suit, 35, 30, Paint(WHITE), 3) for n in range(HAND_SIZE)]
-    for suit, least, yes, _, mark in answers:
-        x, y, said = left + 2.5 + 37 * least, top + 32 * suit + (13.5 if yes else 28.5), "yes" if yes else "no"
+    for suit, least, yes, mark in dict.fromkeys(answers):
+        shares_cell = any(other[:3] == (suit, least, not yes) for other in answers)
+        x, y = left + 2.5 + 37 * least, top + 21 + 32 * suit + (-7.5 if yes else 7.5) * shares_cell
+        said = "yes" if yes else "no"
         cell: list[Shape] = [Box(x - 17.5, y - 7.5, 35, 15, Paint(ALERT), 3)] if mark else []
         cell.append(Text(x, y - 1, said, 12, WHITE if mark else INK, "middle", bold=True))
         shapes.append(Tagged(cell, {"answer": said, "mark": mark}))
+    for mark in {answer.mark for answer in answers} - {""}:
+        key = "a lie" if mark == "lie" else "a proven lie"
+        shapes += [Box(left + 22, top + 140, 35, 15, Paint(ALERT), 3), Text(left + 64, top + 147, key, 14, INK)]
     return shapes

@@ -12,14 +12,14 @@ from ..jit import Array
 from .packing import Triangle
 from .pieces import piece, silhouette
 from .scene import Box, Circle, Paint, Point, Polygon, Scene, Shape, Tagged, Text, line
-from .style import ALERT, HEADER, INK, NIGHT, PAPER, WHITE, WIDTH
+from .style import ALERT, HEADER, HEIGHT, INK, PAPER, WHITE, WIDTH
 
 SIZE = 768
 LEFT, TOP = (WIDTH - SIZE) / 2, HEADER
-HELD = ("#ffd45e", "#8d92bd")  # A star triangle, by the side that holds it.
-WALLS = ("#a87400", NIGHT)
-_HEPTAGON, _POINT, _OUTER, _EDGE, _NUMBER = "#fffdf5", "#f7eed2", "#dfe4e6", "#8a9096", "#555b66"
-_LARGEST_PIECE, _WALL_INSET, _NUMBER_INSET = 21, 3.5, 12
+HELD = ("#ffd45e", "#a5aad2")  # A star triangle, by the side that holds it.
+_HATCHING = ("#a8862f", "#737899")
+_HEPTAGON, _POINT, _OUTER, _EDGE, _NUMBER = "#fffdf5", "#f7eed2", "#d0d8dc", "#80878e", "#474d58"
+_LARGEST_PIECE, _NUMBER_INSET = 22, 12
 
 _TRIANGLES = [
     Triangle.of(corners * (1, -1) * SIZE / np.ptp(CORNERS) + (LEFT + SIZE / 2, TOP + SIZE / 2)) for corners in CORNERS
@@ -40,34 +40,42 @@ class _Group(NamedTuple):
 def board(seen: dict[str, Array]) -> list[Shape]:
     names = AS_SEEN[int(seen["seat"])].tolist()  # Between true numbers and the viewer's, either way.
     groups = [_groups(seen, triangle, names[triangle]) for triangle in range(TRIANGLES)]
-    shapes = _ground(names, [here[0].side if here else None for here in groups])
+    fills = [_fill(triangle, here[0].side if here else None) for triangle, here in enumerate(groups)]
+    shapes = _faces(names, fills)
     for triangle, here in enumerate(groups):
         if here and seen["pieces"][:, :, names[triangle]].max() >= 2:
-            shapes.append(Polygon(_TRIANGLES[triangle].inset(_WALL_INSET), wall(here[0].side)))
-        shapes += _number(triangle, names[triangle], here)
+            shapes.append(hatching(_TRIANGLES[triangle], here[0].side))
+            shapes.append(Polygon(_TRIANGLES[triangle].corners, Paint(stroke=INK, width=1.2)))
+    shapes += _outlines()
+    for triangle, here in enumerate(groups):
+        shapes += _number(triangle, names[triangle], here, fills[triangle])
+    move: list[Shape] = []
     if seen["last_kind"]:
         origin, target = (names[triangle - 1] for triangle in seen["last_move"])
-        shapes += _last_move(int(seen["last_kind"]) - 1, origin, target, groups)
+        move = _last_move(int(seen["last_kind"]) - 1, origin, target, groups)
+    shapes += move
     if seen["picked_kind"]:
         here = groups[names[seen["picked_triangle"] - 1]]
         picked = [group for group in here if group.kind == seen["picked_kind"] - 1][:1]
         shapes += [Circle(*group.centre, group.radius * 1.35, Paint(WHITE, ALERT, 3.5)) for group in picked]
     for triangle, here in enumerate(groups):
         shapes += [_tagged(group, names[triangle]) for group in here]
-    return shapes
+    return shapes + move[-1:]  # The arrow passes under other pieces, but its head must show.
 
 
 def empty_board() -> Scene:
     """The triangles with their true numbers, for explaining the board."""
-    shapes = [Box(0, 0, WIDTH, 2 * TOP + SIZE, Paint(PAPER)), *_ground(list(range(TRIANGLES)), [None] * TRIANGLES)]
-    shapes += [Text(*triangle.centre, str(name), 22, INK, "middle") for name, triangle in enumerate(_TRIANGLES)]
-    return Scene(
-        SIZE + 16, SIZE + 16, "The board of Dubh Solus, with its triangles numbered", shapes, (LEFT - 8, TOP - 8)
-    )
+    names, border = list(range(TRIANGLES)), 8
+    shapes = [Box(0, 0, WIDTH, HEIGHT, Paint(PAPER)), *_faces(names, [_fill(name, None) for name in names])]
+    shapes += _outlines() + [Text(*_TRIANGLES[name].centre, str(name), 22, INK, "middle") for name in names]
+    side, corner = SIZE + 2 * border, (LEFT - border, TOP - border)
+    return Scene(side, side, "The board of Dubh Solus, with its triangles numbered", shapes, corner)
 
 
-def wall(side: int) -> Paint:
-    return Paint(stroke=WALLS[side], width=3)
+@cache
+def hatching(triangle: Triangle, side: int) -> Shape:
+    """The mark of a block."""
+    return Polygon(triangle.hatching(7, 1 if side == BRIGHT else -1), Paint(stroke=_HATCHING[side]), closed=False)
 
 
 def arrow(start: Point, end: Point) -> list[Shape]:
@@ -76,18 +84,22 @@ def arrow(start: Point, end: Point) -> list[Shape]:
     neck = (x - 15 * along[0], y - 15 * along[1])
     head = [end, *((neck[0] - side * along[1], neck[1] + side * along[0]) for side in (8, -8))]
     casing = [line(start, neck, WHITE, 8), Polygon(head, Paint(WHITE, WHITE, 4))]
-    return [*casing, line(start, neck, ALERT, 4), Polygon(head, Paint(ALERT))]
+    return [*casing, line(start, neck, ALERT, 4), Polygon(head, Paint(ALERT, WHITE, 0.8))]
 
 
-def _ground(names: list[int], holders: list[int | None]) -> list[Shape]:
-    shapes: list[Shape] = []
-    for triangle, holder in enumerate(holders):
-        fill = _HEPTAGON if triangle < HEPTAGON_SIZE else _POINT if triangle < STAR_SIZE else _OUTER
-        if holder is not None and triangle < STAR_SIZE:
-            fill = HELD[holder]
-        face = Polygon(_TRIANGLES[triangle].corners, Paint(fill, _EDGE))
-        shapes.append(Tagged([face], {"triangle": names[triangle]}))
-    return [*shapes, *_outlines()]
+def _fill(triangle: int, holder: int | None) -> str:
+    if triangle >= STAR_SIZE:
+        return _OUTER
+    if holder is not None:
+        return HELD[holder]
+    return _HEPTAGON if triangle < HEPTAGON_SIZE else _POINT
+
+
+def _faces(names: list[int], fills: list[str]) -> list[Shape]:
+    return [
+        Tagged([Polygon(triangle.corners, Paint(fill, _EDGE))], {"triangle": name})
+        for triangle, name, fill in zip(_TRIANGLES, names, fills, strict=True)
+    ]
 
 
 @cache
@@ -117,7 +129,7 @@ def _groups(seen: dict[str, Array], triangle: int, name: int) -> list[_Group]:
 
 @cache
 def _places(triangle: int, count: int) -> tuple[tuple[Point, ...], float]:
-    return _TRIANGLES[triangle].pack(count, _LARGEST_PIECE, margin=5 if count == 1 else 2)
+    return _TRIANGLES[triangle].pack(count, _LARGEST_PIECE, margin=3 if count <= 2 else 1.5)
 
 
 def _tagged(group: _Group, name: int) -> Shape:
@@ -126,11 +138,12 @@ def _tagged(group: _Group, name: int) -> Shape:
     return Tagged(shapes, data | {"side": SIDES[group.side], "count": group.number, "turned": int(group.turned)})
 
 
-def _number(triangle: int, name: int, groups: list[_Group]) -> list[Shape]:
+def _number(triangle: int, name: int, groups: list[_Group], fill: str) -> list[Shape]:
     """In the first corner that the pieces leave free."""
     for spot in _TRIANGLES[triangle].inset(_NUMBER_INSET):
         if all(math.dist(spot, group.centre) > group.radius + 8 for group in groups):
-            return [Text(*spot, str(name), 12, _NUMBER if triangle >= STAR_SIZE else INK, "middle")]
+            clearing = [Circle(*spot, 9, Paint(fill))] if groups else []
+            return [*clearing, Text(*spot, str(name), 12, _NUMBER if triangle >= STAR_SIZE else INK, "middle")]
     return []
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ...envs.checks import InputError, one_of
 from ...envs.drawing import DEFAULT_WIDTH, to_pixels
-from ...envs.drawing.scene import Box, Paint, Scene, Text
+from ...envs.drawing.scene import Box, Paint, Scene, Shape, Text
 from ...envs.drawing.style import GOLD, MARGIN, NIGHT, WHITE
 from ...envs.drawing.vector import to_svg
 from ...envs.stored import write_atomically
@@ -35,12 +35,14 @@ def write_gif(film: Film, path: str | os.PathLike[str], fps: float = 1.0, width:
         raise InputError(f"a GIF may have {MAX_GIF_PIXELS:,} pixels in all: choose fewer steps or a smaller width")
     # With one palette for all frames, each is stored as its difference from the one before.
     samples = [pixels(frames[index]) for index in set(np.linspace(0, len(frames) - 1, _PALETTE_SAMPLES, dtype=int))]
-    palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.FASTOCTREE)
+    palette = Image.fromarray(np.vstack([np.asarray(sample) for sample in samples])).quantize(
+        255, Image.Quantize.FASTOCTREE
+    )
     images = (pixels(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [round(1000 / fps)] * len(frames)
     durations[-1] *= _LAST_FRAME_PAUSES
     content = io.BytesIO()
-    next(images).save(content, "GIF", save_all=True, append_images=images, duration=durations, loop=0, optimize=False)
+    next(images).save(content, "GIF", save_all=True, append_images=images, duration=durations, loop=0, optimize=True)
     write_atomically(Path(path), content.getvalue())
     return Path(path)
 
@@ -67,7 +69,7 @@ def _captioned(film: Film, frame: Frame) -> Scene:
     scene, caption = frame.scene(film.view), frame.captions[film.view]
     top, room = scene.height, scene.width - 2 * MARGIN
     size = min(_CAPTION_SIZE, room / text_width(caption, 1))
-    strip = [
+    strip: list[Shape] = [
         Box(0, top, scene.width, _STRIP + 2, Paint(NIGHT)),
         Text(MARGIN, top + 24, caption, size, GOLD if frame.is_lie and film.view == TRUTH else WHITE),
         Text(MARGIN, top + 55, film.heading(_LONGEST_NAME), 16, WHITE),

@@ -107,7 +107,7 @@ def test_illegal_actions_and_mistakes():
         gymnasium.make(DAS, opponent=lambda view: 125, seat=1).reset(seed=7)
     rogue = type("Rogue", (Agent,), {"choose": lambda self, observations, masks, keys: 125})(das_v0.env().game)
     with pytest.raises(AgentError, match="'Rogue' played the illegal action"):
-        gymnasium.make(DAS, opponent=rogue, seat=1).reset()
+        gymnasium.make(DAS, opponent=rogue, seat=1).reset(seed=7)
     for mistake in (
         {"seat": 2},
         {"opponent": {"random": -1}},

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import warnings
 
+import matplotlib
 import numpy as np
 import pettingzoo
 import pytest
@@ -165,6 +166,7 @@ def test_observations_share_no_memory_with_the_env(module, options):
 
 @both_games
 def test_rendering_returns_text_or_prints_it_at_every_step(module, options, capsys):
+    matplotlib.use("agg")  # As without a display.
     quiet, loud = module.env(render_mode="ansi", **options), module.env(render_mode="human", **options)
     for env in (quiet, loud):
         env.reset(seed=0)

@@ -1,0 +1,52 @@
+"""The page that `dasolus replay --html` writes, opened as a file."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from dasolus.envs import Replay
+from dasolus.evaluation.replays import Film, write_html
+
+STORED = Path(__file__).parents[1] / "data" / "stored"
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_keys_step_through_dubh_solus_and_the_whole_truth_marks_the_lies(page, screenshot, tmp_path):
+    replay = Replay.load(STORED / "replay_v1_dubh_solus.json")
+    page.goto(write_html(Film(replay), tmp_path / "game.html").as_uri())
+    press(page, "ArrowLeft", "ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft")
+    expect(page.locator("#position")).to_have_text("Step 2 of 56")
+    for key in "12":
+        press(page, key)
+        expect(page.locator('[data-card="down"]')).to_have_count(5)
+        expect(page.locator('.lie, [data-mark="lie"]')).to_have_count(0)
+    page.get_by_role("button", name="Whole truth").click()
+    expect(page.locator('[data-card="down"]')).to_have_count(0)
+    expect(page.locator("#caption.lie")).to_contain_text("A lie")
+    expect(page.locator('[data-mark="lie"]')).to_have_count(1)
+    expect(page.locator("#log .lie")).to_have_count(6)  # Dark answers always_false.
+    press(page, "End")
+    expect(page.locator("#picture")).to_contain_text("Bright wins on the count.")
+    expect(page.locator("#log li").last).to_be_in_viewport()
+    screenshot("replay_dubh_solus")
+    press(page, "Home", "v")
+    expect(page.locator("#picture")).to_contain_text("Turn 1 of 8, seen by Bright")
+
+
+def test_a_das_match_plays_itself_and_names_stay_text(page, screenshot, tmp_path):
+    stored, name = Replay.load(STORED / "replay_v1_das.json"), "</script><img src=x>"
+    replay = Replay(stored.game, stored.actions, seed=stored.seed, players=[name, "b & c"])
+    page.clock.install()
+    page.goto(write_html(Film(replay, "guest"), tmp_path / "match.html").as_uri())
+    expect(page.locator("h1")).to_have_text(f"{name} (Host) against b & c (Guest)")
+    page.locator("#log li").nth(5).click()
+    expect(page.locator('[data-fallen="1"]')).to_have_count(3)
+    screenshot("replay_das")
+    press(page, " ")
+    page.clock.run_for(60_000)
+    expect(page.locator("#picture")).to_contain_text("Both lose.")
+    expect(page.locator("#play")).to_have_text("Play")
