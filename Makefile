@@ -3,7 +3,7 @@ BIN := .venv/bin
 PACKAGES := envs agents adapters evaluation training cli configs
 LIBRARIES := rllib torchrl tianshou
 
-.PHONY: demo test test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
+.PHONY: demo test test-browser test-ray test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -14,7 +14,15 @@ demo: .venv/installed
 	$(BIN)/dasolus demo
 
 test: lint types
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-browser: .venv/installed
+	.ci/install-chromium
+	$(BIN)/pytest tests/browser
+
+test-ray: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt ray
+	$(BIN)/pytest tests/integrations/test_ray.py
 
 test-install: .venv/installed
 	$(BIN)/pytest tests/integrations/test_installing.py
