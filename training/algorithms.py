@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # Module and class. They are imported on demand, since some need an extra.
 ALGORITHMS = {
     "ppo": ("ppo", "PPO"),
+    "rnad": ("rnad", "RNaD"),
     "sb3_maskable_ppo": ("sb3", "SB3Learner"),
     "expert_iteration": ("expert.learner", "ExpertIteration"),
 }

@@ -53,6 +53,14 @@ class PPOSettings(Settings):
     average_rate: Annotated[Real, Field(gt=0, le=1)] = 1.0
 
 
+class RNaDSettings(Settings):
+    eta: Weight = 0.2
+    replace_every_steps: _Steps = 200_000
+    target_rate: Annotated[Real, Field(gt=0, le=1)] = 0.3
+    logit_limit: Annotated[Real, Field(gt=0)] = 4.0
+    advantage_limit: Annotated[Real, Field(gt=0)] = 100.0
+
+
 class PastSettings(Settings):
     every_steps: _Steps = 200_000
     keep: Annotated[int, between(1, 100)] = 4
@@ -84,6 +92,7 @@ class Config(Settings):
     network: NetworkSettings = NetworkSettings()
     start_from: str | None = None
     ppo: PPOSettings = PPOSettings()
+    rnad: RNaDSettings = RNaDSettings()
     expert: ExpertSettings = ExpertSettings()
     past: PastSettings = PastSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
@@ -94,11 +103,10 @@ class Config(Settings):
         game = self.make_game()
         check_network(game, self.network)
         count_pairs(self.evaluation.games)
-        extras = (
-            self.ppo.magnet_weight.start or self.ppo.magnet_weight.end or self.network.belief_head or self.network.blank
-        )
-        if extras and self.algorithm != "ppo":
-            raise InputError("ppo.magnet_weight, network.belief_head and network.blank need algorithm: ppo")
+        if (self.ppo.magnet_weight.start or self.ppo.magnet_weight.end) and self.algorithm != "ppo":
+            raise InputError(f"ppo.magnet_weight needs algorithm: ppo. For {self.algorithm}, set it to 0")
+        if (self.network.belief_head or self.network.blank) and self.algorithm == "sb3_maskable_ppo":
+            raise InputError("network.belief_head and network.blank need a built-in algorithm, such as ppo")
         if not any(self.opponents.values()):
             raise InputError("opponents needs at least one weight above zero")
         if self.ppo.num_envs * self.ppo.rollout_steps * game.num_features * 4 > MAX_ROLLOUT_BYTES:

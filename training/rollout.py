@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..agents.base import sample
 from ..agents.networks import Outputs
 from ..agents.neural import NeuralAgent, masked_log_softmax
 from ..agents.opposition import NOBODY, Opposition
@@ -20,9 +19,27 @@ from ..envs.jit import Array
 from .advantages import advantages_by_seat
 from .config import Config
 from .opponents import OpponentPool
+from .situations import find_situations, sample_actions
 
 LEARNER = NOBODY
-_RECORDED = ("masks", "deck_odds", "situations", "actions", "log_chances", "opposing_hands")
+_RECORDED = ("masks", "policies", "deck_odds", "situations", "actions", "log_chances", "opposing_hands")
+
+
+class Timeline(NamedTuple):
+    """Who acted and who was paid. Arrays are [time, game], but `values` has one entry for each decision."""
+
+    seats: Array
+    deciding: Array  # Where the learner acted.
+    values: Array
+    rewards: Array  # Also by seat.
+    done: Array
+
+    def credit(self, gamma: float, gae_lambda: float) -> tuple[Array, Array, Array]:
+        """The advantage and the return of each decision, and the indices of those whose sequel is known."""
+        seats, deciding, values = self.seats, self.deciding, np.zeros(self.seats.shape, np.float32)
+        values[deciding] = self.values
+        advantages, defined = advantages_by_seat(seats, deciding, values, self.rewards, self.done, gamma, gae_lambda)
+        return advantages[deciding], advantages[deciding] + self.values, np.flatnonzero(defined[deciding])
 
 
 class Rollout(NamedTuple):
@@ -31,6 +48,7 @@ class Rollout(NamedTuple):
     # One row for each situation
     features: Tensor
     masks: Tensor
+    policies: Tensor  # The log chances of all actions, as they were played.
     deck_odds: Tensor  # Empty without a belief head, like `opposing_hands`.
     # One row for each decision of the learner's
     situations: Tensor
@@ -41,6 +59,7 @@ class Rollout(NamedTuple):
     returns: Tensor
     usable: Array  # The decisions whose sequel is known.
     game_returns: Array  # The learner's returns in finished games against others.
+    timeline: Timeline
 
 
 class Collector:
@@ -74,14 +93,13 @@ class Collector:
             ended = np.flatnonzero(step.done)
             game_returns.append(step.rewards[ended][self._seating[ended, ::-1] != LEARNER])
             self._seat_new_games(ended, random)
-        advantages, defined = advantages_by_seat(
-            seats, deciding, values, rewards, done, settings.gamma, settings.gae_lambda
-        )
-        arrays = {name: np.concatenate(parts or [np.zeros(0)]) for name, parts in recorded.items()}
-        arrays |= {"advantages": advantages[deciding], "returns": (advantages + values)[deciding]}
+        timeline = Timeline(seats, deciding, values[deciding], rewards, done)
+        arrays = {name: np.concatenate(parts or [np.zeros(0, np.float32)]) for name, parts in recorded.items()}
+        arrays["advantages"], arrays["returns"], usable = timeline.credit(settings.gamma, settings.gae_lambda)
         return Rollout(
             features=self._features[: self._situations],
-            usable=np.flatnonzero(defined[deciding]),
+            usable=usable,
+            timeline=timeline,
             game_returns=np.concatenate(game_returns),
             **{name: torch.from_numpy(array).to(self._learner.device) for name, array in arrays.items()},
         )
@@ -92,15 +110,16 @@ class Collector:
     ) -> tuple[Array, Array]:
         """Sample the learner's actions in these games, record them, and return them with their values."""
         seen = self.step.observation[rows]
-        _, first, situation = np.unique(seen.view(f"V{seen[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
+        first, situation = find_situations(seen)
         seen, masks, earlier = seen[first], self.step.action_mask[rows[first]] != 0, self._situations
         self._situations += len(seen)
         self._features[earlier : self._situations] = features = self._learner.inputs(seen)
         outputs = Outputs(*self._learner.network(features))
         log_chances = masked_log_softmax(outputs.logits.cpu(), torch.from_numpy(masks))
         keys = random.integers(2**64, size=len(rows), dtype=np.uint64)
-        actions = sample(log_chances.exp().double().numpy()[situation], keys)
+        actions = sample_actions(log_chances.exp().double().numpy(), situation, keys)
         recorded["masks"].append(masks)
+        recorded["policies"].append(log_chances.numpy())
         recorded["situations"].append(earlier + situation)
         recorded["actions"].append(actions)
         recorded["log_chances"].append(log_chances.numpy()[situation, actions])

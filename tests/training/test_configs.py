@@ -42,7 +42,7 @@ def test_other_spellings_mean_the_same(content, tmp_path):
         (CLEAN + "opponents: {self: 0}", "at least one weight"),
         (CLEAN + "evaluation: {games: 7}", "must be even"),
         (CLEAN + "network: {blank: [hands]}", "Did you mean 'hand'"),
-        (CLEAN + "  magnet_weight: 1\nalgorithm: sb3_maskable_ppo", "need algorithm: ppo"),
+        (CLEAN + "  magnet_weight: 1\nalgorithm: sb3_maskable_ppo", "needs algorithm: ppo"),
         (CLEAN + "opponents: [mine:agent]", "--trust-code"),
         (CLEAN + "format_version: 2", "upgrade"),
         ("total_steps: 5", "game: is required"),

@@ -1,0 +1,93 @@
+"""R-NaD learns, resumes exactly, and does what the method says."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+from training_helpers import TINY, checkpoints, same_weights, untimed_metrics
+
+from dasolus.envs import InputError
+from dasolus.evaluation import evaluate, exploitability
+from dasolus.training import TrainingError, load_config, read_metrics, resume, train
+from dasolus.training.rnad import neurd_losses, with_fines
+from dasolus.training.rollout import Timeline
+
+
+def saved_network(checkpoint, name):
+    tensors = load_file(checkpoint / "training.safetensors")
+    return np.concatenate([tensors[key].ravel() for key in sorted(tensors) if key.startswith(f"{name}.")])
+
+
+def test_self_play_makes_das_far_less_exploitable_than_uniform_play(tmp_path):
+    run = train("das_rnad", ["total_steps=1e6", "ppo.average_rate=0.2", "evaluation.against=[]"], tmp_path)
+    assert exploitability(run) < 0.3 < exploitability("random")
+
+
+def test_short_games_of_dubh_solus_are_learned_in_both_seats(tmp_path):
+    settings = ["game_options.turn_limit=6", "total_steps=40000", "opponents=random", "ppo.num_envs=64"]
+    run = train("dubh_solus_rnad", [*settings, "ppo.average_rate=1", "evaluation.against=[]"], tmp_path)
+    match = evaluate(run, "random", games=200).matches[0]
+    assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("config", "extra"),
+    [("das_rnad", []), ("dubh_solus_rnad", ["game_options.turn_limit=5", "network.belief_head=true"])],
+)
+def test_a_split_run_equals_a_continuous_one(config, extra, tmp_path):
+    """The split falls after two replacements, while the newer anchor is still taking over."""
+    settings = [*TINY, *extra, "total_steps=1792", "rnad.replace_every_steps=500", "evaluation.against=[]"]
+    whole = train(config, [*settings, "opponents=self,past,random"], tmp_path / "whole")
+    split = Path(shutil.copytree(whole, tmp_path / "split"))
+    for late in checkpoints(split)[4:]:
+        shutil.rmtree(late)
+    resume(split)
+    assert same_weights(whole, split) and untimed_metrics(whole) == untimed_metrics(split)
+
+
+def test_the_target_becomes_the_anchor_once_a_period(tmp_path):
+    saved = checkpoints(train("das_rnad", [*TINY, "rnad.replace_every_steps=512"], tmp_path))
+    anchors = [saved_network(each, "anchor") for each in saved]
+    assert not np.array_equal(anchors[0], anchors[1])
+    assert np.array_equal(anchors[1], saved_network(saved[1], "target")) and np.array_equal(anchors[1], anchors[2])
+    assert np.array_equal(anchors[3], saved_network(saved[3], "target"))
+    assert np.array_equal(saved_network(saved[3], "earlier_anchor"), anchors[1])
+
+
+def test_eta_holds_the_policy_near_its_anchor(tmp_path):
+    settings = [*TINY, "total_steps=8192", "checkpoints.every_steps=1e9", "evaluation={every_steps: 1e9, against: []}"]
+    weak, strong = (
+        read_metrics(train("das_rnad", [*settings, f"rnad.eta={eta}"], tmp_path / eta)) for eta in ("0", "5")
+    )
+    assert strong[-1]["anchor_kl"] < weak[-1]["anchor_kl"] / 5
+
+
+def test_a_fine_is_paid_to_the_other_seat_and_only_for_the_learners_decisions():
+    seats, deciding = np.array([[0], [1], [1], [0]]), np.array([[True], [True], [False], [True]])
+    done = np.arange(4)[:, None] == 3
+    timeline = Timeline(seats, deciding, np.zeros(3, np.float32), np.float32(done[..., None] * [1, -1]), done)
+    fined = with_fines(timeline, np.array([0.5, 0.25, 0.125]))
+    assert not fined.rewards.sum(axis=2).any()
+    assert fined.credit(1.0, 1.0)[1].tolist() == [1 - 0.5 + 0.25 - 0.125, -1 - 0.25 + 0.125, 1 - 0.125]
+
+
+def test_logits_follow_their_advantages_however_unlikely_but_stop_at_the_limit():
+    def moves(advantages):
+        logits = torch.tensor([[9.0, -9.0, 0.0, 50.0]], requires_grad=True)
+        neurd_losses(logits, torch.tensor([[True, True, True, False]]), torch.tensor([advantages]), 4).backward()
+        return (-logits.grad[0]).tolist()
+
+    assert moves([-1.0, 1.0, 0.0, 7.0]) == [-1, 1, 0, 0]
+    assert moves([1.0, -1.0, 0.0, 7.0]) == [0, 0, 0, 0]
+
+
+def test_mistakes_are_named(tmp_path):
+    with pytest.raises(InputError, match="For rnad, set it to 0"):
+        load_config("das", ["algorithm=rnad"])
+    with pytest.raises(InputError, match=r"rnad\.logit_limit"):
+        load_config("das_rnad", ["rnad.logit_limit=0"])
+    with pytest.raises(TrainingError, match="not finite"):
+        train("das_rnad", [*TINY, "ppo.value_weight=1e300"], tmp_path)
