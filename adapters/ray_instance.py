@@ -1,13 +1,17 @@
 """A Ray instance that stays on this machine, or a connection to the user's cluster."""
 
+import atexit
 import logging
 import os
 import re
 import reprlib
+import signal
 import site
 import socket
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -41,7 +45,8 @@ def local_ray(num_cpus: int | None = 1) -> Iterator[None]:
         "XDG_CACHE_HOME": platformdirs.user_cache_dir(),
     }
     caches = {name: os.environ.get(name) or folder for name, folder in caches.items()}
-    with TemporaryDirectory() as home, _on_loopback():
+    home = _home().name
+    with _on_loopback():
         # Even with reports off, Ray asks cloud metadata servers where it runs, unless its home holds this file.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         try:
@@ -62,10 +67,23 @@ def local_ray(num_cpus: int | None = 1) -> Iterator[None]:
 @contextmanager
 def connected(where: bool | str) -> Iterator[None]:
     """True is the Ray that this process already uses, or else a local one. Text is the address of a cluster."""
-    if where is True:
-        with nullcontext() if ray.is_initialized() else local_ray(None):
-            yield
+    if where is True and ray.is_initialized():
+        yield
         return
+    # Ray's own handler of SIGTERM aborts the process before it has shut down, and outlasts the connection.
+    previous, in_main_thread = signal.getsignal(signal.SIGTERM), threading.current_thread() is threading.main_thread()
+    try:
+        with local_ray(None) if where is True else _cluster(where):
+            if in_main_thread:
+                signal.signal(signal.SIGTERM, signal.default_int_handler)
+            yield
+    finally:
+        if in_main_thread and previous is not None:
+            signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _cluster(where: object) -> Iterator[None]:
     found = _ADDRESS.fullmatch(where) if isinstance(where, str) else None
     if not found or not 0 < int(found["port"]) < 2**16:
         raise InputError(f"a Ray address must look like HOST:PORT or ray://HOST:PORT, not {reprlib.repr(where)}")
@@ -85,13 +103,20 @@ def connected(where: bool | str) -> Iterator[None]:
             ray.shutdown()
 
 
+@cache
+def _home() -> TemporaryDirectory[str]:
+    """One for all of a process's instances, since Ray makes its access token only once, and keeps it there."""
+    home = TemporaryDirectory()
+    atexit.register(home.cleanup)
+    return home
+
+
 def _join(address: str) -> None:
     try:
         ray.init(address=address, logging_level=logging.WARNING)
     except Exception as error:
-        reason = " ".join(str(error.__cause__ or error).split())[:300]
-        hint = "HOST:PORT works on one of its nodes, and ray://HOST:10001 from elsewhere"
-        raise ClusterError(f"cannot join the Ray cluster at {address} ({hint}): {reason}") from error
+        reason = " ".join(str(error.__cause__ or error).split())[:1000]
+        raise ClusterError(f"cannot join the Ray cluster at {address}: {reason}") from error
 
 
 @contextmanager

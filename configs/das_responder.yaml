@@ -1,7 +1,7 @@
 # What `dasolus exploit` trains in Das. It sets the seat, the game's options and the one opponent.
 format_version: 1
 game: das
-total_steps: 5_000_000
+total_steps: 2_000_000
 opponents: {conservative: 1}
 network: {width: 256, depth: 1}
 ppo:

@@ -27,6 +27,7 @@ from .trainer import Listener, resume, train
 
 RESULT = "exploit.json"
 _FORMAT, _FORMAT_VERSION = "dasolus-exploit", 1
+_GENTLER = 5  # A learning rate that suits a new network would undo a trained one.
 _SET_HERE = ("game", "game_options", "seat", "opponents", "seed", "start_from")
 
 
@@ -154,6 +155,7 @@ def _configs(
     values |= {"game_options": game.option_values(), "opponents": {agent: 1}, "start_from": start_from}
     if start_from is not None:
         values["network"] = load_neural(start_from, game.name, trust_code).settings.model_dump(mode="json")
+        values["ppo"]["learning_rate"] = {end: rate / _GENTLER for end, rate in values["ppo"]["learning_rate"].items()}
     return [
         load_config(values | {"seat": player, "seed": derive_seed(seed, "responder", seat)}, overrides)
         for seat, player in enumerate(PLAYERS)

@@ -72,12 +72,13 @@ def evaluate(
     else:
         result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, **shared)
 
+    for path in files:
+        evaluation.export(result, path)
     if json or csv:
         print(as_json(result.as_json()) if json else evaluation.as_csv(result).removesuffix("\n"))
     else:
         show_report(result) if isinstance(result, evaluation.Report) else show_round_robin(result)
     for path in files:
-        evaluation.export(result, path)
         say(f"The results are in {path}", errors=json or csv)
     if replays is not None:
         say(f"The games are in {replays}. To see one: dasolus replay FILE", errors=json or csv)

@@ -2,12 +2,14 @@
 
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import ray
@@ -56,7 +58,8 @@ class Opponent:
 
 @pytest.fixture(scope="module", autouse=True)
 def instance():
-    with local_ray(num_cpus=2):
+    # Ray admits another process only with the instance's token.
+    with patch.dict(os.environ, RAY_AUTH_TOKEN=secrets.token_hex(32)), local_ray(num_cpus=1):
         assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
         yield
 

@@ -14,7 +14,6 @@ import jinja2
 from matplotlib.figure import Figure
 
 from ...agents.faults import changed_options
-from ...envs.chance import derive_seed
 from ...envs.checks import InputError
 from ...envs.stored import fresh_path, wrap, write_atomically
 from ...evaluation.exporting import check_export_path
@@ -42,7 +41,6 @@ def write_report(
 ) -> Path:
     """Score the latest checkpoint of each run, and write the page, its figures and its data. Returns the page."""
     count_pairs(games)
-    derive_seed(seed, "refusing a bad seed at once")
     folder = fresh_path("report") if out is None else Path(out).expanduser()
     _check_folder(folder)
     grouped = group_runs(find_runs([runs] if isinstance(runs, str | os.PathLike) else runs))
