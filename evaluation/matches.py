@@ -73,18 +73,33 @@ def count_pairs(games: int) -> int:
 
 
 def play_seat(
-    game: Game, agent: Agent, opponent: Agent, seat: int, games: int, seed: int, watchers: Sequence[Watcher] = ()
+    game: Game,
+    agent: Agent,
+    opponent: Agent,
+    seat: int,
+    games: int,
+    seed: int,
+    watchers: Sequence[Watcher] = (),
+    number: int = 0,
 ) -> Finished:
-    """The half of a match in which the agent has this seat."""
+    """The half of a match in which the agent has this seat.
+
+    Matches with another `number` have the same deals, but other random draws for the agents.
+    """
     players = (agent, opponent) if seat == 0 else (opponent, agent)
-    return play_games(
-        game, players, chance_seeds(seed, count_pairs(games)), derive_seed(seed, "agents", seat), watchers
-    )
+    agent_seed = derive_seed(seed, "agents", 2 * number + seat)
+    return play_games(game, players, chance_seeds(seed, count_pairs(games)), agent_seed, watchers)
 
 
 def play_match(
-    game: Game, agent: Agent, opponent: Agent, games: int, seed: int, watchers: Sequence[Sequence[Watcher]] = ((), ())
+    game: Game,
+    agent: Agent,
+    opponent: Agent,
+    games: int,
+    seed: int,
+    watchers: Sequence[Sequence[Watcher]] = ((), ()),
+    number: int = 0,
 ) -> Match:
     """`watchers` holds those for each seat of the agent's."""
-    first, second = (play_seat(game, agent, opponent, seat, games, seed, watchers[seat]) for seat in range(2))
+    first, second = (play_seat(game, agent, opponent, seat, games, seed, watchers[seat], number) for seat in range(2))
     return Match(opponent.name, (first, second))

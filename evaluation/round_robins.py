@@ -116,7 +116,10 @@ def round_robin(
 
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
     with open_workers(ray) as workers:
-        jobs = (partial(_play, played, field[a], field[b], games, seed, folder is not None) for a, b in pairings)
+        # With the same draws in every match, luck would favour whoever is named earlier, or later, in all of them.
+        # This numbering lets one more agent at the end leave the other matches as they were.
+        play = partial(_play, played, games, seed, folder is not None)
+        jobs = (partial(play, field[a], field[b], b * (b - 1) // 2 + a) for a, b in pairings)
         for index, (pairing, (outcomes, returns, actions)) in enumerate(zip(pairings, workers.run(jobs), strict=True)):
             sides = names[pairing[0]], names[pairing[1]]
             for side, agent in enumerate(pairing):
@@ -209,11 +212,11 @@ def _position(name: str, names: list[str]) -> int:
 
 
 def _play(
-    game: Game, agent: Agent, opponent: Agent, games: int, seed: int, record: bool
+    game: Game, games: int, seed: int, record: bool, agent: Agent, opponent: Agent, number: int
 ) -> tuple[Array, Array, list[list[list[int]]]]:
     """Outcomes and returns as [agent or opponent, pair, the agent's seat], and the actions if they are recorded."""
     recorders = [[ActionRecorder(games // 2)] if record else [] for _ in range(2)]
-    first, second = play_match(game, agent, opponent, games, seed, recorders).by_agent_seat
+    first, second = play_match(game, agent, opponent, games, seed, recorders, number).by_agent_seat
     outcomes = np.stack([first.outcomes.T, second.outcomes.T[::-1]], axis=2)
     returns = np.stack([first.returns.T, second.returns.T[::-1]], axis=2)
     return outcomes, returns, [recorder.actions for of_seat in recorders for recorder in of_seat]

@@ -68,11 +68,13 @@ def result():
     return round_robin(FIELD, games=200, seed=3)
 
 
-def test_the_cross_table_holds_the_matches_that_evaluate_plays(result):
-    for match in evaluate("xen", FIELD[1:], games=200, seed=3).matches:
-        ours, theirs = result.table["xen", match.opponent], result.table[match.opponent, "xen"]
-        assert ours == match.overall
+def test_the_cross_table_holds_each_match_from_both_sides(result):
+    assert result.table["xen", "nash"] == evaluate("xen", "nash", games=200, seed=3).matches[0].overall
+    assert round_robin(FIELD[:3], games=200, seed=3).table.items() <= result.table.items()
+    for (agent, opponent), ours in result.table.items():
+        theirs = result.table[opponent, agent]
         assert (theirs.wins, theirs.draws, theirs.losses) == (ours.losses, ours.draws, ours.wins)
+    assert result.table["counter", "conservative"].score.low > 0.85
     assert len(result.table) == 12
     assert result.standings[1].grade.value == pytest.approx(0, abs=1e-6)
 
@@ -109,7 +111,9 @@ def test_repeated_names_are_numbered_and_a_memory_is_not_shared():
         def act(self, view):
             return view["action_mask"].argmax()
 
-    assert round_robin(["xen", "xen", "xen"], games=2).names == ["xen", "xen 2", "xen 3"]
+    triplets = round_robin(["xen", "xen", "xen"], games=200)
+    assert triplets.names == ["xen", "xen 2", "xen 3"]
+    assert triplets.table["xen", "xen 2"] != triplets.table["xen", "xen 3"] != triplets.table["xen 2", "xen 3"]
     with pytest.raises(InputError, match="an object of its own"):
         round_robin([Remembering()] * 2, game="das", games=2)
 

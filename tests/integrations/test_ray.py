@@ -31,24 +31,20 @@ SMALL = [
 ]
 LEAGUE = {"years": 2, "players": ["xen", "faa", {"agent": "random", "count": 4, "rank": "adept"}]}
 DRIVER = os.getpid()
-# Kills one worker in the middle of a run, once the driver has that run's second checkpoint.
+# Kills one worker in its second rollout, once the driver has the checkpoint of its first.
 FRAGILE_OPPONENT = """
 import os, signal, time
 from pathlib import Path
-from dasolus.envs.chance import derive_seed
 
 class Opponent:
     batched, calls = True, 0
 
-    def __init__(self, seed):
-        self.is_fatal = seed == derive_seed(0, "fragile:Opponent") and os.getpid() != {driver}
-
     def act(self, view):
-        with open("driver_calls" if os.getpid() == {driver} else "worker_calls", "a") as log:
+        with open("calls", "a") as log:
             log.write(".")
         self.calls += 1
-        if self.is_fatal and self.calls == 40 and not Path("killed").exists():
-            while not Path("ray/seed_0/checkpoints/step_000000000512").exists():
+        if os.getpid() != {driver} and self.calls == 24 and not Path("killed").exists():
+            while not any(Path("ray").glob("1_*/seed_0/checkpoints/step_*512")):
                 time.sleep(0.05)
             Path("killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
@@ -78,40 +74,33 @@ def first_layout(fatal_calls, log):
     return act
 
 
-def stored(folder):
-    """All that two equal sweeps share."""
-    kept = [*folder.rglob("checkpoints/*/*"), *folder.rglob("config.yaml"), *folder.glob("results.*")]
-    files = {path.relative_to(folder): path.read_bytes() for path in kept}
-    for path in folder.rglob("metrics.jsonl"):
-        files[path.relative_to(folder)] = [row | {"seconds": 0} for row in read_metrics(path.parent)]
-    return files
+def stored(run):
+    """All that two equal runs share."""
+    files = {path.relative_to(run): path.read_bytes() for path in [*run.glob("checkpoints/*/*"), run / "config.yaml"]}
+    return files, [row | {"seconds": 0} for row in read_metrics(run)]
 
 
-def test_a_sweep_goes_on_from_its_checkpoint_after_a_worker_is_killed(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "fragile.py").write_text(FRAGILE_OPPONENT.format(driver=DRIVER))
-    settings, plan = [*SMALL, "opponents={past: 1, 'fragile:Opponent': 1}"], {"seeds": [0, 1], "trust_code": True}
-    result = sweep("das", settings, "ray", ray=True, **plan)
-    assert (tmp_path / "killed").exists() and [outcome.error for outcome in result.outcomes] == [None, None]
-    sweep("das", settings, "plain", **plan)
-    assert stored(tmp_path / "ray") == stored(tmp_path / "plain")
-    assert len(list((tmp_path / "ray").rglob("tensorboard/*"))) == 2
-    repeated = (tmp_path / "worker_calls").stat().st_size - (tmp_path / "driver_calls").stat().st_size
-    assert 0 < repeated <= 16  # One rollout at most, and not the 40 calls since the start.
-
-
-def test_a_sweep_begun_here_ends_on_ray_and_a_failure_stays_with_its_run(tmp_path):
+def test_a_sweep_begun_here_ends_the_same_on_ray_though_a_worker_is_killed_and_a_run_fails(tmp_path, monkeypatch):
     def stop(run, steps, total):
         if steps:
             raise KeyboardInterrupt
 
-    plan = {"seeds": [0], "vary": {"ppo.learning_rate": [1e-3, 1e30]}}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("fragile.py").write_text(FRAGILE_OPPONENT.format(driver=DRIVER))
+    settings = [*SMALL, "opponents={past: 1, 'fragile:Opponent': 3}"]
+    plan = {"seeds": [0], "vary": {"ppo.learning_rate": [1e-3, 1e30, 1e-2]}, "trust_code": True}
+    plain = sweep("das", settings, "plain", **plan).outcomes
+    needed = Path("calls").stat().st_size
     with pytest.raises(Interrupted):
-        sweep("das", SMALL, tmp_path / "ray", on_progress=stop, **plan)
-    good, bad = resume_sweep(tmp_path / "ray", ray=True).outcomes
-    assert good.error is None and "not finite" in bad.error
-    assert stored(good.run) == stored(sweep("das", SMALL, tmp_path / "plain", **plan).outcomes[0].run)
+        sweep("das", settings, "ray", on_progress=stop, **plan)
+    on_ray = resume_sweep("ray", ray=True, trust_code=True).outcomes
+    assert Path("killed").exists() and "not finite" in on_ray[1].error
+    for index in (0, 2):
+        assert on_ray[index].figures == plain[index].figures != {}
+        assert stored(on_ray[index].run) == stored(plain[index].run)
+        assert len(list(on_ray[index].run.glob("tensorboard/*"))) == 1
+    assert 0 < Path("calls").stat().st_size - 2 * needed <= 16  # Only the broken rollout was played twice.
 
 
 def test_a_round_robin_is_the_same_after_a_worker_is_killed_and_needs_no_shared_files(tmp_path):

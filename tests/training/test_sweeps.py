@@ -7,7 +7,7 @@ import sys
 import pytest
 from training_helpers import TINY, checkpoints, contents, same_weights, untimed_metrics
 
-from dasolus.evaluation import checkpoints_of, evaluate
+from dasolus.evaluation import checkpoints_of, round_robin
 from dasolus.training import Interrupted, read_metrics, resume_sweep, sweep, train
 
 SHORT = [*TINY, "total_steps=512", "game_options.series=match"]
@@ -68,8 +68,8 @@ def test_a_runs_checkpoints_are_rated_under_its_rules(dasolus, tmp_path):
     document = json.loads(dasolus("evaluate", "random", "r", "--checkpoints", "--games", 20, "--json")[1])
     assert (document["anchor"], document["game_options"]["series"]) == ("random", "match")
     assert {rating["agent"] for rating in document["ratings"]} == {"random", "r@256", "r@512", "r@768", "r@1024"}
-    (cell,) = (cell for cell in document["cross_table"] if (cell["agent"], cell["opponent"]) == ("r@256", "r@768"))
-    assert cell["score"] == evaluate(checkpoints(run)[0], checkpoints(run)[2], games=20).matches[0].overall.score.mean
+    by_path = round_robin(["random", *checkpoints(run)], games=20).as_json()
+    assert [cell["score"] for cell in document["cross_table"]] == [cell["score"] for cell in by_path["cross_table"]]
 
 
 @pytest.mark.parametrize(

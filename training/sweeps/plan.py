@@ -52,7 +52,7 @@ class Plan(Settings):
         for number, choice in enumerate(choices, 1):
             values = dict(zip(self.vary, choice, strict=True))
             words = "_".join(f"{key.split('.')[-1]}-{value}" for key, value in values.items())
-            stem = re.sub(r"[^\w.-]+", "_", words, flags=re.ASCII)[:60].rstrip("._")
+            stem = re.sub(r"[^\w.-]+", "_", words, flags=re.ASCII).replace("-_", "-")[:60].rstrip("._")
             parent = folder / f"{number:0{len(str(len(choices)))}}_{stem}" if values else folder
             settings.append(Setting(values, {seed: parent / f"seed_{seed}" for seed in self.seeds}))
         return settings
