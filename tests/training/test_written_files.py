@@ -4,8 +4,11 @@ import os
 import threading
 
 import pytest
+import typer
 from training_helpers import TINY, same_weights
+from typer.testing import CliRunner
 
+from dasolus.cli.whole_numbers import Command
 from dasolus.envs import InputError
 from dasolus.envs.config_files import dump_config, parse_yaml
 from dasolus.envs.stored import write_atomically
@@ -67,6 +70,20 @@ def test_other_spellings_of_a_league_play_the_same(content, write):
         return str(run_league(write(text))).replace("Jun-Pyo", "jun_pyo")
 
     assert played(content) == played(LEAGUE)
+
+
+@pytest.mark.parametrize(
+    ("text", "number"), [("1e6", 10**6), ("2.5E3", 2500), ("1_000", 1000), ("1.55e1", None), ("1e999", None)]
+)
+def test_an_option_takes_a_whole_number_in_any_usual_form(text, number):
+    app, seen = typer.Typer(), []
+
+    @app.command(cls=Command)
+    def count(games: int = 1):
+        seen.append(games)
+
+    assert CliRunner().invoke(app, ["--games", text]).exit_code == (0 if number else 2)
+    assert seen == ([number] if number else [])
 
 
 def test_the_case_of_an_opponents_name_changes_no_weight(tmp_path):
