@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+from tensorboard.backend.event_processing.event_file_loader import EventFileLoader  # type: ignore[import-untyped]
 
 from dasolus.agents.checkpoints import CHECKPOINTS, TRAINING_STATE, WEIGHTS, list_checkpoints
 from dasolus.training import read_metrics, train

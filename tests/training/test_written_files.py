@@ -2,13 +2,14 @@
 
 import os
 import threading
+from typing import Annotated
 
 import pytest
 import typer
 from training_helpers import TINY, same_weights
 from typer.testing import CliRunner
 
-from dasolus.cli.whole_numbers import Command
+from dasolus.cli.whole_numbers import whole_number
 from dasolus.envs import InputError
 from dasolus.envs.config_files import dump_config, parse_yaml
 from dasolus.envs.stored import write_atomically
@@ -73,13 +74,14 @@ def test_other_spellings_of_a_league_play_the_same(content, write):
 
 
 @pytest.mark.parametrize(
-    ("text", "number"), [("1e6", 10**6), ("2.5E3", 2500), ("1_000", 1000), ("1.55e1", None), ("1e999", None)]
+    ("text", "number"),
+    [("1e6", 10**6), ("2.5E3", 2500), ("1_000", 1000), ("1.55e1", None), ("1e999", None), ("x", None)],
 )
 def test_an_option_takes_a_whole_number_in_any_usual_form(text, number):
     app, seen = typer.Typer(), []
 
-    @app.command(cls=Command)
-    def count(games: int = 1):
+    @app.command()
+    def count(games: Annotated[int, typer.Option(parser=whole_number)] = 1):
         seen.append(games)
 
     assert CliRunner().invoke(app, ["--games", text]).exit_code == (0 if number else 2)
