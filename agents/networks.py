@@ -15,7 +15,10 @@ from ..envs.dubh_solus.features import FEATURES, GLOBAL_FEATURES, TRIANGLE_FEATU
 from ..envs.dubh_solus.game import DubhSolus
 from ..envs.dubh_solus.record import ASK, NUM_ACTIONS
 from ..envs.game import Game
+from .dubh_solus.learned.network import MoveNetwork
 from .foreign import import_object, is_import_path
+
+MOVES = "moves"  # The name of the network that expert iteration trains.
 
 
 class NetworkSettings(Settings):
@@ -115,8 +118,12 @@ def _default(game: Game, settings: NetworkSettings) -> nn.Module:
     return (TriangleNetwork if isinstance(game, DubhSolus) else FlatNetwork)(game, settings)
 
 
+def _moves(_: Game, settings: NetworkSettings) -> nn.Module:
+    return MoveNetwork(settings.width, settings.depth)
+
+
 NetworkFactory = Callable[[Game, NetworkSettings], nn.Module]
-_NETWORKS: dict[str, NetworkFactory] = {"default": _default, "flat": FlatNetwork}
+_NETWORKS: dict[str, NetworkFactory] = {"default": _default, "flat": FlatNetwork, MOVES: _moves}
 _BUILT_IN = tuple(_NETWORKS)
 
 
@@ -127,7 +134,7 @@ def register_network(name: str, factory: NetworkFactory) -> None:
     `(batch, game.num_actions)` and values of shape `(batch,)`.
     """
     if name in _BUILT_IN or is_import_path(name):
-        raise InputError(f"{name!r} cannot be registered: choose a plain name other than {' and '.join(_BUILT_IN)}")
+        raise InputError(f"{name!r} cannot be registered: choose a plain name other than {', '.join(_BUILT_IN)}")
     _NETWORKS[name] = factory
 
 
@@ -138,6 +145,8 @@ def check_network(game: Game, settings: NetworkSettings) -> None:
     for field in settings.blank:
         if field not in game.layout:
             raise unknown("observation field to blank", field, game.layout)
+    if settings.name == MOVES and (game.name != DubhSolus.name or settings.belief_head or settings.blank):
+        raise InputError(f"the network {MOVES} is for dubh_solus, and takes neither belief_head nor blank")
     if settings.belief_head and (settings.name == "flat" or game.name != DubhSolus.name):
         raise InputError("belief_head needs dubh_solus, and a network other than flat")
 
@@ -151,6 +160,8 @@ def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -
             torch.default_generator.manual_seed(seed)
         try:
             network = factory(game, settings)
+            if isinstance(network, MoveNetwork):
+                return network
             outputs = network.eval()(torch.zeros(2, game.num_features))
             shapes = [tuple(output.shape) for output in outputs if output is not None]
         except Exception as error:

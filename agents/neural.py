@@ -12,6 +12,8 @@ from ..envs.game import Game
 from ..envs.jit import Array
 from ..envs.layout import Layout
 from .base import ExactAgent
+from .dubh_solus.learned.network import MoveNetwork
+from .dubh_solus.learned.policy import action_weights, move_scores
 from .networks import NetworkSettings, Outputs
 
 # Finite, unlike minus infinity, so that an illegal action's zero chance times its log is zero.
@@ -54,9 +56,17 @@ class NeuralAgent(ExactAgent):
         return torch.from_numpy(self.game.features(observations)).to(self.device)
 
     @torch.no_grad()
+    def logits(self, observations: Array) -> Tensor:
+        """One for each action, or for a `MoveNetwork` the scores that add up to those of moves."""
+        if isinstance(self.network, MoveNetwork):
+            return move_scores(self.network, observations).flatten(1).cpu()
+        return Outputs(*self.network(self.inputs(observations))).logits.cpu()
+
     def weigh(self, observations: Array, masks: Array) -> Array:
-        logits = Outputs(*self.network(self.inputs(observations))).logits.cpu()
-        chances = masked_log_softmax(logits, torch.from_numpy(masks != 0)).exp().numpy()
+        if isinstance(self.network, MoveNetwork):
+            chances = action_weights(self.network, observations, masks)
+        else:
+            chances = masked_log_softmax(self.logits(observations), torch.from_numpy(masks != 0)).exp().numpy()
         return np.eye(self.game.num_actions)[chances.argmax(axis=1)] if self.argmax else chances
 
     @torch.no_grad()

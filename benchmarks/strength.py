@@ -9,34 +9,15 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from dasolus.envs.dubh_solus_v0 import OBSERVATION
 from dasolus.evaluation import best_response, evaluate, exploitability, run_league, solve
-from dasolus.evaluation.intervals import Estimate, bounded_mean, plain_mean
+from dasolus.evaluation.intervals import bounded_mean, plain_mean
 from dasolus.training import load_config
 
-from .common import REPORTING_SEED, trained, training_seconds
-
-
-class Figure(NamedTuple):
-    name: str
-    value: float | Estimate
-    least: float = -np.inf
-    most: float = np.inf
-
-    @property
-    def missed(self) -> bool:
-        return not self.least <= (self.value.mean if isinstance(self.value, Estimate) else self.value) <= self.most
-
-    def __str__(self) -> str:
-        value = self.value if isinstance(self.value, Estimate) else f"{self.value:.3f}"
-        bounds = [
-            f" (at {end} {bound})" for end, bound in (("least", self.least), ("most", self.most)) if np.isfinite(bound)
-        ]
-        return f"{self.name}: {value}{''.join(bounds)}{' MISSED' * self.missed}"
+from .common import REPORTING_SEED, Figure, measure, trained, training_seconds
 
 
 def _against_yardsticks(agent: Path, least_against_greedy: float) -> Iterator[Figure]:
@@ -119,16 +100,12 @@ def sb3(out: Path) -> Iterator[Figure]:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (demo, das, match, belief, search, solver, sb3)}
+    measures = {each.__name__: each for each in (demo, das, match, belief, search, solver, sb3)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="+", choices=list(measures))
     parser.add_argument("--out", type=Path, default=Path("runs/strength"), help="finished runs here are reused")
-    arguments, missed = parser.parse_args(), False
-    for target in arguments.targets:
-        for figure in measures[target](arguments.out):
-            print(figure, flush=True)
-            missed |= figure.missed
-    sys.exit(missed)
+    arguments = parser.parse_args()
+    measure(measures[target](arguments.out) for target in arguments.targets)
 
 
 if __name__ == "__main__":

@@ -171,9 +171,7 @@ class _Run:
         losses = [value for name, value in metrics.items() if name.endswith("loss")]
         if not np.isfinite(losses).all() or not all(each.isfinite().all() for each in agent.network.parameters()):
             raise TrainingError(f"the loss or a weight is not finite after {steps:,} steps: try a lower learning rate")
-        with torch.no_grad():
-            logits = agent.network(agent.inputs(self.openings))[0]
-        if not logits.amax(dim=1).abs().max() < _WILDEST_LOGIT:
+        if not agent.logits(self.openings).amax(dim=1).abs().max() < _WILDEST_LOGIT:
             raise TrainingError(f"the network has diverged after {steps:,} steps: try a lower learning rate")
 
     def _is_due(self, every: int, steps_before: int) -> bool:

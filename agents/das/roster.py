@@ -5,6 +5,7 @@ from functools import cache, partial
 
 from ...envs.das.game import DasOptions
 from ..base import Entry, RandomAgent
+from ..pretrained import pretrained
 from .faa import Faa
 from .plays import play_strategy
 from .strategy import Strategy, TableAgent
@@ -43,4 +44,5 @@ ROSTER = {
     "faa": Entry(Faa, "Best answers the opponent's earlier layouts in a series; conservative until it has seen one."),
     "counter": _from_tables(_counter, "The best response to conservative play."),
     "nash": _from_tables(_nash, "An equilibrium of the single game."),
+    "pretrained": Entry(pretrained, "A network that has learned the standard game by self-play.", ("argmax",)),
 }

@@ -1,11 +1,13 @@
 """Alpha-beta over a beam of promising moves, in a position where both hands are taken as known."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...envs.bits import contains, lowest, size
-from ...envs.dubh_solus.board import HEPTAGON, STAR
+from ...envs.dubh_solus.board import HEPTAGON, STAR, TRIANGLES
 from ...envs.dubh_solus.movement import CAPTURES, FIRST_STEP, barriers, landings, open_ground, reach, steps_allowed
-from ...envs.dubh_solus.record import BRIGHT, DARK, FARMER, PIECES_PER_SIDE, mover
+from ...envs.dubh_solus.record import BRIGHT, DARK, FARMER, PIECES_PER_SIDE, RECORD, mover
 from ...envs.dubh_solus.turn import isolated, move, pass_turn
 from ...envs.jit import Array, Record, rule
 from .moves import MOVE
@@ -21,8 +23,13 @@ LEVEL = np.dtype(
 _LAST_TURNS = 4
 
 
-def new_beams() -> Array:
-    return np.zeros((MAX_DEPTH + 1, MAX_BEAM), MOVE)
+Space = tuple[Array, Array, Array, Array]
+
+
+def new_space() -> Space:
+    """Room for `look_ahead`: its games, levels, beams and gains."""
+    beams = np.zeros((MAX_DEPTH + 1, MAX_BEAM), MOVE)
+    return np.zeros(MAX_DEPTH + 1, RECORD), np.zeros(MAX_DEPTH, LEVEL), beams, np.zeros(TRIANGLES)
 
 
 @rule
@@ -149,45 +156,55 @@ def _admit(beam: Array, count: int, width: int, kind: int, origin: int, target: 
 
 
 @rule
-def look_ahead(
-    games: Array, depth: int, width: int, taste: Record, levels: Array, beams: Array, gains: Array
-) -> tuple[float, int]:
-    """The value of `games[0]` for its mover after `depth` more turns, and the nodes that this took.
-
-    Later entries of `games` are overwritten with the line being tried.
-    """
-    if depth == 0 or games[0].over:
-        return appraise(games[0], mover(games[0]), taste), 1
-    ply, nodes = 0, 1
-    _enter(games[0], levels[0], beams[0], width, taste, gains, -np.inf, np.inf)
-    while True:
-        level = levels[ply]
-        if level.next >= max(level.count, 1) or level.best >= level.beta:
-            if ply == 0:
-                return level.best, nodes
-            ply -= 1
-            levels[ply].best = max(levels[ply].best, -level.best)
-            continue
-        games[ply + 1] = games[ply]
-        child, option = games[ply + 1], beams[ply, level.next]
-        if level.count:
-            move(child, option.kind, option.origin, option.target, False)
-        else:
-            pass_turn(child)
-        level.next += 1
-        nodes += 1
-        if ply + 1 == depth or child.over:
-            level.best = max(level.best, appraise(child, mover(games[ply]), taste))
-        else:
-            ply += 1
-            # The last mover has no reply to fear, so a few moves are enough to find its best.
-            narrowed = min(width, 3) if ply + 1 == depth else width
-            _enter(child, levels[ply], beams[ply], narrowed, taste, gains, -level.beta, -max(level.alpha, level.best))
-
-
-@rule
 def _enter(
     game: Record, level: Record, beam: Array, width: int, taste: Record, gains: Array, alpha: float, beta: float
 ) -> None:
     level.alpha, level.beta, level.best, level.next = alpha, beta, -np.inf, 0
     level.count = promising_moves(game, taste, beam, width, gains)
+
+
+def alpha_beta(appraise: Callable[[Record, int, Record], float]) -> Callable[..., tuple[float, int]]:
+    """The search for one way of appraising positions. Its `taste` may have more fields, for `appraise` to read."""
+
+    @rule
+    def look_ahead(
+        games: Array, depth: int, width: int, taste: Record, levels: Array, beams: Array, gains: Array
+    ) -> tuple[float, int]:
+        """The value of `games[0]` for its mover after `depth` more turns, and the nodes that this took.
+
+        Later entries of `games` are overwritten with the line being tried.
+        """
+        if depth == 0 or games[0].over:
+            return appraise(games[0], mover(games[0]), taste), 1
+        ply, nodes = 0, 1
+        _enter(games[0], levels[0], beams[0], width, taste, gains, -np.inf, np.inf)
+        while True:
+            level = levels[ply]
+            if level.next >= max(level.count, 1) or level.best >= level.beta:
+                if ply == 0:
+                    return level.best, nodes
+                ply -= 1
+                levels[ply].best = max(levels[ply].best, -level.best)
+                continue
+            games[ply + 1] = games[ply]
+            child, option = games[ply + 1], beams[ply, level.next]
+            if level.count:
+                move(child, option.kind, option.origin, option.target, False)
+            else:
+                pass_turn(child)
+            level.next += 1
+            nodes += 1
+            if ply + 1 == depth or child.over:
+                level.best = max(level.best, appraise(child, mover(games[ply]), taste))
+            else:
+                ply += 1
+                # The last mover has no reply to fear, so a few moves are enough to find its best.
+                narrowed = min(width, 3) if ply + 1 == depth else width
+                _enter(
+                    child, levels[ply], beams[ply], narrowed, taste, gains, -level.beta, -max(level.alpha, level.best)
+                )
+
+    return look_ahead
+
+
+look_ahead = alpha_beta(appraise)

@@ -15,7 +15,7 @@ from ...envs.jit import Array
 from ..base import Agent, AgentError, ExactAgent, sample
 from ..foreign import RowError
 from .questions import NO_QUESTION, TRUE_ANSWERS, best_questions
-from .search import Search
+from .search import Searcher
 
 MANNERS = {
     "answers": {
@@ -143,7 +143,7 @@ def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
         if len(given) > 1:
             raise InputError(f"{' and '.join(given)} cannot be combined: choose one of {', '.join(group)}")
         chosen[aspect] = given[0] if given else None
-    if isinstance(mover, Search):
+    if isinstance(mover, Searcher):
         # It would otherwise repeat the questions whose answers it has been made to forget.
         chosen["asks"] = chosen["asks"] or "curious"
     agent = (ExactMannered if isinstance(mover, ExactAgent) else Mannered)(mover, seed, **chosen)
@@ -179,4 +179,4 @@ def sampled_answers(agent: Agent) -> int | None:
     """How many samples `chance_of_yes` rests on for this agent. None means that it is exact."""
     if isinstance(agent, Mannered):
         return None if agent.answers else sampled_answers(agent.mover)
-    return None if isinstance(agent, ExactAgent | Search) else _SAMPLED_ANSWERS
+    return None if isinstance(agent, ExactAgent | Searcher) else _SAMPLED_ANSWERS

@@ -66,3 +66,23 @@ def _next_action(game: Record, kind: int, origin: int, target: int, convert: boo
     if game.phase == LANDING:
         return (CONVERT if convert else LAND) + AS_SEEN[game.player, target]
     return PICK + kind * TRIANGLES + AS_SEEN[game.player, origin]
+
+
+@rule
+def swap(moves: Array, first: int, second: int) -> None:
+    spare = len(moves) - 1
+    moves[spare] = moves[first]
+    moves[first] = moves[second]
+    moves[second] = moves[spare]
+
+
+@rule
+def keep_best(moves: Array, count: int, keep: int) -> int:
+    """Bring the moves of highest value to the front, best first, and return their number."""
+    for place in range(min(keep, count)):
+        top = place
+        for index in range(place + 1, count):
+            if moves[index].value > moves[top].value:
+                top = index
+        swap(moves, place, top)
+    return min(keep, count)

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from ..base import Entry, RandomAgent
+from ..pretrained import pretrained, pretrained_search
 from .greedy import Greedy
 from .search import Search, SearchSettings
 
@@ -23,4 +24,10 @@ ROSTER = {
     "builder": _searcher("A searcher that cares most for blocks on the star.", **_STYLE, block=1.6, piece=0.15),
     "raider": _searcher("A searcher that cares most for capturing.", **_STYLE, star=0.3, block=0.1, piece=1.2),
     "trapper": _searcher("A searcher that, as Dark, sets out to hem in and turn pieces.", **_STYLE, snare=4.0),
+    "pretrained": Entry(pretrained, "A trained network that moves without looking ahead.", ("argmax",)),
+    "pretrained_search": Entry(
+        pretrained_search,
+        "That network, guiding a search over hands drawn from its belief.",
+        ("checkpoint", "moves", "hands", "depth", "width"),
+    ),
 }

@@ -1,5 +1,6 @@
 """Looking ahead over opposing hands drawn from the belief."""
 
+from abc import abstractmethod
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from pydantic import Field
 from ...envs.chance import below, branch, weighted
 from ...envs.checks import Real, Settings, between
 from ...envs.dubh_solus.beliefs import belief
-from ...envs.dubh_solus.board import TRIANGLES
 from ...envs.dubh_solus.cards import HANDS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWERING, LANDING, PASS, RECORD
 from ...envs.dubh_solus.turn import move
@@ -16,8 +16,8 @@ from ...envs.dubh_solus.view import restore
 from ...envs.game import Game
 from ...envs.jit import Array, Record, kernel, rule
 from ..base import Agent
-from .lookahead import LEVEL, MAX_BEAM, MAX_DEPTH, TASTE, look_ahead, new_beams
-from .moves import MAX_MOVES, MOVE, list_moves
+from .lookahead import MAX_BEAM, MAX_DEPTH, TASTE, Space, look_ahead, new_space
+from .moves import MAX_MOVES, MOVE, keep_best, list_moves, swap
 from .questions import NO_QUESTION, best_questions
 
 _SHUFFLE, _HANDS, _ANSWER = range(3)
@@ -35,36 +35,44 @@ class SearchSettings(Settings):
     snare: Real = 0.0
 
 
-class Search(Agent):
+class Searcher(Agent):
     """Asks what tells it most, answers at random where it may, and moves by search."""
 
-    def __init__(self, game: Game, seed: int | None = 0, **settings: Any) -> None:
-        super().__init__(game, seed)
-        self.settings = SearchSettings.parse(settings, "search settings")
-
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        actions, settings = best_questions(observations, masks), self.settings
+        actions = best_questions(observations, masks)
         rows = actions == NO_QUESTION
         if rows.any():
-            moves = np.empty(rows.sum(), np.int64)
-            taste = np.array([tuple(getattr(settings, name) for name in TASTE.names or ())], TASTE)
-            _search_rows(
-                observations[rows],
-                masks[rows],
-                keys[rows],
-                belief(observations[rows], settings.trust),
-                (settings.nodes, settings.depth, settings.width),
-                taste,
-                (np.zeros(len(moves), RECORD), HANDS.astype(np.int16), np.zeros(MAX_MOVES, MOVE)),
-                (np.zeros(MAX_DEPTH + 1, RECORD), np.zeros(MAX_DEPTH, LEVEL), new_beams(), np.zeros(TRIANGLES)),
-                moves,
-            )
-            actions[rows] = moves
+            actions[rows] = self.move_or_answer(observations[rows], masks[rows], keys[rows])
         return actions
+
+    @abstractmethod
+    def move_or_answer(self, observations: Array, masks: Array, keys: Array) -> Array:
+        """As `choose`, for the rows in which it asks nothing."""
 
     def chance_of_yes(self, observations: Array) -> Array:
         """For answers that are free. Known exactly, although the chances of its moves are not."""
         return np.full(len(observations), 0.5)
+
+
+class Search(Searcher):
+    def __init__(self, game: Game, seed: int | None = 0, **settings: Any) -> None:
+        super().__init__(game, seed)
+        self.settings = SearchSettings.parse(settings, "search settings")
+
+    def move_or_answer(self, observations: Array, masks: Array, keys: Array) -> Array:
+        actions, settings = np.empty(len(masks), np.int64), self.settings
+        _search_rows(
+            observations,
+            masks,
+            keys,
+            belief(observations, settings.trust),
+            (settings.nodes, settings.depth, settings.width),
+            np.array([tuple(getattr(settings, name) for name in TASTE.names or ())], TASTE),
+            (np.zeros(len(masks), RECORD), HANDS.astype(np.int16), np.zeros(MAX_MOVES, MOVE)),
+            new_space(),
+            actions,
+        )
+        return actions
 
 
 @kernel
@@ -76,7 +84,7 @@ def _search_rows(
     limits: tuple[int, int, int],
     taste: Array,
     root_space: tuple[Array, Array, Array],
-    tree_space: tuple[Array, Array, Array, Array],
+    tree_space: Space,
     actions: Array,
 ) -> None:
     games, hands, moves = root_space
@@ -104,7 +112,7 @@ def _race(
     key: np.uint64,
     limits: tuple[int, int, int],
     taste: Record,
-    space: tuple[Array, Array, Array, Array],
+    space: Space,
 ) -> None:
     """Bring the best move to the front.
 
@@ -118,7 +126,7 @@ def _race(
     for index in range(count):
         moves[index].value, nodes = _try(game, moves[index], min(depth - 1, 1), min(width, 2), taste, space)
         budget -= nodes
-    count = _keep_best(moves, count, _FIRST_CUT)
+    count = keep_best(moves, count, _FIRST_CUT)
     draws, next_cut = 0, budget // 2
     while budget > 0 and count > 1:
         draws += 1
@@ -128,14 +136,12 @@ def _race(
             moves[index].value += value
             budget -= nodes
         if budget <= next_cut:
-            count, next_cut = _keep_best(moves, count, max(count // 2, _FINALISTS)), budget // 2
-    _keep_best(moves, count, 1)
+            count, next_cut = keep_best(moves, count, max(count // 2, _FINALISTS)), budget // 2
+    keep_best(moves, count, 1)
 
 
 @rule
-def _try(
-    game: Record, option: Record, depth: int, width: int, taste: Record, space: tuple[Array, Array, Array, Array]
-) -> tuple[float, int]:
+def _try(game: Record, option: Record, depth: int, width: int, taste: Record, space: Space) -> tuple[float, int]:
     line, levels, beams, gains = space
     line[0] = game
     move(line[0], option.kind, option.origin, option.target, option.convert)
@@ -144,25 +150,6 @@ def _try(
 
 
 @rule
-def _swap(moves: Array, first: int, second: int) -> None:
-    spare = len(moves) - 1
-    moves[spare] = moves[first]
-    moves[first] = moves[second]
-    moves[second] = moves[spare]
-
-
-@rule
 def _shuffle(moves: Array, count: int, key: np.uint64) -> None:
     for index in range(1, count):
-        _swap(moves, index, below(branch(key, index), index + 1))
-
-
-@rule
-def _keep_best(moves: Array, count: int, keep: int) -> int:
-    for place in range(min(keep, count)):
-        top = place
-        for index in range(place + 1, count):
-            if moves[index].value > moves[top].value:
-                top = index
-        _swap(moves, place, top)
-    return min(keep, count)
+        swap(moves, index, below(branch(key, index), index + 1))

@@ -25,7 +25,7 @@ OPTIONS = {
         {"turn_limit": 2, "dark_may_lie": False, "stops": 1, "questions_per_stop": 10},
     ],
 }
-NAMED = [(row["game"], row["name"].replace("AGENT", "greedy")) for row in listing() if row["name"] != "pretrained"]
+NAMED = [(row["game"], row["name"].replace("AGENT", "greedy")) for row in listing()]
 every_agent = pytest.mark.parametrize(("game", "name"), NAMED)
 
 
@@ -35,8 +35,8 @@ def some_views(game):
 
 
 def test_the_promised_agents_are_listed():
-    das = "random conservative tra_gar jun_pyo gem_dee boh_chi min_lew soft_min_lew xen faa counter nash"
-    dubh_solus = "random greedy search search_fast builder raider trapper"
+    das = "random conservative tra_gar jun_pyo gem_dee boh_chi min_lew soft_min_lew xen faa counter nash pretrained"
+    dubh_solus = "random greedy search search_fast builder raider trapper pretrained pretrained_search"
     promised = {("das", name) for name in das.split()} | {("dubh_solus", name) for name in dubh_solus.split()}
     assert promised <= set(NAMED)
 
@@ -111,7 +111,7 @@ def test_other_seeds_and_later_calls_draw_afresh():
     assert (first == load("random", "das", 1).act(views)).mean() < 0.05
 
 
-@pytest.mark.parametrize("name", ["greedy", "search", "trapper+bluffer+wary"])
+@pytest.mark.parametrize("name", ["greedy", "search", "trapper+bluffer+wary", "pretrained", "pretrained_search"])
 def test_moves_do_not_depend_on_the_hidden_hand(name):
     def opening(dark_hand):
         state = start("dubh_solus", chance={"hands": [[1, 2, 1, 1], dark_hand]}, stops=0)

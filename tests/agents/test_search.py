@@ -41,10 +41,11 @@ def test_search_avoids_the_reply_that_greedy_walks_into():
     )
     for seed in range(4):
         assert can_win_now(finish_turn(state, load("greedy", seed=seed)))
-        assert not can_win_now(finish_turn(state, load("search", seed=seed)))
+        for name in ("search", "pretrained_search"):
+            assert not can_win_now(finish_turn(state, load(name, seed=seed)))
 
 
-@pytest.mark.parametrize("name", ["search", "search_fast", "builder", "raider", "trapper"])
+@pytest.mark.parametrize("name", ["search", "search_fast", "builder", "raider", "trapper", "pretrained_search"])
 def test_a_searcher_takes_a_winning_move(name):
     state = dubh_solus_v0.position(
         bright={"spirit": [0]}, dark={"farmer": [1]}, hands=[[2, 1, 1, 1], [1, 1, 1, 2]], stops=0

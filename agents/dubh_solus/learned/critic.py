@@ -1,0 +1,134 @@
+"""The value of a position with both hands known. Torch trains it, and a compiled copy serves the search."""
+
+import numpy as np
+import torch
+from numba.extending import register_jitable
+from torch import Tensor, nn
+
+from ....envs.dubh_solus.record import COUNT, mover, star_held
+from ....envs.dubh_solus.turn import move
+from ....envs.jit import Array, Record, kernel, rule
+from ..lookahead import TASTE, Space, alpha_beta
+from ..search import SearchSettings
+from .critic_inputs import INPUTS, MEASURES, NUM_MARKS, write_inputs
+
+_WIDTH, _NARROW, _NUM_MEASURES = 48, 16, MEASURES.size
+# The output adds this measure, so that an untrained critic counts material and plays sensibly from the first game.
+_MATERIAL = MEASURES.starts.material
+_MARK = 0.25  # There are many marks, each of them rare, so they are made to learn more slowly than the measures.
+_MARGIN_SHARE, _WIDE_MARGIN = 0.4, 8
+_CACHE_LINE = 64
+
+# The rows come first, each of them whole cache lines.
+JUDGE = np.dtype(
+    [
+        ("by_measure", np.float32, (_NUM_MEASURES, _WIDTH)),
+        ("by_mark", np.float32, (NUM_MARKS + 1, _WIDTH)),
+        ("first_bias", np.float32, _WIDTH),
+        ("second", np.float32, (_WIDTH, _NARROW)),
+        ("second_bias", np.float32, _NARROW),
+        ("last", np.float32, _NARROW),
+        ("wide", np.float32, _WIDTH),  # Working room, like `narrow` and the inputs.
+        ("narrow", np.float32, _NARROW),
+        ("last_bias", np.float64),
+        *TASTE.descr,  # For choosing which replies to look at.
+        *INPUTS.descr,
+    ]
+)
+
+
+class Critic(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Linear(_NUM_MEASURES, _WIDTH)
+        self.by_mark = nn.Parameter(torch.zeros(NUM_MARKS, _WIDTH))
+        self.second, self.last = nn.Linear(_WIDTH, _NARROW), nn.Linear(_NARROW, 1)
+        nn.init.zeros_(self.last.weight)
+        nn.init.zeros_(self.last.bias)
+
+    def forward(self, measures: Tensor, marks: Tensor) -> Tensor:
+        """The value for the side to move, from -1 to 1."""
+        marked = measures.new_zeros(len(marks), NUM_MARKS + 1).scatter_(1, marks.long(), _MARK)[:, :NUM_MARKS]
+        hidden = self.second(torch.addmm(self.first(measures), marked, self.by_mark).relu_()).relu_()
+        return (self.last(hidden)[:, 0] + measures[:, _MATERIAL]).tanh()
+
+    def compiled(self) -> Array:
+        """The weights as an array of one `JUDGE`."""
+        room = np.zeros(JUDGE.itemsize + _CACHE_LINE, np.uint8)
+        judge = room[-room.ctypes.data % _CACHE_LINE :][: JUDGE.itemsize].view(JUDGE)
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
+        judge["by_measure"], judge["first_bias"] = weights["first.weight"].T, weights["first.bias"]
+        judge["by_mark"][0, :NUM_MARKS] = _MARK * weights["by_mark"]
+        judge["second"], judge["second_bias"] = weights["second.weight"].T, weights["second.bias"]
+        judge["last"], judge["last_bias"] = weights["last.weight"], weights["last.bias"]
+        for name in TASTE.names or ():
+            judge[name] = getattr(SearchSettings(), name)
+        return judge
+
+    def values(self, inputs: Array) -> Array:
+        """`forward` by the compiled copy, for an array of `INPUTS`."""
+        values = np.empty(len(inputs), np.float32)
+        _forward_rows(inputs, self.compiled(), values)
+        return values
+
+
+@kernel
+def _forward_rows(inputs: Array, judge: Array, values: Array) -> None:
+    for row in range(len(inputs)):
+        values[row] = _forward(inputs[row], judge[0])
+
+
+# A rule that may also fuse its multiplications and additions.
+@register_jitable(_nrt=False, error_model="numpy", fastmath={"contract"})
+def _forward(inputs: Record, judge: Record) -> float:
+    wide, narrow, measures, rows = judge.wide, judge.narrow, inputs.measures, judge.by_measure
+    for unit in range(_WIDTH):
+        wide[unit] = judge.first_bias[unit]
+    # Taking several rows at a time spares most of the stores.
+    for at in range(0, _NUM_MEASURES, 4):
+        a, b, c, d = measures[at], measures[at + 1], measures[at + 2], measures[at + 3]
+        for unit in range(_WIDTH):
+            wide[unit] += a * rows[at, unit] + b * rows[at + 1, unit] + c * rows[at + 2, unit] + d * rows[at + 3, unit]
+    for at in range(0, inputs.num_marks, 2):
+        one, other = judge.by_mark[inputs.marks[at]], judge.by_mark[inputs.marks[at + 1]]
+        for unit in range(_WIDTH):
+            wide[unit] += one[unit] + other[unit]
+    for unit in range(_NARROW):
+        narrow[unit] = judge.second_bias[unit]
+    for at in range(0, _WIDTH, 2):
+        a, b = max(wide[at], np.float32(0)), max(wide[at + 1], np.float32(0))
+        for unit in range(_NARROW):
+            narrow[unit] += a * judge.second[at, unit] + b * judge.second[at + 1, unit]
+    total = judge.last_bias + measures[_MATERIAL]
+    for unit in range(_NARROW):
+        total += max(narrow[unit], np.float32(0)) * judge.last[unit]
+    return np.tanh(total)
+
+
+@rule
+def _final_value(game: Record, side: int) -> float:
+    """The margin counts as well as the win, so that there is something to learn from a lopsided game."""
+    margin = (star_held(game, side) - star_held(game, 1 - side)) / _WIDE_MARGIN
+    if game.ending != COUNT or abs(margin) > 1:
+        margin = game.outcome[side]
+    return (1 - _MARGIN_SHARE) * game.outcome[side] + _MARGIN_SHARE * margin
+
+
+@rule
+def _appraise(game: Record, side: int, judge: Record) -> float:
+    if game.over:
+        return _final_value(game, side)
+    write_inputs(game, judge)
+    return _forward(judge, judge) * (1 if side == mover(game) else -1)
+
+
+_look_ahead = alpha_beta(_appraise)
+
+
+@rule
+def value_of_move(game: Record, option: Record, depth: int, width: int, judge: Record, space: Space) -> float:
+    """For the mover, by the critic, after `depth` turns counting this one."""
+    line, levels, beams, gains = space
+    line[0] = game
+    move(line[0], option.kind, option.origin, option.target, option.convert)
+    return -_look_ahead(line, depth - 1, width, judge, levels, beams, gains)[0]

@@ -1,0 +1,75 @@
+"""The strength of the shipped networks, and the time that they take to move. Run it on an idle machine."""
+
+import argparse
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from dasolus.agents import load
+from dasolus.envs import dubh_solus_v0
+from dasolus.envs.dubh_solus.record import ASK, LAND
+from dasolus.evaluation import evaluate, exploitability
+
+from .common import REPORTING_SEED, Figure, measure
+
+SCRIPTED = ("random", "greedy", "search_fast", "builder", "raider", "trapper", "search")
+TARGETS = {("pretrained", "greedy"): 0.68, ("pretrained_search", "greedy"): 0.80, ("pretrained_search", "search"): 0.55}
+
+
+def _scores(agent: str, games: dict[str, int], glas: bool = False) -> Iterator[Figure]:
+    for opponent, count in games.items():
+        report = evaluate(
+            agent, opponent, game="dubh_solus", games=count, seed=REPORTING_SEED, game_options={"glas": glas}
+        )
+        least = -np.inf if glas else TARGETS.get((agent, opponent), -np.inf)
+        yield Figure(
+            f"{agent} against {opponent}{', glas' * glas}, {count} games", report.matches[0].overall.score, least
+        )
+
+
+def das() -> Iterator[Figure]:
+    yield Figure("das exploitability", exploitability(load("pretrained", "das")), most=0.02)
+
+
+def network() -> Iterator[Figure]:
+    yield from _scores("pretrained", dict.fromkeys(SCRIPTED, 500) | {"greedy": 2000})
+    yield from _scores("pretrained", {"greedy": 1000, "search": 500}, glas=True)
+
+
+def search() -> Iterator[Figure]:
+    yield from _scores(
+        "pretrained_search", dict.fromkeys((*SCRIPTED[1:], "pretrained"), 400) | {"greedy": 2000, "search": 1000}
+    )
+    yield from _scores("pretrained_search", {"greedy": 400, "search": 400}, glas=True)
+
+
+def timing() -> Iterator[Figure]:
+    """One game at a time, as in a user's own loop. A move takes in its questions, its pick and its landing."""
+    for name in ("pretrained", "pretrained_search"):
+        env, agent, seconds = dubh_solus_v0.env(), load(name, "dubh_solus"), [0.0]
+        for seed in range(6):
+            seconds = seconds if seed > 1 else [0.0]  # The first game compiles.
+            env.reset(seed=REPORTING_SEED + seed)
+            for _ in env.agent_iter():
+                view, _, over, _, _ = env.last()
+                start = time.perf_counter()
+                action = None if over else agent.act(view)
+                seconds[-1] += time.perf_counter() - start
+                seconds += [0.0] * (action is not None and LAND <= action < ASK)
+                env.step(action)
+        yield Figure(f"{name}, mean ms a move", 1000 * float(np.mean(seconds[:-1])), most=50)
+        yield Figure(f"{name}, longest move in ms", 1000 * max(seconds), most=50)
+
+
+def main() -> None:
+    measures = {each.__name__: each for each in (das, network, search, timing)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="+", choices=list(measures))
+    torch.set_num_threads(1)
+    measure(measures[target]() for target in parser.parse_args().targets)
+
+
+if __name__ == "__main__":
+    main()
