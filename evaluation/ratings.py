@@ -28,7 +28,9 @@ class Ratings:
 
     def difference(self, agent: int, anchor: int) -> Estimate:
         gap = float(self.fitted[agent] - self.fitted[anchor])
-        low, high = np.quantile(self.resampled[:, agent] - self.resampled[:, anchor], [0.025, 0.975]).tolist()
+        gaps = self.resampled[:, agent] - self.resampled[:, anchor]
+        # NumPy's default percentiles of a sample enclose a little less than they claim.
+        low, high = np.quantile(gaps, [0.025, 0.975], method="weibull").tolist()
         return Estimate(gap, min(low, gap), max(high, gap))
 
     def is_open_ended(self, agent: int, anchor: int) -> bool:
