@@ -5,10 +5,10 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from torch import Tensor, nn
 
-from ..envs.checks import InputError, Real, Settings, between, unknown
+from ..envs.checks import AnyCase, InputError, Real, Settings, between, tidy_name, unknown
 from ..envs.dubh_solus.board import HEPTAGON_SIZE, SHARES_POINT, TRIANGLES
 from ..envs.dubh_solus.cards import NUM_HANDS
 from ..envs.dubh_solus.features import FEATURES, GLOBAL_FEATURES, TRIANGLE_FEATURES
@@ -21,13 +21,17 @@ from .foreign import import_object, is_import_path
 MOVES = "moves"  # The name of the network that expert iteration trains.
 
 
+def _built_in_in_any_case(name: str) -> str:
+    return tidy_name(name) if tidy_name(name) in _BUILT_IN else name
+
+
 class NetworkSettings(Settings):
-    name: str = "default"
+    name: Annotated[str, AfterValidator(_built_in_in_any_case)] = "default"
     width: Annotated[int, between(1, 4096)] = 32
     depth: Annotated[int, between(1, 32)] = 1
     material_prior: Real = 0.0
     belief_head: bool = False
-    blank: tuple[str, ...] = ()
+    blank: tuple[Annotated[str, AnyCase], ...] = ()
     options: dict[str, Any] = Field(default_factory=dict)  # For users' own networks.
 
 

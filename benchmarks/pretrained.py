@@ -35,14 +35,14 @@ def das() -> Iterator[Figure]:
 
 def network() -> Iterator[Figure]:
     yield from _scores("pretrained", dict.fromkeys(SCRIPTED, 500) | {"greedy": 2000})
-    yield from _scores("pretrained", {"greedy": 1000, "search": 500}, glas=True)
+    yield from _scores("pretrained", {"greedy": 1000, "search": 300}, glas=True)
 
 
 def search() -> Iterator[Figure]:
     yield from _scores(
-        "pretrained_search", dict.fromkeys((*SCRIPTED[1:], "pretrained"), 400) | {"greedy": 2000, "search": 1000}
+        "pretrained_search", dict.fromkeys((*SCRIPTED[1:], "pretrained"), 300) | {"greedy": 2000, "search": 600}
     )
-    yield from _scores("pretrained_search", {"greedy": 400, "search": 400}, glas=True)
+    yield from _scores("pretrained_search", {"greedy": 400, "search": 300}, glas=True)
 
 
 def timing() -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings that replace the config's.")]
 GameOptions = Annotated[
@@ -16,3 +16,19 @@ def parse_options(settings: list[str] | None) -> dict[str, Any]:
     from ..envs.config_files import with_overrides
 
     return with_overrides({}, settings or ())
+
+
+def count_option(meaning: str) -> Any:
+    """An option for a large whole number, which reads `1e6` as configs do."""
+    return Option(parser=whole_number, metavar="N", help=meaning)
+
+
+def whole_number(text: str | int) -> int:
+    try:
+        number = float(text)
+    except ValueError:
+        number = float("nan")
+    # Past this, a float no longer holds every whole number.
+    if not number.is_integer() or abs(number) >= 2**53:
+        raise BadParameter(f"must be a whole number such as 2000, 1e6 or 1_000_000, not {text!r}")
+    return int(number)

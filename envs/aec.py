@@ -10,17 +10,18 @@ from .game import PLAYERS
 from .jit import Array
 from .table import Table
 
+_FIRST, _SECOND = PLAYERS
+
 
 class TurnEnv(Table, AECEnv):
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         self._deal(seed, options)
         self.agent_selection = PLAYERS[self._current.player]
-        self.rewards = dict.fromkeys(PLAYERS, 0.0)
-        self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
-        self.terminations = dict.fromkeys(PLAYERS, False)
-        self.truncations = dict.fromkeys(PLAYERS, False)
-        self.infos: dict[str, dict[str, Any]] = {player: {} for player in PLAYERS}
-        self._skip_agent_selection = None
+        self.rewards = {_FIRST: 0.0, _SECOND: 0.0}
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = {_FIRST: False, _SECOND: False}
+        self.truncations = self.terminations.copy()
+        self.infos: dict[str, dict[str, Any]] = {_FIRST: {}, _SECOND: {}}
 
     def observe(self, agent: str) -> dict[str, Array]:
         return self._current.observe(agent)
@@ -30,15 +31,27 @@ class TurnEnv(Table, AECEnv):
         if not self.agents:
             raise InputError("the game is over: call reset()")
         if self.terminations[self.agent_selection]:
-            self._was_dead_step(action)
+            self._leave(action)
             return
         self._play(state.action_id(action))
         if state.over:
             # The only rewards come now, so they are also all that each player has had since last acting.
-            self.rewards = dict(zip(PLAYERS, state.returns, strict=True))
-            self._cumulative_rewards = dict(self.rewards)
-            self.terminations = dict.fromkeys(PLAYERS, True)
+            first, second = state.returns
+            self.rewards = {_FIRST: first, _SECOND: second}
+            self._cumulative_rewards = self.rewards.copy()
+            self.terminations = {_FIRST: True, _SECOND: True}
             self.agent_selection = PLAYERS[1 - PLAYERS.index(self.agent_selection)]
         else:
             self.agent_selection = PLAYERS[state.player]
         self._show()
+
+    def _leave(self, action: Any) -> None:
+        """PettingZoo's `_was_dead_step` for two players who end together. Half of all calls in Das are these."""
+        if action is not None:
+            raise InputError("a player whose game is over must step with None")
+        agent = self.agent_selection
+        del self.terminations[agent], self.truncations[agent], self.infos[agent]
+        del self.rewards[agent], self._cumulative_rewards[agent]
+        self.agents.remove(agent)
+        for other in self.agents:
+            self.agent_selection, self.rewards[other] = other, 0.0

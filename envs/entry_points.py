@@ -3,7 +3,6 @@
 from typing import Any
 
 from .aec import TurnEnv
-from .batch import Batch
 from .game import Game
 from .game_state import GameState
 from .parallel import SimultaneousEnv
@@ -26,12 +25,6 @@ class EntryPoints:
     ) -> SimultaneousEnv:
         """A PettingZoo Parallel env."""
         return SimultaneousEnv(self._kind(options), render_mode, illegal, render_view)
-
-    def batch(
-        self, size: int, seed: int | None = 0, autoreset: bool = True, illegal: str = "forfeit", **options: Any
-    ) -> Batch:
-        """`size` games that step together."""
-        return Batch(self._kind(options), size, seed, autoreset, illegal)
 
     def rebuild_state(self, observation: Any, hidden: Any) -> GameState:
         """The state that one player's observation and `state.hidden(player)` describe."""

@@ -2,6 +2,7 @@
 
 import json
 import reprlib
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,12 @@ class _SavedState(Settings):
     chance: Seed
 
 
+@cache
+def _alone(action: int) -> Array:
+    """An action as kernels take it. They only read it, so one array serves every call."""
+    return np.array([action], np.int64)
+
+
 def _copy(records: Array) -> Array:
     """As bytes, since NumPy copies a record field by field."""
     return np.ndarray(records.shape, records.dtype, bytearray(records.tobytes()))
@@ -40,7 +47,7 @@ class GameState:
     @classmethod
     def start(cls, game: Game, source: Array, episode: int, fixed_chance: Any = None) -> Self:
         records = _copy(game.unstarted)
-        game.kernels.start(records, source, np.array([episode]))
+        game.kernels.start(records, source, np.array([episode], np.int64))
         if fixed_chance is not None:
             game.fix_chance(records, fixed_chance)
         return cls(game, records)
@@ -94,16 +101,16 @@ class GameState:
     @property
     def player(self) -> int:
         """The seat to act."""
-        return int(self.records["player"][0])
+        return self.records["player"].item()
 
     @property
     def over(self) -> bool:
-        return bool(self.records["over"][0])
+        return self.records["over"].item()
 
     @property
     def returns(self) -> list[float]:
         """Each seat's reward for the game. Zero until it is over."""
-        return [float(value) for value in self.records["returns"][0]]
+        return self.records["returns"].tolist()[0]
 
     def observe(self, player: str | int) -> dict[str, Array]:
         observations, masks = self.game.observe(self.records, _SEATS[seat_of(player)])
@@ -122,6 +129,8 @@ class GameState:
 
     def action_id(self, action: Any) -> int:
         """`action` as a plain int, if it is one of the game's ids at all."""
+        if type(action) is int and 0 <= action < self.game.num_actions:
+            return action
         if isinstance(action, np.ndarray) and action.shape == ():
             action = action.item()
         if not is_whole(action) or not 0 <= action < self.game.num_actions:
@@ -132,7 +141,7 @@ class GameState:
 
     def apply(self, action: Any, forfeit: bool = False) -> None:
         """Play one action. An illegal one raises and changes nothing or, with `forfeit`, loses the game."""
-        actions = np.array([self.action_id(action)], np.int64)
+        actions = _alone(self.action_id(action))
         kernels = self.game.kernels
         if not forfeit:
             if self.over:

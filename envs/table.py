@@ -124,7 +124,7 @@ class Table:
 
     @property
     def _current(self) -> GameState:
-        return self._states()[1]
+        return (self._started or self._states())[1]
 
     def _states(self) -> tuple[GameState, GameState]:
         if self._started is None:
@@ -133,8 +133,9 @@ class Table:
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         """Start a game. Bad input leaves the previous game and the random stream as they were."""
-        options = {} if options is None else options
-        if not isinstance(options, Mapping):
+        if options is None:
+            options = {}
+        elif not isinstance(options, Mapping):
             raise InputError(f"reset options must be a dict, not {type(options).__name__}")
         source, episode = self._stream, self._episode + 1
         if seed is not None:
@@ -145,7 +146,7 @@ class Table:
         else:
             chance = options.get(self.game.chance_option)
             first = GameState.start(self.game, source, episode, chance)
-            self._origin = {"chance": copy.deepcopy(chance)}
+            self._origin = {"chance": None if chance is None else copy.deepcopy(chance)}
         self._seed = self._seed if seed is None else seed
         self._stream, self._episode = source, episode
         self._started, self._actions = (first, first.clone()), []

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -38,8 +39,21 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_training_page_lists_every_config_and_key():
-    page, keys = text(ROOT / "docs" / "training.md"), []
+def test_every_package_and_its_files_are_in_the_wheel():
+    settings = tomllib.loads(text(ROOT / "pyproject.toml"))["tool"]["setuptools"]
+    packages = {path.parent for layer in (*LAYERS, "configs") for path in (ROOT / layer).rglob("__init__.py")}
+    shipped = set()
+    for folder in packages:
+        name = ".".join(["dasolus", *folder.relative_to(ROOT).parts])
+        assert name in settings["packages"]
+        patterns = ["*.py", *settings["package-data"]["*"], *settings["package-data"].get(name, [])]
+        shipped |= {path for pattern in patterns for path in folder.glob(pattern)}
+    present = {path for folder in packages for path in folder.rglob("*.*") if "__pycache__" not in path.parts}
+    assert present - shipped == set()
+
+
+def test_the_training_pages_list_every_config_and_key():
+    page, keys = "".join(text(ROOT / "docs" / f"{name}.md") for name in ("training", "learners", "pretrained")), []
     for key, value in load_config({"game": "das"}).resolved().items():
         is_section = isinstance(value, dict) and key not in ("game_options", "opponents")
         keys += [f"{key}.{inner}" for inner in value] if is_section else [key]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ..agents.networks import NetworkSettings, check_network
+from ..agents.networks import MOVES, NetworkSettings, check_network
 from ..agents.trust import refuse_code
 from ..envs.catalogue import game_name, make_game
 from ..envs.checks import AnyCase, InputError, Real, Seed, Settings, between, is_whole, tidy_name
@@ -20,6 +20,7 @@ from .expert.settings import ExpertSettings
 from .schedule import Schedule, Scheduled, Share, Weight
 
 SELF, PAST = "self", "past"
+MAX_LEARNING_RATE = 1e20  # Far past any that works, and short of overflowing the optimiser.
 MAX_ROLLOUT_BYTES = 16 * 2**30
 
 _Steps = Annotated[int, between(1, 10**12)]
@@ -107,6 +108,11 @@ class Config(Settings):
             raise InputError(f"ppo.magnet_weight needs algorithm: ppo. For {self.algorithm}, set it to 0")
         if (self.network.belief_head or self.network.blank) and self.algorithm == "sb3_maskable_ppo":
             raise InputError("network.belief_head and network.blank need a built-in algorithm, such as ppo")
+        if (self.network.name == MOVES) != (self.algorithm == "expert_iteration"):
+            raise InputError(f"algorithm: expert_iteration and network.name: {MOVES} work only with each other")
+        rates = self.ppo.learning_rate, self.expert.critic_learning_rate
+        if any(max(rate.start, rate.end) > MAX_LEARNING_RATE for rate in rates):
+            raise InputError(f"a learning rate must be at most {MAX_LEARNING_RATE:g}")
         if not any(self.opponents.values()):
             raise InputError("opponents needs at least one weight above zero")
         if self.ppo.num_envs * self.ppo.rollout_steps * game.num_features * 4 > MAX_ROLLOUT_BYTES:

@@ -14,7 +14,7 @@ from ..agents.networks import build_network
 from ..agents.neural import NeuralAgent
 from ..agents.opposition import reseed
 from ..envs.chance import derive_seed
-from ..envs.checks import InputError
+from ..envs.checks import InputError, TrainingError
 from .config import Config
 from .opponents import OpponentPool, frozen_copy, section
 
@@ -52,6 +52,14 @@ class Learner(ABC):
     @abstractmethod
     def _learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
         """The steps played, and the metrics."""
+
+    def _descend(self, loss: Tensor) -> None:
+        self.optimiser.zero_grad()
+        loss.backward()
+        norm = nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.max_grad_norm)
+        if not (loss + norm).isfinite():
+            raise TrainingError(f"the loss is not finite after {self.steps:,} steps: try a lower ppo.learning_rate")
+        self.optimiser.step()
 
     def state(self) -> dict[str, Tensor]:
         """All that resuming needs beside the agent's weights."""

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from ..agents.networks import Outputs
 from ..agents.neural import hand_log_chances, masked_log_softmax
-from ..envs.checks import TrainingError
 from .config import Config
 from .learner import Learner
 from .opponents import section
@@ -82,14 +81,6 @@ class OnPolicyLearner(Learner):
         outputs = Outputs(*self.network(features))
         log_chances = masked_log_softmax(outputs.logits, masks)
         return Minibatch(rows, situation, situations, repeats / len(rows), features, masks, outputs, log_chances)
-
-    def _descend(self, loss: Tensor) -> None:
-        self.optimiser.zero_grad()
-        loss.backward()
-        norm = nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.max_grad_norm)
-        if not (loss + norm).isfinite():
-            raise TrainingError(f"the loss is not finite after {self.steps:,} steps: try a lower ppo.learning_rate")
-        self.optimiser.step()
 
     def _sections(self) -> dict[str, Mapping[str, Tensor]]:
         return super()._sections() | {"games": self.collector.state()}

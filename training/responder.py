@@ -11,6 +11,7 @@ import numpy as np
 
 from ..agents.checkpoints import find_checkpoint
 from ..agents.loading import ROSTERS, load, split_manners
+from ..agents.networks import MOVES
 from ..envs.chance import derive_seed
 from ..envs.checks import InputError, tidy_name
 from ..envs.game import PLAYERS, Game
@@ -151,10 +152,12 @@ def _configs(
     for override in overrides:
         if (key := override.split("=")[0].split(".")[0].strip()) in _SET_HERE:
             raise InputError(f"{key} cannot be overridden in a responder's config: it follows from exploit's arguments")
-    values = load_config(f"{game.name}_responder").model_dump(mode="json")
+    network = None if start_from is None else load_neural(start_from, game.name, trust_code).settings
+    config = f"{game.name}_expert_responder" if network and network.name == MOVES else f"{game.name}_responder"
+    values = load_config(config).model_dump(mode="json")
     values |= {"game_options": game.option_values(), "opponents": {agent: 1}, "start_from": start_from}
-    if start_from is not None:
-        values["network"] = load_neural(start_from, game.name, trust_code).settings.model_dump(mode="json")
+    if network:
+        values["network"] = network.model_dump(mode="json")
         values["ppo"]["learning_rate"] = {end: rate / _GENTLER for end, rate in values["ppo"]["learning_rate"].items()}
     return [
         load_config(values | {"seat": player, "seed": derive_seed(seed, "responder", seat)}, overrides)

@@ -1,6 +1,5 @@
 """Collecting the learner's decisions from a batch of games."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +8,15 @@ from torch import Tensor
 
 from ..agents.networks import Outputs
 from ..agents.neural import NeuralAgent, masked_log_softmax
-from ..agents.opposition import NOBODY, Opposition
-from ..envs.batch import Batch, Step
-from ..envs.chance import derive_seed
 from ..envs.dubh_solus.beliefs import belief
 from ..envs.dubh_solus.cards import rows_of
-from ..envs.game import PLAYERS
 from ..envs.jit import Array
 from .advantages import advantages_by_seat
 from .config import Config
+from .games import LEARNER, TrainingGames
 from .opponents import OpponentPool
 from .situations import find_situations, sample_actions
 
-LEARNER = NOBODY
 _RECORDED = ("masks", "policies", "deck_odds", "situations", "actions", "log_chances", "opposing_hands")
 
 
@@ -62,14 +57,10 @@ class Rollout(NamedTuple):
     timeline: Timeline
 
 
-class Collector:
+class Collector(TrainingGames):
     def __init__(self, learner: NeuralAgent, pool: OpponentPool, config: Config) -> None:
-        self._learner, self._pool, self._config, settings = learner, pool, config, config.ppo
-        self.games = Batch(learner.game, settings.num_envs, derive_seed(config.seed, "games"), illegal="raise")
-        self.step: Step = self.games.reset()
-        self._opposition = Opposition(settings.num_envs)
-        self._seating = np.full((settings.num_envs, 2), LEARNER)  # [game, seat]: that, or an index into the pool
-        self._seat_new_games(np.arange(settings.num_envs), np.random.default_rng(config.seed))
+        super().__init__(pool, config)
+        self._learner, settings = learner, config.ppo
         # By far the largest array, so it is allocated once.
         rows = settings.num_envs * settings.rollout_steps
         self._features = torch.empty(rows, learner.game.num_features, device=learner.device)
@@ -83,9 +74,9 @@ class Collector:
         recorded: dict[str, list[Array]] = {name: [] for name in _RECORDED}
         game_returns, step, self._situations = [], self.step, 0
         for time in range(settings.rollout_steps):
-            actors = self._seating[np.arange(settings.num_envs), step.player]
+            actors = self.actors()
             seats[time], deciding[time] = step.player, actors == LEARNER
-            actions = self._opposition.act(self._pool.agents, actors, step, self._config.seed)
+            actions = self._opposing_actions(actors)
             if len(rows := np.flatnonzero(deciding[time])):
                 actions[rows], values[time, rows] = self._decide(rows, recorded, random)
             self.games.step(actions, out=step)
@@ -128,24 +119,3 @@ class Collector:
             recorded["deck_odds"].append(belief(seen).astype(np.float32))
             recorded["opposing_hands"].append(rows_of(self.games.hidden(self.step.player)[rows]))
         return actions, outputs.value.cpu().numpy()[situation]
-
-    def _seat_new_games(self, games: Array, random: np.random.Generator) -> None:
-        """In self-play the learner takes both seats."""
-        weights = np.array([self._pool.self_weight, *self._pool.weights])
-        opponents = LEARNER + random.choice(len(weights), len(games), p=weights / weights.sum())
-        seat = self._config.seat
-        seats = PLAYERS.index(seat) if seat in PLAYERS else random.integers(2, size=len(games))
-        self._seating[games, seats], self._seating[games, 1 - seats] = LEARNER, opponents
-        self._opposition.begin(self._pool.agents, games, opponents, random)
-
-    def state(self) -> dict[str, Tensor]:
-        arrays = self.games.snapshot() | {"seating": self._seating}
-        return {name: torch.from_numpy(array) for name, array in arrays.items()}
-
-    def restore(self, state: Mapping[str, Tensor]) -> None:
-        arrays = {name: tensor.numpy() for name, tensor in state.items()}
-        self._seating[:] = arrays.pop("seating")
-        self.step = self.games.restore(arrays)
-        # An opponent's memory of its game was not saved, so it starts afresh.
-        everyone, random = np.arange(len(self._seating)), np.random.default_rng(self._config.seed)
-        self._opposition.begin(self._pool.agents, everyone, self._seating.max(axis=1), random)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..arguments import GameOptions, Json, TrustCode, parse_options
+from ..arguments import GameOptions, Json, TrustCode, count_option, parse_options
 from ..cluster import Ray, RayAddress, where
 from ..output import as_json, say
 
@@ -23,7 +23,7 @@ def evaluate(
     ],
     game: Annotated[str | None, Option(help="das or dubh_solus, unless an agent settles it.")] = None,
     against: Against = None,
-    games: Annotated[int, Option(help="Games against each opponent, played in pairs.")] = 1000,
+    games: Annotated[int, count_option("Games against each opponent, played in pairs.")] = 1000,
     seed: int = 0,
     option: GameOptions = None,
     honesty: Annotated[bool, Option("--honesty", help="Also measure one agent's questions and lies.")] = False,

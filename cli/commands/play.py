@@ -7,15 +7,12 @@ from typer import Argument, Option
 
 from ..arguments import GameOptions, TrustCode, parse_options
 
-# Both games must have an agent of this name.
-DEFAULT_OPPONENT = "random"
-
 
 def play(
     game: Annotated[str, Argument(help="das or dubh_solus.")],
     against: Annotated[
         str, Option(metavar="AGENT", help="A name, a checkpoint, a run folder or package.module:factory.")
-    ] = DEFAULT_OPPONENT,
+    ] = "pretrained",
     seat: Annotated[
         str, Option(help="Yours: host or guest, bright or dark, 0 or 1, or random.", show_default="host or bright")
     ] = "0",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..arguments import TrustCode
+from ..arguments import TrustCode, count_option
 from ..output import say
 from .evaluate import Against, opponent_names
 
@@ -14,7 +14,7 @@ def report(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or folders of them such as a sweep's.")],
     out: Annotated[Path | None, Option(help="The report's folder. By default, one under runs/.")] = None,
     against: Against = None,
-    games: Annotated[int, Option(help="Games in each match, played in pairs.")] = 200,
+    games: Annotated[int, count_option("Games in each match, played in pairs.")] = 200,
     seed: int = 0,
     trust_code: TrustCode = False,
 ) -> None:

@@ -51,7 +51,7 @@ def test_a_stopped_sweep_goes_on_to_the_same_results(swept, tmp_path):
 
 
 def test_a_run_that_fails_does_not_stop_the_others(dasolus):
-    command = "sweep", "das", *SHORT, "--seeds", 7, "--vary", "ppo.learning_rate=1e30,1e-3", "--out", "s"
+    command = "sweep", "das", *SHORT, "--seeds", 7, "--vary", "ppo.learning_rate=1e19,1e-3", "--out", "s"
     status, text, error = dasolus(*command)
     assert status == 1
     assert "Against random" in text and "Finished s/2_learning_rate-0.001/seed_7" in error

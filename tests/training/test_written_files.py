@@ -9,7 +9,7 @@ import typer
 from training_helpers import TINY, same_weights
 from typer.testing import CliRunner
 
-from dasolus.cli.whole_numbers import whole_number
+from dasolus.cli.arguments import whole_number
 from dasolus.envs import InputError
 from dasolus.envs.config_files import dump_config, parse_yaml
 from dasolus.envs.stored import write_atomically

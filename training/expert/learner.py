@@ -5,11 +5,10 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...agents.dubh_solus.learned.network import MoveNetwork
 from ...agents.dubh_solus.learned.policy import move_scores
-from ...envs.checks import TrainingError
 from ...envs.jit import Array
 from ..config import Config
 from ..games import LEARNER
@@ -95,14 +94,6 @@ class ExpertIteration(Learner):
                 self._descend(loss)
                 losses.append(loss.item())
         return float(np.mean(losses))
-
-    def _descend(self, loss: Tensor) -> None:
-        self.optimiser.zero_grad()
-        loss.backward()
-        norm = nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.max_grad_norm)
-        if not (loss + norm).isfinite():
-            raise TrainingError(f"the loss is not finite after {self.steps:,} steps: try a lower ppo.learning_rate")
-        self.optimiser.step()
 
     def _sections(self) -> dict[str, Mapping[str, Tensor]]:
         return super()._sections() | {"games": self.turns.state()}

@@ -22,8 +22,8 @@ from .policy import frozen_scores, list_scored_moves, positions
 class GuidedSettings(Settings):
     moves: Annotated[int, between(1, 256)] = 12
     hands: Annotated[int, between(1, 256)] = 4
-    depth: Annotated[int, between(1, MAX_DEPTH)] = 2
-    width: Annotated[int, between(1, MAX_BEAM)] = 6
+    depth: Annotated[int, between(1, MAX_DEPTH)] = 3
+    width: Annotated[int, between(1, MAX_BEAM)] = 4
     prior: Real = 0.005
 
 
