@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from ....envs.chance import below, branch, uniform
-from ....envs.checks import Real, Settings, between
+from ....envs.checks import Settings, between
 from ....envs.dubh_solus.beliefs import belief
 from ....envs.dubh_solus.cards import NUM_HANDS
-from ....envs.dubh_solus.record import ANSWER_NO, ANSWERING, PASS
+from ....envs.dubh_solus.record import ANSWER_NO, ANSWERING, LANDING, PASS
 from ....envs.game import Game
-from ....envs.jit import Array, kernel
+from ....envs.jit import Array, Record, kernel, rule
 from ..lookahead import MAX_BEAM, MAX_DEPTH, Space, new_space
 from ..moves import MAX_MOVES, MOVE, keep_best
 from ..search import Searcher
@@ -18,13 +18,14 @@ from .critic import value_of_move
 from .network import MoveNetwork
 from .policy import frozen_scores, list_scored_moves, positions
 
+_PRIOR = 0.01  # What a logit of the policy is worth in value. It settles close calls.
+
 
 class GuidedSettings(Settings):
-    moves: Annotated[int, between(1, 256)] = 12
-    hands: Annotated[int, between(1, 256)] = 4
-    depth: Annotated[int, between(1, MAX_DEPTH)] = 3
-    width: Annotated[int, between(1, MAX_BEAM)] = 4
-    prior: Real = 0.005
+    moves: Annotated[int, between(1, 256)] = 24
+    hands: Annotated[int, between(1, 256)] = 6
+    depth: Annotated[int, between(1, MAX_DEPTH)] = 4
+    width: Annotated[int, between(1, MAX_BEAM)] = 6
 
 
 class GuidedSearch(Searcher):
@@ -42,7 +43,6 @@ class GuidedSearch(Searcher):
             frozen_scores(self._network, observations),
             belief(observations),
             (settings.moves, settings.hands, settings.depth, settings.width),
-            float(settings.prior),
             self._judge,
             np.zeros(MAX_MOVES, MOVE),
             new_space(),
@@ -59,7 +59,6 @@ def _search_rows(
     scores: Array,
     beliefs: Array,
     limits: tuple[int, int, int, int],
-    prior: float,
     judge: Array,
     moves: Array,
     space: Space,
@@ -67,23 +66,40 @@ def _search_rows(
 ) -> None:
     candidates, hands, depth, width = limits
     for row in range(len(games)):
-        game = games[row]
+        game, key = games[row], branch(keys[row], 0)
         if game.phase == ANSWERING:
-            actions[row] = ANSWER_NO + below(branch(keys[row], 0), 2)
+            actions[row] = ANSWER_NO + below(key, 2)
             continue
-        count = keep_best(moves, list_scored_moves(game, masks[row], scores[row], moves), candidates)
-        if count == 0:
-            actions[row] = PASS
-            continue
+        count = list_scored_moves(game, masks[row], scores[row], moves)
+        count = keep_best(moves, count, (candidates + 1) // 2 if game.phase == LANDING else candidates)
         for index in range(count):
-            moves[index].value *= prior
-        # Evenly spaced draws, so that each hand is searched once and weighed by the draws that fell on it.
-        passed, drawn = uniform(branch(keys[row], 0)), 0
-        for hand in range(NUM_HANDS):
-            passed += beliefs[row, hand] * hands
-            if int(passed) > drawn:
-                game.hand[1 - game.player], share, drawn = hand, (int(passed) - drawn) / hands, int(passed)
-                for index in range(count):
-                    moves[index].value += share * value_of_move(game, moves[index], depth, width, judge[0], space)
-        keep_best(moves, count, 1)
-        actions[row] = moves[0].action
+            moves[index].value *= _PRIOR
+        # After each depth the worse half drops out. Adding up the depths evens out the critic's errors.
+        for turns in range(1, depth + 1):
+            if count > 1:
+                _add_values(
+                    game, moves[:count], beliefs[row], (hands, turns, width), branch(key, turns), judge[0], space
+                )
+                count = keep_best(moves, count, max(count // 2, 2))
+        actions[row] = moves[0].action if count else PASS
+
+
+@rule
+def _add_values(
+    game: Record,
+    moves: Array,
+    chances: Array,
+    limits: tuple[int, int, int],
+    key: np.uint64,
+    judge: Record,
+    space: Space,
+) -> None:
+    """The draws are evenly spaced, and a hand is searched once however many of them fall on it."""
+    hands, depth, width = limits
+    passed, drawn = uniform(key), 0
+    for hand in range(NUM_HANDS):
+        passed += chances[hand] * hands
+        if int(passed) > drawn:
+            game.hand[1 - game.player], share, drawn = hand, (int(passed) - drawn) / hands, int(passed)
+            for index in range(len(moves)):
+                moves[index].value += share * value_of_move(game, moves[index], depth, width, judge, space)
