@@ -18,9 +18,9 @@ from dasolus.training.learner import Learner
 from .common import REPORTING_SEED, print_table
 
 BASELINE, SCORE, MOST_RATIO = "dubh_solus_sb3", 0.40, 1 / 3
-GAMES, SCREENING_GAMES, SCREENING_SCORE = 1000, 100, 0.33
-# Checks come after each tenth more of training, so that fast and slow learners are timed as finely.
-FIRST_CHECK, CHECK_GROWTH = 50_000, 1.1
+GAMES, SCREENING_GAMES, SCREENING_SCORE = 600, 100, 0.35
+# The gaps between checks grow with the steps, so that fast and slow learners are timed as finely.
+FIRST_CHECK, GROWTH, GROWTH_WHILE_FAR, FAR_SCORE = 50_000, 1.1, 1.4, 0.2
 
 
 class Arrival(NamedTuple):
@@ -46,9 +46,9 @@ def time_to_score(config: str, seed: int, clock: Callable[[], float]) -> Arrival
         learner.update()
         seconds += clock() - start
         if learner.steps >= next_check:
-            next_check = learner.steps * CHECK_GROWTH
-            promising = _score(learner, SCREENING_GAMES, REPORTING_SEED + 1).mean >= SCREENING_SCORE
-            if promising and (score := _score(learner, GAMES, REPORTING_SEED)).mean >= SCORE:
+            rough = _score(learner, SCREENING_GAMES, REPORTING_SEED + 1).mean
+            next_check = learner.steps * (GROWTH_WHILE_FAR if rough < FAR_SCORE else GROWTH)
+            if rough >= SCREENING_SCORE and (score := _score(learner, GAMES, REPORTING_SEED)).mean >= SCORE:
                 return Arrival(seconds, learner.steps, score)
     return Arrival(float("inf"), learner.steps, None)
 

@@ -1,11 +1,10 @@
-# Makes the `pretrained` Das agent. Sampling noise limits `das`, so this averages over more games, with less entropy.
+# Makes the `pretrained` Das agent, after: dasolus train das_warm_up --out runs/das_warm_up
+# Near an equilibrium the limit is sampling noise, so this run keeps the plain mean of all its weights.
 format_version: 1
 extends: das
-seed: 1
-total_steps: 180_000_000
-ppo:
-  learning_rate: {start: 4e-3, end: 3e-4}
-  entropy: {start: 0.008, end: 0.003}
-  average_rate: 0.001
+seed: 2
+start_from: runs/das_warm_up
+total_steps: 150_000_000
+ppo: {learning_rate: 1.8e-3, entropy: 0.005, average_rate: 1e-6}
 evaluation: {every_steps: 10_000_000}
 checkpoints: {every_steps: 10_000_000}

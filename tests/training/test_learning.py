@@ -77,7 +77,7 @@ def test_discounting_counts_a_seats_own_decisions():
 
 @pytest.mark.parametrize("name", shipped_names())
 def test_every_shipped_config_trains_and_loads(name, tmp_path):
-    run = train(name, [*TINY, "total_steps=256", "evaluation.against=[]"], tmp_path)
+    run = train(name, [*TINY, "total_steps=256", "evaluation.against=[]", "start_from=null"], tmp_path)
     assert load(run).game.options == load_config(name).make_game().options
     assert np.isfinite(read_metrics(run)[-1]["policy_loss"])
 
