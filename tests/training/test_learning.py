@@ -79,7 +79,8 @@ def test_discounting_counts_a_seats_own_decisions():
 def test_every_shipped_config_trains_and_loads(name, tmp_path):
     run = train(name, [*TINY, "total_steps=256", "evaluation.against=[]", "start_from=null"], tmp_path)
     assert load(run).game.options == load_config(name).make_game().options
-    assert np.isfinite(read_metrics(run)[-1]["policy_loss"])
+    losses = [value for name, value in read_metrics(run)[-1].items() if name.endswith("loss")]
+    assert losses and np.isfinite(losses).all()
 
 
 @pytest.mark.parametrize("config", ["das", "das_sb3"])
@@ -96,6 +97,8 @@ def test_the_magnet_holds_the_policy_back_and_the_entropy_weight_follows_its_sch
     settings = [
         *TINY,
         "total_steps=8192",
+        "evaluation={every_steps: 1e9, against: []}",
+        "checkpoints.every_steps=1e9",
         "ppo.magnet_rate=0",
         "ppo.learning_rate=0.02",
         "ppo.entropy={start: 0.004, end: 0}",
