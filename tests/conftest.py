@@ -1,6 +1,10 @@
+import signal
 import sys
 
 import pytest
+
+# A suite started in the background inherits an ignored Ctrl-C, and the tests that send one would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

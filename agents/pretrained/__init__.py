@@ -1,4 +1,4 @@
-"""The networks that ship. Each folder here is a checkpoint, with the config that made it."""
+"""The networks that ship. Each folder here is the last checkpoint of the config `<its name>_pretrained`."""
 
 import os
 from pathlib import Path

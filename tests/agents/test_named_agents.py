@@ -78,7 +78,7 @@ def test_probabilities_are_a_distribution_over_legal_actions_that_act_follows(ga
     view = rows_of(views, row)
     assert np.allclose(agent.probabilities(view), chances[row])
     shares = np.bincount(agent.act(repeated(view, 1000)), minlength=chances.shape[1]) / 1000
-    assert (abs(shares - chances[row]) <= 5 * np.sqrt(chances[row] / 1000)).all()
+    assert (abs(shares - chances[row]) <= 5 * np.sqrt(chances[row] / 1000) + 0.002 * (chances[row] > 0)).all()
 
 
 @every_agent

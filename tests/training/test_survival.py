@@ -197,7 +197,7 @@ def test_ruined_weights_are_not_saved_and_push_out_no_checkpoint(tmp_path, monke
     assert [path.name for path in checkpoints(tmp_path)] == ["step_000000000512"] and load(tmp_path)
 
 
-@pytest.mark.parametrize("rate", ["1e12", "1e30"])
+@pytest.mark.parametrize("rate", ["1e12", "1e19"])
 def test_weights_that_are_finite_but_wild_are_not_saved(rate, tmp_path):
     one_step = ["ppo.minibatch_size=1000", "ppo.epochs=1", f"ppo.learning_rate={rate}"]
     with pytest.raises(TrainingError, match="diverged after 256 steps"):

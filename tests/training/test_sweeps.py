@@ -55,7 +55,7 @@ def test_a_run_that_fails_does_not_stop_the_others(dasolus):
     status, text, error = dasolus(*command)
     assert status == 1
     assert "Against random" in text and "Finished s/2_learning_rate-0.001/seed_7" in error
-    assert "Error: s/1_learning_rate-1e_30/seed_7: the loss" in error
+    assert "Error: s/1_learning_rate-1e_19/seed_7: the loss" in error
     status, _, error = dasolus(*command)
     assert status == 2 and "continue it with --resume" in error
     settings = json.loads(dasolus("sweep", "--resume", "s", "--json")[1])["settings"]
