@@ -38,13 +38,12 @@ class ExpertIteration(Learner):
         critic_group["lr"] = expert.critic_learning_rate.at(progress)
         if progress < expert.drill_share:
             course = drill(self.acting.game, self.critic.compiled(), expert.exploration, self._keys(random))
-            steps, metrics = _ACTIONS_A_TURN * course.best.size, {}
-        else:
-            rate = self.settings.learning_rate.at((progress - expert.drill_share) / (1 - expert.drill_share))
-            policy_group["lr"], before = rate, self.turns.actions_played
-            course, metrics = self._play_lessons(random)
-            steps, metrics = self.turns.actions_played - before, metrics | {"learning_rate": rate}
-        return steps, metrics | {"value_loss": self._improve_critic(course, random)}
+            return _ACTIONS_A_TURN * course.best.size, {"value_loss": self._improve_critic(course, random)}
+        rate = self.settings.learning_rate.at((progress - expert.drill_share) / (1 - expert.drill_share))
+        policy_group["lr"], before = rate, self.turns.actions_played
+        course, metrics = self._play_lessons(random)
+        metrics |= {"learning_rate": rate, "value_loss": self._improve_critic(course, random)}
+        return self.turns.actions_played - before, metrics
 
     def _keys(self, random: np.random.Generator) -> Array:
         return random.integers(2**64, size=self.settings.num_envs, dtype=np.uint64)
