@@ -1,6 +1,7 @@
 """How a batch scales with threads and with its size. `benchmarks.speed` runs this too.
 
 Only `step` is timed, returning new arrays as it does by default. Between steps, one thread draws uniform legal actions.
+The first steps are left out: they pay once for the memory that later ones reuse.
 """
 
 import sys
@@ -18,7 +19,7 @@ from .sampler import sample_each
 
 # Short games of Dubh Solus, so that the steps timed take in endings and new deals.
 GAMES = {"Dubh Solus": (dubh_solus_v0, {"turn_limit": 10}), "Das": (das_v0, {})}
-STEPS, ROUNDS = 60, 3
+WARM_UP, STEPS, ROUNDS = 3, 60, 3
 THREADED_SIZES = {"Dubh Solus": 8192, "Das": 65_536}
 SIZES = (1000, 10_000, 100_000)
 LEAST_GAIN, MOST_SLOWING, MOST_MEMORY_GROWTH = 1.6, 2, 1.1
@@ -34,26 +35,27 @@ def race_threads(module: Any, options: dict[str, Any], size: int) -> tuple[float
     """Seconds spent sampling, stepping with one thread and stepping with two. Both play the same actions."""
     one, two = (module.batch(size, seed=0, threads=threads, **options) for threads in (1, 2))
     step, _ = one.reset(), two.reset()
-    sampling = alone = shared = 0.0
-    for _ in range(STEPS):
+    seconds = []
+    for _ in range(WARM_UP + STEPS):
         actions, first = timed(sample_each, step.action_mask)
         step, second = timed(one.step, actions)
         twin, third = timed(two.step, actions)
-        sampling, alone, shared = sampling + first, alone + second, shared + third
+        seconds.append((first, second, third))
         if not all(np.array_equal(getattr(step, name), getattr(twin, name)) for name in _COMPARED):
             sys.exit("two threads gave other results than one")
     if not np.array_equal(one.state(), two.state()):
         sys.exit("two threads reached other states than one")
+    sampling, alone, shared = np.sum(seconds[WARM_UP:], axis=0)
     return sampling, alone, shared
 
 
 def seconds_for_a_game_step(module: Any, options: dict[str, Any], size: int, steps: int = STEPS) -> float:
     games = module.batch(size, seed=0, **options)
-    step, total = games.reset(), 0.0
-    for _ in range(steps):
+    step, times = games.reset(), []
+    for _ in range(WARM_UP + steps):
         step, seconds = timed(games.step, sample_each(step.action_mask))
-        total += seconds
-    return total / steps / size
+        times.append(seconds)
+    return sum(times[WARM_UP:]) / steps / size
 
 
 def bytes_for_a_game(module: Any, options: dict[str, Any], size: int) -> float:

@@ -1,8 +1,7 @@
 """Many games stepped at once."""
 
-import math
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,8 @@ from .spares import Spares
 from .table import ILLEGAL_MODES
 
 MAX_BATCH, MAX_THREADS = 1_000_000, 256
-# A large batch is stepped in blocks of about this size, so that each kernel finds its games still in the CPU's cache.
-_BLOCK_BYTES = 4_000_000
+# Threads take blocks as they come free, so that a slow core holds up little.
+_BLOCKS_A_THREAD = 4
 _INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)
 _COUNTERS = ("chance", "streams", "episodes")
 
@@ -57,10 +56,9 @@ class Step:
         return final
 
 
-def _blocks(game: Game, size: int, threads: int) -> list[slice]:
-    """Equal runs of games, as many for each thread."""
-    total_bytes = size * (game.record.itemsize + 2 * game.layout.size + game.num_actions)
-    count = min(threads * math.ceil(total_bytes / _BLOCK_BYTES / threads), size)
+def _blocks(size: int, threads: int) -> list[slice]:
+    """Equal runs of games."""
+    count = 1 if threads == 1 else min(threads * _BLOCKS_A_THREAD, size)
     return [slice(size * index // count, size * (index + 1) // count) for index in range(count)]
 
 
@@ -81,7 +79,7 @@ class Batch:
         self.autoreset = bool(autoreset)
         self.illegal = one_of("value of illegal", illegal, ILLEGAL_MODES)
         self.threads = whole_between("threads", threads, 1, MAX_THREADS)
-        self._blocks = _blocks(game, self.size, self.threads)
+        self._blocks = _blocks(self.size, self.threads)
         self._crew = Crew(min(self.threads, len(self._blocks)))
         self._spares = Spares()
         self._streams = branches(stream(seed, "env"), np.arange(self.size))
@@ -195,24 +193,16 @@ class Batch:
         else:
             vars(out).pop("final_observation", None)
             vars(out).pop("final_state", None)
-        # Games that were already over are not paid again.
-        out.done[:] = False if self.autoreset else self._records["over"]
         return out
 
     def _report(self, step: Step, actions: Array | None = None, active: Array | None = None) -> Step:
         """Play the actions, if there are any, and fill in `step`."""
-        self._crew.share(partial(self._report_block, step, actions, active), self._blocks)
+        if actions is None:
+            actions, active = np.zeros(self.size, np.int64), ~self._everyone
+        given = self._records, actions, active, self._streams, self._episodes, self.autoreset
+        written = step.rewards, step.done, step._ended, step.player, step.observation, step.action_mask
+        self._crew.share(lambda block: self.game.kernels.step(block.start, block.stop, *given, *written), self._blocks)
         return step
-
-    def _report_block(self, step: Step, actions: Array | None, active: Array | None, block: slice) -> None:
-        kernels, records, players = self.game.kernels, self._records[block], step.player[block]
-        if actions is not None and active is not None:
-            kernels.advance(records, actions[block], active[block])
-        streams, episodes, ended = self._streams[block], self._episodes[block], step._ended[block]
-        kernels.collect(
-            records, streams, episodes, self.autoreset, step.rewards[block], step.done[block], ended, players
-        )
-        kernels.observe(records, players, step.observation[block], step.action_mask[block])
 
     def _one_each(self, name: str, given: Any, kinds: str) -> Array:
         array = as_array(given)

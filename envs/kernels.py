@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .chance import branch
-from .jit import Array, Record, kernel
+from .jit import Array, Record, kernel, rule
+from .prefetch import prefetch
 
 
 class Kernels(NamedTuple):
@@ -17,10 +18,16 @@ class Kernels(NamedTuple):
     first_illegal: Callable[[Array, Array, Array], int]
     advance: Callable[[Array, Array, Array], None]
     forfeit_both: Callable[[Array], None]
-    collect: Callable[..., None]
+    step: Callable[..., None]
     observe: Callable[[Array, Array, Array, Array], None]
     hidden: Callable[[Array, Array, Array], None]
     rebuild: Callable[[Array, Array, Array], None]
+
+
+@rule
+def _clear(row: Array) -> None:
+    for place in range(len(row)):
+        row[place] = 0
 
 
 def build_kernels(
@@ -61,8 +68,12 @@ def build_kernels(
         forfeit(games[0], True, True)
 
     @kernel
-    def collect(
+    def step(
+        first: int,
+        last: int,
         games: Array,
+        actions: Array,
+        active: Array,
         streams: Array,
         episodes: Array,
         autoreset: bool,
@@ -70,13 +81,22 @@ def build_kernels(
         done: Array,
         ended: Array,
         players: Array,
+        observations: Array,
+        masks: Array,
     ) -> None:
-        """Pay the games that have just ended, keep their last states, and start their next episodes."""
-        for index in range(len(games)):
-            game = games[index]
-            newly_over = game.over and not done[index]
+        """`advance`, pay and restart the games that end, and `observe`: in one pass, which reads each record once."""
+        for index in range(first, last):
+            prefetch(games[min(index + 1, last - 1)])
+            game, observation, mask = games[index], observations[index], masks[index]
+            was_over = game.over
+            if active[index] and not was_over:
+                if is_legal(game, actions[index]):
+                    play(game, actions[index])
+                else:
+                    forfeit(game, game.player == 0, game.player == 1)
             for seat in range(2):
-                rewards[index, seat] = game.returns[seat] if newly_over else 0
+                # Games that were already over are not paid again.
+                rewards[index, seat] = game.returns[seat] if game.over and (autoreset or not was_over) else 0
             done[index] = game.over
             if game.over:
                 ended[index] = game
@@ -84,15 +104,18 @@ def build_kernels(
                     episodes[index] += 1
                     begin(game, branch(streams[index], episodes[index]))
             players[index] = game.player
+            _clear(observation)
+            _clear(mask)
+            write_observation(game, game.player, observation)
+            if not game.over:
+                write_mask(game, mask)
 
     @kernel
     def observe(games: Array, seats: Array, observations: Array, masks: Array) -> None:
         for index in range(len(games)):
             game, seat, observation, mask = games[index], seats[index], observations[index], masks[index]
-            for place in range(len(observation)):
-                observation[place] = 0
-            for action in range(len(mask)):
-                mask[action] = 0
+            _clear(observation)
+            _clear(mask)
             write_observation(game, seat, observation)
             if seat == game.player and not game.over:
                 write_mask(game, mask)
@@ -107,4 +130,4 @@ def build_kernels(
         for index in range(len(games)):
             restore(games[index], observations[index], parts[index])
 
-    return Kernels(start, first_illegal, advance, forfeit_both, collect, observe, hidden, rebuild)
+    return Kernels(start, first_illegal, advance, forfeit_both, step, observe, hidden, rebuild)
