@@ -10,7 +10,9 @@ from ..core.errors import IllegalActionError, InputError
 from ..core.extras import require
 from ..core.jit import Array
 from ..core.rng import stream
+from ..core.yaml_files import parse_yaml
 from ..envs.das.game import Das
+from ..envs.dubh_solus.deals import HandSet
 from ..envs.dubh_solus.game import DubhSolus
 from ..envs.game import PLAYERS, Game, seat_of
 from .openspiel_trees import UNSEEN, DasNode, DubhSolusNode, Node
@@ -37,19 +39,16 @@ class SpielGame(pyspiel.Game):
         parameters = self.default_parameters() | dict(params or {})
         self.rules = self.kind(self._options(parameters))
         self.root = self.node_type.root(self.rules)
-        # No game pays less than a forfeit.
-        forfeited = self.root.state.clone()
-        self.rules.kernels.forfeit_both(forfeited.records)
         info = pyspiel.GameInfo(
             num_distinct_actions=self.rules.num_actions,
             max_chance_outcomes=self.node_type.max_chance_outcomes,
             num_players=2,
-            min_utility=forfeited.returns[0],
-            max_utility=-forfeited.returns[0],
+            min_utility=-self.rules.widest_return,
+            max_utility=self.rules.widest_return,
             utility_sum=0.0 if self.rules.is_zero_sum else None,
             max_game_length=self.node_type.max_decisions(self.rules),
         )
-        super().__init__(self.game_type(self.rules.is_zero_sum), info, parameters)
+        super().__init__(self.game_type(self.rules.is_zero_sum), info, self._storable(parameters))
 
     def __reduce__(self) -> tuple[type["SpielGame"], tuple[dict[str, Any]]]:
         return type(self), (self.get_parameters(),)
@@ -60,6 +59,10 @@ class SpielGame(pyspiel.Game):
 
     @staticmethod
     def _options(parameters: dict[str, Any]) -> dict[str, Any]:
+        return parameters
+
+    def _storable(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """In a form that OpenSpiel's game strings can hold."""
         return parameters
 
     @classmethod
@@ -116,6 +119,33 @@ class SpielDas(SpielGame):
 
 class SpielDubhSolus(SpielGame):
     kind, node_type, title = DubhSolus, DubhSolusNode, DubhSolus.title
+
+    @staticmethod
+    def _options(parameters: dict[str, Any]) -> dict[str, Any]:
+        return parameters | {"deal": _parse_deal(parameters["deal"])}
+
+    def _storable(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        deal = self.rules.options.deal
+        return parameters | {"deal": ";".join(map(_hands_text, deal.values() if isinstance(deal, dict) else [deal]))}
+
+
+def _hands_text(hands: HandSet) -> str:
+    return hands if isinstance(hands, str) else "+".join(":".join(map(str, hand)) for hand in hands)
+
+
+def _parse_deal(text: Any) -> Any:
+    """A game string can hold no commas, so `2:1:1:1+3:0:1:1;even` is two hands for Bright, and a set for Dark."""
+    if not isinstance(text, str):
+        return text
+    if text.lstrip().startswith(("[", "{")):
+        return parse_yaml(text, "the parameter deal")
+    sets = [
+        [parse_yaml(f"[{hand.replace(':', ',')}]", "the parameter deal") for hand in side.split("+")]
+        if ":" in side
+        else side
+        for side in text.split(";", 1)
+    ]
+    return dict(zip(DubhSolus.seat_names, sets, strict=True)) if len(sets) == 2 else sets[0]
 
 
 class SpielState(pyspiel.State):

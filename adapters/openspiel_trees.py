@@ -5,7 +5,6 @@ The kernels draw chance for themselves. A node overwrites each such draw before 
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from math import comb
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -15,13 +14,13 @@ from ..core.rng import branches, stream
 from ..envs.das import rules as das_rules
 from ..envs.das.game import sensing_probs
 from ..envs.das.text import column_names
-from ..envs.dubh_solus.cards import HANDS, NUM_HANDS, SUIT_SIZE, SUITS, WAYS_TO_DEAL, rows_of
+from ..envs.dubh_solus.cards import HANDS, NUM_HANDS, SUITS, rows_of
+from ..envs.dubh_solus.deals import allowed_hands, ways_to_deal
 from ..envs.game import Game
 from ..envs.game_state import GameState
 
 UNSEEN = -1
 _HOST_ROLL, _GUEST_ROLL, _SENSING, _LAYOUT, _DEAL = "host's roll", "guest's roll", "sensing", "layout", "deal"
-_WAYS_TO_DEAL_FIRST = np.array([np.prod([comb(SUIT_SIZE, count) for count in hand]) for hand in HANDS])
 
 
 class Secret(NamedTuple):
@@ -206,7 +205,8 @@ class DubhSolusNode(Node):
         return super().observation(seat) if self.pending_chance is None else np.zeros(self.game.layout.size, np.int16)
 
     def chance_probs(self) -> Array:
-        ways = WAYS_TO_DEAL[self.actions[0]] if self.actions else _WAYS_TO_DEAL_FIRST
+        pairs = ways_to_deal(allowed_hands(self.game.options.deal))
+        ways = pairs[self.actions[0]] if self.actions else pairs.sum(axis=1)
         return ways / ways.sum()
 
     def chance_name(self, outcome: int) -> str:

@@ -65,11 +65,12 @@ class SeatedGames:
         self._seating.renumber(self._agents, {old: len(pool) + place for place, old in enumerate(busy)})
 
     def reset(self, seeds: Any = None, options: Mapping[str, Any] | None = None, active: Array | None = None) -> None:
-        """`seeds` is one for each game, or one from which they count up."""
+        """`seeds` is one for each game, or one from which they count up. The option `state` is a batch's `states`."""
         chance: dict[str, Any] = {self.game.chance_option: (options or {}).get(self.game.chance_option)}
+        states = (options or {}).get("state")
         if seeds is not None and np.ndim(seeds) == 0:
             seeds = np.uint64(whole_between("a seed", seeds, 0, 2**64 - 1)) + np.arange(self.size, dtype=np.uint64)
-        self._latest = self._batch.reset(seeds=seeds, active=active, **chance)
+        self._latest = self._batch.reset(seeds=seeds, active=active, states=states, **chance)
         if self.size == 1 and (active is None or active[0]):
             self._record = (self._batch.clone_state(0), [])
         games = np.arange(self.size) if active is None else np.flatnonzero(active)
@@ -77,8 +78,11 @@ class SeatedGames:
             self._seed = int(seeds[0])
             self._random = np.random.default_rng(derive_seed(self._seed, "seats and opponents"))
             reseed(self._agents[: len(self._weights)], self._seed)
-        self._seating.draw(self._agents, [0, *self._weights], games, self._random)
+        to_act = None if states is None else self._latest.player[games]
+        self._seating.draw(self._agents, [0, *self._weights], games, self._random, to_act)
         self._let_opponents_play()
+        if states is not None and self._step.done[games].any():
+            raise InputError("the opponent ended a given state before the learner could act: give the learner its turn")
 
     def step(self, actions: Any) -> Array:
         """Play on to the learner's next decision, and return its rewards. Finished games stand still."""

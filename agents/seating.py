@@ -54,12 +54,22 @@ class Seating:
         return self.players[np.arange(len(self.players)), step.player]
 
     def draw(
-        self, agents: Sequence[Agent], weights: Sequence[float], games: Array, random: np.random.Generator
+        self,
+        agents: Sequence[Agent],
+        weights: Sequence[float],
+        games: Array,
+        random: np.random.Generator,
+        open_seats: Array | None = None,
     ) -> None:
-        """Seat the `games` that are starting. The first weight is that of self-play, and the rest are the agents'."""
+        """Seat the `games` that are starting. The first weight is that of self-play, and the rest are the agents'.
+
+        A learner with no seat of its own takes the `open_seats`, or else random ones.
+        """
 
         def draw_seats() -> Array | int:
-            return random.integers(2, size=len(games)) if self._seat is None else self._seat
+            if self._seat is not None:
+                return self._seat
+            return random.integers(2, size=len(games)) if open_seats is None else open_seats
 
         seats = draw_seats() if self._seats_first else None
         opponents = LEARNER + random.choice(len(weights), len(games), p=np.divide(weights, np.sum(weights)))

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.jit import Array
 from ..core.rng import branches, stream
 from .game import PLAYERS, Game, seat_of
-from .game_state import GameState
+from .game_state import GameState, starting_records
 from .rendering import RENDER_FPS, RENDER_MODES, Renderer
 from .replay import Replay
 
@@ -138,7 +138,7 @@ class BaseEnv:
         if seed is not None:
             source, episode = branches(stream(seed, "env"), 0), 0
         if options.get("state") is not None:
-            first = self._resumable(options["state"])
+            first = GameState(self.game, starting_records(self.game, [options["state"]]))
             self._origin = {"start": first}
         else:
             chance = options.get(self.game.chance_option)
@@ -149,18 +149,6 @@ class BaseEnv:
         self._started, self._actions = (first, first.clone()), []
         self.agents = list(PLAYERS)
         self._show()
-
-    def _resumable(self, state: object) -> GameState:
-        if not isinstance(state, GameState):
-            raise InputError(f"the option 'state' must be a GameState, not {type(state).__name__}")
-        if not state.game.has_same_rules(self.game):
-            raise InputError(
-                f"the state is of {state.game.lookup_name} with {state.game.option_values()}, "
-                f"but the env is {self.game.lookup_name} with {self.game.option_values()}"
-            )
-        if state.over:
-            raise InputError("the state is of a finished game")
-        return state.clone()
 
     def _play(self, action: int | None) -> None:
         self._current.apply_recorded(action, forfeit=self.illegal == "forfeit")

@@ -1,6 +1,7 @@
 """Many games stepped at once."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,17 +11,19 @@ from ..core.buffer_pool import BufferPool
 from ..core.checks import as_array, one_of, whole_between
 from ..core.errors import IllegalActionError, InputError
 from ..core.jit import Array
+from ..core.json_files import check_version, parse_json
 from ..core.rng import branches, stream, streams
 from ..core.thread_pool import ThreadPool
 from .base_env import ILLEGAL_MODES
 from .game import Game, seat_of
-from .game_state import GameState
+from .game_state import GameState, starting_records, with_unobserved
 
 MAX_BATCH, MAX_THREADS = 1_000_000, 256
 # Threads take blocks as they come free, so that a slow core holds up little.
 _BLOCKS_A_THREAD = 4
 _INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)
 _COUNTERS = ("chance", "streams", "episodes")
+_SNAPSHOT_VERSION = 2  # It adds `options`, and is written only where there are any. Version 1 has no `format_version`.
 
 
 class Step:
@@ -63,6 +66,11 @@ def _blocks(size: int, threads: int) -> list[slice]:
     return [slice(size * index // count, size * (index + 1) // count) for index in range(count)]
 
 
+def _as_bytes(records: Array) -> Array:
+    """A view to copy through, since NumPy copies a record field by field."""
+    return records.view(np.uint8).reshape(len(records), records.itemsize)
+
+
 class Batch:
     """A game's chance depends only on the seed, its index and its episode number. `threads` changes no result."""
 
@@ -91,14 +99,19 @@ class Batch:
     def __len__(self) -> int:
         return self.size
 
-    def reset(self, *, seed: int | None = None, seeds: Any = None, active: Any = None, **chance: Any) -> Step:
+    def reset(
+        self, *, seed: int | None = None, seeds: Any = None, active: Any = None, states: Any = None, **chance: Any
+    ) -> Step:
         """Start the next episode of every game, or of the `active` ones.
 
         `seed` starts the batch over. `seeds` gives each game the chance of `env.reset(seed=...)` with its
         own seed. `hands` or `rolls` fix chance for this episode, for all games alike or one by one.
+
+        `states` takes the place of the opening: one GameState for all games, or a list with one for each game, or
+        for each active game. A row of `state()` may stand for a GameState.
         """
         for name in chance:
-            one_of("reset argument", name, ("seed", "seeds", "active", self.game.chance_option))
+            one_of("reset argument", name, ("seed", "seeds", "active", self.game.chance_option, "states"))
         if seed is not None and seeds is not None:
             raise InputError("give seed or seeds, not both")
         sources, episodes = self._streams, self._episodes + 1
@@ -111,14 +124,16 @@ class Batch:
             sources, episodes = branches(streams(seeds, "env"), 0), np.zeros_like(episodes)
         records = self.game.blank(self.size)
         self.game.kernels.start(records, sources, episodes)
+        starting = self._everyone if active is None else self._one_each("active", active, "b")
         if chance.get(self.game.chance_option) is not None:
+            if states is not None:
+                raise InputError(f"give states or {self.game.chance_option}, not both: a state brings its own")
             self.game.fix_chance(records, chance[self.game.chance_option])
+        if states is not None:
+            _as_bytes(records)[starting] = _as_bytes(self._given_records(states, starting, records["chance"]))
         if active is not None:
-            starting = self._one_each("active", active, "b")
             fresh, records = records, self._records
-            # As bytes, since NumPy copies a record field by field.
-            kept_bytes, fresh_bytes = (each.view(np.uint8).reshape(self.size, -1) for each in (records, fresh))
-            kept_bytes[starting] = fresh_bytes[starting]
+            _as_bytes(records)[starting] = _as_bytes(fresh)[starting]
             sources, episodes = np.where(starting, sources, self._streams), np.where(starting, episodes, self._episodes)
         self._started, self._streams, self._episodes = records, sources, episodes
         return self._report(self._blank_step(None))
@@ -154,27 +169,35 @@ class Batch:
 
     def snapshot(self) -> dict[str, Array]:
         """Plain integer arrays from which `restore` continues exactly."""
-        return {
+        arrays = {
             "state": self.state(),
             "chance": self._records["chance"].astype(np.int64),
             "streams": self._streams.astype(np.int64),
             "episodes": self._episodes.copy(),
         }
+        if options := self.game.unobserved_values():
+            arrays["format_version"] = np.array([_SNAPSHOT_VERSION])
+            arrays["options"] = np.array(list(json.dumps(options).encode()), np.uint8)
+        return arrays
 
     def restore(self, snapshot: Mapping[str, Array]) -> Step:
         """Continue from the `snapshot` of a batch with the same size and options."""
         if not isinstance(snapshot, Mapping) or not {"state", *_COUNTERS} <= set(snapshot):
             raise InputError(f"a snapshot must be a dict with the keys state, {', '.join(_COUNTERS)}")
+        check_version(next(iter(np.ravel(snapshot.get("format_version", 1))), None), _SNAPSHOT_VERSION, "the snapshot")
         chance, sources, episodes = (self._one_each(name, snapshot[name], "i") for name in _COUNTERS)
         game, states = self.game, as_array(snapshot["state"])
         shape = (self.size, game.layout.size + game.hidden_layout.size)
         if states.shape != shape:
             raise InputError(f"the snapshot's state must have the shape {shape}, not {states.shape}")
         observations, hidden = np.hsplit(states, [game.layout.size])
-        saved = game.of_observation(observations[0])
+        text = as_array(snapshot.get("options", list(b"{}"))).astype(np.uint8).tobytes()
+        options = parse_json(text, "the snapshot's options")
+        saved = with_unobserved(game.of_observation(observations[0]), options, "the snapshot")
         if saved.options != game.options:
             raise InputError(f"the snapshot has {saved.option_values()}, but the batch has {game.option_values()}")
         records = game.rebuild(observations, hidden)
+        game.adopt(records)
         records["chance"] = chance.astype(np.uint64)
         self._started, self._streams = records, sources.astype(np.uint64)
         self._episodes = episodes.astype(np.int64)
@@ -185,6 +208,31 @@ class Batch:
         if self._started is None:
             raise InputError("call reset() first")
         return self._started
+
+    def _given_records(self, states: Any, starting: Array, chance: Array) -> Array:
+        """One for each starting game, or one for them all. A row of `state()` gets its game's own `chance`."""
+        games = np.flatnonzero(starting)
+        if isinstance(states, GameState):
+            return starting_records(self.game, [states])
+        if not isinstance(states, Sequence | np.ndarray) or isinstance(states, str) or getattr(states, "ndim", 1) == 0:
+            raise InputError(f"states must be a GameState or a list of them, not {type(states).__name__}")
+        if len(states) not in (self.size, len(games)):
+            or_active = f" or for each of the {len(games):,} active ones" * (len(games) < self.size)
+            raise InputError(
+                f"states needs an entry for each of the {self.size:,} games{or_active}, not {len(states):,}"
+            )
+        given = [states[index] for index in games.tolist()] if len(states) == self.size else states
+        return starting_records(self.game, list(map(self._as_state, given, chance[games])))
+
+    def _as_state(self, given: Any, chance: np.uint64) -> Any:
+        if not isinstance(given, np.ndarray | list):
+            return given
+        game, row = self.game, as_array(given)
+        if row.shape != (size := game.layout.size + game.hidden_layout.size,):
+            raise InputError(f"a row of state() has {size} numbers, not the shape {row.shape}")
+        state = GameState.rebuild(type(game), *np.split(row, [game.layout.size]))
+        state.records["chance"] = chance
+        return state
 
     def _blank_step(self, out: Step | None) -> Step:
         if out is None:

@@ -43,6 +43,9 @@ class Game(ABC):
     idle_action: ClassVar[int]
     chance_option: ClassVar[str]  # The reset option that fixes chance.
     options_type: ClassVar[type[Settings]]
+    unobserved_options: ClassVar[
+        tuple[str, ...]
+    ] = ()  # They settle only how games start, and no observation names them.
     record: ClassVar[np.dtype[Any]]
     kernels: ClassVar[Kernels]
     layouts: ClassVar[tuple[Layout, ...]]  # Every shape that an observation can have.
@@ -102,8 +105,17 @@ class Game(ABC):
     def with_options(self, changes: Mapping[str, Any] | None) -> Self:
         return type(self)({**self.option_values(), **(changes or {})})
 
+    def unobserved_values(self) -> dict[str, Any]:
+        """What a stored state must add to its observation: the `unobserved_options` that are not at their defaults."""
+        return dict(self.options.model_dump(mode="json", include=set(self.unobserved_options), exclude_defaults=True))
+
     def has_same_rules(self, other: "Game") -> bool:
-        return self.env_id == other.env_id and self.options == other.options
+        """Whether a game in progress would go on alike under both."""
+        return other is self or (self.env_id == other.env_id and self._observed_values == other._observed_values)
+
+    @cached_property
+    def _observed_values(self) -> dict[str, Any]:
+        return {name: value for name, value in self.options if name not in self.unobserved_options}
 
     def observe(self, records: Array, seats: Array) -> tuple[Array, Array]:
         """The observation and the mask of one seat in each game."""
@@ -133,10 +145,30 @@ class Game(ABC):
         self.kernels.rebuild(records, observations, parts)
         return records
 
+    def margins(self, states: Array) -> Array:
+        """[game, seat]: what `reward="points"` pays for each finished game's `state()`."""
+        observations, hidden = np.hsplit(states.copy(), [self.layout.size])
+        self.layout.read(observations, "reward_points")[:] = 1
+        return self.rebuild(observations, hidden)["returns"].astype(np.float64)
+
+    @cached_property
+    def widest_return(self) -> float:
+        """What a forfeit costs. No game is won or lost by more."""
+        records = self.blank(1)
+        self.kernels.forfeit_both(records)
+        return -float(records["returns"][0, 0])
+
+    @cached_property
+    def widest_margin(self) -> float:
+        return self.with_options({"reward": "points"}).widest_return
+
+    def adopt(self, records: Array) -> None:  # noqa: B027
+        """Give games that began elsewhere this one's `unobserved_options`, or refuse them with an InputError."""
+
     @classmethod
     @abstractmethod
     def of_observation(cls, observation: Any) -> Self:
-        """The game under the options that one observation shows."""
+        """The game under the options that one observation shows. The `unobserved_options` have their defaults."""
 
     @abstractmethod
     def blank(self, count: int) -> Array:

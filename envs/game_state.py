@@ -2,10 +2,12 @@
 
 import json
 import reprlib
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
+from pydantic import Field
 
 from ..core.checks import as_array, is_whole
 from ..core.errors import IllegalActionError, InputError
@@ -18,7 +20,7 @@ from ..core.settings import Seed, Settings
 from .game import Game, seat_of
 from .layout import Layout
 
-_FORMAT, _FORMAT_VERSION = "dasolus-state", 1
+_FORMAT, _FORMAT_VERSION = "dasolus-state", 2  # Version 2 adds `options`, and is written only where there are any.
 _SEATS = (np.zeros(1, np.int64), np.ones(1, np.int64))
 _ACTIVE = np.ones(1, np.bool_)
 
@@ -28,6 +30,7 @@ class _SavedState(Settings):
     observation: dict[str, Any]
     hidden: dict[str, Any]
     chance: Seed
+    options: dict[str, Any] = Field(default_factory=dict)
 
 
 @cache
@@ -86,7 +89,7 @@ class GameState:
         observation = _flatten(saved.observation, kind.layouts, source)
         state = cls.rebuild(kind, observation, _flatten(saved.hidden, (kind.hidden_layout,), source))
         state.records["chance"] = saved.chance
-        return state
+        return state.under(with_unobserved(state.game, saved.options, source))
 
     def to_json(self) -> str:
         game, observation, hidden = self.game, self.observe(0)["observation"], self.hidden(0)
@@ -97,7 +100,13 @@ class GameState:
             # As text, since many JSON readers round whole numbers of this size.
             "chance": str(self.records["chance"][0]),
         }
-        return json.dumps(wrap(content, _FORMAT, _FORMAT_VERSION))
+        if options := game.unobserved_values():
+            return json.dumps(wrap(content | {"options": options}, _FORMAT, _FORMAT_VERSION))
+        return json.dumps(wrap(content, _FORMAT, 1))
+
+    def under(self, game: Game) -> Self:
+        """A copy that belongs to `game`, which may differ from this state's only in how its games start."""
+        return type(self)(game, _joined_records(game, [self]))
 
     def clone(self) -> Self:
         return type(self)(self.game, _copy(self.records))
@@ -188,6 +197,39 @@ class GameState:
 
     def _repr_svg_(self) -> str:
         return self.svg()
+
+
+def _joined_records(game: Game, states: Sequence[object]) -> Array:
+    """Copies of the states' records, for `game` to play on."""
+    parts = []
+    for state in states:
+        if not isinstance(state, GameState):
+            raise InputError(f"a state to start from must be a GameState, not {type(state).__name__}")
+        if not state.game.has_same_rules(game):
+            raise InputError(
+                f"the state is of {state.game.lookup_name} with {state.game.option_values()}, "
+                f"but the env is {game.lookup_name} with {game.option_values()}"
+            )
+        parts.append(state.records.tobytes())
+    records = np.ndarray(len(parts), game.record, bytearray().join(parts))
+    game.adopt(records)
+    return records
+
+
+def starting_records(game: Game, states: Sequence[object]) -> Array:
+    """Likewise for a reset, which takes no finished game."""
+    records = _joined_records(game, states)
+    if records["over"].any():
+        raise InputError("the state is of a finished game")
+    return records
+
+
+def with_unobserved(observed: Game, options: Any, source: str) -> Game:
+    """The game of an observation, completed by the `unobserved_values` that were stored beside it."""
+    if not isinstance(options, dict) or not set(options) <= set(observed.unobserved_options):
+        allowed = ", ".join(observed.unobserved_options) or "nothing"
+        raise InputError(f"the options of {source} may set {allowed}, and not {reprlib.repr(options)}")
+    return observed.with_options(options) if options else observed
 
 
 def _flatten(fields: dict[str, Any], layouts: tuple[Layout, ...], source: str) -> Array:

@@ -51,6 +51,8 @@ class Replay:
             start = GameState.start(self.game, branches(stream(self.seed, "env"), 0), self.episode, chance)
         elif not isinstance(start, GameState) or not start.game.has_same_rules(self.game):
             raise InputError(f"the start must be a state of {self.game.lookup_name} with the replay's options")
+        else:
+            start = start.under(self.game)
         self.chance = None if chance is None or not self._is_dealt else np.asarray(chance).tolist()
         self._first, self._last = start.clone(), start.clone()
         self.forfeit = False

@@ -1,9 +1,10 @@
 """The rules of Dubh Solus for a newcomer."""
 
 from ..envs.dubh_solus.cards import SUITS
+from ..envs.dubh_solus.deals import Deal, HandSet
 from ..envs.dubh_solus.game import DubhSolusOptions
-from ..envs.dubh_solus.record import BRIGHT, KINDS, SPIRIT, TURNS_TO_RETURN
-from .guide import Lesson, counted
+from ..envs.dubh_solus.record import BRIGHT, KINDS, SIDES, SPIRIT, TURNS_TO_RETURN
+from .guide import Lesson, counted, listed
 
 _STEPS = (
     "along a straight line, never through a block of spirits",
@@ -40,6 +41,7 @@ def lessons(options: DubhSolusOptions, seat: int) -> dict[str, Lesson]:
             + " In this game spirits always do."
             * options.spirits_ignore_cards,
         ),
+        **({} if options.deal == "deck" else {"deal": _deal(options.deal)}),
         "steps": Lesson(
             "How pieces move", " ".join(f"A {kind} steps {_STEPS[index]}." for index, kind in enumerate(KINDS))
         ),
@@ -87,6 +89,18 @@ def lessons(options: DubhSolusOptions, seat: int) -> dict[str, Lesson]:
             "Equal numbers draw. Dark moves last.",
         ),
     }
+
+
+def _deal(deal: Deal) -> Lesson:
+    by_side = {side.title(): deal[side] for side in SIDES} if isinstance(deal, dict) else {"Each side": deal}
+    limits = " ".join(f"{who} holds {_hands(hands)}." for who, hands in by_side.items())
+    return Lesson("The deal is limited", f"{limits} Both players know this.")
+
+
+def _hands(hands: HandSet) -> str:
+    if isinstance(hands, str):
+        return {"deck": "any hand", "even": "at least two fire cards, and lacks at least one suit"}[hands]
+    return f"{listed(['-'.join(map(str, hand)) for hand in hands], 'or')}, counting {listed(SUITS)} cards"
 
 
 def _returning(options: DubhSolusOptions) -> str:

@@ -21,7 +21,7 @@ MANNERS = {
         "honest": "Always answers truthfully.",
         "always_false": "Lies whenever it may.",
         "coin_flip": "Answers at random whenever it may.",
-        "bluffer": "Answers for one invented hand, far from its own, that allows all of its moves.",
+        "bluffer": "Answers for one invented hand, far from its own, that fits the deal and all of its moves.",
     },
     "listens": {
         "credulous": "Takes the opponent to hold a hand that makes the fewest of its answers false.",
@@ -33,18 +33,27 @@ MANNERS = {
 _SAMPLED_ANSWERS = 16
 
 
-def _invented_hands(spirits_ignore_cards: bool) -> Array:
-    """For each hand, the one furthest from it among those that let every kind go at least as far."""
+def _bluff_ranks(spirits_ignore_cards: bool) -> Array:
+    """[hand, invented hand]: higher for one further from it, and -1 unless every kind can go at least as far."""
     ranges = np.where(HANDS == 0, np.inf, HANDS)
     if spirits_ignore_cards:
         ranges[:, SPIRIT] = np.inf
     covers = (ranges[None] >= ranges[:, None]).all(axis=2)
     false_answers = (TRUE_ANSWERS[None] != TRUE_ANSWERS[:, None]).sum(axis=2)
     plausibility = WAYS_TO_DEAL / (WAYS_TO_DEAL.max() + 1)
-    return np.where(covers, false_answers + plausibility, -1).argmax(axis=1)
+    return np.where(covers, false_answers + plausibility, -1)
 
 
-INVENTED_HANDS = np.array([_invented_hands(False), _invented_hands(True)])
+_BLUFF_RANKS = np.array([_bluff_ranks(False), _bluff_ranks(True)])
+
+
+def _invented_hands(observations: Array, hands: Array) -> Array:
+    """The best bluff among the player's own possible hands, which is how the deal shows.
+
+    No move rules it out, so it is the same all game, unless a pass shows that no piece could go further.
+    """
+    ranks = _BLUFF_RANKS[OBSERVATION.read(observations, "spirits_ignore_cards"), hands]
+    return np.where(OBSERVATION.read(observations, "possible_hands")[:, 0], ranks, -1).argmax(axis=1)
 
 
 def hears_free_answers(observations: Array) -> Array:
@@ -106,7 +115,7 @@ class MannersWrapper(Agent):
             return np.full(len(observations), 0.5)
         hands = rows_of(OBSERVATION.read(observations, "hand"))
         if self.answers == "bluffer":
-            hands = INVENTED_HANDS[OBSERVATION.read(observations, "spirits_ignore_cards"), hands]
+            hands = _invented_hands(observations, hands)
         truth = TRUE_ANSWERS[hands, OBSERVATION.read(observations, "question") - 1]
         return (truth != (self.answers == "always_false")).astype(float)
 

@@ -28,18 +28,19 @@ ALLOWING = HOLDING | as_sets(HANDS.T == 0)[:, None]
 # [own hand, opposing hand]: the ways to deal the second from what the first leaves in the deck.
 _CHOICES = np.array([[comb(SUIT_SIZE - held, dealt) for dealt in range(6)] for held in range(6)], np.float64)
 WAYS_TO_DEAL = _CHOICES[HANDS[:, None], HANDS[None]].prod(axis=2)
+WAYS_TO_DEAL_FIRST = _CHOICES[0, HANDS].prod(axis=1)
 
-_HAND_RULE = "four whole counts (fire, water, earth, air), none negative, that sum to 5"
+HAND_RULE = "four whole counts (fire, water, earth, air), none negative, that sum to 5"
 
 
 def hand_indices(given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> Array:
     """The rows of `HANDS` for a user's hands, whose shape without the counts must be one of `shapes`."""
     counts = as_array(given)
     if counts.shape not in [(*shape, 4) for shape in shapes] or counts.dtype.kind not in "iu":
-        raise InputError(f"{what}. A hand is {_HAND_RULE}")
+        raise InputError(f"{what}. A hand is {HAND_RULE}")
     wrong = ((counts < 0) | (counts > HAND_SIZE)).any(axis=-1) | (counts.sum(axis=-1) != HAND_SIZE)
     if wrong.any():
-        raise InputError(f"a hand must be {_HAND_RULE}, not {counts[wrong][0].tolist()}")
+        raise InputError(f"a hand must be {HAND_RULE}, not {counts[wrong][0].tolist()}")
     return rows_of(counts)
 
 

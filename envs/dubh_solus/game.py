@@ -1,9 +1,13 @@
 """Dubh Solus's options, and the ties between its rules and the shared envs."""
 
+import reprlib
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from pydantic import BeforeValidator
 
+from ...core.errors import InputError
 from ...core.graphics.scene import Scene
 from ...core.jit import Array, kernel
 from ...core.settings import AnyCase, Settings, between
@@ -11,7 +15,9 @@ from ..game import Game
 from ..kernels import build_kernels
 from . import invariants, record, rules, text, view
 from .beliefs import belief
+from .board import as_sets
 from .cards import HANDS, NUM_HANDS, hand_indices, rows_of
+from .deals import Deal, allowed_hands, canonical_deal
 from .features import FEATURES, GLOBAL_FEATURES, features
 from .view import HIDDEN, OBSERVATION
 
@@ -25,9 +31,14 @@ class DubhSolusOptions(Settings):
     return_on_capture: bool = False
     spirits_ignore_cards: bool = False
     reward: Annotated[Literal["outcome", "points"], AnyCase] = "outcome"
+    deal: Annotated[Deal, BeforeValidator(canonical_deal)] = "deck"
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())  # A deal by side is a dict.
 
 
-RULE_OPTIONS = tuple(name for name in DubhSolusOptions.model_fields if name != "reward")
+# Those that the record and the observation hold as they are.
+RULE_OPTIONS = tuple(name for name in DubhSolusOptions.model_fields if name not in ("reward", "deal"))
 
 
 @kernel
@@ -44,6 +55,7 @@ class DubhSolus(Game):
     idle_action = record.PASS
     chance_option = "hands"
     options_type = DubhSolusOptions
+    unobserved_options = ("deal",)
     record = record.RECORD
     layout = OBSERVATION
     layouts = (OBSERVATION,)
@@ -68,6 +80,11 @@ class DubhSolus(Game):
     def allows_questions(self) -> bool:
         return self.options.stops > 0
 
+    @cached_property
+    def allowed_hands(self) -> Array:
+        """[side, row of `HANDS`]: whether the deal can give that side that hand."""
+        return allowed_hands(self.options.deal)
+
     @classmethod
     def of_observation(cls, observation: Any) -> Self:
         seen = OBSERVATION.row(observation)
@@ -79,12 +96,31 @@ class DubhSolus(Game):
         for name in RULE_OPTIONS:
             records[name] = getattr(self.options, name)
         records["reward_points"] = self.options.reward == "points"
+        records["deal"] = self._hand_sets
         return records
+
+    def adopt(self, records: Array) -> None:
+        outside = records["possible"] & ~self._hand_sets
+        if outside.any():
+            row, side = np.argwhere(outside)[0]
+            hand = HANDS[int(outside[row, side]).bit_length() - 1].tolist()
+            raise InputError(f"in a state, {self._outside_deal(side, 'may hold', hand)}: give both the same deal")
+        records["deal"] = self._hand_sets
 
     def fix_chance(self, records: Array, given: Any) -> None:
         shapes = ((2,), (len(records), 2))
-        records["hand"] = hand_indices(given, shapes, "hands must be [Bright's, Dark's], or such a pair for each game")
+        records["hand"] = self.dealt_rows(
+            given, shapes, "hands must be [Bright's, Dark's], or such a pair for each game"
+        )
         _find_choices(records)
+
+    def dealt_rows(self, given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> Array:
+        """As `hand_indices`, for pairs of hands that must be in the deal's sets."""
+        rows = hand_indices(given, shapes, what)
+        if len(outside := np.argwhere(~self.allowed_hands[np.arange(2), rows])):
+            side, hand = outside[0, -1], HANDS[rows[tuple(outside[0])]].tolist()
+            raise InputError(self._outside_deal(side, "is given", hand))
+        return rows
 
     def rebuild(self, observation: Any, hidden: Any) -> Array:
         for counts in (OBSERVATION.read(OBSERVATION.rows(observation), "hand"), HIDDEN.rows(hidden, "a hand")):
@@ -117,3 +153,11 @@ class DubhSolus(Game):
 
     def action_name(self, action: int) -> str:
         return text.action_name(action)
+
+    @cached_property
+    def _hand_sets(self) -> Array:
+        return as_sets(self.allowed_hands)
+
+    def _outside_deal(self, side: int, verb: str, hand: list[int]) -> str:
+        deal = reprlib.repr(self.option_values()["deal"])
+        return f"{self.seat_names[side].title()} {verb} the hand {hand}, which deal={deal} does not allow"

@@ -12,8 +12,8 @@ from ...core.jit import Array
 from ...core.settings import AnyCase, Settings, between
 from ..game_state import GameState
 from .board import TRIANGLES
-from .cards import HANDS, hand_indices
-from .game import DubhSolus
+from .cards import HANDS
+from .game import RULE_OPTIONS, DubhSolus
 from .record import BRIGHT, DARK, FARMER, KINDS, PICKING, PIECES_PER_KIND, PIECES_PER_SIDE, SIDES, TURNS_TO_RETURN
 from .view import MAX_STOPS, OBSERVATION
 
@@ -51,7 +51,7 @@ def position(
     game = DubhSolus(options)
     stops = (game.options.stops,) * 2 if stops_left is None else stops_left
     given = _Position.parse({"bright": bright, "dark": dark, "turned": turned or {}, "stops_left": stops}, "position")
-    bright_hand, dark_hand = HANDS[hand_indices(hands, ((2,),), "hands must be [Bright's, Dark's]")]
+    bright_hand, dark_hand = HANDS[game.dealt_rows(hands, ((2,),), "hands must be [Bright's, Dark's]")]
     side_to_move = SIDES.index(one_of("side to move", to_move, SIDES))
     if not isinstance(waiting or {}, Mapping):
         raise InputError("waiting must map 'bright' or 'dark' to a list of kinds")
@@ -67,12 +67,13 @@ def position(
         as_bright = side == BRIGHT or game.options.glas
         _fill_line(seen, side, as_bright, lines.get(SIDES[side], ()), own_counts[side].sum(axis=1))
     seen["hand"][:], seen["stops_left"][:] = bright_hand, given.stops_left
-    seen["possible_hands"][:] = seen["phase"][PICKING] = 1
+    seen["possible_hands"][:], seen["phase"][PICKING] = game.allowed_hands, 1
     seen["turn"][()] = 2 * whole_between("turns_played", turns_played, 0, game.options.turn_limit - 1) + side_to_move
     seen["to_act"][()] = side_to_move == BRIGHT
-    for name, value in game.option_values().items():
-        seen["reward_points" if name == "reward" else name][()] = value == "points" if name == "reward" else value
-    return GameState.rebuild(DubhSolus, observation, dark_hand)
+    for name in RULE_OPTIONS:
+        seen[name][()] = getattr(game.options, name)
+    seen["reward_points"][()] = game.options.reward == "points"
+    return GameState.rebuild(DubhSolus, observation, dark_hand).under(game)
 
 
 def _counts(pieces: Mapping[Any, list[int]]) -> Array:

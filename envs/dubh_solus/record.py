@@ -66,6 +66,7 @@ RECORD = np.dtype(
         ("ending", np.int8),
         ("outcome", np.int8, 2),
         # Options
+        ("deal", np.int64, 2),  # Each side's set of hands. Only `begin` reads it, so a rebuilt record may lack it.
         ("turn_limit", np.int16),
         ("stops", np.int8),
         ("questions_per_stop", np.int8),

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...core.bits import contains, lowest
 from ...core.jit import Array, Record, rule
-from ...core.rng import below, branch
+from ...core.rng import below, branch, uniform
 from .board import AS_SEEN, BOARD, HEPTAGON, TRIANGLES
-from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HOLDING, SUIT_SIZE
+from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HOLDING, SUIT_SIZE, WAYS_TO_DEAL, WAYS_TO_DEAL_FIRST
 from .movement import hands_that_reach, landings, movable
 from .record import (
     ANSWER_NO,
@@ -15,6 +15,7 @@ from .record import (
     ASK,
     BRIGHT,
     CONVERT,
+    DARK,
     FORFEIT,
     HOMES,
     LAND,
@@ -34,6 +35,16 @@ from .turn import finish, may_convert, move, pass_turn
 
 @rule
 def _deal(game: Record, key: np.uint64) -> None:
+    if game.deal[BRIGHT] & game.deal[DARK] == ALL_HANDS:
+        _deal_cards(game, key)
+    else:
+        _deal_within_sets(game, key)
+    for side in range(2):
+        game.possible[side] = game.deal[side]
+
+
+@rule
+def _deal_cards(game: Record, key: np.uint64) -> None:
     dealt = 0  # The set of cards gone from the deck.
     draws = 0
     for side in range(2):
@@ -47,7 +58,28 @@ def _deal(game: Record, key: np.uint64) -> None:
             suit = card // SUIT_SIZE
             fire, water, earth = fire + (suit == 0), water + (suit == 1), earth + (suit == 2)
         game.hand[side] = HAND_INDEX[fire, water, earth]
-        game.possible[side] = ALL_HANDS
+
+
+@rule
+def _deal_within_sets(game: Record, key: np.uint64) -> None:
+    """As if dealt again until both hands are in their sets, which for rare hands would take millions of tries."""
+    ways = _count_deals(game, np.inf)
+    _count_deals(game, uniform(branch(key, 0)) * ways)
+
+
+@rule
+def _count_deals(game: Record, limit: float) -> float:
+    """Add up the ways to deal each allowed pair of hands, and stop on the pair that takes the sum past `limit`."""
+    ways, brights = 0.0, game.deal[BRIGHT]
+    while brights and ways <= limit:
+        bright, darks = lowest(brights), game.deal[DARK]
+        brights &= brights - 1
+        while darks and ways <= limit:
+            dark = lowest(darks)
+            darks &= darks - 1
+            ways += WAYS_TO_DEAL_FIRST[bright] * WAYS_TO_DEAL[bright, dark]
+            game.hand[BRIGHT], game.hand[DARK] = bright, dark
+    return ways
 
 
 @rule

@@ -30,6 +30,7 @@ every_setup = pytest.mark.parametrize(
         "dasolus_das(series=final,guest_seals=9,reward=points)",
         "dasolus_dubh_solus(turn_limit=3)",
         "dasolus_dubh_solus(turn_limit=2,glas=True,reward=points)",
+        "dasolus_dubh_solus(turn_limit=2,deal=0:5:0:0+2:1:1:1;even)",
     ],
 )
 
@@ -92,6 +93,37 @@ def test_chance_follows_the_deck_and_the_seals():
     sensing = after("dasolus_das(host_seals=2)", 0, 0, 0)
     assert dict(sensing.chance_outcomes()) == pytest.approx({0: 9 / 16, 1: 6 / 16, 2: 1 / 16})
     assert das_v0.OBSERVATION.read(sensing.child(2).view(0)["observation"], "tiles")[1].tolist() == [0, 0, 0, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("text", "deal"),
+    [
+        ("even", "even"),
+        ("0:2:1:2", [[0, 2, 1, 2]]),
+        (
+            "5:0:0:0+0:5:0:0;4:1:0:0+1:4:0:0",
+            {"bright": [[5, 0, 0, 0], [0, 5, 0, 0]], "dark": [[4, 1, 0, 0], [1, 4, 0, 0]]},
+        ),
+        ("deck;5:0:0:0", {"bright": "deck", "dark": [[5, 0, 0, 0]]}),
+    ],
+)
+def test_chance_follows_the_deal_however_it_is_written(text, deal):
+    env = dubh_solus_v0.env(deal=deal)
+    env.reset(seed=0)
+    bright, dark = dubh_solus_v0.OBSERVATION.read(env.state(), "possible_hands")
+    odds = stats.multivariate_hypergeom.pmf
+    joint = np.array([odds(hand, [13] * 4, 5) * odds(HANDS, 13 - np.array(hand), 5) for hand in HANDS])
+    joint *= np.outer(bright, dark)
+    as_json = pyspiel.load_game("dasolus_dubh_solus", {"deal": deal if text == deal else json.dumps(deal)})
+    for game in (pyspiel.load_game(f"dasolus_dubh_solus(deal={text})"), pyspiel.load_game(str(as_json))):
+        assert pickle.loads(pickle.dumps(game)).rules.options == env.game.options
+        found = np.zeros((56, 56))
+        for first, prob in after(game).chance_outcomes():
+            for second, given_first in after(game, first).chance_outcomes():
+                found[first, second] = prob * given_first
+        assert found == pytest.approx(joint / joint.sum())
+    with pytest.raises(IllegalActionError, match="outcome"):
+        after(game, int(bright.argmax()), int(dark.argmin()))
 
 
 def test_every_game_of_a_series_takes_its_rolls_from_chance_nodes():

@@ -5,7 +5,7 @@ import pytest
 from agent_helpers import ASK, NO, YES, FirstLegal, Uniform, play_batch, repeated, stacked, start, to_act
 
 from dasolus.agents import load
-from dasolus.envs import InputError
+from dasolus.envs import InputError, dubh_solus_v0
 from dasolus.envs.dubh_solus_v0 import HANDS, OBSERVATION, proven_lies
 
 TRUTH = np.array([[hand[suit] >= n for suit in range(4) for n in range(1, 6)] for hand in HANDS])
@@ -50,8 +50,22 @@ def test_the_bluffer_answers_for_one_other_hand(mover, questions):
     assert np.array_equal((said == TRUTH).all(axis=1), HANDS.max(axis=1) == 5)
 
 
+@pytest.mark.parametrize("hands", [HANDS[(HANDS[:, 0] >= 2) & (HANDS.min(axis=1) == 0)], HANDS[::5], HANDS[:1]])
+def test_the_bluffer_invents_the_furthest_hand_that_the_deal_allows_without_being_told_the_deal(hands):
+    truths = {tuple(hand): TRUTH[HANDS.tolist().index(hand)] for hand in hands.tolist()}
+    games, bluffer = dubh_solus_v0.batch(20, deal={"bright": [[2, 1, 1, 1]], "dark": hands}), load("greedy+bluffer")
+    for hand, truth in truths.items():
+        games.reset(hands=[[2, 1, 1, 1], hand])
+        said = bluffer.act(games.step(ASK + np.arange(20))) == YES
+        covering = [
+            truths[other] for other in truths if all(n == 0 or 0 < m <= n for m, n in zip(hand, other, strict=True))
+        ]
+        assert any(np.array_equal(said, each) for each in covering)
+        assert (said != truth).sum() == max((each != truth).sum() for each in covering)
+
+
 @pytest.mark.parametrize("mover", ["random", "greedy"])
-@pytest.mark.parametrize("options", [{}, {"spirits_ignore_cards": True}])
+@pytest.mark.parametrize("options", [{}, {"spirits_ignore_cards": True}, {"deal": "even"}])
 def test_the_bluffers_moves_never_prove_a_lie_although_a_plain_liars_do(mover, options):
     def proven(answers):
         players = [load("random+curious", "dubh_solus"), load(mover, "dubh_solus", answers=answers)]

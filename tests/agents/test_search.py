@@ -19,15 +19,7 @@ def finish_turn(state, agent):
 
 
 def can_win_now(state):
-    for pick in state.legal_actions():
-        holding = state.clone()
-        holding.apply(pick)
-        for landing in holding.legal_actions():
-            result = holding.clone()
-            result.apply(landing)
-            if result.returns[state.player] > 0:
-                return True
-    return False
+    return any(result.returns[state.player] > 0 for _, result in whole_turns(state))
 
 
 def test_search_avoids_the_reply_that_greedy_walks_into():
@@ -51,6 +43,37 @@ def test_a_searcher_takes_a_winning_move(name):
         bright={"spirit": [0]}, dark={"farmer": [1]}, hands=[[2, 1, 1, 1], [1, 1, 1, 2]], stops=0
     )
     assert finish_turn(state, load(name)).returns == [1, -1]
+
+
+def whole_turns(state):
+    """Each pick and landing, with the state that it leads to."""
+    for pick in state.legal_actions():
+        holding = state.clone()
+        holding.apply(pick)
+        for landing in holding.legal_actions():
+            result = holding.clone()
+            result.apply(landing)
+            yield (pick, landing), result
+
+
+@pytest.mark.parametrize("name", ["search", "pretrained_search"])
+def test_a_searcher_plays_the_move_that_brute_force_finds_for_the_deal(name):
+    """Each side has one turn left. Bright's best move depends on whether Dark's geniuses or its spirits are free."""
+    pieces = {"bright": {"spirit": [17], "sailor": [11]}, "dark": {"spirit": [39], "genius": [3]}}
+    best_by_deal = []
+    for hands in ([[1, 0, 2, 2], [1, 0, 3, 1]], [[0, 1, 2, 2], [0, 1, 3, 1]]):
+        options, worst = {"deal": {"bright": "deck", "dark": hands}, "turn_limit": 1, "stops": 0}, {}
+        for hand in hands:
+            state = dubh_solus_v0.position(**pieces, hands=[[2, 1, 1, 1], hand], **options)
+            for move, after in whole_turns(state):
+                value = after.returns[0] if after.over else min(end.returns[0] for _, end in whole_turns(after))
+                worst[move] = min(worst.get(move, 1), value)
+        best_by_deal.append({move for move in worst if worst[move] == max(worst.values())})
+        for seed in range(4):
+            agent, holding = load(name, seed=seed), state.clone()
+            holding.apply(pick := agent.act(to_act(holding)))
+            assert (pick, agent.act(to_act(holding))) in best_by_deal[-1]
+    assert not set.intersection(*best_by_deal)
 
 
 def test_search_asks_the_question_whose_answer_is_least_predictable():

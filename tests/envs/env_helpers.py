@@ -22,7 +22,11 @@ DAS_OPTIONS = [
     {"series": "match", "tribe": "tears"},
     {"series": "final", "seals": (1, 9)},
 ]
-DUBH_SOLUS_OPTIONS = [{"turn_limit": 8}, {"turn_limit": 6, "glas": True, "reward": "points"}]
+DUBH_SOLUS_OPTIONS = [
+    {"turn_limit": 8},
+    {"turn_limit": 6, "glas": True, "reward": "points"},
+    {"turn_limit": 5, "deal": "even"},
+]
 
 
 def setups(*pairs):

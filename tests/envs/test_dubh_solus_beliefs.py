@@ -22,10 +22,11 @@ def deck_odds(own):
 
 def replay_under_every_hand(game, side):
     """After each action: what the other side sees, and the hands of `side` with which all has gone the same."""
+    alike = np.array([hand in game.get("sets", [HANDS.tolist()] * 2)[side] for hand in HANDS.tolist()])
     deals = np.array([game["hands"]] * 56)
-    deals[:, side] = HANDS
+    deals[alike, side] = HANDS[alike]
     true = HANDS.tolist().index(game["hands"][side])
-    games, alike = dubh_solus_v0.batch(56, autoreset=False, **game["options"]), np.ones(56, bool)
+    games = dubh_solus_v0.batch(56, autoreset=False, **game["options"])
     step = games.reset(hands=deals)
     for action in game["actions"]:
         alike = alike & (step.action_mask[:, action] == 1)
@@ -39,7 +40,16 @@ def test_the_hands_are_all_56():
     assert list(map(tuple, HANDS.tolist())) == plain.HANDS
 
 
-@pytest.mark.parametrize("game", REFERENCE_GAMES)
+def under_a_deal(game, seed):
+    """The same game under the even deal if that allows it, and else under random sets that do."""
+    even = [hand for hand in HANDS.tolist() if hand[0] >= 2 and 0 in hand]
+    if all(hand in even for hand in game["hands"]):
+        return game | {"options": game["options"] | {"deal": "even"}, "sets": [even] * 2}
+    sets = [[hand, *np.random.default_rng([seed, *hand]).permutation(HANDS)[:20].tolist()] for hand in game["hands"]]
+    return game | {"options": game["options"] | {"deal": {"bright": sets[0], "dark": sets[1]}}, "sets": sets}
+
+
+@pytest.mark.parametrize("game", [*REFERENCE_GAMES, *map(under_a_deal, REFERENCE_GAMES, range(100))])
 @pytest.mark.parametrize("side", [0, 1])
 def test_beliefs_equal_brute_force(game, side):
     observations, own_views, possible = map(np.array, zip(*replay_under_every_hand(game, side), strict=True))
@@ -58,7 +68,9 @@ def test_beliefs_equal_brute_force(game, side):
     assert np.array_equal(proven_lies(observations), said * ~could_be_true)
 
 
-@pytest.mark.parametrize("options", [{"stops": 10, "questions_per_stop": 10}, {"glas": True}, {"stops": 0}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"stops": 10, "questions_per_stop": 10}, {"glas": True}, {"stops": 0}, {"deal": "even"}], ids=str
+)
 def test_the_true_hand_is_never_ruled_out_even_by_full_trust(options):
     games, generator = dubh_solus_v0.batch(32, **options), np.random.default_rng(0)
     step = games.reset()

@@ -1,13 +1,15 @@
 """The honesty figures, in cases whose answers are known."""
 
 import threading
-from math import comb, log2
+from math import comb, log2, prod
 
 import numpy as np
 import pytest
+from scipy.stats import entropy
 
 from dasolus.agents import AgentError, load
-from dasolus.envs.dubh_solus_v0 import OBSERVATION
+from dasolus.envs import dubh_solus_v0
+from dasolus.envs.dubh_solus_v0 import HANDS, OBSERVATION
 from dasolus.evaluation import evaluate
 
 GAMES = 60
@@ -46,6 +48,37 @@ def test_a_constant_liar_reveals_as_much_as_an_honest_player_and_a_repeat_adds_n
     assert dark.bits_revealed.mean == pytest.approx(bits_in_the_truth(report), abs=1e-6)
     assert dark.answers_given == (2, 2, 2)
     assert dark.questions_asked == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("answers", "dark"),
+    [
+        ("honest", [hand for hand in HANDS.tolist() if hand[0] >= 2 and 0 in hand]),
+        ("honest", HANDS[::3].tolist()),
+        ("bluffer", HANDS[::3].tolist()),
+    ],
+)
+def test_the_bits_under_a_deal_equal_brute_force(answers, dark):
+    """The answer follows from the hand, so it reveals its own entropy. Each hand's answer is found by play."""
+    deal, agent, question = {"bright": "even", "dark": dark}, load(f"greedy+{answers}"), 255
+    games = dubh_solus_v0.batch(len(dark), deal=deal)
+    games.reset(hands=[[[5, 0, 0, 0], hand] for hand in dark])
+    says_yes = agent.act(games.step(np.full(len(dark), question))) == 273
+
+    def asker(view):
+        return question if view["action_mask"][question] else view["action_mask"].argmax()
+
+    report, entropies = measured(agent, asker, deal=deal), []
+    for held in OBSERVATION.read(report.matches[0].by_agent_seat[1].states, "hand").tolist():
+        ways = np.array([prod(comb(13 - n, m) for n, m in zip(held, hand, strict=True)) for hand in dark])
+        entropies.append(entropy([ways @ says_yes, ways @ ~says_yes], base=2))
+    assert report.honesty[0][1].bits_revealed.mean == pytest.approx(np.mean(entropies), abs=1e-6)
+    assert np.mean(entropies) > 0.05
+
+
+def test_where_the_deal_settles_an_answer_it_reveals_nothing_and_a_lie_is_proven_at_once():
+    dark = measured("greedy+always_false", deal="even").honesty[0][1]
+    assert (dark.bits_revealed.mean, dark.lies_proven.mean) == (0, 2)
 
 
 @pytest.mark.parametrize("agent", ["greedy", "random", "search_fast", "search_fast+coin_flip"])

@@ -38,6 +38,25 @@ def test_the_moves_on_offer_are_exactly_the_legal_ones():
         state.apply(agent.act(view))
 
 
+@pytest.mark.parametrize(
+    ("deal", "words"),
+    [
+        ("even", "Each side holds at least two fire cards, and lacks at least one suit."),
+        (
+            {"bright": "deck", "dark": [[5, 0, 0, 0], [2, 1, 1, 1]]},
+            "Bright holds any hand. Dark holds 2-1-1-1 or 5-0-0-0",
+        ),
+    ],
+)
+def test_a_limited_deal_is_explained_at_the_start_and_narrows_what_is_worth_asking(deal, words):
+    session = Session(load("greedy", game_options={"deal": deal}), 0, 1, 1)
+    assert "deal" in session.lessons and words in session.guide.lessons["deal"].text
+    fire = session.guide.choices(session.view)["asking"]["suits"][0]["possible"]
+    assert fire == ("2, 3, 4 or 5" if deal == "even" else "2 or 5")
+    assert session.replay().game.options == dubh_solus_v0.env(deal=deal).game.options
+    assert "deal" not in Session(load("greedy"), 0, 1, 1).guide.lessons
+
+
 def test_a_landing_is_described_before_and_after():
     state = dubh_solus_v0.position(
         bright={"farmer": [8], "spirit": [30]},
