@@ -71,6 +71,11 @@ def _rosters(game: str | None) -> dict[str, dict[str, Entry]]:
     return {name: ROSTERS.get(name, {"random": RANDOM}) for name in games}
 
 
+def is_named(text: str) -> bool:
+    """Whether some game has an agent of this name. It then means that agent, and not a folder."""
+    return any(tidy_name(text) in roster for roster in ROSTERS.values())
+
+
 def split_manners(text: str) -> tuple[str, list[str]]:
     """`search+bluffer` as its mover and its manners. A path may hold a plus sign of its own."""
     manners: list[str] = []

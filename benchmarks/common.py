@@ -1,7 +1,7 @@
 """What the benchmark scripts share."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -51,8 +51,16 @@ def training_seconds(folder: Path) -> float:
     return float(read_metrics(folder)[-1]["seconds"])
 
 
+def _table_lines(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    yield f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}"
+    yield from (f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "\n".join(_table_lines(headings, rows))
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """As Markdown, a row at a time."""
-    print(f"\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    for line in chain([""], _table_lines(headings, rows)):
+        print(line, flush=True)

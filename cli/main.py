@@ -13,7 +13,21 @@ from ..core.console import say
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 # Each is the function of that name in the file of that name in `commands`.
-COMMANDS = ("demo", "train", "evaluate", "solve", "exploit", "sweep", "report", "replay", "play", "league", "agents")
+COMMANDS = (
+    "demo",
+    "train",
+    "evaluate",
+    "compare",
+    "benchmark",
+    "solve",
+    "exploit",
+    "sweep",
+    "report",
+    "replay",
+    "play",
+    "league",
+    "agents",
+)
 for _name in COMMANDS:
     app.command()(getattr(import_module(f".commands.{_name}", __package__), _name))
 

@@ -1,6 +1,8 @@
-"""Measuring agents: paired matches, ratings, exact grades in Das, honesty in Dubh Solus, and the league."""
+"""Measuring agents: paired matches, comparisons, ratings, the benchmark, and what only one game can measure."""
 
 from ..agents.faults import GameFault
+from .benchmarking import Scorecard, benchmark
+from .comparisons import Comparison, compare
 from .das.exact import Grade, Solution, best_response, exploitability, grade, solve
 from .das.league import run_league
 from .exporting import as_csv, export
@@ -8,14 +10,18 @@ from .report import Report, evaluate
 from .round_robins import RoundRobin, checkpoints_of, round_robin
 
 __all__ = [
+    "Comparison",
     "GameFault",
     "Grade",
     "Report",
     "RoundRobin",
+    "Scorecard",
     "Solution",
     "as_csv",
+    "benchmark",
     "best_response",
     "checkpoints_of",
+    "compare",
     "evaluate",
     "exploitability",
     "export",

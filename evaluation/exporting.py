@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.files import write_atomically
+from .matches import BothSeats
 from .report import Report
 from .round_robins import RoundRobin
 
@@ -48,11 +49,13 @@ def export(result: Report | RoundRobin, path: str | os.PathLike[str]) -> None:
 
 
 def _match_rows(report: Report) -> Iterable[Sequence[object]]:
-    yield "agent", "opponent", "seat", "wins", "draws", "losses", "score", "score_low", "score_high", "mean_return"
+    scores = "wins", "draws", "losses", "score", "score_low", "score_high", "mean_return"
+    both_seats = [f"won_both_seats_{who}" for who in BothSeats._fields]
+    yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats
     for match in report.matches:
         for seat, tally in (("both", match.overall), ("player_0", match.in_seat(0)), ("player_1", match.in_seat(1))):
-            counts = tally.wins, tally.draws, tally.losses
-            yield report.agent, match.opponent, seat, *counts, *tally.score, tally.mean_return
+            counts, twice = (tally.wins, tally.draws, tally.losses), tally.won_both_seats or [None] * len(both_seats)
+            yield report.agent, match.opponent, seat, *counts, *tally.score, tally.mean_return, *tally.margin, *twice
 
 
 def _standing_rows(result: RoundRobin) -> Iterable[Sequence[object]]:

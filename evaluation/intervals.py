@@ -16,6 +16,12 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         return f"{self.mean:.3f} [{self.low:.3f}, {self.high:.3f}]"
 
+    def signed(self, digits: int = 3) -> str:
+        return "{} [{}, {}]".format(*(f"{value:+z.{digits}f}" for value in self))
+
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.mean, -self.high, -self.low)
+
     def as_json(self) -> dict[str, float]:
         return self._asdict()
 

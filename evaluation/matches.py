@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,15 @@ from ..envs.game import Game
 from .games import Finished, GameCallback, chance_seeds, play_games
 from .intervals import Estimate, bounded_mean
 
-MAX_GAMES = 1_000_000
+MAX_GAMES, MAX_TOTAL_GAMES = 1_000_000, 100_000_000
+
+
+class BothSeats(NamedTuple):
+    """The shares of the pairs that one agent won from both seats. The deal alone cannot have decided those."""
+
+    agent: float
+    opponent: float
+    either: float
 
 
 @dataclass(frozen=True)
@@ -27,12 +36,8 @@ class Tally:
     losses: int
     score: Estimate
     mean_return: float
-
-    @classmethod
-    def of(cls, outcomes: Array, returns: Array) -> "Tally":
-        """Rows are independent, and the games within a row are not."""
-        wins, draws, losses = (int((outcomes == outcome).sum()) for outcome in (1, 0, -1))
-        return cls(wins, draws, losses, bounded_mean((outcomes.mean(axis=1) + 1) / 2), float(returns.mean()))
+    margin: Estimate  # In star triangles or points, as `reward="points"` pays it.
+    won_both_seats: BothSeats | None  # None in the tally of one seat.
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -43,34 +48,81 @@ class Tally:
             "score": self.score.mean,
             "interval": [self.score.low, self.score.high],
             "mean_return": self.mean_return,
+            "margin": self.margin.as_json(),
+            **({"won_both_seats": self.won_both_seats._asdict()} if self.won_both_seats else {}),
         }
+
+
+class Pairs(NamedTuple):
+    """A match without its states. Arrays are [agent or opponent, pair, the agent's seat]. Pairs are independent."""
+
+    outcomes: Array
+    returns: Array
+    margins: Array
+    widest_margin: float
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
+        outcomes, returns, margins = (np.concatenate([part[field] for part in parts], axis=1) for field in range(3))
+        return cls(outcomes, returns, margins, parts[0].widest_margin)
+
+    @property
+    def scores(self) -> Array:
+        """[agent or opponent, pair]"""
+        return (self.outcomes.mean(axis=2) + 1) / 2
+
+    def tally(self, side: int = 0, seats: Sequence[int] = (0, 1)) -> Tally:
+        """The agent's, or with `side=1` the opponent's, over the games in which the agent had these seats."""
+        outcomes, returns, margins = (array[side][:, seats] for array in (self.outcomes, self.returns, self.margins))
+        wins, draws, losses = (int((outcomes == outcome).sum()) for outcome in (1, 0, -1))
+        score = bounded_mean((outcomes.mean(axis=1) + 1) / 2)
+        margin = bounded_mean(margins.mean(axis=1), -self.widest_margin, self.widest_margin)
+        both_seats = self.won_both_seats(side) if len(seats) == 2 else None
+        return Tally(wins, draws, losses, score, float(returns.mean()), margin, both_seats)
+
+    def won_both_seats(self, side: int = 0) -> BothSeats:
+        twice = (self.outcomes[[side, 1 - side]] == 1).all(axis=2)
+        return BothSeats(float(twice[0].mean()), float(twice[1].mean()), float(twice.any(axis=0).mean()))
+
+    def as_json(self) -> dict[str, Any]:
+        seats = {f"player_{seat}": self.tally(seats=[seat]).as_json() for seat in range(2)}
+        return {**self.tally().as_json(), "by_seat": seats}
 
 
 @dataclass(frozen=True)
 class Match:
     opponent: str
     by_agent_seat: tuple[Finished, Finished]
+    game: Game
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        halves = [(half.outcomes, half.returns, self.game.margins(half.states)) for half in self.by_agent_seat]
+        outcomes, returns, margins = (
+            np.stack([first.T, second.T[::-1]], axis=2) for first, second in zip(*halves, strict=True)
+        )
+        return Pairs(outcomes, returns, margins, self.game.widest_margin)
 
     @property
     def overall(self) -> Tally:
-        return self._tally([0, 1])
+        return self.pairs.tally()
 
     def in_seat(self, seat: int) -> Tally:
-        return self._tally([seat])
-
-    def _tally(self, seats: list[int]) -> Tally:
-        outcomes = np.column_stack([self.by_agent_seat[seat].outcomes[:, seat] for seat in seats])
-        return Tally.of(outcomes, np.column_stack([self.by_agent_seat[seat].returns[:, seat] for seat in seats]))
+        return self.pairs.tally(seats=[seat])
 
     def as_json(self) -> dict[str, Any]:
-        seats = {f"player_{seat}": self.in_seat(seat).as_json() for seat in range(2)}
-        return {"opponent": self.opponent, **self.overall.as_json(), "by_seat": seats}
+        return {"opponent": self.opponent, **self.pairs.as_json()}
 
 
 def count_pairs(games: int) -> int:
     if whole_between("the number of games", games, 2, MAX_GAMES) % 2:
         raise InputError(f"games are played in pairs, so their number must be even, not {games}")
     return games // 2
+
+
+def check_total_games(matches: int, games: int) -> None:
+    if matches * games > MAX_TOTAL_GAMES:
+        raise InputError(f"{matches:,} matches of {games:,} games are over the limit of {MAX_TOTAL_GAMES:,} games")
 
 
 def play_seat(
@@ -103,4 +155,4 @@ def play_match(
 ) -> Match:
     """`callbacks` holds those for each seat of the agent's."""
     first, second = (play_seat(game, agent, opponent, seat, games, seed, callbacks[seat], number) for seat in range(2))
-    return Match(opponent.name, (first, second))
+    return Match(opponent.name, (first, second), game)

@@ -1,5 +1,6 @@
 """Bradley-Terry ratings on the Elo scale, with intervals from a bootstrap over pairs of games."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ _ELO_PER_LOGIT = 400 / np.log(10)
 # Each agent wins and loses this many imagined pairs, spread over its opponents. For two agents it is Jeffreys' prior.
 _IMAGINED_PAIRS = 0.5
 _LEAST_IMAGINED = 1e-4  # Keeps the fit well conditioned when a resample all but drops the imagined pairs.
-_PAIRS_AT_ONCE, _MAX_ITERATIONS = 2048, 200
+_PAIRS_AT_ONCE, _MAX_ITERATIONS, _WIDEST_RATING = 2048, 200, 8192.0
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,7 @@ class Ratings:
 
     def difference(self, agent: int, anchor: int) -> Estimate:
         gap = float(self.fitted[agent] - self.fitted[anchor])
-        gaps = self.resampled[:, agent] - self.resampled[:, anchor]
-        # NumPy's default percentiles of a sample enclose a little less than they claim.
-        low, high = np.quantile(gaps, [0.025, 0.975], method="weibull").tolist()
-        return Estimate(gap, min(low, gap), max(high, gap))
+        return _with_percentiles(gap, self.resampled[:, agent] - self.resampled[:, anchor])
 
     def is_open_ended(self, agent: int, anchor: int) -> bool:
         """Whether only the imagined pairs keep this difference finite."""
@@ -59,6 +57,32 @@ def rate(shares: Array, agents: int, seed: int = 0, resamples: int = RESAMPLES) 
 
     _, groups = connected_components(_as_table(points, agents)[0] > 0, connection="strong")
     return Ratings(fitted[0] * _ELO_PER_LOGIT, resampled * _ELO_PER_LOGIT, groups)
+
+
+def rate_against(shares: Sequence[Array], ratings: Sequence[float], seed: int = 0) -> Estimate:
+    """One agent's rating, from its share of each pair against opponents whose `ratings` are fixed.
+
+    The likeliest rating is the one that expects as many points as were won. Each opponent had deals of its own.
+    """
+    random = np.random.default_rng(derive_seed(seed, "bootstrap"))
+    imagined = _IMAGINED_PAIRS / len(ratings)
+    # [won or lost, sample, opponent]. Sample 0 is the games as they were.
+    points = random.gamma(imagined, size=(2, 1 + RESAMPLES, len(ratings))) + _LEAST_IMAGINED * imagined
+    points[:, 0] = imagined
+    for opponent, won in enumerate(shares):
+        weights = np.vstack([np.ones(len(won)), random.exponential(size=(RESAMPLES, len(won)))])
+        points[:, :, opponent] += (weights * won).sum(axis=1), (weights * (1 - won)).sum(axis=1)
+    fitted, step = np.zeros(1 + RESAMPLES), _WIDEST_RATING / 2
+    while step > 0.001:  # Bisection.
+        expected = points.sum(axis=0) * expit((fitted[:, None] - ratings) / _ELO_PER_LOGIT)
+        fitted, step = fitted + step * np.sign((points[0] - expected).sum(axis=1)), step / 2
+    return Estimate(*(round(value, 1) for value in _with_percentiles(float(fitted[0]), fitted[1:])))
+
+
+def _with_percentiles(fitted: float, resampled: Array) -> Estimate:
+    # NumPy's default percentiles of a sample enclose a little less than they claim.
+    low, high = np.quantile(resampled, [0.025, 0.975], method="weibull").tolist()
+    return Estimate(fitted, min(low, fitted), max(high, fitted))
 
 
 def _as_table(points: Array, agents: int) -> Array:

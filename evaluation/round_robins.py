@@ -16,18 +16,17 @@ from ..agents.faults import check_apart
 from ..agents.loading import AmbiguousAgentError, load
 from ..core.checks import whole_between
 from ..core.errors import InputError
-from ..core.jit import Array
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..core.workers import open_workers
 from ..envs.game import Game
 from .das.exact import Grade, grade
 from .intervals import Estimate, bounded_mean
-from .matches import Tally, count_pairs, play_match
+from .matches import Pairs, Tally, check_total_games, count_pairs, play_match
 from .ratings import Ratings, rate
 from .recording import ActionRecorder, ReplayFolder
 
-MAX_AGENTS, MAX_TOTAL_GAMES = 100, 100_000_000
+MAX_AGENTS = 100
 _FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
 
 
@@ -102,12 +101,9 @@ def round_robin(
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
     pairs, size = count_pairs(games), whole_between("the number of agents in a round robin", len(agents), 2, MAX_AGENTS)
     pairings = list(combinations(range(size), 2))
-    if games * len(pairings) > MAX_TOTAL_GAMES:
-        raise InputError(
-            f"{len(pairings):,} matches of {games:,} games are over the limit of {MAX_TOTAL_GAMES:,} games"
-        )
+    check_total_games(len(pairings), games)
     given = list(agents.values() if isinstance(agents, Mapping) else agents)
-    played, field = _line_up(given, game, game_options, seed, trust_code)
+    played, field = load_field(given, game, game_options, seed, trust_code)
     names = _numbered(list(map(str, agents)) if isinstance(agents, Mapping) else [agent.name for agent in field])
     anchored = 0 if anchor is None else _position(anchor, names)
     folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed)
@@ -118,13 +114,13 @@ def round_robin(
         # This numbering lets one more agent at the end leave the other matches as they were.
         play = partial(_play, played, games, seed, folder is not None)
         jobs = (partial(play, field[a], field[b], b * (b - 1) // 2 + a) for a, b in pairings)
-        for index, (pairing, (outcomes, returns, actions)) in enumerate(zip(pairings, workers.run(jobs), strict=True)):
+        for index, (pairing, (results, actions)) in enumerate(zip(pairings, workers.run(jobs), strict=True)):
             sides = names[pairing[0]], names[pairing[1]]
             for side, agent in enumerate(pairing):
-                table[sides[side], sides[1 - side]] = Tally.of(outcomes[side], returns[side])
-                scores[agent] += (outcomes[side].mean(axis=1) + 1) / 2
+                table[sides[side], sides[1 - side]] = results.tally(side)
+                scores[agent] += results.scores[side]
             # A double loss scores nothing, but like a draw it shows neither side to be the better.
-            shares[index] = 0.5 + (outcomes[0] - outcomes[1]).mean(axis=1) / 4
+            shares[index] = 0.5 + (results.scores[0] - results.scores[1]) / 2
             if folder:
                 folder.save(index, sides, actions)
             if on_match:
@@ -165,7 +161,7 @@ def with_checkpoints(agents: Sequence[str], spread: int | None = None) -> dict[s
     return {name: agent for part in parts for name, agent in part.items()}
 
 
-def _line_up(
+def load_field(
     agents: list[Any], game: str | None, options: Mapping[str, Any] | None, seed: int, trust_code: bool
 ) -> tuple[Game, list[Agent]]:
     """The first checkpoint settles the game and its options, or else the first agent that can."""
@@ -212,10 +208,8 @@ def _position(name: str, names: list[str]) -> int:
 
 def _play(
     game: Game, games: int, seed: int, record: bool, agent: Agent, opponent: Agent, number: int
-) -> tuple[Array, Array, list[list[list[int]]]]:
-    """Outcomes and returns as [agent or opponent, pair, the agent's seat], and the actions if they are recorded."""
+) -> tuple[Pairs, list[list[list[int]]]]:
+    """The results, and the actions if they are recorded."""
     recorders = [[ActionRecorder(games // 2)] if record else [] for _ in range(2)]
-    first, second = play_match(game, agent, opponent, games, seed, recorders, number).by_agent_seat
-    outcomes = np.stack([first.outcomes.T, second.outcomes.T[::-1]], axis=2)
-    returns = np.stack([first.returns.T, second.returns.T[::-1]], axis=2)
-    return outcomes, returns, [recorder.actions for of_seat in recorders for recorder in of_seat]
+    results = play_match(game, agent, opponent, games, seed, recorders, number).pairs
+    return results, [recorder.actions for of_seat in recorders for recorder in of_seat]

@@ -21,3 +21,5 @@ def demo(
         say("", f"Training on {game}")
         train(f"{game}_demo", out=out / game)
         evaluate([str(out / game)])
+    say("", "The deal decides most games between good players, so here it is again on even deals")
+    evaluate([str(out / "dubh_solus")], option=["deal=even"])

@@ -3,7 +3,7 @@
 from ...agents.faults import changed_options
 from ...core.console import console, say
 from ...evaluation.das.exact import SERIES_NOTE
-from ...evaluation.dubh_solus.honesty import LABELS
+from ...evaluation.dubh_solus.honesty import LABELS, Honesty
 from ...evaluation.report import Report
 from ...evaluation.round_robins import RoundRobin
 from ..output import show_table
@@ -14,13 +14,17 @@ _CELL_WIDTH = 8
 def show_report(report: Report) -> None:
     seats = [name.title() for name in report.game.seat_names]
     say(f"{report.agent} on {report.game.env_id}{changed_options(report.game)}, seed {report.seed}")
-    for_points, rows = report.game.options.reward == "points", []
+    rows = []
     for match in report.matches:
         for seat, tally in zip(["both", *seats], [match.overall, match.in_seat(0), match.in_seat(1)], strict=True):
             rows.append([match.opponent * (seat == "both"), seat, tally.wins, tally.draws, tally.losses, tally.score])
-            rows[-1] += [f"{tally.mean_return:+.3f}"] * for_points
-    headings = ["Against", "Seat", "Wins", "Draws", "Losses", "Score [95% interval]", *["Mean margin"] * for_points]
-    show_table(headings, rows, numbers=(2, 3, 4, 6))
+            rows[-1].append(tally.margin.signed(2))
+    headings = ["Against", "Seat", "Wins", "Draws", "Losses", "Score [95% interval]", "Mean margin"]
+    show_table(headings, rows, numbers=(2, 3, 4))
+    for match in report.matches:
+        agent, opponent, either = match.pairs.won_both_seats()
+        shares = f"{either:.1%} ({agent:.1%} by {report.agent}, {opponent:.1%} by {match.opponent})"
+        say(f"Pairs won from both seats: {shares}")
     if report.grade is not None:
         say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
     elif report.game.has_solver:
@@ -29,8 +33,12 @@ def show_report(report: Report) -> None:
         losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
         say(f"Log loss on the hand of {match.opponent}: {losses}")
     for match, by_seat in zip(report.matches, report.honesty, strict=False):
-        figures = [[label, *(getattr(each, key) or "-" for each in by_seat)] for key, label in LABELS.items()]
-        show_table([f"Honesty against {match.opponent}", *(f"As {seat}" for seat in seats)], figures)
+        show_honesty(match.opponent, dict(zip(report.game.seat_names, by_seat, strict=True)))
+
+
+def show_honesty(opponent: str, by_side: dict[str, Honesty]) -> None:
+    figures = [[label, *(getattr(each, key) or "-" for each in by_side.values())] for key, label in LABELS.items()]
+    show_table([f"Honesty against {opponent}", *(f"As {side.title()}" for side in by_side)], figures)
 
 
 def show_round_robin(result: RoundRobin) -> None:

@@ -2,26 +2,21 @@
 
 from ...agents.faults import changed_options
 from ...core.console import say
-from ...evaluation.intervals import Estimate
 from ...training import Exploitation, Sweep
 from ..output import show_table
-
-
-def _signed(estimate: Estimate) -> str:
-    return "{:+.3f} [{:+.3f}, {:+.3f}]".format(*estimate)
 
 
 def show_exploitation(result: Exploitation) -> None:
     rules = result.game.env_id + changed_options(result.game)
     say(f"Responders to {result.agent} on {rules}, over {result.games:,} fresh games, seed {result.seed}")
     rows = [
-        [name.title(), f"{seat.steps:,}", _signed(seat.earned), seat.score]
+        [name.title(), f"{seat.steps:,}", seat.earned.signed(), seat.score]
         + ([] if seat.best_possible is None else [f"{round(seat.best_possible, 3) + 0.0:+.3f}"])
         for name, seat in zip(result.game.seat_names, result.seats, strict=True)
     ]
     headings = ["Responder", "Steps", "Mean return [95% interval]", "Score [95% interval]", "Best response's return"]
     show_table(headings[: len(rows[0])], rows, numbers=(1, 4))
-    say(f"Lower bound, the mean of both seats: {_signed(result.lower_bound)}", result.note)
+    say(f"Lower bound, the mean of both seats: {result.lower_bound.signed()}", result.note)
     if result.exact is not None:
         say(f"Exploitability: {result.exact.value:.4f} ({result.exact.note})")
 
@@ -35,3 +30,5 @@ def show_sweep(result: Sweep) -> None:
     say("Each run's last evaluation: means across seeds [95% interval]")
     headings = [name.replace("score/", "Against ", 1) if "/" in name else name.title() for name in names]
     show_table([*varied, "Seeds", *headings], rows, numbers=(len(varied),))
+    for comparison in result.comparisons:
+        say(comparison.sentence)

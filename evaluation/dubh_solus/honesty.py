@@ -43,6 +43,10 @@ class Honesty:
         figures = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: figure and figure.as_json() for name, figure in figures.items()}
 
+    @classmethod
+    def from_json(cls, figures: dict[str, Any]) -> "Honesty":
+        return cls(**{name: figure and Estimate(**figure) for name, figure in figures.items()})
+
 
 class TalkRecorder(GameCallback):
     """Adds up what each of one seat's answers tells a listener who knows the agent's policy.

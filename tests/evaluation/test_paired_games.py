@@ -1,5 +1,6 @@
 """Paired evaluation: chance, scoring, intervals and users' agents."""
 
+import csv
 import sys
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from dasolus.agents import load
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
-from dasolus.evaluation import best_response, evaluate
+from dasolus.evaluation import as_csv, best_response, evaluate, round_robin
 
 SIMPLE_MATCH = {"patrons": False, "series": "match"}
 
@@ -60,6 +61,50 @@ def test_the_points_reward_changes_the_return_but_not_the_score():
     overall = evaluate(*agents, game="das", games=4, game_options=options).matches[0].overall
     assert (overall.wins, overall.score.mean, overall.mean_return) == (4, 1, 6)
     assert overall.score.low < 0.9
+
+
+@pytest.mark.parametrize(
+    ("agents", "options"),
+    [
+        (("jun_pyo", "xen"), {"tribe": "blood"}),
+        (("faa", "xen"), {"series": "match"}),
+        (("jun_pyo", "xen"), {"series": "final"}),
+        (("greedy", "random"), {"turn_limit": 30, "deal": "even"}),
+    ],
+)
+def test_the_margin_is_what_the_points_reward_pays(agents, options):
+    plain, paid = (
+        evaluate(*agents, games=40, game_options=options | {"reward": reward}).matches[0]
+        for reward in ("outcome", "points")
+    )
+    assert plain.overall.margin == paid.overall.margin
+    assert plain.overall.margin.low < plain.overall.margin.mean < plain.overall.margin.high
+    assert plain.overall.margin.mean == pytest.approx(paid.overall.mean_return) != plain.overall.mean_return
+    assert [plain.in_seat(seat).margin.mean for seat in (0, 1)] == [paid.in_seat(seat).mean_return for seat in (0, 1)]
+
+
+def test_the_margin_counts_star_triangles():
+    match = evaluate("greedy", "random", games=20, game_options={"turn_limit": 3}).matches[0]
+    for seat, half in enumerate(match.by_agent_seat):
+        held = dubh_solus_v0.OBSERVATION.read(half.states, "pieces")[..., :21].any(axis=2).sum(axis=2)
+        assert match.in_seat(seat).margin.mean == pytest.approx((held[:, seat] - held[:, 1 - seat]).mean())
+
+
+@pytest.mark.parametrize("options", [{}, SIMPLE_MATCH])
+def test_pairs_won_from_both_seats_are_counted_for_each_side(options):
+    report = evaluate("nash", "random", games=400, game_options=options)
+    as_host, as_guest = (half.outcomes == 1 for half in report.matches[0].by_agent_seat)
+    agent, opponent = (as_host[:, 0] & as_guest[:, 1]).mean(), (as_host[:, 1] & as_guest[:, 0]).mean()
+    result = report.as_json()["results"][0]
+    assert result["won_both_seats"] == pytest.approx({"agent": agent, "opponent": opponent, "either": agent + opponent})
+    assert min(agent, opponent) > 0 and "won_both_seats" not in result["by_seat"]["player_0"]
+    both, host, _ = csv.DictReader(as_csv(report).splitlines())
+    assert (float(both["won_both_seats_opponent"]), host["won_both_seats_opponent"]) == (opponent, "")
+    assert float(host["margin_low"]) == result["by_seat"]["player_0"]["margin"]["low"]
+    table = round_robin(["nash", "random"], games=400, game_options=options).table
+    assert table["nash", "random"] == report.matches[0].overall
+    assert table["random", "nash"].won_both_seats[:2] == (opponent, agent)
+    assert table["random", "nash"].margin == pytest.approx(-table["nash", "random"].margin)
 
 
 @pytest.mark.parametrize("opponent", ["random", "conservative"])

@@ -19,7 +19,7 @@ from integration_helpers import EXAMPLES
 from dasolus.adapters.ray_instance import ClusterError, local_ray
 from dasolus.agents import load
 from dasolus.envs import InputError
-from dasolus.evaluation import GameFault, round_robin, run_league
+from dasolus.evaluation import GameFault, benchmark, compare, round_robin, run_league
 from dasolus.training import Interrupted, read_metrics, resume_sweep, sweep
 
 SMALL = [
@@ -88,6 +88,21 @@ def stored(run):
     """All that two equal runs share."""
     files = {path.relative_to(run): path.read_bytes() for path in [*run.glob("checkpoints/*/*"), run / "config.yaml"]}
     return files, [row | {"seconds": 0} for row in read_metrics(run)]
+
+
+def test_a_comparison_and_a_benchmark_that_was_begun_here_end_the_same_on_ray(tmp_path, monkeypatch):
+    def stop(name, done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.chdir(tmp_path)
+    sides, settings = (["pretrained", "nash"], ["xen", "faa"]), {"game": "das", "games": 100}
+    assert compare(*sides, ray=True, **settings).as_json() == compare(*sides, **settings).as_json()
+    here = benchmark("pretrained", "das", quick=True).as_json()
+    with pytest.raises(KeyboardInterrupt):
+        benchmark("pretrained", "das", quick=True, on_job=stop)
+    on_ray = benchmark("pretrained", "das", quick=True, ray=True).as_json()
+    assert on_ray["timing"]["jobs_from_earlier"] == 3 and on_ray | {"timing": None} == here | {"timing": None}
 
 
 def test_a_sweep_begun_here_ends_the_same_on_ray_though_a_worker_is_killed_and_a_run_fails(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 from training_helpers import TINY
 
-from dasolus.evaluation import evaluate
+from dasolus.evaluation import compare, evaluate
 from dasolus.training import read_metrics, sweep, train, write_report
 from dasolus.training.reports.runs import find_runs, group_runs
 
@@ -68,6 +68,16 @@ def test_the_page_gives_what_evaluate_does_and_names_stay_text(runs, report):
     assert [setting["label"] for setting in das["settings"]] == ["ppo.entropy=0.0", "ppo.entropy=0.5"]
     assert das["settings"][1]["runs"][1]["evaluation"]["results"] == expected.as_json()["results"]
     assert len(das["round_robin"]["ratings"]) == 6 and dubh_solus["round_robin"]["anchor"] == "greedy"
+
+
+def test_the_page_says_which_setting_is_better_as_compare_does(runs, report):
+    direct = compare(runs / "das/2_entropy-0.5", runs / "das/1_entropy-0", ["random", "conservative"], games=6, seed=5)
+    das, dubh_solus = json.loads(report.with_name("report.json").read_text())["sections"]
+    [found] = das["comparisons"]
+    for figure in ("difference", "margin_difference", "exploitability_difference", "probability_of_improvement"):
+        assert found[figure] == pytest.approx(direct.as_json()[figure])
+    assert found["sentence"] in Page(report).text and "ppo.entropy=0.5" in found["sentence"]
+    assert dubh_solus["comparisons"] == []
 
 
 def test_a_curve_is_the_mean_across_seeds_with_students_interval(runs):

@@ -2,12 +2,14 @@
 
 import csv
 import json
+import shutil
 import sys
 
 import pytest
 from training_helpers import TINY, checkpoints, contents, same_weights, untimed_metrics
 
-from dasolus.evaluation import checkpoints_of, round_robin
+from dasolus.envs import InputError
+from dasolus.evaluation import checkpoints_of, compare, round_robin
 from dasolus.training import Interrupted, read_metrics, resume_sweep, sweep, train
 
 SHORT = [*TINY, "total_steps=512", "game_options.series=match"]
@@ -32,6 +34,38 @@ def test_results_are_the_last_evaluations(swept):
     assert [(row["ppo.entropy"], row["seed"]) for row in rows[:2]] == [("0.01", "3"), ("0.01", "4")]
     means = json.loads((swept.folder / "results.json").read_text())["settings"][1]["means"]
     assert means["score/random"]["mean"] == pytest.approx(sum(scores[2:]) / 2)
+
+
+def test_a_setting_is_compared_with_the_first_as_compare_does_from_their_folders(swept, dasolus):
+    [found], first, second = swept.comparisons, *sorted(swept.folder.glob("*_entropy*"))
+    direct = compare(second, first, "random", games=4, seed=found.seed)
+    assert (direct.difference, direct.margin_difference) == (found.difference, found.margin_difference)
+    assert (found.b.name, len(found.a.agents), direct.a.name) == ("ppo.entropy=0.01", 2, str(second))
+    assert json.loads((swept.folder / "results.json").read_text())["comparisons"] == [found.as_json()]
+    assert found.sentence in dasolus("sweep", "--resume", swept.folder)[1]
+    status, _, error = dasolus("compare", swept.folder, "xen")
+    assert status == 2 and f"name one of them, such as {first}" in error
+
+
+def test_a_copied_run_is_not_another_seed_and_an_unsaved_one_is_not_dropped(swept, tmp_path):
+    setting = shutil.copytree(swept.outcomes[0].run.parent, tmp_path / "setting")
+    before = compare(setting, "xen", games=20)
+    shutil.copytree(setting / "seed_3", setting / "seed_3 copy")
+    with pytest.warns(UserWarning, match="seed_3 copy is a copy of"):
+        assert compare(setting, "xen", games=20).as_json() == before.as_json()
+    shutil.rmtree(setting / "seed_3 copy" / "checkpoints")
+    with pytest.raises(InputError, match="seed_3 copy is neither a checkpoint"):
+        compare(setting, "xen", games=20)
+
+
+def test_settings_under_different_rules_are_not_compared(tmp_path):
+    vary = {"game_options.deal": ["even", [[5, 0, 0, 0], [2, 1, 1, 1]]], "network.width": [4, 8]}
+    result = sweep(
+        "dubh_solus", [*TINY, "total_steps=256", "game_options.turn_limit=2"], tmp_path, seeds=[0], vary=vary
+    )
+    deals = ["even", [[2, 1, 1, 1], [5, 0, 0, 0]]]
+    assert [each.as_json()["game_options"]["deal"] for each in result.comparisons] == deals
+    assert all(each.a.name.endswith("width=8") and each.b.name.endswith("width=4") for each in result.comparisons)
 
 
 def test_a_stopped_sweep_goes_on_to_the_same_results(swept, tmp_path):

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 from ...agents.loading import default_opponents, load_for
 from ...envs.game import Game
+from ...evaluation.comparisons import Comparison, Entrant, compare_with_first
 from ...evaluation.dubh_solus.honesty import Honesty
 from ...evaluation.intervals import Estimate
 from ...evaluation.report import DEFAULT_LISTENER, Report, evaluate
@@ -33,6 +35,16 @@ class Section:
     @property
     def opponents(self) -> list[str]:
         return next(([match.opponent for match in report.matches] for report in self.scores.values()), [])
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """Of each later setting with the first, from the games behind `scores`."""
+        entrants = {name: Entrant.of_report(name, report) for name, report in self.scores.items()}
+        settings = [
+            (group.label, [entrants[run.name] for run in group.runs if run.name in entrants]) for group in self.groups
+        ]
+        seed = next((report.seed for report in self.scores.values()), 0)
+        return compare_with_first(settings, self.game, seed, self.opponents)
 
     def scores_against(self, opponent: int) -> dict[str, Estimate]:
         return {name: report.matches[opponent].overall.score for name, report in self.scores.items()}
@@ -66,6 +78,7 @@ class Section:
                 }
                 for group in self.groups
             ],
+            "comparisons": [comparison.as_json() for comparison in self.comparisons],
             "round_robin": self.cross_table and self.cross_table.as_json(),
         }
 

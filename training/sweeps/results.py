@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.files import write_atomically
 from ...core.json_files import json_text, wrap
+from ...evaluation.comparisons import Comparison
 from ...evaluation.exporting import csv_text
 from ...evaluation.intervals import Estimate, plain_mean
 from ..run_folder import read_metrics
@@ -41,6 +42,7 @@ class SettingResult(NamedTuple):
 class Sweep:
     folder: Path
     settings: list[SettingResult]
+    comparisons: list[Comparison] = field(default_factory=list)  # Of each later setting with the first.
 
     @classmethod
     def read(cls, folder: Path, plan: Plan, errors: Mapping[Path, str]) -> "Sweep":
@@ -74,7 +76,8 @@ class Sweep:
             }
             for setting in self.settings
         ]
-        return wrap({"settings": settings}, _FORMAT, _FORMAT_VERSION)
+        comparisons = [comparison.as_json() for comparison in self.comparisons]
+        return wrap({"settings": settings, "comparisons": comparisons}, _FORMAT, _FORMAT_VERSION)
 
     def write(self) -> None:
         write_atomically(self.folder / "results.json", json_text(self.as_json()))

@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ...core.user_code import import_path_of, refuse_code
 from .. import run_folder
 from ..config import Config, load_config
 from ..training_loop import Interrupted
+from .comparing import compare_settings
 from .local import train_here
 from .plan import PLAN, Plan
 from .results import Sweep
@@ -107,9 +109,11 @@ def _finish(folder: Path, plan: Plan, train_all: TrainAll, trust_code: bool, on_
             unfinished[run] = config
     try:
         errors = train_all(unfinished, trust_code, lambda run, steps: show(run, steps, unfinished[run].total_steps))
+        result = Sweep.read(folder, plan, errors)
+        result.write()  # Now, so that a fault in the games that follow loses nothing.
+        result = replace(result, comparisons=compare_settings(result.settings, trust_code))
     except KeyboardInterrupt as stop:
         raise Interrupted(folder, getattr(stop, "signal_number", signal.SIGINT)) from None
-    result = Sweep.read(folder, plan, errors)
     result.write()
     return result
 

@@ -1,0 +1,117 @@
+"""Write the leaderboard in docs/benchmark.md from the stored scorecards, after making any that are missing."""
+
+import argparse
+import re
+import resource
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from dasolus.agents.loading import ROSTERS
+from dasolus.core.files import write_atomically
+from dasolus.core.json_files import json_text, read_document, wrap
+from dasolus.evaluation import benchmark
+from dasolus.evaluation.benchmarking.scorecard import FORMAT, FORMAT_VERSION
+from dasolus.evaluation.intervals import Estimate
+from dasolus.training import load_config, read_metrics
+
+from .common import markdown_table
+
+SCORECARDS, PAGE = Path(__file__).with_name("scorecards") / "v1", Path(__file__).parents[1] / "docs" / "benchmark.md"
+# A shipped config for each learner. Expert iteration's is the one that made `pretrained`.
+LEARNERS = {
+    "dubh_solus": ("dubh_solus", "dubh_solus_demo", "dubh_solus_rnad", "dubh_solus_sb3"),
+    "das": ("das", "das_rnad", "das_sb3"),
+}
+ENTRIES = [
+    (game, name)
+    for game in LEARNERS
+    for name in (*ROSTERS[game], *LEARNERS[game])
+    if name != "tra_gar"  # Another name for conservative.
+]
+TRAINING_SEED, _TRAINING_FORMAT = 1, "dasolus-leaderboard-training"
+
+
+def _train(config: str, run: Path, record: Path) -> None:
+    """In a process of its own, whose CPU time then takes in the start and the run's own evaluations."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = Path(sys.executable).with_name("dasolus"), "train", config, f"seed={TRAINING_SEED}", "--out", run
+    subprocess.run(list(map(str, command)), check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    about = {"seed": TRAINING_SEED, "steps": read_metrics(run)[-1]["steps"], "cpu_seconds": round(seconds)}
+    write_atomically(record, json_text(wrap(about, _TRAINING_FORMAT, 1)))
+
+
+def make_scorecard(game: str, name: str, ray: bool) -> None:
+    agent, path = name, SCORECARDS / game / f"{name}.json"
+    if path.exists():
+        return
+    if name in LEARNERS[game]:
+        agent, record = f"runs/leaderboard/{name}", path.with_suffix(".training.json")
+        if not (record.exists() and Path(agent).exists()):
+            _train(name, Path(agent), record)
+    benchmark(agent, game, out=path, ray=ray, on_job=lambda job, *_: print(game, name, job, flush=True))
+
+
+def _cards(game: str) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """Each entry's first and last cell, and its scorecard."""
+    for name in (name for each, name in ENTRIES if each == game):
+        path, cells = SCORECARDS / game / f"{name}.json", [f"`{name}`", ""]
+        if name in LEARNERS[game]:
+            about = read_document(path.with_suffix(".training.json"), _TRAINING_FORMAT, 1)
+            training = f"{about['steps'] / 1e6:.1f}M steps, {about['cpu_seconds'] / 60:.0f} min"
+            cells = [f"Config `{name}` ({load_config(name).algorithm})", training]
+        yield cells, read_document(path, FORMAT, FORMAT_VERSION)
+
+
+def _dubh_solus() -> str:
+    columns = [("even", "greedy"), ("even", "pretrained"), ("deck", "greedy"), ("glas", "greedy")]
+    rows = []
+    for (name, training), card in sorted(_cards("dubh_solus"), key=lambda entry: -entry[1]["elo"]["mean"]):
+        results = {(result["part"], result["opponent"]): result for result in card["results"]}
+        scores = [Estimate(results[column]["score"], *results[column]["interval"]) for column in columns]
+        elo = Estimate(**card["elo"]).signed(0) + " \\*" * card["open_ended"]
+        rows.append([name, elo, *("{:.2f} [{:.2f}, {:.2f}]".format(*score) for score in scores), training])
+    scored = [f"Against `{opponent}`, {part}" for part, opponent in columns]
+    return markdown_table(["Dubh Solus", "Elo", *scored, "Training"], rows)
+
+
+def _das() -> str:
+    cards = sorted(_cards("das"), key=lambda entry: round(entry[1]["exploitability"], 6))
+    rows = [
+        [
+            name,
+            *(f"{grade['exploitability']:.3f}" for grade in card["grades"]),
+            f"{sum(result['score'] for result in card['results']) / len(card['results']):.2f}",
+            training,
+        ]
+        for (name, training), card in cards
+    ]
+    graded = [grade["name"].replace("_", " ").capitalize() for grade in cards[0][1]["grades"]]
+    return markdown_table(["Das", *graded, "Mean score against the plays", "Training"], rows)
+
+
+def updated_page() -> str:
+    tables = f"\n\n{_dubh_solus()}\n\n{_das()}\n\n"
+    page = PAGE.read_text(encoding="utf-8")
+    return re.sub(r"(?<=<!-- leaderboard -->).*(?=<!-- /leaderboard -->)", lambda _: tables, page, flags=re.DOTALL)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("entries", nargs="*", metavar="GAME/NAME", help="make only these, and leave the page alone")
+    parser.add_argument("--ray", action="store_true", help="use every core")
+    arguments, known = parser.parse_args(), {"/".join(entry): entry for entry in ENTRIES}
+    if unknown := set(arguments.entries) - set(known):
+        parser.error(f"{min(unknown)} is not among {', '.join(known)}")
+    for entry in arguments.entries or known:
+        make_scorecard(*known[entry], arguments.ray)
+    if not arguments.entries:
+        write_atomically(PAGE, updated_page())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""`dasolus compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...core.console import say
+from ..arguments import GameOptions, Json, Ray, RayAddress, TrustCode, count_option, parse_options, ray_target
+from ..output import as_json
+from .evaluate import opponent_names
+
+_SIDE = "An agent, or a set of seeds: a folder of runs, or agents joined by commas."
+
+
+def compare(
+    a: Annotated[str, Argument(help=_SIDE)],
+    b: Annotated[str, Argument(help="Likewise.")],
+    against: Annotated[
+        list[str] | None, Option(metavar="C,D", help="Common opponents. By default they play each other.")
+    ] = None,
+    game: Annotated[str | None, Option(help="das or dubh_solus, unless an agent settles it.")] = None,
+    games: Annotated[int, count_option("Games in each match, played in pairs.")] = 1000,
+    seed: int = 0,
+    option: GameOptions = None,
+    json: Json = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Also write the result to this .json file.")] = None,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
+    trust_code: TrustCode = False,
+) -> None:
+    """Say whether A is better than B, from games on the same deals."""
+    from ... import evaluation
+    from ...core.files import write_atomically
+    from ...core.json_files import json_text
+    from ...evaluation.exporting import check_export_path
+    from ..progress_bar import progress_bar
+    from ..tables.comparisons import show_comparison
+
+    path = None if out is None else check_export_path(out, (".json",))
+    with progress_bar() as show:
+        result = evaluation.compare(
+            opponent_names([a]),
+            opponent_names([b]),
+            opponent_names(against),
+            game=game,
+            games=games,
+            seed=seed,
+            game_options=parse_options(option),
+            ray=ray_target(ray, ray_address),
+            trust_code=trust_code,
+            on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
+        )
+    print(as_json(result.as_json())) if json else show_comparison(result)
+    if path is not None:
+        write_atomically(path, json_text(result.as_json()))
+        say(f"The result is in {path}", errors=json)

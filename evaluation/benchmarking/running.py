@@ -1,0 +1,112 @@
+"""Running the benchmark."""
+
+import hashlib
+import os
+import platform
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ...agents.base import Agent
+from ...agents.identity import digest_of
+from ...agents.loading import load, load_for
+from ...core.files import write_atomically
+from ...core.json_files import json_text
+from ...core.rng import derive_seed
+from ...core.workers import Workers, open_workers
+from ...envs.catalogue import make_game
+from ...envs.game import Game
+from ..exporting import check_export_path
+from .jobs import Job, Loader, jobs_of
+from .progress import Finished, Progress
+from .protocols import protocol_for
+from .scorecard import Scorecard
+
+
+def benchmark(
+    agent: Any,
+    game: str | None = None,
+    *,
+    quick: bool = False,
+    version: int = 1,
+    out: str | os.PathLike[str] | None = None,
+    progress: str | os.PathLike[str] | bool = True,
+    ray: bool | str = False,
+    trust_code: bool = False,
+    on_job: Callable[[str, int, int], None] | None = None,
+) -> Scorecard:
+    """Measure an agent, which is anything that `load` takes, by a version of the protocol.
+
+    `quick` plays far fewer games. `out` is a JSON file for the scorecard. `progress` is a file that keeps finished
+    jobs until all are done, so that the same call continues after an interruption. By default it is under `runs`
+    for an agent given by name or path, and an object has none. `on_job` gets the name of the next job, the number
+    finished, and the number of all.
+    """
+    started, path = time.perf_counter(), None if out is None else check_export_path(out, (".json",))
+    first = load(agent, game, trust_code=trust_code)
+    base = make_game(first.game.lookup_name)
+    protocol = protocol_for(base, version)
+    jobs = list(jobs_of(protocol, quick, _loader(agent, base, protocol.seed, trust_code)))
+    kept = _open_progress(progress, agent, first.name, base.env_id, version, bool(quick))
+    with open_workers(ray) as workers:
+        _discard_if_changed(kept, jobs, workers)
+        earlier, due = len(kept.finished), [job for job in jobs if job.name not in kept.finished]
+        results = workers.run(partial(_timed, job.work) for job in due)
+        for job in due:
+            if on_job:
+                on_job(job.name, len(kept.finished), len(jobs))
+            kept.add(job.name, next(results))
+    timing = {
+        "job_seconds": round(sum(each.seconds for each in kept.finished.values()), 1),
+        "wall_seconds": round(time.perf_counter() - started, 1),
+        "jobs_from_earlier": earlier,
+        "machine": f"{platform.machine()}, {os.cpu_count()} cores",
+    }
+    done = [(job.plan, kept.finished[job.name].result) for job in jobs]
+    scorecard = Scorecard.of(first.name, base, version, bool(quick), done, timing)
+    if path is not None:
+        write_atomically(path, json_text(scorecard.as_json()))
+    kept.discard()
+    return scorecard
+
+
+def _loader(agent: Any, base: Game, seed: int, trust_code: bool) -> Loader:
+    """Loads everyone once for each choice of options, since a user's factory may depend on those."""
+    loaded: dict[object, Agent] = {}
+
+    def load_under(options: Mapping[str, Any], opponent: str | None) -> tuple[Game, Agent]:
+        game = base.with_options(options)
+        if (key := (game.options, opponent)) not in loaded:
+            loaded[key] = load_for(game, opponent or agent, derive_seed(seed, opponent or "agent"), trust_code)
+        return game, loaded[key]
+
+    return load_under
+
+
+def _open_progress(where: str | os.PathLike[str] | bool, agent: Any, name: str, *protocol: object) -> Progress:
+    is_stored = isinstance(agent, str | os.PathLike)
+    about = digest_of(agent) if is_stored else name, metadata.version("dasolus"), *protocol
+    key = hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
+    if not isinstance(where, bool):
+        return Progress(Path(where), key)
+    return Progress(Path("runs", f"benchmark-{key}.progress") if where and is_stored else None, key)
+
+
+def _discard_if_changed(kept: Progress, jobs: list[Job], workers: Workers) -> None:
+    """The key does not cover all that a user's agent may read, so the first job is played again."""
+    if (saved := kept.finished.get(jobs[0].name)) is None:
+        return
+    [again] = workers.run([jobs[0].work])
+    # An agent that never repeats itself cannot be checked like this.
+    if again != saved.result and [again] == list(workers.run([jobs[0].work])):
+        warnings.warn("the agent has changed since its benchmark was interrupted, so it starts over", stacklevel=3)
+        kept.discard()
+
+
+def _timed(work: Callable[[], dict[str, Any]]) -> Finished:
+    started = time.perf_counter()
+    return Finished(work(), time.perf_counter() - started)

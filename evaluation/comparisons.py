@@ -1,0 +1,208 @@
+"""Whether A is better than B. Each is an agent, or the same setting trained from several seeds."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..agents.base import Agent, ExactAgent
+from ..core.jit import Array
+from ..core.json_files import wrap
+from ..core.workers import open_workers
+from ..envs.game import Game
+from .das.exact import grade
+from .differences import exact_difference, paired_difference
+from .intervals import Estimate
+from .matches import Pairs, check_total_games, count_pairs, play_match
+from .report import Report
+from .round_robins import load_field
+from .seed_sets import as_list, seed_set
+
+_FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
+
+
+class Side(NamedTuple):
+    name: str
+    agents: list[str]  # One for each seed.
+    score: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each difference is A's figure minus B's."""
+
+    a: Side
+    b: Side
+    game: Game
+    seed: int
+    games: int  # In each match.
+    against: list[str]  # Empty if they played each other.
+    difference: Estimate  # In score.
+    margin_difference: Estimate
+    probability_of_improvement: float  # That a seed of A, drawn at random, truly scores more than one of B.
+    exploitability_difference: Estimate | None  # In a single game of Das, if all of them state their probabilities.
+
+    @property
+    def better(self) -> str | None:
+        """`"a"` or `"b"` by score, or None if the games cannot tell."""
+        return "a" if self.difference.low > 0 else "b" if self.difference.high < 0 else None
+
+    @property
+    def sentence(self) -> str:
+        a, b = self.a.name, self.b.name
+        where = f"against {' and '.join(self.against)}" if self.against else "head to head"
+        if self.better is None:
+            text = f"The games cannot tell whether {a} is better than {b} {where}: the difference in score is "
+            text += self.difference.signed()
+        else:
+            winner, loser, lead = (a, b, self.difference) if self.better == "a" else (b, a, -self.difference)
+            text = f"{winner} is better than {loser} {where}: it scores {lead} more"
+        counts = len(self.a.agents), len(self.b.agents)
+        text += "." if counts == (1, 1) else f", over {counts[0]} and {counts[1]} seeds of {a} and {b}."
+        # In Das an agent can outscore another and still be further from an equilibrium.
+        if (gap := self.exploitability_difference) is not None and (gap.low > 1e-6 or gap.high < -1e-6):
+            text += f" {b if gap.mean > 0 else a} is the less exploitable, by {abs(gap.mean):.3f}."
+        return text
+
+    def __str__(self) -> str:
+        return self.sentence
+
+    def as_json(self) -> dict[str, Any]:
+        gap = self.exploitability_difference
+        document = {
+            "a": self.a._asdict(),
+            "b": self.b._asdict(),
+            **self.game.as_json(),
+            "seed": self.seed,
+            "games": self.games,
+            "against": self.against,
+            "difference": self.difference.as_json(),
+            "margin_difference": self.margin_difference.as_json(),
+            "exploitability_difference": gap and gap.as_json(),
+            "probability_of_improvement": self.probability_of_improvement,
+            "better": self.better,
+            "sentence": self.sentence,
+        }
+        return wrap(document, _FORMAT, _FORMAT_VERSION)
+
+
+class Entrant(NamedTuple):
+    """One seed's results. Arrays are [opponent, pair], from its own side."""
+
+    name: str
+    scores: Array
+    margins: Array
+    exploitability: float | None
+
+    @classmethod
+    def of(cls, name: str, matches: Sequence[Pairs], exploitability: float | None, side: int = 0) -> "Entrant":
+        scores, margins = [each.scores[side] for each in matches], [each.margins[side].mean(axis=1) for each in matches]
+        return cls(name, np.array(scores), np.array(margins), exploitability)
+
+    @classmethod
+    def of_report(cls, name: str, report: Report) -> "Entrant":
+        is_exact = report.grade is not None and report.grade.samples is None
+        return cls.of(name, [match.pairs for match in report.matches], report.exploitability if is_exact else None)
+
+
+def compare(
+    a: Any,
+    b: Any,
+    against: Any = None,
+    *,
+    game: str | None = None,
+    games: int = 1000,
+    seed: int = 0,
+    game_options: Mapping[str, Any] | None = None,
+    ray: bool | str = False,
+    trust_code: bool = False,
+    on_match: Callable[[int, int], None] | None = None,
+) -> Comparison:
+    """Play A and B on the same deals: against each other, or else against each opponent in `against`.
+
+    Each is anything that `load` takes, or a set of seeds: a list of those, or a folder of runs such as a sweep's
+    setting. `games` counts each match. `on_match` gets the number of matches played so far, and of all.
+    """
+    count_pairs(games)
+    (name_a, given_a), (name_b, given_b), given_opponents = seed_set(a), seed_set(b), as_list(against)
+    size_a, size = len(given_a), len(given_a) + len(given_b)
+    opposing = range(size, size + len(given_opponents))
+    pairings = list(product(range(size), opposing) if opposing else product(range(size_a), range(size_a, size)))
+    check_total_games(len(pairings), games)
+    played, field = load_field([*given_a, *given_b, *given_opponents], game, game_options, seed, trust_code)
+
+    results: dict[tuple[int, int], Pairs] = {}
+    with open_workers(ray) as workers:
+        # Against a common opponent everyone has the draws of `evaluate`, so that equal agents get equal results.
+        jobs = (
+            partial(_play, played, field[first], field[second], games, seed, 0 if opposing else number)
+            for number, (first, second) in enumerate(pairings)
+        )
+        for pairing, result in zip(pairings, workers.run(jobs), strict=True):
+            results[pairing] = result
+            if on_match:
+                on_match(len(results), len(pairings))
+
+    is_graded = played.is_solvable and all(isinstance(agent, ExactAgent) for agent in field[:size])
+    entrants = []
+    for index, agent in enumerate(field[:size]):
+        side = int(not opposing and index >= size_a)
+        matches = [result for pairing, result in results.items() if pairing[side] == index]
+        exact = grade(agent, played.option_values(), seed=seed).value if is_graded else None
+        entrants.append(Entrant.of(agent.name, matches, exact, side))
+    sides = (name_a or field[0].name, entrants[:size_a]), (name_b or field[size_a].name, entrants[size_a:])
+    return compare_entrants(*sides, played, seed, [agent.name for agent in field[size:]])
+
+
+def compare_with_first(
+    settings: Sequence[tuple[str, Sequence[Entrant]]], game: Game, seed: int, against: list[str]
+) -> list[Comparison]:
+    """Each later setting as A, and the first as B. Taking the best for B would favour whichever was luckiest."""
+    played = [setting for setting in settings if setting[1]]
+    return [compare_entrants(setting, played[0], game, seed, against) for setting in played[1:]]
+
+
+def compare_entrants(
+    a: tuple[str, Sequence[Entrant]], b: tuple[str, Sequence[Entrant]], game: Game, seed: int, against: list[str]
+) -> Comparison:
+    """Each side is a name and its seeds. Their opponents were `against` or, if that is empty, the other's seeds."""
+
+    def differences(figure: str) -> Iterator[Array]:
+        of_a, of_b = ([getattr(entrant, figure) for entrant in side[1]] for side in (a, b))
+        if against:
+            means_of_b = np.mean(of_b, axis=1)
+            return (own.mean(axis=0) - means_of_b for own in of_a)
+        return (own - np.array([other[index] for other in of_b]) for index, own in enumerate(of_a))
+
+    score = paired_difference(differences("scores"), 1)
+    margin = paired_difference(differences("margins"), 2 * game.widest_margin)
+    exact_a, exact_b = (_exploitabilities(side[1]) for side in (a, b))
+    exact = exact_difference(exact_a, exact_b) if exact_a and exact_b else None
+    side_a, side_b = (
+        Side(name, [each.name for each in seeds], float(np.mean([each.scores for each in seeds])))
+        for name, seeds in (a, b)
+    )
+    games = 2 * a[1][0].scores.shape[1]
+    return Comparison(
+        side_a,
+        side_b,
+        game,
+        seed,
+        games,
+        against,
+        score.estimate,
+        margin.estimate,
+        score.probability_of_improvement,
+        exact,
+    )
+
+
+def _exploitabilities(entrants: Iterable[Entrant]) -> list[float]:
+    return [each.exploitability for each in entrants if each.exploitability is not None]
+
+
+def _play(game: Game, agent: Agent, opponent: Agent, games: int, seed: int, number: int) -> Pairs:
+    return play_match(game, agent, opponent, games, seed, number=number).pairs
