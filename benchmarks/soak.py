@@ -34,7 +34,12 @@ CHOICES = {
     "stops": (0, 3, MAX_STOPS),
     "questions_per_stop": (1, 2, MAX_QUESTIONS_PER_STOP),
 }
-MIXES = [dict(zip(CHOICES, values, strict=True)) for values in itertools.product(*CHOICES.values())]
+# A deal bears only on the start, so each mix takes one in turn. Five shares no factor with the choices' counts.
+DEALS = ("deck", "even", "deck", [[0, 0, 0, 5], [1, 1, 1, 2]], {"bright": [[5, 0, 0, 0]], "dark": "deck"})
+MIXES = [
+    dict(zip(CHOICES, values, strict=True)) | {"deal": deal}
+    for values, deal in zip(itertools.product(*CHOICES.values()), itertools.cycle(DEALS), strict=False)
+]
 SHARES = {1: 0.05, 8: 0.35, 25: 0.35, 60: 0.25}  # Of the games, by turn limit.
 BATCH, FEW = 512, 8
 SLIP_CHANCE = 1e-4  # That an action is drawn without regard to the mask.

@@ -36,6 +36,10 @@ def demo(out: Path) -> Iterator[Figure]:
         yield Figure("peak memory, GB", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9, most=2)
         yield Figure("das exploitability", exploitability(Path(folder, "das")), most=0.15)
         yield from _against_yardsticks(Path(folder, "dubh_solus"), 0.45)
+        even = evaluate(
+            Path(folder, "dubh_solus"), "greedy", games=2000, seed=REPORTING_SEED, game_options={"deal": "even"}
+        )
+        yield Figure("dubh_solus against greedy, even deals", even.matches[0].overall.score)
 
 
 def das(out: Path) -> Iterator[Figure]:

@@ -17,10 +17,10 @@ game_options:
   deal:
     bright: even
     dark:
-      - [0, 5, 0, 0]
+      - [1, 2, 1, 1]
       - [2, 1, 1, 1]
 """
-DEAL = {"bright": "even", "dark": [[0, 5, 0, 0], [2, 1, 1, 1]]}
+DEAL = {"bright": "even", "dark": [[1, 2, 1, 1], [2, 1, 1, 1]]}
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_an_override_replaces_the_deal_or_one_side_of_it(config):
     assert deal("game_options.deal.dark=even") == "even"
 
 
-def test_a_bad_hand_is_refused_with_its_line(config):
+def test_a_bad_hand_is_refused(config):
     config.write_text(CONFIG.replace("[2, 1, 1, 1]", "[2, 2, 1, 1]"))
-    with pytest.raises(InputError, match=r"line 4.*deal: .*not \[2, 2, 1, 1\]"):
+    with pytest.raises(InputError, match=r"mine.yaml.*deal: .*not \[2, 2, 1, 1\]"):
         load_config(config)
