@@ -20,7 +20,7 @@ from .networks import NetworkSettings, build_network
 from .neural import NeuralAgent
 
 DESCRIPTION, WEIGHTS, TRAINING_STATE = "checkpoint.json", "weights.safetensors", "training.safetensors"
-CHECKPOINTS, RUN_DESCRIPTION = "checkpoints", "run.json"  # Within a run folder.
+CHECKPOINTS, RUN_DESCRIPTION, RUN_CONFIG = "checkpoints", "run.json", "config.yaml"  # Within a run folder.
 _FORMAT, _FORMAT_VERSION = "dasolus-checkpoint", 1
 
 

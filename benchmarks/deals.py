@@ -1,12 +1,13 @@
 """What the deal decides in Dubh Solus, and the ratings of the benchmark's ladder. Name the tables to measure."""
 
 import argparse
-from functools import cache
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import combinations, pairwise
 
 import numpy as np
 import torch
-from scipy.special import ndtri
 
 from dasolus.agents.loading import load_for
 from dasolus.core.jit import Array
@@ -14,15 +15,15 @@ from dasolus.envs.dubh_solus.game import DubhSolus
 from dasolus.envs.dubh_solus_v0 import OBSERVATION
 from dasolus.evaluation.benchmarking.protocols import PROTOCOLS
 from dasolus.evaluation.games import chance_seeds, play_games
-from dasolus.evaluation.intervals import bounded_mean
+from dasolus.evaluation.intervals import Estimate, bounded_mean, margin_mean
 from dasolus.evaluation.matches import Pairs, play_match
-from dasolus.evaluation.ratings import RESAMPLES, rate
+from dasolus.evaluation.ratings import rate
 
 from .common import REPORTING_SEED, print_table
 
 RUNGS, DEALS = tuple(PROTOCOLS[1]["dubh_solus"].ladder), ("deck", "even")
 GAMES, SELF_PLAY_GAMES = 400, 2048
-_STANDARD_ERRORS = ndtri(0.975) + ndtri(0.8)  # For a 95% interval to exclude 0 in four matches of five.
+_RESAMPLES, _PAIR_COUNTS = 2000, [*range(1, 50), *range(50, 500, 5), *range(500, 5001, 50)]
 
 
 @cache
@@ -38,15 +39,22 @@ def ratings() -> None:
     print_table(["Rung", "Elo"], ([rung, fitted.difference(index, 0).signed(0)] for index, rung in enumerate(RUNGS)))
 
 
-def _games_needed(leads: Array) -> str:
-    """From each pair's lead, with a bootstrap interval. It has no upper end if the lead may be 0."""
-    samples = np.vstack([leads, np.random.default_rng(0).choice(leads, (RESAMPLES, len(leads)))])
-    effects = samples.mean(axis=1) / samples.std(axis=1, ddof=1)
-    mean, low, high = (
-        f"{2 * (_STANDARD_ERRORS / effect) ** 2:,.0f}" if effect > 0 else "no limit"
-        for effect in (effects[0], *np.quantile(effects[1:], [0.975, 0.025]))
-    )
-    return f"{mean} [{low}, {high}]"
+def _games_needed(leads: Array, interval: Callable[[Array], Estimate]) -> str:
+    """The fewest games with which `interval` is above 0 in four matches of five, whose pairs are resampled.
+
+    The brackets hold the same for the two ends of the lead's own interval.
+    """
+    measured, random = interval(leads), np.random.default_rng(0)
+
+    def games(lead: float) -> str:
+        def is_enough(pairs: int) -> bool:
+            matches = random.choice(leads + lead - measured.mean, (_RESAMPLES, pairs))
+            return bool(np.mean([interval(match).low > 0 for match in matches]) >= 0.8)
+
+        found = bisect_left(_PAIR_COUNTS, True, key=is_enough)
+        return f"{2 * _PAIR_COUNTS[found]:,}" if found < len(_PAIR_COUNTS) else f"over {2 * _PAIR_COUNTS[-1]:,}"
+
+    return f"{games(measured.mean)} [{games(measured.high)}, {games(measured.low)}]"
 
 
 def needed() -> None:
@@ -54,9 +62,11 @@ def needed() -> None:
 
     def row(lower: str, higher: str, deal: str) -> list[object]:
         pairs = _match(deal, lower, higher, GAMES)
-        tally, leads = pairs.tally(), (pairs.scores[0] - 0.5, pairs.margins[0].mean(axis=1))
+        by_score = _games_needed(pairs.scores[0] - 0.5, partial(bounded_mean, lowest=-0.5, highest=0.5))
+        by_margin = _games_needed(pairs.margins[0].mean(axis=1), partial(margin_mean, widest=pairs.widest_margin))
+        tally = pairs.tally()
         figures = tally.score, tally.margin.signed(1), f"{pairs.won_both_seats().either:.0%}"
-        return [f"`{higher}` against `{lower}`", deal, *figures, *map(_games_needed, leads)]
+        return [f"`{higher}` against `{lower}`", deal, *figures, by_score, by_margin]
 
     headings = ["Match", "Deal", "Score", "Mean margin", "Won from both seats", "Games needed, by score", "By margin"]
     print_table(

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from dasolus.agents.loading import ROSTERS
@@ -85,13 +86,13 @@ def _das() -> str:
         [
             name,
             *(f"{grade['exploitability']:.3f}" for grade in card["grades"]),
-            f"{sum(result['score'] for result in card['results']) / len(card['results']):.2f}",
+            f"{fmean(result['score'] for result in card['results'] if result['opponent'] != 'faa'):.2f}",
             training,
         ]
         for (name, training), card in cards
     ]
     graded = [grade["name"].replace("_", " ").capitalize() for grade in cards[0][1]["grades"]]
-    return markdown_table(["Das", *graded, "Mean score against the plays", "Training"], rows)
+    return markdown_table(["Das", *graded, "Mean score against the plays but `faa`", "Training"], rows)
 
 
 def updated_page() -> str:

@@ -108,7 +108,8 @@ class Batch:
         own seed. `hands` or `rolls` fix chance for this episode, for all games alike or one by one.
 
         `states` takes the place of the opening: one GameState for all games, or a list with one for each game, or
-        for each active game. A row of `state()` may stand for a GameState.
+        for each active game. A row of `state()` may stand for a GameState. Chance that is still to come is the
+        episode's, so that games that start alike do not roll alike.
         """
         for name in chance:
             one_of("reset argument", name, ("seed", "seeds", "active", self.game.chance_option, "states"))
@@ -130,7 +131,9 @@ class Batch:
                 raise InputError(f"give states or {self.game.chance_option}, not both: a state brings its own")
             self.game.fix_chance(records, chance[self.game.chance_option])
         if states is not None:
-            _as_bytes(records)[starting] = _as_bytes(self._given_records(states, starting, records["chance"]))
+            own_chance = records["chance"].copy()
+            _as_bytes(records)[starting] = _as_bytes(self._given_records(states, np.flatnonzero(starting)))
+            records["chance"] = own_chance
         if active is not None:
             fresh, records = records, self._records
             _as_bytes(records)[starting] = _as_bytes(fresh)[starting]
@@ -209,9 +212,8 @@ class Batch:
             raise InputError("call reset() first")
         return self._started
 
-    def _given_records(self, states: Any, starting: Array, chance: Array) -> Array:
-        """One for each starting game, or one for them all. A row of `state()` gets its game's own `chance`."""
-        games = np.flatnonzero(starting)
+    def _given_records(self, states: Any, games: Array) -> Array:
+        """One for each of these games, or one for them all."""
         if isinstance(states, GameState):
             return starting_records(self.game, [states])
         if not isinstance(states, Sequence | np.ndarray) or isinstance(states, str) or getattr(states, "ndim", 1) == 0:
@@ -222,17 +224,15 @@ class Batch:
                 f"states needs an entry for each of the {self.size:,} games{or_active}, not {len(states):,}"
             )
         given = [states[index] for index in games.tolist()] if len(states) == self.size else states
-        return starting_records(self.game, list(map(self._as_state, given, chance[games])))
+        return starting_records(self.game, list(map(self._as_state, given)))
 
-    def _as_state(self, given: Any, chance: np.uint64) -> Any:
+    def _as_state(self, given: Any) -> Any:
         if not isinstance(given, np.ndarray | list):
             return given
         game, row = self.game, as_array(given)
         if row.shape != (size := game.layout.size + game.hidden_layout.size,):
             raise InputError(f"a row of state() has {size} numbers, not the shape {row.shape}")
-        state = GameState.rebuild(type(game), *np.split(row, [game.layout.size]))
-        state.records["chance"] = chance
-        return state
+        return GameState.rebuild(type(game), *np.split(row, [game.layout.size]))
 
     def _blank_step(self, out: Step | None) -> Step:
         if out is None:

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 from pydantic import Field
 
 from ..core.checks import as_array, is_whole
@@ -210,7 +211,9 @@ def _joined_records(game: Game, states: Sequence[object]) -> Array:
                 f"the state is of {state.game.lookup_name} with {state.game.option_values()}, "
                 f"but the env is {game.lookup_name} with {game.option_values()}"
             )
-        parts.append(state.records.tobytes())
+        # One that an earlier release pickled may lack a field that `adopt` fills.
+        own = state.records if state.records.dtype == game.record else require_fields(state.records, game.record)
+        parts.append(own.tobytes())
     records = np.ndarray(len(parts), game.record, bytearray().join(parts))
     game.adopt(records)
     return records

@@ -1,7 +1,7 @@
 """Whether A is better than B. Each is an agent, or the same setting trained from several seeds."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from ..core.json_files import wrap
 from ..core.workers import open_workers
 from ..envs.game import Game
 from .das.exact import grade
-from .differences import exact_difference, paired_difference
+from .differences import exact_difference, paired_difference, probability_of_improvement
 from .intervals import Estimate
 from .matches import Pairs, check_total_games, count_pairs, play_match
 from .report import Report
@@ -44,6 +44,7 @@ class Comparison:
     margin_difference: Estimate
     probability_of_improvement: float  # That a seed of A, drawn at random, truly scores more than one of B.
     exploitability_difference: Estimate | None  # In a single game of Das, if all of them state their probabilities.
+    of_settings: bool = False  # The sides stand for ways of training, and not just for the agents that played.
 
     @property
     def better(self) -> str | None:
@@ -65,6 +66,8 @@ class Comparison:
         # In Das an agent can outscore another and still be further from an equilibrium.
         if (gap := self.exploitability_difference) is not None and (gap.low > 1e-6 or gap.high < -1e-6):
             text += f" {b if gap.mean > 0 else a} is the less exploitable, by {abs(gap.mean):.3f}."
+        if self.of_settings and min(counts) == 1:
+            text += " A lone run says nothing about the other seeds of its setting."
         return text
 
     def __str__(self) -> str:
@@ -162,7 +165,9 @@ def compare_with_first(
 ) -> list[Comparison]:
     """Each later setting as A, and the first as B. Taking the best for B would favour whichever was luckiest."""
     played = [setting for setting in settings if setting[1]]
-    return [compare_entrants(setting, played[0], game, seed, against) for setting in played[1:]]
+    return [
+        replace(compare_entrants(setting, played[0], game, seed, against), of_settings=True) for setting in played[1:]
+    ]
 
 
 def compare_entrants(
@@ -177,8 +182,8 @@ def compare_entrants(
             return (own.mean(axis=0) - means_of_b for own in of_a)
         return (own - np.array([other[index] for other in of_b]) for index, own in enumerate(of_a))
 
-    score = paired_difference(differences("scores"), 1)
-    margin = paired_difference(differences("margins"), 2 * game.widest_margin)
+    score, improvement = paired_difference(differences("scores")), probability_of_improvement(differences("scores"))
+    margin = paired_difference(differences("margins"), game.widest_margin)
     exact_a, exact_b = (_exploitabilities(side[1]) for side in (a, b))
     exact = exact_difference(exact_a, exact_b) if exact_a and exact_b else None
     side_a, side_b = (
@@ -186,18 +191,7 @@ def compare_entrants(
         for name, seeds in (a, b)
     )
     games = 2 * a[1][0].scores.shape[1]
-    return Comparison(
-        side_a,
-        side_b,
-        game,
-        seed,
-        games,
-        against,
-        score.estimate,
-        margin.estimate,
-        score.probability_of_improvement,
-        exact,
-    )
+    return Comparison(side_a, side_b, game, seed, games, against, score, margin, improvement, exact)
 
 
 def _exploitabilities(entrants: Iterable[Entrant]) -> list[float]:

@@ -1,40 +1,43 @@
 """The difference between two sets of seeds that played the same deals, with an interval that covers both."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from ..core.jit import Array
-from .intervals import Estimate, bounded_mean
+from .intervals import Estimate, bounded_mean, margin_mean
 
 
-class Difference(NamedTuple):
-    estimate: Estimate
-    probability_of_improvement: float
-
-
-def paired_difference(by_seed_of_a: Iterable[Array], bound: float) -> Difference:
-    """Each array is [seed of B, deal]: how much better one seed of A did than that one. None is beyond `bound`.
+def paired_difference(by_seed_of_a: Iterable[Array], widest_margin: float | None = None) -> Estimate:
+    """Each array is [seed of B, deal]: how much more one seed of A scored than that one, or else its lead in margin.
 
     Seeds and deals are crossed random effects. The interval starts as the one over deals, which is the whole of it
     for two single agents. Welch's interval over seeds is added in quadrature, less the noise of the games, which
     both contain. So seeds that happen to score alike cannot make it narrower than the games allow.
     """
-    by_a, total, probs = [], np.zeros(()), []
+    by_a, total = [], np.zeros(())
     for differences in by_seed_of_a:
         by_a.append(differences.mean(axis=0))
         total = total + differences
-        probs.append(_prob_positive(differences, bound))
     sides = [side for side in (np.array(by_a), total / len(by_a)) if len(side) > 1]
-    by_deal = np.mean(by_a, axis=0)
-    mean, low, high = bounded_mean(by_deal, -bound, bound)
+    by_deal, bound = np.mean(by_a, axis=0), 1 if widest_margin is None else 2 * widest_margin
+    mean, low, high = bounded_mean(by_deal, -1, 1) if widest_margin is None else margin_mean(by_deal, bound)
     counted_twice = stdtrit(len(by_deal) + 1, 0.975) ** 2 * sum(map(_noise_of_mean, sides))
     from_seeds = max(_welch_half_width([side.mean(axis=1) for side in sides]) ** 2 - counted_twice, 0) ** 0.5
     if from_seeds:
         low, high = mean - np.hypot(mean - low, from_seeds), mean + np.hypot(high - mean, from_seeds)
-    return Difference(Estimate(mean, float(max(low, -bound)), float(min(high, bound))), float(np.mean(probs)))
+    return Estimate(mean, float(max(low, -bound)), float(min(high, bound)))
+
+
+def probability_of_improvement(by_seed_of_a: Iterable[Array]) -> float:
+    """That the true difference in score is above 0, by the distribution behind `bounded_mean`, over pairs of seeds."""
+    probs = []
+    for differences in by_seed_of_a:
+        padded = np.pad(differences, ((0, 0), (1, 1)), constant_values=(-1, 1))
+        count = padded.shape[1]
+        probs.append(stdtr(count - 1, padded.mean(axis=1) / padded.std(axis=1, ddof=1) * np.sqrt(count)))
+    return float(np.mean(probs))
 
 
 def exact_difference(first: Sequence[float], second: Sequence[float]) -> Estimate:
@@ -49,8 +52,11 @@ def _welch_half_width(samples: list[Array]) -> float:
     variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
     if variances.sum() < 1e-24:
         return 0.0
-    degrees_of_freedom = variances.sum() ** 2 / (variances**2 / [len(sample) - 1 for sample in samples]).sum()
-    return float(stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variances.sum()))
+    degrees = np.array([len(sample) - 1 for sample in samples])
+    welch = stdtrit(variances.sum() ** 2 / (variances**2 / degrees).sum(), 0.975) * np.sqrt(variances.sum())
+    # The smaller sample's own interval is a floor, or two seeds that agree by luck would borrow the other's certainty.
+    own = stdtrit(degrees, 0.975) * np.sqrt(variances)
+    return float(own[degrees < degrees.max()].max(initial=welch))
 
 
 def _noise_of_mean(table: Array) -> float:
@@ -58,10 +64,3 @@ def _noise_of_mean(table: Array) -> float:
     seeds, deals = table.shape
     residuals = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
     return float((residuals**2).sum() / max((seeds - 1) * (deals - 1), 1) / table.size)
-
-
-def _prob_positive(differences: Array, bound: float) -> Array:
-    """For each row, the probability that its true mean is above 0, by the distribution behind `bounded_mean`."""
-    padded = np.pad(differences, ((0, 0), (1, 1)), constant_values=(-bound, bound))
-    count = padded.shape[1]
-    return stdtr(count - 1, padded.mean(axis=1) / padded.std(axis=1, ddof=1) * np.sqrt(count))

@@ -31,7 +31,20 @@ def bounded_mean(samples: Array, lowest: float = 0.0, highest: float = 1.0) -> E
 
     Without them an agent that won its every game would get an interval of no width.
     """
-    padded = np.append(samples, [lowest, highest])
+    return _padded_mean(samples, (lowest, highest), lowest, highest)
+
+
+def margin_mean(samples: Array, widest: float) -> Estimate:
+    """Likewise for margins, with the imagined samples a quarter of the `widest` from the mean.
+
+    That is about the spread of real margins. Samples at the bounds would swamp a few dozen pairs.
+    """
+    mean = float(np.mean(samples))
+    return _padded_mean(samples, (mean - widest / 4, mean + widest / 4), -widest, widest)
+
+
+def _padded_mean(samples: Array, imagined: tuple[float, float], lowest: float, highest: float) -> Estimate:
+    padded = np.append(samples, imagined)
     reach = stdtrit(len(padded) - 1, 0.975) * padded.std(ddof=1) / np.sqrt(len(padded))
     mean = float(np.mean(samples))
     low, high = min(padded.mean() - reach, mean), max(padded.mean() + reach, mean)

@@ -14,7 +14,7 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from .games import Finished, GameCallback, chance_seeds, play_games
-from .intervals import Estimate, bounded_mean
+from .intervals import Estimate, bounded_mean, margin_mean
 
 MAX_GAMES, MAX_TOTAL_GAMES = 1_000_000, 100_000_000
 
@@ -76,7 +76,7 @@ class Pairs(NamedTuple):
         outcomes, returns, margins = (array[side][:, seats] for array in (self.outcomes, self.returns, self.margins))
         wins, draws, losses = (int((outcomes == outcome).sum()) for outcome in (1, 0, -1))
         score = bounded_mean((outcomes.mean(axis=1) + 1) / 2)
-        margin = bounded_mean(margins.mean(axis=1), -self.widest_margin, self.widest_margin)
+        margin = margin_mean(margins.mean(axis=1), self.widest_margin)
         both_seats = self.won_both_seats(side) if len(seats) == 2 else None
         return Tally(wins, draws, losses, score, float(returns.mean()), margin, both_seats)
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..agents.checkpoints import CHECKPOINTS, RUN_DESCRIPTION, list_checkpoints, read_description
+from ..agents.checkpoints import CHECKPOINTS, RUN_CONFIG, RUN_DESCRIPTION, list_checkpoints, read_description
 from ..core.checks import is_whole
 from ..core.errors import InputError
 from ..core.files import fresh_path, partial_path, replacing, sync, sync_folder, write_atomically, writing
@@ -25,7 +25,7 @@ from .config import FORMAT_VERSION as CONFIG_VERSION
 from .config import Config, read_without_code
 
 CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
-    "config.yaml",
+    RUN_CONFIG,
     RUN_DESCRIPTION,
     "metrics.jsonl",
     "tensorboard",

@@ -32,3 +32,8 @@ def show_sweep(result: Sweep) -> None:
     show_table([*varied, "Seeds", *headings], rows, numbers=(len(varied),))
     for comparison in result.comparisons:
         say(comparison.sentence)
+    if len(result.comparisons) < len(result.settings) - 1:
+        say(
+            "Settings are compared only if they have the same rules, finished runs and evaluation opponents. "
+            "For any other two, give their folders to dasolus compare, with -o for the rules."
+        )

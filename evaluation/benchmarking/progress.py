@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import InputError
-from ...core.files import sync, writing
+from ...core.files import sync, write_atomically, writing
 from ...core.json_files import unwrap, wrap
 
 _FORMAT, _FORMAT_VERSION = "dasolus-benchmark-progress", 1
@@ -48,6 +48,12 @@ class Progress:
                 sync(self.path)
 
     def discard(self) -> None:
+        """Other agents' jobs stay, if the file holds any."""
         self.finished = {}
-        if self.path is not None:
+        if self.path is None or not self.path.exists():
+            return
+        lines, own = self.path.read_bytes().splitlines(), f'"key": "{self._key}"'.encode()
+        if others := [line for line in lines if line.endswith(b"}") and own not in line]:
+            write_atomically(self.path, b"\n".join(others))
+        else:
             self.path.unlink(missing_ok=True)

@@ -32,7 +32,7 @@ class Protocol(NamedTuple):
     honesty: MatchPlan | None = None
 
 
-RATED_PART = "even"
+RATED_PART, HONESTY_PART = "even", "honesty"
 _EVEN, _DECK, _GLAS = {"deal": "even"}, {"deal": "deck"}, {"deal": "even", "glas": True}
 
 # Most games go to the headline, and to the opponents that are quick to play.
@@ -58,6 +58,7 @@ _DUBH_SOLUS_1 = Protocol(
     honesty=MatchPlan("honesty", "search_fast+credulous", _EVEN, 200, 20, 200),
 )
 
+# All in single games, which every Das agent can play. There `faa` has seen no layouts, and is conservative.
 _NAMED_PLAYS = ("conservative", "jun_pyo", "gem_dee", "boh_chi", "min_lew", "soft_min_lew", "xen", "faa")
 _DAS_1 = Protocol(
     seed=1_000_001,

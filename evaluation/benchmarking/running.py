@@ -5,23 +5,21 @@ import os
 import platform
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ...agents.base import Agent
 from ...agents.identity import digest_of
-from ...agents.loading import load, load_for
+from ...agents.loading import load
+from ...core.errors import InputError
 from ...core.files import write_atomically
 from ...core.json_files import json_text
-from ...core.rng import derive_seed
 from ...core.workers import Workers, open_workers
 from ...envs.catalogue import make_game
-from ...envs.game import Game
 from ..exporting import check_export_path
-from .jobs import Job, Loader, jobs_of
+from .jobs import Job, Players, Work, jobs_of
 from .progress import Finished, Progress
 from .protocols import protocol_for
 from .scorecard import Scorecard
@@ -50,12 +48,14 @@ def benchmark(
     first = load(agent, game, trust_code=trust_code)
     base = make_game(first.game.lookup_name)
     protocol = protocol_for(base, version)
-    jobs = list(jobs_of(protocol, quick, _loader(agent, base, protocol.seed, trust_code)))
+    jobs, players = list(jobs_of(protocol, quick)), Players(agent, base, protocol, trust_code)
+    if path is not None and isinstance(progress, str | os.PathLike) and Path(progress).resolve() == path.resolve():
+        raise InputError(f"{path} cannot hold both the progress and the scorecard")
     kept = _open_progress(progress, agent, first.name, base.env_id, version, bool(quick))
     with open_workers(ray) as workers:
-        _discard_if_changed(kept, jobs, workers)
+        _discard_if_changed(kept, jobs[0], players, workers)
         earlier, due = len(kept.finished), [job for job in jobs if job.name not in kept.finished]
-        results = workers.run(partial(_timed, job.work) for job in due)
+        results = workers.run(partial(_timed, players.work_for(job)) for job in due)
         for job in due:
             if on_job:
                 on_job(job.name, len(kept.finished), len(jobs))
@@ -74,39 +74,26 @@ def benchmark(
     return scorecard
 
 
-def _loader(agent: Any, base: Game, seed: int, trust_code: bool) -> Loader:
-    """Loads everyone once for each choice of options, since a user's factory may depend on those."""
-    loaded: dict[object, Agent] = {}
-
-    def load_under(options: Mapping[str, Any], opponent: str | None) -> tuple[Game, Agent]:
-        game = base.with_options(options)
-        if (key := (game.options, opponent)) not in loaded:
-            loaded[key] = load_for(game, opponent or agent, derive_seed(seed, opponent or "agent"), trust_code)
-        return game, loaded[key]
-
-    return load_under
-
-
 def _open_progress(where: str | os.PathLike[str] | bool, agent: Any, name: str, *protocol: object) -> Progress:
     is_stored = isinstance(agent, str | os.PathLike)
     about = digest_of(agent) if is_stored else name, metadata.version("dasolus"), *protocol
     key = hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
-    if not isinstance(where, bool):
+    if isinstance(where, str | os.PathLike):
         return Progress(Path(where), key)
     return Progress(Path("runs", f"benchmark-{key}.progress") if where and is_stored else None, key)
 
 
-def _discard_if_changed(kept: Progress, jobs: list[Job], workers: Workers) -> None:
+def _discard_if_changed(kept: Progress, job: Job, players: Players, workers: Workers) -> None:
     """The key does not cover all that a user's agent may read, so the first job is played again."""
-    if (saved := kept.finished.get(jobs[0].name)) is None:
+    if (saved := kept.finished.get(job.name)) is None:
         return
-    [again] = workers.run([jobs[0].work])
+    [again] = workers.run([players.work_for(job)])
     # An agent that never repeats itself cannot be checked like this.
-    if again != saved.result and [again] == list(workers.run([jobs[0].work])):
+    if again != saved.result and [again] == list(workers.run([players.work_for(job)])):
         warnings.warn("the agent has changed since its benchmark was interrupted, so it starts over", stacklevel=3)
         kept.discard()
 
 
-def _timed(work: Callable[[], dict[str, Any]]) -> Finished:
+def _timed(work: Work) -> Finished:
     started = time.perf_counter()
     return Finished(work(), time.perf_counter() - started)

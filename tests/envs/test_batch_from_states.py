@@ -4,9 +4,10 @@ import gymnasium
 import numpy as np
 import pytest
 from env_helpers import every_setup, random_actions, random_states, same, start
+from numpy.lib.recfunctions import drop_fields
 
 from dasolus.adapters.sb3 import NativeVecEnv
-from dasolus.envs import InputError, das_v0, dubh_solus_v0
+from dasolus.envs import GameState, InputError, das_v0, dubh_solus_v0
 
 
 def unfinished(module, options, count):
@@ -17,9 +18,11 @@ def unfinished(module, options, count):
 @every_setup
 def test_each_game_goes_on_as_its_state_would_and_the_state_is_left_alone(module, options):
     states, generator = unfinished(module, options, 6), np.random.default_rng(0)
-    saved, twins = [state.to_json() for state in states], [state.clone() for state in states]
+    saved = [state.to_json() for state in states]
     games = module.batch(6, autoreset=False, **options)
     step = games.reset(states=states)
+    assert same(games.state(), [state.vector() for state in states])
+    twins = [module.load_state(games.clone_state(index).to_json()) for index in range(6)]
     while not step.done.all():
         assert same(step.observation, [twin.observe(twin.player)["observation"] for twin in twins])
         actions = random_actions(step.action_mask, generator)
@@ -37,6 +40,24 @@ def test_one_state_serves_all_and_rows_of_state_stand_for_states(module, options
     assert same(games.state(), [states[1].vector()] * 3)
     games.reset(states=np.array([state.vector() for state in states]))
     assert same(games.state(), [state.vector() for state in states])
+
+
+def test_games_that_start_from_one_state_roll_their_own_dice():
+    state, games = start(das_v0, chance={"rolls": ["gold", "gold"]}, series="match"), das_v0.batch(50, series="match")
+
+    def second_patrons(seed):
+        games.reset(seed=seed, states=state)
+        games.step(np.zeros(50, int))
+        return das_v0.OBSERVATION.read(games.step(np.ones(50, int)).observation, "patrons")
+
+    assert len(np.unique(second_patrons(1), axis=0)) > 10
+    assert same(second_patrons(1), second_patrons(1)) and not same(second_patrons(1), second_patrons(2))
+
+
+def test_a_state_whose_record_has_no_deal_as_in_an_old_pickle_is_taken():
+    state, env = start(dubh_solus_v0, seed=4), dubh_solus_v0.env()
+    env.reset(options={"state": GameState(state.game, drop_fields(state.records, "deal", usemask=False))})
+    assert env.clone_state().to_json() == state.to_json()
 
 
 def test_only_the_active_games_take_states():
@@ -99,7 +120,7 @@ def test_a_learner_without_a_seat_takes_the_side_to_move():
     sb3.set_options({"state": state})
     assert same(single.reset(seed=0, options={"state": state})[0], expected)
     assert same([vector.reset(seed=0, options={"state": [state] * 8})[0], sb3.reset()], [[expected] * 8] * 2)
-    assert single.unwrapped.replay().final_state.to_json() == state.to_json()
+    assert single.unwrapped.replay().final_state.vector().tolist() == state.vector().tolist()
 
 
 def test_a_state_that_the_learner_never_gets_to_play_is_refused():

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -152,6 +153,22 @@ def test_the_command_says_how_to_continue(short_version, dasolus, monkeypatch):
     assert json.loads(dasolus(*command)[1])["timing"]["jobs_from_earlier"] == 1
 
 
+def test_a_factory_that_keeps_its_own_random_stream_continues_to_the_same_scorecard(short_version):
+    Path("streaming.py").write_text(
+        "import numpy as np\n\nclass Agent:\n    batched = True\n"
+        "    def __init__(self, seed):\n        self.random = np.random.default_rng(seed)\n"
+        "    def act(self, view):\n"
+        "        return (self.random.random(view['action_mask'].shape) * view['action_mask']).argmax(axis=1)\n"
+    )
+    run = partial(benchmark, "streaming:Agent", "das", quick=True, progress="shared", **short_version)
+    whole = run()
+    with pytest.raises(KeyboardInterrupt):
+        run(on_job=stop_at(4))
+    benchmark("xen", quick=True, progress="shared", **short_version)
+    continued = run()
+    assert continued.timing["jobs_from_earlier"] == 4 and untimed(continued) == untimed(whole)
+
+
 def test_an_agent_that_has_changed_starts_over(short_version):
     settings = {"quick": True, "progress": "kept.jsonl", **short_version}
     first, second = load("nash"), load("xen")
@@ -184,6 +201,7 @@ def test_an_agent_that_never_repeats_itself_still_continues(short_version):
         ({"out": "card.csv"}, "ends in .json"),
         ({"out": "mine.txt/card.json"}, "not a folder"),
         ({"progress": "mine.txt"}, "does not hold a benchmark's progress"),
+        ({"progress": "a.json", "out": "./a.json"}, "both the progress and the scorecard"),
         ({"game": "dubh_solus"}, "nash"),
     ],
 )

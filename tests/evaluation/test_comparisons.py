@@ -10,7 +10,7 @@ from scipy.stats import ttest_ind
 from dasolus.agents import ExactAgent, load
 from dasolus.envs import InputError, das_v0
 from dasolus.evaluation import best_response, compare, evaluate, exploitability
-from dasolus.evaluation.differences import exact_difference, paired_difference
+from dasolus.evaluation.differences import exact_difference, paired_difference, probability_of_improvement
 
 TRIALS = 500
 NORMAL = np.polynomial.hermite_e.hermegauss(40)
@@ -26,12 +26,10 @@ def simulated(random, head_to_head, seeds, spreads, lead, deal_spread=1.0, deals
     by_deal = random.normal(size=deals) * deal_spread
     if head_to_head:
         truth = 2 * mean_score(lead, np.linalg.norm([*spreads, deal_spread])) - 1
-        return truth, paired_difference(
-            random.binomial(2, expit(lead + (a[:, None] - b)[..., None] + by_deal)) - 1.0, 1
-        )
+        return truth, paired_difference(random.binomial(2, expit(lead + (a[:, None] - b)[..., None] + by_deal)) - 1.0)
     of_a, of_b = (random.binomial(2, expit(side[:, None] + by_deal)) / 2 for side in (lead + a, b))
     truth = mean_score(lead, np.hypot(spreads[0], deal_spread)) - mean_score(0, np.hypot(spreads[1], deal_spread))
-    return truth, paired_difference(of_a[:, None] - of_b, 1)
+    return truth, paired_difference(of_a[:, None] - of_b)
 
 
 @pytest.mark.parametrize("head_to_head", [False, True])
@@ -41,6 +39,7 @@ def simulated(random, head_to_head, seeds, spreads, lead, deal_spread=1.0, deals
     [
         ((1, 1), (0, 0), 0.98),
         ((2, 2), (0.6, 0.6), 1),
+        ((2, 10), (0.6, 0.2), 1),
         ((3, 1), (0.6, 0), 0.99),
         ((3, 3), (0, 0), 1),
         ((3, 3), (0.6, 0.6), 0.99),
@@ -52,32 +51,32 @@ def simulated(random, head_to_head, seeds, spreads, lead, deal_spread=1.0, deals
 def test_intervals_miss_the_truth_about_one_time_in_twenty(head_to_head, lead, seeds, spreads, widest_coverage):
     random = np.random.default_rng(0)
     trials = [simulated(random, head_to_head, seeds, spreads, lead) for _ in range(TRIALS)]
-    assert 0.925 <= np.mean([found.low <= truth <= found.high for truth, (found, _) in trials]) <= widest_coverage
+    assert 0.925 <= np.mean([found.low <= truth <= found.high for truth, found in trials]) <= widest_coverage
 
 
 @pytest.mark.parametrize("head_to_head", [False, True])
 def test_a_real_lead_is_found_and_taking_one_seed_for_all_would_raise_false_alarms(head_to_head):
     random = np.random.default_rng(0)
     leads = [simulated(random, head_to_head, (5, 5), (0.2, 0.2), 0.6)[1] for _ in range(200)]
-    assert np.mean([each.estimate.low > 0 for each in leads]) > 0.8
-    lone = [simulated(random, head_to_head, (1, 1), (0.6, 0.6), 0)[1].estimate for _ in range(200)]
+    assert np.mean([each.low > 0 for each in leads]) > 0.8
+    lone = [simulated(random, head_to_head, (1, 1), (0.6, 0.6), 0)[1] for _ in range(200)]
     assert np.mean([not each.low <= 0 <= each.high for each in lone]) > 0.3
 
 
 def test_seeds_that_score_alike_leave_the_interval_over_deals():
     differences = np.random.default_rng(0).integers(-2, 3, 50) / 2
-    alone, repeated = (paired_difference(np.tile(differences, (count, count, 1)), 1).estimate for count in (1, 4))
+    alone, repeated = (paired_difference(np.tile(differences, (count, count, 1))) for count in (1, 4))
     assert repeated == pytest.approx(alone) and alone.high - alone.low > 0.3
 
 
 def test_with_many_games_the_probability_of_improvement_is_the_share_of_pairs_of_seeds():
     of_a, of_b = np.array([0.3, 0.5, 0.7]), np.array([0.2, 0.6])
     noise = np.random.default_rng(0).normal(0, 0.1, (3, 2, 5000))
-    assert paired_difference((of_a[:, None] - of_b)[..., None] + noise, 1)[1] == pytest.approx(4 / 6)
+    assert probability_of_improvement((of_a[:, None] - of_b)[..., None] + noise) == pytest.approx(4 / 6)
 
 
 def test_exact_figures_get_welchs_interval():
-    first, second = [0.1, 0.3, 0.25], [0.5, 0.4, 0.7, 0.45]
+    first, second = [0.1, 0.3, 0.25, 0.2], [0.5, 0.4, 0.7, 0.45]
     assert exact_difference(first, second)[1:] == pytest.approx(
         ttest_ind(first, second, equal_var=False).confidence_interval()
     )
@@ -153,7 +152,7 @@ def test_head_to_head_every_seed_meets_every_seed():
 
 def test_the_command_prints_what_python_gives(dasolus, tmp_path):
     command = "compare", "nash,counter", "xen", "--against", "jun_pyo,min_lew", "--games", 50, "-o", "tribe=life"
-    result = compare(["nash", "counter"], "xen", ["jun_pyo", "min_lew"], games=50, game_options={"tribe": "life"})
+    result = compare(iter(["nash", "counter"]), "xen", {"jun_pyo", "min_lew"}, games=50, game_options={"tribe": "life"})
     status, printed, _ = dasolus(*command, "--json", "--out", "result.json")
     assert status == 0 and json.loads(printed) == result.as_json() == json.loads((tmp_path / "result.json").read_text())
     assert list(result.as_json()["difference"]) == ["mean", "low", "high"]

@@ -9,6 +9,7 @@ import pytest
 from dasolus.agents import load
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
 from dasolus.evaluation import as_csv, best_response, evaluate, round_robin
+from dasolus.evaluation.intervals import margin_mean
 
 SIMPLE_MATCH = {"patrons": False, "series": "match"}
 
@@ -81,6 +82,14 @@ def test_the_margin_is_what_the_points_reward_pays(agents, options):
     assert plain.overall.margin.low < plain.overall.margin.mean < plain.overall.margin.high
     assert plain.overall.margin.mean == pytest.approx(paid.overall.mean_return) != plain.overall.mean_return
     assert [plain.in_seat(seat).margin.mean for seat in (0, 1)] == [paid.in_seat(seat).mean_return for seat in (0, 1)]
+
+
+@pytest.mark.parametrize("pairs", [10, 50])
+def test_the_margins_interval_covers_its_mean_and_is_not_much_wider_than_it_need_be(pairs):
+    margins = evaluate("nash", "xen", games=20_000).matches[0].pairs.margins[0].mean(axis=1)
+    found = [margin_mean(sample, 7) for sample in np.random.default_rng(0).choice(margins, (1000, pairs))]
+    assert 0.93 <= np.mean([each.low <= margins.mean() <= each.high for each in found]) <= 0.97
+    assert margin_mean(np.full(pairs, 7), 7).low < 7
 
 
 def test_the_margin_counts_star_triangles():

@@ -53,12 +53,16 @@ def test_a_copied_run_is_not_another_seed_and_an_unsaved_one_is_not_dropped(swep
     shutil.copytree(setting / "seed_3", setting / "seed_3 copy")
     with pytest.warns(UserWarning, match="seed_3 copy is a copy of"):
         assert compare(setting, "xen", games=20).as_json() == before.as_json()
+    shutil.copytree(swept.outcomes[-1].run, setting / "other")
+    with pytest.raises(InputError, match="differ in ppo, so they are not seeds of one setting"):
+        compare(setting, "xen", games=20)
+    shutil.rmtree(setting / "other")
     shutil.rmtree(setting / "seed_3 copy" / "checkpoints")
     with pytest.raises(InputError, match="seed_3 copy is neither a checkpoint"):
         compare(setting, "xen", games=20)
 
 
-def test_settings_under_different_rules_are_not_compared(tmp_path):
+def test_settings_under_different_rules_are_not_compared(tmp_path, dasolus):
     vary = {"game_options.deal": ["even", [[5, 0, 0, 0], [2, 1, 1, 1]]], "network.width": [4, 8]}
     result = sweep(
         "dubh_solus", [*TINY, "total_steps=256", "game_options.turn_limit=2"], tmp_path, seeds=[0], vary=vary
@@ -66,6 +70,8 @@ def test_settings_under_different_rules_are_not_compared(tmp_path):
     deals = ["even", [[2, 1, 1, 1], [5, 0, 0, 0]]]
     assert [each.as_json()["game_options"]["deal"] for each in result.comparisons] == deals
     assert all(each.a.name.endswith("width=8") and each.b.name.endswith("width=4") for each in result.comparisons)
+    printed = dasolus("sweep", "--resume", tmp_path)[1]
+    assert "only if they have the same rules" in printed and printed.count("A lone run says nothing") == 2
 
 
 def test_a_stopped_sweep_goes_on_to_the_same_results(swept, tmp_path):

@@ -13,13 +13,13 @@ import numpy as np
 from ...agents.checkpoints import list_checkpoints
 from ...core.errors import InputError
 from ...core.jit import Array
+from ...evaluation.seed_sets import NO_PART_OF_A_SETTING
 from .. import run_folder
 from ..config import Config, read_without_code
 from ..sweeps.results import across_seeds, is_strength
 
 MAX_RUNS, MAX_SETTINGS = 1000, 64
 _MAX_DEPTH, _LONGEST_LABEL = 3, 60
-_NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")
 
 
 class Run(NamedTuple):
@@ -122,7 +122,7 @@ def _is_sound(entry: tuple[str, Any]) -> bool:
 
 
 def _setting(run: Run) -> dict[str, Any]:
-    values = {key: value for key, value in run.config.as_stored().items() if key not in _NO_PART_OF_A_SETTING}
+    values = {key: value for key, value in run.config.as_stored().items() if key not in NO_PART_OF_A_SETTING}
     return dict(_flattened(values))
 
 
