@@ -54,7 +54,7 @@ _DUBH_SOLUS_1 = Protocol(
         MatchPlan("glas", "pretrained", _GLAS, 200, 20, 100),
     ),
     # From `python -m benchmarks.deals ratings`, rounded.
-    ladder={"greedy": 0, "search_fast": 110, "search": 300, "pretrained": 400, "pretrained_search": 560},
+    ladder={"greedy": 0, "search_fast": 106, "search": 376, "pretrained": 561, "pretrained_search": 731},
     honesty=MatchPlan("honesty", "search_fast+credulous", _EVEN, 200, 20, 200),
 )
 
