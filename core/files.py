@@ -1,6 +1,7 @@
 """Reading files up to a limit, and writing them atomically."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -77,6 +78,11 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def natural_order(path: Path) -> list[str | int]:
+    """A sort key that puts `seed_2` before `seed_10`, and a sweep's settings in their order."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", str(path)))]
 
 
 def fresh_path(name: str, suffix: str = "") -> Path:

@@ -62,7 +62,8 @@ class Comparison:
             winner, loser, lead = (a, b, self.difference) if self.better == "a" else (b, a, -self.difference)
             text = f"{winner} is better than {loser} {where}: it scores {lead} more"
         counts = len(self.a.agents), len(self.b.agents)
-        text += "." if counts == (1, 1) else f", over {counts[0]} and {counts[1]} seeds of {a} and {b}."
+        first, second = counts[::-1] if self.better == "b" else counts
+        text += "." if counts == (1, 1) else f", over {first} and {second} seeds."
         # In Das an agent can outscore another and still be further from an equilibrium.
         if (gap := self.exploitability_difference) is not None and (gap.low > 1e-6 or gap.high < -1e-6):
             text += f" {b if gap.mean > 0 else a} is the less exploitable, by {abs(gap.mean):.3f}."

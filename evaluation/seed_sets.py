@@ -9,7 +9,7 @@ from typing import Any
 from ..agents.identity import digest_of
 from ..agents.loading import is_named, split_manners
 from ..core.errors import InputError
-from ..core.files import read_limited
+from ..core.files import natural_order, read_limited
 from ..core.yaml_files import parse_yaml
 
 MAX_SEEDS = 100
@@ -57,7 +57,7 @@ def _runs_in(agent: Any) -> list[str]:
     folder = Path(path)
     if folder.name == CHECKPOINTS or any((folder / name).exists() for name in (RUN_DESCRIPTION, DESCRIPTION)):
         return []
-    runs = sorted((each.parent for each in folder.glob(f"*/{RUN_DESCRIPTION}")), key=lambda run: (len(run.name), run))
+    runs = sorted((each.parent for each in folder.glob(f"*/{RUN_DESCRIPTION}")), key=natural_order)
     if not runs and (deeper := sorted(folder.glob(f"*/*/{RUN_DESCRIPTION}"))):
         raise InputError(f"{folder} holds settings, and not seeds: name one of them, such as {deeper[0].parents[1]}")
     _check_one_setting([run / RUN_CONFIG for run in runs[: MAX_SEEDS + 1]])

@@ -100,7 +100,7 @@ def _deal(deal: Deal) -> Lesson:
 def _hands(hands: HandSet) -> str:
     if isinstance(hands, str):
         return {"deck": "any hand", "even": "at least two fire cards, and lacks at least one suit"}[hands]
-    return f"{listed(['-'.join(map(str, hand)) for hand in hands], 'or')}, counting {listed(SUITS)} cards"
+    return f"{listed(['/'.join(map(str, hand)) for hand in hands], 'or')}, counting {listed(SUITS)} cards"
 
 
 def _returning(options: DubhSolusOptions) -> str:

@@ -14,17 +14,19 @@ _CELL_WIDTH = 8
 def show_report(report: Report) -> None:
     seats = [name.title() for name in report.game.seat_names]
     say(f"{report.agent} on {report.game.env_id}{changed_options(report.game)}, seed {report.seed}")
-    rows = []
+    for_points, rows = report.game.options.reward == "points", []
     for match in report.matches:
         for seat, tally in zip(["both", *seats], [match.overall, match.in_seat(0), match.in_seat(1)], strict=True):
             rows.append([match.opponent * (seat == "both"), seat, tally.wins, tally.draws, tally.losses, tally.score])
-            rows[-1].append(tally.margin.signed(2))
-    headings = ["Against", "Seat", "Wins", "Draws", "Losses", "Score [95% interval]", "Mean margin"]
-    show_table(headings, rows, numbers=(2, 3, 4))
-    for match in report.matches:
-        agent, opponent, either = match.pairs.won_both_seats()
-        shares = f"{either:.1%} ({agent:.1%} by {report.agent}, {opponent:.1%} by {match.opponent})"
-        say(f"Pairs won from both seats: {shares}")
+            rows[-1] += [f"{tally.mean_return:+.3f}"] * for_points
+    headings = ["Against", "Seat", "Wins", "Draws", "Losses", "Score [95% interval]", *["Mean margin"] * for_points]
+    show_table(headings, rows, numbers=(2, 3, 4, 6))
+    margins = [
+        [match.opponent, match.overall.margin.signed(2), *(f"{share:.1%}" for share in match.pairs.won_both_seats())]
+        for match in report.matches
+    ]
+    headings = ["Against", "Mean margin [95%]", "Won both seats", "Lost both", "Either"]
+    show_table(headings, margins, numbers=(2, 3, 4))
     if report.grade is not None:
         say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
     elif report.game.has_solver:

@@ -23,9 +23,11 @@ def show_scorecard(card: Scorecard) -> None:
         rows = []
         for result in results:
             tally, twice = result.pairs.tally(), result.pairs.won_both_seats()
-            games, both_seats = tally.wins + tally.draws + tally.losses, f"{twice.agent:.0%} : {twice.opponent:.0%}"
+            games, both_seats = tally.wins + tally.draws + tally.losses, f"{twice.agent:.0%}, {twice.opponent:.0%}"
             rows.append([result.opponent, f"{games:,}", str(tally.score), tally.margin.signed(1), both_seats])
-        show_table([_PARTS[part], "Games", "Score [95% interval]", "Mean margin", "Won both"], rows, numbers=(1, 4))
+        show_table(
+            [_PARTS[part], "Games", "Score [95% interval]", "Mean margin", "Won, lost both"], rows, numbers=(1, 4)
+        )
     if (talk := protocol_for(card.game, card.version).honesty) is not None:
         show_honesty(talk.opponent, card.honesty)
     if card.elo is not None:

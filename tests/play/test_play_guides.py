@@ -44,7 +44,7 @@ def test_the_moves_on_offer_are_exactly_the_legal_ones():
         ("even", "Each side holds at least two fire cards, and lacks at least one suit."),
         (
             {"bright": "deck", "dark": [[5, 0, 0, 0], [2, 1, 1, 1]]},
-            "Bright holds any hand. Dark holds 2-1-1-1 or 5-0-0-0",
+            "Bright holds any hand. Dark holds 2/1/1/1 or 5/0/0/0",
         ),
     ],
 )

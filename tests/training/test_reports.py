@@ -80,6 +80,13 @@ def test_the_page_says_which_setting_is_better_as_compare_does(runs, report):
     assert dubh_solus["comparisons"] == []
 
 
+def test_a_sweeps_first_setting_is_the_baseline_however_long_its_name(runs, tmp_path):
+    for name, source in (("2_a_long_name", "2_entropy-0.5"), ("10_b", "1_entropy-0")):
+        shutil.copytree(runs / "das" / source, tmp_path / name)
+    [groups] = group_runs(find_runs([tmp_path]))
+    assert [group.label for group in groups] == ["ppo.entropy=0.5", "ppo.entropy=0.0"]
+
+
 def test_a_curve_is_the_mean_across_seeds_with_students_interval(runs):
     ((group, _),) = group_runs(find_runs([runs / "das", runs / "das/1_entropy-0/seed_0"]))
     last = [read_metrics(run.folder)[-1]["exploitability"] for run in group.runs]

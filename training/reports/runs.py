@@ -12,6 +12,7 @@ import numpy as np
 
 from ...agents.checkpoints import list_checkpoints
 from ...core.errors import InputError
+from ...core.files import natural_order
 from ...core.jit import Array
 from ...evaluation.seed_sets import NO_PART_OF_A_SETTING
 from .. import run_folder
@@ -102,7 +103,7 @@ def _run_folders(path: Path, depth: int) -> Iterator[Path]:
     if (path / run_folder.ABOUT).is_file():
         yield path
     elif depth and path.is_dir():
-        for inner in sorted(path.iterdir(), key=lambda inner: (len(inner.name), inner.name)):
+        for inner in sorted(path.iterdir(), key=natural_order):
             yield from _run_folders(inner, depth - 1)
 
 
