@@ -13,9 +13,10 @@ from ..core.errors import InputError
 from ..core.jit import Array
 from ..core.rng import branches, stream
 from .game import PLAYERS, Game, seat_of
-from .game_state import GameState, starting_records
+from .game_state import GameState
 from .rendering import RENDER_FPS, RENDER_MODES, Renderer
 from .replay import Replay
+from .starting_states import starting_records
 
 ILLEGAL_MODES = ("forfeit", "raise")
 

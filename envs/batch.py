@@ -1,7 +1,7 @@
 """Many games stepped at once."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,8 @@ from ..core.rng import branches, stream, streams
 from ..core.thread_pool import ThreadPool
 from .base_env import ILLEGAL_MODES
 from .game import Game, seat_of
-from .game_state import GameState, starting_records, with_unobserved
+from .game_state import GameState, with_unobserved
+from .starting_states import batch_starting_records
 
 MAX_BATCH, MAX_THREADS = 1_000_000, 256
 # Threads take blocks as they come free, so that a slow core holds up little.
@@ -132,7 +133,7 @@ class Batch:
             self.game.fix_chance(records, chance[self.game.chance_option])
         if states is not None:
             own_chance = records["chance"].copy()
-            _as_bytes(records)[starting] = _as_bytes(self._given_records(states, np.flatnonzero(starting)))
+            _as_bytes(records)[starting] = _as_bytes(batch_starting_records(self.game, states, starting))
             records["chance"] = own_chance
         if active is not None:
             fresh, records = records, self._records
@@ -211,28 +212,6 @@ class Batch:
         if self._started is None:
             raise InputError("call reset() first")
         return self._started
-
-    def _given_records(self, states: Any, games: Array) -> Array:
-        """One for each of these games, or one for them all."""
-        if isinstance(states, GameState):
-            return starting_records(self.game, [states])
-        if not isinstance(states, Sequence | np.ndarray) or isinstance(states, str) or getattr(states, "ndim", 1) == 0:
-            raise InputError(f"states must be a GameState or a list of them, not {type(states).__name__}")
-        if len(states) not in (self.size, len(games)):
-            or_active = f" or for each of the {len(games):,} active ones" * (len(games) < self.size)
-            raise InputError(
-                f"states needs an entry for each of the {self.size:,} games{or_active}, not {len(states):,}"
-            )
-        given = [states[index] for index in games.tolist()] if len(states) == self.size else states
-        return starting_records(self.game, list(map(self._as_state, given)))
-
-    def _as_state(self, given: Any) -> Any:
-        if not isinstance(given, np.ndarray | list):
-            return given
-        game, row = self.game, as_array(given)
-        if row.shape != (size := game.layout.size + game.hidden_layout.size,):
-            raise InputError(f"a row of state() has {size} numbers, not the shape {row.shape}")
-        return GameState.rebuild(type(game), *np.split(row, [game.layout.size]))
 
     def _blank_step(self, out: Step | None) -> Step:
         if out is None:

@@ -107,7 +107,7 @@ class GameState:
 
     def under(self, game: Game) -> Self:
         """A copy that belongs to `game`, which may differ from this state's only in how its games start."""
-        return type(self)(game, _joined_records(game, [self]))
+        return type(self)(game, joined_records(game, [self]))
 
     def clone(self) -> Self:
         return type(self)(self.game, _copy(self.records))
@@ -200,7 +200,7 @@ class GameState:
         return self.svg()
 
 
-def _joined_records(game: Game, states: Sequence[object]) -> Array:
+def joined_records(game: Game, states: Sequence[object]) -> Array:
     """Copies of the states' records, for `game` to play on."""
     parts = []
     for state in states:
@@ -216,14 +216,6 @@ def _joined_records(game: Game, states: Sequence[object]) -> Array:
         parts.append(own.tobytes())
     records = np.ndarray(len(parts), game.record, bytearray().join(parts))
     game.adopt(records)
-    return records
-
-
-def starting_records(game: Game, states: Sequence[object]) -> Array:
-    """Likewise for a reset, which takes no finished game."""
-    records = _joined_records(game, states)
-    if records["over"].any():
-        raise InputError("the state is of a finished game")
     return records
 
 
