@@ -55,7 +55,7 @@ class SpielGame(pyspiel.Game):
 
     @classmethod
     def default_parameters(cls) -> dict[str, Any]:
-        return cls.kind().option_values()
+        return cls.kind().all_option_values()
 
     @staticmethod
     def _options(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -242,7 +242,7 @@ class AgentPolicy(policy.Policy):
 
     def __init__(self, game: SpielGame, agent: Any, seed: int | None = 0, **settings: Any) -> None:
         super().__init__(game, [0, 1])
-        self.agent: Any = load(agent, game.rules.lookup_name, seed, game.rules.option_values(), **settings)
+        self.agent: Any = load(agent, game.rules.lookup_name, seed, game.rules.all_option_values(), **settings)
         if not hasattr(self.agent, "probabilities"):
             raise InputError(f"agent {self.agent.name!r} has no `probabilities`, which an OpenSpiel policy needs")
 

@@ -25,8 +25,8 @@ class GameFault(AgentError):
 
 
 def changed_options(game: Game) -> str:
-    defaults = type(game)().option_values()
-    return "".join(f", {key}={value}" for key, value in game.option_values().items() if value != defaults[key])
+    defaults = type(game)().all_option_values()
+    return "".join(f", {key}={value}" for key, value in game.all_option_values().items() if value != defaults[key])
 
 
 def checked_actions(agent: Agent, view: View) -> Array:

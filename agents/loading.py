@@ -58,7 +58,7 @@ def load(
 
 def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = False) -> Agent:
     """`load`, for this version of the game and its options."""
-    return load(agent, game.lookup_name, seed, game.option_values(), trust_code=trust_code)
+    return load(agent, game.lookup_name, seed, game.all_option_values(), trust_code=trust_code)
 
 
 def default_opponents(game: str) -> tuple[str, ...]:

@@ -199,7 +199,9 @@ class Batch:
         options = parse_json(text, "the snapshot's options")
         saved = with_unobserved(game.of_observation(observations[0]), options, "the snapshot")
         if saved.options != game.options:
-            raise InputError(f"the snapshot has {saved.option_values()}, but the batch has {game.option_values()}")
+            raise InputError(
+                f"the snapshot has {saved.all_option_values()}, but the batch has {game.all_option_values()}"
+            )
         records = game.rebuild(observations, hidden)
         game.adopt(records)
         records["chance"] = chance.astype(np.uint64)

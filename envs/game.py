@@ -95,12 +95,17 @@ class Game(ABC):
         """One blank record to copy from."""
         return self.blank(1)
 
-    def option_values(self) -> dict[str, Any]:
+    def all_option_values(self) -> dict[str, Any]:
+        """Every option spelled out, so that it also overrides a checkpoint's own."""
         return dict(self.options.model_dump(mode="json"))
+
+    def option_values(self) -> dict[str, Any]:
+        """Without the `unobserved_options` at their defaults, so that adding one changes no record of a game."""
+        return self._observed_values() | self.unobserved_values()
 
     def as_json(self) -> dict[str, Any]:
         """How every stored result and checkpoint names its game."""
-        return {"game": self.name, "env_version": self.env_version, "game_options": self.option_values()}
+        return {"game": self.name, "env_version": self.env_version, "game_options": self.all_option_values()}
 
     def with_options(self, changes: Mapping[str, Any] | None) -> Self:
         return type(self)({**self.option_values(), **(changes or {})})
@@ -111,11 +116,12 @@ class Game(ABC):
 
     def has_same_rules(self, other: "Game") -> bool:
         """Whether a game in progress would go on alike under both."""
-        return other is self or (self.env_id == other.env_id and self._observed_values == other._observed_values)
+        if self.env_id != other.env_id:
+            return False
+        return self.options == other.options or self._observed_values() == other._observed_values()
 
-    @cached_property
     def _observed_values(self) -> dict[str, Any]:
-        return {name: value for name, value in self.options if name not in self.unobserved_options}
+        return dict(self.options.model_dump(mode="json", exclude=set(self.unobserved_options)))
 
     def observe(self, records: Array, seats: Array) -> tuple[Array, Array]:
         """The observation and the mask of one seat in each game."""

@@ -74,7 +74,7 @@ def _play_together(
         played = [int(actions[row]) for actions in history]
         where = f"as player_{seat} in game {first + row} of {rules}: env seed {seeds[row]}, after the actions {played}"
         own_seed = f", agent seed {agent_seeds[seat]}" * players[seat].one_game_at_a_time
-        return GameFault(f"{error} ({where}{own_seed})", game.option_values(), int(seeds[row]), played)
+        return GameFault(f"{error} ({where}{own_seed})", game.all_option_values(), int(seeds[row]), played)
 
     for seat, player in enumerate(players):
         try:

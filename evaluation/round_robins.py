@@ -133,7 +133,7 @@ def round_robin(
             ratings.difference(index, anchored),
             ratings.is_open_ended(index, anchored),
             bounded_mean(scores[index] / (size - 1)),
-            grade(field[index], played.option_values(), seed=seed) if played.is_solvable else None,
+            grade(field[index], played.all_option_values(), seed=seed) if played.is_solvable else None,
         )
         for index, name in enumerate(names)
     ]
@@ -181,7 +181,7 @@ def load_field(
         raise next((error for error in errors if not isinstance(error, AmbiguousAgentError)), errors[0])
     played = first.game.with_options(options)
     field = [
-        first if index == leader else loaded(index, played.lookup_name, played.option_values())
+        first if index == leader else loaded(index, played.lookup_name, played.all_option_values())
         for index in range(len(agents))
     ]
     check_apart(field)

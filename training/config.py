@@ -77,7 +77,7 @@ class Config(RunSettings):
     def resolved(self) -> dict[str, Any]:
         """Every value spelled out, in the layout of version 1."""
         values = self.model_dump(mode="json")
-        values["game_options"] = self.make_game().option_values()
+        values["game_options"] = self.make_game().all_option_values()
         values["evaluation"]["against"] = list(self.evaluation_opponents)
         return values
 

@@ -114,7 +114,7 @@ def exploit(
     folder = run_folder.claim_fresh("exploit") if out is None else Path(out).expanduser()
     _check_folder(folder, configs, trust_code)
 
-    best = best_response(target, played.option_values(), seed=seed).values if played.is_solvable else (None, None)
+    best = best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)
     seats, returns = [], []
     for seat, config in enumerate(configs):
         run = folder / PLAYERS[seat]
@@ -129,7 +129,7 @@ def exploit(
         trained, score = run_folder.read_metrics(run)[-1]["steps"], bounded_mean(finished.scores(seat))
         seats.append(Response(run, trained, _mean_return(played, returns[-1]), score, best[seat]))
     bound = _mean_return(played, np.mean(returns, axis=0))
-    exact = grade(target, played.option_values(), seed=seed) if played.is_solvable else None
+    exact = grade(target, played.all_option_values(), seed=seed) if played.is_solvable else None
     result = Exploitation(os.fspath(agent), played, seed, games, origin, tuple(seats), bound, exact, folder)
     write_atomically(folder / RESULT, json_text(result.as_json()))
     return result
@@ -154,7 +154,7 @@ def _configs(
     network = None if start_from is None else load_neural(start_from, game.lookup_name, trust_code).settings
     kind = "responder" if network is None or network_type(game, network).is_actor_critic else "expert_responder"
     values = load_config(f"{game.name}_{kind}").as_stored()
-    values |= {"game": game.lookup_name, "game_options": game.option_values()}
+    values |= {"game": game.lookup_name, "game_options": game.all_option_values()}
     values |= {"opponents": {agent: 1}, "start_from": start_from}
     if network:
         values["network"] = network.model_dump(mode="json")

@@ -19,6 +19,7 @@ from ..core.files import replacing, write_atomically
 from ..core.rng import derive_seed
 from ..core.torch_threads import torch_threads
 from ..envs.batch import Batch
+from ..envs.catalogue import make_game
 from ..evaluation.report import evaluate
 from . import run_folder
 from .algorithms import learner_type
@@ -59,6 +60,8 @@ class TrainingLoop:
     def restore(self, checkpoint: Path) -> None:
         description, own = checkpoints.read_description(checkpoint), self._description(None)
         theirs, ours = (each.model_dump(exclude={"network": {"material_prior"}}) for each in (description, own))
+        # A checkpoint from before an option existed does not name it.
+        theirs["game_options"] = make_game(description.lookup_name, description.game_options).all_option_values()
         for key in ("game", "env_version", "game_options", "network"):
             if theirs[key] != ours[key]:
                 raise InputError(f"{checkpoint} is from another run: it differs from this one's config in its {key}")

@@ -12,7 +12,7 @@ def pretrained(game: Game, seed: int | None, argmax: bool = False) -> Agent:
     from ..checkpoints import load_agent  # Only neural agents pay for importing torch.
 
     return load_agent(
-        Path(__file__).with_name(game.lookup_name), game.lookup_name, seed, game.option_values(), False, argmax
+        Path(__file__).with_name(game.lookup_name), game.lookup_name, seed, game.all_option_values(), False, argmax
     )
 
 

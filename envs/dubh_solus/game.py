@@ -159,5 +159,5 @@ class DubhSolus(Game):
         return as_sets(self.allowed_hands)
 
     def _outside_deal(self, side: int, verb: str, hand: list[int]) -> str:
-        deal = reprlib.repr(self.option_values()["deal"])
+        deal = reprlib.repr(self.all_option_values()["deal"])
         return f"{self.seat_names[side].title()} {verb} the hand {hand}, which deal={deal} does not allow"

@@ -28,7 +28,7 @@ class Job(NamedTuple):
 
     def work(self, game: Game, agent: Agent, opponent: Agent | None) -> dict[str, Any]:
         if opponent is None:
-            return vars(grade(agent, game.option_values(), self.size, self.seed))
+            return vars(grade(agent, game.all_option_values(), self.size, self.seed))
         is_talk = isinstance(self.plan, MatchPlan) and self.plan.part == HONESTY_PART
         return (_talk if is_talk else _play)(game, agent, opponent, self.size, self.seed)
 
@@ -87,5 +87,5 @@ def _play(game: Game, agent: Agent, opponent: Agent, games: int, seed: int) -> d
 
 
 def _talk(game: Game, agent: Agent, opponent: Agent, games: int, seed: int) -> dict[str, Any]:
-    report = evaluate(agent, [opponent], games=games, seed=seed, game_options=game.option_values(), honesty=True)
+    report = evaluate(agent, [opponent], games=games, seed=seed, game_options=game.all_option_values(), honesty=True)
     return {side: figures.as_json() for side, figures in zip(game.seat_names, report.honesty[0], strict=True)}

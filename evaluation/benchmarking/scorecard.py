@@ -94,12 +94,12 @@ class Scorecard:
         if self.grades:
             document |= {"exploitability": self.exploitability}
             document["grades"] = [
-                {"name": plan.name, "game_options": self.game.with_options(plan.options).option_values()}
+                {"name": plan.name, "game_options": self.game.with_options(plan.options).all_option_values()}
                 | self.grades[plan.name].as_json()
                 for plan in protocol.grades
             ]
         document["results"] = [
-            {"part": part, "opponent": opponent, "game_options": game.option_values(), **pairs.as_json()}
+            {"part": part, "opponent": opponent, "game_options": game.all_option_values(), **pairs.as_json()}
             for part, opponent, game, pairs in self.results
         ]
         if self.honesty:

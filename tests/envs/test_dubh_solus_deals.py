@@ -175,6 +175,7 @@ def test_the_decks_states_and_snapshots_are_still_of_version_1():
     games.reset()
     assert list(games.snapshot()) == ["state", "chance", "streams", "episodes"]
     assert json.loads(games.clone_state(0).to_json())["format_version"] == 1
+    assert "deal" not in games.game.option_values() and "deal" not in Replay(games.game, []).to_json()
 
 
 def test_a_position_starts_with_the_deals_hands_possible():

@@ -28,7 +28,7 @@ def test_deliberate_overruns_raise_just_when_the_bounds_checks_are_on(soak):
 
 
 def test_the_mixes_vary_every_option_and_a_few_play_soundly(soak):
-    assert {*soak.MIXES[0], "turn_limit"} == set(soak.dubh_solus_v0.env().game.option_values())
+    assert {*soak.MIXES[0], "turn_limit"} == set(soak.dubh_solus_v0.env().game.all_option_values())
     run = soak.Soak(0)
     for options in soak.MIXES[::143]:
         run.play_mix(options, 40, 70)

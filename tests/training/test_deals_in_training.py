@@ -6,6 +6,7 @@ from safetensors.numpy import load_file
 from training_helpers import TINY, checkpoints, same_weights
 
 from dasolus.agents import load
+from dasolus.agents.loading import load_for
 from dasolus.envs import InputError, dubh_solus_v0
 from dasolus.evaluation import evaluate
 from dasolus.training import load_config, resume, train
@@ -39,6 +40,7 @@ def test_a_run_trains_resumes_and_is_evaluated_under_its_deal(config, tmp_path):
     assert load(whole).game.option_values()["deal"] == DEAL
     for options, deal in (({}, DEAL), ({"deal": "deck"}, "deck")):
         assert evaluate(whole, "random", games=2, game_options=options).as_json()["game_options"]["deal"] == deal
+    assert load_for(dubh_solus_v0.env().game, whole).game.options.deal == "deck"
 
 
 def test_an_override_replaces_the_deal_or_one_side_of_it(config):
