@@ -45,6 +45,8 @@ def _games_needed(leads: Array, interval: Callable[[Array], Estimate]) -> str:
     The brackets hold the same for the two ends of the lead's own interval.
     """
     measured, random = interval(leads), np.random.default_rng(0)
+    if measured.high < 0:
+        return "favours the other"
 
     def games(lead: float) -> str:
         def is_enough(pairs: int) -> bool:
@@ -65,10 +67,11 @@ def needed() -> None:
         by_score = _games_needed(pairs.scores[0] - 0.5, partial(bounded_mean, lowest=-0.5, highest=0.5))
         by_margin = _games_needed(pairs.margins[0].mean(axis=1), partial(margin_mean, widest=pairs.widest_margin))
         tally = pairs.tally()
-        figures = tally.score, tally.margin.signed(1), f"{pairs.won_both_seats().either:.0%}"
+        noise = pairs.scores[0].var(ddof=1) / (tally.score.mean - 0.5) ** 2
+        figures = tally.score, tally.margin.signed(1), f"{pairs.won_both_seats().either:.0%}", f"{noise:.2f}"
         return [f"`{higher}` against `{lower}`", deal, *figures, by_score, by_margin]
 
-    headings = ["Match", "Deal", "Score", "Mean margin", "Won from both seats", "Games needed, by score", "By margin"]
+    headings = ["Match", "Deal", "Score", "Mean margin", "Won both", "Noise", "Games needed, by score", "By margin"]
     print_table(
         headings, (row(*pairing, deal) for pairing in (*pairwise(RUNGS), ("greedy", "pretrained")) for deal in DEALS)
     )
