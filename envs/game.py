@@ -43,9 +43,8 @@ class Game(ABC):
     idle_action: ClassVar[int]
     chance_option: ClassVar[str]  # The reset option that fixes chance.
     options_type: ClassVar[type[Settings]]
-    unobserved_options: ClassVar[
-        tuple[str, ...]
-    ] = ()  # They settle only how games start, and no observation names them.
+    # They settle only how games start, and no observation names them.
+    unobserved_options: ClassVar[tuple[str, ...]] = ()
     record: ClassVar[np.dtype[Any]]
     kernels: ClassVar[Kernels]
     layouts: ClassVar[tuple[Layout, ...]]  # Every shape that an observation can have.

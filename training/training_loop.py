@@ -60,8 +60,8 @@ class TrainingLoop:
     def restore(self, checkpoint: Path) -> None:
         description, own = checkpoints.read_description(checkpoint), self._description(None)
         theirs, ours = (each.model_dump(exclude={"network": {"material_prior"}}) for each in (description, own))
-        # A checkpoint from before an option existed does not name it.
-        theirs["game_options"] = make_game(description.lookup_name, description.game_options).all_option_values()
+        if description.lookup_name == own.lookup_name:  # One from before an option existed does not name it.
+            theirs["game_options"] = make_game(own.lookup_name, description.game_options).all_option_values()
         for key in ("game", "env_version", "game_options", "network"):
             if theirs[key] != ours[key]:
                 raise InputError(f"{checkpoint} is from another run: it differs from this one's config in its {key}")
