@@ -19,6 +19,7 @@ class Agent(ABC):
 
     batched = True
     one_game_at_a_time = False  # True for an agent that remembers the game that it is playing.
+    from_factory = False  # Then the user holds no reference to it, and a copy can play in its place.
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
         self.game = game

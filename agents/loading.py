@@ -53,6 +53,8 @@ def load(
         loaded = with_manners(loaded, manners, seed)
     if name is not None or isinstance(agent, os.PathLike):
         loaded.name = name or os.fspath(agent)
+    if isinstance(agent, str) and is_import_path(agent):
+        loaded.from_factory = True
     return loaded
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.jit import Array
+from ..core.outputs import check_output_folder, contents
 from ..envs.game import PLAYERS, Game
 from ..envs.replay import Replay
 from ..envs.replay_format import MAX_NAME_LENGTH
@@ -32,8 +33,9 @@ class ReplayFolder:
         self._path, self._game, self._matches = Path(path), game, matches
         if games * matches > MAX_REPLAYS:
             raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
-        if self._path.exists() and (not self._path.is_dir() or any(self._path.iterdir())):
+        if self._path.exists() and (not self._path.is_dir() or contents(self._path)):
             raise InputError(f"{self._path} exists and is not an empty folder: choose another for the replays")
+        check_output_folder(self._path)
         self._seeds = chance_seeds(seed, games // 2).tolist()
         self._path.mkdir(parents=True, exist_ok=True)
 
