@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core.errors import AgentError, InputError
 from ..core.jit import Array, kernel
 from ..core.rng import branch, branches, stream, weighted
 from ..envs.batch import Step
 from ..envs.game import Game
 from ..envs.layout import Layout
+
+UNSHUFFLED_ROW = "unshuffled_row"  # An optional key of a batch's view.
 
 
 class Agent(ABC):
@@ -38,7 +40,9 @@ class Agent(ABC):
         choices = np.count_nonzero(masks, axis=1)
         # Seats draw from different streams, or two equally seeded copies would mirror each other.
         seats = self.game.layout.read(observations, "seat")
-        keys = branches(branches(branches(self._stream, self._calls), np.arange(len(masks))), seats)
+        # A caller that has shuffled the rows says where each was, so that its draws stay the same.
+        rows = np.ravel(observation[UNSHUFFLED_ROW]) if UNSHUFFLED_ROW in observation else np.arange(len(masks))
+        keys = branches(branches(branches(self._stream, self._calls), rows), seats)
         self._calls += 1
         actions = np.where(choices > 0, masks.argmax(axis=1), self.game.idle_action)
         undecided = choices > (0 if self.one_game_at_a_time else 1)
@@ -54,6 +58,11 @@ class Agent(ABC):
     def unwrapped(self) -> object:
         """The object that makes the decisions, inside any wrappers."""
         return self
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether its decisions are made by our own code, which carries nothing from one game to the next."""
+        return type(self.unwrapped).__module__.startswith("dasolus.agents.")
 
     def layout_of(self, observations: Array) -> Layout:
         """Any Das agent can play both a single game and a series, whose observation adds fields to the end."""
@@ -95,10 +104,29 @@ class ExactAgent(Agent):
 
     @abstractmethod
     def weigh(self, observations: Array, masks: Array) -> Array:
-        """Each action's weight for each checked row, in any scale."""
+        """Each action's weight for each checked row: zero or more, in any scale."""
+
+    @property
+    def samples_its_probabilities(self) -> bool:
+        """False if the user's own code chooses the actions, and so may play something else."""
+        methods = (
+            (self.act, Agent.act),
+            (self.choose, ExactAgent.choose),
+            (self.probabilities, ExactAgent.probabilities),
+        )
+        return all(getattr(own, "__func__", None) is inherited for own, inherited in methods)
 
     def _offered_weights(self, observations: Array, masks: Array) -> Array:
-        weights = np.multiply(self.weigh(observations, masks), masks, dtype=np.float64)
+        weights = np.where(masks, np.asarray(self.weigh(observations, masks), np.float64), 0)
+        least, most = weights.min(initial=0), weights.max(initial=0)
+        if not 0 <= least <= most < np.inf:
+            fault = "negative" if least < 0 else "infinite" if most == np.inf else "NaN"
+            raise AgentError(
+                f"agent {self.name!r} gave a legal action a weight that is {fault}. "
+                "Weights must be finite and zero or more: take the softmax of logits"
+            )
+        if most > 1e300:  # Their sum would overflow.
+            weights /= weights.max(axis=1, keepdims=True).clip(min=1)
         # A caller's own narrower mask can leave none of the agent's choices.
         stranded = ~weights.any(axis=1)
         weights[stranded] = masks[stranded]

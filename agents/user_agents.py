@@ -22,14 +22,18 @@ class RowError(AgentError):
         self.observation = observation
 
 
+def name_of(agent: object) -> str:
+    name = getattr(agent, "name", None)
+    return name if isinstance(name, str) and name else getattr(agent, "__name__", type(agent).__name__)
+
+
 class UserAgent(Agent):
     """Calls the user's `act` one observation at a time, unless the object says `batched = True`."""
 
     def __init__(self, inner: Any, game: Game, seed: int | None = 0) -> None:
         super().__init__(game, seed)
         self.inner = inner
-        name = getattr(inner, "name", None)
-        self.name = name if isinstance(name, str) and name else getattr(inner, "__name__", type(inner).__name__)
+        self.name = name_of(inner)
         self._takes_batches = getattr(inner, "batched", False) is True
         self.one_game_at_a_time = hasattr(inner, "reset") and not self._takes_batches
 
@@ -73,15 +77,21 @@ class UserAgent(Agent):
 
 class ExactUserAgent(UserAgent, ExactAgent):
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        kind = UserAgent if hasattr(self.inner, "act") else ExactAgent
+        kind = ExactAgent if self.samples_its_probabilities else UserAgent
         return kind.choose(self, observations, masks, keys)
+
+    @property
+    def samples_its_probabilities(self) -> bool:
+        return not hasattr(self.inner, "act")
 
     def weigh(self, observations: Array, masks: Array) -> Array:
         probs = self._call(self.inner.probabilities, observations, masks, masks.shape[1:])
-        on_legal = (probs * masks).sum(axis=1)
-        sound = (probs >= 0).all(axis=1) & (abs(on_legal - 1) < 1e-3) & (probs.sum(axis=1) - on_legal < 1e-3)
+        in_range = np.asarray(((probs >= 0) & (probs < np.inf)).all(axis=1))
+        on_legal = np.where(masks, probs, 0).sum(axis=1, where=in_range[:, None])
+        sound = (abs(on_legal - 1) < 1e-3) & (probs.sum(axis=1, where=in_range[:, None]) - on_legal < 1e-3)
         if not sound.all():
             message = f"agent {self.name!r} gave probabilities that do not sum to 1 over the legal actions"
+            message += "" if in_range[sound.argmin()] else ": some are negative, infinite or NaN"
             raise RowError(message, observations[sound.argmin()])
         return probs
 

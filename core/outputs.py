@@ -27,7 +27,7 @@ def check_output_folder(folder: Path) -> None:
     _check_name(folder)
 
 
-def check_output_file(path: Path, kind: str, is_of_kind: Callable[[bytes], bool]) -> None:
+def check_output_file(path: Path, kind: str, is_of_kind: Callable[[bytes], object]) -> None:
     """Refuse a file that cannot be written, or that holds something else. `is_of_kind` gets its first bytes."""
     _check_name(path)
     if path.is_dir():

@@ -1,5 +1,6 @@
 """Whether A is better than B. Each is an agent, or the same setting trained from several seeds."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,20 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.base import Agent, ExactAgent
+from ..agents.base import ExactAgent
 from ..core.jit import Array
 from ..core.json_files import wrap
-from ..core.workers import open_workers
+from ..core.workers import ThisProcess
 from ..envs.game import Game
-from .das.exact import grade
+from .das.exact import Grade, grade
 from .differences import exact_difference, paired_difference, probability_of_improvement
+from .finished_matches import identity_of, keeping_matches
 from .intervals import Estimate
-from .matches import Pairs, check_total_games, count_pairs, play_match
+from .matches import Pairs, check_total_games, count_pairs
+from .pairings import Contestant, play_pairings
 from .report import Report
 from .round_robins import load_field
 from .seed_sets import as_list, seed_set
 
-_FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
+FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
 
 
 class Side(NamedTuple):
@@ -43,7 +46,9 @@ class Comparison:
     difference: Estimate  # In score.
     margin_difference: Estimate
     probability_of_improvement: float  # That a seed of A, drawn at random, truly scores more than one of B.
-    exploitability_difference: Estimate | None  # In a single game of Das, if all of them state their probabilities.
+    exploitability_difference: (
+        Estimate | None
+    )  # In a single game of Das, if all of them play their stated probabilities.
     of_settings: bool = False  # The sides stand for ways of training, and not just for the agents that played.
 
     @property
@@ -90,7 +95,7 @@ class Comparison:
             "better": self.better,
             "sentence": self.sentence,
         }
-        return wrap(document, _FORMAT, _FORMAT_VERSION)
+        return wrap(document, FORMAT, _FORMAT_VERSION)
 
 
 class Entrant(NamedTuple):
@@ -108,8 +113,7 @@ class Entrant(NamedTuple):
 
     @classmethod
     def of_report(cls, name: str, report: Report) -> "Entrant":
-        is_exact = report.grade is not None and report.grade.samples is None
-        return cls.of(name, [match.pairs for match in report.matches], report.exploitability if is_exact else None)
+        return cls.of(name, [match.pairs for match in report.matches], _exact_value(report.grade))
 
 
 def compare(
@@ -124,11 +128,13 @@ def compare(
     ray: bool | str = False,
     trust_code: bool = False,
     on_match: Callable[[int, int], None] | None = None,
+    progress: str | os.PathLike[str] | None = None,
 ) -> Comparison:
     """Play A and B on the same deals: against each other, or else against each opponent in `against`.
 
     Each is anything that `load` takes, or a set of seeds: a list of those, or a folder of runs such as a sweep's
     setting. `games` counts each match. `on_match` gets the number of matches played so far, and of all.
+    `progress` is a file of finished matches to continue from, and to add to.
     """
     count_pairs(games)
     (name_a, given_a), (name_b, given_b), given_opponents = seed_set(a), seed_set(b), as_list(against)
@@ -136,27 +142,30 @@ def compare(
     opposing = range(size, size + len(given_opponents))
     pairings = list(product(range(size), opposing) if opposing else product(range(size_a), range(size_a, size)))
     check_total_games(len(pairings), games)
-    played, field = load_field([*given_a, *given_b, *given_opponents], game, game_options, seed, trust_code)
+    given = [*given_a, *given_b, *given_opponents]
+    played, field = load_field(given, game, game_options, seed, trust_code)
+    contestants = [
+        Contestant(agent.name, agent, identity_of(each, agent)) for each, agent in zip(given, field, strict=True)
+    ]
+    # Against a common opponent everyone has the draws of `evaluate`, so that equal agents get equal results.
+    numbers = {pairing: 0 if opposing else number for number, pairing in enumerate(pairings)}
+    is_graded = played.is_solvable and all(isinstance(agent, ExactAgent) for agent in field[:size])
 
     results: dict[tuple[int, int], Pairs] = {}
-    with open_workers(ray) as workers:
-        # Against a common opponent everyone has the draws of `evaluate`, so that equal agents get equal results.
-        jobs = (
-            partial(_play, played, field[first], field[second], games, seed, 0 if opposing else number)
-            for number, (first, second) in enumerate(pairings)
-        )
-        for pairing, result in zip(pairings, workers.run(jobs), strict=True):
+    with keeping_matches("comparison", (played.as_json(), games, seed), progress, ray) as kept:
+        all_results = play_pairings(kept, played, contestants, numbers, games, seed)
+        for pairing, (result, _) in zip(pairings, all_results, strict=True):
             results[pairing] = result
             if on_match:
                 on_match(len(results), len(pairings))
+        jobs = [partial(grade, agent, played.option_values(), seed=seed) for agent in field[:size] if is_graded]
+        grades: list[Grade | None] = [*ThisProcess().run(jobs)] or [None] * size
 
-    is_graded = played.is_solvable and all(isinstance(agent, ExactAgent) for agent in field[:size])
     entrants = []
     for index, agent in enumerate(field[:size]):
         side = int(not opposing and index >= size_a)
         matches = [result for pairing, result in results.items() if pairing[side] == index]
-        exact = grade(agent, played.option_values(), seed=seed).value if is_graded else None
-        entrants.append(Entrant.of(agent.name, matches, exact, side))
+        entrants.append(Entrant.of(agent.name, matches, _exact_value(grades[index]), side))
     sides = (name_a or field[0].name, entrants[:size_a]), (name_b or field[size_a].name, entrants[size_a:])
     return compare_entrants(*sides, played, seed, [agent.name for agent in field[size:]])
 
@@ -186,7 +195,8 @@ def compare_entrants(
     score, improvement = paired_difference(differences("scores")), probability_of_improvement(differences("scores"))
     margin = paired_difference(differences("margins"), game.widest_margin)
     exact_a, exact_b = (_exploitabilities(side[1]) for side in (a, b))
-    exact = exact_difference(exact_a, exact_b) if exact_a and exact_b else None
+    are_all_exact = (len(exact_a), len(exact_b)) == (len(a[1]), len(b[1]))
+    exact = exact_difference(exact_a, exact_b) if are_all_exact else None
     side_a, side_b = (
         Side(name, [each.name for each in seeds], float(np.mean([each.scores for each in seeds])))
         for name, seeds in (a, b)
@@ -199,5 +209,5 @@ def _exploitabilities(entrants: Iterable[Entrant]) -> list[float]:
     return [each.exploitability for each in entrants if each.exploitability is not None]
 
 
-def _play(game: Game, agent: Agent, opponent: Agent, games: int, seed: int, number: int) -> Pairs:
-    return play_match(game, agent, opponent, games, seed, number=number).pairs
+def _exact_value(graded: Grade | None) -> float | None:
+    return graded.value if graded is not None and graded.samples is None else None

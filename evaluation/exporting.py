@@ -4,26 +4,32 @@ import csv
 import io
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.files import write_atomically
+from ..core.outputs import check_output_file, check_output_folder
 from .matches import BothSeats
 from .report import Report
 from .round_robins import RoundRobin
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
+_CSV_START = r"\W*agent,(opponent,seat,wins|elo,elo_low),"
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
-        for row in rows
-    )
-    return text.getvalue()
+    lines = []
+    for row in rows:
+        line = io.StringIO()
+        # The writer quotes only the characters of its own line ending, and the default has both.
+        csv.writer(line).writerow(
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row
+        )
+        lines.append(line.getvalue().removesuffix("\r\n") + "\n")
+    return "".join(lines).encode(errors="backslashreplace").decode()  # A folder's name need not be UTF-8.
 
 
 def as_csv(result: Report | RoundRobin) -> str:
@@ -35,10 +41,19 @@ def check_export_path(path: str | os.PathLike[str], suffixes: Sequence[str] = ("
     path = Path(path)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"cannot write results to {path}: name a file that ends in {' or '.join(suffixes)}")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"cannot write results to {path}: {nearest} is not a folder that can be written to")
+    check_output_folder(path.parent)
     return path
+
+
+def check_results_file(
+    path: str | os.PathLike[str], formats: Sequence[str], suffixes: Sequence[str] | None = (".json",)
+) -> Path:
+    """Likewise, and an existing file must hold earlier results: JSON in one of the `formats`, or one of our CSVs."""
+    path, start = Path(path), rf'\W*\{{\s*"format"\s*:\s*"({"|".join(formats)})"'
+    if suffixes and path.suffix.lower() == ".csv":
+        start = _CSV_START
+    check_output_file(path, "earlier results of this kind", re.compile(start.encode()).match)
+    return check_export_path(path, suffixes) if suffixes else path
 
 
 def export(result: Report | RoundRobin, path: str | os.PathLike[str]) -> None:

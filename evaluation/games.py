@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.base import Agent
+from ..agents.base import UNSHUFFLED_ROW, Agent
 from ..agents.faults import GameFault, View, changed_options, checked_actions, find_row
 from ..core.errors import AgentError, InputError
 from ..core.jit import Array
@@ -30,6 +30,9 @@ class Finished(NamedTuple):
 class GameCallback:
     """Called as games are played. `games` numbers the rows among all the games of one `play_games`."""
 
+    def on_start(self, players: Sequence[Agent]) -> None:
+        """Called with the objects that will play, in seat order."""
+
     def on_observation(self, games: Array, seat: int, view: View) -> View:
         """What the agent is shown."""
         return view
@@ -44,22 +47,43 @@ def chance_seeds(seed: int, count: int) -> Array:
 
 
 def play_games(
-    game: Game, players: Sequence[Agent], seeds: Array, agent_seed: int, callbacks: Sequence[GameCallback] = ()
+    game: Game,
+    players: Sequence[Agent],
+    seeds: Array,
+    agent_seed: int,
+    callbacks: Sequence[GameCallback] = (),
+    order: int = 0,
 ) -> Finished:
-    """Play one game for each env seed, with `players` in seat order."""
+    """Play one game for each env seed, with `players` in seat order. The results are in the order of `seeds`.
+
+    A user's agent may remember an earlier use of these deals, so it meets them shuffled, by `agent_seed` and `order`.
+    Every game keeps its own random draws, so for an agent without such a memory the shuffle changes nothing.
+    """
     for player in players:
         if player.game.lookup_name != game.lookup_name:
             raise InputError(f"agent {player.name!r} plays {player.game.lookup_name}, not {game.lookup_name}")
+    for callback in callbacks:
+        callback.on_start(players)
     at_once = 1 if any(player.one_game_at_a_time for player in players) else _GAMES_AT_ONCE
-    parts = [
-        _play_together(game, players, seeds[first : first + at_once], first, agent_seed, callbacks)
-        for first in range(0, len(seeds), at_once)
-    ]
-    return Finished(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    places = np.arange(len(seeds))
+    if not all(player.is_built_in for player in players):
+        np.random.default_rng(derive_seed(agent_seed, "order of games", order)).shuffle(places)
+    parts = {}
+    for first in sorted(range(0, len(seeds), at_once), key=places.__getitem__):
+        games = slice(first, first + at_once)
+        parts[first] = _play_together(game, players, seeds[games], places[games], first, agent_seed, callbacks)
+    in_order = [parts[first] for first in sorted(parts)]
+    return Finished(*(np.concatenate(arrays) for arrays in zip(*in_order, strict=True)))
 
 
 def _play_together(
-    game: Game, players: Sequence[Agent], seeds: Array, first: int, agent_seed: int, callbacks: Sequence[GameCallback]
+    game: Game,
+    players: Sequence[Agent],
+    seeds: Array,
+    places: Array,
+    first: int,
+    agent_seed: int,
+    callbacks: Sequence[GameCallback],
 ) -> Finished:
     batch = Batch(game, len(seeds), autoreset=False, illegal="raise")
     step, returns = batch.reset(seeds=seeds), np.zeros((len(seeds), 2))
@@ -91,11 +115,16 @@ def _play_together(
             shown = view
             for callback in callbacks:
                 shown = callback.on_observation(first + rows, seat, shown)
+            shown_rows = rows
+            if not player.is_built_in and len(rows) > 1:
+                shuffle = places[rows].argsort()
+                shown = {key: each[shuffle] for key, each in shown.items()} | {UNSHUFFLED_ROW: shuffle}
+                shown_rows = rows[shuffle]
             try:
-                actions[rows] = checked_actions(player, shown)
+                actions[shown_rows] = checked_actions(player, shown)
             except AgentError as error:
                 row, cause = find_row(player, shown, error)
-                raise fault(cause, seat, None if row is None else int(rows[row])) from cause
+                raise fault(cause, seat, None if row is None else int(shown_rows[row])) from cause
             for callback in callbacks:
                 callback.on_actions(first + rows, seat, view, batch.hidden(seat)[rows], actions[rows])
         history.append(actions)

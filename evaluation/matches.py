@@ -1,6 +1,10 @@
 """Paired games between two agents: the same chance for both games of a pair, with the seats swapped."""
 
+import base64
+import copy
+import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -65,6 +69,17 @@ class Pairs(NamedTuple):
     def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
         outcomes, returns, margins = (np.concatenate([part[field] for part in parts], axis=1) for field in range(3))
         return cls(outcomes, returns, margins, parts[0].widest_margin)
+
+    def packed(self) -> str:
+        """As short text, for a JSON file."""
+        content = io.BytesIO()
+        np.savez_compressed(content, *self)
+        return base64.b64encode(content.getvalue()).decode()
+
+    @classmethod
+    def unpacked(cls, text: str) -> "Pairs":
+        outcomes, returns, margins, widest = np.load(io.BytesIO(base64.b64decode(text))).values()
+        return cls(outcomes, returns, margins, float(widest))
 
     @property
     def scores(self) -> Array:
@@ -134,14 +149,17 @@ def play_seat(
     seed: int,
     callbacks: Sequence[GameCallback] = (),
     number: int = 0,
+    order: int = 0,
 ) -> Finished:
     """The half of a match in which the agent has this seat.
 
-    Matches with another `number` have the same deals, but other random draws for the agents.
+    Matches with another `number` have the same deals, but other random draws for the agents. With another `order`
+    only the order in which a user's agent meets the deals is different.
     """
+    agent, opponent = _unplayed(agent), _unplayed(opponent)
     players = (agent, opponent) if seat == 0 else (opponent, agent)
     agent_seed = derive_seed(seed, "agents", 2 * number + seat)
-    return play_games(game, players, chance_seeds(seed, count_pairs(games)), agent_seed, callbacks)
+    return play_games(game, players, chance_seeds(seed, count_pairs(games)), agent_seed, callbacks, order)
 
 
 def play_match(
@@ -152,7 +170,18 @@ def play_match(
     seed: int,
     callbacks: Sequence[Sequence[GameCallback]] = ((), ()),
     number: int = 0,
+    order: int = 0,
 ) -> Match:
     """`callbacks` holds those for each seat of the agent's."""
-    first, second = (play_seat(game, agent, opponent, seat, games, seed, callbacks[seat], number) for seat in range(2))
+    first, second = (
+        play_seat(game, agent, opponent, seat, games, seed, callbacks[seat], number, order) for seat in (0, 1)
+    )
     return Match(opponent.name, (first, second), game)
+
+
+def _unplayed(agent: Agent) -> Agent:
+    """A copy, which has seen none of the deals. Without `reset` every copy would repeat the same random draws."""
+    if agent.from_factory and not agent.is_built_in and hasattr(agent.unwrapped, "reset"):
+        with suppress(Exception):  # One that holds a lock or a connection plays itself.
+            return copy.deepcopy(agent)
+    return agent

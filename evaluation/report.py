@@ -1,7 +1,7 @@
 """One agent's evaluation: its matches, and whatever else its game lets us measure."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,14 +12,15 @@ from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import SERIES_NOTE, Grade, grade
+from .das.exact import SERIES_NOTE, SKIPPED_NOTE, Grade, grade, samples_to_grade
 from .dubh_solus.hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .dubh_solus.honesty import Honesty, TalkRecorder, measure_honesty
 from .matches import Match, count_pairs, play_match
 from .recording import ActionRecorder, ReplayFolder
+from .seed_sets import as_list
 
 DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
-_FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
+FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Report:
     def exploitability(self) -> float | None:
         return None if self.grade is None else self.grade.value
 
+    @property
+    def ungraded_note(self) -> str:
+        """Why a report on Das has no exploitability."""
+        return SKIPPED_NOTE if self.game.is_solvable else SERIES_NOTE
+
     def as_json(self) -> dict[str, Any]:
         results = [match.as_json() for match in self.matches]
         for result, by_seat in zip(results, self.honesty, strict=False):
@@ -47,8 +53,8 @@ class Report:
         if self.grade is not None:
             document |= self.grade.as_json()
         elif self.game.has_solver:
-            document |= {"exploitability": None, "exploitability_note": SERIES_NOTE}
-        return wrap(document, _FORMAT, _FORMAT_VERSION)
+            document |= {"exploitability": None, "exploitability_note": self.ungraded_note}
+        return wrap(document, FORMAT, _FORMAT_VERSION)
 
 
 def line_up(
@@ -68,9 +74,7 @@ def line_up(
         raise InputError(f"honesty is measured in Dubh Solus: {played.title} has no questions")
     if against is None:
         against = [DEFAULT_LISTENER] if honesty else default_opponents(played.lookup_name)
-    elif isinstance(against, str) or not isinstance(against, Sequence):
-        against = [against]
-    opponents = [load_for(played, opponent, derive_seed(seed, "opponent"), trust_code) for opponent in against]
+    opponents = [load_for(played, each, derive_seed(seed, "opponent"), trust_code) for each in as_list(against)]
     for opponent in opponents:
         check_apart([loaded, opponent])
     return played, loaded, opponents
@@ -87,28 +91,34 @@ def evaluate(
     honesty: bool = False,
     replays: str | os.PathLike[str] | None = None,
     trust_code: bool = False,
+    exploitability: bool = True,
+    samples: int | None = None,
 ) -> Report:
     """Play `games` paired games against each opponent. Agents are anything that `load` takes.
 
-    `replays` is a new folder in which to save every game.
+    `replays` is a new folder in which to save every game. In Das, `exploitability=False` skips the grading, and
+    `samples` is the number of actions that it draws at each decision of an agent without probabilities.
     """
     pairs = count_pairs(games)
     played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed, trust_code)
+    samples = samples_to_grade(played, samples, exploitability)
     folder = None if replays is None else ReplayFolder(replays, played, games, len(opponents), seed)
     matches, talk, guesses = [], [], []
     for index, opponent in enumerate(opponents):
-        listeners = [TalkRecorder(loaded, seat, pairs) for seat in range(2) if honesty]
+        listeners = [TalkRecorder(seat, pairs) for seat in range(2) if honesty]
         guessers = [GuessRecorder(loaded, seat, pairs) for seat in range(2) if predicts_hands(loaded)]
         recorders = [ActionRecorder(pairs) for _ in range(2) if folder]
         callbacks = [[kind[seat] for kind in (listeners, guessers, recorders) if kind] for seat in range(2)]
-        match = play_match(played, loaded, opponent, games, seed, callbacks)
+        match = play_match(played, loaded, opponent, games, seed, callbacks, order=2 * index)
         matches.append(match)
         if folder:
             folder.save(index, (loaded.name, opponent.name), [recorder.actions for recorder in recorders])
         if guessers:
             guesses.append(sum_up_guesses(*guessers))
         if listeners:
-            bright, dark = (measure_honesty(played, loaded, opponent, each, match, seed) for each in listeners)
+            bright, dark = (
+                measure_honesty(played, loaded, opponent, each, match, seed, 2 * index + 1) for each in listeners
+            )
             talk.append((bright, dark))
-    exact = grade(loaded, played.option_values(), seed=seed) if played.is_solvable else None
+    exact = grade(loaded, played.option_values(), samples, seed) if samples else None
     return Report(loaded.name, played, seed, matches, exact, talk, guesses)

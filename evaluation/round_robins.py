@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,16 +17,17 @@ from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
-from ..core.workers import open_workers
 from ..envs.game import Game
-from .das.exact import Grade, grade
+from .das.exact import Grade, grade, samples_to_grade
+from .finished_matches import identity_of, keeping_matches
 from .intervals import Estimate, bounded_mean
-from .matches import Pairs, Tally, check_total_games, count_pairs, play_match
+from .matches import Tally, check_total_games, count_pairs
+from .pairings import Contestant, pairing_number, play_pairings
 from .ratings import Ratings, rate
-from .recording import ActionRecorder, ReplayFolder
+from .recording import ReplayFolder
 
 MAX_AGENTS = 100
-_FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
+FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
 
 
 class Standing(NamedTuple):
@@ -76,7 +76,7 @@ class RoundRobin:
                 for (name, opponent), tally in self.table.items()
             ],
         }
-        return wrap(document, _FORMAT, _FORMAT_VERSION)
+        return wrap(document, FORMAT, _FORMAT_VERSION)
 
 
 def round_robin(
@@ -91,30 +91,34 @@ def round_robin(
     ray: bool | str = False,
     trust_code: bool = False,
     on_match: Callable[[int, int], None] | None = None,
+    progress: str | os.PathLike[str] | None = None,
+    exploitability: bool = True,
+    samples: int | None = None,
 ) -> RoundRobin:
     """Play `games` paired games between every two agents, and rate them. The anchor is by default the first.
 
     Agents are anything that `load` takes, and a mapping gives them names. `on_match` gets the number of matches
-    played so far, and of all.
+    played so far, and of all. `progress` is a file of finished matches to continue from, and to add to.
+    `exploitability` and `samples` are as in `evaluate`.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
     pairs, size = count_pairs(games), whole_between("the number of agents in a round robin", len(agents), 2, MAX_AGENTS)
-    pairings = list(combinations(range(size), 2))
+    # With the same draws in every match, luck would favour whoever is named earlier, or later, in all of them.
+    pairings = {pairing: pairing_number(*pairing) for pairing in combinations(range(size), 2)}
     check_total_games(len(pairings), games)
     given = list(agents.values() if isinstance(agents, Mapping) else agents)
     played, field = load_field(given, game, game_options, seed, trust_code)
     names = _numbered(list(map(str, agents)) if isinstance(agents, Mapping) else [agent.name for agent in field])
     anchored = 0 if anchor is None else _position(anchor, names)
+    samples = samples_to_grade(played, samples, exploitability)
+    contestants = list(map(Contestant, names, field, map(identity_of, given, field)))
     folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed)
 
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
-    with open_workers(ray) as workers:
-        # With the same draws in every match, luck would favour whoever is named earlier, or later, in all of them.
-        # This numbering lets one more agent at the end leave the other matches as they were.
-        play = partial(_play, played, games, seed, folder is not None)
-        jobs = (partial(play, field[a], field[b], b * (b - 1) // 2 + a) for a, b in pairings)
-        for index, (pairing, (results, actions)) in enumerate(zip(pairings, workers.run(jobs), strict=True)):
+    with keeping_matches("round-robin", (played.as_json(), games, seed), progress, ray) as matches:
+        all_results = play_pairings(matches, played, contestants, pairings, games, seed, folder is not None)
+        for index, (pairing, (results, actions)) in enumerate(zip(pairings, all_results, strict=True)):
             sides = names[pairing[0]], names[pairing[1]]
             for side, agent in enumerate(pairing):
                 table[sides[side], sides[1 - side]] = results.tally(side)
@@ -125,6 +129,7 @@ def round_robin(
                 folder.save(index, sides, actions)
             if on_match:
                 on_match(index + 1, len(pairings))
+        grades = [grade(agent, played.all_option_values(), samples, seed) if samples else None for agent in field]
 
     ratings = rate(shares, size, seed)
     standings = [
@@ -133,7 +138,7 @@ def round_robin(
             ratings.difference(index, anchored),
             ratings.is_open_ended(index, anchored),
             bounded_mean(scores[index] / (size - 1)),
-            grade(field[index], played.all_option_values(), seed=seed) if played.is_solvable else None,
+            grades[index],
         )
         for index, name in enumerate(names)
     ]
@@ -204,12 +209,3 @@ def _position(name: str, names: list[str]) -> int:
     if name not in names:
         raise InputError(f"{name!r} is not in the round robin. These are: {', '.join(names)}")
     return names.index(name)
-
-
-def _play(
-    game: Game, games: int, seed: int, record: bool, agent: Agent, opponent: Agent, number: int
-) -> tuple[Pairs, list[list[list[int]]]]:
-    """The results, and the actions if they are recorded."""
-    recorders = [[ActionRecorder(games // 2)] if record else [] for _ in range(2)]
-    results = play_match(game, agent, opponent, games, seed, recorders, number).pairs
-    return results, [recorder.actions for of_seat in recorders for recorder in of_seat]

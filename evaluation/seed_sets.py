@@ -8,6 +8,7 @@ from typing import Any
 
 from ..agents.identity import digest_of
 from ..agents.loading import is_named, split_manners
+from ..agents.user_agents import name_of
 from ..core.errors import InputError
 from ..core.files import natural_order, read_limited
 from ..core.yaml_files import parse_yaml
@@ -30,20 +31,16 @@ def seed_set(given: Any) -> tuple[str | None, list[Any]]:
     agents = [agent for part in parts for agent in _runs_in(part) or [part]]
     if not 1 <= len(agents) <= MAX_SEEDS:
         raise InputError(f"a side of a comparison takes from 1 to {MAX_SEEDS} agents, not {len(agents):,}")
+    if agents == parts[:1]:
+        return None, agents
     distinct: dict[object, Any] = {}
     for agent in agents:
         key = digest_of(agent) if isinstance(agent, str | os.PathLike) else id(agent)
         if key in distinct:
             warnings.warn(f"{agent} is a copy of {distinct[key]}, so it does not count as another seed", stacklevel=3)
         distinct.setdefault(key, agent)
-    if agents == parts[:1]:
-        return None, agents
-    first = os.fspath(parts[0]) if isinstance(parts[0], str | os.PathLike) else _name_of(parts[0])
+    first = os.fspath(parts[0]) if isinstance(parts[0], str | os.PathLike) else name_of(parts[0])
     return first + f" and {len(distinct) - 1} more" * (len(parts) > 1 and len(distinct) > 1), list(distinct.values())
-
-
-def _name_of(agent: object) -> str:
-    return str(getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__))
 
 
 def _runs_in(agent: Any) -> list[str]:

@@ -138,6 +138,10 @@ class MannersWrapper(Agent):
 class ExactMannersWrapper(MannersWrapper, ExactAgent):
     mover: ExactAgent
 
+    @property
+    def samples_its_probabilities(self) -> bool:
+        return self.mover.samples_its_probabilities
+
     def weigh(self, observations: Array, masks: Array) -> Array:
         weights, rows, offered = self._talk(observations, masks)
         if rows.any():

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ...core.console import say
 from ..arguments import GameOptions, Json, Ray, RayAddress, TrustCode, count_option, parse_options, ray_target
 from ..output import as_json
-from .evaluate import opponent_names
+from .evaluate import Progress, opponent_names
 
 _SIDE = "An agent, or a set of seeds: a folder of runs, or agents joined by commas."
 
@@ -28,17 +28,20 @@ def compare(
     ray: Ray = False,
     ray_address: RayAddress = None,
     trust_code: TrustCode = False,
+    progress: Progress = None,
 ) -> None:
     """Say whether A is better than B, from games on the same deals."""
     from ... import evaluation
     from ...core.files import write_atomically
     from ...core.json_files import json_text
-    from ...evaluation.exporting import check_export_path
+    from ...evaluation.comparisons import FORMAT
+    from ...evaluation.exporting import check_results_file
     from ..progress_bar import progress_bar
+    from ..stopping import showing_finished_matches
     from ..tables.comparisons import show_comparison
 
-    path = None if out is None else check_export_path(out, (".json",))
-    with progress_bar() as show:
+    path = None if out is None else check_results_file(out, [FORMAT])
+    with showing_finished_matches(), progress_bar() as show:
         result = evaluation.compare(
             opponent_names([a]),
             opponent_names([b]),
@@ -49,6 +52,7 @@ def compare(
             game_options=parse_options(option),
             ray=ray_target(ray, ray_address),
             trust_code=trust_code,
+            progress=progress,
             on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
         )
     print(as_json(result.as_json())) if json else show_comparison(result)

@@ -11,6 +11,8 @@ from ..arguments import GameOptions, Json, Ray, RayAddress, TrustCode, count_opt
 from ..output import as_json
 
 Against = Annotated[list[str] | None, Option(metavar="A,B", help="The opponents.")]
+Progress = Annotated[Path | None, Option(metavar="FILE", help="Keep finished matches here, and continue from them.")]
+Samples = Annotated[int | None, count_option("Das: actions drawn at each decision of an agent without probabilities.")]
 
 
 def opponent_names(against: list[str] | None) -> list[str]:
@@ -37,13 +39,17 @@ def evaluate(
     ray: Ray = False,
     ray_address: RayAddress = None,
     trust_code: TrustCode = False,
+    progress: Progress = None,
+    samples: Samples = None,
+    no_exploitability: Annotated[bool, Option("--no-exploitability", help="Das: skip the grading.")] = False,
 ) -> None:
     """Score an agent in paired games, or rate several in a round robin."""
     from ... import evaluation
     from ...envs import InputError
-    from ...evaluation.exporting import check_export_path
-    from ...evaluation.round_robins import with_checkpoints
+    from ...evaluation import report, round_robins
+    from ...evaluation.exporting import check_results_file
     from ..progress_bar import progress_bar
+    from ..stopping import showing_finished_matches
     from ..tables.evaluations import show_report, show_round_robin
 
     of_runs, opponents = checkpoints or spread is not None, opponent_names(against)
@@ -54,17 +60,27 @@ def evaluate(
         raise InputError("--honesty measures one agent, and not a round robin")
     if not is_round_robin and (anchor is not None or ray or ray_address is not None):
         raise InputError("--anchor and --ray are for a round robin: name several agents, or a run with --checkpoints")
-    files = [check_export_path(path) for path in out or ()]
+    if not is_round_robin and progress is not None:
+        raise InputError("--progress is for a round robin: name several agents, or a run with --checkpoints")
+    files = [check_results_file(path, (report.FORMAT, round_robins.FORMAT), (".json", ".csv")) for path in out or ()]
+    if replays is not None and any(replays.resolve().is_relative_to(path.resolve()) for path in files):
+        raise InputError(f"--replays {replays} makes a folder where --out names a file")
     shared: dict[str, Any] = {"game": game, "games": games, "seed": seed, "game_options": parse_options(option)}
-    shared |= {"replays": replays, "trust_code": trust_code}
+    shared |= {
+        "replays": replays,
+        "trust_code": trust_code,
+        "samples": samples,
+        "exploitability": not no_exploitability,
+    }
 
     result: evaluation.Report | evaluation.RoundRobin
     if is_round_robin:
         field = [*agents, *(name for name in opponents if name not in agents)]
-        with progress_bar() as show:
+        with showing_finished_matches(), progress_bar() as show:
             result = evaluation.round_robin(
-                with_checkpoints(field, spread) if of_runs else field,
+                round_robins.with_checkpoints(field, spread) if of_runs else field,
                 anchor=anchor,
+                progress=progress,
                 ray=ray_target(ray, ray_address),
                 on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
                 **shared,
@@ -72,12 +88,14 @@ def evaluate(
     else:
         result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, **shared)
 
-    for path in files:
-        evaluation.export(result, path)
-    if json or csv:
-        print(as_json(result.as_json()) if json else evaluation.as_csv(result).removesuffix("\n"))
-    else:
-        show_report(result) if isinstance(result, evaluation.Report) else show_round_robin(result)
+    try:
+        for path in files:
+            evaluation.export(result, path)
+    finally:  # A full disk must not cost the results.
+        if json or csv:
+            print(as_json(result.as_json()) if json else evaluation.as_csv(result).removesuffix("\n"))
+        else:
+            show_report(result) if isinstance(result, evaluation.Report) else show_round_robin(result)
     for path in files:
         say(f"The results are in {path}", errors=json or csv)
     if replays is not None:

@@ -1,5 +1,6 @@
 """`dasolus league`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 from ...core.console import say
 from ..arguments import Json, Overrides, Ray, RayAddress, TrustCode, ray_target
 from ..output import as_json
+from .evaluate import Progress
 
 
 def league(
@@ -19,18 +21,27 @@ def league(
     ray: Ray = False,
     ray_address: RayAddress = None,
     trust_code: TrustCode = False,
+    progress: Progress = None,
 ) -> None:
     """Run a Das tournament, or years of the four cities' calendar."""
     from ...core.files import fresh_path, write_atomically
+    from ...core.outputs import check_output_folder
     from ...evaluation import run_league
+    from ...evaluation.das.league.calendar import FORMAT
+    from ...evaluation.exporting import check_results_file
     from ..progress_bar import progress_bar
+    from ..stopping import showing_finished_matches
     from ..tables.leagues import show_league
 
-    with progress_bar():
-        result = run_league(config, overrides or (), ray=ray_target(ray, ray_address), trust_code=trust_code)
+    if out is not None:
+        out = check_results_file(out / "league.json" if os.path.isdir(out) else out, [FORMAT], suffixes=None)
+    elif not json:
+        check_output_folder(Path("runs"))
+    with showing_finished_matches(), progress_bar():
+        where = ray_target(ray, ray_address)
+        result = run_league(config, overrides or (), ray=where, trust_code=trust_code, progress=progress)
     print(as_json(result)) if json else show_league(result, all_brackets)
     if out is not None or not json:
         out = out or fresh_path("league", ".json")
-        out = out / "league.json" if out.is_dir() else out
         write_atomically(out, as_json(result) + "\n")
         say(f"All brackets and ranks are in {out}", errors=json)

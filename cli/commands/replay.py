@@ -1,5 +1,6 @@
 """`dasolus replay`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,14 @@ import typer
 from typer import Argument, Option
 
 from ...core.console import console, say
+
+# Patterns for how the files that this command writes begin. It replaces no others.
+_STARTS = {
+    "a GIF": b"GIF8",
+    "a PNG": b"\x89PNG",
+    "an SVG": rb"\W*<svg",
+    "a replay page": rb"(?s).*<title>Dasolus replay<",
+}
 
 
 def replay(
@@ -22,6 +31,7 @@ def replay(
     width: Annotated[int, Option(help="The width of a GIF or PNG in pixels.")] = 960,
 ) -> None:
     """Step through a saved game, or write it as a GIF, a page or a picture."""
+    from ...core.outputs import check_output_file
     from ...envs import InputError, Replay
     from ...evaluation import replays
 
@@ -29,6 +39,10 @@ def replay(
     outputs = [path for path in (picture, gif, html) if path is not None]
     if len({path.resolve() for path in (file, *outputs)}) <= len(outputs):
         raise InputError("each output needs a file of its own, which is not the record")
+    is_svg = picture is not None and picture.suffix.lower() == ".svg"
+    for path, kind in ((picture, "an SVG" if is_svg else "a PNG"), (gif, "a GIF"), (html, "a replay page")):
+        if path is not None:
+            check_output_file(path, kind, re.compile(_STARTS[kind]).match)
     if picture is not None:
         say(f"Wrote {replays.write_picture(film, picture, width)}")
     if gif is not None:

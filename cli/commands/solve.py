@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from ..arguments import GameOptions, Json, TrustCode, parse_options
 from ..output import as_json
+from .evaluate import Samples
 
 
 def solve(
@@ -17,16 +18,21 @@ def solve(
     option: GameOptions = None,
     json: Json = False,
     trust_code: TrustCode = False,
+    samples: Samples = None,
 ) -> None:
     """Solve one game of Das exactly."""
     from ...agents import load
+    from ...envs import InputError
     from ...evaluation.das import exact
     from ..tables.solutions import show_solution, solution_json
 
     rules = parse_options([*(options or ()), *(option or ())])
     if against is None:
+        if samples is not None:
+            raise InputError("--samples is for the agent of --against")
         solution = exact.solve(**rules)
     else:
-        solution = exact.best_response(load(against, "das", game_options=rules, trust_code=trust_code), rules)
+        agent = load(against, "das", game_options=rules, trust_code=trust_code)
+        solution = exact.best_response(agent, rules, exact.DEFAULT_SAMPLES if samples is None else samples)
     pairs = exact.patron_pairs(solution, patrons)
     print(as_json(solution_json(solution, pairs, against))) if json else show_solution(solution, pairs, against)

@@ -2,7 +2,6 @@
 
 from ...agents.faults import changed_options
 from ...core.console import console, say
-from ...evaluation.das.exact import SERIES_NOTE
 from ...evaluation.dubh_solus.honesty import LABELS, Honesty
 from ...evaluation.report import Report
 from ...evaluation.round_robins import RoundRobin
@@ -30,7 +29,7 @@ def show_report(report: Report) -> None:
     if report.grade is not None:
         say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
     elif report.game.has_solver:
-        say(SERIES_NOTE)
+        say(report.ungraded_note)
     for match, guesses in zip(report.matches, report.hand_guesses, strict=False):
         losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
         say(f"Log loss on the hand of {match.opponent}: {losses}")

@@ -1,13 +1,11 @@
 """Running the benchmark."""
 
-import hashlib
 import os
 import platform
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +16,11 @@ from ...core.files import write_atomically
 from ...core.json_files import json_text
 from ...core.workers import Workers, open_workers
 from ...envs.catalogue import make_game
-from ..exporting import check_export_path
-from .jobs import Job, Players, Work, jobs_of
-from .progress import Finished, Progress
+from ..exporting import check_results_file
+from ..progress import Progress, key_of, timed
+from .jobs import Job, Players, jobs_of
 from .protocols import protocol_for
-from .scorecard import Scorecard
+from .scorecard import FORMAT, Scorecard
 
 
 def benchmark(
@@ -44,22 +42,22 @@ def benchmark(
     for an agent given by name or path, and an object has none. `on_job` gets the name of the next job, the number
     finished, and the number of all.
     """
-    started, path = time.perf_counter(), None if out is None else check_export_path(out, (".json",))
+    started, path = time.perf_counter(), None if out is None else check_results_file(out, [FORMAT])
+    if path is not None and isinstance(progress, str | os.PathLike) and Path(progress).resolve() == path.resolve():
+        raise InputError(f"{path} cannot hold both the progress and the scorecard")
     first = load(agent, game, trust_code=trust_code)
     base = make_game(first.game.lookup_name)
     protocol = protocol_for(base, version)
     jobs, players = list(jobs_of(protocol, quick)), Players(agent, base, protocol, trust_code)
-    if path is not None and isinstance(progress, str | os.PathLike) and Path(progress).resolve() == path.resolve():
-        raise InputError(f"{path} cannot hold both the progress and the scorecard")
     kept = _open_progress(progress, agent, first.name, base.env_id, version, bool(quick))
     with open_workers(ray) as workers:
         _discard_if_changed(kept, jobs[0], players, workers)
         earlier, due = len(kept.finished), [job for job in jobs if job.name not in kept.finished]
-        results = workers.run(partial(_timed, players.work_for(job)) for job in due)
+        results = workers.run(partial(timed, players.work_for(job)) for job in due)
         for job in due:
             if on_job:
                 on_job(job.name, len(kept.finished), len(jobs))
-            kept.add(job.name, next(results))
+            kept.add({job.name: next(results)})
     timing = {
         "job_seconds": round(sum(each.seconds for each in kept.finished.values()), 1),
         "wall_seconds": round(time.perf_counter() - started, 1),
@@ -76,8 +74,7 @@ def benchmark(
 
 def _open_progress(where: str | os.PathLike[str] | bool, agent: Any, name: str, *protocol: object) -> Progress:
     is_stored = isinstance(agent, str | os.PathLike)
-    about = digest_of(agent) if is_stored else name, metadata.version("dasolus"), *protocol
-    key = hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
+    key = key_of((digest_of(agent) if is_stored else name, *protocol))
     if isinstance(where, str | os.PathLike):
         return Progress(Path(where), key)
     return Progress(Path("runs", f"benchmark-{key}.progress") if where and is_stored else None, key)
@@ -92,8 +89,3 @@ def _discard_if_changed(kept: Progress, job: Job, players: Players, workers: Wor
     if again != saved.result and [again] == list(workers.run([players.work_for(job)])):
         warnings.warn("the agent has changed since its benchmark was interrupted, so it starts over", stacklevel=3)
         kept.discard()
-
-
-def _timed(work: Work) -> Finished:
-    started = time.perf_counter()
-    return Finished(work(), time.perf_counter() - started)

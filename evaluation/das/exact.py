@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from typing import Any
 
@@ -12,10 +11,9 @@ import numpy as np
 from ...agents.base import Agent, ExactAgent
 from ...agents.das.plays import plays_of
 from ...agents.das.solver import Evaluated, equilibrium, expected_return, respond
-from ...agents.das.strategy import Strategy, TableAgent, tabulate
+from ...agents.das.strategy import Strategy, TableAgent
 from ...agents.das.tables import MIDDLE, patron_columns, sights
 from ...agents.loading import load
-from ...agents.user_agents import UserAgent
 from ...core.checks import one_of, tidy_name, whole_between
 from ...core.errors import InputError
 from ...core.jit import Array
@@ -24,6 +22,8 @@ from ...envs.das.game import Das, DasOptions
 from ...envs.das.rules import COLUMNS, LAYOUTS, NONE
 from ...envs.das.text import column_names
 from ...envs.game import Game, seat_of
+from ..stated_probabilities import warn_of_misfit
+from .tabulating import Tabulator
 
 SERIES_NOTE = (
     "Exact values, best responses and exploitability exist here only for a single game. In a series the best "
@@ -34,6 +34,7 @@ _SAMPLING_NOTE = (
     "estimated from {:,} actions at each decision. That is biased upwards, since the response also exploits "
     "sampling noise"
 )
+SKIPPED_NOTE = "Exploitability was skipped."
 DEFAULT_SAMPLES = 1000
 _MAX_SAMPLES = 100_000
 
@@ -104,7 +105,10 @@ class Solution:
 
     def _strategy(self, options: DasOptions, seat: int) -> Strategy:
         if options != self.game.options:
-            raise InputError(f"this solution is for {self.game.option_values()}")
+            raise InputError(
+                f"this solution is for {self.game.option_values()}, and cannot play under other options. "
+                "The agent nash plays an equilibrium under any"
+            )
         return self.seats[seat].strategy
 
 
@@ -115,6 +119,7 @@ class Grade:
     value: float
     samples: int | None = None  # Actions drawn at each decision, if the agent has no probabilities.
     lower: float | None = None
+    misfit: bool = False  # It was sampled because its actions do not fit its probabilities.
 
     @property
     def note(self) -> str:
@@ -123,7 +128,7 @@ class Grade:
         return (
             f"{_SAMPLING_NOTE.format(self.samples)}. The same response earns {self.lower:.4f} against fresh samples, "
             "which is biased downwards"
-        )
+        ) + ". Its actions do not fit its stated probabilities" * self.misfit
 
     def as_json(self) -> dict[str, Any]:
         return {"exploitability": self.value, "exploitability_lower": self.lower, "exploitability_note": self.note}
@@ -140,7 +145,8 @@ def best_response(
 ) -> Solution:
     """The best response from each seat. An agent without `probabilities` is sampled at each decision."""
     loaded, game = _prepare(agent, game_options, seed)
-    return _respond(loaded, game, samples, seed)
+    [strategies], sampled = _strategies(loaded, game, samples, [seed])
+    return _respond(game, strategies, sampled)
 
 
 def grade(
@@ -148,24 +154,35 @@ def grade(
 ) -> Grade:
     """Exploitability, with how it was measured."""
     loaded, game = _prepare(agent, game_options, seed)
-    response = _respond(loaded, game, samples, seed)
+    strategies, sampled = _strategies(loaded, game, samples, [seed, derive_seed(seed, "fresh samples")])
+    response, fresh = _respond(game, strategies[0], sampled), strategies[-1]
     # The game's value for one seat is minus that for the other, so it drops out of the average.
     value = max(sum(response.values) / 2, 0.0)
-    if isinstance(loaded, ExactAgent):
+    if sampled is None:
         return Grade(value)
-    fresh = _strategies(loaded, game, samples, derive_seed(seed, "fresh samples"))
     earned = [expected_return(game.options, seat, response.seats[seat].strategy, fresh[1 - seat]) for seat in range(2)]
-    return Grade(value, samples, sum(earned) / 2)
+    return Grade(value, samples, sum(earned) / 2, misfit=isinstance(loaded, ExactAgent))
 
 
 def exploitability(
     agent: Any, game_options: Mapping[str, Any] | None = None, samples: int = DEFAULT_SAMPLES, seed: int = 0
 ) -> float:
-    """Exact for an agent with `probabilities`. For any other it is sampled, and a warning states the bias."""
+    """Exact for an agent that plays its `probabilities`. For any other it is sampled, and a warning states the bias."""
     result = grade(agent, game_options, samples, seed)
     if result.samples is not None:
         warnings.warn(f"exploitability is {result.note}", stacklevel=2)
     return result.value
+
+
+def samples_to_grade(game: Game, samples: int | None, wanted: bool) -> int | None:
+    """Check an evaluation's settings before its games. None means that nobody is graded."""
+    if not (wanted and game.is_solvable):
+        if samples is not None:
+            raise InputError(
+                "samples is for exploitability, which is found in single games of Das unless it is skipped"
+            )
+        return None
+    return DEFAULT_SAMPLES if samples is None else _checked_samples(samples)
 
 
 def _single_game(options: Mapping[str, Any]) -> Game:
@@ -180,41 +197,23 @@ def _prepare(agent: Any, options: Mapping[str, Any] | None, seed: int) -> tuple[
     return loaded, _single_game({**loaded.game.option_values(), **(options or {})})
 
 
-def _respond(agent: Agent, game: Game, samples: int, seed: int) -> Solution:
-    as_host, as_guest = _strategies(agent, game, samples, seed)
-    responses = respond(game.options, 0, as_guest), respond(game.options, 1, as_host)
-    return Solution(game, responses, None if isinstance(agent, ExactAgent) else samples)
+def _checked_samples(samples: int) -> int:
+    return whole_between("samples", samples, 1, _MAX_SAMPLES)
 
 
-def _strategies(agent: Agent, game: Game, samples: int, seed: int) -> list[Strategy]:
+def _strategies(agent: Agent, game: Game, samples: int, seeds: list[int]) -> tuple[list[list[Strategy]], int | None]:
+    """Those of both seats, once if they are exact and else for each seed, and the samples that they rest on."""
+    tabulator, samples = Tabulator(agent, game), _checked_samples(samples)
     if isinstance(agent, ExactAgent):
-        return [tabulate(game, seat, partial(_probs, agent, seed)) for seat in range(2)]
-    frequencies = partial(_frequencies, agent, whole_between("samples", samples, 1, _MAX_SAMPLES), seed)
-    return [tabulate(game, seat, frequencies) for seat in range(2)]
+        if stated := tabulator.stated(samples, seeds[0]):
+            return [stated], None
+        warn_of_misfit(agent, "the best response to it")
+    return tabulator.sampled(samples, seeds), samples
 
 
-def _probs(agent: ExactAgent, seed: int, views: dict[str, Array]) -> Array:
-    if not agent.one_game_at_a_time:
-        if isinstance(agent, UserAgent):
-            agent.reset(seed)
-        return agent.probabilities(views)
-    rows = []
-    for observation, mask in zip(views["observation"], views["action_mask"], strict=True):
-        agent.reset(seed)  # Each decision is of another game.
-        rows.append(agent.probabilities({"observation": observation, "action_mask": mask}))
-    return np.array(rows)
-
-
-def _frequencies(agent: Agent, samples: int, seed: int, views: dict[str, Array]) -> Array:
-    counts = np.zeros(views["action_mask"].shape)
-    # An agent with a memory may settle its choice as it is reset, so each of its samples is a game of its own.
-    rounds, at_once = (samples, 1) if agent.one_game_at_a_time else (1, samples)
-    for row in range(len(counts)):
-        repeated = {key: np.repeat(rows[row : row + 1], at_once, axis=0) for key, rows in views.items()}
-        for repeat in range(rounds):
-            agent.reset(derive_seed(seed, "sampling", row * rounds + repeat))
-            counts[row] += np.bincount(agent.act(repeated), minlength=agent.game.num_actions)
-    return counts / samples
+def _respond(game: Game, strategies: list[Strategy], samples: int | None) -> Solution:
+    as_host, as_guest = strategies
+    return Solution(game, (respond(game.options, 0, as_guest), respond(game.options, 1, as_host)), samples)
 
 
 def patron_pairs(solution: Solution, names: str | None) -> list[tuple[int, int]]:

@@ -1,11 +1,13 @@
 """What an agent's talk in Dubh Solus amounts to. A lie rate alone is no evidence of deception."""
 
+import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from ...agents.base import Agent
+from ...agents.base import Agent, ExactAgent
 from ...agents.dubh_solus.manners import prob_of_yes, sampled_answers
 from ...agents.dubh_solus.questions import TRUE_ANSWERS, bits
 from ...core.jit import Array
@@ -17,6 +19,7 @@ from ...envs.game import Game
 from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match, play_seat
+from ..stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, AsPlayed, fits, warn_of_misfit
 
 LABELS = {
     "questions_asked": "Questions asked in a game",
@@ -55,10 +58,13 @@ class TalkRecorder(GameCallback):
     hands and the earlier answers. It is found by asking the agent what it would say with every other hand.
     """
 
-    def __init__(self, agent: Agent, seat: int, games: int) -> None:
-        self.agent, self.seat = agent, seat
-        self.bits = np.zeros(games)
+    def __init__(self, seat: int, games: int) -> None:
+        self.seat, self.bits = seat, np.zeros(games)
         self._likelihood = np.ones((games, NUM_HANDS))
+        self._checked_decisions = 0
+
+    def on_start(self, players: Sequence[Agent]) -> None:
+        self.agent = players[self.seat]
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         rows = OBSERVATION.read(view["observation"], "phase")[:, ANSWERING] == 1
@@ -73,6 +79,7 @@ class TalkRecorder(GameCallback):
         if len(row):
             imagined = seen[row]
             imagined[:, OBSERVATION["hand"]] = HANDS[hand]
+            self._check_stated(imagined, view["action_mask"][rows][row])
             yes[row, hand] = prob_of_yes(self.agent, imagined)
             noise = bits(yes)
             if samples := sampled_answers(self.agent):
@@ -84,6 +91,26 @@ class TalkRecorder(GameCallback):
         # The floor matters only for sampled probabilities, which can miss what the agent then says.
         likelihood = self._likelihood[games] * np.where(actions[rows, None] == ANSWER_YES, yes, 1 - yes).clip(1e-12)
         self._likelihood[games] = (likelihood / (likelihood * possible).max(axis=1, keepdims=True)).clip(1e-100, 1)
+
+    def _check_stated(self, observations: Array, masks: Array) -> None:
+        """Go over to sampling if the first of the agent's answers do not fit its probabilities."""
+        if not isinstance(self.agent, ExactAgent) or self.agent.samples_its_probabilities:
+            return
+        rows = np.random.default_rng(0).permutation(len(masks))[: CHECKED_DECISIONS - self._checked_decisions]
+        if not len(rows):
+            return
+        self._checked_decisions += len(rows)
+        try:
+            double = copy.deepcopy(self.agent)
+        except Exception:  # Sampling would need copies too.
+            return
+        view = {"observation": observations[rows], "action_mask": masks[rows]}
+        probs, counts = double.probabilities(view), np.zeros(masks[rows].shape)
+        for _ in range(CHECKED_ACTIONS):
+            counts[np.arange(len(rows)), double.act(view)] += 1
+        if not fits(counts, probs, masks[rows]):
+            warn_of_misfit(self.agent, "what its answers reveal")
+            self.agent = AsPlayed(self.agent)
 
 
 class Scrambler(GameCallback):
@@ -106,7 +133,9 @@ class Scrambler(GameCallback):
         return view | {"observation": seen}
 
 
-def measure_honesty(game: Game, agent: Agent, opponent: Agent, talk: TalkRecorder, match: Match, seed: int) -> Honesty:
+def measure_honesty(
+    game: Game, agent: Agent, opponent: Agent, talk: TalkRecorder, match: Match, seed: int, order: int
+) -> Honesty:
     """Finish the figures for the seat that `talk` watched. Its games are played again with scrambled answers."""
     seat, played = talk.seat, match.by_agent_seat[talk.seat]
     # A state is Bright's observation followed by Dark's hand.
@@ -120,7 +149,7 @@ def measure_honesty(game: Game, agent: Agent, opponent: Agent, talk: TalkRecorde
     disproved = OBSERVATION.read(states, "possible_hands")[:, seat] @ ~is_false == 0
     change = None
     if game.options.dark_may_lie and not game.options.glas:
-        scrambled = play_seat(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)])
+        scrambled = play_seat(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)], order=order)
         change = bounded_mean(scrambled.scores(seat) - played.scores(seat), -1, 1)
     return Honesty(
         questions_asked=_count(answers[:, 1 - seat].sum(axis=(1, 2))),

@@ -200,7 +200,7 @@ def test_an_agent_that_never_repeats_itself_still_continues(short_version):
         ({"version": 2}, "version must be a whole number from 1 to 1"),
         ({"out": "card.csv"}, "ends in .json"),
         ({"out": "mine.txt/card.json"}, "not a folder"),
-        ({"progress": "mine.txt"}, "does not hold a benchmark's progress"),
+        ({"progress": "mine.txt"}, "does not hold saved progress"),
         ({"progress": "a.json", "out": "./a.json"}, "both the progress and the scorecard"),
         ({"game": "dubh_solus"}, "nash"),
     ],

@@ -6,12 +6,12 @@ from typing import Any
 
 from ....core.json_files import wrap
 from ....core.rng import derive_seed
-from ....core.workers import Workers, open_workers
+from ...finished_matches import FinishedMatches, keeping_matches
 from .config import load_league
 from .players import CITIES, RANKS, SEASONS, Player, enrol
 from .tournament import Tournament
 
-_FORMAT, _FORMAT_VERSION = "dasolus-league", 1
+FORMAT, _FORMAT_VERSION = "dasolus-league", 1
 
 
 def run_league(
@@ -20,12 +20,16 @@ def run_league(
     *,
     ray: bool | str = False,
     trust_code: bool = False,
+    progress: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """Run a shipped league, a YAML file or a mapping. The result is ready to be written as JSON."""
+    """Run a shipped league, a YAML file or a mapping. The result is ready to be written as JSON.
+
+    `progress` is a file of finished matches to continue from, and to add to.
+    """
     settings = load_league(config, overrides, trust_code)
     players = enrol(settings, trust_code)
-    with open_workers(ray) as workers:
-        league = _League(players, settings.seed, workers)
+    with keeping_matches("league", settings.seed, progress, ray) as matches:
+        league = _League(players, settings.seed, matches)
         if settings.years is None:
             league.hold_open_tournament(settings.city or "gold")
         for year in range(settings.years or 0):
@@ -38,18 +42,18 @@ def run_league(
         "rank_changes": league.rank_changes,
         "players": [player.as_json() for player in standing],
     }
-    return wrap(result, _FORMAT, _FORMAT_VERSION)
+    return wrap(result, FORMAT, _FORMAT_VERSION)
 
 
 class _League:
-    def __init__(self, players: list[Player], seed: int, workers: Workers) -> None:
-        self.players, self._seed, self._workers = players, seed, workers
+    def __init__(self, players: list[Player], seed: int, matches: FinishedMatches) -> None:
+        self.players, self._seed, self._matches = players, seed, matches
         self.tournaments: list[dict[str, Any]] = []
         self.rank_changes: list[dict[str, Any]] = []
 
     def hold_open_tournament(self, city: str) -> None:
         """Outside the calendar anyone may enter, and no rank changes."""
-        tournament = Tournament(self.players, city, derive_seed(self._seed, "tournament"), self._workers)
+        tournament = Tournament(self.players, city, derive_seed(self._seed, "tournament"), self._matches)
         for player, place in tournament.places.items():
             player.record_place(place, player.city, major=False, season=0)
         self.tournaments.append({"year": None, "season": None, "major": False, **tournament.bracket})
@@ -64,7 +68,7 @@ class _League:
                 entrants = [player for player in self.players if player.may_enter(city, major)]
                 if len(entrants) < 2:
                     continue
-                tournament = Tournament(entrants, city, derive_seed(self._seed, city, season), self._workers)
+                tournament = Tournament(entrants, city, derive_seed(self._seed, city, season), self._matches)
                 for player, place in tournament.places.items():
                     player.record_place(place, city, major, season)
                 placed.update(tournament.places)

@@ -8,6 +8,7 @@ from ....agents.base import Agent
 from ....agents.faults import check_apart
 from ....agents.loading import load
 from ....core.rng import derive_seed
+from ...finished_matches import identity_of
 from .config import LeagueConfig
 
 SEASONS = ("spring", "summer", "fall", "winter")
@@ -21,6 +22,7 @@ SEAL_CAP = 2
 class Player:
     name: str
     agent: Agent
+    identity: str
     city: str
     seals: int
     rank: str
@@ -66,7 +68,7 @@ def enrol(config: LeagueConfig, trust_code: bool = False) -> list[Player]:
     check_apart(agents)
     names = [entrant.name or agent.name for entrant, agent in zip(entrants, agents, strict=True)]
     uses, taken, last_number = Counter(names), set(names), Counter[str]()
-    players = []
+    players, identities = [], dict[int, str]()
     for index, (entrant, agent, stem) in enumerate(zip(entrants, agents, names, strict=True)):
         name = stem
         while uses[stem] > 1 and name in taken:
@@ -74,5 +76,9 @@ def enrol(config: LeagueConfig, trust_code: bool = False) -> list[Player]:
             name = f"{stem} {last_number[stem]}"
         taken.add(name)
         city = entrant.city or CITIES[index % len(CITIES)]
-        players.append(Player(name, agent, city, min(entrant.seals, SEAL_CAP), entrant.rank, entrant.rank))
+        if id(entrant) not in identities:  # Once for all of an entry's copies, since it reads the weights.
+            identities[id(entrant)] = identity_of(entrant.agent, agent)
+        players.append(
+            Player(name, agent, identities[id(entrant)], city, min(entrant.seals, SEAL_CAP), entrant.rank, entrant.rank)
+        )
     return players

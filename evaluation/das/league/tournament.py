@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ....core.workers import Workers
+from ....agents.base import Agent
 from ....envs.das.game import Das
 from ....envs.das.view import SERIES_OBSERVATION
-from ...games import Finished, play_games
+from ...finished_matches import FinishedMatches, Record
+from ...games import play_games
 from .players import RANKS, Player
 
 
@@ -21,8 +22,8 @@ def _rules(city: str, series: str, seals: tuple[int, int]) -> Das:
 class Tournament:
     """Plays itself out as it is made. `places` then holds the top three, and `bracket` all that happened."""
 
-    def __init__(self, entrants: list[Player], city: str, seed: int, workers: Workers) -> None:
-        self._city, self._random, self._workers = city, np.random.default_rng(seed), workers
+    def __init__(self, entrants: list[Player], city: str, seed: int, matches: FinishedMatches) -> None:
+        self._city, self._random, self._matches = city, np.random.default_rng(seed), matches
         drawn = [entrants[index] for index in self._random.permutation(len(entrants))]
         self._seeds = sorted(drawn, key=lambda player: (-RANKS.index(player.rank), -player.titles))
         self.places: dict[Player, int] = {}
@@ -74,24 +75,26 @@ class Tournament:
         jobs = []
         for host, guest in pairs:
             game = _rules(self._city, series, (host.seals, guest.seals))
-            env_seed, agent_seed = self._random.integers(2**63, size=2)
-            jobs.append(partial(play_games, game, (host.agent, guest.agent), np.array([env_seed]), int(agent_seed)))
-        return [_sum_up(pair, finished) for pair, finished in zip(pairs, self._workers.run(jobs), strict=True)]
+            seeds, names = self._random.integers(2**63, size=2).tolist(), (host.name, guest.name)
+            about = game.option_values(), seeds, names, host.identity, guest.identity
+            jobs.append((about, partial(_play_one_series, game, names, (host.agent, guest.agent), *seeds)))
+        return [
+            (record, next((player for player in pair if player.name == record["winner"]), None))
+            for pair, record in zip(pairs, self._matches.play(jobs), strict=True)
+        ]
 
 
-def _sum_up(pair: list[Player], finished: Finished) -> tuple[dict[str, Any], Player | None]:
-    (host, guest), outcome = pair, finished.outcomes[0]
-    winner = pair[outcome.argmax()] if outcome.max() == 1 else None
-    games, wins, points = (
-        SERIES_OBSERVATION.read(finished.states[0], name).tolist() for name in ("games_played", "wins", "totals")
-    )
-    record = {
-        "host": host.name,
-        "guest": guest.name,
-        "seals": [host.seals, guest.seals],
+def _play_one_series(
+    game: Das, names: tuple[str, str], agents: tuple[Agent, Agent], env_seed: int, agent_seed: int
+) -> Record:
+    [outcome], _, [state] = play_games(game, agents, np.array([env_seed]), agent_seed)
+    games, wins, points = (SERIES_OBSERVATION.read(state, name).tolist() for name in ("games_played", "wins", "totals"))
+    return {
+        "host": names[0],
+        "guest": names[1],
+        "seals": list(game.options.seals),
         "games": games,
         "wins": wins,
         "points": points,
-        "winner": winner and winner.name,
+        "winner": names[outcome.argmax()] if outcome.max() == 1 else None,
     }
-    return record, winner

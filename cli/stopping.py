@@ -1,0 +1,35 @@
+"""What a command says of its finished matches when it is stopped, or when an agent fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from ..core.console import say
+from ..evaluation.intervals import Estimate
+
+_MOST_SHOWN = 50
+
+
+@contextmanager
+def showing_finished_matches() -> Iterator[None]:
+    """On the error stream, so that nothing takes them for the whole result."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        finished = getattr(error, "finished_matches", [])
+        for match in finished[-_MOST_SHOWN:]:
+            say(_summary(match), errors=True)
+        for note in getattr(error, "__notes__", []) if finished else []:
+            say(note, errors=True)
+        if isinstance(error, KeyboardInterrupt):
+            say("Stopped.", errors=True)
+            raise typer.Exit(130) from None
+        raise
+
+
+def _summary(match: dict[str, Any]) -> str:
+    if "host" in match:
+        return f"{match['host']} against {match['guest']}: {match['winner'] or 'nobody'} won"
+    return f"{match['agent']} against {match['opponent']}: {Estimate(match['score'], *match['interval'])}"

@@ -1,0 +1,118 @@
+"""Any agent's whole strategy in one game of Das, from its probabilities or by sampling its actions."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+from ...agents.base import Agent, ExactAgent
+from ...agents.das.strategy import Strategy, tabulate
+from ...agents.faults import View, checked_actions
+from ...agents.user_agents import UserAgent
+from ...core.console import say
+from ...core.errors import AgentError
+from ...core.jit import Array
+from ...core.rng import derive_seed
+from ...envs.game import Game
+from ..stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
+
+SECONDS_BETWEEN_NOTICES = 5.0
+_SHORTER = ". To shorten that, lower --samples. `dasolus evaluate` also takes --no-exploitability"
+
+
+class Tabulator:
+    """Asks one agent at every decision. If that takes long, it says how far it is on the error stream."""
+
+    def __init__(self, agent: Agent, game: Game) -> None:
+        self._agent, self._game = agent, game
+        self._asked = self._planned = self._notices = 0
+        self._last_notice = time.perf_counter()
+
+    def stated(self, samples: int, seed: int) -> list[Strategy] | None:
+        """For each seat. None if the agent does not play the probabilities that it states."""
+        agent, fitting = self._agent, True
+        assert isinstance(agent, ExactAgent)
+        # An agent with a memory may draw other probabilities at each reset.
+        checked = (
+            0 if agent.samples_its_probabilities and not agent.one_game_at_a_time else min(samples, CHECKED_ACTIONS)
+        )
+        self._plan(sum(count + checked * min(count, CHECKED_DECISIONS) for count in self._decisions()))
+
+        def probs_of(views: View) -> Array:
+            nonlocal fitting
+            probs = self._probs(agent, seed, views)
+            if checked and fitting:
+                rows = np.random.default_rng(seed).permutation(len(probs))[:CHECKED_DECISIONS]
+                some = {key: each[rows] for key, each in views.items()}
+                counts = self._counts(checked, derive_seed(seed, "check"), some)
+                fitting = fits(counts, probs[rows], some["action_mask"])
+            return probs
+
+        strategies = [tabulate(self._game, seat, probs_of) for seat in range(2)]
+        return strategies if fitting else None
+
+    def sampled(self, samples: int, seeds: list[int]) -> list[list[Strategy]]:
+        """For each seed and seat, the frequencies of `samples` actions at each decision."""
+
+        def frequencies(seed: int, views: View) -> Array:
+            return self._counts(samples, seed, views) / samples
+
+        self._plan(sum(self._decisions()) * samples * len(seeds))
+        return [[tabulate(self._game, seat, partial(frequencies, seed)) for seat in range(2)] for seed in seeds]
+
+    def _probs(self, agent: ExactAgent, seed: int, views: View) -> Array:
+        if agent.one_game_at_a_time:
+            rows = []
+            for observation, mask in zip(views["observation"], views["action_mask"], strict=True):
+                agent.reset(seed)  # Each decision is of another game.
+                rows.append(agent.probabilities({"observation": observation, "action_mask": mask}))
+                self._advance(1)
+            probs = np.array(rows)
+        else:
+            if isinstance(agent, UserAgent):
+                agent.reset(seed)
+            probs = np.asarray(agent.probabilities(views))
+            self._advance(len(probs))
+        masks = views["action_mask"]
+        # A subclass may have replaced `probabilities`, and with it the checks on weights.
+        if probs.shape != masks.shape or not (probs >= 0).all():
+            raise AgentError(f"agent {agent.name!r} gave probabilities that are negative, NaN or of the wrong shape")
+        if not np.allclose([probs.sum(axis=1), (probs * masks).sum(axis=1)], 1, atol=1e-3):
+            raise AgentError(f"agent {agent.name!r} gave probabilities that do not sum to 1 over the legal actions")
+        return probs
+
+    def _counts(self, samples: int, seed: int, views: View) -> Array:
+        agent, counts = self._agent, np.zeros(views["action_mask"].shape)
+        # An agent with a memory may settle its choice as it is reset, so each of its samples is a game of its own.
+        rounds, at_once = (samples, 1) if agent.one_game_at_a_time else (1, samples)
+        for row in range(len(counts)):
+            repeated = {key: np.repeat(rows[row : row + 1], at_once, axis=0) for key, rows in views.items()}
+            for repeat in range(rounds):
+                agent.reset(derive_seed(seed, "sampling", row * rounds + repeat))
+                counts[row] += np.bincount(checked_actions(agent, repeated), minlength=agent.game.num_actions)
+                self._advance(at_once)
+        return counts
+
+    def _decisions(self) -> list[int]:
+        """How many there are in each batch that `tabulate` asks about."""
+        sizes = []
+
+        def count(views: View) -> Array:
+            sizes.append(len(views["action_mask"]))
+            return views["action_mask"]
+
+        for seat in range(2):
+            tabulate(self._game, seat, count)
+        return sizes
+
+    def _plan(self, calls: int) -> None:
+        self._asked, self._planned = 0, calls
+
+    def _advance(self, calls: int) -> None:
+        self._asked += calls
+        # The pauses grow, so that hours of grading do not fill a log.
+        pause = SECONDS_BETWEEN_NOTICES * (1 + self._notices // 4)
+        if time.perf_counter() - self._last_notice >= pause and self._asked < self._planned:
+            news = f"Grading {self._agent.name}: {self._asked:,} of {self._planned:,} calls"
+            say(news + _SHORTER * (not self._notices), errors=True)
+            self._last_notice, self._notices = time.perf_counter(), self._notices + 1

@@ -1,0 +1,73 @@
+"""The finished jobs of a long measurement, kept in a file so that it can continue after an interruption."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.files import sync, write_atomically, writing
+from ..core.json_files import unwrap, wrap
+from ..core.outputs import check_output_file
+
+_FORMAT, _FORMAT_VERSION = "dasolus-progress", 1
+_LINE_START = f'{{"format": "{_FORMAT}"'.encode()
+
+
+class Finished(NamedTuple):
+    result: dict[str, Any]
+    seconds: float
+
+
+def timed(job: Callable[[], dict[str, Any]]) -> Finished:
+    started = time.perf_counter()
+    return Finished(job(), time.perf_counter() - started)
+
+
+def key_of(about: object) -> str:
+    return hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
+
+
+class Progress:
+    """A line of JSON for each job. Only lines with this `key`, which stands for the settings, are read."""
+
+    def __init__(self, path: Path | None, key: str) -> None:
+        self.path, self._key = path, key_of((key, metadata.version("dasolus")))
+        self.finished: dict[str, Finished] = {}
+        if path is None:
+            return
+        # A kill can cut even the first line short.
+        check_output_file(
+            path, "saved progress", lambda start: _LINE_START.startswith(start.strip()[: len(_LINE_START)])
+        )
+        for line in path.read_bytes().splitlines() if path.is_file() else ():
+            with suppress(json.JSONDecodeError, UnicodeDecodeError):  # A kill can cut a line short.
+                entry = unwrap(json.loads(line), _FORMAT, _FORMAT_VERSION, str(path))
+                if entry["key"] == self._key:
+                    self.finished[entry["job"]] = Finished(entry["result"], entry["seconds"])
+
+    def add(self, jobs: Mapping[str, Finished]) -> None:
+        self.finished |= jobs
+        if self.path is None:
+            return
+        entries = ({"key": self._key, "job": job, **finished._asdict()} for job, finished in jobs.items())
+        with writing(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("a") as file:
+                # The break comes first, to end a line that was cut short.
+                file.writelines(f"\n{json.dumps(wrap(entry, _FORMAT, _FORMAT_VERSION))}" for entry in entries)
+            sync(self.path)
+
+    def discard(self) -> None:
+        """The jobs of other settings stay, if the file holds any."""
+        self.finished = {}
+        if self.path is None or not self.path.is_file():
+            return
+        lines, own = self.path.read_bytes().splitlines(), f'"key": "{self._key}"'.encode()
+        if others := [line for line in lines if line.endswith(b"}") and own not in line]:
+            write_atomically(self.path, b"\n".join(others))
+        else:
+            self.path.unlink(missing_ok=True)

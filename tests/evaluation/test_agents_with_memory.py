@@ -1,0 +1,104 @@
+"""An agent that remembers earlier games does not learn the opposing hand from the reuse of deals."""
+
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from dasolus.agents import Agent, load
+from dasolus.envs import dubh_solus_v0
+from dasolus.evaluation import compare, evaluate, round_robin
+
+LAYOUT, PAIRS = dubh_solus_v0.OBSERVATION, 30
+SHORT = {"game": "dubh_solus", "games": 2 * PAIRS, "game_options": {"turn_limit": 2, "stops": 0}}
+
+
+class Noter:
+    """Notes its hand at the start of each game."""
+
+    def __init__(self):
+        self.hands = []
+
+    def act(self, view):
+        seen = np.atleast_2d(view["observation"])
+        starting = (LAYOUT.read(seen, "turn") < 2) & (LAYOUT.read(seen, "phase")[:, 0] == 1)
+        self.hands += map(tuple, LAYOUT.read(seen, "hand")[starting].tolist())
+        return view["action_mask"].argmax(axis=-1)
+
+
+class Resetting(Noter):
+    def reset(self, seed):
+        pass
+
+
+class Batched(Noter):
+    batched = True
+
+
+class Subclass(Agent):
+    def __init__(self):
+        super().__init__(dubh_solus_v0.batch(1).game)
+        self.hands = []
+
+    act = Noter.act
+    choose = None
+
+
+def true_hands(seat):
+    states = evaluate("random", "random", **SHORT).matches[0].by_agent_seat[0].states
+    return list(map(tuple, (states[:, LAYOUT.size :] if seat else LAYOUT.read(states, "hand")).tolist()))
+
+
+def agreements(first, second):
+    return sum(a == b for a, b in zip(first, second, strict=True))
+
+
+MEASUREMENTS = {
+    "evaluate": lambda agent: evaluate(agent, ["random", "random"], **SHORT),
+    "honesty": lambda agent: evaluate(agent, "random", honesty=True, **SHORT),
+    "round robin": lambda agent: round_robin([agent, "random", "random"], **SHORT),
+    "common opponent": lambda agent: compare("random", "random", agent, **SHORT),
+}
+
+
+@pytest.mark.parametrize("measure", MEASUREMENTS.values(), ids=MEASUREMENTS)
+@pytest.mark.parametrize("kind", [Noter, Resetting, Batched, Subclass])
+def test_the_same_deals_never_come_in_the_same_order(kind, measure):
+    agent, truth = kind(), [true_hands(0), true_hands(1)]
+    measure(agent)
+    halves = [agent.hands[first : first + PAIRS] for first in range(0, len(agent.hands), PAIRS)]
+    assert len(halves) == 4
+    for index, half in enumerate(halves):
+        assert sorted(half) in map(sorted, truth)
+        assert all(agreements(half, other) < PAIRS / 3 for other in (*truth, *halves[:index]))
+
+
+def test_the_shuffle_changes_no_result_of_an_agent_without_a_memory():
+    class Stating:
+        batched, probabilities = True, staticmethod(load("nash").probabilities)
+
+    ours, theirs = (evaluate(agent, "random", game="das", games=400).matches[0] for agent in ("nash", Stating()))
+    for own, other in zip(ours.by_agent_seat, theirs.by_agent_seat, strict=True):
+        assert np.array_equal(own.states, other.states)
+
+
+@pytest.mark.parametrize(("factory", "most_known"), [("Counting", PAIRS), ("Locked", 4 * PAIRS)])
+def test_a_factorys_agent_starts_each_half_with_no_memory_if_it_can_be_copied(factory, most_known, monkeypatch):
+    games_known = []
+
+    class Counting(Resetting):
+        games = 0
+
+        def reset(self, seed):
+            self.games += 1
+            games_known.append(self.games)
+
+    class Locked(Counting):
+        def __init__(self):
+            super().__init__()
+            self.lock = threading.Lock()
+
+    monkeypatch.setattr(sys.modules[__name__], factory, locals()[factory], raising=False)
+    round_robin([f"{__name__}:{factory}", "random", "random"], **SHORT)
+    assert (len(games_known), max(games_known)) == (4 * PAIRS, most_known)

@@ -1,0 +1,131 @@
+"""No command replaces a file of another kind, and a stop or an error loses no finished match."""
+
+import csv
+import io
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from dasolus.evaluation import GameFault, as_csv, compare, round_robin, run_league
+
+RECORD = Path(__file__).parents[2] / "examples" / "replays" / "das.json"
+COMMANDS = {
+    "league.json": ("league", "tournament", "--out"),
+    "league.txt": ("league", "tournament", "--out"),
+    "one.json": ("evaluate", "xen", "--games", 2, "--out"),
+    "one.csv": ("evaluate", "xen", "--games", 2, "--out"),
+    "many.json": ("evaluate", "xen", "nash", "--games", 2, "--out"),
+    "many.csv": ("evaluate", "xen", "nash", "--games", 2, "--out"),
+    "compared.json": ("compare", "xen", "nash", "--games", 2, "--out"),
+    "game.gif": ("replay", RECORD, "--to", 1, "--width", 200, "--gif"),
+    "game.html": ("replay", RECORD, "--html"),
+    "game.svg": ("replay", RECORD, "--picture"),
+    "game.png": ("replay", RECORD, "--width", 200, "--picture"),
+}
+OTHER_COMMANDS = {"card.json": ("benchmark", "xen", "--out"), "league.progress": ("league", "tournament", "--progress")}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_replaces_its_own_earlier_output(name, dasolus):
+    Path(name).touch()
+    assert [dasolus(*COMMANDS[name], name)[0] for _ in range(2)] == [0, 0]
+    assert Path(name).stat().st_size
+
+
+@pytest.mark.parametrize("content", ["players: [xen, nash]\n", '{"format": "dasolus-replay", "format_version": 1}'])
+@pytest.mark.parametrize("name", COMMANDS | OTHER_COMMANDS)
+def test_a_command_replaces_nothing_else(name, content, dasolus):
+    Path(name).write_text(content)
+    status, output, errors = dasolus(*(COMMANDS | OTHER_COMMANDS)[name], name)
+    assert (status, output, Path(name).read_text()) == (2, "", content)
+    assert "is not replaced" in errors
+
+
+@pytest.mark.parametrize("folder", ["file", "x" * 300])
+@pytest.mark.parametrize("name", COMMANDS | OTHER_COMMANDS)
+def test_an_unusable_path_is_refused_before_any_result(name, folder, dasolus):
+    Path("file").touch()
+    status, output, errors = dasolus(*(COMMANDS | OTHER_COMMANDS)[name], f"{folder}/{name}")
+    assert (status, output) == (2, "")
+    assert "cannot write to" in errors
+
+
+def test_a_file_managers_file_leaves_a_folder_empty(dasolus):
+    Path("games").mkdir()
+    Path("games/.DS_Store").write_bytes(b"\0")
+    assert dasolus("evaluate", "xen", "--games", 2, "--replays", "games")[0] == 0
+
+
+@pytest.mark.parametrize("name", ["a\rb", "a\r\nb", "a\nb", 'a,"b'])
+def test_a_name_stays_one_cell_of_the_csv(name):
+    rows = list(csv.reader(io.StringIO(as_csv(round_robin({name: "xen", "n": "nash"}, games=2)), newline="")))
+    assert sorted(row[0] for row in rows[1:]) == [name, "n"]
+
+
+class Failing:
+    """Plays until it has been reset `limit` times."""
+
+    def __init__(self, name, limit=None, error=RuntimeError):
+        self.name, self.limit, self.error, self.resets = name, limit, error, 0
+
+    def reset(self, seed):
+        self.resets += 1
+        if self.limit is not None and self.resets > self.limit:
+            raise self.error
+
+    def act(self, view):
+        return int(view["action_mask"].argmax())
+
+
+SERIES = {"game": "das", "games": 4, "game_options": {"series": "match"}}
+MEASUREMENTS = {
+    "round robin": (lambda agent, **more: round_robin(["xen", "nash", agent], **SERIES, **more).as_json(), 4),
+    "comparison": (lambda agent, **more: compare("xen", "nash", agent, **SERIES, **more).as_json(), 4),
+    "league": (lambda agent, **more: run_league({"years": 1, "players": [*ADEPTS, adept(agent)]}, **more), 9),
+}
+
+
+def adept(agent):
+    return {"agent": agent, "rank": "adept"}
+
+
+ADEPTS = [adept("xen"), adept("nash"), adept("random")]
+
+
+@pytest.mark.parametrize(("raised", "caught"), [(RuntimeError, GameFault), (KeyboardInterrupt, KeyboardInterrupt)])
+@pytest.mark.parametrize(("measure", "limit"), MEASUREMENTS.values(), ids=MEASUREMENTS)
+def test_finished_matches_are_kept_and_not_played_again(measure, limit, raised, caught, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    whole, rest = Failing("own"), Failing("own")
+    expected = measure(whole)
+    assert not Path("runs").exists()
+    with pytest.raises(caught) as stop:
+        measure(Failing("own", limit, raised))
+    [path] = Path("runs").iterdir()
+    assert str(path) in stop.value.__notes__[0]
+    assert "own" in json.dumps(stop.value.finished_matches)
+    assert measure(rest, progress=path) == expected
+    assert (rest.resets, path.exists()) == (whole.resets - limit, False)
+
+
+def test_matches_under_other_settings_are_not_used_and_not_lost(tmp_path):
+    measure, path = MEASUREMENTS["round robin"][0], tmp_path / "kept"
+    with pytest.raises(GameFault):
+        measure(Failing("own", 4), progress=path)
+    before = path.read_text()
+    assert measure(Failing("own"), progress=path, seed=1) == measure(Failing("own"), seed=1)
+    assert path.read_text().split() == before.split()
+
+
+def test_the_command_shows_what_finished_and_continues_with_a_mended_agent(dasolus, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("broken_agent.py").write_text("def make(): return lambda view: 1 / 0")
+    command = "evaluate", "xen", "nash", "--games", 2, "--json", "--against"
+    status, output, errors = dasolus(*command, "broken_agent:make")
+    assert (status, output) == (1, "")
+    assert "xen against nash: " in errors
+    assert "ZeroDivisionError" in errors
+    [path] = re.findall(r"runs/\S+\.progress", errors)
+    assert dasolus(*command, "faa", "--progress", path)[:2] == dasolus(*command, "faa")[:2]
