@@ -1,6 +1,7 @@
 """The states that a user gives a reset, as records to play on."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ def batch_starting_records(game: Game, states: Any, starting: Array) -> Array:
         return starting_records(game, [states])
     if not isinstance(states, Sequence | np.ndarray) or isinstance(states, str) or getattr(states, "ndim", 1) == 0:
         raise InputError(f"states must be a GameState or a list of them, not {type(states).__name__}")
+    if len(states) == game.layout.size + game.hidden_layout.size and isinstance(states[0], Real):
+        return starting_records(game, [_of_row(game, states)])
     size, games = len(starting), np.flatnonzero(starting).tolist()
     if len(states) not in (size, len(games)):
         or_active = f" or for each of the {len(games):,} active ones" * (len(games) < size)

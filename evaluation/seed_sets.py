@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence, Set
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ from ..agents.user_agents import name_of
 from ..core.errors import InputError
 from ..core.files import natural_order, read_limited
 from ..core.yaml_files import parse_yaml
+from ..envs.catalogue import make_game
 
 MAX_SEEDS = 100
 NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")  # Keys of a config.
+_NOT_IN_VERSION_1: dict[str, Any] = {"shaping": {"potential": None, "weight": 1.0}, "callbacks": []}
 
 
 def as_list(given: Any) -> list[Any]:
@@ -49,7 +52,15 @@ def _runs_in(agent: Any) -> list[str]:
     path, manners = split_manners(os.fspath(agent))
     if not os.path.isdir(path) or (isinstance(agent, str) and is_named(path)):
         return []
-    from ..agents.checkpoints import CHECKPOINTS, DESCRIPTION, RUN_CONFIG, RUN_DESCRIPTION  # It imports torch.
+    # It imports torch.
+    from ..agents.checkpoints import (
+        CHECKPOINTS,
+        DESCRIPTION,
+        RUN_CONFIG,
+        RUN_DESCRIPTION,
+        find_checkpoint,
+        read_description,
+    )
 
     folder = Path(path)
     if folder.name == CHECKPOINTS or any((folder / name).exists() for name in (RUN_DESCRIPTION, DESCRIPTION)):
@@ -57,18 +68,46 @@ def _runs_in(agent: Any) -> list[str]:
     runs = sorted((each.parent for each in folder.glob(f"*/{RUN_DESCRIPTION}")), key=natural_order)
     if not runs and (deeper := sorted(folder.glob(f"*/*/{RUN_DESCRIPTION}"))):
         raise InputError(f"{folder} holds settings, and not seeds: name one of them, such as {deeper[0].parents[1]}")
-    _check_one_setting([run / RUN_CONFIG for run in runs[: MAX_SEEDS + 1]])
+    configs = {run: _read_config(run / RUN_CONFIG) for run in runs[: MAX_SEEDS + 1]}
+    _check_one_setting(configs)
+    if len(runs) <= MAX_SEEDS:
+        steps = {run: read_description(find_checkpoint(run)).steps for run in runs}
+        runs = _one_for_each_seed(configs, steps)
     return ["+".join([str(run), *manners]) for run in runs]
 
 
-def _check_one_setting(paths: list[Path]) -> None:
-    configs = [parse_yaml(read_limited(path), str(path)) for path in paths]
-    for path, config in zip(paths, configs, strict=True):
-        if not isinstance(config, dict):
-            raise InputError(f"{path} must hold a mapping of keys to values")
-        for key in {**configs[0], **config}:
-            if key not in NO_PART_OF_A_SETTING and config.get(key) != configs[0].get(key):
+def _read_config(path: Path) -> dict[str, Any]:
+    """In a form that does not depend on the release that wrote it."""
+    config = parse_yaml(read_limited(path), str(path))
+    if not isinstance(config, dict) or not isinstance(config.get("total_steps"), int):
+        raise InputError(f"{path} is not the config of a run")
+    try:
+        ppo = {**config.get("ppo", {}), **config.pop("learner", {})}
+    except TypeError:
+        raise InputError(f"{path} is not the config of a run") from None
+    options = make_game(config.get("game", ""), config.get("game_options")).all_option_values()
+    return _NOT_IN_VERSION_1 | config | {"format_version": None, "ppo": ppo, "game_options": options}
+
+
+def _check_one_setting(configs: dict[Path, dict[str, Any]]) -> None:
+    for (first, expected), (run, config) in pairwise(configs.items()):
+        for key in {**expected, **config}:
+            if key not in NO_PART_OF_A_SETTING and config.get(key) != expected.get(key):
                 raise InputError(
-                    f"{paths[0].parent} and {path.parent} differ in {key}, so they are not seeds of one setting. "
+                    f"{first} and {run} differ in {key}, so they are not seeds of one setting. "
                     "To pool them all the same, list them"
                 )
+
+
+def _one_for_each_seed(configs: dict[Path, dict[str, Any]], steps: dict[Path, int]) -> list[Path]:
+    """The run that has trained furthest."""
+    kept: dict[str, Path] = {}
+    for run in sorted(configs, key=lambda run: -steps[run]):
+        first, total = kept.setdefault(str(configs[run].get("seed")), run), configs[run]["total_steps"]
+        if first != run:
+            warnings.warn(f"{run} is a copy of {first}, or has its seed, so it does not count as another", stacklevel=2)
+        elif steps[run] < total:
+            warnings.warn(
+                f"{run} counts as a seed, but has trained only {steps[run]:,} of {total:,} steps", stacklevel=2
+            )
+    return [run for run in configs if run in kept.values()]

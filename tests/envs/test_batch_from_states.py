@@ -126,3 +126,12 @@ def test_a_learner_without_a_seat_takes_the_side_to_move():
 def test_a_state_that_the_learner_never_gets_to_play_is_refused():
     with pytest.raises(InputError, match="before the learner could act"):
         gymnasium.make("dasolus/DubhSolus-v0", seat="bright").reset(options={"state": last_turn()})
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.ndarray.tolist])
+def test_one_row_of_state_starts_every_game(convert):
+    games = dubh_solus_v0.batch(4)
+    games.reset(seeds=np.arange(4))
+    row = games.state()[2]
+    games.reset(states=convert(row))
+    assert (games.state() == row).all()

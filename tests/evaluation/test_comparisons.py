@@ -1,6 +1,8 @@
 """`compare`: its intervals by simulation and against exact values, and its sets of seeds."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from dasolus.agents import ExactAgent, load
 from dasolus.envs import InputError, das_v0
 from dasolus.evaluation import best_response, compare, evaluate, exploitability
 from dasolus.evaluation.differences import exact_difference, paired_difference, probability_of_improvement
+from dasolus.training import resume, train
 
 TRIALS = 500
 NORMAL = np.polynomial.hermite_e.hermegauss(40)
@@ -175,3 +178,27 @@ def test_the_command_prints_what_python_gives(dasolus, tmp_path):
 def test_bad_input_is_refused(sides, settings, message):
     with pytest.raises(InputError, match=message):
         compare(*sides, **settings)
+
+
+@pytest.fixture
+def released_sweep(tmp_path):
+    return sorted(shutil.copytree(Path(__file__).parents[1] / "data/stored/sweep_v1", tmp_path / "sweep").glob("?_*"))
+
+
+def test_runs_of_different_releases_can_be_seeds_of_one_setting(released_sweep):
+    setting = released_sweep[0]
+    train(setting / "seed_0" / "config.yaml", ["seed=2"], out=setting / "seed_2")
+    assert len(compare(setting, "xen", games=2).a.agents) == 3
+    train(setting / "seed_0" / "config.yaml", ["seed=3", "game_options.tribe=life"], out=setting / "seed_3")
+    with pytest.raises(InputError, match="differ in game_options"):
+        compare(setting, "xen", games=2)
+
+
+def test_an_unfinished_run_is_pointed_out_and_a_further_trained_copy_stands_for_it(released_sweep):
+    setting = released_sweep[1]
+    shutil.rmtree(setting / "seed_1")
+    with pytest.warns(UserWarning, match="seed_0 counts as a seed, but has trained only 64 of 128 steps"):
+        compare(setting, "xen", games=2)
+    finished = resume(shutil.copytree(setting / "seed_0", setting / "seed_0 finished"))
+    with pytest.warns(UserWarning, match="seed_0 is a copy of .*finished, or has its seed"):
+        assert compare(setting, "xen", games=2).a.agents == [str(finished)]
