@@ -1,5 +1,8 @@
 """Gymnasium envs with the opponent inside. Keywords are those of `SeatedGames`, and the game's options."""
 
+import inspect
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -7,24 +10,25 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ..core.checks import one_of
+from ..core.checks import as_array, one_of
 from ..core.errors import InputError
 from ..core.jit import Array
 from ..envs.rendering import RENDER_FPS, RENDER_MODES
 from ..envs.replay import Replay
+from .batched import RendersGames
 from .seated import SeatedGames
+from .sub_envs import SubEnvs
 
 Info = dict[str, Any]
 _METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
 
 
-class SingleEnv(gymnasium.Env[Array, Any]):
+class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
     metadata = _METADATA
 
     def __init__(self, game: str, **settings: Any) -> None:
-        self._games = games = SeatedGames(game, 1, **settings)
-        self.observation_space, self.action_space = games.observation_space, games.action_space
-        self.render_mode = games.render_mode
+        self._games: SeatedGames = SeatedGames(game, 1, **settings)
+        self.observation_space, self.action_space = self._games.observation_space, self._games.action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         self._games.reset(seed, options)
@@ -39,6 +43,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return observation, reward, bool(self._games.done[0]), False, info
 
     def action_masks(self) -> Array:
+        """A finished game offers the idle action, since a vector env asks for one more action there."""
         return self._games.masks()[0]
 
     def set_opponent(self, opponent: Any) -> None:
@@ -59,13 +64,12 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return self._games.svg()
 
     def _view(self) -> tuple[Array, Info]:
-        if self.render_mode == "human":
-            self.render()
-        info = {"action_mask": self.action_masks().astype(np.int8), "seat": int(self._games.seats[0])}
-        return self._games.observe()[0], info
+        games, mask = self._games, self.action_masks().astype(np.int8)
+        info = {"action_mask": mask, "seat": int(games.seats[0]), "forfeit": bool(games.forfeited[0])}
+        return games.observe()[0], info
 
 
-class NativeVectorEnv(VectorEnv):
+class NativeVectorEnv(RendersGames, VectorEnv):
     """All games step in one call of the batched kernels, and each opponent acts for all of its games at once."""
 
     def __init__(
@@ -75,18 +79,27 @@ class NativeVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        self._games = games = SeatedGames(game, num_envs, **settings)
+        games = SeatedGames(game, num_envs, **settings)
+        self._games: SeatedGames = games
+        self._sub_envs = SubEnvs(self, games)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = {name: mode for mode in AutoresetMode for name in (mode.name.lower(), mode.value.lower())}
             autoreset_mode = modes[one_of("autoreset_mode", autoreset_mode, modes)]
+        if autoreset_mode is AutoresetMode.SAME_STEP:
+            _warn_if_statistics_miscount()
         self.autoreset_mode, self.metadata = autoreset_mode, _METADATA | {"autoreset_mode": autoreset_mode}
-        self.num_envs, self.render_mode = games.size, games.render_mode
+        self.num_envs = games.size
         self.single_observation_space, self.single_action_space = games.observation_space, games.action_space
         self.observation_space = batch_space(games.observation_space, games.size)
         self.action_space = batch_space(games.action_space, games.size)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        self._games.reset(seed, options, (options or {}).get("reset_mask"))
+        """`seed` is one for the whole env, or a list with a seed or None for each game."""
+        active = None
+        if isinstance(options, Mapping) and "reset_mask" in options:
+            options = dict(options)
+            active = self._checked_reset_mask(options.pop("reset_mask"))
+        self._games.reset(seed, options, active)
         super().reset(seed=int(seed) if np.ndim(seed) == 0 and seed is not None else None)
         return self._games.observe(), self._infos()
 
@@ -109,13 +122,28 @@ class NativeVectorEnv(VectorEnv):
 
     def action_masks(self) -> Array:
         """A finished game ignores its next action. It offers the idle one, so that a masked policy can choose."""
-        masks = self._games.masks()
-        masks[self._games.done, self._games.game.idle_action] = True
-        return masks
+        return self._games.masks()
 
     def set_opponent(self, opponent: Any) -> None:
         """Takes effect from each game's next reset."""
         self._games.set_opponent(opponent)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, the result of `action_masks`, `render` or `set_opponent`, or the value of an attribute."""
+        if inspect.isroutine(getattr(type(self), name, None)):
+            return tuple(self._sub_envs.call(name, None, *args, **kwargs))
+        return tuple(value(*args, **kwargs) if callable(value) else value for value in self._sub_envs.get(name))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """A list or a tuple has a value for each game."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"set_attr needs a value for each of the {self.num_envs:,} games, not {len(values):,}")
+        self._sub_envs.set(name, values)
 
     def render(self) -> Any:
         return tuple(self._games.render(index) for index in range(self.num_envs))
@@ -123,7 +151,24 @@ class NativeVectorEnv(VectorEnv):
     def close_extras(self, **_: Any) -> None:
         self._games.renderer.close()
 
+    def _checked_reset_mask(self, given: Any) -> Array | None:
+        mask = as_array(given)
+        if given is not None and (mask.shape != (self.num_envs,) or mask.dtype != np.bool_):
+            raise InputError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} of shape {mask.shape}")
+        return None if given is None else mask
+
     def _infos(self, present: Array | None = None) -> Info:
-        values = {"action_mask": self.action_masks().astype(np.int8), "seat": self._games.seats}
+        games, masks = self._games, self.action_masks().astype(np.int8)
+        values = {"action_mask": masks, "seat": games.seats, "forfeit": games.forfeited.copy()}
         flags = np.ones(self.num_envs, bool) if present is None else present
         return values | {f"_{key}": flags.copy() for key in values}
+
+
+def _warn_if_statistics_miscount() -> None:
+    if tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4):
+        warnings.warn(
+            f"Under autoreset_mode same_step, the vector RecordEpisodeStatistics of Gymnasium {gymnasium.__version__} "
+            "drops the first step of each episode after a game's first. Lengths are then one short, and episodes of "
+            "one step, as most of Das's are, log a return of 0. Use next_step, or Gymnasium 1.4 or later.",
+            stacklevel=3,
+        )

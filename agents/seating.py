@@ -1,6 +1,7 @@
 """Who sits where in a batch of games, and the opponents' actions. Training and the single-agent envs share it."""
 
 import copy
+import reprlib
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -9,11 +10,11 @@ import numpy as np
 
 from ..core.errors import AgentError, InputError
 from ..core.jit import Array
-from ..core.rng import derive_seed
 from ..envs.batch import Step
 from ..envs.game import Game
 from .base import Agent
 from .faults import View, checked_actions, find_row
+from .game_streams import GameStreams, opponent_seed, with_given_keys
 from .loading import load_for
 
 LEARNER = -1
@@ -23,10 +24,25 @@ def load_pool(pool: Any, game: Game, trust_code: bool) -> tuple[list[Agent], lis
     """Agents and their weights, from one agent, a list of agents or (agent, weight) pairs, or a dict of weights."""
     entries = list(pool.items()) if isinstance(pool, Mapping) else pool if isinstance(pool, list | tuple) else [pool]
     pairs = [entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, 1) for entry in entries]
-    weights = [weight for _, weight in pairs]
-    if not all(isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in weights) or not any(weights):
-        raise InputError(f"a pool needs weights of zero or more, and at least one above zero, not {weights}")
+    weights = [_as_float(weight) for _, weight in pairs]
+    if not all(0 <= weight < np.inf for weight in weights) or not any(weights):
+        given = reprlib.repr([weight for _, weight in pairs])
+        raise InputError(f"a pool needs finite weights of zero or more, and at least one above zero, not {given}")
     return [load_for(game, agent, trust_code=trust_code) for agent, _ in pairs], weights
+
+
+def _as_float(weight: Any) -> float:
+    """NaN for what no float can hold."""
+    try:
+        return float(weight) if isinstance(weight, Real) else np.nan
+    except OverflowError:
+        return np.nan
+
+
+def _shares(weights: Sequence[float]) -> Array:
+    """Scaled by a power of two first, which rounds nothing and keeps the sum of huge weights finite."""
+    scaled = np.ldexp(np.asarray(weights, np.float64), -np.frexp(float(max(weights)))[1])
+    return scaled / scaled.sum()
 
 
 class Seating:
@@ -72,7 +88,7 @@ class Seating:
             return random.integers(2, size=len(games)) if open_seats is None else open_seats
 
         seats = draw_seats() if self._seats_first else None
-        opponents = LEARNER + random.choice(len(weights), len(games), p=np.divide(weights, np.sum(weights)))
+        opponents = LEARNER + random.choice(len(weights), len(games), p=_shares(weights))
         seats = draw_seats() if seats is None else seats
         self.players[games, seats], self.players[games, 1 - seats] = LEARNER, opponents
         self.clear_memories(agents, games, random)
@@ -82,8 +98,19 @@ class Seating:
             for game in games[self.opponents[games] == index] if agent.one_game_at_a_time else ():
                 self._own_copy(agent, game).reset(int(random.integers(2**32)))
 
-    def act(self, agents: Sequence[Agent], step: Step, seed: int | None, active: Array | bool = True) -> Array:
-        """Actions for the `active` games in which an opponent is to act. Zero in the rest."""
+    def check_copies(self, agents: Sequence[Agent]) -> None:
+        """Refuse at once any agent that could not be given a game."""
+        for agent in agents:
+            if agent.one_game_at_a_time:
+                self._own_copy(agent, 0)
+
+    def act(
+        self, agents: Sequence[Agent], step: Step, seed: int | GameStreams | None, active: Array | bool = True
+    ) -> Array:
+        """Actions for the `active` games in which an opponent is to act. Zero in the rest.
+
+        `seed` is the batch's, for messages, or the streams of games that each have a seed of their own.
+        """
         actors, actions = np.where(active, self.actors(step), LEARNER), np.zeros(len(self.players), np.int64)
         for index, agent in enumerate(agents):
             rows = np.flatnonzero(actors == index)
@@ -107,22 +134,36 @@ class Seating:
 
     def _own_copy(self, agent: Agent, game: int) -> Agent:
         if (agent, game) not in self._copies:
-            self._copies[agent, game] = agent if len(self.players) == 1 else copy.deepcopy(agent)
+            self._copies[agent, game] = agent if len(self.players) == 1 else _copy_of(agent)
         return self._copies[agent, game]
+
+
+def _copy_of(agent: Agent) -> Agent:
+    try:
+        return copy.deepcopy(agent)
+    except Exception as error:
+        raise InputError(
+            f"opponent {agent.name!r} has reset(), so each game needs a copy of it, but it cannot be copied "
+            f"({type(error).__name__}: {error}). Give it a __deepcopy__ that shares that part, or drop reset() if it "
+            "remembers nothing"
+        ) from error
 
 
 def reseed(agents: Sequence[Agent], seed: int) -> None:
     """Agents with a memory are left out, since they are seeded as each of their games begins."""
     for index, agent in enumerate(agents):
         if not agent.one_game_at_a_time:
-            agent.reset(derive_seed(seed, "opponent", index))
+            agent.reset(opponent_seed(seed, index))
 
 
-def _act(agent: Agent, rows: Array, step: Step, seed: int | None) -> Array:
+def _act(agent: Agent, rows: Array, step: Step, seed: int | GameStreams | None) -> Array:
     view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
+    if isinstance(seed, GameStreams) and not agent.one_game_at_a_time:
+        view["keys"], agent = seed.next_keys(agent, rows, step.player[rows]), with_given_keys(agent)
     try:
         return checked_actions(agent, view)
     except AgentError as error:
         row, cause = find_row(agent, view, error)
         game = "some game" if row is None else f"game {rows[row]}, as player_{step.player[rows[row]]},"
-        raise AgentError(f"{cause} (in {game} of a batch of {agent.game.env_id} with seed {seed})") from cause
+        seeds = seed.describe(None if row is None else rows[row]) if isinstance(seed, GameStreams) else f"seed {seed}"
+        raise AgentError(f"{cause} (in {game} of a batch of {agent.game.env_id} with {seeds})") from cause

@@ -21,7 +21,7 @@ class TurnEnv(BaseEnv, AECEnv):
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = {_FIRST: False, _SECOND: False}
         self.truncations = self.terminations.copy()
-        self.infos: dict[str, dict[str, Any]] = {_FIRST: {}, _SECOND: {}}
+        self.infos = self._infos()
 
     def observe(self, agent: str) -> dict[str, Array]:
         return self._current.observe(agent)
@@ -30,7 +30,7 @@ class TurnEnv(BaseEnv, AECEnv):
         state = self._current
         if not self.agents:
             raise InputError("the game is over: call reset()")
-        if self.terminations[self.agent_selection]:
+        if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._leave(action)
             return
         self._play(state.action_id(action))
@@ -40,6 +40,8 @@ class TurnEnv(BaseEnv, AECEnv):
             self.rewards = {_FIRST: first, _SECOND: second}
             self._cumulative_rewards = self.rewards.copy()
             self.terminations = {_FIRST: True, _SECOND: True}
+            for player in self._offenders:
+                self.infos[player] = self.infos[player] | {"forfeit": True}
             self.agent_selection = PLAYERS[1 - PLAYERS.index(self.agent_selection)]
         else:
             self.agent_selection = PLAYERS[state.player]
@@ -55,3 +57,5 @@ class TurnEnv(BaseEnv, AECEnv):
         self.agents.remove(agent)
         for other in self.agents:
             self.agent_selection, self.rewards[other] = other, 0.0
+            if not self.terminations[other]:  # A wrapper has cut the game short, and one player cannot go on alone.
+                self.truncations[other] = True

@@ -9,13 +9,16 @@ import numpy as np
 from gymnasium import spaces
 
 from ..core.checks import one_of
-from ..core.errors import InputError
+from ..core.errors import IllegalActionError, InputError
 from ..core.jit import Array
 from ..core.rng import branches, stream
+from .copy_detector import CopyDetector
+from .forfeits import ForfeitWarner
 from .game import PLAYERS, Game, seat_of
 from .game_state import GameState
 from .rendering import RENDER_FPS, RENDER_MODES, Renderer
 from .replay import Replay
+from .reset_options import read_options
 from .starting_states import starting_records
 
 ILLEGAL_MODES = ("forfeit", "raise")
@@ -58,9 +61,11 @@ class BaseEnv:
         self.state_space = spaces.Box(
             np.append(layout.low, hidden.low), np.append(layout.high, hidden.high), dtype=np.int16
         )
-        self._seed = secrets.randbits(64)
-        self._stream = branches(stream(self._seed, "env"), 0)
-        self._episode = -1
+        self._seed, self._episode = 0, -1
+        self._stream: Array | None = None  # Until a reset brings a seed or draws one.
+        self._is_seeded, self._copy_detector = False, CopyDetector()
+        self._forfeit_warner = ForfeitWarner()
+        self._offenders: tuple[str, ...] = ()  # Who forfeited this game.
         self._origin: dict[str, Any] = {}  # What a replay needs besides the seed and the episode.
         self._started: tuple[GameState, GameState] | None = None  # The first state and the current one.
         self._actions: list[int | None] = []
@@ -131,29 +136,45 @@ class BaseEnv:
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         """Start a game. Bad input leaves the previous game and the random stream as they were."""
-        if options is None:
-            options = {}
-        elif not isinstance(options, Mapping):
-            raise InputError(f"reset options must be a dict, not {type(options).__name__}")
-        source, episode = self._stream, self._episode + 1
-        if seed is not None:
-            source, episode = branches(stream(seed, "env"), 0), 0
-        if options.get("state") is not None:
-            first = GameState(self.game, starting_records(self.game, [options["state"]]))
+        chance, state = read_options(self.game, options)
+        if not self._is_seeded and self._copy_detector.is_new():
+            self._stream = None
+        key, source, episode = self._seed, self._stream, self._episode + 1
+        if seed is not None or source is None:
+            key = secrets.randbits(64) if seed is None else seed
+            source, episode = branches(stream(key, "env"), 0), 0
+        if state is not None:
+            first = GameState(self.game, starting_records(self.game, [state]))
             self._origin = {"start": first}
         else:
-            chance = options.get(self.game.chance_option)
             first = GameState.start(self.game, source, episode, chance)
             self._origin = {"chance": None if chance is None else copy.deepcopy(chance)}
-        self._seed = self._seed if seed is None else seed
+        self._seed, self._is_seeded = key, self._is_seeded or seed is not None
         self._stream, self._episode = source, episode
-        self._started, self._actions = (first, first.clone()), []
+        self._started, self._actions, self._offenders = (first, first.clone()), [], ()
         self.agents = list(PLAYERS)
         self._show()
 
-    def _play(self, action: int | None) -> None:
-        self._current.apply_recorded(action, forfeit=self.illegal == "forfeit")
+    def _play(self, action: int) -> None:
+        try:
+            self._current.apply(action)
+        except IllegalActionError:
+            if self.illegal == "raise":
+                raise
+        else:
+            self._actions.append(action)
+            return
+        self._forfeit(action, (PLAYERS[self._current.player],))
+
+    def _forfeit(self, action: int | None, offenders: tuple[str, ...]) -> None:
+        self._forfeit_warner.warn()
+        self._current.apply_recorded(action)
         self._actions.append(action)
+        self._offenders = offenders
+
+    def _infos(self) -> dict[str, dict[str, Any]]:
+        """Always the same keys, with numbers as values, since TorchRL fixes them at the reset."""
+        return {player: {"forfeit": player in self._offenders} for player in PLAYERS}
 
     def _show(self) -> None:
         if self.render_mode == "human":

@@ -1,7 +1,7 @@
 """Many games stepped at once."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +15,11 @@ from ..core.json_files import check_version, parse_json
 from ..core.rng import branches, stream, streams
 from ..core.thread_pool import ThreadPool
 from .base_env import ILLEGAL_MODES
+from .copy_detector import CopyDetector
 from .game import Game, seat_of
 from .game_state import GameState, with_unobserved
-from .starting_states import batch_starting_records
+from .reset_options import ResetOptions, read_options
+from .starting_states import batch_starting_records, starting_records
 
 MAX_BATCH, MAX_THREADS = 1_000_000, 256
 # Threads take blocks as they come free, so that a slow core holds up little.
@@ -93,6 +95,7 @@ class Batch:
         self._thread_pool = ThreadPool(min(self.threads, len(self._blocks)))
         self._buffers = BufferPool()
         self._streams = branches(stream(seed, "env"), np.arange(self.size))
+        self._unseeded, self._copy_detector = np.full(self.size, seed is None), CopyDetector()
         self._episodes = np.full(self.size, -1, np.int64)
         self._everyone = np.ones(self.size, np.bool_)
         self._started: Array | None = None
@@ -101,45 +104,49 @@ class Batch:
         return self.size
 
     def reset(
-        self, *, seed: int | None = None, seeds: Any = None, active: Any = None, states: Any = None, **chance: Any
+        self,
+        *,
+        seed: int | None = None,
+        seeds: Any = None,
+        active: Any = None,
+        states: Any = None,
+        options: Any = None,
+        **chance: Any,
     ) -> Step:
         """Start the next episode of every game, or of the `active` ones.
 
         `seed` starts the batch over. `seeds` gives each game the chance of `env.reset(seed=...)` with its
-        own seed. `hands` or `rolls` fix chance for this episode, for all games alike or one by one.
+        own seed, and a game whose seed is None runs on. `hands` or `rolls` fix chance for this episode, for all
+        games alike or one by one.
 
         `states` takes the place of the opening: one GameState for all games, or a list with one for each game, or
         for each active game. A row of `state()` may stand for a GameState. Chance that is still to come is the
         episode's, so that games that start alike do not roll alike.
+
+        `options` has, for each game, what a single env's reset takes as options.
         """
         for name in chance:
-            one_of("reset argument", name, ("seed", "seeds", "active", self.game.chance_option, "states"))
+            one_of("reset argument", name, ("seed", "seeds", "active", self.game.chance_option, "states", "options"))
         if seed is not None and seeds is not None:
             raise InputError("give seed or seeds, not both")
-        sources, episodes = self._streams, self._episodes + 1
+        self._draw_streams_if_copied()
+        sources, episodes, seeded = self._streams, self._episodes + 1, np.full(self.size, seed is not None)
         if seed is not None:
             sources, episodes = branches(stream(seed, "env"), np.arange(self.size)), np.zeros_like(episodes)
         if seeds is not None:
-            seeds = self._one_each("seeds", seeds, "iu")
-            if (seeds < 0).any():
-                raise InputError("seeds must not be negative")
-            sources, episodes = branches(streams(seeds, "env"), 0), np.zeros_like(episodes)
+            seeds, seeded = self._checked_seeds(seeds)
+            sources = np.where(seeded, branches(streams(seeds, "env"), 0), sources)
+            episodes[seeded] = 0
         records = self.game.blank(self.size)
         self.game.kernels.start(records, sources, episodes)
         starting = self._everyone if active is None else self._one_each("active", active, "b")
-        if chance.get(self.game.chance_option) is not None:
-            if states is not None:
-                raise InputError(f"give states or {self.game.chance_option}, not both: a state brings its own")
-            self.game.fix_chance(records, chance[self.game.chance_option])
-        if states is not None:
-            own_chance = records["chance"].copy()
-            _as_bytes(records)[starting] = _as_bytes(batch_starting_records(self.game, states, starting))
-            records["chance"] = own_chance
+        self._set_up(records, starting, ResetOptions(chance.get(self.game.chance_option), states), options)
         if active is not None:
             fresh, records = records, self._records
             _as_bytes(records)[starting] = _as_bytes(fresh)[starting]
             sources, episodes = np.where(starting, sources, self._streams), np.where(starting, episodes, self._episodes)
         self._started, self._streams, self._episodes = records, sources, episodes
+        self._unseeded = self._unseeded & ~(seeded & starting)
         return self._report(self._blank_step(None))
 
     def step(self, actions: Any, active: Any = None, out: Step | None = None) -> Step:
@@ -153,6 +160,7 @@ class Batch:
         if self.illegal == "raise" and (index := kernels.first_illegal(records, actions, active)) >= 0:
             reason = self.clone_state(index).explain_illegal(int(actions[index]))
             raise IllegalActionError(f"in game {index}, {reason}")
+        self._draw_streams_if_copied()
         return self._report(self._blank_step(out), actions, active)
 
     def observe(self, player: Any) -> dict[str, Array]:
@@ -173,6 +181,7 @@ class Batch:
 
     def snapshot(self) -> dict[str, Array]:
         """Plain integer arrays from which `restore` continues exactly."""
+        self._draw_streams_if_copied()
         arrays = {
             "state": self.state(),
             "chance": self._records["chance"].astype(np.int64),
@@ -206,7 +215,7 @@ class Batch:
         game.adopt(records)
         records["chance"] = chance.astype(np.uint64)
         self._started, self._streams = records, sources.astype(np.uint64)
-        self._episodes = episodes.astype(np.int64)
+        self._episodes, self._unseeded = episodes.astype(np.int64), ~self._everyone
         return self._report(self._blank_step(None))
 
     @property
@@ -214,6 +223,35 @@ class Batch:
         if self._started is None:
             raise InputError("call reset() first")
         return self._started
+
+    def _draw_streams_if_copied(self) -> None:
+        """A game in progress has its chance in its record, so this changes only later episodes."""
+        if self._copy_detector.is_new() and self._unseeded.any():
+            fresh = branches(stream(None, "env"), np.arange(self.size))
+            self._streams = np.where(self._unseeded, fresh, self._streams)
+
+    def _set_up(self, records: Array, starting: Array, for_all: ResetOptions, for_each: Any) -> None:
+        """Put the user's hands, rolls or states into freshly started `records`."""
+        game, (chance, states) = self.game, for_all
+        if chance is not None and states is not None:
+            raise InputError(f"give states or {game.chance_option}, not both: a state brings its own")
+        own_chance = records["chance"].copy()
+        if chance is not None:
+            game.fix_chance(records, chance)
+        if states is not None:
+            _as_bytes(records)[starting] = _as_bytes(batch_starting_records(game, states, starting))
+        if for_each is not None:
+            if chance is not None or states is not None:
+                raise InputError(f"with options, give states and {game.chance_option} inside them")
+            if not isinstance(for_each, Sequence) or len(for_each) != self.size:
+                raise InputError(f"options must be a list with a dict for each of the {self.size:,} games")
+            for index in np.flatnonzero(starting).tolist():
+                chance, state = read_options(game, for_each[index])
+                if chance is not None:
+                    game.fix_chance(records[index : index + 1], chance)
+                if state is not None:
+                    _as_bytes(records)[index] = _as_bytes(starting_records(game, [state]))
+        records["chance"] = own_chance
 
     def _blank_step(self, out: Step | None) -> Step:
         if out is None:
@@ -244,6 +282,18 @@ class Batch:
                 f"{name} must be {self.size} {wanted}, one for each game, not {array.dtype} of shape {array.shape}"
             )
         return array
+
+    def _checked_seeds(self, given: Any) -> tuple[Array, Array]:
+        """Each game's seed, and whether it has one."""
+        seeded = self._everyone
+        # NumPy makes objects of a list with None, and floats of some with seeds past 2**63.
+        if (array := as_array(given)).shape == (self.size,) and array.dtype.kind in "Of":
+            seeded = np.array([each is not None for each in given])
+            whole = [0 if each is None else whole_between("each of the seeds", each, 0, 2**64 - 1) for each in given]
+            array = np.array(whole, np.uint64)
+        if (self._one_each("seeds", array, "iu") < 0).any():
+            raise InputError("seeds must not be negative")
+        return array, seeded
 
     def _checked_actions(self, given: Any, active: Array) -> Array:
         given = self._one_each("actions", given, "iu")

@@ -19,7 +19,7 @@ class SimultaneousEnv(BaseEnv, ParallelEnv):
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
         self._deal(seed, options)
-        return {player: self.observe(player) for player in PLAYERS}, {player: {} for player in PLAYERS}
+        return {player: self.observe(player) for player in PLAYERS}, self._infos()
 
     def observe(self, agent: str) -> dict[str, Array]:
         state = self._current
@@ -49,7 +49,7 @@ class SimultaneousEnv(BaseEnv, ParallelEnv):
             dict(zip(PLAYERS, state.returns, strict=True)),
             dict.fromkeys(PLAYERS, state.over),
             dict.fromkeys(PLAYERS, False),
-            {player: {} for player in PLAYERS},
+            self._infos(),
         )
 
     def _action_of(self, player: str, actions: Mapping[str, Any]) -> int:
@@ -65,7 +65,7 @@ class SimultaneousEnv(BaseEnv, ParallelEnv):
             trial.apply(actions[0])
             raise IllegalActionError(trial.explain_illegal(actions[1]))
         if self.illegal == "forfeit" and not first_legal and not second_legal:
-            self._play(None)
+            self._forfeit(None, PLAYERS)
             return
         self._play(actions[0])
         if first_legal:

@@ -23,19 +23,20 @@ class Renderer:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_screen": None}  # A copy opens its own window.
 
-    def render(self, state: GameState, seat: int | None = None) -> Any:
-        """`seat` is whose view to show if none was chosen."""
+    def render(self, state: GameState, seat: int | None = None, mode: str | None = None) -> Any:
+        """`seat` is whose view to show if none was chosen. `mode` stands in for the renderer's own."""
         view = self.view or seat
-        if self.mode is None:
+        mode = self.mode if mode is None else one_of("render mode", mode, RENDER_MODES)
+        if mode is None:
             logger.warn(f"render() needs an env made with a render_mode: {', '.join(RENDER_MODES)}")
             return None
-        if self.mode == "human":
+        if mode == "human":
             self._screen = self._screen or open_screen(1 / RENDER_FPS)
             self._screen.show(state, view)
             return None
-        if self.mode == "rgb_array":
+        if mode == "rgb_array":
             return state.rgb_array(view)
-        return state.svg(view) if self.mode == "svg" else state.render(view)
+        return state.svg(view) if mode == "svg" else state.render(view)
 
     def close(self) -> None:
         if self._screen is not None:

@@ -18,6 +18,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
         ("own_agent", [], r"Score 0\.[56]\d+ .*, exploitability 0\.\d+"),
         ("own_network", ["total_steps=1"], r"Exploitability 0\.[456]\d+, in runs"),
         ("sb3_masked_ppo", ["--steps=8000", "--games=4"], r"Against random: .*\nAgainst greedy: 0\."),
+        ("sb3_self_play", ["--steps=4000", "--games=4"], r"Against random: .*\nAgainst greedy: 0\."),
     ],
 )
 def test_the_example_runs(script, arguments, expected, tmp_path, monkeypatch, capsys):

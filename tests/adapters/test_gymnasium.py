@@ -55,7 +55,8 @@ def test_the_learner_sees_and_earns_what_its_seat_does_in_the_aec_env(env_id, op
                 aec.step(None if over else last_legal(view))
                 continue
             assert np.array_equal(seen, module.features(view)) and seen in env.observation_space
-            assert np.array_equal(env.get_wrapper_attr("action_masks")(), view["action_mask"])
+            offered = [env.action_space.n - 1] if over else np.flatnonzero(view["action_mask"])
+            assert np.array_equal(np.flatnonzero(env.get_wrapper_attr("action_masks")()), offered)
             assert (reward, terminated, info["seat"]) == (true_reward, over, seat)
             action = None if over else random.choice(np.flatnonzero(info["action_mask"]))
             aec.step(action)
@@ -95,7 +96,8 @@ def test_a_pool_follows_its_weights_and_a_change_waits_for_the_next_game():
 def test_illegal_actions_and_mistakes():
     env = gymnasium.make(DAS, patrons=False)
     env.reset()
-    assert env.step(125)[1:3] == (-1, True)
+    with pytest.warns(UserWarning, match="forfeited"):
+        assert env.step(125)[1:3] == (-1, True)
     with pytest.raises(InputError, match="call reset"):
         env.step(0)
     env = gymnasium.make(DAS, patrons=False, illegal="raise")
@@ -142,9 +144,11 @@ def test_the_native_vector_env_equals_gymnasiums_own(env_id, options, mode):
     for _ in range(40):
         masks = native.action_masks()
         assert masks.any(axis=1).all()
+        assert np.array_equal(native.call("action_masks"), masks) and np.array_equal(plain.call("action_masks"), masks)
         actions = (random.random(masks.shape) * masks).argmax(axis=1)
         (*ours, our_info), (*theirs, their_info) = native.step(actions), plain.step(actions)
         assert all(map(np.array_equal, ours, theirs)) and our_info.keys() == their_info.keys()
+        assert np.array_equal(our_info["action_mask"], their_info["action_mask"])
         terminated = ours[2]
         endings += terminated.sum()
         if "final_obs" in their_info:

@@ -12,7 +12,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 from dasolus.adapters.sb3 import NativeVecEnv, TrianglePolicy
 from dasolus.agents import load
@@ -62,6 +62,22 @@ def test_the_native_vec_env_equals_dummy_vec_env():
     assert endings > 4
 
 
+@pytest.mark.filterwarnings("error")
+def test_evaluate_policy_reports_the_games_own_returns_under_vec_normalize(saved):
+    env = VecNormalize(NativeVecEnv("das", 4, seed=0))
+    returns, _ = evaluate_policy(saved[0], env, 60, deterministic=False, return_episode_rewards=True)
+    assert set(returns) == {-1, 0, 1}
+
+
+def test_a_vec_monitor_still_writes_its_file(saved, tmp_path):
+    with pytest.warns(UserWarning, match="already wrapped"):
+        env = VecMonitor(NativeVecEnv("das", 1, seed=0), str(tmp_path), info_keywords=("forfeit",))
+    returns, _ = evaluate_policy(saved[0], env, 5, return_episode_rewards=True)
+    env.close()
+    rows = [line.split(",") for line in (tmp_path / "monitor.csv").read_text().splitlines()[2:]]
+    assert [(float(row[0]), row[-1]) for row in rows] == [(each, "False") for each in returns]
+
+
 def test_masks_work_under_spawned_workers():
     env = SubprocVecEnv([partial(gymnasium.make, DAS, illegal="raise")] * 2, start_method="spawn")
     try:
@@ -71,7 +87,7 @@ def test_masks_work_under_spawned_workers():
 
 
 def test_the_triangle_policy_trains_and_survives_saving(tmp_path):
-    env = VecMonitor(NativeVecEnv("dubh_solus", 4, illegal="raise", turn_limit=3))
+    env = NativeVecEnv("dubh_solus", 4, illegal="raise", turn_limit=3)
     model = MaskablePPO(TrianglePolicy, env, n_steps=16, policy_kwargs={"network": {"width": 8, "depth": 2}}, seed=0)
     before = model.policy.parameters_to_vector()
     model.learn(64).save(tmp_path / "model.zip")
