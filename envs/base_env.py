@@ -136,7 +136,7 @@ class BaseEnv:
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         """Start a game. Bad input leaves the previous game and the random stream as they were."""
-        chance, state = read_options(self.game, options)
+        chance, state = (None, None) if options is None else read_options(self.game, options)
         if not self._is_seeded and self._copy_detector.is_new():
             self._stream = None
         key, source, episode = self._seed, self._stream, self._episode + 1
@@ -174,7 +174,8 @@ class BaseEnv:
 
     def _infos(self) -> dict[str, dict[str, Any]]:
         """Always the same keys, with numbers as values, since TorchRL fixes them at the reset."""
-        return {player: {"forfeit": player in self._offenders} for player in PLAYERS}
+        first, second = PLAYERS
+        return {first: {"forfeit": first in self._offenders}, second: {"forfeit": second in self._offenders}}
 
     def _show(self) -> None:
         if self.render_mode == "human":
