@@ -13,7 +13,9 @@ from ..envs.batch import Step
 from ..envs.game import Game
 from ..envs.layout import Layout
 
-UNSHUFFLED_ROW = "unshuffled_row"  # An optional key of a batch's view.
+# Optional entries of a batch's view, by which a row's draws do not depend on its place: where the row was before a
+# shuffle, or else the key for its draws.
+UNSHUFFLED_ROW, RANDOM_KEYS = "unshuffled_row", "random_keys"
 
 
 class Agent(ABC):
@@ -38,12 +40,11 @@ class Agent(ABC):
         observation = _as_view(observation)
         observations, masks = self._unpack(observation)
         choices = np.count_nonzero(masks, axis=1)
-        # Seats draw from different streams, or two equally seeded copies would mirror each other.
-        seats = self.game.layout.read(observations, "seat")
-        # A caller that has shuffled the rows says where each was, so that its draws stay the same.
-        rows = np.ravel(observation[UNSHUFFLED_ROW]) if UNSHUFFLED_ROW in observation else np.arange(len(masks))
-        keys = branches(branches(branches(self._stream, self._calls), rows), seats)
-        self._calls += 1
+        keys = (
+            np.ravel(observation[RANDOM_KEYS])
+            if RANDOM_KEYS in observation
+            else self._next_keys(observation, observations)
+        )
         actions = np.where(choices > 0, masks.argmax(axis=1), self.game.idle_action)
         undecided = choices > (0 if self.one_game_at_a_time else 1)
         if undecided.any():
@@ -68,6 +69,15 @@ class Agent(ABC):
         """Any Das agent can play both a single game and a series, whose observation adds fields to the end."""
         fitting = (layout for layout in self.game.layouts if np.shape(observations)[-1:] == (layout.size,))
         return next(fitting, self.game.layout)
+
+    def _next_keys(self, view: Mapping[str, Any], observations: Array) -> Array:
+        rows = np.ravel(view[UNSHUFFLED_ROW]) if UNSHUFFLED_ROW in view else np.arange(len(observations))
+        # Seats draw from different streams, or two equally seeded copies would mirror each other.
+        keys = branches(
+            branches(branches(self._stream, self._calls), rows), self.game.layout.read(observations, "seat")
+        )
+        self._calls += 1
+        return keys
 
     def _restart_stream(self, seed: int | None) -> None:
         self._stream, self._calls = stream(seed, "agent"), 0

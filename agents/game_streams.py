@@ -1,13 +1,11 @@
 """Random streams for the games of a batch that have seeds of their own. Each draws as a single env with its seed."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..core.jit import Array
 from ..core.rng import branches, derive_seed, stream
-from ..envs.batch import Step
 from .base import Agent
 
 
@@ -53,26 +51,3 @@ class GameStreams:
                 self._streams[agent] = np.zeros(len(self.has_seed), np.uint64), np.zeros(len(self.has_seed), np.int64)
             streams, calls = self._streams[agent]
             streams[game], calls[game] = stream(opponent_seed(seed, index), "agent")[0], 0
-
-
-class _GivenKeys(Agent):
-    """Acts for another agent, on views that bring their own `keys`."""
-
-    def __init__(self, inner: Agent) -> None:
-        self.game, self.name, self._inner = inner.game, inner.name, inner
-
-    def act(self, observation: Mapping[str, Any] | Step) -> Any:
-        assert isinstance(observation, Mapping)
-        observations, masks, keys = (observation[name] for name in ("observation", "action_mask", "keys"))
-        actions, undecided = masks.argmax(axis=1), np.count_nonzero(masks, axis=1) > 1
-        if undecided.any():
-            actions[undecided] = self.choose(observations[undecided], masks[undecided], keys[undecided])
-        return actions
-
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        return self._inner.choose(observations, masks, keys)
-
-
-def with_given_keys(agent: Agent) -> Agent:
-    """An agent that overrides `act` draws in its own way, and is left to."""
-    return _GivenKeys(agent) if type(agent).act is Agent.act else agent
