@@ -20,8 +20,9 @@ def ray_target(ray: bool, address: str | None) -> bool | str:
 
 def parse_options(settings: list[str] | None) -> dict[str, Any]:
     from ..core.config_files import with_overrides
+    from ..core.unquoted import read_as
 
-    return with_overrides({}, settings or ())
+    return dict(read_as(int, with_overrides({}, settings or ())))  # Every number in a game's options is whole.
 
 
 def count_option(meaning: str) -> Any:
@@ -30,8 +31,14 @@ def count_option(meaning: str) -> Any:
 
 
 def whole_number(text: str | int) -> int:
+    from ..core.errors import InputError
+    from ..core.unquoted import refuse_ambiguous
+
     try:
+        refuse_ambiguous(str(text))
         number = float(text)
+    except InputError as error:
+        raise BadParameter(str(error)) from None
     except ValueError:
         number = float("nan")
     # Past this, a float no longer holds every whole number.

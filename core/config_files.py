@@ -10,6 +10,7 @@ from .checks import tidy_name, unknown
 from .errors import InputError
 from .files import MAX_NESTING, read_limited
 from .json_files import check_version
+from .unquoted import read_as
 from .yaml_files import parse_yaml, spelling
 
 MAX_EXTENDS = 10
@@ -41,20 +42,30 @@ def read_config(
     _depth: int = 0,
 ) -> dict[str, Any]:
     """A file's values, laid over those of the config that it `extends`. Each file is first given to `upgrade`."""
-    values = parse_yaml(read_limited(path), str(path))
-    if not isinstance(values, dict):
-        raise InputError(f"{path} must hold a mapping of keys to values")
-    check_version(values.pop(key_in(values, "format_version"), newest), newest, str(path))
+    values = read_mapping(path)
+    check_version(read_as(Any, values.pop(key_in(values, "format_version"), newest)), newest, str(path))
     values = upgrade(values)
     if (extends := key_in(values, "extends")) not in values:
         return values
     if _depth >= MAX_EXTENDS:
         raise InputError(f"{path}: configs extend each other in a circle, or more than {MAX_EXTENDS} deep")
+    name = values.pop(extends)
+    if not isinstance(name, str) or not name.strip():
+        fault = f"is {reprlib.repr(name)}" if name else "is empty"
+        raise InputError(f"{extends.place}: extends {fault}: name one shipped config or one file, or remove the key")
     try:
-        base = find_config(str(values.pop(extends)), shipped, path.parent)
+        base = find_config(name, shipped, path.parent)
     except InputError as error:
         raise InputError(f"{extends.place}: extends: {error}") from None
     return merged(read_config(base, newest, shipped, upgrade, _depth + 1), values)
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """One file's own values, as they are spelled."""
+    values = parse_yaml(read_limited(path), str(path), keep_spelling=True)
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold a mapping of keys to values")
+    return values
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,7 +88,8 @@ def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[
             raise InputError(f"an override must look like KEY=VALUE, not {reprlib.repr(override)}")
         if len(keys) > MAX_NESTING:
             raise InputError(f"the override {reprlib.repr(override)} is more than {MAX_NESTING} levels deep")
-        result = _with_nested(result, keys, parse_yaml(text, f"the value of {path}"), override)
+        value = parse_yaml(text, f"the value of {path}", keep_spelling=True)
+        result = _with_nested(result, keys, value, override)
     return result
 
 

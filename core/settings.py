@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
 from .checks import is_whole, tidy_name, unknown, whole_between
 from .errors import InputError
+from .unquoted import read_as
 
 _MOST_FAULTS_SHOWN = 5
 
@@ -32,7 +33,7 @@ class _UnknownKeyError(InputError):
 def _number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"must be a number, not {value}")
-    if isinstance(value, str):  # YAML reads 1e6 and 3e-4 as text.
+    if isinstance(value, str):  # In quotes, or with a leading zero.
         for parse in (int, float):
             try:
                 return parse(value)
@@ -61,7 +62,15 @@ Seed = Annotated[int, between(0, 2**64 - 1)]
 class Settings(BaseModel):
     """Immutable named values, validated as a whole."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True, validate_default=True)
+    # By default, a dump would turn an infinity among free-form options into None.
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, ser_json_inf_nan="constants", defer_build=True, validate_default=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_unquoted(cls, given: Any, info: Any) -> Any:
+        return read_as(cls.model_fields[info.field_name].annotation, given)
 
     @model_validator(mode="before")
     @classmethod

@@ -4,14 +4,15 @@ import re
 import reprlib
 from collections.abc import Mapping
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from .checks import tidy_name
 from .errors import InputError
-from .files import MAX_NESTING
+from .files import MAX_FILE_BYTES, MAX_NESTING
 from .settings import Key
+from .unquoted import Unquoted
 
 MAX_VALUES = 20_000
 # Unquoted values as people mean them. YAML 1.1 takes 3e-4 for text, 010 for 8, 1:30 for 90, and 2024-01-01 for a date.
@@ -21,6 +22,15 @@ _UNQUOTED = re.compile(
     r"|(?P<float>(?i:[-+]?((\d[\d_]*\.[\d_]*|\.\d[\d_]*)(e[-+]?\d+)?|\d[\d_]*e[-+]?\d+|\.inf)|\.nan))"
     r"|(?P<int>[-+]?(0|[1-9][\d_]*|0x[\da-fA-F]+))|(?P<merge><<)"
 )
+_TAG = "tag:yaml.org,2002:"
+
+
+class _Size(NamedTuple):
+    """Of a node, with its aliases expanded."""
+
+    values: int
+    characters: int
+    levels_below: int
 
 
 # Not a YAML 1.2 library: the strict ones refuse an unindented `]`, and ruamel.yaml refuses tabs and `{a:[1]}`.
@@ -28,28 +38,39 @@ class _Loader(yaml.SafeLoader):
     """Also notes each key's line, and refuses duplicate keys and input of absurd depth or size."""
 
     file: str | None = None
-    depth = values = 0
+    depth = values = characters = deepest = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event: Any = self.peek_event()
-        mark, before = event.start_mark, self.values
-        self.depth, self.values = self.depth + 1, self.values + 1
+        mark, values, characters, deepest = event.start_mark, self.values, self.characters, self.deepest
+        self.depth, self.values, self.deepest = self.depth + 1, self.values + 1, self.depth + 1
         if self.depth > MAX_NESTING or self.values > MAX_VALUES:
             limits = f"more than {MAX_NESTING} levels deep or {MAX_VALUES:,} values long"
             raise yaml.MarkedYAMLError(problem=limits, problem_mark=mark)
         node: Any = super().compose_node(parent, index)
         if isinstance(event, yaml.AliasEvent):
             # An alias counts as all that it stands for. One that has no size yet lies inside its own anchor.
-            self.values = before + getattr(node, "size", MAX_VALUES)
-            if self.values > MAX_VALUES:
-                raise yaml.MarkedYAMLError(problem="aliases expand too far", problem_mark=mark)
+            size = getattr(node, "size", _Size(MAX_VALUES, 0, 0))
+            self.values, self.characters = values + size.values, characters + size.characters
+            self.deepest += size.levels_below
+            if self.values > MAX_VALUES or self.characters > MAX_FILE_BYTES or self.deepest > MAX_NESTING:
+                limits = f"{MAX_NESTING} levels, {MAX_VALUES:,} values or {MAX_FILE_BYTES:,} characters"
+                raise yaml.MarkedYAMLError(problem=f"aliases expand too far, past {limits}", problem_mark=mark)
         elif isinstance(event, yaml.MappingStartEvent):
             self._refuse_duplicates([key for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
-        elif isinstance(event, yaml.ScalarEvent) and event.implicit[0]:
-            match = _UNQUOTED.fullmatch(node.value)
-            node.tag = f"tag:yaml.org,2002:{match.lastgroup if match else 'str'}"
-        self.depth, node.size = self.depth - 1, self.values - before
+        elif isinstance(event, yaml.ScalarEvent):
+            self.characters += len(node.value)
+            self._read_scalar(node, event)
+        node.size = _Size(self.values - values, self.characters - characters, self.deepest - self.depth)
+        self.depth, self.deepest = self.depth - 1, max(deepest, self.deepest)
         return node
+
+    def _read_scalar(self, node: Any, event: Any) -> None:
+        # JSON escapes an emoji as a surrogate pair, which PyYAML leaves in two halves.
+        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        if event.implicit[0]:
+            match = _UNQUOTED.fullmatch(node.value)
+            node.tag = f"{_TAG}{match.lastgroup if match else 'str'}"
 
     def scan_to_next_token(self) -> None:
         """YAML allows tabs except as indentation, but PyYAML takes none, not even before a comment."""
@@ -82,10 +103,33 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
 
 
-def parse_yaml(content: bytes | str, source: str) -> Any:
-    """Bytes are a file's content, and `source` is then its name."""
+class _ConfigLoader(_Loader):
+    """Keeps the spelling of keys, and of unquoted numbers and truth values."""
+
+    def _read_scalar(self, node: Any, event: Any) -> None:
+        super()._read_scalar(node, event)
+        if re.search(r"[\ud800-\udfff]", node.value):
+            raise yaml.MarkedYAMLError(problem="it has half of a surrogate pair", problem_mark=node.start_mark)
+        node.is_unquoted = event.implicit[0]
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        value = super().construct_object(node, deep)
+        return Unquoted.of(node.value, value) if isinstance(value, int | float) and node.is_unquoted else value
+
+    def flatten_mapping(self, node: Any) -> None:
+        super().flatten_mapping(node)
+        for index, (key, value) in enumerate(node.value):
+            if isinstance(key, yaml.ScalarNode):  # A new node, since an alias may use the old one as a value.
+                node.value[index] = yaml.ScalarNode(f"{_TAG}str", key.value, key.start_mark), value
+
+
+def parse_yaml(content: bytes | str, source: str, keep_spelling: bool = False) -> Any:
+    """Bytes are a file's content, and `source` is then its name.
+
+    With `keep_spelling`, keys are text, and values may be `Unquoted`, for `Settings` or `read_as` to settle.
+    """
     try:
-        loader = _Loader(content)
+        loader = (_ConfigLoader if keep_spelling else _Loader)(content)
         loader.file = source if isinstance(content, bytes) else None
         return loader.get_single_data()
     except yaml.MarkedYAMLError as error:
@@ -118,7 +162,7 @@ class _Dumper(yaml.SafeDumper):
             return super().represent_data(data)
         # PyYAML would leave 1e6 unquoted, and would write U+0085 so that it reads back as a space.
         style = '"' if "\x85" in data else "'" if _UNQUOTED.fullmatch(data) else None
-        return yaml.ScalarNode("tag:yaml.org,2002:str", str(data), style=style)
+        return yaml.ScalarNode(f"{_TAG}str", str(data), style=style)
 
 
 def dump_yaml(values: Mapping[str, Any]) -> str:

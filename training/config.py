@@ -13,11 +13,17 @@ from ..core.checks import tidy_name
 from ..core.config_files import find_config, key_in, merged, read_config
 from ..core.errors import InputError
 from ..core.extras import require
+from ..core.files import MAX_FILE_BYTES
+from ..core.json_files import json_text
+from ..core.settings import Settings
+from ..core.unquoted import read_as
 from ..core.user_code import import_object, refuse_code
+from ..core.yaml_files import dump_yaml, parse_yaml
 from .algorithms import BUILT_IN, algorithm_name, learner_type
 from .algorithms.expert_iteration.settings import ExpertSettings
 from .algorithms.rnad import RNaDSettings
 from .config_v1 import SHARED_KEYS, PPOSection, upgraded, with_upgraded_overrides
+from .number_range import check_range
 from .settings import LearnerSettings, RunSettings
 
 FORMAT_VERSION = 2
@@ -55,7 +61,7 @@ class Config(RunSettings):
         config = validate(values)
         vars(config)["ppo"] = config.ppo.model_copy(update=dict(config.learner))
         if info.context == _WITHOUT_CODE:
-            config.model_extra.update({tidy_name(key): value for key, value in own.items()})
+            config.model_extra.update({tidy_name(key): read_as(Any, value) for key, value in own.items()})
             return config
         learner = learner_type(config.algorithm)
         if learner.section not in cls.model_fields:
@@ -76,17 +82,40 @@ class Config(RunSettings):
 
     def resolved(self) -> dict[str, Any]:
         """Every value spelled out, in the layout of version 1."""
-        values = self.model_dump(mode="json")
+        values = _dumped(self)
         values["game_options"] = self.make_game().all_option_values()
         values["evaluation"]["against"] = list(self.evaluation_opponents)
         return values
 
     def as_stored(self) -> dict[str, Any]:
         """`resolved` in today's layout, so that later changes of defaults cannot alter a stored run."""
-        return upgraded(self.resolved())
+        values = upgraded(self.resolved())
+        return values | {"learner": {str(key): value for key, value in values["learner"].items()}}
+
+    def as_yaml(self) -> str:
+        """A run's `config.yaml`."""
+        return dump_yaml({"format_version": FORMAT_VERSION, **self.as_stored()})
+
+    def check_storable(self) -> None:
+        """Resuming needs the stored config to be within the limits on input, and to mean the same."""
+        stored = self.as_stored()
+        try:
+            # A checkpoint holds the network's options as JSON.
+            if len(json_text(stored)) > MAX_FILE_BYTES or len((text := self.as_yaml()).encode()) > MAX_FILE_BYTES:
+                raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+            values = parse_yaml(text, "its config.yaml", keep_spelling=True)
+            del values["format_version"]
+            spelled_out: Any = {"game_options": True, "evaluation": {"against"}}
+            ours, theirs = (each.model_dump(exclude=spelled_out) for each in (self, load_config(values)))
+            if changed := [key for key in ours if ours[key] != theirs[key]]:
+                raise InputError(f"{changed[0]} would change")
+        except InputError as error:
+            raise InputError(f"the run could not be resumed from this config once it is stored: {error}") from None
 
     def check_new_run(self) -> None:
         """What a run needs in order to start, but a stored one does not in order to open."""
+        check_range(self.as_stored())
+        self.check_storable()
         if self.network.material_prior and not takes_material_prior(self.make_game(), self.network):
             raise InputError(
                 f"network.material_prior cannot act on the network {self.network.name} in {self.game}: set it to 0"
@@ -116,8 +145,21 @@ def load_config(
         learner = learner_type(algorithm_name(overridden.get(key_in(overridden, "algorithm"), "ppo")))
         if learner.settings_type and learner.section not in Config.model_fields:
             key = key_in(values, learner.section)
-            values[key] = learner.settings_type.parse(values.get(key) or {}, name).model_dump(mode="json")
+            values[key] = _dumped(learner.settings_type.parse(values.get(key) or {}, name))
     return Config.parse(with_upgraded_overrides(values, overrides), name)
+
+
+def plain_value(key: str, given: Any) -> Any:
+    """A value that was parsed with its spelling, as the setting of that dotted key reads it."""
+    wanted: Any = Config
+    for name in map(tidy_name, key.split(".")):
+        if wanted is Config and name == "game_options":
+            return read_as(int, given)  # Every number among them is whole.
+        field = getattr(wanted, "model_fields", {}).get(name)
+        wanted = field.annotation if field else Any
+    if hasattr(wanted, "model_fields") and isinstance(given, dict):
+        return {name: plain_value(f"{key}.{name}", value) for name, value in given.items()}
+    return read_as(Any, read_as(wanted, given))
 
 
 def read_without_code(path: os.PathLike[str]) -> Config:
@@ -129,11 +171,18 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     return read_config(find_config(source), FORMAT_VERSION, upgrade=upgraded)
 
 
+def _dumped(settings: Settings, include: set[str] | None = None) -> dict[str, Any]:
+    try:
+        return settings.model_dump(mode="json", include=include)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"a config can hold only text, numbers, truth values, lists and mappings: {error}") from None
+
+
 def _spelled_out(values: dict[str, Any]) -> dict[str, Any]:
     """Shorthand and defaults are spelled out where possible, so that an override can reach inside them."""
     with suppress(InputError):
         config = Config.parse(values, "", _WITHOUT_CODE)
-        spelled_out = upgraded(config.model_dump(mode="json", include=set(Config.model_fields)))
+        spelled_out = upgraded(_dumped(config, set(Config.model_fields)))
         # These are still to be checked, so they keep their lines.
         unchecked = [key for key in values if tidy_name(key) == "algorithm" or tidy_name(key) not in spelled_out]
         return merged(spelled_out, {key: values[key] for key in unchecked})

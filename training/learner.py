@@ -47,8 +47,7 @@ class Learner:
         self.game = game = config.make_game()
         self.network = build_network(game, config.network, derive_seed(config.seed, "weights"))
         if config.start_from:
-            source = load_neural(config.start_from, config.game, trust_code)
-            load_weights(self.network, source.network.state_dict(), Path(config.start_from))
+            _copy_weights(config, config.start_from, self.network, trust_code)
         self.network.to(_checked_device(config.device))
         self.acting = NeuralAgent(game, 0, self.network, config.network)
         self.agent = NeuralAgent(game, 0, frozen_copy(self.network), config.network)
@@ -107,7 +106,8 @@ class Learner:
         optimiser.step()
 
     def not_finite(self) -> TrainingError:
-        return TrainingError(f"the loss is not finite after {self.steps:,} steps: try a lower learner.learning_rate")
+        advice = "try a lower learner.learning_rate, or less extreme weights in the loss"
+        return TrainingError(f"the loss is not finite after {self.steps:,} steps: {advice}")
 
     def state(self) -> dict[str, Tensor]:
         """All that resuming needs beside the agent's weights."""
@@ -165,6 +165,27 @@ def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
     if not isinstance(agent, NeuralAgent):
         raise InputError(f"start_from needs a checkpoint, a run folder or pretrained: {name!r} is not a plain network")
     return agent
+
+
+def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code: bool) -> None:
+    source, game = load_neural(name, config.game, trust_code), config.make_game()
+    weights = source.network.state_dict()
+    try:
+        load_weights(network, weights, Path(name))
+    except InputError:
+        start, theirs = f"start_from={name} does not fit its network", source.settings.model_dump(mode="json")
+        if network_type(game, config.network).is_actor_critic > network_type(game, source.settings).is_actor_critic:
+            raise InputError(
+                f"start_from={name} is a `{source.settings.name}` network, which algorithm: {config.algorithm} cannot "
+                f"train. Use a config for expert_iteration, such as {game.name}_pretrained, or start from a run of PPO"
+            ) from None
+        ours = config.network.model_dump(mode="json")
+        if keys := [key for key in ("name", "width", "depth", "belief_head", "options") if theirs[key] != ours[key]]:
+            changes = " ".join(f"network.{key}={theirs[key]}" for key in keys)
+            raise InputError(f"{start}: set {changes}") from None
+        if source.game.num_features != game.num_features:
+            raise InputError(f"{start}: it was trained under game_options that give other features") from None
+        raise
 
 
 @torch.no_grad()

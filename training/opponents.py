@@ -38,7 +38,7 @@ class OpponentPool:
     @property
     def weights(self) -> list[float]:
         past = [self._weight_of(PAST) / len(self._past) for _ in self._past]
-        return [*(self._weights[name] for name in self._named), *past]
+        return [*(self._weights[name] / self._unit for name in self._named), *past]
 
     @property
     def self_weight(self) -> float:
@@ -93,7 +93,8 @@ class OpponentPool:
     def _use(self, weights: dict[str, float]) -> None:
         names = [name for name in weights if tidy_name(name) not in (SELF, PAST)]
         self._named = {name: self._named.get(name) or self._load(name) for name in names}
-        self._weights = weights
+        self._weights, largest = weights, max(weights.values())
+        self._unit = 1.0 if 1e-300 < largest < 1e300 else largest  # So that sums and shares stay within a float.
         if self._weight_of(PAST) and not self._past:
             self._past = [self._frozen_learner()]
 
@@ -101,11 +102,20 @@ class OpponentPool:
         return load_for(self._learner.game, name, derive_seed(self._config.seed, name), self._trust_code)
 
     def _weight_of(self, kind: str) -> float:
-        return sum(weight for name, weight in self._weights.items() if tidy_name(name) == kind)
+        return sum(weight / self._unit for name, weight in self._weights.items() if tidy_name(name) == kind)
 
     def _frozen_learner(self) -> NeuralAgent:
         return NeuralAgent(self._learner.game, 0, frozen_copy(self._learner.network), self._learner.settings)
 
 
 def frozen_copy(network: nn.Module) -> nn.Module:
-    return copy.deepcopy(network).requires_grad_(False).eval()
+    try:
+        return copy.deepcopy(network).requires_grad_(False).eval()
+    except (
+        TypeError,
+        RuntimeError,
+    ) as error:  # For a lock or an open file, and for a tensor with a gradient's history.
+        raise InputError(
+            f"training needs copies of the network, but {type(network).__name__} cannot be copied ({error}). "
+            "Keep that part outside it, or give it a __deepcopy__"
+        ) from error

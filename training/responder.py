@@ -13,9 +13,10 @@ from ..agents.loading import ROSTERS, load, split_manners
 from ..agents.networks import network_type, takes_material_prior
 from ..core.checks import tidy_name
 from ..core.errors import InputError
-from ..core.files import write_atomically
+from ..core.files import partial_path, write_atomically
 from ..core.jit import Array
 from ..core.json_files import json_text, wrap
+from ..core.outputs import check_output_file, check_output_folder, contents
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..evaluation.das.exact import Grade, best_response, grade
@@ -27,6 +28,7 @@ from .config import Config, load_config
 from .learner import load_neural
 from .trainer import resume, train
 from .training_loop import Listener
+from .unread_settings import refuse_unread
 
 RESULT = "exploit.json"
 _FORMAT, _FORMAT_VERSION = "dasolus-exploit", 1
@@ -111,8 +113,13 @@ def exploit(
     typed = [overrides] if isinstance(overrides, str) else list(overrides)
     budget = [] if steps is None else [f"total_steps={steps}"]
     configs = _configs(played, name, [*typed, *budget], seed, origin, trust_code)
-    folder = run_folder.claim_fresh("exploit") if out is None else Path(out).expanduser()
-    _check_folder(folder, configs, trust_code)
+    folder = None if out is None else Path(out).expanduser()
+    if folder is not None:
+        _check_folder(folder, configs, trust_code)
+    if folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists():
+        configs[0].check_new_run()
+        refuse_unread({}, typed, configs)
+    folder = folder or run_folder.claim_fresh("exploit")
 
     best = best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)
     seats, returns = [], []
@@ -149,7 +156,7 @@ def _configs(
     game: Game, agent: str, overrides: list[str], seed: int, start_from: str | None, trust_code: bool
 ) -> list[Config]:
     for override in overrides:
-        if (key := override.split("=")[0].split(".")[0].strip()) in _SET_HERE:
+        if (key := tidy_name(override.split("=")[0].split(".")[0])) in _SET_HERE:
             raise InputError(f"{key} cannot be overridden in a responder's config: it follows from exploit's arguments")
     network = None if start_from is None else load_neural(start_from, game.lookup_name, trust_code).settings
     kind = "responder" if network is None or network_type(game, network).is_actor_critic else "expert_responder"
@@ -169,14 +176,17 @@ def _configs(
 
 
 def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None:
-    if folder.exists() and not (folder.is_dir() and {path.name for path in folder.iterdir()} <= {*PLAYERS, RESULT}):
+    check_output_folder(folder)
+    ours = {*PLAYERS, RESULT, partial_path(Path(RESULT)).name}
+    if folder.exists() and any(path.name not in ours for path in contents(folder)):
         raise InputError(f"{folder} exists and holds something other than responders: choose another --out")
+    check_output_file(folder / RESULT, "a result of exploit", lambda start: _FORMAT.encode() in start)
     for player, config in zip(PLAYERS, configs, strict=True):
         if not (folder / player / run_folder.ABOUT).exists():
             run_folder.check_unused(folder / player)
             continue
         stored = load_config(folder / player / run_folder.CONFIG, trust_code=trust_code).as_stored()
-        if changed := [key for key, value in config.as_stored().items() if value != stored[key]]:
+        if changed := [key for key, value in config.as_stored().items() if value != stored.get(key)]:
             raise InputError(f"{folder} holds responders with another {' and '.join(changed)}: choose another --out")
 
 

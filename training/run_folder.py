@@ -19,9 +19,8 @@ from ..core.checks import is_whole
 from ..core.errors import InputError
 from ..core.files import fresh_path, partial_path, replacing, sync, sync_folder, write_atomically, writing
 from ..core.json_files import json_text, parse_json, read_document, wrap
+from ..core.outputs import check_output_folder, contents
 from ..core.user_code import is_import_path, refuse_code
-from ..core.yaml_files import dump_yaml
-from .config import FORMAT_VERSION as CONFIG_VERSION
 from .config import Config, read_without_code
 
 CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
@@ -31,13 +30,15 @@ CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
     "tensorboard",
     "exploitability.png",
 )
+RUNS = Path("runs")
 _LOCK = ".lock"
 _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
 
 
 def claim_fresh(name: str) -> Path:
     """Make a folder under `runs`. Processes that start in the same second get different ones."""
-    Path("runs").mkdir(exist_ok=True)
+    check_output_folder(RUNS)
+    RUNS.mkdir(exist_ok=True)
     while True:
         folder = fresh_path(name)
         with suppress(FileExistsError):
@@ -46,12 +47,13 @@ def claim_fresh(name: str) -> Path:
 
 
 def check_unused(folder: Path) -> None:
+    check_output_folder(folder)
     if (folder / ABOUT).exists():
         raise InputError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
     ours = {folder / _LOCK}
     if partial_path(folder / ABOUT).exists():  # A process was killed inside `create`.
         ours |= {partial_path(folder / ABOUT), partial_path(folder / CONFIG), folder / CONFIG}
-    if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - ours):
+    if folder.exists() and set(contents(folder)) - ours:
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
 
 
@@ -115,7 +117,7 @@ def evaluate_command(folder: Path) -> str:
 
 
 def write_config(folder: Path, config: Config) -> None:
-    write_atomically(folder / CONFIG, dump_yaml({"format_version": CONFIG_VERSION, **config.as_stored()}))
+    write_atomically(folder / CONFIG, config.as_yaml())
 
 
 def read_metrics(folder: str | Path) -> list[dict[str, Any]]:

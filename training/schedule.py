@@ -21,7 +21,7 @@ class Schedule(Settings):
     end: Weight
 
     def at(self, progress: float) -> float:
-        return self.start + (self.end - self.start) * min(progress, 1.0)
+        return self.start + (self.end - self.start) * min(max(progress, 0.0), 1.0)
 
 
 def _checked_learning_rate(schedule: Schedule) -> Schedule:

@@ -1,17 +1,21 @@
 """The settings of a run that do not depend on its algorithm."""
 
+import os
+import reprlib
+from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from ..agents.loading import default_opponents
 from ..agents.networks import NetworkSettings, check_network
 from ..core.checks import is_whole, tidy_name
 from ..core.errors import InputError
 from ..core.settings import AnyCase, Real, Seed, Settings, between
+from ..core.unquoted import read_as
 from ..core.user_code import checked_import_path
-from ..envs.catalogue import game_name, make_game
+from ..envs.catalogue import GAMES, game_name, make_game
 from ..envs.game import Game
 from ..evaluation.matches import MAX_GAMES, count_pairs
 from .schedule import LearningRate, Schedule, Share, Weight
@@ -26,17 +30,45 @@ def _as_list(value: Any) -> Any:
 
 def _equal_weights(value: Any) -> Any:
     names = _as_list(value)
-    return dict.fromkeys(map(str, names), 1.0) if isinstance(names, list | tuple) else names
+    if not isinstance(names, list | tuple):
+        return names
+    if strays := [name for name in names if name is None or isinstance(name, Mapping | list)]:
+        raise InputError(
+            f"a list holds only names, not {reprlib.repr(strays[0])}. Weights look like {{self: 2, past: 1}}"
+        )
+    for name, times in Counter(map(str, names)).items():
+        if times > 1:
+            raise InputError(f"{name!r} is listed {times} times: give it a weight instead, as in {{{name}: {times}}}")
+    return dict.fromkeys(map(str, names), 1.0)
+
+
+def _checked_opponents(weights: dict[str, float]) -> dict[str, float]:
+    if not any(weights.values()):
+        raise InputError("it needs at least one weight above zero")
+    for name, weight in weights.items():
+        mover, plus, _ = name.partition("+")
+        if weight and plus and tidy_name(mover) in (SELF, PAST) and not os.path.exists(name):
+            raise InputError(
+                f"{name!r}: {SELF} and {PAST} take no manners, since they are the learner's own network. "
+                "Manners can follow a named agent, a checkpoint or a run folder"
+            )
+    return weights
+
+
+def _checked_games(games: int) -> int:
+    count_pairs(games)
+    return games
 
 
 def _callback_entries(value: Any) -> Any:
     """One callback needs no list, and one without options needs no mapping."""
-    entries = _as_list(value or [])
+    entries = _as_list(value if read_as(Any, value) else [])
     entries = entries if isinstance(entries, list | tuple) else [entries]
     return [entry if isinstance(entry, Mapping | Settings) else {"name": entry} for entry in entries]
 
 
 Steps = Annotated[int, between(1, 10**12)]
+Opponents = Annotated[dict[str, Weight], BeforeValidator(_equal_weights), AfterValidator(_checked_opponents)]
 ImportPath = Annotated[str, BeforeValidator(checked_import_path)]
 
 
@@ -79,7 +111,7 @@ class PastSettings(Settings):
 
 class EvaluationSettings(Settings):
     every_steps: Steps = 500_000
-    games: Annotated[int, between(2, MAX_GAMES)] = 200
+    games: Annotated[int, between(2, MAX_GAMES), AfterValidator(_checked_games)] = 200
     against: Annotated[tuple[str, ...] | None, BeforeValidator(_as_list)] = None
 
 
@@ -101,7 +133,7 @@ class RunSettings(Settings):
     seat: Annotated[
         Literal["both", "player_0", "player_1"], AnyCase, BeforeValidator(lambda v: f"player_{v}" if is_whole(v) else v)
     ] = "both"
-    opponents: Annotated[dict[str, Weight], BeforeValidator(_equal_weights)] = Field(default={SELF: 1.0})
+    opponents: Opponents = Field(default={SELF: 1.0})
     network: NetworkSettings = NetworkSettings()
     start_from: str | None = None
     learner: LearnerSettings = LearnerSettings()
@@ -111,13 +143,25 @@ class RunSettings(Settings):
     evaluation: EvaluationSettings = EvaluationSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
 
+    # These two are checked as fields, so that a fault gets its line.
+
+    @field_validator("game_options", mode="before")
+    @classmethod
+    def _fit_options(cls, given: Any, info: ValidationInfo) -> Any:
+        if "game" in info.data and isinstance(given, Mapping):
+            GAMES[info.data["game"]].options_type.model_validate(given)
+        return given
+
+    @field_validator("network")
+    @classmethod
+    def _fit_network(cls, network: NetworkSettings, info: ValidationInfo) -> NetworkSettings:
+        if {"game", "game_options"} <= info.data.keys():
+            check_network(make_game(info.data["game"], info.data["game_options"]), network)
+        return network
+
     @model_validator(mode="after")
     def _check_as_a_whole(self) -> Self:
         game = self.make_game()
-        check_network(game, self.network)
-        count_pairs(self.evaluation.games)
-        if not any(self.opponents.values()):
-            raise InputError("opponents needs at least one weight above zero")
         if self.learner.num_envs * self.learner.rollout_steps * game.num_features * 4 > MAX_ROLLOUT_BYTES:
             raise InputError(f"learner.num_envs times learner.rollout_steps needs over {MAX_ROLLOUT_BYTES >> 30} GiB")
         return self

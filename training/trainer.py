@@ -7,12 +7,15 @@ from typing import Any
 
 from ..agents import checkpoints
 from ..core.errors import InputError
+from ..core.outputs import check_output_folder
 from ..core.signals import deferred_signals
 from . import run_folder
 from .callbacks import Callback
 from .config import Config, load_config
 from .config_v1 import as_trained
+from .number_range import check_range
 from .training_loop import Listener, TrainingLoop, reported_writes
+from .unread_settings import refuse_unread
 
 # Anything else would change what the saved state means.
 _CHANGEABLE_ON_RESUME = ("total_steps", "device", "threads", "evaluation", "checkpoints", "callbacks")
@@ -29,10 +32,15 @@ def train(
 ) -> Path:
     """Train from scratch, and return the run folder. `on_update` gets the config and each row of metrics."""
     name = Path(config).stem if isinstance(config, str | os.PathLike) else None
-    config = load_config(config.model_dump() if isinstance(config, Config) else config, overrides, trust_code)
+    source = config.model_dump() if isinstance(config, Config) else config
+    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    config = load_config(source, overrides, trust_code)
     config.check_new_run()
+    refuse_unread(source, overrides, [config], has_callbacks=bool(callbacks))
     folder = None if out is None else Path(os.path.expanduser(out))
-    if folder is not None:
+    if folder is None:
+        check_output_folder(run_folder.RUNS)
+    else:
         run_folder.check_unused(folder)
     # Built first, so that a mistake in the config leaves no folder behind.
     loop = TrainingLoop(config, trust_code, on_update, callbacks)
@@ -64,20 +72,42 @@ def resume(
         path = folder / run_folder.CONFIG
         stored = as_trained(load_config(path, trust_code=trust_code), path).as_stored()
         config = load_config(stored, overrides)
-        for key, value in config.as_stored().items():
-            if value != stored[key] and key not in _CHANGEABLE_ON_RESUME:
-                raise InputError(f"{key} cannot change on resuming. These can: {', '.join(_CHANGEABLE_ON_RESUME)}")
+        changed = [key for key, value in config.as_stored().items() if value != stored.get(key)]
+        if fixed := [key for key in changed if key not in _CHANGEABLE_ON_RESUME]:
+            raise InputError(f"{fixed[0]} cannot change on resuming. These can: {', '.join(_CHANGEABLE_ON_RESUME)}")
+        if changed:
+            config.check_storable()
+        if not (found := checkpoints.list_checkpoints(folder)):
+            check_range(stored)
         loop = TrainingLoop(config, trust_code, on_update, callbacks)
-        found = checkpoints.list_checkpoints(folder)
         try:
             if found:
                 loop.restore(found[-1])
         except InputError as error:
             way_out = f". To resume from {found[-2].name}, move {found[-1]} out of the run" if found[1:] else ""
             raise InputError(f"{error}{way_out}") from None
+        if changed and loop.learner.steps >= config.total_steps:
+            config = _changed_without_training(load_config(stored), config, loop.learner.steps)
         with deferred_signals() as signals:
             if config.as_stored() != stored:
                 with reported_writes("The run is as it was"):
                     run_folder.write_config(folder, config)
             loop.finish(folder, signals)
     return folder
+
+
+def _changed_without_training(stored: Config, wanted: Config, steps: int) -> Config:
+    """With no step left to take, only pruning can act. The rest must go on saying how the run was made."""
+    if wanted.total_steps != stored.total_steps:
+        raise InputError(
+            f"the run has already taken {steps:,} steps, so total_steps={wanted.total_steps} cannot act. "
+            "To extend it, give a larger total_steps"
+        )
+    pruned = stored.checkpoints.model_copy(update={"keep": wanted.checkpoints.keep})
+    result = stored.model_copy(update={"checkpoints": pruned})
+    for key in ("evaluation", "checkpoints", "callbacks"):
+        if wanted.as_stored()[key] != result.as_stored()[key]:
+            raise InputError(
+                f"the run is finished, so a change to {key} can act only with a total_steps above {steps:,}"
+            )
+    return result

@@ -15,9 +15,12 @@ def demo(
 ) -> None:
     """Train an agent for each game, and score both."""
     from ...core.files import fresh_path
+    from ...training.run_folder import check_unused
 
-    out = out or fresh_path("demo")
-    for game in ("das", "dubh_solus"):
+    out, games = (out or fresh_path("demo")).expanduser(), ("das", "dubh_solus")
+    for game in games:
+        check_unused(out / game)
+    for game in games:
         say("", f"Training on {game}")
         train(f"{game}_demo", out=out / game)
         evaluate([str(out / game)])

@@ -80,6 +80,7 @@ def test_another_encoding_is_refused():
 def test_input_at_the_limits_is_read():
     nested = "[" * MAX_NESTING + "]" * MAX_NESTING
     assert repr(parse_yaml(nested, "it")) == nested
+    assert repr(parse_yaml(f"[&a {nested[2:-2]}, [*a]]", "it")[1]) == nested[1:-1]
     assert parse_yaml("- 1\n" * (MAX_VALUES - 1), "it") == [1] * (MAX_VALUES - 1)
 
 
@@ -91,10 +92,14 @@ def test_input_at_the_limits_is_read():
         ("- 1\n" * 200_000, "line 20000: .* 20,000 values"),
         ("a: 1\nb: &b [*b]", "line 2: aliases"),
         ("- &0 [1, 1]\n" + "".join(f"- &{i + 1} [*{i}, *{i}]\n" for i in range(60)), "line 13: aliases"),
-        ("- &0 {}\n" + "".join(f"- &{i + 1} {{<<: [*{i}, *{i}]}}\n" for i in range(60)), "line 13: aliases"),
-        ("- &0 1\n" + "".join(f"- &{i + 1} {'[' * 18}*{i}{']' * 18}\n" for i in range(40)) + "- {*40: 1}", "key"),
+        ("- &0 {}\n" + "".join(f"- &{i + 1} {{<<: [*{i}, *{i}]}}\n" for i in range(60)), "line 11: aliases"),
+        (
+            "- &0 1\n" + "".join(f"- &{i + 1} {'[' * 18}*{i}{']' * 18}\n" for i in range(40)) + "- {*40: 1}",
+            "line 3: ali",
+        ),
+        ("- &0 " + "x" * 10_000 + "\n" + "- *0\n" * 100, "line 101: aliases .* 1,000,000 characters"),
     ],
-    ids=["deep", "very deep", "long", "cycle", "alias bomb", "merge bomb", "deep key"],
+    ids=["deep", "very deep", "long", "cycle", "alias bomb", "merge bomb", "deep aliases", "long aliases"],
 )
 def test_absurd_input_is_refused(text, message):
     with pytest.raises(InputError, match=message):

@@ -111,7 +111,7 @@ def test_the_case_of_an_opponents_name_changes_no_weight(tmp_path):
         ((CLEAN + "# café\n").encode("cp1252"), "Save it as UTF-8"),
         ("game: !!bool das", "malformed value"),
         ("game: !!timestamp das", "malformed value"),
-        ("game: das\n7: 1", "unknown key 7"),
+        ("game: das\n7: 1", "line 2: unknown key '7'"),
     ],
     ids=lambda value: repr(value[-24:]),
 )

@@ -21,7 +21,7 @@ City = Annotated[Literal["life", "blood", "gold", "tears"], AnyCase]
 
 
 class Entrant(Settings):
-    agent: Any
+    agent: str | object  # A name keeps its spelling, and a program may give any agent.
     name: Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)] | None = None
     count: Annotated[int, between(1, MAX_PLAYERS)] = 1
     city: City | None = None
@@ -55,9 +55,9 @@ class LeagueConfig(Settings):
 def load_league(
     source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str], trust_code: bool
 ) -> LeagueConfig:
+    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
     if isinstance(source, Mapping):
         return LeagueConfig.parse(with_overrides(source, overrides), "league config")
-    overrides = list(overrides)
     values = read_config(find_config(source, SHIPPED_LEAGUES), _FORMAT_VERSION, SHIPPED_LEAGUES)
     config = LeagueConfig.parse(with_overrides(values, overrides), os.fspath(source))
     if not trust_code:

@@ -5,6 +5,8 @@ The critic is first pretrained by TD(lambda) on quick games. Its ratings of move
 while it goes on learning from the policy's games.
 """
 
+import warnings
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -50,11 +52,17 @@ class ExpertIteration(Learner):
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
         expert, (policy_group, critic_group) = self.expert, self.optimiser.param_groups
         critic_group["lr"] = expert.critic_learning_rate.at(progress)
-        if progress < expert.drill_share:
+        # Extending a run lowers its progress, but never undoes a stage: Adam has moments for the policy once it learns.
+        is_distilling = any(parameter in self.optimiser.state for parameter in policy_group["params"])
+        if progress < expert.drill_share and not is_distilling:
             trajectories = play_pretraining_games(
                 self.game, self.critic.compiled(), expert.exploration, self._keys(random)
             )
-            return _ACTIONS_A_TURN * trajectories.best.size, {"value_loss": self._improve_critic(trajectories, random)}
+            steps = _ACTIONS_A_TURN * trajectories.best.size
+            if self.steps + steps >= self.config.total_steps:
+                advice = "raise total_steps, or lower expert.drill_share or learner.num_envs"
+                warnings.warn(f"the run ends in value pretraining, so its policy is untrained: {advice}", stacklevel=1)
+            return steps, {"value_loss": self._improve_critic(trajectories, random)}
         rate = self.config.learner.learning_rate.at((progress - expert.drill_share) / (1 - expert.drill_share))
         policy_group["lr"], before = rate, self.turns.actions_played
         trajectories, metrics = self._distil(random)

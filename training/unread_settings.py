@@ -1,0 +1,100 @@
+"""Settings that a new run would never read.
+
+One that was written for the run is refused. One that only came along, as in a stored config, gets a warning, unless
+its value is the default or a shipped config's.
+"""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from ..agents.network_base import BUILT_IN as BUILT_IN_NETWORKS
+from ..core.checks import tidy_name
+from ..core.config_files import SHIPPED, find_config, key_in, read_mapping, shipped_names
+from ..core.errors import InputError
+from ..core.unquoted import read_as
+from .algorithms import BUILT_IN, learner_type
+from .config import Config, read_without_code
+from .config_v1 import upgraded, with_upgraded_overrides
+from .settings import SELF
+
+_SECTIONS = ("ppo", "rnad", "expert")
+_SKIPPED = {
+    "sb3_maskable_ppo": ("ppo.magnet_rate",),
+    "expert_iteration": ("learner.gamma", "learner.value_weight", "learner.belief_weight"),
+}
+_ABSENT = object()
+
+
+class _Unread(NamedTuple):
+    reason: str
+    decided_by: str  # The key whose value leaves it unread.
+
+
+def refuse_unread(
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    overrides: Sequence[str],
+    configs: Sequence[Config],
+    has_callbacks: bool = False,
+) -> None:
+    """`configs` are all that are trained from `source` and `overrides`. It is enough that one reads a setting."""
+    unread = [dict(_unread(config, has_callbacks)) for config in configs]
+    stored, defaults = [config.as_stored() for config in configs], Config(game=configs[0].game).as_stored()
+    typed, written = with_upgraded_overrides({}, list(overrides)), _written_for_this_run(source)
+    for path, (reason, decided_by) in unread[0].items():
+        values = [value for each in stored if (value := _find(each, path)[1]) != _find(defaults, path)[1]]
+        if not values or not all(path in each for each in unread):
+            continue
+        key, value = _find(typed, path)
+        if value is _ABSENT and _find(typed, decided_by)[1] is _ABSENT:
+            key, value = _find(written, path)
+        if value is not _ABSENT:
+            place = f"{key.place}: " if getattr(key, "place", "") else ""
+            raise InputError(f"{place}{path} cannot act, since {reason}: remove it")
+        if values[0] not in [_find(each, path)[1] for each in _shipped()]:
+            warnings.warn(f"{path} has no effect on this run, since {reason}", stacklevel=3)
+
+
+def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]]:
+    if config.algorithm not in BUILT_IN:  # A user's learner may read anything.
+        return
+    if not config.network.belief_head:
+        yield "learner.belief_weight", _Unread("network.belief_head is off", "network.belief_head")
+    if config.network.name in BUILT_IN_NETWORKS:
+        yield "network.options", _Unread(f"the network {config.network.name} takes no options", "network.name")
+    faces_others = any(weight and tidy_name(name) != SELF for name, weight in config.opponents.items())
+    if not (faces_others or has_callbacks or config.callbacks):  # A callback may bring in other opponents.
+        alone = _Unread(f"the only opponent is {SELF}, so that the learner has both seats", "opponents")
+        yield "expert.respond", alone
+        if config.algorithm != "sb3_maskable_ppo":  # It learns in one seat even then.
+            yield "seat", alone
+    own, stored = learner_type(config.algorithm).section, config.as_stored()
+    of_others = [f"{section}.{key}" for section in _SECTIONS if section != own for key in stored[section]]
+    for path in (*of_others, *_SKIPPED.get(config.algorithm, ())):
+        yield path, _Unread(f"algorithm: {config.algorithm} does not read it", "algorithm")
+
+
+def _written_for_this_run(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[str, Any]:
+    """The source's own values, without those that it extends."""
+    if not isinstance(source, Mapping) and find_config(source).parent == SHIPPED:
+        return {}
+    values = upgraded(source if isinstance(source, Mapping) else read_mapping(find_config(source)))
+    # Version 1 allowed unread settings. A config with every learner's section is a stored one, or serves them all.
+    is_old = read_as(Any, values.get(key_in(values, "format_version"))) == 1
+    return {} if is_old or all(key_in(values, section) in values for section in _SECTIONS) else values
+
+
+def _find(values: Any, path: str) -> tuple[Any, Any]:
+    """The innermost key of a dotted path as `values` has it, and its value."""
+    for name in path.split("."):
+        if not isinstance(values, Mapping) or (key := key_in(values, name)) not in values:
+            return None, _ABSENT
+        values = values[key]
+    return key, values
+
+
+@cache
+def _shipped() -> list[dict[str, Any]]:
+    return [read_without_code(SHIPPED / f"{name}.yaml").as_stored() for name in shipped_names()]
