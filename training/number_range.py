@@ -17,7 +17,7 @@ def check_range(value: Any, path: str = "", largest: float = _LARGEST) -> None:
     largest = math.inf if path in _OF_ANY_SIZE else largest
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            check_range(inner, f"{path}.{key}" if path else key, largest)
+            check_range(inner, f"{path}.{key}" if path else str(key), largest)
     elif isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{path} must be a finite number, not {value}")
     elif isinstance(value, float) and abs(value) > largest:

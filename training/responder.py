@@ -28,7 +28,7 @@ from .config import Config, load_config
 from .learner import load_neural
 from .trainer import resume, train
 from .training_loop import Listener
-from .unread_settings import refuse_unread
+from .unread_settings import refuse_unread, unread_sections
 
 RESULT = "exploit.json"
 _FORMAT, _FORMAT_VERSION = "dasolus-exploit", 1
@@ -186,7 +186,9 @@ def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None
             run_folder.check_unused(folder / player)
             continue
         stored = load_config(folder / player / run_folder.CONFIG, trust_code=trust_code).as_stored()
-        if changed := [key for key, value in config.as_stored().items() if value != stored.get(key)]:
+        # The defaults of another learner may have changed since.
+        wanted = {key: value for key, value in config.as_stored().items() if key not in unread_sections(config)}
+        if changed := [key for key, value in wanted.items() if value != stored.get(key)]:
             raise InputError(f"{folder} holds responders with another {' and '.join(changed)}: choose another --out")
 
 

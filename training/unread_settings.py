@@ -16,7 +16,7 @@ from ..core.config_files import SHIPPED, find_config, key_in, read_mapping, ship
 from ..core.errors import InputError
 from ..core.unquoted import read_as
 from .algorithms import BUILT_IN, learner_type
-from .config import Config, read_without_code
+from .config import Config, load_config, read_without_code
 from .config_v1 import upgraded, with_upgraded_overrides
 from .settings import SELF
 
@@ -25,6 +25,7 @@ _SKIPPED = {
     "sb3_maskable_ppo": ("ppo.magnet_rate",),
     "expert_iteration": ("learner.gamma", "learner.value_weight", "learner.belief_weight"),
 }
+_RELEASED_DEFAULTS = {"rnad": {"advantage_limit": 100.0}}  # Runs of every learner have stored these.
 _ABSENT = object()
 
 
@@ -41,7 +42,7 @@ def refuse_unread(
 ) -> None:
     """`configs` are all that are trained from `source` and `overrides`. It is enough that one reads a setting."""
     unread = [dict(_unread(config, has_callbacks)) for config in configs]
-    stored, defaults = [config.as_stored() for config in configs], Config(game=configs[0].game).as_stored()
+    stored, defaults = [config.as_stored() for config in configs], load_config({"game": configs[0].game}).as_stored()
     typed, written = with_upgraded_overrides({}, list(overrides)), _written_for_this_run(source)
     for path, (reason, decided_by) in unread[0].items():
         values = [value for each in stored if (value := _find(each, path)[1]) != _find(defaults, path)[1]]
@@ -53,8 +54,14 @@ def refuse_unread(
         if value is not _ABSENT:
             place = f"{key.place}: " if getattr(key, "place", "") else ""
             raise InputError(f"{place}{path} cannot act, since {reason}: remove it")
-        if values[0] not in [_find(each, path)[1] for each in _shipped()]:
+        if values[0] not in [_find(each, path)[1] for each in (*_shipped(), _RELEASED_DEFAULTS)]:
             warnings.warn(f"{path} has no effect on this run, since {reason}", stacklevel=3)
+
+
+def unread_sections(config: Config) -> list[str]:
+    """Those of the other built-in learners."""
+    is_built_in = config.algorithm in BUILT_IN
+    return [section for section in _SECTIONS if is_built_in and section != learner_type(config.algorithm).section]
 
 
 def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]]:
@@ -70,8 +77,8 @@ def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]
         yield "expert.respond", alone
         if config.algorithm != "sb3_maskable_ppo":  # It learns in one seat even then.
             yield "seat", alone
-    own, stored = learner_type(config.algorithm).section, config.as_stored()
-    of_others = [f"{section}.{key}" for section in _SECTIONS if section != own for key in stored[section]]
+    stored = config.as_stored()
+    of_others = [f"{section}.{key}" for section in unread_sections(config) for key in stored[section]]
     for path in (*of_others, *_SKIPPED.get(config.algorithm, ())):
         yield path, _Unread(f"algorithm: {config.algorithm} does not read it", "algorithm")
 

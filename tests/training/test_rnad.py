@@ -90,4 +90,4 @@ def test_mistakes_are_named(tmp_path):
     with pytest.raises(InputError, match=r"rnad\.logit_limit"):
         load_config("das_rnad", ["rnad.logit_limit=0"])
     with pytest.raises(TrainingError, match="not finite"):
-        train("das_rnad", [*TINY, "ppo.value_weight=1e300"], tmp_path)
+        train("das_rnad", [*TINY, "ppo.value_weight=3e38"], tmp_path)

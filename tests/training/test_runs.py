@@ -110,7 +110,7 @@ def test_a_second_trainer_is_refused(tmp_path):
 @pytest.mark.parametrize("config", ["das", "das_sb3"])
 def test_a_loss_that_is_not_finite_stops_the_run(config, tmp_path):
     with pytest.raises(TrainingError, match="not finite"):
-        train(config, [*TINY, "ppo.value_weight=3e38"], tmp_path)
+        train(config, [*TINY, "ppo.value_weight=3e38", "ppo.minibatch_size=2"], tmp_path)
     assert not checkpoints(tmp_path)
 
 

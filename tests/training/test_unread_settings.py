@@ -79,6 +79,17 @@ def test_a_setting_that_only_came_along_gets_a_warning(write):
     resume(run, ["total_steps=300"])
 
 
+def test_responders_go_on_whatever_another_learners_section_holds():
+    def run():
+        return exploit("xen", SHORT, "out", games=2, game_options={"patrons": False})
+
+    first = run()
+    path = first.seats[0].run / "config.yaml"
+    stored = yaml.safe_load(path.read_text())
+    path.write_text(yaml.safe_dump(stored | {"rnad": {"advantage_limit": 7}}))
+    assert run().as_json() == first.as_json()
+
+
 def test_a_seat_acts_once_a_callback_brings_an_opponent():
     class Challenger(Callback):
         def on_start(self, run):
