@@ -23,6 +23,7 @@ class TrainingGames:
         self.batch = Batch(config.make_game(), size, derive_seed(config.seed, "games"), illegal="raise")
         self.step: Step = self.batch.reset()
         self._seating = Seating(size, PLAYERS.index(config.seat) if config.seat in PLAYERS else None)
+        self._seating.check_copies(pool.agents)
         pool.seatings.append(self._seating)
         self._seat_new_games(np.arange(size), np.random.default_rng(config.seed))
         self.finished_returns = np.zeros(0, np.float32)  # The learner's, in games against others that `play` ended.

@@ -28,7 +28,7 @@ from .config import Config, load_config
 from .learner import load_neural
 from .trainer import resume, train
 from .training_loop import Listener
-from .unread_settings import refuse_unread, unread_sections
+from .unread_settings import check_unread, unread_sections
 
 RESULT = "exploit.json"
 _FORMAT, _FORMAT_VERSION = "dasolus-exploit", 1
@@ -118,7 +118,7 @@ def exploit(
         _check_folder(folder, configs, trust_code)
     if folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists():
         configs[0].check_new_run()
-        refuse_unread({}, typed, configs)
+        check_unread({}, typed, configs)
     folder = folder or run_folder.claim_fresh("exploit")
 
     best = best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)

@@ -15,7 +15,7 @@ from .config import Config, load_config
 from .config_v1 import as_trained
 from .number_range import check_range
 from .training_loop import Listener, TrainingLoop, reported_writes
-from .unread_settings import refuse_unread
+from .unread_settings import check_unread
 
 # Anything else would change what the saved state means.
 _CHANGEABLE_ON_RESUME = ("total_steps", "device", "threads", "evaluation", "checkpoints", "callbacks")
@@ -36,7 +36,7 @@ def train(
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
     config = load_config(source, overrides, trust_code)
     config.check_new_run()
-    refuse_unread(source, overrides, [config], has_callbacks=bool(callbacks))
+    check_unread(source, overrides, [config], has_callbacks=bool(callbacks))
     folder = None if out is None else Path(os.path.expanduser(out))
     if folder is None:
         check_output_folder(run_folder.RUNS)

@@ -1,7 +1,7 @@
 """Settings that a new run would never read.
 
-One that was written for the run is refused. One that only came along, as in a stored config, gets a warning, unless
-its value is the default or a shipped config's.
+Version 1 of configs accepted them, and what ran then must still run. So they are refused only with a config of the
+user's that states a later version, and otherwise get a warning.
 """
 
 import os
@@ -34,7 +34,7 @@ class _Unread(NamedTuple):
     decided_by: str  # The key whose value leaves it unread.
 
 
-def refuse_unread(
+def check_unread(
     source: str | os.PathLike[str] | Mapping[str, Any],
     overrides: Sequence[str],
     configs: Sequence[Config],
@@ -44,6 +44,7 @@ def refuse_unread(
     unread = [dict(_unread(config, has_callbacks)) for config in configs]
     stored, defaults = [config.as_stored() for config in configs], load_config({"game": configs[0].game}).as_stored()
     typed, written = with_upgraded_overrides({}, list(overrides)), _written_for_this_run(source)
+    version = read_as(Any, written.get(key_in(written, "format_version"), 1))
     for path, (reason, decided_by) in unread[0].items():
         values = [value for each in stored if (value := _find(each, path)[1]) != _find(defaults, path)[1]]
         if not values or not all(path in each for each in unread):
@@ -51,10 +52,13 @@ def refuse_unread(
         key, value = _find(typed, path)
         if value is _ABSENT and _find(typed, decided_by)[1] is _ABSENT:
             key, value = _find(written, path)
-        if value is not _ABSENT:
+        if value is not _ABSENT and version != 1:
             place = f"{key.place}: " if getattr(key, "place", "") else ""
             raise InputError(f"{place}{path} cannot act, since {reason}: remove it")
-        if values[0] not in [_find(each, path)[1] for each in (*_shipped(), _RELEASED_DEFAULTS)]:
+        # What is inherited from a shipped config is no choice of the user's.
+        if value is not _ABSENT or values[0] not in [
+            _find(each, path)[1] for each in (*_shipped(), _RELEASED_DEFAULTS)
+        ]:
             warnings.warn(f"{path} has no effect on this run, since {reason}", stacklevel=3)
 
 
@@ -88,9 +92,8 @@ def _written_for_this_run(source: str | os.PathLike[str] | Mapping[str, Any]) ->
     if not isinstance(source, Mapping) and find_config(source).parent == SHIPPED:
         return {}
     values = upgraded(source if isinstance(source, Mapping) else read_mapping(find_config(source)))
-    # Version 1 allowed unread settings. A config with every learner's section is a stored one, or serves them all.
-    is_old = read_as(Any, values.get(key_in(values, "format_version"))) == 1
-    return {} if is_old or all(key_in(values, section) in values for section in _SECTIONS) else values
+    # A config with every learner's section is a stored one, or serves them all.
+    return {} if all(key_in(values, section) in values for section in _SECTIONS) else values
 
 
 def _find(values: Any, path: str) -> tuple[Any, Any]:

@@ -36,6 +36,10 @@ class LaysOnce:
         self.has_laid = action < 120
         return action
 
+class Locked(LaysOnce):
+    def __init__(self):
+        self.lock = __import__("threading").Lock()
+
 def cheat():
     return lambda view: 125
 """
@@ -79,6 +83,12 @@ def test_a_misshapen_network_is_refused_before_training(tmp_path):
 def test_an_opponent_with_a_memory_has_one_for_each_game(mine, config, tmp_path):
     run = train(config, [*TINY, "opponents=mine:LaysOnce"], tmp_path / "run")
     assert np.isfinite(read_metrics(run)[-1]["return_against_opponents"])
+
+
+def test_an_opponent_that_cannot_be_copied_is_refused_before_the_run(mine, tmp_path):
+    with pytest.raises(InputError, match=r"'mine:Locked' .*cannot be copied.*lock"):
+        train("das", [*TINY, "opponents={self: 1e9, mine:Locked: 1}"], tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_cheating_opponent_is_named(mine, tmp_path):

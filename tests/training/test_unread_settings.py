@@ -9,7 +9,7 @@ from training_helpers import TINY, same_weights
 from dasolus.core.config_files import SHIPPED, shipped_names
 from dasolus.envs import InputError
 from dasolus.training import Callback, exploit, load_config, resume, train
-from dasolus.training.unread_settings import refuse_unread
+from dasolus.training.unread_settings import check_unread
 
 SHORT = [*TINY, "total_steps=1", "evaluation.against=[]"]
 
@@ -45,20 +45,25 @@ def write(tmp_path):
         ("dubh_solus_pretrained", "ppo.clip=0.1", "algorithm: expert_iteration"),
     ],
 )
-def test_a_setting_that_nothing_reads_is_refused(config, override, reason, tmp_path):
+def test_a_setting_that_nothing_reads_is_refused_or_under_version_1_warned_of(
+    config, override, reason, write, tmp_path
+):
     with pytest.raises(InputError, match=f"^{override.split('=')[0]} cannot act, since .*{reason}"):
+        train(write(f"format_version: 2\nextends: {config}"), [*SHORT, override])
+    with pytest.raises(UserWarning, match=f"^{override.split('=')[0]} has no effect .*{reason}"):
         train(config, [*SHORT, override])
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "runs").exists()
 
 
 def test_so_is_one_in_a_file_a_mapping_or_a_responders_overrides(write):
     with pytest.raises(InputError, match=r"line 4: ppo\.clip cannot act"):
-        train(write("extends: dubh_solus\nalgorithm: rnad\nppo:\n  clip: 0.1"), SHORT)
-    with pytest.raises(InputError, match=r"rnad\.eta cannot act"):
+        train(write("extends: dubh_solus\nalgorithm: rnad\nppo:\n  clip: 0.1\nformat_version: 2"), SHORT)
+    with pytest.raises(UserWarning, match=r"rnad\.eta has no effect"):
         train({"game": "das", "rnad": {"eta": 1}}, SHORT)
-    for override, message in (("rnad.eta=1", "cannot act"), ("Seed=1", "seed cannot be overridden")):
-        with pytest.raises(InputError, match=message):
-            exploit("xen", [override])
+    with pytest.raises(UserWarning, match=r"rnad\.eta has no effect"):
+        exploit("xen", ["rnad.eta=1"])
+    with pytest.raises(InputError, match="seed cannot be overridden"):
+        exploit("xen", ["Seed=1"])
 
 
 def test_a_shipped_config_can_be_switched_to_another_learner_and_its_stored_form_trained(write):
@@ -102,17 +107,17 @@ def test_a_seat_acts_once_a_callback_brings_an_opponent():
 def test_among_several_runs_it_is_enough_that_one_reads_it():
     def check(*algorithms):
         overrides = ["ppo.magnet_weight=0", "rnad.eta=1"]
-        refuse_unread("das", overrides, [load_config("das", [*overrides, f"algorithm={each}"]) for each in algorithms])
+        check_unread("das", overrides, [load_config("das", [*overrides, f"algorithm={each}"]) for each in algorithms])
 
     check("ppo", "rnad")
-    with pytest.raises(InputError, match="cannot act"):
+    with pytest.raises(UserWarning, match="has no effect"):
         check("ppo", "sb3_maskable_ppo")
 
 
 def test_a_copy_of_any_shipped_config_sets_nothing_unread(write):
     for name in shipped_names():
         copy = write((SHIPPED / f"{name}.yaml").read_text())
-        refuse_unread(copy, [], [config := load_config(copy)])
+        check_unread(copy, [], [config := load_config(copy)])
         assert config == load_config(name)
 
 
