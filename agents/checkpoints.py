@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
 import safetensors.torch
@@ -18,6 +18,7 @@ from ..envs.catalogue import GAMES, make_game
 from ..envs.game import lookup_name
 from .networks import NetworkSettings, build_network
 from .neural import NeuralAgent
+from .sb3_files import zip_members
 
 DESCRIPTION, WEIGHTS, TRAINING_STATE = "checkpoint.json", "weights.safetensors", "training.safetensors"
 CHECKPOINTS, RUN_DESCRIPTION, RUN_CONFIG = "checkpoints", "run.json", "config.yaml"  # Within a run folder.
@@ -52,10 +53,25 @@ def find_checkpoint(path: Path) -> Path:
         return path.parent
     if (path / DESCRIPTION).exists():
         return path
+    if (members := zip_members(path)) is not None:
+        raise InputError(f"{path} is {_describe_zip(members)}")
     found = list_checkpoints(path.parent if path.name == CHECKPOINTS else path) if path.is_dir() else []
     if not found:
         raise InputError(f"{path} is neither a checkpoint (a folder with {DESCRIPTION}) nor a run folder that has one")
     return found[-1]
+
+
+def _describe_zip(members: list[str]) -> str:
+    names = {PureWindowsPath(member).name for member in members}  # It splits at either kind of slash.
+    if RUN_DESCRIPTION in names or DESCRIPTION in names:
+        kind = "run folder" if RUN_DESCRIPTION in names else "checkpoint"
+        return f"a zipped {kind}: unzip it, and give the folder"
+    if "data.pkl" in names:
+        return (
+            "a file of torch.save, which does not say what it is for. If it is a Stable-Baselines3 policy, read it "
+            "with its class's load and give the object, or save the whole model"
+        )
+    return "a zip file, but neither a Stable-Baselines3 model nor a zipped checkpoint. If it holds one, unzip it"
 
 
 def tensor_bytes(tensors: Mapping[str, Tensor]) -> bytes:

@@ -10,10 +10,14 @@ from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.user_code import import_object, is_import_path
 from .loading import is_named, split_manners
+from .sb3_files import POLICY, is_saved_model, read_member, statistics_beside, with_zip_suffix
 
 
 def digest_of(agent: str | os.PathLike[str]) -> str:
-    """The same for a copy of a run or a model. It changes with the weights, or with the source file of a factory."""
+    """The same for a copy of a run or a model.
+
+    It changes with the weights, with the statistics beside an SB3 model, or with the source file of a factory.
+    """
     mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
     content = os.fsencode(mover)
     # What cannot be read here is left for `load` to refuse.
@@ -22,8 +26,9 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
             content = tidy_name(mover).encode()
         elif is_import_path(mover):
             content += Path(inspect.getfile(import_object(mover))).read_bytes()
-        elif mover.lower().endswith(".zip"):
-            content = Path(mover).read_bytes()
+        elif is_saved_model(model := with_zip_suffix(mover)):
+            statistics = statistics_beside(model)
+            content = read_member(model, POLICY) + (statistics.read_bytes() if statistics else b"")
         else:
             from .checkpoints import WEIGHTS, find_checkpoint  # Only neural agents pay for importing torch.
 

@@ -15,11 +15,13 @@ from .das.roster import ROSTER as DAS_ROSTER
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.roster import ROSTER as DUBH_SOLUS_ROSTER
 from .pretrained import PRETRAINED
+from .sb3_files import is_saved_model, with_zip_suffix
 from .user_agents import call_factory, wrap
 
 # By each game's `lookup_name`. A game without an entry has only `random`.
 ROSTERS = {"das": DAS_ROSTER | PRETRAINED["das"], "dubh_solus": DUBH_SOLUS_ROSTER | PRETRAINED["dubh_solus"]}
 _DEFAULT_OPPONENTS = {"das": ("random", "conservative"), "dubh_solus": ("random", "greedy")}
+_SB3_KEYWORDS = ("argmax", "vec_normalize", "preprocess")
 
 
 class AmbiguousAgentError(InputError):
@@ -35,7 +37,7 @@ def load(
     trust_code: bool = False,
     **settings: Any,
 ) -> Agent:
-    """Make an agent from a name, a checkpoint, a run folder, `package.module:factory` or the user's own object.
+    """Make an agent from a name, a checkpoint, a run folder, an SB3 model, `package.module:factory` or an object.
 
     `game` may be left out where the agent settles it. In Dubh Solus any of these can be followed by manners,
     as in `search+bluffer`, or take them as `answers=`, `listens=` and `asks=`. Other keywords are the agent's.
@@ -81,7 +83,7 @@ def is_named(text: str) -> bool:
 def split_manners(text: str) -> tuple[str, list[str]]:
     """`search+bluffer` as its mover and its manners. A path may hold a plus sign of its own."""
     manners: list[str] = []
-    while "+" in text and not os.path.exists(text):
+    while "+" in text and not os.path.exists(with_zip_suffix(text)):
         text, manner = text.rsplit("+", 1)
         manners.insert(0, manner)
     known = [manner for group in MANNERS.values() for manner in group]
@@ -107,12 +109,13 @@ def _load_mover(
         if is_import_path(agent):
             offered = {"game": game, "seed": seed, "game_options": dict(options or {})}
             return _adopt(call_factory(agent, offered, settings), game, seed, options)
-        if not os.path.exists(agent) and os.sep not in agent:
+        if not os.path.exists(with_zip_suffix(agent)) and os.sep not in agent:
             names = dict.fromkeys(name for roster in _rosters(game).values() for name in roster)
             raise InputError(f"{unknown('agent', agent, names)}, or the path of a checkpoint or run folder")
     if isinstance(agent, str | os.PathLike):
-        _check_keywords("a checkpoint", settings, ("argmax",))
-        return _load_file(Path(agent), game, seed, options, trust_code, **settings)
+        return _load_file(with_zip_suffix(agent), game, seed, options, trust_code, settings)
+    if _is_sb3_object(agent):
+        return _load_sb3(agent, game, seed, options, trust_code, settings)
     _check_keywords("an agent object", settings, ())
     return _adopt(agent, game, seed, options)
 
@@ -123,25 +126,44 @@ def _load_file(
     seed: int | None,
     options: Mapping[str, Any] | None,
     trust_code: bool,
-    argmax: bool = False,
+    settings: dict[str, Any],
 ) -> Agent:
     if not os.path.exists(path):
         raise InputError(f"there is no checkpoint or run folder at {path}")
-    is_zip = path.is_file() and path.suffix.lower() == ".zip"
-    if is_zip and not trust_code:
-        raise InputError(f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {CONSENT}")
-    # Only neural agents pay for importing torch.
-    from .checkpoints import load_agent
-    from .sb3_zip import load_zip
+    if is_saved_model(path):
+        if not trust_code:
+            raise InputError(f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {CONSENT}")
+        return _load_sb3(path, game, seed, options, trust_code, settings)
+    _check_keywords("a checkpoint", settings, ("argmax",))
+    from .checkpoints import load_agent  # Only neural agents pay for importing torch.
 
-    return (
-        load_zip(path, game, seed, options, argmax)
-        if is_zip
-        else load_agent(path, game, seed, options, trust_code, argmax)
-    )
+    return load_agent(path, game, seed, options, trust_code, **settings)
+
+
+def _is_sb3_object(agent: Any) -> bool:
+    """A model or a policy, told without importing SB3. A user's subclass with our methods is their own agent."""
+    bases = {kind.__name__ for kind in type(agent).__mro__ if kind.__module__.startswith("stable_baselines3.")}
+    is_sb3 = bool(bases & {"BaseAlgorithm", "BasePolicy"})
+    return is_sb3 and not hasattr(agent, "act") and not hasattr(agent, "probabilities")
+
+
+def _load_sb3(
+    model: Any,
+    game: str | None,
+    seed: int | None,
+    options: Mapping[str, Any] | None,
+    trust_code: bool,
+    settings: dict[str, Any],
+) -> Agent:
+    _check_keywords("a Stable-Baselines3 model", settings, _SB3_KEYWORDS)
+    from .sb3_agents import load_model  # It imports torch.
+
+    return load_model(model, game, seed, options, trust_code, **settings)
 
 
 def _adopt(agent: Any, game: str | None, seed: int | None, options: Mapping[str, Any] | None) -> Agent:
+    if _is_sb3_object(agent):  # From a factory.
+        return _load_sb3(agent, game, seed, options, False, {})
     if not isinstance(agent, Agent):
         if game is None:
             raise InputError("your own agent needs its game to be named: das or dubh_solus")
