@@ -51,7 +51,7 @@ class SB3Learner(Learner):
             NetworkPolicy,
             self.env if potential is None else ShapedRewards(self.env, potential, shared.gamma),
             n_steps=shared.rollout_steps,
-            batch_size=shared.minibatch_size,
+            batch_size=self._minibatch_size(),
             n_epochs=shared.epochs,
             gamma=shared.gamma,
             gae_lambda=shared.gae_lambda,
@@ -72,6 +72,14 @@ class SB3Learner(Learner):
         if config.network.belief_head or config.network.blank:
             raise InputError("network.belief_head and network.blank need algorithm: ppo or rnad")
         super().check_config(config)
+
+    def _minibatch_size(self) -> int:
+        """MaskablePPO normalises even a last minibatch of one, whose standard deviation is NaN, so none is left."""
+        shared = self.config.learner
+        size = shared.minibatch_size
+        while self.ppo.normalise_advantages and shared.num_envs * shared.rollout_steps % size == 1:
+            size += 1
+        return size
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
         model, games, pool = self.model, self.env.games, self.pool
