@@ -38,6 +38,7 @@ ENTRANTS = {
     "ppo": Entrant("Plain PPO", "das", (*_PLAIN, "learner.average_rate=0.025")),
     "magnet": Entrant("PPO with the magnet", "das", ("learner.average_rate=0.025",)),
     "rnad": Entrant("R-NaD", "das_rnad"),
+    "rnad_100": Entrant("R-NaD, clipped at 100", "das_rnad", ("rnad.advantage_limit=100",)),
     "sb3": Entrant("SB3", "das", (*_PLAIN, *_SB3, "learner.average_rate=0.12"), SB3_STEPS, 250_000),
 }
 
@@ -63,7 +64,7 @@ def measure(key: str, out: Path) -> Curve:
 def plot(curves: dict[str, Curve], path: Path) -> None:
     figure = Figure(figsize=(7.5, 4.2), dpi=120, layout="constrained")
     axes, uniform = figure.subplots(), exploitability("random")
-    for (name, curve), marker in zip(curves.items(), "os^D", strict=True):
+    for (name, curve), marker in zip(curves.items(), "os^vD", strict=True):
         means, lows, highs = np.transpose(list(curve.values()))
         (line,) = axes.plot(list(curve), means, marker=marker, markersize=3.5, label=name, clip_on=False)
         axes.fill_between(list(curve), lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)

@@ -55,7 +55,8 @@ RUNS = {
     "ppo_das_match": ("das_match_blank", "opponents=self,past,faa,xen"),
     "ppo_dubh_solus": ("dubh_solus_belief", _FIVE_TURNS, "network.depth=2"),
     "ppo_one_seat": ("dubh_solus", _FIVE_TURNS, "seat=1", "opponents=greedy,past"),
-    "rnad_das": ("das_rnad", "rnad.replace_every_steps=500"),
+    # Recorded with a clip of 100, which runs stored by that release still have.
+    "rnad_das": ("das_rnad", "rnad.replace_every_steps=500", "rnad.advantage_limit=100"),
     "rnad_dubh_solus": ("dubh_solus_rnad", _FIVE_TURNS, "rnad.replace_every_steps=500", "opponents=self,random"),
     "sb3_das": ("das_sb3", "opponents=self,past,xen"),
     "sb3_dubh_solus": ("dubh_solus_sb3", _FIVE_TURNS),

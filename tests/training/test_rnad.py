@@ -84,6 +84,18 @@ def test_logits_follow_their_advantages_however_unlikely_but_stop_at_the_limit()
     assert moves([1.0, -1.0, 0.0, 7.0]) == [0, 0, 0, 0]
 
 
+def test_by_default_the_layouts_of_uniform_play_are_not_clipped(tmp_path):
+    """Each has a probability of 1/120, so a clip of 100 would cut nearly every win and loss short."""
+    settings = [*TINY, "total_steps=1", "evaluation.against=[]", "learner.epochs=1"]
+    shipped, tight = (
+        read_metrics(train("das_rnad", [*settings, *extra], tmp_path / name))[-1]["clip_fraction"]
+        for name, extra in (("shipped", []), ("tight", ["rnad.advantage_limit=100"]))
+    )
+    assert shipped == 0 and tight > 0.5
+    for config in ("das_rnad", {"game": "das", "algorithm": "rnad"}):
+        assert load_config(config).rnad.advantage_limit == 10_000
+
+
 def test_mistakes_are_named(tmp_path):
     with pytest.raises(InputError, match="For rnad, set it to 0"):
         load_config("das", ["algorithm=rnad"])

@@ -30,7 +30,7 @@ class RNaDSettings(Settings):
     replace_every_steps: Steps = 200_000  # How often the target network becomes the regularisation policy.
     target_rate: Annotated[Real, Field(gt=0, le=1)] = 0.3  # How far the target network moves in an update.
     logit_limit: Annotated[Real, Field(gt=0)] = 4.0  # NeuRD's threshold on centred logits.
-    advantage_limit: Annotated[Real, Field(gt=0)] = 100.0  # The clip on importance-weighted advantages.
+    advantage_limit: Annotated[Real, Field(gt=0)] = 10_000.0  # The clip on importance-weighted advantages.
 
 
 class RNaD(OnPolicyLearner):
@@ -85,27 +85,29 @@ class RNaD(OnPolicyLearner):
     def loss(self, rollout: Rollout, batch: Minibatch, progress: float) -> Loss:
         rnad, log_probs = self.rnad, batch.log_probs.detach()
         probs, log_ratios = log_probs.exp(), log_probs - self._reg_log_probs[batch.unique]
-        action_values = self._sampled_values(batch) - rnad.eta * log_ratios
+        weighted = batch.advantages / batch.old_log_probs.exp()
+        clipped = weighted.clamp(-rnad.advantage_limit, rnad.advantage_limit)
+        action_values = _mean_by_action(batch, clipped) - rnad.eta * log_ratios
         advantages = action_values - (probs * action_values).sum(dim=1, keepdim=True)
         parts = {
             "policy_loss": neurd_losses(batch.outputs.logits, batch.masks, advantages, rnad.logit_limit) @ batch.share,
             "value_loss": value_loss(rollout, batch),
             "entropy": -(probs * log_probs).sum(dim=1) @ batch.share,
             "anchor_kl": (probs * log_ratios).sum(dim=1) @ batch.share,
+            "clip_fraction": (clipped != weighted).float().mean(),
         }
         return parts["policy_loss"] + self.config.learner.value_weight * parts["value_loss"], parts
-
-    def _sampled_values(self, batch: Minibatch) -> Tensor:
-        """[unique observation, action]: the mean of the played actions' importance-weighted advantages."""
-        limit = self.rnad.advantage_limit
-        weighted = (batch.advantages / batch.old_log_probs.exp()).clamp(-limit, limit)
-        sums = torch.zeros_like(batch.log_probs)
-        sums.view(-1).index_add_(0, batch.inverse * sums.shape[1] + batch.actions, weighted)
-        return sums / (batch.share * len(batch.rows))[:, None]
 
     def _log_probs(self, network: nn.Module, rollout: Rollout) -> Tensor:
         parts = rollout.features.split(self.config.learner.minibatch_size)
         return masked_log_softmax(torch.cat([network(features)[0] for features in parts]), rollout.masks)
+
+
+def _mean_by_action(batch: Minibatch, values: Tensor) -> Tensor:
+    """[unique observation, action]: a mean over its decisions, each of which counts as 0 for the actions not played."""
+    sums = torch.zeros_like(batch.log_probs)
+    sums.view(-1).index_add_(0, batch.inverse * sums.shape[1] + batch.actions, values)
+    return sums / (batch.share * len(batch.rows))[:, None]
 
 
 def with_kl_penalties(timeline: Timeline, penalties: Array) -> Timeline:
@@ -118,7 +120,7 @@ def with_kl_penalties(timeline: Timeline, penalties: Array) -> Timeline:
 
 
 def neurd_losses(logits: Tensor, masks: Tensor, advantages: Tensor, limit: float) -> Tensor:
-    """Each legal logit moves with its advantage, however unlikely the action, but not further out than the limit."""
+    """Each legal logit moves with its advantage, unscaled by its probability, but not further out than the limit."""
     centred = logits - (logits * masks).sum(dim=1, keepdim=True) / masks.sum(dim=1, keepdim=True)
     free = masks & torch.where(advantages > 0, centred < limit, centred > -limit)
     return -(centred * advantages * free).sum(dim=1)
