@@ -82,6 +82,12 @@ def connected(where: bool | str) -> Iterator[None]:
             signal.signal(signal.SIGTERM, previous)
 
 
+def is_own_instance() -> bool:
+    """Whether this process started the Ray that it uses, which then gains no further nodes."""
+    node = ray._private.worker._global_node
+    return node is not None and bool(node.is_head())
+
+
 @contextmanager
 def _cluster(where: object) -> Iterator[None]:
     found = _ADDRESS.fullmatch(where) if isinstance(where, str) else None

@@ -1,6 +1,7 @@
 """Running jobs on Ray. Each travels with copies of its arguments, so workers need not share the driver's disk."""
 
 import os
+import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from .errors import AgentError, InputError, TrainingError
-from .ray_instance import ClusterError, connected, ray
+from .ray_instance import ClusterError, connected, is_own_instance, ray
 from .torch_threads import torch_threads
 
 ATTEMPTS = 4
@@ -19,10 +20,10 @@ _OUR_ERRORS = (InputError, AgentError, TrainingError, OSError)
 _WORKER_LOST = (
     ray.exceptions.WorkerCrashedError,
     ray.exceptions.NodeDiedError,
+    ray.exceptions.ObjectLostError,
     ray.exceptions.OutOfMemoryError,
     ray.exceptions.TaskCancelledError,
 )
-_LOST_TOO_OFTEN = f"the Ray worker died in each of {ATTEMPTS} attempts at one job"
 
 Result = TypeVar("Result")
 Key = TypeVar("Key", bound=Hashable)
@@ -31,29 +32,48 @@ Key = TypeVar("Key", bound=Hashable)
 class LongJob(NamedTuple):
     work: Callable[[Callable[[Any], None]], None]  # It is given a function that sends a message to the driver.
     cpus: int = 1
-    gpu: bool = False
+    wants_gpu: bool = False  # It takes one if the cluster has any.
+    needs_gpu: bool = False  # It waits for one.
+
+
+class JobError(Exception):
+    """Raised on the driver, it fails the job that is being prepared or heard, and no other."""
 
 
 class RayWorkers:
+    """Ray's own retries are off, since with any at all it repeats a job that it killed for memory without limit."""
+
     def __init__(self) -> None:
         self._remote_call, self._remote_report = _remote(_call), _remote(_call_reporting)
+        # A process that has used a GPU stays on that card, and keeps its memory. `.options` cannot set this.
+        self._remote_report_once = _remote(_call_reporting, max_calls=1)
         self._stamp = version("dasolus"), os.getcwd()
+        self._cpus = int(ray.cluster_resources().get("CPU", 0))
         # Enough to keep every core busy, without holding a copy of every job's arguments.
-        self._at_once = max(4 * int(ray.cluster_resources().get("CPU", 0)), 32)
+        self._at_once = max(4 * self._cpus, 32)
 
     def run(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        task = self._remote_call.options(max_retries=ATTEMPTS - 1)
-        submitted = (task.remote(_pack(job), *self._stamp) for job in jobs)
-        pending: deque[Any] = deque()
+        unsent, pending = map(_pack, jobs), dict[Any, bytes]()
+
+        def send(count: int) -> None:
+            for job in islice(unsent, count):
+                pending[self._remote_call.remote(job, *self._stamp)] = job
+
         with _cancelling(pending):
-            pending.extend(islice(submitted, self._at_once))
+            send(self._at_once)
             while pending:
-                try:
-                    result = _result(pending[0])
-                except _WORKER_LOST as error:
-                    raise ClusterError(_LOST_TOO_OFTEN) from error
-                pending.popleft()
-                pending.extend(islice(submitted, 1))
+                task, job = next(iter(pending.items()))
+                for attempt in range(1, ATTEMPTS + 1):
+                    try:
+                        result = _result(task)
+                        break
+                    except _WORKER_LOST as error:
+                        if attempt == ATTEMPTS:
+                            raise _lost_too_often(error) from error
+                        del pending[task]
+                        pending[task := self._remote_call.remote(job, *self._stamp)] = job
+                del pending[task]
+                send(1)
                 yield result
 
     def follow(
@@ -65,35 +85,53 @@ class RayWorkers:
         """
         waiting, attempts, errors = deque(keys), Counter[Key](), dict[Key, Exception]()
         running: dict[Any, Key] = {}
+        # Ray need not kill the job that took the memory. So those killed wait for the rest, and then run fewer at once.
+        short_of_memory: list[Key] = []
+        at_once = self._at_once
         # The head node is the one that the cluster cannot lose.
         mailbox = _remote_mailbox().options(num_cpus=0, resources={"node:__internal_head__": 0.001}).remote()
         with _cancelling(running):
-            while waiting or running:
-                while waiting and len(running) < self._at_once:
-                    key = waiting.popleft()
-                    running[self._start(prepare(key), key, mailbox)] = key
-                    attempts[key] += 1
+            while waiting or running or short_of_memory:
+                if not waiting and not running:
+                    is_last = max(attempts[key] for key in short_of_memory) == ATTEMPTS - 1
+                    at_once = 1 if is_last else max(min(at_once, self._cpus) // 2, 1)
+                    waiting, short_of_memory = deque(short_of_memory), []
+                while waiting and len(running) < at_once:
+                    attempts[key := waiting.popleft()] += 1
+                    try:
+                        running[self._start(prepare(key), key, mailbox)] = key
+                    except JobError as error:
+                        errors[key] = error
                 ended, _ = ray.wait(list(running), timeout=_POLL_SECONDS)
                 for key, message in _result(mailbox.take.remote()):
-                    on_message(key, message)
+                    try:
+                        if key not in errors:
+                            on_message(key, message)
+                    except JobError as error:
+                        errors[key] = error
+                        _cancel([task for task in running if running[task] == key])
                 for task in ended:
-                    key = running.pop(task)
+                    if (key := running.pop(task)) in errors:
+                        continue
                     try:
                         _result(task)
-                    except _WORKER_LOST:
-                        if attempts[key] < ATTEMPTS:
-                            waiting.appendleft(key)
+                    except _WORKER_LOST as error:
+                        if attempts[key] == ATTEMPTS:
+                            errors[key] = _lost_too_often(error)
+                        elif isinstance(error, ray.exceptions.OutOfMemoryError):
+                            short_of_memory.append(key)
                         else:
-                            errors[key] = ClusterError(_LOST_TOO_OFTEN)
+                            waiting.appendleft(key)
+                    except ray.exceptions.RayTaskError as error:
+                        errors[key] = ClusterError(f"{type(error.cause).__name__}: {error.cause}")
                     except _OUR_ERRORS as error:
                         errors[key] = error
         return errors
 
     def _start(self, job: LongJob, key: Hashable, mailbox: Any) -> Any:
-        # A job that asks for more than any node has would wait for ever.
-        cpus, gpus = (max(node["Resources"].get(kind, 0) for node in ray.nodes()) for kind in ("CPU", "GPU"))
-        needs = {"num_cpus": max(min(job.cpus, cpus), 1), "num_gpus": min(int(job.gpu), gpus)}
-        return self._remote_report.options(max_retries=0, **needs).remote(_pack(job.work), *self._stamp, key, mailbox)
+        needs = _needs(job)
+        remote = self._remote_report_once if needs["num_gpus"] else self._remote_report
+        return remote.options(**needs).remote(_pack(job.work), *self._stamp, key, mailbox)
 
 
 @contextmanager
@@ -102,14 +140,31 @@ def ray_workers(where: bool | str) -> Iterator[RayWorkers]:
         yield RayWorkers()
 
 
-def _remote(function: Callable[..., Any]) -> Any:
+def _needs(job: LongJob) -> dict[str, float]:
+    """No more than one live node has, or the job would wait for ever. But an autoscaler adds only what is asked for."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    with_gpu = [node for node in nodes if node.get("GPU", 0) >= 1]
+    gpu = (job.wants_gpu or job.needs_gpu) if with_gpu else job.needs_gpu and not is_own_instance()
+    if gpu and not with_gpu:
+        warnings.warn("no node of the Ray cluster has a GPU, so jobs that need one wait until one joins", stacklevel=1)
+    cpus = max((node.get("CPU", 0) for node in (with_gpu if gpu else nodes)), default=1)
+    # A node with a GPU may offer no cores, to keep other jobs off it.
+    return {"num_cpus": max(min(job.cpus, cpus), int(not gpu)), "num_gpus": int(gpu)}
+
+
+def _lost_too_often(last: Exception) -> ClusterError:
+    cause = ", the last time for lack of memory" * isinstance(last, ray.exceptions.OutOfMemoryError)
+    return ClusterError(f"the Ray worker died in each of {ATTEMPTS} attempts at one job{cause}")
+
+
+def _remote(function: Callable[..., Any], **options: Any) -> Any:
     """A nested function travels by value, so a worker that lacks dasolus can run it and raise the import error."""
     module, name = function.__module__, function.__name__
 
     def job(*arguments: Any) -> Any:
         return getattr(import_module(module), name)(*arguments)
 
-    return ray.remote(job)
+    return ray.remote(max_retries=0, **options)(job)
 
 
 def _remote_mailbox() -> Any:
@@ -184,8 +239,13 @@ def _cancelling(tasks: Iterable[Any]) -> Iterator[None]:
     try:
         yield
     finally:
-        if ray.is_initialized() and (left := list(tasks)):
-            # Ray 2.61 aborts the driver if a task is cancelled just after it has given its result.
-            _, unfinished = ray.wait(left, num_returns=len(left), timeout=0, fetch_local=False)
-            for task in unfinished:
-                ray.cancel(task, force=True)
+        if ray.is_initialized():
+            _cancel(list(tasks))
+
+
+def _cancel(tasks: list[Any]) -> None:
+    if tasks:
+        # Ray 2.61 aborts the driver if a task is cancelled just after it has given its result.
+        _, unfinished = ray.wait(tasks, num_returns=len(tasks), timeout=0, fetch_local=False)
+        for task in unfinished:
+            ray.cancel(task, force=True)

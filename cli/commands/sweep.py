@@ -28,6 +28,7 @@ def sweep(
     """Train a config over several seeds and settings, or continue a sweep."""
     from ... import training
     from ...envs import InputError
+    from ...training.sweeps.folders import report_command
     from ...training.sweeps.plan import parse_seeds, parse_variations
     from ..progress_bar import progress_bar
     from ..tables.training import show_sweep
@@ -40,7 +41,7 @@ def sweep(
     trust = ["--trust-code"] * trust_code
     try:
         with progress_bar() as show:
-            shared: dict[str, Any] = {"ray": ray_target(ray, ray_address), "trust_code": trust_code}
+            shared: dict[str, Any] = {"ray": ray_target(ray, ray_address), "trust_code": trust_code, "isolated": True}
             if resume is not None:
                 result = training.resume_sweep(resume, on_progress=_adding_up(show), **shared)
             else:
@@ -54,7 +55,7 @@ def sweep(
         say(f"Stopped. To continue: {command}", errors=True)
         raise typer.Exit(128 + stop.signal_number) from None
     print(as_json(result.as_json())) if json else show_sweep(result)
-    command = shlex.join(["dasolus", "report", str(result.folder), *trust])
+    command = report_command(result.folder, [outcome.run for outcome in result.outcomes])
     say(f"The runs and results.csv are in {result.folder}. To compare them: {command}", errors=json)
     if failures := [f"Error: {outcome.run}: {outcome.error}" for outcome in result.outcomes if outcome.error]:
         say(*failures, errors=True)

@@ -1,4 +1,4 @@
-"""A scene as pixels, through Matplotlib's Agg renderer and its bundled font. It needs no display."""
+"""A scene as pixels, through Matplotlib's Agg renderer. It needs no display."""
 
 import warnings
 from functools import cache, lru_cache
@@ -13,6 +13,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
 from ..jit import Array
+from .fonts import INSTALL_A_FONT, drawable, fonts_for
 from .scene import Box, Circle, Paint, Point, Polygon, Scene, Shape, Tagged, Text, arc
 
 _POINTS_PER_INCH = 72  # At this resolution Matplotlib's line widths are pixels.
@@ -73,9 +74,15 @@ def _outline(shape: Polygon | Circle | Box | Text) -> Path:
 @lru_cache(maxsize=4096)
 def _lettering(text: str, bold: bool) -> tuple[Path, float]:
     """The outlines and the width of a text at size 1. A `$` stays a `$`."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The font draws a box instead.
-        corners, codes = text_to_path.get_text_path(_font(bold), text, ismath=False)
+    text = drawable(text)
+    families, lacking = fonts_for(text)
+    if lacking:
+        warnings.warn(f"no font has some letters of {text!r}, so their codes are drawn: {INSTALL_A_FONT}", stacklevel=1)
+        text = "".join(ascii(letter)[1:-1] if letter in lacking else letter for letter in text)
+    font = _font(bold)
+    if families[1:]:
+        font = FontProperties(family=families, style="normal", weight=700 if bold else 400, size=1)
+    corners, codes = text_to_path.get_text_path(font, text, ismath=False)
     points = np.reshape(corners, (-1, 2)) / text_to_path.FONT_SCALE
     # The space after the last letter is about that before the first.
     across = points[np.asarray(codes) != Path.CLOSEPOLY, 0]

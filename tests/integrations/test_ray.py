@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,6 +19,8 @@ from integration_helpers import EXAMPLES
 
 from dasolus.adapters.ray_instance import ClusterError, local_ray
 from dasolus.agents import load
+from dasolus.core import ray_workers
+from dasolus.core.ray_workers import LongJob, RayWorkers
 from dasolus.envs import InputError
 from dasolus.evaluation import GameFault, benchmark, compare, round_robin, run_league
 from dasolus.training import Interrupted, read_metrics, resume_sweep, sweep
@@ -65,7 +68,9 @@ class Stop(Callback):
 @pytest.fixture(scope="module", autouse=True)
 def instance():
     # Ray admits another process only with the instance's token.
-    with patch.dict(os.environ, RAY_AUTH_TOKEN=secrets.token_hex(32)), local_ray(num_cpus=1):
+    # Its GPU is only a number that it schedules by.
+    variables = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}
+    with patch.dict(os.environ, variables), local_ray(num_cpus=1):
         assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
         yield
 
@@ -144,7 +149,8 @@ def test_a_users_learner_that_a_callback_stops_is_the_same_on_ray(tmp_path, monk
 
 def test_a_worker_that_lacks_dasolus_is_named_as_the_cause(tmp_path, monkeypatch):
     (tmp_path / "dasolus.py").write_text("raise ModuleNotFoundError('No module named dasolus', name='dasolus')")
-    monkeypatch.setattr(ray, "remote", ray.remote(runtime_env={"env_vars": {"PYTHONPATH": str(tmp_path)}}))
+    remote = partial(ray.remote, runtime_env={"env_vars": {"PYTHONPATH": str(tmp_path)}})
+    monkeypatch.setattr(ray, "remote", lambda *target, **options: remote()(*target) if target else remote(**options))
     with pytest.raises(ClusterError, match="install it on every node"):
         round_robin(["xen", "faa"], games=2, ray=True)
     assert "install it on every node" in sweep("das", SMALL, tmp_path / "sweep", seeds=[0], ray=True).outcomes[0].error
@@ -198,6 +204,109 @@ def test_a_job_that_always_kills_its_worker_ends_in_an_error(tmp_path, monkeypat
     monkeypatch.setattr("dasolus.core.ray_workers.ATTEMPTS", 1)
     with pytest.raises(ClusterError, match="worker died"):
         round_robin(["xen", first_layout(range(10), tmp_path / "log")], games=2, ray=True)
+
+
+def heard(jobs):
+    """What each of these long jobs sent, and their errors."""
+    messages = []
+    errors = RayWorkers().follow(range(len(jobs)), jobs.__getitem__, lambda key, message: messages.append(message))
+    return messages, errors
+
+
+def test_a_worker_that_had_a_gpu_takes_no_further_job():
+    def where(send):
+        send((os.getpid(), len(ray.get_gpu_ids())))
+
+    messages, errors = heard([LongJob(where, wants_gpu=True)] * 3)
+    assert not errors and len(set(messages)) == 3 and {gpus for _, gpus in messages} == {1}
+    assert len(set(heard([LongJob(where)] * 3)[0])) < 3
+
+
+@pytest.mark.parametrize(
+    ("nodes", "is_own", "device", "asked"),
+    [
+        ([(64, 0, True), (8, 1, True)], False, "cuda", (8, 1)),
+        ([(64, 0, True), (8, 1, True)], False, "auto", (8, 1)),
+        ([(64, 0, True), (8, 1, True)], False, "cpu", (16, 0)),
+        ([(4, 0, True), (64, 1, False)], False, "auto", (4, 0)),
+        ([(4, 0, True), (64, 1, False)], False, "cuda", (1, 1)),
+        ([(0, 0, True)], False, "cpu", (1, 0)),
+        ([(4, 0, True)], True, "cuda", (4, 0)),
+    ],
+)
+def test_a_job_asks_for_what_one_live_node_has_or_an_autoscaler_can_add(
+    monkeypatch, recwarn, nodes, is_own, device, asked
+):
+    assert ray_workers.is_own_instance()
+    listed = [{"Alive": alive, "Resources": {"CPU": cpus, "GPU": gpus}} for cpus, gpus, alive in nodes]
+    monkeypatch.setattr(ray, "nodes", lambda: listed)
+    monkeypatch.setattr(ray_workers, "is_own_instance", lambda: is_own)
+    needs = ray_workers._needs(LongJob(print, 16, wants_gpu=device != "cpu", needs_gpu=device == "cuda"))
+    assert (needs["num_cpus"], needs["num_gpus"]) == asked
+    assert any("wait until one joins" in str(each.message) for each in recwarn) == (asked == (1, 1))
+
+
+def test_a_job_that_is_killed_for_memory_gets_four_attempts():
+    """With no memory to spare, Ray kills every worker. It takes an instance of its own, and so a process."""
+    script = """
+import time
+from dasolus.core.ray_instance import ClusterError, local_ray
+from dasolus.core.ray_workers import RayWorkers
+
+with local_ray():
+    try:
+        list(RayWorkers().run([lambda: time.sleep(600)]))
+    except ClusterError as error:
+        print(error)
+"""
+    variables = os.environ | {"RAY_memory_usage_threshold": "0.001", "RAY_min_memory_free_bytes": "-1"}
+    done = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True, text=True, timeout=300)
+    assert "each of 4 attempts at one job, the last time for lack of memory" in done.stdout, done.stderr
+
+
+def test_long_jobs_that_are_killed_for_memory_wait_for_the_rest(monkeypatch):
+    prepared, real = [], ray_workers._result
+
+    def prepare(key):
+        prepared.append(key)
+        return LongJob(lambda send: bytearray(2**60 if key == "big" else 1))
+
+    def killed_for_memory(task):
+        try:
+            return real(task)
+        except MemoryError:
+            raise ray.exceptions.OutOfMemoryError("killed") from None
+
+    monkeypatch.setattr(ray_workers, "_result", killed_for_memory)
+    keys = ["big", *range(40)]
+    errors = RayWorkers().follow(keys, prepare, print)
+    assert prepared == [*keys, "big", "big", "big"] and list(errors) == ["big"]
+    assert "for lack of memory" in str(errors["big"])
+
+
+def test_a_damaged_run_or_one_that_is_short_of_memory_fails_alone(tmp_path, monkeypatch):
+    def stop(run, steps, total):
+        if steps:
+            raise KeyboardInterrupt
+
+    def damage(run, steps, total):
+        if run.name == "seed_1" and not steps:
+            (run / "tensorboard").write_text("in the way of what the worker sends")
+
+    def too_much(send):
+        bytearray(2**60)
+
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(Interrupted):
+        sweep("das", SMALL, "s", seeds=range(4), on_progress=stop)
+    [weights] = Path("s/seed_0").glob("checkpoints/*/weights.safetensors")
+    weights.write_bytes(b"cut")
+    Path("s/seed_2/config.yaml").write_text("{")
+    first, second, third, sound = resume_sweep("s", ray=True, on_progress=damage).outcomes
+    assert f"{weights} is cut short" in first.error and "tensorboard" in second.error and "config.yaml" in third.error
+    assert sound.error is None and sound.figures
+    messages, errors = heard([LongJob(too_much), LongJob(lambda send: send("done"))])
+    assert messages == ["done"] and "MemoryError" in str(errors[0])
 
 
 def command(*arguments):

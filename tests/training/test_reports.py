@@ -110,6 +110,7 @@ def test_mistakes_are_named(dasolus, runs, tmp_path):
     shutil.copytree(runs / ODD_NAME, "damaged")
     (tmp_path / "damaged/metrics.jsonl").write_text('{"steps": 1, "seconds": 1, "score/xen": "high"}\n')
     (tmp_path / "mine/figures").mkdir(parents=True)
+    (tmp_path / "mine/figures/das_scores.png").write_text("mine")
     for arguments, message in [
         (["mine"], "not a run folder"),
         (["damaged"], "row 1 has a figure that is not a number"),

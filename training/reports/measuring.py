@@ -13,7 +13,7 @@ from ...evaluation.intervals import Estimate
 from ...evaluation.report import DEFAULT_LISTENER, Report, evaluate
 from ...evaluation.round_robins import MAX_AGENTS, RoundRobin, round_robin
 from ..config_v1 import with_released_keys
-from .runs import Group, Run
+from .runs import Group, Run, strength_metrics
 
 _MOST_RUNS_RATED = 12  # Past this, one run stands for each setting, since matches grow as the square.
 
@@ -36,12 +36,18 @@ class Section:
     def opponents(self) -> list[str]:
         return next(([match.opponent for match in report.matches] for report in self.scores.values()), [])
 
+    @property
+    def names(self) -> list[str]:
+        """All of the users' text that a figure can show."""
+        labels = [group.label for group in self.groups]
+        return [*labels, *(run.name for run in self.runs), *self.opponents, *strength_metrics(self.groups)]
+
     @cached_property
     def comparisons(self) -> list[Comparison]:
         """Of each later setting with the first, from the games behind `scores`."""
         entrants = {name: Entrant.of_report(name, report) for name, report in self.scores.items()}
         settings = [
-            (group.label, [entrants[run.name] for run in group.runs if run.name in entrants]) for group in self.groups
+            (group.label, [entrants[run.name] for run in group.seeds if run.name in entrants]) for group in self.groups
         ]
         seed = next((report.seed for report in self.scores.values()), 0)
         return compare_with_first(settings, self.game, seed, self.opponents)
@@ -58,12 +64,13 @@ class Section:
         return [field.name for field in fields(Honesty) if self.talk(field.name, 0) or self.talk(field.name, 1)]
 
     def as_json(self) -> dict[str, Any]:
-        def about(run: Run) -> dict[str, Any]:
+        def about(run: Run, group: Group) -> dict[str, Any]:
             report, talk = self.scores.get(run.name), self.honesty.get(run.name)
             return {
                 "name": run.name,
                 "folder": str(run.folder),
                 "seed": run.config.seed,
+                "repeats": group.repeats.get(run.name),
                 "evaluation": report and report.as_json(),
                 "honesty": talk and {"bright": talk[0].as_json(), "dark": talk[1].as_json()},
             }
@@ -74,7 +81,7 @@ class Section:
                 {
                     "label": group.label,
                     "differences": with_released_keys(group.differences),
-                    "runs": list(map(about, group.runs)),
+                    "runs": [about(run, group) for run in group.runs],
                 }
                 for group in self.groups
             ],
@@ -96,6 +103,9 @@ def measure(
 ) -> Section:
     game = groups[0].runs[0].config.make_game()
     shared: dict[str, Any] = {"games": games, "seed": seed, "trust_code": trust_code}
+    for group in groups:
+        for name, counted in group.repeats.items():
+            say(f"{name} has the seed or the weights of {counted}, so it does not count as another seed")
     saved = [[run for run in group.runs if run.checkpoint] for group in groups]
     runs, scores, honesty = [run for each in saved for run in each], {}, {}
     for run in runs:

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.checkpoints import list_checkpoints
+from ...agents.identity import digest_of
 from ...core.errors import InputError
 from ...core.files import natural_order
 from ...core.jit import Array
+from ...evaluation.intervals import Estimate
 from ...evaluation.seed_sets import NO_PART_OF_A_SETTING
 from .. import run_folder
 from ..config import Config, read_without_code
-from ..sweeps.results import across_seeds, is_strength
+from ..sweeps.across_seeds import across_seeds, estimate_in, is_strength
 
 MAX_RUNS, MAX_SETTINGS = 1000, 64
 _MAX_DEPTH, _LONGEST_LABEL = 3, 60
@@ -31,8 +33,9 @@ class Run(NamedTuple):
     checkpoint: Path | None  # The latest.
 
     def curve(self, metric: str) -> Array:
-        """[steps or value, point]"""
-        return np.array([(row["steps"], row[metric]) for row in self.metrics if metric in row]).reshape(-1, 2).T
+        """[steps or a field of an `Estimate`, point]"""
+        points = [(row["steps"], *estimate_in(row, metric)) for row in self.metrics if metric in row]
+        return np.array(points).reshape(-1, 4).T
 
 
 class Curve(NamedTuple):
@@ -48,27 +51,28 @@ class Group(NamedTuple):
     label: str
     differences: dict[str, Any]  # From the other groups that play by the same rules.
     runs: list[Run]
+    repeats: dict[str, str]  # The name of each run that is no further seed, and of the one that counts for it.
+
+    @property
+    def seeds(self) -> list[Run]:
+        return [run for run in self.runs if run.name not in self.repeats]
 
     def curve(self, metric: str) -> Curve | None:
-        """The mean across seeds, over the steps that all of them cover. A lone run has its games' interval."""
-        runs = [run for run in self.runs if run.curve(metric).size]
-        if not runs:
+        """The mean across seeds, over the steps that all of them cover."""
+        curves = [curve for run in self.seeds if (curve := run.curve(metric)).size]
+        if not curves:
             return None
-        curves = [run.curve(metric) for run in runs]
-        if len(runs) == 1:
-            steps, values = curves[0]
-            low, high = (runs[0].curve(metric.replace("score/", f"score_{end}/", 1))[1] for end in ("low", "high"))
-            return Curve(steps, values, *((low, high) if len(low) == len(high) == len(values) else (values, values)))
         steps = np.unique(np.concatenate([each[0] for each in curves]))
         steps = steps[(steps >= max(each[0, 0] for each in curves)) & (steps <= min(each[0, -1] for each in curves))]
-        by_step = np.column_stack([np.interp(steps, *each) for each in curves])
-        return Curve(steps, *np.array([across_seeds(metric, values) for values in by_step]).reshape(-1, 3).T)
+        table = np.array([[np.interp(steps, each[0], field) for field in each[1:]] for each in curves])
+        by_step = [across_seeds(metric, list(map(Estimate._make, by_seed))) for by_seed in table.transpose(2, 0, 1)]
+        return Curve(steps, *np.array(by_step).reshape(-1, 3).T)
 
 
 def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
     """Each path is a run folder, or a folder with runs in it, such as a sweep's."""
     found: dict[Path, Path] = {}
-    for path in map(Path, paths):
+    for path in (Path(each).expanduser() for each in paths):
         before, is_empty = len(found), True
         for folder in _run_folders(path, _MAX_DEPTH):
             found.setdefault(folder.resolve(), folder)
@@ -137,6 +141,24 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
             yield prefix + key, value
 
 
+def _repeats(runs: list[Run]) -> dict[str, str]:
+    """Runs of one seed are not independent, even where they differ. The furthest trained counts for them all."""
+
+    def progress(run: Run) -> tuple[int, int]:
+        saved = int(run.checkpoint.name.removeprefix("step_")) if run.checkpoint else -1
+        return saved, len(run.metrics)
+
+    counted: dict[int | str, str] = {}
+    repeats = {}
+    for run in sorted(runs, key=progress, reverse=True):
+        marks: list[int | str] = [run.config.seed, *([digest_of(run.checkpoint)] if run.checkpoint else [])]
+        first = next((counted[mark] for mark in marks if mark in counted), run.name)
+        counted = dict.fromkeys(marks, first) | counted
+        if first != run.name:
+            repeats[run.name] = first
+    return repeats
+
+
 def _labelled(groups: list[list[Run]]) -> list[Group]:
     """By what tells them apart, if that is short, or else by their folders."""
     if len(groups) > MAX_SETTINGS:
@@ -146,11 +168,13 @@ def _labelled(groups: list[list[Run]]) -> list[Group]:
     varied = [key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)]
     differences = [{key: each.get(key) for key in varied} for each in settings]
     labels = [", ".join(f"{key}={value}" for key, value in each.items()) for each in differences]
-    if not varied or max(map(len, labels)) > _LONGEST_LABEL or all(len(runs) == 1 for runs in groups):
-        shared = [os.path.commonpath([run.name for run in runs]) for runs in groups]
+    repeats = list(map(_repeats, groups))
+    seeds = [[run for run in runs if run.name not in each] for runs, each in zip(groups, repeats, strict=True)]
+    if not varied or max(map(len, labels)) > _LONGEST_LABEL or all(len(runs) == 1 for runs in seeds):
+        shared = [os.path.commonpath([run.name for run in runs]) for runs in seeds]
         uses = Counter(shared)
         labels = [
             stem if stem and uses[stem] == 1 else f"{runs[0].name} and {len(runs) - 1} more"
-            for stem, runs in zip(shared, groups, strict=True)
+            for stem, runs in zip(shared, seeds, strict=True)
         ]
-    return [Group(*parts) for parts in zip(labels, differences, groups, strict=True)]
+    return [Group(*parts) for parts in zip(labels, differences, groups, repeats, strict=True)]

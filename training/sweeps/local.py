@@ -1,47 +1,40 @@
 """Training a sweep's runs in this process."""
 
-import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import AgentError, InputError, TrainingError
 from ..config import Config
-from ..trainer import resume
-from ..training_loop import Listener
+from .failures import attempt
 
-_OUR_ERRORS = InputError, AgentError, TrainingError
+_BEGUN = ".begun"  # In a run's folder while it trains, and so also after its process was killed.
 
 
 def train_here(runs: Mapping[Path, Config], trust_code: bool, show: Callable[[Path, int], None]) -> dict[Path, str]:
+    return {run: error for run, error in train_each(killed_last(runs), trust_code, show) if error is not None}
+
+
+def killed_last(runs: Iterable[Path]) -> list[Path]:
+    """A run that took the whole sweep down with it must not do so again before the others have had their turn."""
+    return sorted(runs, key=lambda run: (run / _BEGUN).stat().st_mtime_ns if (run / _BEGUN).exists() else 0)
+
+
+def train_each(
+    runs: Iterable[Path], trust_code: bool, show: Callable[[Path, int], None]
+) -> Iterator[tuple[Path, str | None]]:
+    """Each run as it ends, with its error."""
+
     def show_row(run: Path, _: Config, row: dict[str, Any]) -> None:
         show(run, row["steps"])
 
-    errors = {}
     for run in runs:
+        with suppress(OSError):  # Training names what is wrong with a folder that cannot be written.
+            (run / _BEGUN).touch()
         try:
-            resume_in_sweep(run, trust_code, partial(show_row, run))
-        except _OUR_ERRORS as error:
-            errors[run] = str(error)
-    return errors
-
-
-def resume_in_sweep(run: Path, trust_code: bool, on_update: Listener) -> None:
-    """An error in a user's learner or callback fails only its run, and says where it was raised."""
-
-    def listen(config: Config, row: dict[str, Any]) -> None:
-        try:
-            on_update(config, row)
-        except Exception as error:
-            raised_by_caller.append(error)
-            raise
-
-    raised_by_caller: list[Exception] = []
-    try:
-        resume(run, trust_code=trust_code, on_update=listen)
-    except Exception as error:
-        if raised_by_caller or isinstance(error, _OUR_ERRORS):
-            raise
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise TrainingError(f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})") from error
+            error = attempt(run, trust_code, partial(show_row, run))
+        finally:
+            with suppress(OSError):
+                (run / _BEGUN).unlink()
+        yield run, error

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import JsonValue, model_validator
 
 from ...core.errors import InputError
-from ...core.files import write_atomically
+from ...core.files import partial_path
 from ...core.json_files import json_text, read_document, wrap
 from ...core.settings import Seed, Settings
 from ...core.yaml_files import parse_yaml
@@ -59,15 +59,23 @@ class Plan(Settings):
             settings.append(Setting(values, {seed: parent / f"seed_{seed}" for seed in self.seeds}))
         return settings
 
-    def write(self, folder: Path) -> None:
-        document = wrap(self.model_dump(mode="json"), _FORMAT, _FORMAT_VERSION)
-        write_atomically(folder / PLAN, json_text(document))
+    def runs(self, folder: Path) -> list[Path]:
+        return [run for setting in self.settings(folder) for run in setting.runs.values()]
+
+    def as_text(self) -> str:
+        return json_text(wrap(self.model_dump(mode="json"), _FORMAT, _FORMAT_VERSION))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        if not (folder / PLAN).is_file():
-            raise InputError(f"{folder} is not a sweep's folder: it has no {PLAN}")
-        return cls.parse(read_document(folder / PLAN, _FORMAT, _FORMAT_VERSION), str(folder / PLAN))
+        if (folder / PLAN).is_file():
+            return cls.read_file(folder / PLAN)
+        if partial_path(folder / PLAN).exists():
+            raise InputError(f"{folder} was stopped before any run began: give the command that started it again")
+        raise InputError(f"{folder} is not a sweep's folder: it has no {PLAN}")
+
+    @classmethod
+    def read_file(cls, path: Path) -> Self:
+        return cls.parse(read_document(path, _FORMAT, _FORMAT_VERSION), str(path))
 
 
 def parse_seeds(text: str) -> list[int]:

@@ -2,19 +2,21 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ...agents.checkpoints import CHECKPOINTS, list_checkpoints
+from ...core.errors import InputError, TrainingError
 from ...core.files import write_atomically
-from ...core.ray_workers import LongJob, RayWorkers
+from ...core.ray_workers import JobError, LongJob, RayWorkers
 from .. import run_folder
 from ..config import Config
 from ..tensorboard_writer import TensorBoardWriter
-from .local import resume_in_sweep
+from .failures import attempt
 
 _MESSAGE_SECONDS = 1.0
 
@@ -31,21 +33,33 @@ def train_on(
 ) -> dict[Path, str]:
     def prepare(run: Path) -> LongJob:
         needed = [run / name for name in (run_folder.CONFIG, run_folder.ABOUT, run_folder.METRICS)]
-        files = _read(run, [*needed, *list_checkpoints(run)[-1:]])
-        return LongJob(partial(_train, files, trust_code), runs[run].threads, runs[run].device != "cpu")
+        with _failing_the_job():
+            files = _read(run, [*needed, *list_checkpoints(run)[-1:]])
+        device = runs[run].device
+        work = partial(_train, str(run), files, trust_code)
+        return LongJob(work, runs[run].threads, wants_gpu=device != "cpu", needs_gpu=device.startswith("cuda"))
 
     def receive(run: Path, message: Message) -> None:
         if message.files:
-            with run_folder.locked(run):
+            with _failing_the_job(), run_folder.locked(run):
                 _write(run, message.files)
                 TensorBoardWriter(run / run_folder.TENSORBOARD, run_folder.read_metrics(run))
                 run_folder.prune_checkpoints(run, runs[run].checkpoints.keep)
         show(run, message.steps)
 
-    return {run: f"on a Ray worker, {error}" for run, error in workers.follow(runs, prepare, receive).items()}
+    errors = workers.follow(runs, prepare, receive)
+    return {run: "on a Ray worker, " * (not isinstance(error, JobError)) + str(error) for run, error in errors.items()}
 
 
-def _train(files: Files, trust_code: bool, send: Callable[[Message], None]) -> None:
+@contextmanager
+def _failing_the_job() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise JobError(str(error)) from error
+
+
+def _train(name: str, files: Files, trust_code: bool, send: Callable[[Message], None]) -> None:
     with TemporaryDirectory(prefix="dasolus-run-") as temporary:
         run = Path(temporary)
         _write(run, files)
@@ -58,7 +72,8 @@ def _train(files: Files, trust_code: bool, send: Callable[[Message], None]) -> N
                 send(Message(row["steps"], _read(run, _saved(run) if latest != known else [])))
                 known, last_sent = latest, time.monotonic()
 
-        resume_in_sweep(run, trust_code, report)
+        if (error := attempt(run, trust_code, report)) is not None:
+            raise TrainingError(error.replace(temporary, name))
         if (steps := run_folder.stopped_at(run)) is not None:
             send(Message(steps, _read(run, [run / run_folder.ABOUT, *_saved(run)])))
 
@@ -84,4 +99,4 @@ def _write(run: Path, files: Files) -> None:
         target.parent.mkdir(exist_ok=True)
         if not target.is_dir():
             source.replace(target)
-    shutil.rmtree(arriving)
+    shutil.rmtree(arriving, ignore_errors=True)

@@ -1,28 +1,46 @@
 """What the runs of a sweep reached."""
 
+import codecs
 import json
+import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from ...agents.checkpoints import list_checkpoints, read_description
+from ...core.errors import InputError
 from ...core.files import write_atomically
 from ...core.json_files import json_text, wrap
+from ...core.outputs import check_output_file, check_output_folder
 from ...evaluation.comparisons import Comparison
 from ...evaluation.exporting import csv_text
-from ...evaluation.intervals import Estimate, plain_mean
-from ..run_folder import read_metrics
+from ...evaluation.intervals import Estimate
+from ..run_folder import METRICS, read_metrics
+from .across_seeds import across_seeds, estimate_in, is_strength
 from .plan import Plan
 
 _FORMAT, _FORMAT_VERSION = "dasolus-sweep-results", 1
+_JSON, _CSV = "results.json", "results.csv"
+
+
+class Figures(dict[str, float]):
+    """A run's figures by name. `estimates` has them with the intervals over their games."""
+
+    estimates: dict[str, Estimate]
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "Figures":
+        figures = cls({name: value for name, value in row.items() if is_strength(name)})
+        figures.estimates = {name: estimate_in(row, name) for name in figures}
+        return figures
 
 
 class Outcome(NamedTuple):
     run: Path
     seed: int
-    figures: dict[str, float]  # From its last evaluation. Empty if it failed.
+    figures: Figures  # From its last evaluation. Empty if it failed.
     error: str | None
 
 
@@ -33,7 +51,7 @@ class SettingResult(NamedTuple):
     @property
     def means(self) -> dict[str, Estimate]:
         """Across the seeds that finished."""
-        finished = [outcome.figures for outcome in self.outcomes if outcome.error is None]
+        finished = [outcome.figures.estimates for outcome in self.outcomes if outcome.error is None]
         names = dict.fromkeys(name for each in finished for name in each)
         return {name: across_seeds(name, [each[name] for each in finished if name in each]) for name in names}
 
@@ -47,9 +65,10 @@ class Sweep:
     @classmethod
     def read(cls, folder: Path, plan: Plan, errors: Mapping[Path, str]) -> "Sweep":
         def outcome(run: Path, seed: int) -> Outcome:
-            evaluated = [] if run in errors else [row for row in read_metrics(run) if any(map(is_strength, row))]
-            last = evaluated[-1] if evaluated else {}
-            return Outcome(run, seed, {name: last[name] for name in last if is_strength(name)}, errors.get(run))
+            try:
+                return Outcome(run, seed, Figures.of({} if run in errors else _last_evaluation(run)), errors.get(run))
+            except (InputError, OSError) as error:
+                return Outcome(run, seed, Figures.of({}), str(error))
 
         return cls(
             folder,
@@ -80,8 +99,9 @@ class Sweep:
         return wrap({"settings": settings, "comparisons": comparisons}, _FORMAT, _FORMAT_VERSION)
 
     def write(self) -> None:
-        write_atomically(self.folder / "results.json", json_text(self.as_json()))
-        write_atomically(self.folder / "results.csv", csv_text(self._rows()))
+        check_results_files(self.folder)
+        write_atomically(self.folder / _JSON, json_text(self.as_json()))
+        write_atomically(self.folder / _CSV, csv_text(self._rows()))
 
     def _rows(self) -> Iterator[Sequence[object]]:
         names = self.figure_names
@@ -95,11 +115,37 @@ class Sweep:
         return run.relative_to(self.folder).as_posix()
 
 
-def is_strength(metric: str) -> bool:
-    return metric == "exploitability" or metric.startswith("score/")
+def check_results_files(folder: Path) -> None:
+    check_output_folder(folder)
+    for name, is_ours in ((_JSON, _is_our_json), (_CSV, _is_our_csv)):
+        try:
+            check_output_file(folder / name, "a sweep's results", is_ours)
+        except InputError:
+            raise InputError(f"{folder / name} is not a sweep's results, so it is not replaced: move it away") from None
 
 
-def across_seeds(metric: str, values: Sequence[float]) -> Estimate:
-    """Student's interval, cut to the metric's range. One seed gives it no width."""
-    highest = 1.0 if metric.startswith("score/") else np.inf
-    return Estimate(*np.clip(plain_mean(np.array(values)), 0, highest).tolist())
+def saved_steps(run: Path) -> int:
+    return max((read_description(latest).steps for latest in list_checkpoints(run)[-1:]), default=0)
+
+
+def _is_our_json(start: bytes) -> bool:
+    return f'"{_FORMAT}"'.encode() in start
+
+
+def _is_our_csv(start: bytes) -> bool:
+    """By its header, of which `start` may hold only the beginning."""
+    return bool(re.match(rb"run,((.*,)?seed,(.*,)?error\r?\n|.{4000,}\Z)", start.removeprefix(codecs.BOM_UTF8)))
+
+
+def _last_evaluation(run: Path) -> dict[str, Any]:
+    rows = read_metrics(run)
+    logged, saved = rows[-1]["steps"] if rows else 0, saved_steps(run)
+    if logged < saved:  # An earlier evaluation would pass for the last.
+        raise InputError(f"{run / METRICS} ends after {logged:,} steps, though the run was saved after {saved:,}")
+    last: dict[str, Any] = next((row for row in reversed(rows) if any(map(is_strength, row))), {})
+    for name, value in last.items():
+        if name.startswith(("score", "exploitability")) and not (
+            isinstance(value, int | float) and math.isfinite(value)
+        ):
+            raise InputError(f"{run / METRICS} has a {name} that is not a number")
+    return last

@@ -1,4 +1,4 @@
-"""Setting a sweep up, and training its runs."""
+"""Starting a sweep, and resuming one."""
 
 import os
 import signal
@@ -9,17 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...agents.checkpoints import list_checkpoints, read_description
 from ...agents.loading import load
 from ...core.errors import InputError
+from ...core.outputs import check_output_folder
 from ...core.user_code import import_path_of, refuse_code
 from .. import run_folder
 from ..config import Config, load_config
 from ..training_loop import Interrupted
+from . import folders
 from .comparing import compare_settings
+from .isolated import train_isolated
 from .local import train_here
-from .plan import PLAN, Plan
-from .results import Sweep
+from .plan import Plan
+from .results import Sweep, check_results_files, saved_steps
 
 Progress = Callable[[Path, int, int], None]  # A run, its steps so far, and its total.
 # Takes the runs, `trust_code`, and whom to tell their steps. Returns the error of each run that failed.
@@ -34,10 +36,14 @@ def sweep(
     seeds: Iterable[int] = range(3),
     vary: Mapping[str, Sequence[Any]] | None = None,
     ray: bool | str = False,
+    isolated: bool = False,
     trust_code: bool = False,
     on_progress: Progress | None = None,
 ) -> Sweep:
-    """Train every combination of the values in `vary`, whose keys are as in overrides, with every seed."""
+    """Train every combination of the values in `vary`, whose keys are as in overrides, with every seed.
+
+    `isolated` trains in another process, so that a run which is killed for its memory does not end this one.
+    """
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
         raise InputError(f"seeds must be a list of seeds, such as range(5), not {seeds!r}")
     varied = {
@@ -48,20 +54,17 @@ def sweep(
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
     if any(override.partition("=")[0].strip() == "seed" for override in overrides):
         raise InputError("a sweep sets each run's seed: list them with --seeds")
-    if out is not None:
-        _check_unused(Path(out).expanduser())
+    if out is None:
+        check_output_folder(Path("runs"))
+    else:
+        folders.check_unused(Path(out).expanduser())
     configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
-    with _trainer(ray) as train_all:
+    with _trainer(ray, isolated) as train_all:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
         folder = run_folder.claim_fresh(name) if out is None else Path(out).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         with run_folder.locked(folder):
-            _check_unused(folder)
-            for setting, loaded in zip(plan.settings(folder), configs, strict=True):
-                for seed, run in setting.runs.items():
-                    run.mkdir(parents=True)
-                    run_folder.create(run, loaded.model_copy(update={"seed": seed}))
-            plan.write(folder)
+            folders.create(folder, plan, configs)
             return _finish(folder, plan, train_all, trust_code, on_progress)
 
 
@@ -69,20 +72,16 @@ def resume_sweep(
     folder: str | os.PathLike[str],
     *,
     ray: bool | str = False,
+    isolated: bool = False,
     trust_code: bool = False,
     on_progress: Progress | None = None,
 ) -> Sweep:
     """Continue every unfinished run from its latest checkpoint. It does not matter where they ran before."""
     folder = Path(folder).expanduser()
     plan = Plan.read(folder)
-    with run_folder.locked(folder), _trainer(ray) as train_all:
+    check_results_files(folder)
+    with run_folder.locked(folder), _trainer(ray, isolated) as train_all:
         return _finish(folder, plan, train_all, trust_code, on_progress)
-
-
-def _check_unused(folder: Path) -> None:
-    if (folder / PLAN).exists():
-        raise InputError(f"{folder} already holds a sweep: continue it with --resume, or choose another --out")
-    run_folder.check_unused(folder)
 
 
 def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Config:
@@ -99,19 +98,23 @@ def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Conf
 
 def _finish(folder: Path, plan: Plan, train_all: TrainAll, trust_code: bool, on_progress: Progress | None) -> Sweep:
     unfinished, show = {}, on_progress or (lambda run, steps, total: None)
-    for run in (run for setting in plan.settings(folder) for run in setting.runs.values()):
-        run_folder.check_is_run(run)
-        config = load_config(run / run_folder.CONFIG, trust_code=trust_code)
-        steps = max((read_description(latest).steps for latest in list_checkpoints(run)[-1:]), default=0)
-        due = steps if run_folder.stopped_at(run) == steps else config.total_steps
-        show(run, steps, due)
-        if steps < due:
-            unfinished[run] = config
     try:
-        errors = train_all(unfinished, trust_code, lambda run, steps: show(run, steps, unfinished[run].total_steps))
+        configs, errors = folders.read_configs(folder, plan, trust_code)
+        for run, config in configs.items():
+            try:
+                steps = saved_steps(run)
+                due = steps if run_folder.stopped_at(run) == steps else config.total_steps
+            except (InputError, OSError) as error:
+                errors[run] = str(error)
+                continue
+            show(run, steps, due)
+            if steps < due:
+                unfinished[run] = config
+        errors |= train_all(unfinished, trust_code, lambda run, steps: show(run, steps, unfinished[run].total_steps))
         result = Sweep.read(folder, plan, errors)
         result.write()  # Now, so that a fault in the games that follow loses nothing.
-        result = replace(result, comparisons=compare_settings(result.settings, trust_code))
+        comparisons, unplayable = compare_settings(result.settings, configs, trust_code)
+        result = replace(Sweep.read(folder, plan, errors | unplayable), comparisons=comparisons)
     except KeyboardInterrupt as stop:
         raise Interrupted(folder, getattr(stop, "signal_number", signal.SIGINT)) from None
     result.write()
@@ -119,9 +122,9 @@ def _finish(folder: Path, plan: Plan, train_all: TrainAll, trust_code: bool, on_
 
 
 @contextmanager
-def _trainer(ray: bool | str) -> Iterator[TrainAll]:
+def _trainer(ray: bool | str, isolated: bool) -> Iterator[TrainAll]:
     if ray is False:
-        yield train_here
+        yield train_isolated if isolated else train_here
         return
     from ...core.ray_workers import ray_workers
     from .remote import train_on

@@ -1,0 +1,107 @@
+"""Making a sweep's run folders, and reading them again."""
+
+import shlex
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ...core.errors import InputError
+from ...core.files import partial_path, replacing, sync, sync_folder
+from ...core.outputs import check_output_folder, contents
+from ...core.user_code import is_import_path, refuse_code
+from .. import run_folder
+from ..config import Config, read_without_code
+from ..config_v1 import as_trained
+from .plan import PLAN, Plan
+
+_LOCK = ".lock"
+_FIRST_FILES = {
+    name for each in (run_folder.CONFIG, run_folder.ABOUT) for name in (each, partial_path(Path(each)).name)
+}
+
+
+def check_unused(folder: Path) -> None:
+    """What a sweep left when it was killed within `create` is no obstacle."""
+    check_output_folder(folder)
+    if (folder / PLAN).exists():
+        raise InputError(f"{folder} already holds a sweep: continue it with --resume, or choose another --out")
+    runs = set(_unstarted_runs(folder))
+    settings = {run.parent for run in runs}
+    ours = {folder / _LOCK, partial_path(folder / PLAN), *settings, *runs}
+    ours |= {run / name for run in runs for name in _FIRST_FILES}
+    if any(set(contents(each)) - ours for each in {folder, *settings, *runs} if each.exists()):
+        raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
+
+
+def create(folder: Path, plan: Plan, configs: Sequence[Config]) -> None:
+    """The plan's unfinished file shows which folders are ours, and its renaming makes them a sweep."""
+    check_unused(folder)
+    _remove(folder, _unstarted_runs(folder))
+    with replacing(folder / PLAN) as partial:
+        partial.write_text(plan.as_text(), encoding="utf-8")
+        sync(partial)
+        try:
+            for setting, config in zip(plan.settings(folder), configs, strict=True):
+                for seed, run in setting.runs.items():
+                    _create_run(run, config, seed)
+        except BaseException:
+            _remove(folder, plan.runs(folder))
+            raise
+    sync_folder(folder)
+
+
+def read_configs(folder: Path, plan: Plan, trust_code: bool) -> tuple[dict[Path, Config], dict[Path, str]]:
+    """Each sound run's config, and each other's error. A deleted run is made again, from another seed's config."""
+    configs, errors = dict[Path, Config](), {}
+    for setting in plan.settings(folder):
+        sound = None
+        for seed, run in sorted(setting.runs.items(), key=lambda item: not item[1].exists()):
+            try:
+                if sound is not None and not run.exists():
+                    _create_run(run, as_trained(configs[sound], sound / run_folder.CONFIG), seed)
+                configs[run] = _read_config(run, seed)
+            except (InputError, OSError) as error:
+                errors[run] = str(error)
+                continue
+            if not trust_code:
+                refuse_code(configs[run].named_code, str(run / run_folder.CONFIG))
+            sound = sound or run
+    return {run: configs[run] for run in plan.runs(folder) if run in configs}, errors
+
+
+def report_command(folder: Path, runs: Iterable[Path]) -> str:
+    """Of all the code that a config can name, a report runs only the network's."""
+    trust_code = False
+    for run in runs:
+        with suppress(InputError):
+            trust_code |= is_import_path(read_without_code(run / run_folder.CONFIG).network.name)
+    return shlex.join(["dasolus", "report", str(folder), *["--trust-code"] * trust_code])
+
+
+def _create_run(run: Path, config: Config, seed: int) -> None:
+    run.mkdir(parents=True)
+    run_folder.create(run, config.model_copy(update={"seed": seed}))
+
+
+def _read_config(run: Path, seed: int) -> Config:
+    if not (run / run_folder.ABOUT).is_file():
+        raise InputError(f"{run / run_folder.ABOUT} is missing")
+    run_folder.check_is_run(run)
+    config = read_without_code(run / run_folder.CONFIG)
+    if config.seed != seed:
+        raise InputError(f"it holds a run of seed {config.seed}, not {seed}: delete it to have that seed trained")
+    return config
+
+
+def _unstarted_runs(folder: Path) -> list[Path]:
+    try:
+        return Plan.read_file(partial_path(folder / PLAN)).runs(folder)
+    except InputError:  # No run is made until the file is whole.
+        return []
+
+
+def _remove(folder: Path, runs: Iterable[Path]) -> None:
+    for top in {folder / run.relative_to(folder).parts[0] for run in runs}:
+        if top.exists():
+            shutil.rmtree(top)
