@@ -12,12 +12,14 @@ from ..agents.loading import is_named, split_manners
 from ..agents.user_agents import name_of
 from ..core.errors import InputError
 from ..core.files import natural_order, read_limited
+from ..core.user_code import is_import_path
 from ..core.yaml_files import parse_yaml
 from ..envs.catalogue import make_game
 
 MAX_SEEDS = 100
 NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")  # Keys of a config.
 _NOT_IN_VERSION_1: dict[str, Any] = {"shaping": {"potential": None, "weight": 1.0}, "callbacks": []}
+_DEFAULT_CLIP = 10_000.0
 
 
 def as_list(given: Any) -> list[Any]:
@@ -76,6 +78,14 @@ def _runs_in(agent: Any) -> list[str]:
     return ["+".join([str(run), *manners]) for run in runs]
 
 
+def without_unread_clip(config: dict[str, Any]) -> dict[str, Any]:
+    """Every run stores R-NaD's clip, whose default has changed. That sets no other learner's runs apart."""
+    algorithm, rnad = str(config.get("algorithm")), config.get("rnad")
+    if algorithm == "rnad" or is_import_path(algorithm) or not isinstance(rnad, dict):
+        return config
+    return config | {"rnad": rnad | {"advantage_limit": _DEFAULT_CLIP}}
+
+
 def _read_config(path: Path) -> dict[str, Any]:
     """In a form that does not depend on the release that wrote it."""
     config = parse_yaml(read_limited(path), str(path))
@@ -86,7 +96,9 @@ def _read_config(path: Path) -> dict[str, Any]:
     except TypeError:
         raise InputError(f"{path} is not the config of a run") from None
     options = make_game(config.get("game", ""), config.get("game_options")).all_option_values()
-    return _NOT_IN_VERSION_1 | config | {"format_version": None, "ppo": ppo, "game_options": options}
+    return (
+        _NOT_IN_VERSION_1 | without_unread_clip(config) | {"format_version": None, "ppo": ppo, "game_options": options}
+    )
 
 
 def _check_one_setting(configs: dict[Path, dict[str, Any]]) -> None:

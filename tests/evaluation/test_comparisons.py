@@ -187,7 +187,7 @@ def released_sweep(tmp_path):
 
 def test_runs_of_different_releases_can_be_seeds_of_one_setting(released_sweep):
     setting = released_sweep[0]
-    train(setting / "seed_0" / "config.yaml", ["seed=2"], out=setting / "seed_2")
+    train(setting / "seed_0" / "config.yaml", ["seed=2", "rnad.advantage_limit=10000"], out=setting / "seed_2")
     assert len(compare(setting, "xen", games=2).a.agents) == 3
     train(setting / "seed_0" / "config.yaml", ["seed=3", "game_options.tribe=life"], out=setting / "seed_3")
     with pytest.raises(InputError, match="differ in game_options"):

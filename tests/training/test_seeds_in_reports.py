@@ -61,6 +61,21 @@ def test_of_two_runs_of_one_seed_the_further_trained_counts(folder):
     assert group.repeats == {"seed_0": "z"} and group.curve(SCORE).steps[-1] == 768
 
 
+def test_a_changed_default_of_another_learner_makes_no_other_setting(swept, folder):
+    config = folder / "1_entropy-0/seed_0/config.yaml"
+    text = config.read_text()
+    assert "advantage_limit: 10000.0" in text
+    config.write_text(text.replace("advantage_limit: 10000.0", "advantage_limit: 100.0"))
+    assert curves(folder) == curves(swept.folder)
+
+
+def test_an_unfinished_seed_is_pointed_out(folder, tmp_path):
+    config, said = folder / "1_entropy-0/seed_0/config.yaml", []
+    config.write_text(config.read_text().replace("total_steps: 512", "total_steps: 1024"))
+    write_report(config.parent, tmp_path / "report", against="random", games=2, on_progress=said.append)
+    assert "seed_0 counts as a seed, but has trained only 512 of 1,024 steps" in said
+
+
 def test_seeds_that_score_alike_keep_the_interval_of_their_games(folder):
     for run in folder.glob("1_*/seed_*"):
         alike = {SCORE: 0.6, "score_low/random": 0.4, "score_high/random": 0.7}

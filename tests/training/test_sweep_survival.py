@@ -12,6 +12,7 @@ from training_helpers import TINY, checkpoints, contents, same_weights
 
 from dasolus.envs import InputError
 from dasolus.training import Interrupted, resume_sweep, run_folder, sweep
+from dasolus.training.sweeps.plan import parse_variations
 
 SHORT = [*TINY, "total_steps=256", "game_options.series=match"]
 PLAN = {"seeds": [0, 1], "vary": {"ppo.entropy": [0, 0.5]}}
@@ -167,3 +168,17 @@ def test_the_report_is_offered_with_consent_only_if_a_network_needs_it(dasolus, 
     config.write_text(re.sub(r"(network:\s+name:).*", r"\1 mine:Network", config.read_text()))
     assert dasolus("sweep", "--resume", copy)[0] == 2
     assert f"dasolus report {copy} --trust-code\n" in dasolus("sweep", "--resume", copy, "--trust-code")[1]
+
+
+def test_varied_values_are_read_as_overrides_are(dasolus, tmp_path):
+    status, _, error = dasolus("sweep", "das", *SHORT, "--vary", "total_steps=100.000,200.000", "--out", "s")
+    assert status == 2 and "100.000" in error and not (tmp_path / "s").exists()
+    assert parse_variations(["start_from=1.10,2024_01", "total_steps=1e3,2_000"]) == {
+        "start_from": ["1.10", "2024_01"],
+        "total_steps": [1000, 2000],
+    }
+
+
+def test_a_varied_setting_that_no_run_reads_is_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="rnad.eta has no effect"):
+        sweep("das", SHORT, tmp_path, seeds=[0], vary={"rnad.eta": [0.2, 1]})

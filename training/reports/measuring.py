@@ -106,6 +106,9 @@ def measure(
     for group in groups:
         for name, counted in group.repeats.items():
             say(f"{name} has the seed or the weights of {counted}, so it does not count as another seed")
+        for run in group.seeds:
+            if 0 < (steps := run.saved_steps) < (total := run.config.total_steps):
+                say(f"{run.name} counts as a seed, but has trained only {steps:,} of {total:,} steps")
     saved = [[run for run in group.runs if run.checkpoint] for group in groups]
     runs, scores, honesty = [run for each in saved for run in each], {}, {}
     for run in runs:

@@ -16,7 +16,7 @@ from ...core.errors import InputError
 from ...core.files import natural_order
 from ...core.jit import Array
 from ...evaluation.intervals import Estimate
-from ...evaluation.seed_sets import NO_PART_OF_A_SETTING
+from ...evaluation.seed_sets import NO_PART_OF_A_SETTING, without_unread_clip
 from .. import run_folder
 from ..config import Config, read_without_code
 from ..sweeps.across_seeds import across_seeds, estimate_in, is_strength
@@ -31,6 +31,10 @@ class Run(NamedTuple):
     config: Config
     metrics: list[dict[str, Any]]
     checkpoint: Path | None  # The latest.
+
+    @property
+    def saved_steps(self) -> int:
+        return int(self.checkpoint.name.removeprefix("step_")) if self.checkpoint else 0
 
     def curve(self, metric: str) -> Array:
         """[steps or a field of an `Estimate`, point]"""
@@ -127,8 +131,8 @@ def _is_sound(entry: tuple[str, Any]) -> bool:
 
 
 def _setting(run: Run) -> dict[str, Any]:
-    values = {key: value for key, value in run.config.as_stored().items() if key not in NO_PART_OF_A_SETTING}
-    return dict(_flattened(values))
+    stored = without_unread_clip(run.config.as_stored())
+    return dict(_flattened({key: value for key, value in stored.items() if key not in NO_PART_OF_A_SETTING}))
 
 
 def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -143,14 +147,9 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 def _repeats(runs: list[Run]) -> dict[str, str]:
     """Runs of one seed are not independent, even where they differ. The furthest trained counts for them all."""
-
-    def progress(run: Run) -> tuple[int, int]:
-        saved = int(run.checkpoint.name.removeprefix("step_")) if run.checkpoint else -1
-        return saved, len(run.metrics)
-
     counted: dict[int | str, str] = {}
     repeats = {}
-    for run in sorted(runs, key=progress, reverse=True):
+    for run in sorted(runs, key=lambda run: (run.saved_steps, len(run.metrics)), reverse=True):
         marks: list[int | str] = [run.config.seed, *([digest_of(run.checkpoint)] if run.checkpoint else [])]
         first = next((counted[mark] for mark in marks if mark in counted), run.name)
         counted = dict.fromkeys(marks, first) | counted

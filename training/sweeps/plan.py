@@ -16,6 +16,7 @@ from ...core.files import partial_path
 from ...core.json_files import json_text, read_document, wrap
 from ...core.settings import Seed, Settings
 from ...core.yaml_files import parse_yaml
+from ..config import plain_value
 
 PLAN = "sweep.json"
 MAX_RUNS = 1000
@@ -101,5 +102,6 @@ def parse_variations(texts: Iterable[str]) -> dict[str, list[Any]]:
             raise InputError(f"a variation must look like KEY=A,B, not {reprlib.repr(text)}")
         if key in variations:
             raise InputError(f"{key} is varied twice: give all of its values at once, as {key}=A,B")
-        variations[key] = parse_yaml(f"[{values}]", f"the values of {key}")
+        spelled = parse_yaml(f"[{values}]", f"the values of {key}", keep_spelling=True)
+        variations[key] = [plain_value(key, value) for value in spelled]
     return variations

@@ -16,6 +16,7 @@ from ...core.user_code import import_path_of, refuse_code
 from .. import run_folder
 from ..config import Config, load_config
 from ..training_loop import Interrupted
+from ..unread_settings import check_unread
 from . import folders
 from .comparing import compare_settings
 from .isolated import train_isolated
@@ -59,6 +60,7 @@ def sweep(
     else:
         folders.check_unused(Path(out).expanduser())
     configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
+    check_unread(config, [*overrides, *plan.settings(Path())[0].overrides], configs)
     with _trainer(ray, isolated) as train_all:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
         folder = run_folder.claim_fresh(name) if out is None else Path(out).expanduser()
