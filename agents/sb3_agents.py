@@ -20,7 +20,7 @@ from .das.wilds import Decision, averaged_over_wilds
 from .network_base import masked_log_softmax
 from .sb3_inputs import Inputs, count_frames
 from .sb3_sources import Source, read_object, read_zip
-from .sb3_wrappers import OWN_AGENT, find_encoder, find_normaliser
+from .sb3_wrappers import OWN_AGENT, check_remembers_only_decisions, find_encoder, find_normaliser
 
 
 class Predictor:
@@ -147,6 +147,8 @@ def load_model(
             frame = encoder(*decision)
         normaliser = find_normaliser(source, encoder, count_frames(space, frame), vec_normalize, trust_code)
         predictor = Predictor(source.policy, Inputs(encoder, space, frame, normaliser), argmax)
+        if predictor.has_memory:
+            check_remembers_only_decisions(source)
         _check_against_predict(source, predictor, decision)
     played = encoder.game.with_options(game_options)
     in_single_games = played.is_solvable or encoder.game.is_solvable

@@ -4,6 +4,7 @@ The evidence is its spaces, the last observations that it keeps, and the env of 
 """
 
 import os
+import re
 import reprlib
 import warnings
 from collections.abc import Iterator, Mapping
@@ -27,6 +28,12 @@ _PREPROCESS = (
     "pass preprocess= to load: a function from a view, {'observation': ..., 'action_mask': ...}, to the observation "
     "that your env gave. On the command line, name a package.module:factory that does so"
 )
+# Wrappers that are followed here, or that leave observations and actions alone.
+_UNDERSTOOD = {
+    *("VecNormalize", "VecFrameStack", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "ShapedRewards"),
+    *("Monitor", "ActionMasker", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics"),
+    *("RecordVideo", "RenderCollection", "HumanRendering", "TransformReward", "ClipReward", "NormalizeReward"),
+}
 
 
 def find_encoder(source: Source, named: str | None, options: Mapping[str, Any] | None, preprocess: Any) -> Encoder:
@@ -49,7 +56,26 @@ def find_encoder(source: Source, named: str | None, options: Mapping[str, Any] |
     looks_changed = seen is not None and not fitting[0].could_have_made(seen)
     if looks_changed or _is_wrapped(source.env, gymnasium.ObservationWrapper):
         raise InputError(f"{source.name} was trained under a wrapper that changes its observations: {_PREPROCESS}")
+    if unknown := [name for name in _wrapper_names(source.env) if name not in _UNDERSTOOD]:
+        warnings.warn(
+            f"{source.name} was trained under {unknown[0]}, and plays without it. If that changes observations, "
+            f"{_PREPROCESS}. If it changes actions, {OWN_AGENT}",
+            stacklevel=2,
+        )
     return fitting[0]
+
+
+def check_remembers_only_decisions(source: Source) -> None:
+    """For a model with a memory. A zip shows both seats only by its `DecisionBuffer`."""
+    if source.env is None:
+        had_both_seats = "dasolus.adapters.sb3_buffer" in str(source.attributes.get("rollout_buffer_class"))
+    else:
+        had_both_seats = any(kind.__name__ == "BothSeatsVecEnv" for kind in type(source.env.unwrapped).__mro__)
+    if had_both_seats:
+        raise InputError(
+            f"{source.name} was trained on both seats, so its memory also took in the steps in which a seat waits, "
+            "which no agent is shown. Train a model with stacked frames or an LSTM on NativeVecEnv"
+        )
 
 
 def find_normaliser(source: Source, encoder: Encoder, frames: int, given: Any, trust_code: bool) -> Normaliser | None:
@@ -101,11 +127,11 @@ def _games_with_actions(source: Source, named: str | None) -> list[Game]:
 
 
 def _is_stack_of(space: Any, encoder: Encoder) -> bool:
-    """One size may be a multiple of several, so the bounds must agree too."""
+    """The bounds must be as `VecFrameStack` orders them. Gymnasium's stack has another order, and other padding."""
     if not isinstance(space, gymnasium.spaces.Box) or len(space.shape) != 1:
         return False
     frames = space.shape[0] // encoder.layout.size
-    return np.array_equal(np.sort(space.high), np.sort(np.repeat(encoder.layout.high, frames)))
+    return np.array_equal(space.high, np.repeat(encoder.layout.high, frames))
 
 
 def _needs_statistics(source: Source, encoder: Encoder, frames: int) -> bool | None:
@@ -158,10 +184,20 @@ def _normalising_wrappers(env: Any) -> list[Any]:
     return [each for each in _wrappers(env, "VecNormalize") if each.norm_obs]
 
 
+def _holders_of_gymnasium_envs(env: Any) -> list[Any]:
+    """Closed workers cannot answer."""
+    return _wrappers(env, "DummyVecEnv") + [each for each in _wrappers(env, "SubprocVecEnv") if not each.closed]
+
+
 def _is_wrapped(env: Any, kind: type) -> bool:
-    """Whether SB3's own vector envs hold Gymnasium envs with such a wrapper. Closed workers cannot answer."""
-    bases = _wrappers(env, "DummyVecEnv") + [each for each in _wrappers(env, "SubprocVecEnv") if not each.closed]
-    return any(any(base.env_is_wrapped(kind)) for base in bases)
+    return any(any(base.env_is_wrapped(kind)) for base in _holders_of_gymnasium_envs(env))
+
+
+def _wrapper_names(env: Any) -> list[str]:
+    """A Gymnasium env may be in another process, so it is asked for its text: `<Wrapper<Wrapper<Env<id>>>>`."""
+    texts = [text for base in _holders_of_gymnasium_envs(env) for text in base.env_method("__str__")]
+    inner = [name for text in texts for name in re.findall(r"<(\w+)(?=<\w+(?:<| instance>))", text)]
+    return [*(type(each).__name__ for each in _wrappers(env, "VecEnvWrapper")), *inner]
 
 
 def _vec_env() -> Any:

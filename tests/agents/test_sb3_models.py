@@ -18,15 +18,15 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from dasolus.adapters.sb3 import NativeVecEnv
+from dasolus.adapters.sb3 import BothSeatsVecEnv, DecisionBuffer, NativeVecEnv
 from dasolus.agents import ExactAgent, load
 from dasolus.agents.identity import digest_of
 from dasolus.envs import InputError, das_v0
 from dasolus.evaluation import compare, evaluate, exploitability
 
-pytestmark = pytest.mark.filterwarnings("error:.*(VecNormalize|statistics)")
+pytestmark = pytest.mark.filterwarnings("error:.*(VecNormalize|statistics|plays without)")
 
 DAS = "dasolus.envs:dasolus/Das-v0"
 STACK = partial(VecFrameStack, n_stack=3)
@@ -198,7 +198,8 @@ def test_the_probabilities_of_a_memory_are_those_of_its_whole_games(options):
 
 def test_a_model_with_a_memory_is_graded_exactly_and_is_an_opponent_in_a_batch():
     model = trained(RecurrentPPO, wrapped([]))
-    assert evaluate(model, "xen", games=4).as_json()["exploitability_note"] == "exact"
+    for agent in (model, load(trained(PPO, wrapped([STACK])), argmax=True)):
+        assert evaluate(agent, "xen", games=4).as_json()["exploitability_note"] == "exact"
     env = NativeVecEnv("das", 3, 0, opponent=model, illegal="raise")
     env.reset()
     assert sum(env.step(env.action_masks().argmax(axis=1))[2].sum() for _ in range(4)) >= 6
@@ -366,6 +367,45 @@ def test_gymnasiums_frame_stack_is_not_taken_for_sb3s():
     assert_plays_alike(model, *in_memory_and_saved(model, preprocess=TwoFrames()))
     with pytest.raises(InputError, match="pass preprocess="):
         load("model", trust_code=True)
+
+
+@pytest.mark.parametrize("settings", [{"id": DAS, "observation": "raw"}, {"id": "dasolus.envs:dasolus/DubhSolus-v0"}])
+def test_its_bounds_show_it_in_a_zip_with_no_repeated_frame(settings):
+    PPO("MlpPolicy", wrappers.FlattenObservation(wrappers.FrameStackObservation(gymnasium.make(**settings), 2))).save(
+        "m"
+    )
+    with pytest.raises(InputError, match="pass preprocess="):
+        load("m", trust_code=True)
+
+
+class Mirrored(VecEnvWrapper):
+    def reset(self):
+        return self.venv.reset()[:, ::-1].copy()
+
+    def step_wait(self):
+        observations, *rest = self.venv.step_wait()
+        return observations[:, ::-1].copy(), *rest
+
+
+class Plain(gymnasium.Wrapper):
+    pass
+
+
+def test_a_wrapper_that_may_change_what_the_model_sees_is_named():
+    mirrored = trained(PPO, wrapped([Mirrored]))
+    for model, name in ((mirrored, "Mirrored"), (PPO("MlpPolicy", Plain(gymnasium.make(DAS))), "Plain")):
+        with pytest.warns(UserWarning, match=f"trained under {name}, and plays without it.*pass preprocess="):
+            load(model)
+    assert_plays_alike(mirrored, load(mirrored, argmax=True, preprocess=lambda view: das_v0.features(view)[::-1]))
+    assert load(PPO("MlpPolicy", wrappers.RecordEpisodeStatistics(gymnasium.make(DAS)))).game.name == "das"
+
+
+def test_a_memory_of_the_steps_in_which_a_seat_waits_is_refused():
+    model = MaskablePPO("MlpPolicy", STACK(BothSeatsVecEnv("das", 2)), rollout_buffer_class=DecisionBuffer)
+    model.save("model")
+    for each in (model, "model"):
+        with pytest.raises(InputError, match="trained on both seats"):
+            load(each, trust_code=True)
 
 
 class Contrary(ActorCriticPolicy):
