@@ -6,9 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
+_NO_PACKAGE = ""
+
 
 def imported_files(modules: Iterable[str], files: Iterable[Path]) -> set[Path]:
-    """`files`, and all that they import at any remove from the top-level packages of `modules`."""
+    """`files`, and all that they import at any remove from the top-level packages of `modules`.
+
+    A module outside any package reaches the modules and packages in its own folder.
+    """
     packages = dict(filter(None, map(_top_level_package, modules)))
     found = set(files)
     unread = list(found)
@@ -28,10 +33,12 @@ def source_of(file: Path) -> bytes:
 def _top_level_package(name: str) -> tuple[str, Path] | None:
     """Its name and folder. An editable install gives a namespace no path, so this counts up from the module's file."""
     module = sys.modules.get(name)
-    if module is None or not module.__package__ or not module.__file__:
+    if module is None or not (file := getattr(module, "__file__", None)):
         return None
+    if not module.__package__:
+        return _NO_PACKAGE, Path(file).parent
     parts = module.__package__.split(".")
-    return parts[0], Path(module.__file__).parents[len(parts) - 1]
+    return parts[0], Path(file).parents[len(parts) - 1]
 
 
 @cache
@@ -46,14 +53,18 @@ def _files_of(module: Path) -> list[Path]:
 
 def _modules_named(file: Path, packages: Mapping[str, Path]) -> Iterator[Path]:
     """Each as its path without a suffix. A name that is no module gives a path where nothing is."""
+
+    def place_of(top: str) -> Path | None:
+        return packages.get(top) or (packages[_NO_PACKAGE] / top if _NO_PACKAGE in packages else None)
+
     for node in _statements(ast.parse(source_of(file))):
         if isinstance(node, ast.Import):
             for top, *inner in (alias.name.split(".") for alias in node.names):
-                if top in packages:  # `import a.b` also gives the names of `a`.
-                    yield from (packages[top].joinpath(*inner[:depth]) for depth in range(len(inner) + 1))
+                if place := place_of(top):  # `import a.b` also gives the names of `a`.
+                    yield from (place.joinpath(*inner[:depth]) for depth in range(len(inner) + 1))
         elif isinstance(node, ast.ImportFrom):
             parts = node.module.split(".") if node.module else []
-            start = file.parents[node.level - 1] if node.level else packages.get(parts.pop(0))
+            start = file.parents[node.level - 1] if node.level else place_of(parts.pop(0))
             if start is not None:
                 yield (module := start.joinpath(*parts))
                 if module.is_dir():

@@ -49,6 +49,10 @@ class KernelFiles:
         with suppress(OSError):  # A full disk costs the next process its time, and no more.
             self._path(key).write_bytes(self._checksum(key, content) + content)
 
+    def flush(self) -> None:
+        for path in self._folder.glob(f"{self._name}-*.kernel"):
+            path.unlink(missing_ok=True)
+
     def _path(self, key: object) -> Path:
         digest = hashlib.sha256(repr((self._identity, key)).encode()).hexdigest()
         return self._folder / f"{self._name}-{digest[:32]}.kernel"

@@ -81,6 +81,14 @@ def test_an_edit_is_seen_through_every_kind_of_import(run, tmp_path):
         assert dict(zip(ROUTES, run(script).split(), strict=True)) == dict.fromkeys(ROUTES, bonus)
 
 
+def test_an_edit_is_seen_from_a_module_outside_any_package(run, tmp_path):
+    write(tmp_path / "lone.py", KERNEL.format(imports="from beside import BONUS", bonus="BONUS"))
+    script = "import lone, numpy; print(lone.read(numpy.arange(1), 0)); lone.read.recompile()"
+    for bonus in ("1", "2"):
+        write(tmp_path / "beside.py", f"BONUS = {bonus}")
+        assert run(script).split() == [bonus]
+
+
 @pytest.fixture
 def reloaded(tmp_path, monkeypatch):
     """Imports a kernel afresh, and gives its result and whether that came from the disk."""
