@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.metadata import version
-from itertools import islice
+from itertools import count, islice
 from typing import Any, NamedTuple, TypeVar
 
 from .errors import AgentError, InputError, TrainingError
@@ -23,7 +23,10 @@ _WORKER_LOST = (
     ray.exceptions.ObjectLostError,
     ray.exceptions.OutOfMemoryError,
     ray.exceptions.TaskCancelledError,
+    ray.exceptions.RayActorError,
 )
+# The only actor is the mailbox, which has no other cause to die.
+_NO_MEMORY = (ray.exceptions.OutOfMemoryError, ray.exceptions.RayActorError)
 
 Result = TypeVar("Result")
 Key = TypeVar("Key", bound=Hashable)
@@ -52,29 +55,42 @@ class RayWorkers:
         # Enough to keep every core busy, without holding a copy of every job's arguments.
         self._at_once = max(4 * self._cpus, 32)
 
-    def run(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        unsent, pending = map(_pack, jobs), dict[Any, bytes]()
+    def run(
+        self, jobs: Iterable[Callable[[], Result]], on_result: Callable[[int, Result], None] | None = None
+    ) -> Iterator[Result]:
+        unsent, running = enumerate(map(_pack, jobs)), dict[Any, tuple[int, bytes, int]]()
+        ended: dict[int, Any] = {}  # Results and errors wait for their turn, so that all is as it is without Ray.
 
-        def send(count: int) -> None:
-            for job in islice(unsent, count):
-                pending[self._remote_call.remote(job, *self._stamp)] = job
+        def send(index: int, job: bytes, attempt: int) -> None:
+            running[self._remote_call.remote(job, *self._stamp)] = index, job, attempt
 
-        with _cancelling(pending):
-            send(self._at_once)
-            while pending:
-                task, job = next(iter(pending.items()))
-                for attempt in range(1, ATTEMPTS + 1):
-                    try:
-                        result = _result(task)
-                        break
-                    except _WORKER_LOST as error:
-                        if attempt == ATTEMPTS:
-                            raise _lost_too_often(error) from error
-                        del pending[task]
-                        pending[task := self._remote_call.remote(job, *self._stamp)] = job
-                del pending[task]
-                send(1)
-                yield result
+        def receive() -> None:
+            [task], _ = ray.wait(list(running))
+            index, job, attempt = running.pop(task)
+            try:
+                ended[index] = _result(task)
+            except _WORKER_LOST as error:
+                if attempt < ATTEMPTS:
+                    send(index, job, attempt + 1)
+                else:
+                    ended[index] = _lost_too_often(error)
+            except Exception as error:
+                ended[index] = error
+            else:
+                if on_result:
+                    on_result(index, ended[index])
+
+        with _cancelling(running):
+            for due in count():
+                while due not in ended:
+                    for index, job in islice(unsent, self._at_once - len(running)):
+                        send(index, job, 1)
+                    if not running:
+                        return
+                    receive()
+                if isinstance(outcome := ended.pop(due), Exception):
+                    raise outcome
+                yield outcome
 
     def follow(
         self, keys: Iterable[Key], prepare: Callable[[Key], LongJob], on_message: Callable[[Key, Any], None]
@@ -87,9 +103,16 @@ class RayWorkers:
         running: dict[Any, Key] = {}
         # Ray need not kill the job that took the memory. So those killed wait for the rest, and then run fewer at once.
         short_of_memory: list[Key] = []
-        at_once = self._at_once
-        # The head node is the one that the cluster cannot lose.
-        mailbox = _remote_mailbox().options(num_cpus=0, resources={"node:__internal_head__": 0.001}).remote()
+        at_once, mailbox = self._at_once, _start_mailbox()
+
+        def try_again(key: Key, error: Exception) -> None:
+            if attempts[key] == ATTEMPTS:
+                errors[key] = _lost_too_often(error)
+            elif isinstance(error, _NO_MEMORY):
+                short_of_memory.append(key)
+            else:
+                waiting.appendleft(key)
+
         with _cancelling(running):
             while waiting or running or short_of_memory:
                 if not waiting and not running:
@@ -103,7 +126,17 @@ class RayWorkers:
                     except JobError as error:
                         errors[key] = error
                 ended, _ = ray.wait(list(running), timeout=_POLL_SECONDS)
-                for key, message in _result(mailbox.take.remote()):
+                try:
+                    messages = _result(mailbox.take.remote())
+                except _NO_MEMORY as error:
+                    _cancel(list(running))
+                    for key in running.values():
+                        if key not in errors:
+                            try_again(key, error)
+                    running.clear()
+                    mailbox = _start_mailbox()
+                    continue
+                for key, message in messages:
                     try:
                         if key not in errors:
                             on_message(key, message)
@@ -116,12 +149,7 @@ class RayWorkers:
                     try:
                         _result(task)
                     except _WORKER_LOST as error:
-                        if attempts[key] == ATTEMPTS:
-                            errors[key] = _lost_too_often(error)
-                        elif isinstance(error, ray.exceptions.OutOfMemoryError):
-                            short_of_memory.append(key)
-                        else:
-                            waiting.appendleft(key)
+                        try_again(key, error)
                     except ray.exceptions.RayTaskError as error:
                         errors[key] = ClusterError(f"{type(error.cause).__name__}: {error.cause}")
                     except _OUR_ERRORS as error:
@@ -167,7 +195,7 @@ def _remote(function: Callable[..., Any], **options: Any) -> Any:
     return ray.remote(max_retries=0, **options)(job)
 
 
-def _remote_mailbox() -> Any:
+def _start_mailbox() -> Any:
     class Mailbox:  # Nested for the same reason.
         def __init__(self) -> None:
             self._messages: list[Any] = []
@@ -179,7 +207,10 @@ def _remote_mailbox() -> Any:
             messages, self._messages = self._messages, []
             return messages
 
-    return ray.remote(Mailbox)
+    # The head node is the one that the cluster cannot lose.
+    mailbox = ray.remote(Mailbox).options(num_cpus=0, resources={"node:__internal_head__": 0.001}).remote()
+    ray.wait([mailbox.take.remote()])  # Before any job, since Ray kills the newest workers first when memory runs out.
+    return mailbox
 
 
 def _pack(job: Callable[..., Any]) -> bytes:

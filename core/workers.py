@@ -10,15 +10,24 @@ Result = TypeVar("Result")
 
 
 class Workers(Protocol):
-    def run(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        """The jobs' results, in their order. A job may be run on a copy of its arguments, and more than once."""
+    def run(
+        self, jobs: Iterable[Callable[[], Result]], on_result: Callable[[int, Result], None] | None = None
+    ) -> Iterator[Result]:
+        """The jobs' results, in their order. A job may be run on a copy of its arguments, and more than once.
+
+        `on_result` gets each job's index and result as soon as it ends, which may be before its turn.
+        """
 
 
 class ThisProcess:
-    def run(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        for job in jobs:
+    def run(
+        self, jobs: Iterable[Callable[[], Result]], on_result: Callable[[int, Result], None] | None = None
+    ) -> Iterator[Result]:
+        for index, job in enumerate(jobs):
             with torch_threads(1):  # As on Ray, so that the results are the same.
                 result = job()
+            if on_result:
+                on_result(index, result)
             yield result
 
 

@@ -284,6 +284,36 @@ def test_long_jobs_that_are_killed_for_memory_wait_for_the_rest(monkeypatch):
     assert "for lack of memory" in str(errors["big"])
 
 
+def test_long_jobs_start_again_if_the_mailbox_is_killed(monkeypatch):
+    mailboxes, messages, start = [], [], ray_workers._start_mailbox
+
+    def work(send):
+        send("begun")
+        threading.Event().wait(2)
+        send("done")
+
+    def hear(key, message):
+        messages.append(message)
+        if len(mailboxes) == 1:
+            ray.kill(mailboxes[0])
+
+    monkeypatch.setattr(ray_workers, "_start_mailbox", lambda: mailboxes.append(start()) or mailboxes[-1])
+    assert RayWorkers().follow([0], lambda key: LongJob(work), hear) == {}
+    assert messages == ["begun", "begun", "done"]
+
+
+def test_a_result_is_handed_over_before_its_turn(tmp_path):
+    def dies_once():
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return "late"
+
+    arrived = []
+    results = RayWorkers().run([dies_once, lambda: "early"], lambda *result: arrived.append(result))
+    assert list(results) == ["late", "early"] and arrived == [(1, "early"), (0, "late")]
+
+
 def test_a_damaged_run_or_one_that_is_short_of_memory_fails_alone(tmp_path, monkeypatch):
     def stop(run, steps, total):
         if steps:
