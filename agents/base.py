@@ -13,9 +13,15 @@ from ..envs.batch import Step
 from ..envs.game import Game
 from ..envs.layout import Layout
 
-# Optional entries of a batch's view, by which a row's draws do not depend on its place: where the row was before a
-# shuffle, or else the key for its draws.
-UNSHUFFLED_ROW, RANDOM_KEYS = "unshuffled_row", "random_keys"
+
+class BatchView(dict[str, Array]):
+    """A batch's view in which a row's draws do not depend on its place. Users' code finds the usual entries."""
+
+    def __init__(
+        self, view: Mapping[str, Array], unshuffled_rows: Array | None = None, random_keys: Array | None = None
+    ) -> None:
+        super().__init__(view)
+        self.unshuffled_rows, self.random_keys = unshuffled_rows, random_keys
 
 
 class Agent(ABC):
@@ -23,7 +29,7 @@ class Agent(ABC):
 
     batched = True
     one_game_at_a_time = False  # True for an agent that remembers the game that it is playing.
-    from_factory = False  # Then the user holds no reference to it, and a copy can play in its place.
+    is_unshared = False  # The user holds no reference to it, so a copy can play in its place.
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
         self.game = game
@@ -40,11 +46,7 @@ class Agent(ABC):
         observation = _as_view(observation)
         observations, masks = self._unpack(observation)
         choices = np.count_nonzero(masks, axis=1)
-        keys = (
-            np.ravel(observation[RANDOM_KEYS])
-            if RANDOM_KEYS in observation
-            else self._next_keys(observation, observations)
-        )
+        keys = self._next_keys(observation, observations)
         actions = np.where(choices > 0, masks.argmax(axis=1), self.game.idle_action)
         undecided = choices > (0 if self.one_game_at_a_time else 1)
         if undecided.any():
@@ -71,7 +73,10 @@ class Agent(ABC):
         return next(fitting, self.game.layout)
 
     def _next_keys(self, view: Mapping[str, Any], observations: Array) -> Array:
-        rows = np.ravel(view[UNSHUFFLED_ROW]) if UNSHUFFLED_ROW in view else np.arange(len(observations))
+        if (given := getattr(view, "random_keys", None)) is not None:
+            return given
+        if (rows := getattr(view, "unshuffled_rows", None)) is None:
+            rows = np.arange(len(observations))
         # Seats draw from different streams, or two equally seeded copies would mirror each other.
         keys = branches(
             branches(branches(self._stream, self._calls), rows), self.game.layout.read(observations, "seat")

@@ -1,6 +1,7 @@
 """Agents by name, path or object."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -55,14 +56,20 @@ def load(
         loaded = with_manners(loaded, manners, seed)
     if name is not None or isinstance(agent, os.PathLike):
         loaded.name = name or os.fspath(agent)
-    if isinstance(agent, str) and is_import_path(agent):
-        loaded.from_factory = True
     return loaded
 
 
 def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = False) -> Agent:
     """`load`, for this version of the game and its options."""
     return load(agent, game.lookup_name, seed, game.all_option_values(), trust_code=trust_code)
+
+
+def mark_if_unshared(given: Any, loaded: Agent) -> Agent:
+    """For a caller that keeps `loaded` to itself. A factory's object is then nobody else's, unless it is a global."""
+    if isinstance(given, str) and is_import_path(factory := split_manners(given)[0]):
+        in_module = vars(sys.modules[factory.partition(":")[0]]).values()
+        loaded.is_unshared = all(each is not loaded.unwrapped and each is not loaded for each in in_module)
+    return loaded
 
 
 def default_opponents(game: str) -> tuple[str, ...]:

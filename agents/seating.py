@@ -12,7 +12,7 @@ from ..core.errors import AgentError, InputError
 from ..core.jit import Array
 from ..envs.batch import Step
 from ..envs.game import Game
-from .base import RANDOM_KEYS, Agent
+from .base import Agent, BatchView
 from .faults import View, checked_actions, find_row
 from .game_streams import GameStreams, opponent_seed
 from .loading import load_for
@@ -159,7 +159,7 @@ def reseed(agents: Sequence[Agent], seed: int) -> None:
 def _act(agent: Agent, rows: Array, step: Step, seed: int | GameStreams | None) -> Array:
     view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
     if isinstance(seed, GameStreams) and not agent.one_game_at_a_time:
-        view[RANDOM_KEYS] = seed.next_keys(agent, rows, step.player[rows])
+        view = BatchView(view, random_keys=seed.next_keys(agent, rows, step.player[rows]))
     try:
         return checked_actions(agent, view)
     except AgentError as error:

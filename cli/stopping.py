@@ -1,5 +1,6 @@
 """What a command says of its finished matches when it is stopped, or when an agent fails."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,9 +16,17 @@ _MOST_SHOWN = 50
 @contextmanager
 def showing_finished_matches() -> Iterator[None]:
     """On the error stream, so that nothing takes them for the whole result."""
+    received = signal.SIGINT
+
+    def stop(number: int, _: object) -> None:
+        nonlocal received
+        received = signal.Signals(number)
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGTERM, stop)  # That is how a scheduler ends a job.
     try:
         yield
-    except (Exception, KeyboardInterrupt) as error:
+    except BaseException as error:
         finished = getattr(error, "finished_matches", [])
         for match in finished[-_MOST_SHOWN:]:
             say(_summary(match), errors=True)
@@ -25,8 +34,10 @@ def showing_finished_matches() -> Iterator[None]:
             say(note, errors=True)
         if isinstance(error, KeyboardInterrupt):
             say("Stopped.", errors=True)
-            raise typer.Exit(130) from None
+            raise typer.Exit(128 + received) from None
         raise
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _summary(match: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Whether A is better than B. Each is an agent, or the same setting trained from several seeds."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +15,7 @@ from ..core.workers import ThisProcess
 from ..envs.game import Game
 from .das.exact import Grade, grade
 from .differences import exact_difference, paired_difference, probability_of_improvement
-from .finished_matches import identity_of, keeping_matches
+from .finished_matches import ProgressFile, identity_of, keeping_matches
 from .intervals import Estimate
 from .matches import Pairs, check_total_games, count_pairs
 from .pairings import Contestant, play_pairings
@@ -128,7 +127,7 @@ def compare(
     ray: bool | str = False,
     trust_code: bool = False,
     on_match: Callable[[int, int], None] | None = None,
-    progress: str | os.PathLike[str] | None = None,
+    progress: ProgressFile = None,
 ) -> Comparison:
     """Play A and B on the same deals: against each other, or else against each opponent in `against`.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.base import UNSHUFFLED_ROW, Agent
+from ..agents.base import Agent, BatchView
 from ..agents.faults import GameFault, View, changed_options, checked_actions, find_row
 from ..core.errors import AgentError, InputError
 from ..core.jit import Array
@@ -118,7 +118,7 @@ def _play_together(
             shown_rows = rows
             if not player.is_built_in and len(rows) > 1:
                 shuffle = places[rows].argsort()
-                shown = {key: each[shuffle] for key, each in shown.items()} | {UNSHUFFLED_ROW: shuffle}
+                shown = BatchView({key: each[shuffle] for key, each in shown.items()}, unshuffled_rows=shuffle)
                 shown_rows = rows[shuffle]
             try:
                 actions[shown_rows] = checked_actions(player, shown)

@@ -181,7 +181,7 @@ def play_match(
 
 def _unplayed(agent: Agent) -> Agent:
     """A copy, which has seen none of the deals. Without `reset` every copy would repeat the same random draws."""
-    if agent.from_factory and not agent.is_built_in and hasattr(agent.unwrapped, "reset"):
+    if agent.is_unshared and not agent.is_built_in and hasattr(agent.unwrapped, "reset"):
         with suppress(Exception):  # One that holds a lock or a connection plays itself.
             return copy.deepcopy(agent)
     return agent

@@ -15,6 +15,7 @@ from ..core.outputs import check_output_file
 
 _FORMAT, _FORMAT_VERSION = "dasolus-progress", 1
 _LINE_START = f'{{"format": "{_FORMAT}"'.encode()
+_SECONDS_BETWEEN_SYNCS = 2  # A match can take less time than a sync, which matters only in a power cut.
 
 
 class Finished(NamedTuple):
@@ -37,6 +38,7 @@ class Progress:
     def __init__(self, path: Path | None, key: str) -> None:
         self.path, self._key = path, key_of((key, metadata.version("dasolus")))
         self.finished: dict[str, Finished] = {}
+        self._next_sync = 0.0
         if path is None:
             return
         # A kill can cut even the first line short.
@@ -59,7 +61,9 @@ class Progress:
             with self.path.open("a") as file:
                 # The break comes first, to end a line that was cut short.
                 file.writelines(f"\n{json.dumps(wrap(entry, _FORMAT, _FORMAT_VERSION))}" for entry in entries)
-            sync(self.path)
+            if time.perf_counter() >= self._next_sync:
+                sync(self.path)
+                self._next_sync = time.perf_counter() + _SECONDS_BETWEEN_SYNCS
 
     def discard(self) -> None:
         """The jobs of other settings stay, if the file holds any."""

@@ -29,11 +29,21 @@ class ActionRecorder(GameCallback):
 class ReplayFolder:
     """Holds a folder for each match. Made before any game is played, so that a mistake shows at once."""
 
-    def __init__(self, path: str | os.PathLike[str], game: Game, games: int, matches: int, seed: int) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        game: Game,
+        games: int,
+        matches: int,
+        seed: int,
+        begun: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        """`begun` names the sides of each match of a round robin that is continued. Their replays are written again."""
         self._path, self._game, self._matches = Path(path), game, matches
         if games * matches > MAX_REPLAYS:
             raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
-        if self._path.exists() and (not self._path.is_dir() or contents(self._path)):
+        ours = {self._folder_of(match, names) for match, names in enumerate(begun)}
+        if self._path.exists() and (not self._path.is_dir() or set(contents(self._path)) - ours):
             raise InputError(f"{self._path} exists and is not an empty folder: choose another for the replays")
         check_output_folder(self._path)
         self._seeds = chance_seeds(seed, games // 2).tolist()
@@ -41,9 +51,9 @@ class ReplayFolder:
 
     def save(self, match: int, names: tuple[str, str], actions: Sequence[list[list[int]]]) -> None:
         """`actions` holds each pair's game for each seat of the first agent's."""
-        # A path's end says more than its start.
-        words = (re.sub(r"[^\w+@-]+", "_", name, flags=re.ASCII)[-40:].strip("_") for name in names)
-        folder = self._path / f"{match + 1:0{len(str(self._matches))}}_{'_v_'.join(words)}"
+        folder = self._folder_of(match, names)
+        for earlier in folder.glob("pair_*_player_?_*.json"):  # A mended agent's games may have other results.
+            earlier.unlink()
         for seat, games in enumerate(actions):
             players = [name[:MAX_NAME_LENGTH] for name in (names[seat], names[1 - seat])]
             for pair, (seed, played) in enumerate(zip(self._seeds, games, strict=True)):
@@ -51,3 +61,8 @@ class ReplayFolder:
                 assert replay.outcome is not None
                 number, result = f"{pair:0{len(str(len(games) - 1))}}", _RESULTS[replay.outcome[seat]]
                 replay.save(folder / f"pair_{number}_{PLAYERS[seat]}_{result}.json")
+
+    def _folder_of(self, match: int, names: tuple[str, str]) -> Path:
+        # A path's end says more than its start.
+        words = (re.sub(r"[^\w+@-]+", "_", name, flags=re.ASCII)[-40:].strip("_") for name in names)
+        return self._path / f"{match + 1:0{len(str(self._matches))}}_{'_v_'.join(words)}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..agents.base import Agent
 from ..agents.faults import check_apart
-from ..agents.loading import default_opponents, load, load_for
+from ..agents.loading import default_opponents, load, load_for, mark_if_unshared
 from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
@@ -68,13 +68,16 @@ def line_up(
 ) -> tuple[Game, Agent, list[Agent]]:
     """Load everyone before any game is played, so that a mistake shows at once."""
     # Users' factories get these seeds. With equal ones, two copies of an agent would mirror each other.
-    loaded = load(agent, game, derive_seed(seed, "agent"), game_options, trust_code=trust_code)
+    loaded = mark_if_unshared(agent, load(agent, game, derive_seed(seed, "agent"), game_options, trust_code=trust_code))
     played = loaded.game.with_options(game_options)
     if honesty and not played.has_questions:
         raise InputError(f"honesty is measured in Dubh Solus: {played.title} has no questions")
     if against is None:
         against = [DEFAULT_LISTENER] if honesty else default_opponents(played.lookup_name)
-    opponents = [load_for(played, each, derive_seed(seed, "opponent"), trust_code) for each in as_list(against)]
+    opponents = [
+        mark_if_unshared(each, load_for(played, each, derive_seed(seed, "opponent"), trust_code))
+        for each in as_list(against)
+    ]
     for opponent in opponents:
         check_apart([loaded, opponent])
     return played, loaded, opponents

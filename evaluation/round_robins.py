@@ -12,14 +12,14 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.faults import check_apart
-from ..agents.loading import AmbiguousAgentError, load
+from ..agents.loading import AmbiguousAgentError, load, mark_if_unshared
 from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from .das.exact import Grade, grade, samples_to_grade
-from .finished_matches import identity_of, keeping_matches
+from .finished_matches import ProgressFile, identity_of, keeping_matches
 from .intervals import Estimate, bounded_mean
 from .matches import Tally, check_total_games, count_pairs
 from .pairings import Contestant, pairing_number, play_pairings
@@ -91,7 +91,7 @@ def round_robin(
     ray: bool | str = False,
     trust_code: bool = False,
     on_match: Callable[[int, int], None] | None = None,
-    progress: str | os.PathLike[str] | None = None,
+    progress: ProgressFile = None,
     exploitability: bool = True,
     samples: int | None = None,
 ) -> RoundRobin:
@@ -113,7 +113,9 @@ def round_robin(
     anchored = 0 if anchor is None else _position(anchor, names)
     samples = samples_to_grade(played, samples, exploitability)
     contestants = list(map(Contestant, names, field, map(identity_of, given, field)))
-    folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed)
+    is_continued = isinstance(progress, str | os.PathLike) and os.path.isfile(progress)
+    begun = [(names[first], names[second]) for first, second in pairings if is_continued]
+    folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed, begun)
 
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
     with keeping_matches("round-robin", (played.as_json(), games, seed), progress, ray) as matches:
@@ -190,7 +192,7 @@ def load_field(
         for index in range(len(agents))
     ]
     check_apart(field)
-    return played, field
+    return played, list(map(mark_if_unshared, agents, field))
 
 
 def _numbered(names: list[str]) -> list[str]:

@@ -55,7 +55,10 @@ def compare(
             progress=progress,
             on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
         )
-    print(as_json(result.as_json())) if json else show_comparison(result)
+    try:
+        if path is not None:
+            write_atomically(path, json_text(result.as_json()))
+    finally:  # Neither a full disk nor a closed pipe may cost the result.
+        print(as_json(result.as_json())) if json else show_comparison(result)
     if path is not None:
-        write_atomically(path, json_text(result.as_json()))
         say(f"The result is in {path}", errors=json)

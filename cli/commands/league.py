@@ -40,8 +40,11 @@ def league(
     with showing_finished_matches(), progress_bar():
         where = ray_target(ray, ray_address)
         result = run_league(config, overrides or (), ray=where, trust_code=trust_code, progress=progress)
-    print(as_json(result)) if json else show_league(result, all_brackets)
-    if out is not None or not json:
-        out = out or fresh_path("league", ".json")
-        write_atomically(out, as_json(result) + "\n")
+    out = out or (None if json else fresh_path("league", ".json"))
+    try:
+        if out is not None:
+            write_atomically(out, as_json(result) + "\n")
+    finally:  # Neither a full disk nor a closed pipe may cost the results.
+        print(as_json(result)) if json else show_league(result, all_brackets)
+    if out is not None:
         say(f"All brackets and ranks are in {out}", errors=json)

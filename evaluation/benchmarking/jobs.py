@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.base import Agent
-from ...agents.loading import load_for, split_manners
+from ...agents.loading import load_for, mark_if_unshared, split_manners
 from ...core.rng import derive_seed
 from ...core.user_code import is_import_path
 from ...envs.game import Game
@@ -69,7 +69,8 @@ class Players:
 
     def _load(self, game: Game, opponent: str | None, seed: int) -> Agent:
         if (key := (game.options, opponent)) not in self._loaded:
-            self._loaded[key] = load_for(game, opponent or self._agent, seed, self._trust_code)
+            given = opponent or self._agent
+            self._loaded[key] = mark_if_unshared(given, load_for(game, given, seed, self._trust_code))
         return self._loaded[key]
 
 

@@ -53,11 +53,12 @@ def benchmark(
     with open_workers(ray) as workers:
         _discard_if_changed(kept, jobs[0], players, workers)
         earlier, due = len(kept.finished), [job for job in jobs if job.name not in kept.finished]
-        results = workers.run(partial(timed, players.work_for(job)) for job in due)
+        work = (partial(timed, players.work_for(job)) for job in due)
+        results = workers.run(work, lambda index, finished: kept.add({due[index].name: finished}))
         for job in due:
             if on_job:
                 on_job(job.name, len(kept.finished), len(jobs))
-            kept.add({job.name: next(results)})
+            next(results)
     timing = {
         "job_seconds": round(sum(each.seconds for each in kept.finished.values()), 1),
         "wall_seconds": round(time.perf_counter() - started, 1),

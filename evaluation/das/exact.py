@@ -205,7 +205,7 @@ def _strategies(agent: Agent, game: Game, samples: int, seeds: list[int]) -> tup
     """Those of both seats, once if they are exact and else for each seed, and the samples that they rest on."""
     tabulator, samples = Tabulator(agent, game), _checked_samples(samples)
     if isinstance(agent, ExactAgent):
-        if stated := tabulator.stated(samples, seeds[0]):
+        if stated := tabulator.stated(seeds[0]):
             return [stated], None
         warn_of_misfit(agent, "the best response to it")
     return tabulator.sampled(samples, seeds), samples

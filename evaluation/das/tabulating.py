@@ -28,14 +28,13 @@ class Tabulator:
         self._asked = self._planned = self._notices = 0
         self._last_notice = time.perf_counter()
 
-    def stated(self, samples: int, seed: int) -> list[Strategy] | None:
+    def stated(self, seed: int) -> list[Strategy] | None:
         """For each seat. None if the agent does not play the probabilities that it states."""
         agent, fitting = self._agent, True
         assert isinstance(agent, ExactAgent)
-        # An agent with a memory may draw other probabilities at each reset.
-        checked = (
-            0 if agent.samples_its_probabilities and not agent.one_game_at_a_time else min(samples, CHECKED_ACTIONS)
-        )
+        # A user's agent with a memory may draw other probabilities at each reset.
+        is_steady = agent.is_built_in or not agent.one_game_at_a_time
+        checked = 0 if agent.samples_its_probabilities and is_steady else CHECKED_ACTIONS
         self._plan(sum(count + checked * min(count, CHECKED_DECISIONS) for count in self._decisions()))
 
         def probs_of(views: View) -> Array:

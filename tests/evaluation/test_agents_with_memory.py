@@ -3,6 +3,7 @@
 import sys
 import threading
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -102,3 +103,26 @@ def test_a_factorys_agent_starts_each_half_with_no_memory_if_it_can_be_copied(fa
     monkeypatch.setattr(sys.modules[__name__], factory, locals()[factory], raising=False)
     round_robin([f"{__name__}:{factory}", "random", "random"], **SHORT)
     assert (len(games_known), max(games_known)) == (4 * PAIRS, most_known)
+
+
+def test_an_object_that_the_user_holds_plays_itself_though_a_factory_made_it(monkeypatch):
+    module, shared = sys.modules[__name__], Resetting()
+    monkeypatch.setattr(module, "SHARED", shared, raising=False)
+    monkeypatch.setattr(module, "make", lambda: shared, raising=False)
+    held = load(f"{__name__}:Resetting", "dubh_solus")
+    for agent in (held, f"{__name__}:make"):
+        evaluate(agent, "random", **SHORT)
+    assert len(held.unwrapped.hands) == len(shared.hands) == 2 * PAIRS
+
+
+def test_a_subclass_is_shown_only_the_observation_and_the_mask():
+    shown = []
+
+    class Watching(Subclass):
+        def act(self, view):
+            shown.append(sorted(view))
+            return super().act(view)
+
+    evaluate(Watching(), "random", **SHORT)
+    gymnasium.make_vec("dasolus/DubhSolus-v0", 2, opponent=Watching(), seat=1).reset(seed=[1, 2])
+    assert shown == [["action_mask", "observation"]] * len(shown)

@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import re
+import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -94,7 +96,7 @@ def adept(agent):
 ADEPTS = [adept("xen"), adept("nash"), adept("random")]
 
 
-@pytest.mark.parametrize(("raised", "caught"), [(RuntimeError, GameFault), (KeyboardInterrupt, KeyboardInterrupt)])
+@pytest.mark.parametrize(("raised", "caught"), [(RuntimeError, GameFault), (KeyboardInterrupt,) * 2, (SystemExit,) * 2])
 @pytest.mark.parametrize(("measure", "limit"), MEASUREMENTS.values(), ids=MEASUREMENTS)
 def test_finished_matches_are_kept_and_not_played_again(measure, limit, raised, caught, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -129,3 +131,45 @@ def test_the_command_shows_what_finished_and_continues_with_a_mended_agent(dasol
     assert "ZeroDivisionError" in errors
     [path] = re.findall(r"runs/\S+\.progress", errors)
     assert dasolus(*command, "faa", "--progress", path)[:2] == dasolus(*command, "faa")[:2]
+
+
+def test_a_match_is_on_disk_before_the_next_begins(tmp_path):
+    path, lines = tmp_path / "kept", []
+    round_robin(["xen", "nash", "faa"], games=2, progress=path, on_match=lambda *_: lines.append(path.read_text()))
+    assert [text.count('"job"') for text in lines] == [1, 2, 3]
+
+
+def test_with_no_progress_file_wanted_none_is_left(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(GameFault):
+        MEASUREMENTS["round robin"][0](Failing("own", 4), progress=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_sigterm_keeps_the_matches_and_the_same_command_finishes_the_replays(dasolus, monkeypatch):
+    signals = [signal.SIGTERM]
+
+    def act(view):
+        if signals:
+            signal.raise_signal(signals.pop())
+        return int(view["action_mask"].argmax())
+
+    monkeypatch.setattr(sys.modules[__name__], "make", lambda: act, raising=False)
+    command = "evaluate", "xen", "nash", f"{__name__}:make", "--games", 2, "--no-exploitability", "--replays", "games"
+    status, _, errors = dasolus(*command)
+    [path] = re.findall(r"runs/\S+\.progress", errors)
+    assert status == 143 and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    assert "not an empty folder" in dasolus(*command)[2]
+    assert dasolus(*command, "--progress", path)[0] == 0
+    assert len(list(Path("games").glob("*/*.json"))) == 6
+
+
+@pytest.mark.parametrize("name", ["league.json", "one.json", "many.json", "compared.json"])
+def test_a_closed_pipe_costs_no_file(name, dasolus, monkeypatch):
+    def closed(*_):
+        raise OSError("the pipe is closed")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys.stdout, "write", closed)
+        assert dasolus(*COMMANDS[name], name, "--json")[0] == 1
+    assert json.loads(Path(name).read_text())["format_version"] == 1

@@ -168,3 +168,8 @@ def test_grading_shows_its_progress_and_can_be_shortened_or_skipped(dasolus, tmp
 def test_samples_that_cannot_act_are_refused(agent, settings):
     with pytest.raises(InputError, match="samples"):
         evaluate(agent, games=1_000_000, **settings)
+
+
+def test_a_small_budget_of_samples_does_not_weaken_the_check():
+    with pytest.warns(UserWarning, match="do not fit its stated probabilities"):
+        assert grade(Stating(lambda probs, _: probs**1.5), samples=1).misfit

@@ -6,7 +6,7 @@ from typing import Any
 
 from ....core.json_files import wrap
 from ....core.rng import derive_seed
-from ...finished_matches import FinishedMatches, keeping_matches
+from ...finished_matches import FinishedMatches, ProgressFile, keeping_matches
 from .config import load_league
 from .players import CITIES, RANKS, SEASONS, Player, enrol
 from .tournament import Tournament
@@ -20,7 +20,7 @@ def run_league(
     *,
     ray: bool | str = False,
     trust_code: bool = False,
-    progress: str | os.PathLike[str] | None = None,
+    progress: ProgressFile = None,
 ) -> dict[str, Any]:
     """Run a shipped league, a YAML file or a mapping. The result is ready to be written as JSON.
 
