@@ -123,4 +123,4 @@ def measure(
     anchor = list(field)[-1]
     field |= {f"./{run.name}" if run.name in field else run.name: run.checkpoint for run in rated}
     say(f"Playing a round robin of {len(field)} agents")
-    return Section(game, groups, scores, honesty, round_robin(field, anchor=anchor, **shared))
+    return Section(game, groups, scores, honesty, round_robin(field, anchor=anchor, progress=False, **shared))

@@ -40,7 +40,10 @@ def write_report(
     folder = fresh_path("report") if out is None else Path(out).expanduser()
     check_folder(folder)
     say = on_progress or (lambda _: None)
-    grouped = group_runs(find_runs([runs] if isinstance(runs, str | os.PathLike) else runs))
+    left_out: dict[str, str] = {}
+    grouped = group_runs(find_runs([runs] if isinstance(runs, str | os.PathLike) else runs, left_out.__setitem__))
+    for name, error in left_out.items():
+        say(f"{name} is left out: {error}")
     named, fields = [against] if isinstance(against, str) else against, []
     for groups in grouped:
         members = [run for group in groups for run in group.runs]
@@ -62,7 +65,7 @@ def write_report(
         parts.append({"id": stem, "title": title, "section": section, "pictures": pictures})
     if label.numbers:
         say(f"No font has some letters of the names, so the figures number them: {INSTALL_A_FONT}")
-    about = {"games": games, "seed": seed, "version": version("dasolus")}
+    about = {"games": games, "seed": seed, "version": version("dasolus"), "left_out": left_out}
     page = _template().render(parts=parts, labels=LABELS, listener=DEFAULT_LISTENER, numbers=label.numbers, **about)
     data = about | {"figures": list(files), "sections": [section.as_json() for section in sections]}
     write_folder(folder, page, data, files)

@@ -4,13 +4,13 @@ import json
 import math
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.checkpoints import list_checkpoints
+from ...agents.checkpoints import WEIGHTS, list_checkpoints, read_description, read_tensors
 from ...agents.identity import digest_of
 from ...core.errors import InputError
 from ...core.files import natural_order
@@ -73,10 +73,16 @@ class Group(NamedTuple):
         return Curve(steps, *np.array(by_step).reshape(-1, 3).T)
 
 
-def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
-    """Each path is a run folder, or a folder with runs in it, such as a sweep's."""
+def find_runs(
+    paths: Iterable[str | os.PathLike[str]], on_damaged: Callable[[str, str], None] | None = None
+) -> list[Run]:
+    """Each path is a run folder, or a folder with runs in it, such as a sweep's.
+
+    With `on_damaged`, which gets its name and the error, a damaged run is left out unless it is one of the paths.
+    """
     found: dict[Path, Path] = {}
-    for path in (Path(each).expanduser() for each in paths):
+    given = [Path(each).expanduser() for each in paths]
+    for path in given:
         before, is_empty = len(found), True
         for folder in _run_folders(path, _MAX_DEPTH):
             found.setdefault(folder.resolve(), folder)
@@ -90,7 +96,19 @@ def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
     if not found:
         raise InputError("a report needs at least one run folder")
     shared = Path(os.path.commonpath([folder.parent for folder in found]))
-    return [_read_run(real.relative_to(shared).as_posix(), folder) for real, folder in found.items()]
+    runs, errors, named = [], [], {path.resolve() for path in given}
+    for real, folder in found.items():
+        name = real.relative_to(shared).as_posix()
+        try:
+            runs.append(_read_run(name, folder))
+        except InputError as error:
+            if on_damaged is None or real in named:
+                raise
+            errors.append(error)
+            on_damaged(name, str(error))
+    if not runs:
+        raise errors[0]
+    return runs
 
 
 def group_runs(runs: list[Run]) -> list[list[Group]]:
@@ -121,7 +139,10 @@ def _read_run(name: str, folder: Path) -> Run:
     for number, row in enumerate(metrics, 1):
         if not all(map(_is_sound, row.items())):
             raise InputError(f"{folder / run_folder.METRICS}, row {number} has a figure that is not a number")
-    return Run(name, folder, config, metrics, next(reversed(list_checkpoints(folder)), None))
+    if checkpoint := next(reversed(list_checkpoints(folder)), None):
+        read_description(checkpoint)
+        read_tensors(checkpoint / WEIGHTS)
+    return Run(name, folder, config, metrics, checkpoint)
 
 
 def _is_sound(entry: tuple[str, Any]) -> bool:
