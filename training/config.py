@@ -162,9 +162,9 @@ def plain_value(key: str, given: Any) -> Any:
     return read_as(Any, read_as(wanted, given))
 
 
-def read_without_code(path: os.PathLike[str]) -> Config:
+def read_without_code(path: os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
     """A config to look at, and not to train. It needs neither the learner's code nor consent."""
-    return Config.parse(_read(path), os.fspath(path), _WITHOUT_CODE)
+    return Config.parse(with_upgraded_overrides(_read(path), list(overrides)), os.fspath(path), _WITHOUT_CODE)
 
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from ..agents.checkpoints import find_checkpoint
 from ..agents.loading import ROSTERS, load, split_manners
 from ..agents.networks import network_type, takes_material_prior
+from ..agents.seating import Seating
 from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.files import partial_path, write_atomically
@@ -119,6 +120,7 @@ def exploit(
     if folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists():
         configs[0].check_new_run()
         check_unread({}, typed, configs)
+    Seating(configs[0].learner.num_envs, None).check_copies([target])  # Before the grading, which can be slow.
     folder = folder or run_folder.claim_fresh("exploit")
 
     best = best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)

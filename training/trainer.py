@@ -1,6 +1,7 @@
 """Starting a run, and resuming one."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from .training_loop import Listener, TrainingLoop, reported_writes
 from .unread_settings import check_unread
 
 # Anything else would change what the saved state means.
-_CHANGEABLE_ON_RESUME = ("total_steps", "device", "threads", "evaluation", "checkpoints", "callbacks")
+CHANGEABLE_ON_RESUME = ("total_steps", "device", "threads", "evaluation", "checkpoints", "callbacks")
 
 
 def train(
@@ -73,8 +74,8 @@ def resume(
         stored = as_trained(load_config(path, trust_code=trust_code), path).as_stored()
         config = load_config(stored, overrides)
         changed = [key for key, value in config.as_stored().items() if value != stored.get(key)]
-        if fixed := [key for key in changed if key not in _CHANGEABLE_ON_RESUME]:
-            raise InputError(f"{fixed[0]} cannot change on resuming. These can: {', '.join(_CHANGEABLE_ON_RESUME)}")
+        if fixed := [key for key in changed if key not in CHANGEABLE_ON_RESUME]:
+            raise InputError(f"{fixed[0]} cannot change on resuming. These can: {', '.join(CHANGEABLE_ON_RESUME)}")
         if changed:
             config.check_storable()
         if not (found := checkpoints.list_checkpoints(folder)):
@@ -98,16 +99,18 @@ def resume(
 
 def _changed_without_training(stored: Config, wanted: Config, steps: int) -> Config:
     """With no step left to take, only pruning can act. The rest must go on saying how the run was made."""
-    if wanted.total_steps != stored.total_steps:
+    if wanted.total_steps < stored.total_steps:
         raise InputError(
             f"the run has already taken {steps:,} steps, so total_steps={wanted.total_steps} cannot act. "
             "To extend it, give a larger total_steps"
         )
     pruned = stored.checkpoints.model_copy(update={"keep": wanted.checkpoints.keep})
     result = stored.model_copy(update={"checkpoints": pruned})
-    for key in ("evaluation", "checkpoints", "callbacks"):
+    # These are not refused, since a script that extends a run in small steps, or that starts again, gives them.
+    for key in ("total_steps", "evaluation", "checkpoints", "callbacks"):
         if wanted.as_stored()[key] != result.as_stored()[key]:
-            raise InputError(
-                f"the run is finished, so a change to {key} can act only with a total_steps above {steps:,}"
+            warnings.warn(
+                f"the run is finished, so the change to {key} has no effect. That takes a total_steps above {steps:,}",
+                stacklevel=3,
             )
     return result

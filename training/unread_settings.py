@@ -18,7 +18,7 @@ from ..core.unquoted import read_as
 from .algorithms import BUILT_IN, learner_type
 from .config import Config, load_config, read_without_code
 from .config_v1 import upgraded, with_upgraded_overrides
-from .settings import SELF
+from .settings import PAST, SELF
 
 _SECTIONS = ("ppo", "rnad", "expert")
 _SKIPPED = {
@@ -75,8 +75,14 @@ def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]
         yield "learner.belief_weight", _Unread("network.belief_head is off", "network.belief_head")
     if config.network.name in BUILT_IN_NETWORKS:
         yield "network.options", _Unread(f"the network {config.network.name} takes no options", "network.name")
-    faces_others = any(weight and tidy_name(name) != SELF for name, weight in config.opponents.items())
-    if not (faces_others or has_callbacks or config.callbacks):  # A callback may bring in other opponents.
+    if config.algorithm == "ppo" and not (config.ppo.magnet_weight.start or config.ppo.magnet_weight.end):
+        yield "ppo.magnet_rate", _Unread("ppo.magnet_weight is 0", "ppo.magnet_weight")
+    opponents = {tidy_name(name) for name, weight in config.opponents.items() if weight}
+    are_final = not (has_callbacks or config.callbacks)  # A callback may bring in other opponents.
+    if are_final and PAST not in opponents:
+        for path in ("past.every_steps", "past.keep"):
+            yield path, _Unread(f"{PAST} is not among the opponents", "opponents")
+    if are_final and opponents == {SELF}:
         alone = _Unread(f"the only opponent is {SELF}, so that the learner has both seats", "opponents")
         yield "expert.respond", alone
         if config.algorithm != "sb3_maskable_ppo":  # It learns in one seat even then.

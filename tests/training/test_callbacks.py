@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from training_helpers import TINY, checkpoints, contents, same_weights, untimed_metrics
+from training_helpers import PAST, TINY, checkpoints, contents, same_weights, untimed_metrics
 
 from dasolus.agents import load
 from dasolus.envs import InputError
@@ -149,7 +149,7 @@ def test_a_resumed_run_faces_the_opponents_that_a_callback_chose(hook, tmp_path)
     changing = callback(
         **{hook: lambda run, _: run.learner.steps in pools and run.set_opponents(pools[run.learner.steps])}
     )
-    settings = [*QUICK, "total_steps=1280", "opponents=self,past"]
+    settings = [*QUICK, "total_steps=1280", "opponents=self,past", PAST]
     whole = train("das", settings, tmp_path / "whole", callbacks=changing)
     assert not same_weights(whole, train("das", settings, tmp_path / "unchanged"))
     for kept in (1, 2, 3):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from training_helpers import TINY, checkpoints, same_weights, untimed_metrics
+from training_helpers import PAST, TINY, checkpoints, same_weights, untimed_metrics
 
 from dasolus.evaluation import exploitability
 from dasolus.training import read_metrics, resume, train
@@ -29,7 +29,8 @@ def test_its_exact_exploitability_falls_below_that_of_uniform_play(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "game", [["game_options.series=match", "opponents=self,past,xen"], ["game=dubh_solus", "game_options.turn_limit=4"]]
+    "game",
+    [["game_options.series=match", "opponents=self,past,xen", PAST], ["game=dubh_solus", "game_options.turn_limit=4"]],
 )
 def test_a_split_run_equals_a_continuous_one(game, tmp_path):
     whole = train(CONFIG, [*SMALL, *game, "checkpoints.keep=0"], tmp_path / "whole", trust_code=True)

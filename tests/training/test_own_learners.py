@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from training_helpers import TINY, checkpoints, same_weights, untimed_metrics
+from training_helpers import PAST, TINY, checkpoints, same_weights, untimed_metrics
 
 from dasolus.envs import InputError
 from dasolus.evaluation import exploitability
@@ -149,7 +149,7 @@ def test_a_learner_by_import_path_learns(mine, tmp_path):
 
 @pytest.mark.parametrize("name", ["Plain", "Released", "ReleasedBare", "Stateful", "Scaled"])
 def test_a_split_run_equals_a_continuous_one(mine, name, tmp_path):
-    settings = [*TINY, f"algorithm=mine:{name}", "game_options.series=match", "opponents=self,past,xen"]
+    settings = [*TINY, f"algorithm=mine:{name}", "game_options.series=match", "opponents=self,past,xen", PAST]
     whole, again = (train("das", settings, tmp_path / each) for each in ("whole", "again"))
     for late in checkpoints(again)[2:]:
         shutil.rmtree(late)

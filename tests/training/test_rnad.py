@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
-from training_helpers import TINY, checkpoints, same_weights, untimed_metrics
+from training_helpers import PAST, TINY, checkpoints, same_weights, untimed_metrics
 
 from dasolus.envs import InputError
 from dasolus.evaluation import evaluate, exploitability
@@ -40,7 +40,7 @@ def test_short_games_of_dubh_solus_are_learned_in_both_seats(tmp_path):
 def test_a_split_run_equals_a_continuous_one(config, extra, tmp_path):
     """The split falls after two replacements, while the newer anchor is still taking over."""
     settings = [*TINY, *extra, "total_steps=1792", "rnad.replace_every_steps=500", "evaluation.against=[]"]
-    whole = train(config, [*settings, "opponents=self,past,random"], tmp_path / "whole")
+    whole = train(config, [*settings, "opponents=self,past,random", PAST], tmp_path / "whole")
     split = Path(shutil.copytree(whole, tmp_path / "split"))
     for late in checkpoints(split)[4:]:
         shutil.rmtree(late)

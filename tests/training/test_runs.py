@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from training_helpers import TINY, checkpoints, contents, same_weights, untimed_metrics
+from training_helpers import PAST, TINY, checkpoints, contents, same_weights, untimed_metrics
 
 from dasolus.agents import load
 from dasolus.envs import InputError, das_v0
@@ -47,9 +47,8 @@ def test_a_run_keeps_its_config_versions_and_both_logs(run):
     [("das", "self"), ("das_match", "past,faa,self"), ("dubh_solus_belief", "self,past,greedy,search_fast")],
 )
 def test_a_split_run_equals_a_continuous_one(config, opponents, tmp_path):
-    settings = [*TINY, f"opponents={opponents}", "total_steps=1536"] + [
-        "game_options.turn_limit=5"
-    ] * config.startswith("dubh")
+    settings = [*TINY, f"opponents={opponents}", "total_steps=1536"]
+    settings += [PAST] * ("past" in opponents) + ["game_options.turn_limit=5"] * config.startswith("dubh")
     whole = train(config, settings, tmp_path / "whole")
     split = Path(shutil.copytree(whole, tmp_path / "split"))
     # As a kill would leave it: metrics past the last checkpoint, a torn line, and a checkpoint half written.
@@ -76,7 +75,7 @@ def test_a_signal_saves_and_stops(number, finished, tmp_path):
 
 @pytest.mark.parametrize("config", ["das", "das_sb3"])
 def test_a_finished_run_is_left_alone_or_extended(config, tmp_path):
-    run = train(config, [*TINY, "opponents=past,self,xen"], tmp_path)
+    run = train(config, [*TINY, "opponents=past,self,xen", PAST], tmp_path)
     rows, weights = read_metrics(run), contents(run / "checkpoints")
     assert read_metrics(resume(run)) == rows and contents(run / "checkpoints") == weights
     steps = [row["steps"] for row in read_metrics(resume(run, ["total_steps=3000"]))]

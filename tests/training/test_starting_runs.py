@@ -131,3 +131,20 @@ def test_an_unusable_folder_is_refused_before_any_work(command, message, dasolus
     before = contents(tmp_path)
     status, _, errors = dasolus(*command.split())
     assert status == 2 and message in errors and contents(tmp_path) == before
+
+
+class LockedOpponent:
+    def __init__(self):
+        self.lock = threading.Lock()
+
+    def reset(self, seed):
+        pass
+
+    def act(self, view):
+        raise AssertionError("it was graded")
+
+
+def test_exploit_refuses_an_agent_that_cannot_be_copied_before_grading_it():
+    with pytest.raises(InputError, match="cannot be copied"):
+        exploit(f"{__name__}:LockedOpponent", SHORT, game="das", trust_code=True)
+    assert not Path("runs").exists()

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
-from training_helpers import TINY, checkpoints, contents, same_weights, untimed_metrics
+from training_helpers import PAST, TINY, checkpoints, contents, same_weights, untimed_metrics
 
 from dasolus.agents import load
 from dasolus.envs import InputError
@@ -86,7 +86,14 @@ def printed_command(errors):
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_real_kills_of_other_processes_change_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(ROOT)
-    settings = [*QUICK, "total_steps=12800", "opponents=self,past", "checkpoints.keep=2", "evaluation.every_steps=4000"]
+    settings = [
+        *QUICK,
+        "total_steps=12800",
+        "opponents=self,past",
+        PAST,
+        "checkpoints.keep=2",
+        "evaluation.every_steps=4000",
+    ]
     assert import_module("benchmarks.kills").survive("das", settings, 2, tmp_path) == []
     assert "Kill 2" in capsys.readouterr().out
 

@@ -11,7 +11,7 @@ import pytest
 from training_helpers import TINY, checkpoints, contents, same_weights
 
 from dasolus.envs import InputError
-from dasolus.training import Interrupted, resume_sweep, run_folder, sweep
+from dasolus.training import Interrupted, resume_sweep, run_folder, sweep, write_report
 from dasolus.training.sweeps.plan import parse_variations
 
 SHORT = [*TINY, "total_steps=256", "game_options.series=match"]
@@ -100,11 +100,42 @@ def test_a_damaged_run_fails_alone(swept, copy, name, content):
     assert json.loads((copy / "results.json").read_text()) == result.as_json()
 
 
+def test_a_report_names_the_damaged_runs_of_a_folder_and_goes_on(copy, tmp_path):
+    (copy / "1_entropy-0/seed_0/config.yaml").write_text("game: [")
+    next(copy.glob("2_*/seed_1/**/weights.safetensors")).write_text("cut")
+    page = write_report(copy, tmp_path / "report", against="random", games=2)
+    data = json.loads(page.with_suffix(".json").read_text())
+    assert list(data["left_out"]) == ["1_entropy-0/seed_0", "2_entropy-0.5/seed_1"]
+    assert [len(each["runs"]) for each in data["sections"][0]["settings"]] == [1, 1]
+    assert "is cut short" in page.read_text()
+    with pytest.raises(InputError, match=r"config\.yaml"):
+        write_report([copy / "1_entropy-0/seed_0", copy], tmp_path / "report")
+
+
+def test_a_second_stop_during_the_clean_up_leaves_the_sweep_restartable(swept, tmp_path, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(run_folder, "write_config", stop)
+        patched.setattr(shutil, "rmtree", stop)
+        sweep("das", SHORT, tmp_path, **PLAN)
+    assert sweep("das", SHORT, tmp_path, **PLAN).as_json() == swept.as_json()
+
+
+def test_a_run_of_another_setting_is_neither_counted_nor_copied(swept, copy):
+    shutil.rmtree(setting := copy / "2_entropy-0.5")
+    shutil.copytree(copy / "1_entropy-0/seed_0", setting / "seed_0")
+    moved, deleted = resume_sweep(copy).outcomes[2:]
+    assert "another ppo than this setting's" in moved.error and deleted.error and not deleted.run.exists()
+
+
 def test_a_copy_is_not_taken_for_another_seed_and_a_deleted_run_is_trained_again(swept, copy):
     shutil.rmtree(run := copy / "1_entropy-0/seed_0")
     shutil.copytree(run.with_name("seed_1"), run)
     assert "a run of seed 1, not 0" in resume_sweep(copy).outcomes[0].error
     shutil.rmtree(run)
+    run.mkdir()
     assert resume_sweep(copy).as_json() == swept.as_json() and same_weights(run, swept.outcomes[0].run)
 
 

@@ -39,6 +39,8 @@ def write(tmp_path):
         ("das", "seat=1", "the only opponent is self"),
         ("das", "network.options={drop: 0.5}", "takes no options"),
         ("dubh_solus", "learner.belief_weight=1", "belief_head is off"),
+        ("dubh_solus", "ppo.magnet_rate=0.5", "ppo.magnet_weight is 0"),
+        ("das", "past.keep=9", "past is not among the opponents"),
         ("das_rnad", "ppo.entropy=0.01", "algorithm: rnad"),
         ("das_sb3", "ppo.magnet_rate=0.5", "algorithm: sb3"),
         ("dubh_solus_pretrained", "learner.gamma=0.9", "algorithm: expert_iteration"),

@@ -11,8 +11,8 @@ TINY = [
     "total_steps=1024",
     "evaluation={every_steps: 512, games: 4, against: [random]}",
     "checkpoints.every_steps=256",
-    "past={every_steps: 256, keep: 2}",
 ]
+PAST = "past={every_steps: 256, keep: 2}"
 
 
 def checkpoints(run):

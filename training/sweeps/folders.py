@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.files import partial_path, replacing, sync, sync_folder
+from ...core.files import partial_path, sync, sync_folder, writing
 from ...core.outputs import check_output_folder, contents
 from ...core.user_code import is_import_path, refuse_code
 from .. import run_folder
 from ..config import Config, read_without_code
 from ..config_v1 import as_trained
-from .plan import PLAN, Plan
+from ..trainer import CHANGEABLE_ON_RESUME
+from .plan import PLAN, Plan, Setting
 
 _LOCK = ".lock"
 _FIRST_FILES = {
@@ -38,16 +39,19 @@ def create(folder: Path, plan: Plan, configs: Sequence[Config]) -> None:
     """The plan's unfinished file shows which folders are ours, and its renaming makes them a sweep."""
     check_unused(folder)
     _remove(folder, _unstarted_runs(folder))
-    with replacing(folder / PLAN) as partial:
-        partial.write_text(plan.as_text(), encoding="utf-8")
-        sync(partial)
-        try:
+    partial = partial_path(folder / PLAN)
+    try:
+        with writing(folder / PLAN):
+            partial.write_text(plan.as_text(), encoding="utf-8")
+            sync(partial)
             for setting, config in zip(plan.settings(folder), configs, strict=True):
                 for seed, run in setting.runs.items():
                     _create_run(run, config, seed)
-        except BaseException:
-            _remove(folder, plan.runs(folder))
-            raise
+    except BaseException:
+        _remove(folder, plan.runs(folder))
+        partial.unlink(missing_ok=True)  # Last, in case this too is interrupted.
+        raise
+    partial.replace(folder / PLAN)
     sync_folder(folder)
 
 
@@ -56,11 +60,11 @@ def read_configs(folder: Path, plan: Plan, trust_code: bool) -> tuple[dict[Path,
     configs, errors = dict[Path, Config](), {}
     for setting in plan.settings(folder):
         sound = None
-        for seed, run in sorted(setting.runs.items(), key=lambda item: not item[1].exists()):
+        for seed, run in sorted(setting.runs.items(), key=lambda item: _is_deleted(item[1])):
             try:
-                if sound is not None and not run.exists():
+                if sound is not None and _is_deleted(run):
                     _create_run(run, as_trained(configs[sound], sound / run_folder.CONFIG), seed)
-                configs[run] = _read_config(run, seed)
+                configs[run] = _read_config(run, setting, seed)
             except (InputError, OSError) as error:
                 errors[run] = str(error)
                 continue
@@ -80,18 +84,31 @@ def report_command(folder: Path, runs: Iterable[Path]) -> str:
 
 
 def _create_run(run: Path, config: Config, seed: int) -> None:
-    run.mkdir(parents=True)
+    run.mkdir(parents=True, exist_ok=True)
     run_folder.create(run, config.model_copy(update={"seed": seed}))
 
 
-def _read_config(run: Path, seed: int) -> Config:
+def _read_config(run: Path, setting: Setting, seed: int) -> Config:
     if not (run / run_folder.ABOUT).is_file():
-        raise InputError(f"{run / run_folder.ABOUT} is missing")
+        raise InputError(f"{run / run_folder.ABOUT} is missing: delete the folder to have that seed trained")
     run_folder.check_is_run(run)
     config = read_without_code(run / run_folder.CONFIG)
     if config.seed != seed:
         raise InputError(f"it holds a run of seed {config.seed}, not {seed}: delete it to have that seed trained")
+    _check_setting(run / run_folder.CONFIG, config, setting)
     return config
+
+
+def _is_deleted(run: Path) -> bool:
+    return not run.exists() or (run.is_dir() and not contents(run))
+
+
+def _check_setting(path: Path, config: Config, setting: Setting) -> None:
+    """Resuming may change some keys, and only its code could read a user's section, so those are not compared."""
+    wanted = read_without_code(path, setting.overrides).as_stored()
+    for key, value in config.as_stored().items():
+        if key not in (*CHANGEABLE_ON_RESUME, *(config.model_extra or ())) and wanted[key] != value:
+            raise InputError(f"it holds a run with another {key} than this setting's: delete it to have that trained")
 
 
 def _unstarted_runs(folder: Path) -> list[Path]:
