@@ -30,7 +30,7 @@ _PREPROCESS = (
 )
 # Wrappers that are followed here, or that leave observations and actions alone.
 _UNDERSTOOD = {
-    *("VecNormalize", "VecFrameStack", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "ShapedRewards"),
+    *("VecFrameStack", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "ShapedRewards"),
     *("Monitor", "ActionMasker", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics"),
     *("RecordVideo", "RenderCollection", "HumanRendering", "TransformReward", "ClipReward", "NormalizeReward"),
 }
@@ -67,14 +67,16 @@ def find_encoder(source: Source, named: str | None, options: Mapping[str, Any] |
 
 def check_remembers_only_decisions(source: Source) -> None:
     """For a model with a memory. A zip shows both seats only by its `DecisionBuffer`."""
+    hint = ""
     if source.env is None:
+        hint = ". If it was, though with DecisionBuffer, pass the model itself with that env set"
         had_both_seats = "dasolus.adapters.sb3_buffer" in str(source.attributes.get("rollout_buffer_class"))
     else:
         had_both_seats = any(kind.__name__ == "BothSeatsVecEnv" for kind in type(source.env.unwrapped).__mro__)
     if had_both_seats:
         raise InputError(
             f"{source.name} was trained on both seats, so its memory also took in the steps in which a seat waits, "
-            "which no agent is shown. Train a model with stacked frames or an LSTM on NativeVecEnv"
+            f"which no agent is shown. Train a model with stacked frames or an LSTM on NativeVecEnv{hint}"
         )
 
 
@@ -197,7 +199,8 @@ def _wrapper_names(env: Any) -> list[str]:
     """A Gymnasium env may be in another process, so it is asked for its text: `<Wrapper<Wrapper<Env<id>>>>`."""
     texts = [text for base in _holders_of_gymnasium_envs(env) for text in base.env_method("__str__")]
     inner = [name for text in texts for name in re.findall(r"<(\w+)(?=<\w+(?:<| instance>))", text)]
-    return [*(type(each).__name__ for each in _wrappers(env, "VecEnvWrapper")), *inner]
+    outer = [each for each in _wrappers(env, "VecEnvWrapper") if not isinstance(each, _vec_env().VecNormalize)]
+    return [*(type(each).__name__ for each in outer), *inner]
 
 
 def _vec_env() -> Any:

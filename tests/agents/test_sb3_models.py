@@ -400,6 +400,11 @@ def test_a_wrapper_that_may_change_what_the_model_sees_is_named():
     assert load(PPO("MlpPolicy", wrappers.RecordEpisodeStatistics(gymnasium.make(DAS)))).game.name == "das"
 
 
+def test_a_subclass_of_vec_normalize_is_followed_with_no_warning():
+    model = trained(PPO, wrapped([type("Mine", (VecNormalize,), {})]))
+    assert_plays_alike(model, load(model, argmax=True))
+
+
 def test_a_memory_of_the_steps_in_which_a_seat_waits_is_refused():
     model = MaskablePPO("MlpPolicy", STACK(BothSeatsVecEnv("das", 2)), rollout_buffer_class=DecisionBuffer)
     model.save("model")
