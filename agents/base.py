@@ -12,16 +12,9 @@ from ..core.rng import branch, branches, stream, weighted
 from ..envs.batch import Step
 from ..envs.game import Game
 from ..envs.layout import Layout
+from .row_draws import CURRENT_DRAWS, RowDraws
 
-
-class BatchView(dict[str, Array]):
-    """A batch's view in which a row's draws do not depend on its place. Users' code finds the usual entries."""
-
-    def __init__(
-        self, view: Mapping[str, Array], unshuffled_rows: Array | None = None, random_keys: Array | None = None
-    ) -> None:
-        super().__init__(view)
-        self.unshuffled_rows, self.random_keys = unshuffled_rows, random_keys
+_NEXT_CALL = 2**40  # A branch of a key that no agent draws from.
 
 
 class Agent(ABC):
@@ -30,6 +23,7 @@ class Agent(ABC):
     batched = True
     one_game_at_a_time = False  # True for an agent that remembers the game that it is playing.
     is_unshared = False  # The user holds no reference to it, so a copy can play in its place.
+    is_kept_by_factory = False  # As in a global, a cache or a list.
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
         self.game = game
@@ -46,7 +40,7 @@ class Agent(ABC):
         observation = _as_view(observation)
         observations, masks = self._unpack(observation)
         choices = np.count_nonzero(masks, axis=1)
-        keys = self._next_keys(observation, observations)
+        keys = self._next_keys(observations)
         actions = np.where(choices > 0, masks.argmax(axis=1), self.game.idle_action)
         undecided = choices > (0 if self.one_game_at_a_time else 1)
         if undecided.any():
@@ -72,10 +66,13 @@ class Agent(ABC):
         fitting = (layout for layout in self.game.layouts if np.shape(observations)[-1:] == (layout.size,))
         return next(fitting, self.game.layout)
 
-    def _next_keys(self, view: Mapping[str, Any], observations: Array) -> Array:
-        if (given := getattr(view, "random_keys", None)) is not None:
-            return given
-        if (rows := getattr(view, "unshuffled_rows", None)) is None:
+    def _next_keys(self, observations: Array) -> Array:
+        draws = CURRENT_DRAWS.get() or RowDraws()
+        # A subclass may call `act` several times, and on other rows than it was given.
+        if (keys := draws.keys) is not None and len(keys) == len(observations):
+            draws.keys = branches(keys, _NEXT_CALL)
+            return keys
+        if (rows := draws.unshuffled_rows) is None or len(rows) != len(observations):
             rows = np.arange(len(observations))
         # Seats draw from different streams, or two equally seeded copies would mirror each other.
         keys = branches(

@@ -9,6 +9,7 @@ from ..core.errors import AgentError, InputError
 from ..core.jit import Array
 from ..envs.game import Game
 from .base import Agent
+from .row_draws import RowDraws, drawing_with
 from .user_agents import RowError
 
 View = dict[str, Array]
@@ -29,10 +30,11 @@ def changed_options(game: Game) -> str:
     return "".join(f", {key}={value}" for key, value in game.all_option_values().items() if value != defaults[key])
 
 
-def checked_actions(agent: Agent, view: View) -> Array:
+def checked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:
     """The agent's actions for a batch. A user's subclass of `Agent` has no wrapper to check it."""
     try:
-        actions = np.asarray(agent.act(view))
+        with drawing_with(draws):
+            actions = np.asarray(agent.act(view))
     except (AgentError, InputError):
         raise
     except Exception as error:

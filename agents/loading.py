@@ -1,7 +1,8 @@
 """Agents by name, path or object."""
 
+import gc
+import inspect
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -65,10 +66,9 @@ def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = Fa
 
 
 def mark_if_unshared(given: Any, loaded: Agent) -> Agent:
-    """For a caller that keeps `loaded` to itself. A factory's object is then nobody else's, unless it is a global."""
-    if isinstance(given, str) and is_import_path(factory := split_manners(given)[0]):
-        in_module = vars(sys.modules[factory.partition(":")[0]]).values()
-        loaded.is_unshared = all(each is not loaded.unwrapped and each is not loaded for each in in_module)
+    """For a caller that keeps `loaded` to itself. What a factory made and did not keep is then nobody else's."""
+    if isinstance(given, str) and is_import_path(split_manners(given)[0]):
+        loaded.is_unshared = not loaded.is_kept_by_factory
     return loaded
 
 
@@ -115,7 +115,11 @@ def _load_mover(
             return entry.make(make_game(games[0], options), seed, **settings)
         if is_import_path(agent):
             offered = {"game": game, "seed": seed, "game_options": dict(options or {})}
-            return _adopt(call_factory(agent, offered, settings), game, seed, options)
+            made = call_factory(agent, offered, settings)
+            is_kept = hasattr(made, "reset") and not all(map(inspect.ismethod, gc.get_referrers(made)))
+            adopted = _adopt(made, game, seed, options)
+            adopted.is_kept_by_factory = is_kept
+            return adopted
         if not os.path.exists(with_zip_suffix(agent)) and os.sep not in agent:
             names = dict.fromkeys(name for roster in _rosters(game).values() for name in roster)
             raise InputError(f"{unknown('agent', agent, names)}, or the path of a checkpoint or run folder")

@@ -12,10 +12,11 @@ from ..core.errors import AgentError, InputError
 from ..core.jit import Array
 from ..envs.batch import Step
 from ..envs.game import Game
-from .base import Agent, BatchView
+from .base import Agent
 from .faults import View, checked_actions, find_row
 from .game_streams import GameStreams, opponent_seed
 from .loading import load_for
+from .row_draws import RowDraws
 
 LEARNER = -1
 
@@ -158,10 +159,11 @@ def reseed(agents: Sequence[Agent], seed: int) -> None:
 
 def _act(agent: Agent, rows: Array, step: Step, seed: int | GameStreams | None) -> Array:
     view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
+    draws = None
     if isinstance(seed, GameStreams) and not agent.one_game_at_a_time:
-        view = BatchView(view, random_keys=seed.next_keys(agent, rows, step.player[rows]))
+        draws = RowDraws(keys=seed.next_keys(agent, rows, step.player[rows]))
     try:
-        return checked_actions(agent, view)
+        return checked_actions(agent, view, draws)
     except AgentError as error:
         row, cause = find_row(agent, view, error)
         game = "some game" if row is None else f"game {rows[row]}, as player_{step.player[rows[row]]},"

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.base import Agent, BatchView
+from ..agents.base import Agent
 from ..agents.faults import GameFault, View, changed_options, checked_actions, find_row
+from ..agents.row_draws import RowDraws
 from ..core.errors import AgentError, InputError
 from ..core.jit import Array
 from ..core.rng import branches, derive_seed, stream
@@ -115,13 +116,13 @@ def _play_together(
             shown = view
             for callback in callbacks:
                 shown = callback.on_observation(first + rows, seat, shown)
-            shown_rows = rows
+            shown_rows, draws = rows, None
             if not player.is_built_in and len(rows) > 1:
                 shuffle = places[rows].argsort()
-                shown = BatchView({key: each[shuffle] for key, each in shown.items()}, unshuffled_rows=shuffle)
-                shown_rows = rows[shuffle]
+                shown = {key: each[shuffle] for key, each in shown.items()}
+                shown_rows, draws = rows[shuffle], RowDraws(unshuffled_rows=shuffle)
             try:
-                actions[shown_rows] = checked_actions(player, shown)
+                actions[shown_rows] = checked_actions(player, shown, draws)
             except AgentError as error:
                 row, cause = find_row(player, shown, error)
                 raise fault(cause, seat, None if row is None else int(shown_rows[row])) from cause

@@ -85,7 +85,7 @@ class MannersWrapper(Agent):
     ) -> None:
         super().__init__(mover.game, seed)
         self.mover, self.answers, self.listens, self.asks = mover, answers, listens, asks
-        self.one_game_at_a_time = mover.one_game_at_a_time
+        self.one_game_at_a_time, self.is_kept_by_factory = mover.one_game_at_a_time, mover.is_kept_by_factory
 
     @property
     def unwrapped(self) -> object:

@@ -1,5 +1,6 @@
 """An agent that remembers earlier games does not learn the opposing hand from the reuse of deals."""
 
+import functools
 import sys
 import threading
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from dasolus.agents import Agent, load
+from dasolus.agents.base import RandomAgent
 from dasolus.envs import dubh_solus_v0
 from dasolus.evaluation import compare, evaluate, round_robin
 
@@ -113,6 +115,39 @@ def test_an_object_that_the_user_holds_plays_itself_though_a_factory_made_it(mon
     for agent in (held, f"{__name__}:make"):
         evaluate(agent, "random", **SHORT)
     assert len(held.unwrapped.hands) == len(shared.hands) == 2 * PAIRS
+
+
+@pytest.mark.parametrize("manners", ["", "+honest"])
+def test_an_object_in_a_factorys_cache_plays_itself(manners, monkeypatch):
+    monkeypatch.setattr(sys.modules[__name__], "make", make := functools.cache(lambda: Resetting()), raising=False)
+    evaluate(f"{__name__}:make{manners}", "random", **SHORT)
+    assert len(make().hands) == 2 * PAIRS
+
+
+class Rebuilding(RandomAgent):
+    def act(self, view):
+        return super().act({**view, "action_mask": view["action_mask"].copy()})
+
+
+def test_a_subclass_that_rebuilds_its_view_draws_as_before():
+    game = dubh_solus_v0.batch(1).game
+    ours, theirs = (evaluate(kind(game), "random", **SHORT).matches[0] for kind in (RandomAgent, Rebuilding))
+    assert np.array_equal(ours.by_agent_seat[0].states, theirs.by_agent_seat[0].states)
+    envs = gymnasium.make_vec("dasolus/DubhSolus-v0", 2, opponent=Rebuilding(game), seat=1)
+    assert len({envs.reset(seed=[other, 7])[0][1].tobytes() for other in range(4)}) == 1
+
+
+def test_a_subclass_that_samples_twice_draws_afresh():
+    draws = []
+
+    class Twice(RandomAgent):
+        def act(self, view):
+            draws.extend([super().act(view), super().act(view)])
+            return draws[-1]
+
+    opponent = Twice(dubh_solus_v0.batch(1).game)
+    gymnasium.make_vec("dasolus/DubhSolus-v0", 8, opponent=opponent, seat=1).reset(seed=list(range(8)))
+    assert not np.array_equal(draws[0], draws[1])
 
 
 def test_a_subclass_is_shown_only_the_observation_and_the_mask():
