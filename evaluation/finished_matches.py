@@ -26,6 +26,7 @@ def identity_of(given: Any, loaded: Agent) -> str:
 class FinishedMatches:
     def __init__(self, workers: Workers, progress: Progress) -> None:
         self._workers, self._progress = workers, progress
+        self.earlier = [finished.result for finished in progress.finished.values()]  # Under these settings.
         self.records: list[Record] = []
 
     def play(self, matches: Iterable[tuple[object, Callable[[], Record]]]) -> Iterator[Record]:

@@ -38,12 +38,14 @@ class ReplayFolder:
         seed: int,
         begun: Sequence[tuple[str, str]] = (),
     ) -> None:
-        """`begun` names the sides of each match of a round robin that is continued. Their replays are written again."""
+        """`begun` names the sides of each match that was recorded before a stop. Its replays may be there already."""
         self._path, self._game, self._matches = Path(path), game, matches
         if games * matches > MAX_REPLAYS:
             raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
-        ours = {self._folder_of(match, names) for match, names in enumerate(begun)}
-        if self._path.exists() and (not self._path.is_dir() or set(contents(self._path)) - ours):
+        ours = set(map(_title, begun))
+        if self._path.exists() and (
+            not self._path.is_dir() or any(each.name.partition("_")[2] not in ours for each in contents(self._path))
+        ):
             raise InputError(f"{self._path} exists and is not an empty folder: choose another for the replays")
         check_output_folder(self._path)
         self._seeds = chance_seeds(seed, games // 2).tolist()
@@ -51,7 +53,7 @@ class ReplayFolder:
 
     def save(self, match: int, names: tuple[str, str], actions: Sequence[list[list[int]]]) -> None:
         """`actions` holds each pair's game for each seat of the first agent's."""
-        folder = self._folder_of(match, names)
+        folder = self._path / f"{match + 1:0{len(str(self._matches))}}_{_title(names)}"
         for earlier in folder.glob("pair_*_player_?_*.json"):  # A mended agent's games may have other results.
             earlier.unlink()
         for seat, games in enumerate(actions):
@@ -62,7 +64,7 @@ class ReplayFolder:
                 number, result = f"{pair:0{len(str(len(games) - 1))}}", _RESULTS[replay.outcome[seat]]
                 replay.save(folder / f"pair_{number}_{PLAYERS[seat]}_{result}.json")
 
-    def _folder_of(self, match: int, names: tuple[str, str]) -> Path:
-        # A path's end says more than its start.
-        words = (re.sub(r"[^\w+@-]+", "_", name, flags=re.ASCII)[-40:].strip("_") for name in names)
-        return self._path / f"{match + 1:0{len(str(self._matches))}}_{'_v_'.join(words)}"
+
+def _title(names: tuple[str, str]) -> str:
+    # A path's end says more than its start.
+    return "_v_".join(re.sub(r"[^\w+@-]+", "_", name, flags=re.ASCII)[-40:].strip("_") for name in names)

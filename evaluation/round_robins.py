@@ -113,12 +113,11 @@ def round_robin(
     anchored = 0 if anchor is None else _position(anchor, names)
     samples = samples_to_grade(played, samples, exploitability)
     contestants = list(map(Contestant, names, field, map(identity_of, given, field)))
-    is_continued = isinstance(progress, str | os.PathLike) and os.path.isfile(progress)
-    begun = [(names[first], names[second]) for first, second in pairings if is_continued]
-    folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed, begun)
 
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
     with keeping_matches("round-robin", (played.as_json(), games, seed), progress, ray) as matches:
+        begun = [(record["agent"], record["opponent"]) for record in matches.earlier if any(record["_actions"])]
+        folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed, begun)
         all_results = play_pairings(matches, played, contestants, pairings, games, seed, folder is not None)
         for index, (pairing, (results, actions)) in enumerate(zip(pairings, all_results, strict=True)):
             sides = names[pairing[0]], names[pairing[1]]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from dasolus.envs import InputError
 from dasolus.evaluation import GameFault, as_csv, compare, round_robin, run_league
 
 RECORD = Path(__file__).parents[2] / "examples" / "replays" / "das.json"
@@ -162,6 +163,19 @@ def test_sigterm_keeps_the_matches_and_the_same_command_finishes_the_replays(das
     assert "not an empty folder" in dasolus(*command)[2]
     assert dasolus(*command, "--progress", path)[0] == 0
     assert len(list(Path("games").glob("*/*.json"))) == 6
+
+
+def test_saved_progress_opens_only_the_replay_folder_of_its_own_matches(tmp_path):
+    mine, other, progress = (tmp_path / name for name in ("mine", "other", "progress"))
+    round_robin(["xen", "nash", "faa"], replays=other, seed=1, **SERIES)
+    with pytest.raises(GameFault):
+        round_robin(["xen", "nash", Failing("late", 4)], replays=mine, progress=progress, **SERIES)
+    assert [each.name for each in sorted(mine.iterdir())] == ["1_xen_v_nash", "2_xen_v_late"]
+    for seed in (0, 2):
+        with pytest.raises(InputError, match="not an empty folder"):
+            round_robin(["xen", "nash", "faa"], replays=other, progress=progress, seed=seed, **SERIES)
+    round_robin(["xen", "nash", "faa"], replays=mine, progress=progress, **SERIES)
+    assert len(list(mine.glob("*faa/*.json"))) == 8
 
 
 @pytest.mark.parametrize("name", ["league.json", "one.json", "many.json", "compared.json"])
