@@ -130,12 +130,34 @@ def test_a_run_of_another_setting_is_neither_counted_nor_copied(swept, copy):
     assert "another ppo than this setting's" in moved.error and deleted.error and not deleted.run.exists()
 
 
+def test_a_shorter_run_is_not_counted_for_a_longer_setting(tmp_path):
+    shorter, longer = sweep("das", SHORT, tmp_path, seeds=[0], vary={"total_steps": [256, 512]}).outcomes
+    shutil.rmtree(longer.run)
+    shutil.copytree(shorter.run, longer.run)
+    assert "another total_steps" in resume_sweep(tmp_path).outcomes[1].error
+
+
+@pytest.mark.parametrize(
+    "vary",
+    [
+        {"ppo": [{"clip": 0.1}, {"learning_rate": 0.01}]},
+        {"learner.gamma": [0.5]},
+        {"opponents": ["xen,self"], "network": [{"width": 4}]},
+        {"game_options": [{"series": "match", "tribe": "life"}], "seat": [1], "opponents": ["xen"]},
+    ],
+)
+def test_a_run_is_taken_for_its_own_setting(vary, tmp_path):
+    result = sweep("das", [*SHORT, "learner.gamma=0.9"], tmp_path, seeds=[0], vary=vary)
+    assert not any(outcome.error for outcome in result.outcomes)
+
+
 def test_a_copy_is_not_taken_for_another_seed_and_a_deleted_run_is_trained_again(swept, copy):
     shutil.rmtree(run := copy / "1_entropy-0/seed_0")
     shutil.copytree(run.with_name("seed_1"), run)
     assert "a run of seed 1, not 0" in resume_sweep(copy).outcomes[0].error
     shutil.rmtree(run)
     run.mkdir()
+    (run / ".lock").touch()  # As `rm -r *` leaves it.
     assert resume_sweep(copy).as_json() == swept.as_json() and same_weights(run, swept.outcomes[0].run)
 
 

@@ -100,14 +100,16 @@ def _read_config(run: Path, setting: Setting, seed: int) -> Config:
 
 
 def _is_deleted(run: Path) -> bool:
-    return not run.exists() or (run.is_dir() and not contents(run))
+    return not run.exists() or (run.is_dir() and set(contents(run)) <= {run / _LOCK})
 
 
 def _check_setting(path: Path, config: Config, setting: Setting) -> None:
-    """Resuming may change some keys, and only its code could read a user's section, so those are not compared."""
-    wanted = read_without_code(path, setting.overrides).as_stored()
+    """Resuming may extend a run or change some keys, and only its code could read a user's section."""
+    keep_learner = f"learner.gamma={config.learner.gamma}"  # Or else varying `ppo` as a whole would reset it.
+    wanted = read_without_code(path, [keep_learner, *setting.overrides]).as_stored()
+    free = *CHANGEABLE_ON_RESUME, *(config.model_extra or ())
     for key, value in config.as_stored().items():
-        if key not in (*CHANGEABLE_ON_RESUME, *(config.model_extra or ())) and wanted[key] != value:
+        if value < wanted[key] if key == "total_steps" else key not in free and value != wanted[key]:
             raise InputError(f"it holds a run with another {key} than this setting's: delete it to have that trained")
 
 
