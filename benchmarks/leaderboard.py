@@ -57,13 +57,9 @@ def make_scorecard(game: str, name: str, ray: bool) -> None:
     benchmark(agent, game, out=path, ray=ray, on_job=lambda job, *_: print(game, name, job, flush=True))
 
 
-def stored_entries() -> list[tuple[str, str]]:
-    return [(game, name) for game, name in ENTRIES if (SCORECARDS / game / f"{name}.json").exists()]
-
-
 def _cards(game: str) -> Iterator[tuple[list[str], dict[str, Any]]]:
     """Each entry's first and last cell, and its scorecard."""
-    for name in (name for each, name in stored_entries() if each == game):
+    for name in (name for each, name in ENTRIES if each == game):
         path, cells = SCORECARDS / game / f"{name}.json", [f"`{name}`", ""]
         if name in LEARNERS[game]:
             about = read_document(path.with_suffix(".training.json"), _TRAINING_FORMAT, 1)
@@ -101,22 +97,21 @@ def _das() -> str:
 
 def updated_page() -> str:
     tables = f"\n\n{_dubh_solus()}\n\n{_das()}\n\n"
-    if missing := [f"`{name}`" for game, name in ENTRIES if (game, name) not in stored_entries()]:
-        tables += f"These have no scorecard: {', '.join(missing)}.\n\n"
     page = PAGE.read_text(encoding="utf-8")
     return re.sub(r"(?<=<!-- leaderboard -->).*(?=<!-- /leaderboard -->)", lambda _: tables, page, flags=re.DOTALL)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("entries", nargs="*", metavar="GAME/NAME", help="make only these")
+    parser.add_argument("entries", nargs="*", metavar="GAME/NAME", help="make only these; the page waits for all")
     parser.add_argument("--ray", action="store_true", help="use every core")
     arguments, known = parser.parse_args(), {"/".join(entry): entry for entry in ENTRIES}
     if unknown := set(arguments.entries) - set(known):
         parser.error(f"{min(unknown)} is not among {', '.join(known)}")
     for entry in arguments.entries or known:
         make_scorecard(*known[entry], arguments.ray)
-    write_atomically(PAGE, updated_page())
+    if all((SCORECARDS / game / f"{name}.json").exists() for game, name in ENTRIES):
+        write_atomically(PAGE, updated_page())
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ def test_the_leaderboard_is_that_of_the_stored_scorecards_which_are_of_the_whole
     monkeypatch.syspath_prepend(ROOT)
     leaderboard = import_module("benchmarks.leaderboard")
     assert leaderboard.updated_page() == leaderboard.PAGE.read_text(encoding="utf-8")
-    for game, name in leaderboard.stored_entries():
+    for game, name in leaderboard.ENTRIES:
         card = json.loads((SCORECARDS / game / f"{name}.json").read_text())
         assert (card["benchmark_version"], Path(card["agent"]).name) == (1, name)
         assert [each["games"] for each in card["results"]] == [plan.games for plan in PROTOCOLS[1][game].matches]
