@@ -8,6 +8,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
+def write(tmp_path):
+    def to_file(text, name="my.yaml"):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return to_file
+
+
+@pytest.fixture
 def dasolus(monkeypatch, capsys, tmp_path):
     """Runs the command in an empty folder, and returns its exit status, output and errors."""
     from dasolus.cli.main import main

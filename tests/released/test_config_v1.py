@@ -9,15 +9,6 @@ from dasolus.envs import InputError
 from dasolus.training import Config, load_config, sweep, train, write_report
 
 
-@pytest.fixture
-def write(tmp_path):
-    def to_file(text, name="my.yaml"):
-        (tmp_path / name).write_text(text)
-        return tmp_path / name
-
-    return to_file
-
-
 def test_either_spelling_overrides_either_and_the_later_counts(write):
     for first, second in (("ppo", "learner"), ("learner", "ppo"), ("ppo", "ppo")):
         write(f"game: das\n{first}: {{epochs: 3, gamma: 0.5, learning_rate: 0.1}}", "base.yaml")

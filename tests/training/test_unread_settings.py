@@ -22,15 +22,6 @@ def strict(tmp_path, monkeypatch):
         yield
 
 
-@pytest.fixture
-def write(tmp_path):
-    def to_file(text, name="my.yaml"):
-        (tmp_path / name).write_text(text)
-        return tmp_path / name
-
-    return to_file
-
-
 @pytest.mark.parametrize(
     ("config", "override", "reason"),
     [
