@@ -69,7 +69,7 @@ class Agent(ABC):
     def _next_keys(self, observations: Array) -> Array:
         draws = CURRENT_DRAWS.get() or RowDraws()
         # A subclass may call `act` several times, and on other rows than it was given.
-        if (keys := draws.keys) is not None and len(keys) == len(observations):
+        if draws.owner is self and (keys := draws.keys) is not None and len(keys) == len(observations):
             draws.keys = branches(keys, _NEXT_CALL)
             return keys
         if (rows := draws.unshuffled_rows) is None or len(rows) != len(observations):

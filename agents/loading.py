@@ -1,7 +1,5 @@
 """Agents by name, path or object."""
 
-import gc
-import inspect
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +15,7 @@ from .das.roster import ROSTER as DAS_ROSTER
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.roster import ROSTER as DUBH_SOLUS_ROSTER
 from .pretrained import PRETRAINED
+from .references import is_held_elsewhere
 from .sb3_files import is_saved_model, with_zip_suffix
 from .user_agents import call_factory, wrap
 
@@ -115,9 +114,9 @@ def _load_mover(
             return entry.make(make_game(games[0], options), seed, **settings)
         if is_import_path(agent):
             offered = {"game": game, "seed": seed, "game_options": dict(options or {})}
-            made = call_factory(agent, offered, settings)
-            is_kept = hasattr(made, "reset") and not all(map(inspect.ismethod, gc.get_referrers(made)))
-            adopted = _adopt(made, game, seed, options)
+            made = [call_factory(agent, offered, settings)]
+            is_kept = hasattr(made[0], "reset") and is_held_elsewhere(made)
+            adopted = _adopt(made[0], game, seed, options)
             adopted.is_kept_by_factory = is_kept
             return adopted
         if not os.path.exists(with_zip_suffix(agent)) and os.sep not in agent:

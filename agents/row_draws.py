@@ -17,6 +17,7 @@ class RowDraws:
 
     unshuffled_rows: Array | None = None
     keys: Array | None = None
+    owner: object = None  # Whose keys they are. An agent that it consults has a seed of its own.
 
 
 CURRENT_DRAWS = ContextVar[RowDraws | None]("row draws", default=None)

@@ -161,7 +161,7 @@ def _act(agent: Agent, rows: Array, step: Step, seed: int | GameStreams | None) 
     view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
     draws = None
     if isinstance(seed, GameStreams) and not agent.one_game_at_a_time:
-        draws = RowDraws(keys=seed.next_keys(agent, rows, step.player[rows]))
+        draws = RowDraws(keys=seed.next_keys(agent, rows, step.player[rows]), owner=agent)
     try:
         return checked_actions(agent, view, draws)
     except AgentError as error:
