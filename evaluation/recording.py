@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.jit import Array
@@ -15,6 +16,12 @@ from .games import GameCallback, View, chance_seeds
 
 MAX_REPLAYS = 100_000
 _RESULTS = {1: "won", 0: "drawn", -1: "lost"}
+_REPLAY_FILES = "pair_*_player_?_*.json"
+
+
+class RecordedMatch(NamedTuple):
+    names: tuple[str, str]
+    actions: Sequence[list[list[int]]]  # Each pair's game, for each seat of the first agent's.
 
 
 class ActionRecorder(GameCallback):
@@ -36,26 +43,23 @@ class ReplayFolder:
         games: int,
         matches: int,
         seed: int,
-        begun: Sequence[tuple[str, str]] = (),
+        begun: Sequence[RecordedMatch] = (),
     ) -> None:
-        """`begun` names the sides of each match that was recorded before a stop. Its replays may be there already."""
+        """`begun` holds the matches that were recorded before a stop. Their replays may be there already."""
         self._path, self._game, self._matches = Path(path), game, matches
         if games * matches > MAX_REPLAYS:
             raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
-        ours = set(map(_title, begun))
-        if self._path.exists() and (
-            not self._path.is_dir() or any(each.name.partition("_")[2] not in ours for each in contents(self._path))
-        ):
+        self._seeds = chance_seeds(seed, games // 2).tolist()
+        self._earlier = set(contents(self._path) if self._path.is_dir() else ())
+        if self._path.is_file() or not all(self._holds_only(each, begun) for each in self._earlier):
             raise InputError(f"{self._path} exists and is not an empty folder: choose another for the replays")
         check_output_folder(self._path)
-        self._seeds = chance_seeds(seed, games // 2).tolist()
         self._path.mkdir(parents=True, exist_ok=True)
 
     def save(self, match: int, names: tuple[str, str], actions: Sequence[list[list[int]]]) -> None:
         """`actions` holds each pair's game for each seat of the first agent's."""
         folder = self._path / f"{match + 1:0{len(str(self._matches))}}_{_title(names)}"
-        for earlier in folder.glob("pair_*_player_?_*.json"):  # A mended agent's games may have other results.
-            earlier.unlink()
+        self._remove_earlier(names)
         for seat, games in enumerate(actions):
             players = [name[:MAX_NAME_LENGTH] for name in (names[seat], names[1 - seat])]
             for pair, (seed, played) in enumerate(zip(self._seeds, games, strict=True)):
@@ -63,6 +67,26 @@ class ReplayFolder:
                 assert replay.outcome is not None
                 number, result = f"{pair:0{len(str(len(games) - 1))}}", _RESULTS[replay.outcome[seat]]
                 replay.save(folder / f"pair_{number}_{PLAYERS[seat]}_{result}.json")
+
+    def _holds_only(self, folder: Path, begun: Sequence[RecordedMatch]) -> bool:
+        """Another round robin's folder can have the same title, so the games themselves are compared."""
+        halves = [half for match in begun if _title(match.names) == _title_of(folder) for half in match.actions]
+        ours = {(seed, tuple(played)) for half in halves for seed, played in zip(self._seeds, half, strict=False)}
+        found = map(Replay.load, folder.glob(_REPLAY_FILES))
+        return bool(ours) and all((replay.seed, tuple(replay.actions)) in ours for replay in found)
+
+    def _remove_earlier(self, names: tuple[str, str]) -> None:
+        """A mended agent's games may have other results, and in a changed field the match has another number."""
+        for folder in [each for each in self._earlier if _title_of(each) in (_title(names), _title(names[::-1]))]:
+            self._earlier.remove(folder)
+            for replay in folder.glob(_REPLAY_FILES):
+                replay.unlink()
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
+
+def _title_of(folder: Path) -> str:
+    return folder.name.partition("_")[2]
 
 
 def _title(names: tuple[str, str]) -> str:

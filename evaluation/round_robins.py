@@ -24,7 +24,7 @@ from .intervals import Estimate, bounded_mean
 from .matches import Tally, check_total_games, count_pairs
 from .pairings import Contestant, pairing_number, play_pairings
 from .ratings import Ratings, rate
-from .recording import ReplayFolder
+from .recording import RecordedMatch, ReplayFolder
 
 MAX_AGENTS = 100
 FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
@@ -116,7 +116,7 @@ def round_robin(
 
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
     with keeping_matches("round-robin", (played.as_json(), games, seed), progress, ray) as matches:
-        begun = [(record["agent"], record["opponent"]) for record in matches.earlier if any(record["_actions"])]
+        begun = [RecordedMatch((each["agent"], each["opponent"]), each["_actions"]) for each in matches.earlier]
         folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed, begun)
         all_results = play_pairings(matches, played, contestants, pairings, games, seed, folder is not None)
         for index, (pairing, (results, actions)) in enumerate(zip(pairings, all_results, strict=True)):

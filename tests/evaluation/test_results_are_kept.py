@@ -178,6 +178,27 @@ def test_saved_progress_opens_only_the_replay_folder_of_its_own_matches(tmp_path
     assert len(list(mine.glob("*faa/*.json"))) == 8
 
 
+def test_saved_progress_spares_other_games_of_the_same_agents(tmp_path):
+    other, progress = tmp_path / "other", tmp_path / "progress"
+    round_robin(["xen", "nash"], replays=other, seed=1, **SERIES)
+    before = {path: path.read_bytes() for path in other.glob("*/*")}
+    with pytest.raises(GameFault):
+        round_robin(["xen", "nash", Failing("late", 4)], replays=tmp_path / "mine", progress=progress, **SERIES)
+    with pytest.raises(InputError, match="not an empty folder"):
+        round_robin(["xen", "nash", "faa"], replays=other, progress=progress, **SERIES)
+    assert {path: path.read_bytes() for path in other.glob("*/*")} == before
+
+
+@pytest.mark.parametrize("field", [["xen", "nash", "faa", "random", "counter"], ["faa", "nash", "xen"]])
+def test_continuing_with_another_field_leaves_one_folder_for_a_match(field, tmp_path):
+    replays, progress = tmp_path / "replays", tmp_path / "progress"
+    with pytest.raises(GameFault):
+        round_robin(["xen", "nash", Failing("late", 4)], replays=replays, progress=progress, **SERIES)
+    round_robin(field, replays=replays, progress=progress, **SERIES)
+    (folder,) = (each for each in replays.iterdir() if "xen" in each.name and "nash" in each.name)
+    assert len(list(folder.iterdir())) == 4
+
+
 @pytest.mark.parametrize("name", ["league.json", "one.json", "many.json", "compared.json"])
 def test_a_closed_pipe_costs_no_file(name, dasolus, monkeypatch):
     def closed(*_):
