@@ -3,7 +3,6 @@
 import json
 import reprlib
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +22,6 @@ from .layout import Layout
 
 _FORMAT, _FORMAT_VERSION = "dasolus-state", 2  # Version 2 adds `options`, and is written only where there are any.
 _SEATS = (np.zeros(1, np.int64), np.ones(1, np.int64))
-_ACTIVE = np.ones(1, np.bool_)
 
 
 class _SavedState(Settings):
@@ -32,12 +30,6 @@ class _SavedState(Settings):
     hidden: dict[str, Any]
     chance: Seed
     options: dict[str, Any] = Field(default_factory=dict)
-
-
-@cache
-def _alone(action: int) -> Array:
-    """An action as kernels take it. They only read it, so one array serves every call."""
-    return np.array([action], np.int64)
 
 
 def _copy(records: Array) -> Array:
@@ -155,14 +147,12 @@ class GameState:
 
     def apply(self, action: Any, forfeit: bool = False) -> None:
         """Play one action. An illegal one raises and changes nothing or, with `forfeit`, loses the game."""
-        actions = _alone(self.action_id(action))
-        kernels = self.game.kernels
+        action = self.action_id(action)
+        if self.game.kernels.play_if_legal(self.records, action):
+            return
         if not forfeit:
-            if self.over:
-                raise IllegalActionError("the game is over")
-            if kernels.first_illegal(self.records, actions, _ACTIVE) == 0:
-                raise IllegalActionError(self.explain_illegal(int(actions[0])))
-        kernels.advance(self.records, actions, _ACTIVE)
+            raise IllegalActionError("the game is over" if self.over else self.explain_illegal(action))
+        self.game.kernels.advance(self.records, np.array([action], np.int64), np.ones(1, np.bool_))
 
     def apply_recorded(self, action: int | None, forfeit: bool = True) -> None:
         """Like `apply`, but no action stands for two illegal ones at once."""

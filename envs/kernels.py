@@ -22,6 +22,7 @@ class Kernels(NamedTuple):
     observe: Callable[[Array, Array, Array, Array], None]
     hidden: Callable[[Array, Array, Array], None]
     rebuild: Callable[[Array, Array, Array], None]
+    play_if_legal: Callable[[Array, int], bool]
 
 
 @rule
@@ -62,6 +63,14 @@ def build_kernels(
                 play(game, actions[index])
             else:
                 forfeit(game, game.player == 0, game.player == 1)
+
+    @kernel
+    def play_if_legal(games: Array, action: int) -> bool:
+        game = games[0]
+        if game.over or not is_legal(game, action):
+            return False
+        play(game, action)
+        return True
 
     @kernel
     def forfeit_both(games: Array) -> None:
@@ -130,4 +139,4 @@ def build_kernels(
         for index in range(len(games)):
             restore(games[index], observations[index], parts[index])
 
-    return Kernels(start, first_illegal, advance, forfeit_both, step, observe, hidden, rebuild)
+    return Kernels(start, first_illegal, advance, forfeit_both, step, observe, hidden, rebuild, play_if_legal)
