@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, ClassVar, NamedTuple
 
+import numpy as np
 import torch
 from pydantic import AfterValidator, Field
 from torch import Tensor, nn
 
 from ..core.checks import tidy_name
-from ..core.jit import Array
+from ..core.jit import Array, kernel
 from ..core.settings import AnyCase, Real, Settings, between
 from ..envs.game import Game
 
@@ -28,6 +29,7 @@ class NetworkSettings(Settings):
     belief_head: bool = False
     blank: tuple[Annotated[str, AnyCase], ...] = ()
     options: dict[str, Any] = Field(default_factory=dict)  # For users' own networks.
+    feature_set: Annotated[int, between(1, 2)] = 1
 
 
 class Outputs(NamedTuple):
@@ -38,6 +40,21 @@ class Outputs(NamedTuple):
 
 def masked_log_softmax(logits: Tensor, allowed: Tensor) -> Tensor:
     return logits.masked_fill(~allowed, _MASKED_LOGIT).log_softmax(dim=1)
+
+
+def probs_of(log_probs: Tensor) -> Array:
+    """As `exp`, which is several times slower where it underflows, as it does for every illegal action."""
+    return _exp_of_unmasked(log_probs.numpy())
+
+
+@kernel
+def _exp_of_unmasked(log_probs: Array) -> Array:
+    probs = np.zeros(log_probs.shape)
+    for row in range(len(probs)):
+        for action in range(probs.shape[1]):
+            if not log_probs[row, action] < _MASKED_LOGIT / 2:
+                probs[row, action] = np.exp(log_probs[row, action])
+    return probs
 
 
 class Network(nn.Module):
@@ -58,7 +75,7 @@ class Network(nn.Module):
 
     def action_weights(self, game: Game, observations: Array, masks: Array) -> Array:
         """Each action's probability, in any scale."""
-        return masked_log_softmax(self.logits(game, observations).cpu(), torch.from_numpy(masks != 0)).exp().numpy()
+        return probs_of(masked_log_softmax(self.logits(game, observations).cpu(), torch.from_numpy(masks != 0)))
 
 
 class _PlainModule(Network):

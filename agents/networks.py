@@ -11,6 +11,7 @@ from ..core.checks import unknown
 from ..core.errors import InputError
 from ..core.user_code import import_object, is_import_path
 from ..envs.game import Game
+from .dubh_solus.action_network import ActionNetwork
 from .dubh_solus.learned.network import MoveNetwork
 from .dubh_solus.triangle_network import TriangleNetwork
 from .network_base import BUILT_IN, FlatNetwork, Network, NetworkSettings, as_network
@@ -19,7 +20,10 @@ from .network_base import Outputs as Outputs
 MOVES = "moves"
 NetworkFactory = Callable[[Game, NetworkSettings], nn.Module]
 _FOR_ANY_GAME: dict[str, NetworkFactory] = {"default": FlatNetwork, "flat": FlatNetwork}
-_BY_GAME: dict[str, dict[str, NetworkFactory]] = {"dubh_solus": {"default": TriangleNetwork, MOVES: MoveNetwork}}
+_BY_GAME_AND_FEATURE_SET: dict[tuple[str, int], dict[str, NetworkFactory]] = {
+    ("dubh_solus", 1): {"default": TriangleNetwork, MOVES: MoveNetwork},
+    ("dubh_solus", 2): {"default": ActionNetwork},
+}
 
 
 def register_network(name: str, factory: NetworkFactory) -> None:
@@ -33,20 +37,22 @@ def register_network(name: str, factory: NetworkFactory) -> None:
     _FOR_ANY_GAME[name] = factory
 
 
-def _factories(game: Game) -> dict[str, NetworkFactory]:
-    return _FOR_ANY_GAME | _BY_GAME.get(game.lookup_name, {})
+def _factories(game: Game, settings: NetworkSettings) -> dict[str, NetworkFactory]:
+    return _FOR_ANY_GAME | _BY_GAME_AND_FEATURE_SET.get((game.lookup_name, settings.feature_set), {})
 
 
 def network_type(game: Game, settings: NetworkSettings) -> type[Network]:
     """The class that declares what the named network can do. It imports no code of the user's."""
-    factory = _factories(game).get(settings.name)
+    factory = _factories(game, settings).get(settings.name)
     return factory if isinstance(factory, type) and issubclass(factory, Network) else Network
 
 
 def check_network(game: Game, settings: NetworkSettings) -> None:
-    if settings.name not in _factories(game) and not is_import_path(settings.name):
+    factories = _factories(game.with_feature_set(settings.feature_set), settings)
+    if settings.name not in factories and not is_import_path(settings.name):
         hint = "package.module:factory, or a name given to register_network"
-        raise InputError(f"{unknown(f'network for {game.lookup_name}:', settings.name, _factories(game))}, {hint}")
+        reading = f" with feature_set {settings.feature_set}" * (settings.feature_set != 1)
+        raise InputError(f"{unknown(f'network for {game.lookup_name}{reading}:', settings.name, factories)}, {hint}")
     for field in settings.blank:
         if field not in game.layout:
             raise unknown("observation field to blank", field, game.layout)
@@ -64,7 +70,8 @@ def takes_material_prior(game: Game, settings: NetworkSettings) -> bool:
 def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -> nn.Module:
     """A new network. With a seed, torch's global generator is left as it was. Without one it is drawn from."""
     check_network(game, settings)
-    factory = _factories(game).get(settings.name) or import_object(settings.name)
+    game = game.with_feature_set(settings.feature_set)
+    factory = _factories(game, settings).get(settings.name) or import_object(settings.name)
     with torch.random.fork_rng(devices=[], enabled=seed is not None):
         if seed is not None:
             torch.default_generator.manual_seed(seed)

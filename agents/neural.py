@@ -30,25 +30,30 @@ class NeuralAgent(ExactAgent):
     def __init__(
         self, game: Game, seed: int | None, network: nn.Module, settings: NetworkSettings, argmax: bool = False
     ) -> None:
-        super().__init__(game, seed)
+        super().__init__(game.with_feature_set(settings.feature_set), seed)
         self.network, self.settings, self.argmax = network, settings, argmax
-        self._trained_on = game
+        self._trained_on = self.game
 
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
+    @property
+    def _reading(self) -> Game:
+        """`game` may have been replaced by one with other options."""
+        return self.game.with_feature_set(self.settings.feature_set)
+
     def inputs(self, observations: Array) -> Tensor:
         """What the network's `forward` takes."""
-        return as_network(self.network).encode(self.game, self._visible(observations))
+        return as_network(self.network).encode(self._reading, self._visible(observations))
 
     @torch.no_grad()
     def logits(self, observations: Array) -> Tensor:
-        return as_network(self.network).logits(self.game, self._visible(observations)).cpu()
+        return as_network(self.network).logits(self._reading, self._visible(observations)).cpu()
 
     @torch.no_grad()
     def weigh(self, observations: Array, masks: Array) -> Array:
-        weights = as_network(self.network).action_weights(self.game, self._visible(observations), masks)
+        weights = as_network(self.network).action_weights(self._reading, self._visible(observations), masks)
         return np.eye(self.game.num_actions)[weights.argmax(axis=1)] if self.argmax else weights
 
     @torch.no_grad()

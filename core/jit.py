@@ -23,6 +23,13 @@ def rule(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
+@rule
+def clear(row: Array) -> None:
+    """Quicker than a slice assignment."""
+    for place in range(len(row)):
+        row[place] = 0
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call from Python, and keep the result on disk."""
     if numba.config.DISABLE_JIT:

@@ -52,16 +52,21 @@ class Game(ABC):
     hidden_layout: ClassVar[Layout]
     has_solver: ClassVar[bool] = False  # Under some options: see `is_solvable`.
     has_questions: ClassVar[bool] = False  # Likewise: see `allows_questions`.
+    has_long_turns: ClassVar[bool] = False  # Whether a turn takes several decisions.
     num_hands: ClassVar[int] = 0  # The classes of a belief head. Zero if there is no hand to predict.
-    material_feature: ClassVar[int | None] = None  # The index of the feature that holds the lead in material.
+    feature_sets: ClassVar[tuple[int, ...]] = (1,)
+    feature_set = 1  # The one that `features` gives, and that `feature_layout` and `material_feature` describe.
+    material_feature: int | None = None  # The index of the feature that holds the lead in material.
     layout: Layout
     feature_layout: Layout
 
     def __init__(self, options: Mapping[str, Any] | None = None) -> None:
         self.options: Any = self.options_type.parse({} if options is None else options, f"{self.name} options")
 
-    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Any]]]:
-        return type(self), (self.option_values(),)
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.feature_set == 1:
+            return type(self), (self.option_values(),)
+        return Game.with_feature_set, (self.with_feature_set(1), self.feature_set)
 
     @property
     def env_id(self) -> str:
@@ -107,7 +112,21 @@ class Game(ABC):
         return {"game": self.name, "env_version": self.env_version, "game_options": self.all_option_values()}
 
     def with_options(self, changes: Mapping[str, Any] | None) -> Self:
-        return type(self)({**self.option_values(), **(changes or {})})
+        return type(self)({**self.option_values(), **(changes or {})}).with_feature_set(self.feature_set)
+
+    def with_feature_set(self, feature_set: int) -> Self:
+        """The same game, whose `features` are those of that set."""
+        if not is_whole(feature_set) or feature_set not in self.feature_sets:
+            allowed = " or ".join(map(str, self.feature_sets))
+            raise InputError(f"in {self.title}, feature_set must be {allowed}, not {reprlib.repr(feature_set)}")
+        if feature_set == self.feature_set:
+            return self
+        game = type(self)(self.option_values())
+        game._use_feature_set(int(feature_set))
+        return game
+
+    def _use_feature_set(self, feature_set: int) -> None:
+        self.feature_set = feature_set
 
     def unobserved_values(self) -> dict[str, Any]:
         """What a stored state must add to its observation: the `unobserved_options` that are not at their defaults."""
@@ -205,6 +224,10 @@ class Game(ABC):
     def scene(self, observation: Array, hidden: Array | None = None) -> Scene:
         """What `describe` says, as a picture."""
         raise InputError(f"{self.env_id} has no pictures")
+
+    def turns_taken(self, observations: Array) -> Array:
+        """How many turns each observation's player has finished, in a game that `has_long_turns`."""
+        raise NotImplementedError
 
     def hand_prior(self, observations: Array) -> Array:
         """The probability of each of the `num_hands` opposing hands, by the rules alone."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.jit import Array, Record, kernel, rule
+from ..core.jit import Array, Record, clear, kernel
 from ..core.prefetch import prefetch
 from ..core.rng import branch
 
@@ -23,12 +23,6 @@ class Kernels(NamedTuple):
     hidden: Callable[[Array, Array, Array], None]
     rebuild: Callable[[Array, Array, Array], None]
     play_if_legal: Callable[[Array, int], bool]
-
-
-@rule
-def _clear(row: Array) -> None:
-    for place in range(len(row)):
-        row[place] = 0
 
 
 def build_kernels(
@@ -113,8 +107,8 @@ def build_kernels(
                     episodes[index] += 1
                     begin(game, branch(streams[index], episodes[index]))
             players[index] = game.player
-            _clear(observation)
-            _clear(mask)
+            clear(observation)
+            clear(mask)
             write_observation(game, game.player, observation)
             if not game.over:
                 write_mask(game, mask)
@@ -123,8 +117,8 @@ def build_kernels(
     def observe(games: Array, seats: Array, observations: Array, masks: Array) -> None:
         for index in range(len(games)):
             game, seat, observation, mask = games[index], seats[index], observations[index], masks[index]
-            _clear(observation)
-            _clear(mask)
+            clear(observation)
+            clear(mask)
             write_observation(game, seat, observation)
             if seat == game.player and not game.over:
                 write_mask(game, mask)

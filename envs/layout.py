@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.checks import as_array, unknown
 from ..core.errors import InputError
-from ..core.jit import Array
+from ..core.jit import Array, kernel
 
 
 def bare(given: Any) -> Array:
@@ -20,6 +20,17 @@ def bare(given: Any) -> Array:
     if "observation" not in given:
         raise InputError(f"a dict needs the key 'observation', and this one has {reprlib.repr(list(given))}")
     return as_array(given["observation"])
+
+
+@kernel
+def _within(rows: Array, low: Array, high: Array) -> bool:
+    outside = np.int16(0)
+    for index in range(len(rows)):
+        row = rows[index]
+        for column in range(len(row)):
+            # Held to 16 bits, so that the processor takes many columns at once.
+            outside = np.int16(outside | min(max(row[column], low[column]), high[column]) ^ row[column])
+    return not outside
 
 
 class Field(NamedTuple):
@@ -66,6 +77,8 @@ class Layout(Mapping[str, slice]):
                 f"{what} must be {self.size} numbers, or a batch of such rows, not {array.dtype} of shape {array.shape}"
             )
         array = array.reshape(-1, self.size)
+        if array.dtype == np.int16 and _within(array := np.require(array, None, ["C", "W"]), self.low, self.high):
+            return array
         fits = (array >= self.low) & (array <= self.high)
         if array.dtype.kind == "f":
             fits &= array == np.round(array)

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from ..agents.base import sample
-from ..agents.network_base import Outputs, masked_log_softmax
+from ..agents.network_base import Outputs, masked_log_softmax, probs_of
 from ..agents.neural import NeuralAgent, hand_log_probs
 from ..core.jit import Array, kernel
 from .games import TrainingGames
@@ -34,30 +34,41 @@ class Timeline(NamedTuple):
     rewards: Array  # Also by seat.
     done: Array
     potentials: Array | float = 0.0  # For reward shaping.
+    turns: Array | None = None  # Those that the acting seat has finished, if discounting is by turn.
 
     def gae(self, gamma: float, gae_lambda: float) -> tuple[Array, Array, Array]:
         """The advantage and the lambda-return of each decision, and the indices of those that have them."""
         seats, deciding, values = self.seats, self.deciding, np.zeros(self.seats.shape, np.float32)
         # Adding the potential to the value gives the TD errors of the shaped rewards.
         values[deciding] = self.values + self.potentials
-        advantages, defined = gae_by_seat(seats, deciding, values, self.rewards, self.done, gamma, gae_lambda)
+        advantages, defined = gae_by_seat(
+            seats, deciding, values, self.rewards, self.done, gamma, gae_lambda, self.turns
+        )
         return advantages[deciding], advantages[deciding] + self.values, np.flatnonzero(defined[deciding])
 
 
 @kernel
 def gae_by_seat(
-    seats: Array, deciding: Array, values: Array, rewards: Array, done: Array, gamma: float, gae_lambda: float
+    seats: Array,
+    deciding: Array,
+    values: Array,
+    rewards: Array,
+    done: Array,
+    gamma: float,
+    gae_lambda: float,
+    turns: Array | None = None,
 ) -> tuple[Array, Array]:
     """Generalised advantage estimates (Schulman et al., 2016) along each seat's own decisions, and where defined.
 
     A decision's reward is all that its seat is paid until it next decides, whoever's action brings that about. A
-    seat's last decision in an unfinished game has no advantage: the one before bootstraps from its value.
+    seat's last decision in an unfinished game has no advantage: the one before bootstraps from its value. Given
+    `turns`, neither gamma nor lambda applies between two decisions of one turn.
     """
     advantages, defined = np.zeros(seats.shape, np.float32), np.zeros(seats.shape, np.bool_)
     for game in range(seats.shape[1]):
         for seat in range(2):
             next_value = next_advantage = reward = 0.0
-            has_next_value = False
+            has_next_value, next_turn = False, -1
             for time in range(len(seats) - 1, -1, -1):
                 if done[time, game]:
                     next_value = next_advantage = reward = 0.0
@@ -65,9 +76,14 @@ def gae_by_seat(
                 reward += rewards[time, game, seat]
                 if not deciding[time, game] or seats[time, game] != seat:
                     continue
+                discount, decay = gamma, gae_lambda
+                if turns is not None:
+                    if turns[time, game] == next_turn:
+                        discount = decay = 1.0
+                    next_turn = turns[time, game]
                 if has_next_value:
-                    td_error = reward + gamma * next_value - values[time, game]
-                    next_advantage = td_error + gamma * gae_lambda * next_advantage
+                    td_error = reward + discount * next_value - values[time, game]
+                    next_advantage = td_error + discount * decay * next_advantage
                     advantages[time, game], defined[time, game] = next_advantage, True
                 next_value, reward, has_next_value = values[time, game], 0.0, True
     return advantages, defined
@@ -185,11 +201,14 @@ class Collector(TrainingGames):
         shape = settings.rollout_steps, settings.num_envs
         seats, deciding, done = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
         values, potentials, rewards = (np.zeros(each, np.float32) for each in (shape, shape, (*shape, 2)))
+        turns = np.zeros(shape, np.int64) if settings.discount_by == "turn" else None
         recorded: dict[str, list[Array]] = defaultdict(list)
         actions, game_returns, self._filled = np.zeros(settings.num_envs, np.int64), [], 0
         self._learner.network.eval()
         for time in range(settings.rollout_steps):
             seats[time], deciding[time] = self.step.player, self.deciding
+            if turns is not None:
+                turns[time] = self.batch.game.turns_taken(self.step.observation)
             if len(rows := np.flatnonzero(deciding[time])):
                 actions[rows], values[time, rows] = self._decide(rows, recorded, random)
                 if self._potential:
@@ -198,7 +217,7 @@ class Collector(TrainingGames):
             rewards[time], done[time] = step.rewards, step.done
             game_returns.append(self.finished_returns)
         self._learner.network.train()
-        timeline = Timeline(seats, deciding, values[deciding], rewards, done, potentials[deciding])
+        timeline = Timeline(seats, deciding, values[deciding], rewards, done, potentials[deciding], turns)
         arrays = {name: np.concatenate(recorded[name] or [np.zeros(0, np.float32)]) for name in _RECORDED}
         arrays["advantages"], arrays["returns"], usable = timeline.gae(settings.gamma, settings.gae_lambda)
         return Rollout(
@@ -221,7 +240,8 @@ class Collector(TrainingGames):
         self._features[start : self._filled] = features = self._learner.inputs(seen)
         outputs = Outputs(*self._learner.network(features))
         log_probs = masked_log_softmax(outputs.logits.cpu(), torch.from_numpy(masks))
-        actions = sample(log_probs.exp().numpy(), random.integers(2**64, size=len(rows), dtype=np.uint64), inverse)
+        keys = random.integers(2**64, size=len(rows), dtype=np.uint64)
+        actions = sample(probs_of(log_probs), keys, inverse)
         recorded["masks"].append(masks)
         recorded["policies"].append(log_probs.numpy())
         recorded["observation_index"].append(start + inverse)
@@ -237,10 +257,21 @@ class Collector(TrainingGames):
 def unique_observations(observations: Array) -> tuple[Array, Array]:
     """As `np.unique` over rows, in the order of their bytes: the first index of each, and the inverse."""
     # Sorting 64-bit hashes is far quicker than sorting whole rows.
-    hashes = observations.astype(np.uint64) @ _hash_multipliers(observations.shape[1])
+    hashes = _hashes(observations, _hash_multipliers(observations.shape[1]))
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
     order = observations[first].view(f"V{observations[0].nbytes}")[:, 0].argsort()
     return first[order], order.argsort()[group]
+
+
+@kernel
+def _hashes(rows: Array, multipliers: Array) -> Array:
+    hashes = np.empty(len(rows), np.uint64)
+    for index in range(len(rows)):
+        row, total = rows[index], np.uint64(0)
+        for column in range(len(row)):
+            total += np.uint64(row[column]) * multipliers[column]
+        hashes[index] = total
+    return hashes
 
 
 @cache

@@ -86,6 +86,7 @@ class LearnerSettings(Settings):
     belief_weight: Weight = 0.1
     max_grad_norm: Annotated[Real, Field(gt=0)] = 1.0
     average_rate: Annotated[Real, Field(gt=0, le=1)] = 1.0
+    discount_by: Annotated[Literal["decision", "turn"], AnyCase] = "decision"
 
 
 class ShapingSettings(Settings):
@@ -167,7 +168,7 @@ class RunSettings(Settings):
         return self
 
     def make_game(self) -> Game:
-        return make_game(self.game, self.game_options)
+        return make_game(self.game, self.game_options).with_feature_set(self.network.feature_set)
 
     def section(self, name: str) -> Any:
         """An algorithm's own settings, which `Config` adds."""

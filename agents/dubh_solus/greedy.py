@@ -3,12 +3,12 @@
 import numpy as np
 
 from ...core.jit import Array, Record, kernel, rule
-from ...envs.dubh_solus.beliefs import own_hand
-from ...envs.dubh_solus.cards import HANDS, NUM_HANDS, WAYS_TO_DEAL
+from ...envs.dubh_solus.beliefs import likeliest_hand
+from ...envs.dubh_solus.cards import HANDS
 from ...envs.dubh_solus.features import material
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ANSWERING, PASS, RECORD
 from ...envs.dubh_solus.turn import move
-from ...envs.dubh_solus.view import AT, restore
+from ...envs.dubh_solus.view import restore
 from ..base import ExactAgent
 from .moves import MAX_MOVES, MOVE, list_moves
 
@@ -50,12 +50,3 @@ def _count_best_moves(
 @rule
 def _score(game: Record, side: int) -> int:
     return _WIN if game.outcome[side] == 1 else material(game, side) - material(game, 1 - side)
-
-
-@rule
-def likeliest_hand(seen: Array) -> int:
-    ways, likeliest, most = WAYS_TO_DEAL[own_hand(seen)], 0, 0.0
-    for hand in range(NUM_HANDS):
-        if seen[AT.possible_hands + NUM_HANDS + hand] and ways[hand] > most:
-            likeliest, most = hand, ways[hand]
-    return likeliest

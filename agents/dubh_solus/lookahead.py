@@ -8,10 +8,10 @@ from ...core.bits import contains, lowest, size
 from ...core.jit import Array, Record, rule
 from ...envs.dubh_solus.board import HEPTAGON, STAR, TRIANGLES
 from ...envs.dubh_solus.movement import FIRST_STEP, landings, open_ground
+from ...envs.dubh_solus.prospects import hunted, reach_of_kinds
 from ...envs.dubh_solus.record import BRIGHT, DARK, FARMER, PIECES_PER_SIDE, RECORD, mover
 from ...envs.dubh_solus.turn import isolated, move, pass_turn
 from .moves import MOVE
-from .prospects import hunted, reach_of_kinds
 
 MAX_DEPTH, MAX_BEAM = 8, 16
 WIN = 100.0

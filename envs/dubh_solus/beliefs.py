@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bits import contains
+from ...core.bits import lowest, nonzero
 from ...core.errors import InputError
-from ...core.jit import Array, kernel, rule
-from .cards import HAND_INDEX, NUM_HANDS, WAYS_TO_DEAL
+from ...core.jit import Array, clear, kernel, rule
+from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS, WAYS_TO_DEAL
 from .record import NUM_QUESTIONS
 from .rules import hands_saying
 from .view import AT, OBSERVATION
@@ -67,10 +67,18 @@ def own_hand(seen: Array) -> int:
 
 @rule
 def _possible(seen: Array) -> int:
-    hands = 0
-    for hand in range(NUM_HANDS):
-        hands |= seen[_OPPOSING_HANDS + hand] << hand
-    return hands
+    return nonzero(seen, _OPPOSING_HANDS, NUM_HANDS)
+
+
+@rule
+def likeliest_hand(seen: Array) -> int:
+    ways, unchecked, likeliest, most = WAYS_TO_DEAL[own_hand(seen)], _possible(seen), 0, 0.0
+    while unchecked:
+        hand = lowest(unchecked)
+        unchecked &= unchecked - 1
+        if ways[hand] > most:
+            likeliest, most = hand, ways[hand]
+    return likeliest
 
 
 @rule
@@ -81,40 +89,65 @@ def _times_disproved(seen: Array, possible: int, answer: int) -> int:
 
 @rule
 def count_proven_lies(seen: Array) -> int:
-    possible, total = _possible(seen), 0
-    for answer in range(2 * NUM_QUESTIONS):
-        total += _times_disproved(seen, possible, answer)
+    possible, unchecked, total = _possible(seen), nonzero(seen, _OPPOSING_ANSWERS, 2 * NUM_QUESTIONS), 0
+    while unchecked:
+        total += _times_disproved(seen, possible, lowest(unchecked))
+        unchecked &= unchecked - 1
     return total
 
 
 @rule
 def write_belief(seen: Array, trust: float, probs: Array) -> None:
+    clear(probs)
+    _, total = _weigh_hands(seen, trust, probs)
     for hand in range(NUM_HANDS):
-        probs[hand] = seen[_OPPOSING_HANDS + hand]
-    if trust > 0:
-        _discount_lies(seen, max((1 - trust) / (1 + trust), _LEAST_ODDS_OF_A_LIE), probs)
-    ways, total = WAYS_TO_DEAL[own_hand(seen)], 0.0
-    for hand in range(NUM_HANDS):
-        probs[hand] *= ways[hand]
-        total += probs[hand]
-    for hand in range(NUM_HANDS):
-        probs[hand] = probs[hand] / total if total else 1 / NUM_HANDS
+        probs[hand] /= total
 
 
 @rule
-def _discount_lies(seen: Array, odds_of_a_lie: float, weights: Array) -> None:
-    """Weigh each possible hand by the lies that it implies. Forced answers are true for all of them alike."""
-    for hand in range(NUM_HANDS):
-        weights[hand] = 0 if seen[_OPPOSING_HANDS + hand] else np.inf
-    for answer in range(2 * NUM_QUESTIONS):
-        given = seen[_OPPOSING_ANSWERS + answer]
-        if given:
-            truthful_hands = hands_saying(answer // 2, answer % 2 == 1)
-            for hand in range(NUM_HANDS):
-                weights[hand] += 0 if contains(truthful_hands, hand) else given
-    fewest = np.inf
-    for hand in range(NUM_HANDS):
-        fewest = min(fewest, weights[hand])
-    for hand in range(NUM_HANDS):
-        lies = weights[hand]
-        weights[hand] = 0 if lies == np.inf else odds_of_a_lie ** int(min(lies - fewest, _MOST_LIES_COUNTED))
+def write_suit_belief(seen: Array, trust: float, weights: Array, out: Array) -> None:
+    """Add to `out`, which is [suit, count] flattened, the probability of each. `weights` is room for one by hand."""
+    hands, total = _weigh_hands(seen, trust, weights)
+    while hands:
+        hand = lowest(hands)
+        hands &= hands - 1
+        for suit in range(4):
+            out[suit * (HAND_SIZE + 1) + HANDS[hand, suit]] += weights[hand] / total
+
+
+@rule
+def _weigh_hands(seen: Array, trust: float, weights: Array) -> tuple[int, float]:
+    """Write the weights of the possible hands alone. Returns that set, and their sum."""
+    possible = unweighed = _possible(seen)
+    if not possible:  # No game gives such an observation.
+        for hand in range(NUM_HANDS):
+            weights[hand] = 1
+        return ALL_HANDS, float(NUM_HANDS)
+    odds_of_a_lie = max((1 - trust) / (1 + trust), _LEAST_ODDS_OF_A_LIE)
+    fewest = _count_lies(seen, possible, weights) if trust > 0 else 0.0
+    ways, total = WAYS_TO_DEAL[own_hand(seen)], 0.0
+    while unweighed:
+        hand = lowest(unweighed)
+        unweighed &= unweighed - 1
+        lies = int(min(weights[hand] - fewest, _MOST_LIES_COUNTED)) if trust > 0 else 0
+        weights[hand] = odds_of_a_lie**lies * ways[hand]
+        total += weights[hand]
+    return possible, total
+
+
+@rule
+def _count_lies(seen: Array, possible: int, lies: Array) -> float:
+    """Write the lies that each possible hand implies, and return the fewest. Forced answers are true for them all."""
+    clear(lies)
+    unchecked, fewest = nonzero(seen, _OPPOSING_ANSWERS, 2 * NUM_QUESTIONS), np.inf
+    while unchecked:
+        answer = lowest(unchecked)
+        unchecked &= unchecked - 1
+        lying = possible & ~hands_saying(answer // 2, answer % 2 == 1)
+        while lying:
+            lies[lowest(lying)] += seen[_OPPOSING_ANSWERS + answer]
+            lying &= lying - 1
+    while possible:
+        fewest = min(fewest, lies[lowest(possible)])
+        possible &= possible - 1
+    return fewest

@@ -13,12 +13,11 @@ from ...core.jit import Array, kernel
 from ...core.settings import AnyCase, Settings, between
 from ..game import Game
 from ..kernels import build_kernels
-from . import invariants, record, rules, text, view
+from . import features, features_v2, invariants, record, rules, text, view
 from .beliefs import belief
 from .board import as_sets
 from .cards import HANDS, NUM_HANDS, hand_indices, rows_of
 from .deals import Deal, allowed_hands, canonical_deal
-from .features import FEATURES, GLOBAL_FEATURES, features
 from .view import HIDDEN, OBSERVATION
 
 
@@ -39,6 +38,7 @@ class DubhSolusOptions(Settings):
 
 # Those that the record and the observation hold as they are.
 RULE_OPTIONS = tuple(name for name in DubhSolusOptions.model_fields if name not in ("reward", "deal"))
+_FEATURE_SETS = {1: features, 2: features_v2}
 
 
 @kernel
@@ -60,10 +60,10 @@ class DubhSolus(Game):
     layout = OBSERVATION
     layouts = (OBSERVATION,)
     hidden_layout = HIDDEN
-    feature_layout = FEATURES
-    has_questions = True
+    feature_sets = tuple(_FEATURE_SETS)
+    feature_layout, material_feature = features.FEATURES, features.MATERIAL
+    has_questions = has_long_turns = True
     num_hands = NUM_HANDS
-    material_feature = FEATURES.starts.globals + GLOBAL_FEATURES.starts.material
     kernels = build_kernels(
         rules.begin,
         rules.is_legal,
@@ -135,7 +135,10 @@ class DubhSolus(Game):
         return HANDS[np.random.default_rng(int(key[0])).choice(NUM_HANDS, p=probs)]
 
     def features(self, observation: Any) -> Array:
-        return features(observation)
+        return _FEATURE_SETS[self.feature_set].features(observation)
+
+    def turns_taken(self, observations: Array) -> Array:
+        return (OBSERVATION.read(observations, "turn") + 1 - OBSERVATION.read(observations, "seat")) // 2
 
     def describe(self, observation: Array, hidden: Array | None = None) -> str:
         return text.describe(observation, hidden)
@@ -153,6 +156,10 @@ class DubhSolus(Game):
 
     def action_name(self, action: int) -> str:
         return text.action_name(action)
+
+    def _use_feature_set(self, feature_set: int) -> None:
+        chosen = _FEATURE_SETS[feature_set]
+        self.feature_set, self.feature_layout, self.material_feature = feature_set, chosen.FEATURES, chosen.MATERIAL
 
     @cached_property
     def _hand_sets(self) -> Array:

@@ -121,8 +121,14 @@ def add(game: Record, side: int, kind: int, triangle: int, change: int) -> None:
     count = game.count[side, kind, triangle] + change
     game.count[side, kind, triangle] = count
     elsewhere = ~(1 << triangle)
-    game.pieces[side, kind] = game.pieces[side, kind] & elsewhere | (count >= 1) << triangle
-    game.blocks[side, kind] = game.blocks[side, kind] & elsewhere | (count >= 2) << triangle
+    pieces = game.pieces[side, kind] & elsewhere | (count >= 1) << triangle
+    set_pieces(game, side, kind, pieces, game.blocks[side, kind] & elsewhere | (count >= 2) << triangle)
+
+
+@rule
+def set_pieces(game: Record, side: int, kind: int, pieces: int, blocks: int) -> None:
+    """Bring the sets of triangles into line with a change of `count`."""
+    game.pieces[side, kind], game.blocks[side, kind] = pieces, blocks
     game.held[side] = game.pieces[side, 0] | game.pieces[side, 1] | game.pieces[side, 2] | game.pieces[side, 3]
     game.blocked[side] = game.blocks[side, 0] | game.blocks[side, 1] | game.blocks[side, 2] | game.blocks[side, 3]
 

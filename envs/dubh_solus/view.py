@@ -3,7 +3,7 @@
 In every pair the player's own entry comes first, and Dark sees each triangle by its mirror image.
 """
 
-from ...core.bits import lowest
+from ...core.bits import lowest, nonzero
 from ...core.jit import Array, Record, rule
 from ..layout import Field, Layout
 from .board import AS_SEEN, TRIANGLES
@@ -22,10 +22,10 @@ from .record import (
     PIECES_PER_KIND,
     PIECES_PER_SIDE,
     TURNS_TO_RETURN,
-    add,
     join_line,
     mark_turned,
     mover,
+    set_pieces,
 )
 from .rules import find_choices
 from .turn import finish
@@ -147,10 +147,11 @@ def restore(game: Record, seen: Array, hidden: Array) -> None:
     for place in range(2):
         _restore_side(game, seat, place, seen)
     for kind in range(FARMER, 4):
-        for triangle in range(TRIANGLES):
-            count = seen[AT.turned + (kind - FARMER) * TRIANGLES + triangle]
-            if count:
-                mark_turned(game, kind, AS_SEEN[seat, triangle], count)
+        start = AT.turned + (kind - FARMER) * TRIANGLES
+        unread = nonzero(seen, start, TRIANGLES)
+        while unread:
+            mark_turned(game, kind, AS_SEEN[seat, lowest(unread)], seen[start + lowest(unread)])
+            unread &= unread - 1
     game.turn, game.question, game.asked = seen[AT.turn], seen[AT.question] - 1, seen[AT.asked]
     game.picked_kind, game.last_kind = seen[AT.picked_kind] - 1, seen[AT.last_kind] - 1
     game.picked_at = _seen_or_none(seat, seen[AT.picked_triangle] - 1)
@@ -178,16 +179,21 @@ def _restore_side(game: Record, seat: int, place: int, seen: Array) -> None:
     side = seat ^ place
     for kind in range(4):
         game.lost[side, kind] = seen[AT.lost + place * 4 + kind]
-        for triangle in range(TRIANGLES):
-            count = seen[AT.pieces + (place * 4 + kind) * TRIANGLES + triangle]
-            if count:
-                add(game, side, kind, AS_SEEN[seat, triangle], count)
-    for hand in range(NUM_HANDS):
-        game.possible[side] |= seen[AT.possible_hands + place * NUM_HANDS + hand] << hand
-    for entry in range(place * PIECES_PER_SIDE, (place + 1) * PIECES_PER_SIDE):
-        if seen[AT.waiting + entry]:
-            join_line(game, side, seen[AT.waiting + entry] - 1, seen[AT.clocks + entry])
+        start = AT.pieces + (place * 4 + kind) * TRIANGLES
+        unread, pieces, blocks = nonzero(seen, start, TRIANGLES), 0, 0
+        while unread:
+            triangle, count = AS_SEEN[seat, lowest(unread)], seen[start + lowest(unread)]
+            unread &= unread - 1
+            game.count[side, kind, triangle] = count
+            pieces, blocks = pieces | 1 << triangle, blocks | (count >= 2) << triangle
+        set_pieces(game, side, kind, pieces, blocks)
+    game.possible[side] = nonzero(seen, AT.possible_hands + place * NUM_HANDS, NUM_HANDS)
+    unread = nonzero(seen, AT.waiting + place * PIECES_PER_SIDE, PIECES_PER_SIDE)
+    while unread:
+        entry = place * PIECES_PER_SIDE + lowest(unread)
+        unread &= unread - 1
+        join_line(game, side, seen[AT.waiting + entry] - 1, seen[AT.clocks + entry])
+    given, answers = game.answers[side], seen[AT.answers + place * 2 * NUM_QUESTIONS :]
     for question in range(NUM_QUESTIONS):
-        for yes in range(2):
-            game.answers[side, question, yes] = seen[AT.answers + (place * NUM_QUESTIONS + question) * 2 + yes]
+        given[question, 0], given[question, 1] = answers[2 * question], answers[2 * question + 1]
     game.stops_left[side] = seen[AT.stops_left + place]

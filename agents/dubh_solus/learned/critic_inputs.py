@@ -9,9 +9,9 @@ from ....core.bits import lowest, size
 from ....core.jit import Record, rule
 from ....envs.dubh_solus.board import AS_SEEN, HEPTAGON, STAR, TRIANGLES
 from ....envs.dubh_solus.movement import FREE, open_ground, steps_allowed
+from ....envs.dubh_solus.prospects import hunted, reach_of, reach_of_kinds, singles, spare
 from ....envs.dubh_solus.record import FARMER, PIECES_PER_SIDE, SAILOR, TURNS_TO_RETURN, mover, plays_as_bright
 from ....envs.layout import Field, Layout
-from ..prospects import hunted, reach_of, reach_of_kinds, singles, spare
 
 _BY_KIND = Layout(
     singles=Field((), 7, "star triangles where one stands outside a block"),

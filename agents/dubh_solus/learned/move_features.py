@@ -4,13 +4,13 @@ import numpy as np
 
 from ....core.bits import lowest
 from ....core.jit import Array, Record, kernel, rule
-from ....envs.dubh_solus.board import STAR, TRIANGLES
+from ....envs.dubh_solus.board import AS_SEEN, STAR, TRIANGLES
 from ....envs.dubh_solus.cards import HAND_SIZE
-from ....envs.dubh_solus.features import GLOBAL_FEATURES, paint
+from ....envs.dubh_solus.features import GLOBAL_FEATURES
 from ....envs.dubh_solus.movement import barriers, landings, open_ground, reach, steps_allowed, steps_for
+from ....envs.dubh_solus.prospects import singles, spare
 from ....envs.dubh_solus.record import mover
 from ....envs.layout import Field, Layout
-from ..prospects import singles, spare
 
 MOVE_FEATURES = Layout(
     spare=Field((4,), 1, "an own piece of each kind can leave here at no cost on the star"),
@@ -41,6 +41,14 @@ def _write_rows(games: Array, overall: Array, planes: Array) -> None:
         for kind in range(4):
             _write_own(games[row], mover(games[row]), kind, planes[row])
             _write_opposing(games[row], mover(games[row]), kind, overall[row], planes[row])
+
+
+@rule
+def paint(planes: Array, seat: int, feature: int, triangles: int, value: float) -> None:
+    """Add `value` to one feature of each of these triangles. `planes` is [triangle as this seat sees it, feature]."""
+    while triangles:
+        planes[AS_SEEN[seat, lowest(triangles)], feature] += value
+        triangles &= triangles - 1
 
 
 @rule

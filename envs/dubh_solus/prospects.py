@@ -1,9 +1,9 @@
-"""Sets of triangles that the search, the critic and the policy read."""
+"""Sets of triangles that features and searches read."""
 
 from ...core.bits import lowest
 from ...core.jit import Record, rule
-from ...envs.dubh_solus.board import STAR
-from ...envs.dubh_solus.movement import CAPTURES, barriers, reach, steps_allowed
+from .board import STAR
+from .movement import CAPTURES, barriers, reach, steps_allowed
 
 
 @rule

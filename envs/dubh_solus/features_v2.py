@@ -1,0 +1,172 @@
+"""Feature set 2 of Dubh Solus: a row for each legal pick or landing, and a summary of the position.
+
+It is derived from an observation alone. Whatever depends on the opposing cards is worked out for the likeliest hand.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...core.bits import contains, size
+from ...core.jit import Array, Record, clear, kernel, rule
+from ..layout import Field, Layout
+from .action_features import ACTION_FEATURES, MAX_ACTIONS, write_landings, write_picks
+from .beliefs import likeliest_hand, write_suit_belief
+from .board import HEPTAGON, STAR, TRIANGLES
+from .cards import HAND_SIZE, HANDS, NUM_HANDS
+from .features import material
+from .prospects import singles
+from .record import ANSWERING, LANDING, NUM_QUESTIONS, PICKING, RECORD, TURNS_TO_RETURN, may_lie, star_held
+from .rules import hands_saying
+from .threats import THREATS, find_threats, unsafe_ground
+from .view import AT, OBSERVATION, restore
+
+_COUNTS = HAND_SIZE + 1
+KIND_FEATURES = Layout(
+    singles=Field((), 7, "star triangles where one stands outside a block / 2"),
+    blocks=Field((), 4, "its blocks on the star / 2"),
+    spare=Field((), 4, "its other pieces on the board / 4"),
+    threatened=Field((2,), 7, "pieces that can be captured / 2, on the star and off it"),
+    waiting=Field((), 7, "pieces in the waiting line / 2"),
+    can_block=Field((), 1, "a piece that can leave at no cost on the star can make a block there"),
+    can_gain=Field((2,), 1, "such a piece can take an empty star triangle; a safe one"),
+    can_capture=Field((2,), 1, "such a piece can capture on the star; safely"),
+    mobility=Field((), 3, "star triangles without a block that such pieces can land on / 8"),
+)
+GLOBAL_FEATURES = Layout(
+    material=Field((), 4, "own material minus the opponent's / 10, as in set 1", low=-4),
+    seat=Field((), 1, "1 for Dark"),
+    phase=Field((4,), 1, "one-hot"),
+    to_act=Field((), 1, "1 if the next action is this player's"),
+    picked_kind=Field((4,), 1, "one-hot"),
+    picked=Field((ACTION_FEATURES.size,), 1, "while the player lands, the row of its pick"),
+    hand=Field((4, _COUNTS), 1, "one-hot count of each suit"),
+    belief=Field((4, _COUNTS), 1, "the probability of each opposing count, by the deck's odds"),
+    question=Field((4 + HAND_SIZE,), 1, "the pending question's one-hot suit and n - 1"),
+    true_answer=Field((), 1, "1 if the true answer to a question put to this player is yes"),
+    answers=Field((2, 4, HAND_SIZE, 2), 1, "k / (k + 1), where a side has said no or yes k times, by suit and n - 1"),
+    asked=Field((), 1, "questions in this turn / questions per stop"),
+    stops_left=Field((2,), 1, "stops left / stops"),
+    time=Field((4,), 1, "of t turns left for both: t / 120, 1 / t, 1 - t / 30 and 1 - t / 8, each within 0 to 1"),
+    star_lead=Field((2,), 15, "the lead in star triangles / 4; the same lead / sqrt(t + 1)", low=-15),
+    star=Field((2,), 3, "star triangles held / 8"),
+    heptagon=Field((2,), 2, "heptagon triangles held / 4"),
+    star_blocks=Field((2,), 6, "blocks on the star / 4"),
+    threatened=Field((2,), 11, "star triangles that can be captured / 2"),
+    can_return=Field((2,), 1, "a piece waits, and one that can leave at no cost can land on the heptagon"),
+    urgency=Field((2,), 1, "how near the first waiting piece is to being lost"),
+    kinds=Field((2, 4, KIND_FEATURES.size), 7, "`KIND_FEATURES` for each side and kind"),
+    options=Field((4,), 1, "glas, Dark may lie, return on capture, spirits ignore cards"),
+)
+FEATURES = Layout(
+    actions=Field((MAX_ACTIONS, ACTION_FEATURES.size), 1, "`ACTION_FEATURES` of the legal picks or landings; zeros"),
+    globals=Field((GLOBAL_FEATURES.size,), 15, "`GLOBAL_FEATURES`", low=-15),
+)
+MATERIAL = FEATURES.starts.globals + GLOBAL_FEATURES.starts.material
+_K, _G, _KIND_SIZE, _GLOBALS_START = (
+    KIND_FEATURES.starts,
+    GLOBAL_FEATURES.starts,
+    KIND_FEATURES.size,
+    FEATURES.starts.globals,
+)
+_HANDS = HANDS.astype(np.int16)
+
+
+def features(observation: Any) -> Array:
+    """Float32 features of one observation or a batch, laid out as `FEATURES`."""
+    rows = OBSERVATION.rows(observation)
+    out = np.empty((len(rows), FEATURES.size), np.float32)
+    scratch = np.zeros(2, RECORD), np.empty(1, THREATS), np.empty(ACTION_FEATURES.size, np.int64), np.empty(NUM_HANDS)
+    _write_features(rows, *scratch, _HANDS, out)
+    return OBSERVATION.shaped_like(observation, out)
+
+
+@kernel
+def _write_features(
+    observations: Array, games: Array, found: Array, goals: Array, probs: Array, hands: Array, out: Array
+) -> None:
+    for index in range(len(observations)):
+        games[0] = games[1]  # A blank record.
+        _write_row(observations[index], games[0], found[0], goals, probs, hands, out[index])
+
+
+@rule
+def _write_row(
+    seen: Array, game: Record, threats: Record, goals: Array, probs: Array, hands: Array, out: Array
+) -> None:
+    seat, overall = int(np.int64(seen[AT.seat])), out[_GLOBALS_START:]
+    clear(out)
+    restore(game, seen, hands[likeliest_hand(seen)])
+    find_threats(game, threats)
+    write_suit_belief(seen, 0.0, probs, overall[_G.belief :])
+    _write_globals(game, seat, overall)
+    _write_talk(game, seat, overall)
+    for place in range(2):
+        _write_side(game, seat ^ place, place, threats, overall)
+    if game.player == seat and game.phase == PICKING:
+        write_picks(game, seat, threats, goals, out)
+    elif game.player == seat and game.phase == LANDING:
+        write_landings(game, seat, threats, goals, out, overall[_G.picked :])
+
+
+@rule
+def _write_globals(game: Record, seat: int, out: Array) -> None:
+    out[_G.material], out[_G.seat] = (material(game, seat) - material(game, 1 - seat)) / 100, seat
+    out[_G.phase + game.phase], out[_G.to_act] = 1, game.player == seat and not game.over
+    if game.phase == LANDING:
+        out[_G.picked_kind + game.picked_kind] = 1
+    for suit in range(4):
+        out[_G.hand + suit * _COUNTS + HANDS[game.hand[seat], suit]] = 1
+    left, lead = max(2 * game.turn_limit - game.turn, 1), star_held(game, seat) - star_held(game, 1 - seat)
+    out[_G.time], out[_G.time + 1] = min(left / 120, 1.0), 1 / left
+    out[_G.time + 2], out[_G.time + 3] = max(1 - left / 30, 0.0), max(1 - left / 8, 0.0)
+    out[_G.star_lead], out[_G.star_lead + 1] = lead / 4, lead / np.sqrt(left + 1)
+    out[_G.options], out[_G.options + 1] = game.glas, may_lie(game, 1)
+    out[_G.options + 2], out[_G.options + 3] = game.return_on_capture, game.spirits_ignore_cards
+
+
+@rule
+def _write_talk(game: Record, seat: int, out: Array) -> None:
+    if game.phase == ANSWERING:
+        out[_G.question + game.question // HAND_SIZE] = out[_G.question + 4 + game.question % HAND_SIZE] = 1
+        out[_G.true_answer] = game.player == seat and contains(hands_saying(game.question, True), game.hand[seat])
+    out[_G.asked] = game.asked / max(game.questions_per_stop, 1)
+    for place in range(2):
+        out[_G.stops_left + place] = game.stops_left[seat ^ place] / max(game.stops, 1)
+        given, answers = game.answers[seat ^ place], out[_G.answers + place * 2 * NUM_QUESTIONS :]
+        for question in range(NUM_QUESTIONS):
+            for yes in range(2):
+                times = np.float32(given[question, yes])
+                answers[2 * question + yes] = times / (times + np.float32(1))
+
+
+@rule
+def _write_side(game: Record, side: int, place: int, threats: Record, out: Array) -> None:
+    held, spare_landings = game.held[side], 0
+    for kind in range(4):
+        _write_kind(game, side, kind, threats, out[_G.kinds + (place * 4 + kind) * _KIND_SIZE :])
+        spare_landings |= threats.spare_landings[side, kind]
+    for position in range(game.waiting[side]):
+        out[_G.kinds + (place * 4 + game.line[side, position]) * _KIND_SIZE + _K.waiting] += 0.5
+    out[_G.star + place], out[_G.heptagon + place] = size(held & STAR) / 8, size(held & HEPTAGON) / 4
+    out[_G.star_blocks + place] = size(game.blocked[side] & STAR) / 4
+    out[_G.threatened + place] = size(threats.threatened[side] & STAR) / 2
+    out[_G.can_return + place] = game.waiting[side] > 0 and spare_landings & HEPTAGON & ~game.held[1 - side] != 0
+    if game.waiting[side] and game.clock[side, 0]:
+        out[_G.urgency + place] = 1 - (game.clock[side, 0] - 1) / TURNS_TO_RETURN
+
+
+@rule
+def _write_kind(game: Record, side: int, kind: int, threats: Record, out: Array) -> None:
+    lone, blocks, count = singles(game, side, kind), size(game.blocks[side, kind] & STAR), 0
+    for triangle in range(TRIANGLES):
+        count += game.count[side, kind, triangle]
+    out[_K.singles], out[_K.blocks] = size(lone & STAR) / 2, blocks / 2
+    out[_K.spare] = (count - 2 * blocks - size(lone & STAR)) / 4
+    threatened = lone & threats.threatened[side]
+    out[_K.threatened], out[_K.threatened + 1] = size(threatened & STAR) / 2, size(threatened & ~STAR) / 2
+    targets, safe = threats.spare_landings[side, kind] & STAR, ~unsafe_ground(game, side, kind, threats)
+    empty, prey = targets & ~game.held[0] & ~game.held[1], targets & game.held[1 - side]
+    out[_K.can_block], out[_K.mobility] = targets & lone != 0, size(targets & ~game.blocked[side]) / 8
+    out[_K.can_gain], out[_K.can_gain + 1] = empty != 0, empty & safe != 0
+    out[_K.can_capture], out[_K.can_capture + 1] = prey != 0, prey & safe != 0
