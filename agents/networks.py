@@ -37,6 +37,10 @@ def register_network(name: str, factory: NetworkFactory) -> None:
     _FOR_ANY_GAME[name] = factory
 
 
+def registered_network(name: str) -> NetworkFactory | None:
+    return None if name in BUILT_IN else _FOR_ANY_GAME.get(name)
+
+
 def _factories(game: Game, settings: NetworkSettings) -> dict[str, NetworkFactory]:
     return _FOR_ANY_GAME | _BY_GAME_AND_FEATURE_SET.get((game.lookup_name, settings.feature_set), {})
 

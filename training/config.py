@@ -140,7 +140,7 @@ def load_config(
     values = _spelled_out(values)
     overridden = with_upgraded_overrides(values, overrides)
     if not trust_code and not isinstance(source, Mapping):
-        refuse_code(Config.parse(overridden, name, _WITHOUT_CODE).named_code, name, overrides)
+        refuse_code(named_code_in(overridden, name), name, overrides)
     with suppress(InputError):  # Only now may a user's learner be imported, to spell its section out too.
         learner = learner_type(algorithm_name(overridden.get(key_in(overridden, "algorithm"), "ppo")))
         if learner.settings_type and learner.section not in Config.model_fields:
@@ -160,6 +160,11 @@ def plain_value(key: str, given: Any) -> Any:
     if hasattr(wanted, "model_fields") and isinstance(given, dict):
         return {name: plain_value(f"{key}.{name}", value) for name, value in given.items()}
     return read_as(Any, read_as(wanted, given))
+
+
+def named_code_in(values: Mapping[str, Any], source: str = "config") -> list[str]:
+    """Found without importing any of it."""
+    return Config.parse(values, source, _WITHOUT_CODE).named_code
 
 
 def read_without_code(path: os.PathLike[str], overrides: Iterable[str] = ()) -> Config:

@@ -13,19 +13,21 @@ from ..envs.batch import Batch, Step
 from ..envs.game import PLAYERS
 from .opponents import OpponentPool
 from .settings import RunSettings
+from .worker_group import current_group
 
 
 class TrainingGames:
-    """`learner.num_envs` games that restart by themselves. `step` holds what each game's next player sees."""
+    """This worker's share of `learner.num_envs` games, which restart by themselves. `step` is what they now show."""
 
     def __init__(self, pool: OpponentPool, config: RunSettings) -> None:
-        self._pool, self._config, size = pool, config, config.learner.num_envs
-        self.batch = Batch(config.make_game(), size, derive_seed(config.seed, "games"), illegal="raise")
+        self._pool, self._config, self._workers = pool, config, current_group()
+        self._seed, size = self._workers.seed(config.seed), self._workers.share_of(config.learner.num_envs)
+        self.batch = Batch(config.make_game(), size, derive_seed(self._seed, "games"), illegal="raise")
         self.step: Step = self.batch.reset()
         self._seating = Seating(size, PLAYERS.index(config.seat) if config.seat in PLAYERS else None)
         self._seating.check_copies(pool.agents)
         pool.seatings.append(self._seating)
-        self._seat_new_games(np.arange(size), np.random.default_rng(config.seed))
+        self._seat_new_games(np.arange(size), np.random.default_rng(self._seed))
         self.finished_returns = np.zeros(0, np.float32)  # The learner's, in games against others that `play` ended.
 
     @property
@@ -53,7 +55,7 @@ class TrainingGames:
         self._seating.players[:] = arrays.pop("seating")
         self.step = self.batch.restore(arrays)
         # An opponent's memory of its game was not saved, so it starts afresh.
-        everyone, random = np.arange(len(self.batch)), np.random.default_rng(self._config.seed)
+        everyone, random = np.arange(len(self.batch)), np.random.default_rng(self._seed)
         self._seating.clear_memories(self._pool.agents, everyone, random)
 
     def _opposing_actions(self, active: Array | bool = True) -> Array:

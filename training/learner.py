@@ -1,5 +1,8 @@
 """The base of every learner: a network, its running average, opponents, and state to resume from."""
 
+import math
+import os
+import reprlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,6 +24,7 @@ from ..core.settings import Settings
 from .opponents import OpponentPool, frozen_copy
 from .settings import RunSettings
 from .training_state import load_part, section, tensors_of
+from .worker_group import WorkerGroup, current_group
 
 
 class Learner:
@@ -33,22 +37,26 @@ class Learner:
         checkpointed: Add whatever else resuming needs, by name: modules, optimisers, arrays, tensors, or
             objects with `state_dict` and `load_state_dict`.
         settings: The config's `section`, validated by `settings_type`. The shared ones are `config.learner`.
-        steps: Actions played in training games so far, by either seat.
+        steps: Actions played in training games so far, by either seat, on all workers.
+        workers: The processes that share the run, with this one's `rank` and their number, `size`.
     """
 
     section: ClassVar[str] = "ppo"
     settings_type: ClassVar[type[Settings] | None] = None
     supports_shaping: ClassVar[bool] = False
+    supports_workers: ClassVar[bool] = False  # A subclass with a `learn` of its own must declare it again.
+    supports_discount_by_turn: ClassVar[bool] = False
     required_extras: ClassVar[dict[str, str]] = {}  # The extra that installs each module.
     optimiser: torch.optim.Optimizer
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         self.config, self.settings, self.steps = config, config.section(self.section), 0
+        self.workers = current_group()
         self.game = game = config.make_game()
         self.network = build_network(game, config.network, derive_seed(config.seed, "weights"))
         if config.start_from:
             _copy_weights(config, config.start_from, self.network, trust_code)
-        self.network.to(_checked_device(config.device))
+        self.network.to(_checked_device(config.device, self.workers))
         self.acting = NeuralAgent(game, 0, self.network, config.network)
         self.agent = NeuralAgent(game, 0, frozen_copy(self.network), config.network)
         self.pool = OpponentPool(config, self.acting, trust_code)
@@ -60,6 +68,13 @@ class Learner:
         cls.check_network(config)
         if config.shaping.potential and not cls.supports_shaping:
             raise InputError(f"algorithm: {config.algorithm} does not shape rewards: remove shaping.potential")
+        if config.learner.discount_by == "turn" and not cls.supports_discount_by_turn:
+            raise InputError(
+                f"algorithm: {config.algorithm} does not discount by turn: set learner.discount_by=decision"
+            )
+        declaring = next(kind for kind in cls.__mro__ if {"supports_workers", "learn", "_learn"} & vars(kind).keys())
+        if config.workers > 1 and not vars(declaring).get("supports_workers"):
+            raise InputError(f"algorithm: {config.algorithm} cannot share a run among workers: set workers=1")
 
     @classmethod
     def check_network(cls, config: RunSettings) -> None:
@@ -79,7 +94,7 @@ class Learner:
 
     def update(self) -> dict[str, float]:
         """Seed the generators, `learn`, and then move the average and add a past opponent if one is due."""
-        seed, before = self.config.seed, self.steps
+        seed, before = self.workers.seed(self.config.seed), self.steps
         # Every draw follows from the seed and the step count, so a resumed run has no generator to restore.
         reseed(self.pool.agents, derive_seed(seed, "opponents", before))
         with seeded_torch(derive_seed(seed, "torch", before)):
@@ -95,11 +110,12 @@ class Learner:
         return dict(metrics)
 
     def gradient_step(self, loss: Tensor, optimiser: torch.optim.Optimizer | None = None) -> None:
-        """One step of `optimiser`, by default the learner's own, with the gradient's norm clipped."""
+        """One step of `optimiser`, by default the learner's own, on the workers' mean gradient, its norm clipped."""
         optimiser = optimiser or self.optimiser
         optimiser.zero_grad()
         loss.backward()
         parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+        self.workers.average_gradients(parameters)
         norm = nn.utils.clip_grad_norm_(parameters, self.config.learner.max_grad_norm)
         if not (loss + norm).isfinite():
             raise self.not_finite()
@@ -152,6 +168,19 @@ class MeanMetrics:
         return {name: float(np.mean(torch.stack(values).tolist())) for name, values in self._values.items()}
 
 
+def as_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
+    """A learner or a callback may give tensors and NumPy scalars."""
+    numbers = {}
+    for name, value in metrics.items():
+        if not isinstance(name, str) or name in ("steps", "seconds"):
+            raise InputError(f"a metric needs a name other than steps and seconds, not {reprlib.repr(name)}")
+        number = value.item() if math.prod(getattr(value, "shape", (0,))) == 1 else value
+        if not isinstance(number, int | float):
+            raise InputError(f"the metric {name!r} must be one number, not {reprlib.repr(value)}")
+        numbers[name] = float(number)
+    return numbers
+
+
 @contextmanager
 def seeded_torch(seed: int) -> Iterator[None]:
     """Torch's global generator belongs to the caller, who gets it back as it was."""
@@ -170,6 +199,10 @@ def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
 def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code: bool) -> None:
     source, game = load_neural(name, config.game, trust_code), config.make_game()
     weights = source.network.state_dict()
+    if (theirs_read := source.settings.feature_set) != config.network.feature_set:
+        raise InputError(
+            f"start_from={name} reads feature set {theirs_read}, and this run's network reads set {config.network.feature_set}"
+        )
     try:
         load_weights(network, weights, Path(name))
     except InputError:
@@ -197,9 +230,11 @@ def move_towards(follower: nn.Module, leader: nn.Module, rate: float) -> None:
         kept.copy_(latest)
 
 
-def _checked_device(name: str) -> torch.device:
+def _checked_device(name: str, workers: WorkerGroup) -> torch.device:
     try:
         device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+        if device == torch.device("cuda") and workers.size > 1:  # A machine's workers take its GPUs in turn.
+            device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % max(torch.cuda.device_count(), 1))
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0][:200]

@@ -17,7 +17,7 @@ Loss = tuple[Tensor, dict[str, Tensor]]  # What to minimise, and the figures to 
 class OnPolicyLearner(Learner):
     """Subclass it and implement `loss`."""
 
-    supports_shaping = True
+    supports_shaping = supports_workers = supports_discount_by_turn = True
     adam_betas = 0.9, 0.999
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:

@@ -28,6 +28,7 @@ class OpponentPool:
         self._past: list[NeuralAgent] = []
         self.seatings: list[Seating] = []  # Those that index `agents`.
         self.changes = 0
+        self.history: list[dict[str, float]] = []  # What `set_opponents` has been given in this process.
         self._use({name: weight for name, weight in config.opponents.items() if weight > 0})
 
     @property
@@ -63,6 +64,7 @@ class OpponentPool:
         for seating in self.seatings:
             seating.renumber(self.agents, {index: self.agents.index(before[index]) for index in seating.in_use()})
         self.changes += 1
+        self.history.append(weights)
 
     def add_past_if_due(self, steps_before: int, steps: int) -> None:
         """Past the limit, the oldest copy goes, and its games pass on to the next."""

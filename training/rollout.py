@@ -21,6 +21,7 @@ from .games import TrainingGames
 from .opponents import OpponentPool
 from .settings import RunSettings
 from .shaping import load_potential
+from .worker_group import ALONE, WorkerGroup
 
 _RECORDED = ("masks", "policies", "hand_priors", "observation_index", "actions", "log_probs", "opposing_hands")
 
@@ -134,11 +135,13 @@ class Rollout(NamedTuple):
     usable: Array  # The decisions that have an advantage.
     game_returns: Array  # The learner's returns in finished games against others.
     timeline: Timeline
+    workers: WorkerGroup = ALONE
 
     def minibatches(self, network: nn.Module, size: int, random: np.random.Generator) -> Iterator[Minibatch]:
-        """One epoch, in equal parts of about `size` decisions. A lone decision is not learned from."""
-        count = max(round(len(self.usable) / size), 1)
-        for part in np.array_split(random.permutation(self.usable), count) if len(self.usable) > 1 else ():
+        """One epoch, in equal parts of about `size` decisions, all workers' together. A lone one is not learned from."""
+        usable = self.workers.counts(len(self.usable))
+        count = min(max(round(sum(usable) / size), 1), *usable)
+        for part in np.array_split(random.permutation(self.usable), count) if min(usable) > 1 else ():
             rows = torch.from_numpy(part).to(self.features.device)
             unique, inverse, repeats = self.observation_index[rows].unique(return_inverse=True, return_counts=True)
             features, masks = self.features.index_select(0, unique), self.masks.index_select(0, unique)
@@ -191,19 +194,19 @@ class Collector(TrainingGames):
         super().__init__(pool, config)
         self._learner, self._potential, settings = learner, load_potential(config), config.learner
         # By far the largest array, so it is allocated once.
-        rows = settings.num_envs * settings.rollout_steps
+        rows = len(self.batch) * settings.rollout_steps
         self._features = torch.empty(rows, learner.game.num_features, device=learner.device)
         self._filled = 0
 
     def collect(self, random: np.random.Generator) -> Rollout:
         """Play `learner.rollout_steps` actions in every game."""
         settings = self._config.learner
-        shape = settings.rollout_steps, settings.num_envs
+        shape = settings.rollout_steps, len(self.batch)
         seats, deciding, done = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
         values, potentials, rewards = (np.zeros(each, np.float32) for each in (shape, shape, (*shape, 2)))
         turns = np.zeros(shape, np.int64) if settings.discount_by == "turn" else None
         recorded: dict[str, list[Array]] = defaultdict(list)
-        actions, game_returns, self._filled = np.zeros(settings.num_envs, np.int64), [], 0
+        actions, game_returns, self._filled = np.zeros(len(self.batch), np.int64), [], 0
         self._learner.network.eval()
         for time in range(settings.rollout_steps):
             seats[time], deciding[time] = self.step.player, self.deciding
@@ -224,6 +227,7 @@ class Collector(TrainingGames):
             features=self._features[: self._filled],
             usable=usable,
             timeline=timeline,
+            workers=self._workers,
             game_returns=np.concatenate(game_returns),
             **{name: torch.from_numpy(array).to(self._learner.device) for name, array in arrays.items()},
         )

@@ -131,6 +131,7 @@ class RunSettings(Settings):
     seed: Seed = 0
     device: Annotated[str, AnyCase] = "cpu"
     threads: Annotated[int, between(1, 256)] = 1
+    workers: Annotated[int, between(1, 256)] = 1
     seat: Annotated[
         Literal["both", "player_0", "player_1"], AnyCase, BeforeValidator(lambda v: f"player_{v}" if is_whole(v) else v)
     ] = "both"
@@ -165,6 +166,11 @@ class RunSettings(Settings):
         game = self.make_game()
         if self.learner.num_envs * self.learner.rollout_steps * game.num_features * 4 > MAX_ROLLOUT_BYTES:
             raise InputError(f"learner.num_envs times learner.rollout_steps needs over {MAX_ROLLOUT_BYTES >> 30} GiB")
+        for name, least in (("num_envs", self.workers), ("minibatch_size", 2 * self.workers)):
+            if getattr(self.learner, name) < least:
+                raise InputError(f"{self.workers} workers share learner.{name}, so it must be at least {least}")
+        if self.learner.discount_by == "turn" and not game.has_long_turns:
+            raise InputError(f"learner.discount_by must be decision in {game.title}, whose turns take no more than one")
         return self
 
     def make_game(self) -> Game:
@@ -193,3 +199,9 @@ class RunSettings(Settings):
     def named_code(self) -> list[str]:
         """Every name that could be an import path."""
         return [self.algorithm, self.network.name, *self.named_agents, *self.named_hooks]
+
+    @property
+    def named_code_of_workers(self) -> list[str]:
+        """Those that every worker needs. Only the leader evaluates and calls callbacks."""
+        optional = filter(None, [self.start_from, self.shaping.potential])
+        return [self.algorithm, self.network.name, *self.opponents, *optional]

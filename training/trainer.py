@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ from ..core.outputs import check_output_folder
 from ..core.signals import deferred_signals
 from . import run_folder
 from .callbacks import Callback
-from .config import Config, load_config
+from .config import Config, load_config, read_without_code
 from .config_v1 import as_trained
+from .distributed.launching import check_workers, leading
+from .distributed.torchrun import follow_leader, is_launched_follower
 from .number_range import check_range
-from .training_loop import Listener, TrainingLoop, reported_writes
+from .training_loop import Interrupted, Listener, TrainingLoop, reported_writes
 from .unread_settings import check_unread
 
 # Anything else would change what the saved state means.
@@ -38,20 +41,25 @@ def train(
     config = load_config(source, overrides, trust_code)
     config.check_new_run()
     check_unread(source, overrides, [config], has_callbacks=bool(callbacks))
+    check_workers(config)
+    if config.workers > 1 and is_launched_follower():
+        return _follow(config, overrides, trust_code)
     folder = None if out is None else Path(os.path.expanduser(out))
-    if folder is None:
-        check_output_folder(run_folder.RUNS)
-    else:
-        run_folder.check_unused(folder)
-    # Built first, so that a mistake in the config leaves no folder behind.
-    loop = TrainingLoop(config, trust_code, on_update, callbacks)
-    folder = folder or run_folder.claim_fresh(name or config.game)
-    folder.mkdir(parents=True, exist_ok=True)
-    with run_folder.locked(folder), deferred_signals() as signals:
-        run_folder.check_unused(folder)
-        with reported_writes("No run was started"):
-            run_folder.create(folder, config)
-        loop.finish(folder, signals)
+    with leading(config, trust_code) as leader:
+        if folder is None:
+            check_output_folder(run_folder.RUNS)
+        else:
+            run_folder.check_unused(folder)
+        # Built first, so that a mistake in the config leaves no folder behind.
+        loop = TrainingLoop(leader, on_update, callbacks)
+        leader.start_followers()
+        folder = folder or run_folder.claim_fresh(name or config.game)
+        folder.mkdir(parents=True, exist_ok=True)
+        with run_folder.locked(folder), deferred_signals() as signals:
+            run_folder.check_unused(folder)
+            with reported_writes("No run was started"):
+                run_folder.create(folder, config)
+            loop.finish(folder, signals)
     return folder
 
 
@@ -68,8 +76,11 @@ def resume(
     `callbacks` that were given in Python are not stored, so give them again.
     """
     folder = Path(os.path.expanduser(folder))
+    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    if is_launched_follower() and not _has_one_worker(folder):
+        return _follow(None, overrides, trust_code)
     run_folder.check_is_run(folder)
-    with run_folder.locked(folder):
+    with run_folder.locked(folder), ExitStack() as endings:
         path = folder / run_folder.CONFIG
         stored = as_trained(load_config(path, trust_code=trust_code), path).as_stored()
         config = load_config(stored, overrides)
@@ -80,7 +91,8 @@ def resume(
             config.check_storable()
         if not (found := checkpoints.list_checkpoints(folder)):
             check_range(stored)
-        loop = TrainingLoop(config, trust_code, on_update, callbacks)
+        check_workers(config)
+        loop = TrainingLoop(endings.enter_context(leading(config, trust_code)), on_update, callbacks)
         try:
             if found:
                 loop.restore(found[-1])
@@ -95,6 +107,18 @@ def resume(
                     run_folder.write_config(folder, config)
             loop.finish(folder, signals)
     return folder
+
+
+def _follow(config: Config | None, overrides: list[str], trust_code: bool) -> Path:
+    folder, signal_number = follow_leader(config, overrides, trust_code)
+    if signal_number:
+        raise Interrupted(folder, signal_number)
+    return folder
+
+
+def _has_one_worker(folder: Path) -> bool:
+    """A follower's machine need not have the run folder."""
+    return (folder / run_folder.CONFIG).is_file() and read_without_code(folder / run_folder.CONFIG).workers == 1
 
 
 def _changed_without_training(stored: Config, wanted: Config, steps: int) -> Config:

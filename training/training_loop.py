@@ -1,7 +1,6 @@
 """Running a learner: updates, evaluations, logs, checkpoints and callbacks."""
 
 import math
-import reprlib
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -22,10 +21,10 @@ from ..envs.batch import Batch
 from ..envs.catalogue import make_game
 from ..evaluation.report import evaluate
 from . import run_folder
-from .algorithms import learner_type
 from .callbacks import Callback, Run, load_callbacks
 from .config import Config
-from .learner import seeded_torch
+from .distributed.leader import Leader
+from .learner import as_numbers
 from .plot import plot_exploitability
 from .tensorboard_writer import TensorBoardWriter
 
@@ -45,13 +44,12 @@ class Interrupted(KeyboardInterrupt):
 
 
 class TrainingLoop:
-    def __init__(
-        self, config: Config, trust_code: bool, on_update: Listener | None, callbacks: Callback | Iterable[Callback]
-    ) -> None:
-        self.config, self.trust_code, self.on_update = config, trust_code, on_update
+    def __init__(self, leader: Leader, on_update: Listener | None, callbacks: Callback | Iterable[Callback]) -> None:
+        self.leader, self.on_update = leader, on_update
+        self.config, self.trust_code = config, trust_code = leader.config, leader.trust_code
         self.game = config.make_game()
-        with seeded_torch(derive_seed(config.seed, "learner")):  # For any further networks that it makes.
-            self.learner = learner_type(config.algorithm)(config, trust_code)
+        leader.build()
+        self.learner = leader.learner
         self.learner.state()  # What a checkpoint cannot hold should show now.
         self.callbacks = load_callbacks(config, callbacks)
         self.openings = Batch(self.game, 8).reset().observation
@@ -69,7 +67,7 @@ class TrainingLoop:
         checkpoints.load_weights(self.learner.agent.network, checkpoints.read_tensors(weights), weights)
         tensors = checkpoints.read_tensors(state)
         try:
-            self.learner.restore(description.steps, tensors)
+            self.leader.restore(description.steps, tensors)
         except (RuntimeError, KeyError, ValueError) as error:
             raise InputError(f"{state} does not fit the run's config: {' '.join(str(error).split())[:300]}") from None
 
@@ -77,6 +75,7 @@ class TrainingLoop:
         """Train until the end, a callback's stop or one of the `signals`."""
         command = run_folder.resume_command(folder, self.trust_code)
         self._advice = f"What was saved is unharmed. To continue: {command}"
+        self.leader.folder, self.leader.advice = folder, self._advice
         run = Run(self.config, self.learner, folder)
         with reported_writes(self._advice):
             earlier = run_folder.rewind(folder, self.learner.steps)
@@ -84,6 +83,7 @@ class TrainingLoop:
             if self.learner.steps >= self.config.total_steps:
                 return
             self._tensorboard = TensorBoardWriter(folder / run_folder.TENSORBOARD, earlier)
+        self.leader.start_followers()
         with self._callbacks_running(run):
             try:
                 with torch_threads(self.config.threads):
@@ -97,8 +97,8 @@ class TrainingLoop:
         config, learner = self.config, self.learner
         self._started, saved_at, evaluated = time.perf_counter() - seconds_before, learner.steps, False
         while learner.steps < config.total_steps and not signals and not run.stopped:
-            before, metrics = learner.steps, learner.update()
-            self._check_finite(_as_numbers(metrics))
+            before, metrics = learner.steps, self.leader.update(signals)
+            self._check_finite(as_numbers(metrics))
             self._call("on_update", run, metrics)
             evaluated = run.stopped or self._is_due(config.evaluation.every_steps, before)
             rating = self._evaluate(run, metrics) if evaluated else None
@@ -160,7 +160,7 @@ class TrainingLoop:
         return float(np.mean([score.mean for score in scores])) if scores else None
 
     def _log(self, run: Run, metrics: Mapping[str, Any]) -> dict[str, float]:
-        finite = {name: value for name, value in _as_numbers(metrics).items() if math.isfinite(value)}
+        finite = {name: value for name, value in as_numbers(metrics).items() if math.isfinite(value)}
         row = {"steps": self.learner.steps, "seconds": round(time.perf_counter() - self._started, 2), **finite}
         with reported_writes(self._advice):
             run_folder.append_metrics(run.folder, row)
@@ -178,7 +178,10 @@ class TrainingLoop:
     def _save(self, run: Run, rating: float | None) -> int:
         """Return the steps saved."""
         learner, checkpoint = self.learner, checkpoints.checkpoint_folder(run.folder, self.learner.steps)
-        files = {checkpoints.WEIGHTS: learner.agent.network.state_dict(), checkpoints.TRAINING_STATE: learner.state()}
+        files = {
+            checkpoints.WEIGHTS: learner.agent.network.state_dict(),
+            checkpoints.TRAINING_STATE: self.leader.state(),
+        }
         with reported_writes(self._advice):
             run_folder.sync_metrics(run.folder)
             checkpoints.write_checkpoint(checkpoint, self._description(rating), files)
@@ -187,25 +190,12 @@ class TrainingLoop:
         self._call("on_checkpoint", run, checkpoint)
         if learner.pool.changes != changes:  # A run that resumes from here must face the new opponents too.
             with reported_writes(self._advice):
-                write_atomically(checkpoint / checkpoints.TRAINING_STATE, checkpoints.tensor_bytes(learner.state()))
+                write_atomically(checkpoint / checkpoints.TRAINING_STATE, checkpoints.tensor_bytes(self.leader.state()))
         return learner.steps
 
 
 def _tell_end(callback: Callback, run: Run, _: object, error: BaseException | None, __: object) -> None:
     callback.on_end(run, error)
-
-
-def _as_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
-    """A learner or a callback may give tensors and NumPy scalars."""
-    numbers = {}
-    for name, value in metrics.items():
-        if not isinstance(name, str) or name in ("steps", "seconds"):
-            raise InputError(f"a metric needs a name other than steps and seconds, not {reprlib.repr(name)}")
-        number = value.item() if math.prod(getattr(value, "shape", (0,))) == 1 else value
-        if not isinstance(number, int | float):
-            raise InputError(f"the metric {name!r} must be one number, not {reprlib.repr(value)}")
-        numbers[name] = float(number)
-    return numbers
 
 
 @contextmanager

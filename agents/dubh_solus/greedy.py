@@ -2,12 +2,27 @@
 
 import numpy as np
 
+from ...core.bits import contains, lowest, size
 from ...core.jit import Array, Record, kernel, rule
 from ...envs.dubh_solus.beliefs import likeliest_hand
+from ...envs.dubh_solus.board import BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, STAR_SIZE
 from ...envs.dubh_solus.cards import HANDS
-from ...envs.dubh_solus.features import material
-from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ANSWERING, PASS, RECORD
-from ...envs.dubh_solus.turn import move
+from ...envs.dubh_solus.features import BLOCK_WORTH, PIECE_WORTH, TRIANGLE_WORTH, material
+from ...envs.dubh_solus.movement import FIRST_STEP, moves_turned, open_ground
+from ...envs.dubh_solus.prospects import singles
+from ...envs.dubh_solus.record import (
+    ANSWER_NO,
+    ANSWER_YES,
+    ANSWERING,
+    BRIGHT,
+    FARMER,
+    NONE,
+    PASS,
+    RECORD,
+    SAILOR,
+    plays_as_bright,
+)
+from ...envs.dubh_solus.turn import isolated, move, next_to_return
 from ...envs.dubh_solus.view import restore
 from ..base import ExactAgent
 from .moves import MAX_MOVES, MOVE, list_moves
@@ -19,7 +34,7 @@ class Greedy(ExactAgent):
     def weigh(self, observations: Array, masks: Array) -> Array:
         weights = np.zeros(masks.shape)
         games, trial = np.zeros(len(masks), RECORD), np.zeros(1, RECORD)
-        _count_best_moves(observations, masks, games, trial, np.zeros(MAX_MOVES, MOVE), HANDS.astype(np.int16), weights)
+        _count_best_moves(observations, masks, games, trial, np.empty(MAX_MOVES, MOVE), HANDS.astype(np.int16), weights)
         return weights
 
 
@@ -34,19 +49,68 @@ def _count_best_moves(
         counts[PASS] = counts[ANSWER_NO] = counts[ANSWER_YES] = 1
         if game.phase == ANSWERING:
             continue
-        top = -_WIN
-        for index in range(list_moves(game, mask, moves)):
+        count, top = list_moves(game, mask, moves), -np.inf
+        lead, eventful = _lead(game, game.player), _eventful_targets(game, game.player)
+        for index in range(count):
             option = moves[index]
-            trial[0] = game
-            move(trial[0], option.kind, option.origin, option.target, option.convert)
-            score = _score(trial[0], game.player)
-            if score > top:
-                top = score
-                for action in range(ANSWER_NO):
-                    counts[action] = 0
-            counts[option.action] += score == top
+            if contains(eventful, option.target) or moves_turned(game, game.player, option.kind, option.origin):
+                trial[0] = game
+                move(trial[0], option.kind, option.origin, option.target, option.convert)
+                option.value = _WIN if trial[0].outcome[game.player] == 1 else _lead(trial[0], game.player)
+            else:
+                option.value = lead + _plain_gain(game, game.player, option)
+            top = max(top, option.value)
+        for index in range(count):
+            counts[moves[index].action] += moves[index].value == top
 
 
 @rule
-def _score(game: Record, side: int) -> int:
-    return _WIN if game.outcome[side] == 1 else material(game, side) - material(game, 1 - side)
+def _lead(game: Record, side: int) -> int:
+    return material(game, side) - material(game, 1 - side)
+
+
+@rule
+def _plain_gain(game: Record, side: int, option: Record) -> int:
+    """How `move` would change the lead if no piece changes sides and the game goes on. Few moves then need playing."""
+    origin, target, gain = option.origin, option.target, 0
+    if origin < STAR_SIZE:
+        most_left = 0
+        for kind in range(4):
+            most_left = max(most_left, game.count[side, kind, origin] - (kind == option.kind))
+        gain -= TRIANGLE_WORTH * (most_left == 0) + BLOCK_WORTH * (
+            contains(game.blocked[side], origin) & (most_left < 2)
+        )
+    captures = contains(game.held[1 - side], target)
+    if target < STAR_SIZE:
+        lone = singles(game, side, option.kind - FARMER * option.convert)
+        gain += TRIANGLE_WORTH * (captures + (not contains(game.held[side], target))) + BLOCK_WORTH * contains(
+            lone, target
+        )
+    for kind in range(4):
+        gain += PIECE_WORTH * game.count[1 - side, kind, target]
+    if target < HEPTAGON_SIZE <= origin and (game.return_on_capture or not captures):
+        gain += PIECE_WORTH * (next_to_return(game, side)[0] != NONE)
+    return gain
+
+
+@rule
+def _eventful_targets(game: Record, side: int) -> int:
+    """Where a landing might end the game, recapture a piece or turn one."""
+    opposing_star = game.held[1 - side] & STAR
+    if game.turn + 1 >= 2 * game.turn_limit or not opposing_star:
+        return BOARD
+    found = game.turned_at[FARMER] | game.turned_at[SAILOR] | opposing_star * (size(opposing_star) == 1)
+    if plays_as_bright(game, side):
+        return found
+    # A piece with a free neighbour can move. A move closes only its target, and the home of a piece that returns.
+    home = next_to_return(game, side)[1]
+    for kind in range(FARMER, 4):
+        ground, unchecked = open_ground(game, BRIGHT, kind), isolated(game, kind)
+        while unchecked:
+            exits = FIRST_STEP[kind, lowest(unchecked)] & ground
+            unchecked &= unchecked - 1
+            if home != NONE and contains(exits, home) and size(exits) <= 2:
+                found |= HEPTAGON
+            if size(exits) <= 1:
+                found |= exits or BOARD
+    return found

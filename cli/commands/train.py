@@ -21,6 +21,7 @@ def train(
     """Train an agent, or continue a run."""
     from ... import training
     from ...envs import InputError
+    from ...training.distributed.torchrun import has_followed
     from ...training.run_folder import evaluate_command, resume_command, stopped_at
     from ..progress import training_progress
 
@@ -36,10 +37,12 @@ def train(
             else:
                 folder = training.train(str(config), overrides or (), out, trust_code=trust_code, on_update=show)
     except training.Interrupted as stop:
-        command = resume_command(stop.folder, trust_code)
-        outcome = "Stopped and saved" if stop.saved else "Stopped at once, back to the latest checkpoint"
-        say(f"{outcome}. To continue: {command}", errors=True)
+        if not has_followed():
+            outcome = "Stopped and saved" if stop.saved else "Stopped at once, back to the latest checkpoint"
+            say(f"{outcome}. To continue: {resume_command(stop.folder, trust_code)}", errors=True)
         raise typer.Exit(128 + stop.signal_number) from None
+    if has_followed():  # The leader reports, and this machine may not have the folder.
+        return
     if (steps := stopped_at(folder)) in [row["steps"] for row in training.read_metrics(folder)[-1:]]:
         say(f"A callback stopped the run after {steps:,} steps.")
     say(f"The run is in {folder}. To score it: {evaluate_command(folder)}")

@@ -64,6 +64,7 @@ FEATURES = Layout(
 MATERIAL = FEATURES.starts.globals + GLOBAL_FEATURES.starts.material
 _G, _GLOBALS_START = GLOBAL_FEATURES.starts, FEATURES.starts.globals
 _TRUST = 0.9
+TRIANGLE_WORTH, BLOCK_WORTH, PIECE_WORTH = 7, 3, 4
 
 
 def features(observation: Any) -> Array:
@@ -101,7 +102,8 @@ def _write_row(seen: Array, game: Record, any_hand: Array, scratch: Record, out:
 @rule
 def material(game: Record, side: int) -> int:
     """In tenths: 0.7 for a star triangle, 0.3 more if it is a block, 0.4 for a piece on the board."""
-    return 7 * star_held(game, side) + 3 * size(game.blocked[side] & STAR) + 4 * on_board(game, side)
+    on_star = TRIANGLE_WORTH * star_held(game, side) + BLOCK_WORTH * size(game.blocked[side] & STAR)
+    return on_star + PIECE_WORTH * on_board(game, side)
 
 
 @rule

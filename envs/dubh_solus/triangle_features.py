@@ -58,7 +58,7 @@ SCRATCH = np.dtype(
 
 @rule
 def write_triangles(game: Record, seat: int, scratch: Record, out: Array) -> None:
-    """From `scratch.belief`, write [triangle as this seat sees it, column] at the start of `out`, and zeros after it."""
+    """From `scratch.belief`, write [triangle as this seat sees it, column] to `out`, and three zeros after it."""
     sets, is_landing = scratch.sets, game.phase == LANDING and game.player == seat
     clear(sets)
     _find_position(game, seat, sets)

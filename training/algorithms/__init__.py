@@ -5,10 +5,12 @@ from typing import Any
 
 from ...core.checks import tidy_name, unknown
 from ...core.errors import InputError
+from ...core.rng import derive_seed
 from ...core.settings import Settings
 from ...core.user_code import import_object, import_path_of, is_import_path
-from ..learner import Learner
+from ..learner import Learner, seeded_torch
 from ..settings import RunSettings
+from ..worker_group import ALONE, WorkerGroup, building_for
 from .expert_iteration.learner import ExpertIteration
 from .ppo import PPO
 from .rnad import RNaD
@@ -45,6 +47,11 @@ def algorithm_name(given: Any) -> str:
 
 def learner_type(algorithm: str) -> type[Learner]:
     return ALGORITHMS.get(algorithm) or _checked(import_object(algorithm), algorithm)
+
+
+def build_learner(config: RunSettings, trust_code: bool, workers: WorkerGroup = ALONE) -> Learner:
+    with seeded_torch(derive_seed(config.seed, "learner")), building_for(workers):  # For any further networks.
+        return learner_type(config.algorithm)(config, trust_code)
 
 
 def _checked(kind: Any, name: str) -> type[Learner]:

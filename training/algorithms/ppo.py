@@ -32,7 +32,7 @@ class PPOSettings(Settings):
 
 class PPO(Learner):
     section, settings_type = "ppo", PPOSettings
-    supports_shaping = True
+    supports_shaping = supports_workers = supports_discount_by_turn = True
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)

@@ -35,6 +35,7 @@ class RNaDSettings(Settings):
 
 class RNaD(OnPolicyLearner):
     section, settings_type = "rnad", RNaDSettings
+    supports_workers = True
     adam_betas = 0.0, 0.999  # Momentum would feed the cycling.
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+from ...core.processes import describe_ending
 from ...core.signals import deferred_signals
 from ..config import Config
 from ..training_loop import Interrupted
@@ -36,15 +37,8 @@ def train_isolated(runs: Mapping[Path, Config], trust_code: bool, show: Callable
             if signals:
                 raise Interrupted(next(iter(left or runs)), signals[0])
             if left:
-                errors[left.popleft()] = _ending(child.exitcode or 0)
+                errors[left.popleft()] = f"its process {describe_ending(child.exitcode or 0)}"
     return errors
-
-
-def _ending(status: int) -> str:
-    if status >= 0:
-        return f"its process ended with status {status}"
-    cause = ", as happens when memory runs out" * (-status == signal.SIGKILL)
-    return f"its process was killed by signal {-status}{cause}"
 
 
 @contextmanager

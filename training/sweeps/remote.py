@@ -37,7 +37,9 @@ def train_on(
             files = _read(run, [*needed, *list_checkpoints(run)[-1:]])
         device = runs[run].device
         work = partial(_train, str(run), files, trust_code)
-        return LongJob(work, runs[run].threads, wants_gpu=device != "cpu", needs_gpu=device.startswith("cuda"))
+        return LongJob(
+            work, runs[run].threads * runs[run].workers, wants_gpu=device != "cpu", needs_gpu=device.startswith("cuda")
+        )
 
     def receive(run: Path, message: Message) -> None:
         if message.files:

@@ -1,0 +1,64 @@
+"""What the leader and its followers send each other: JSON and safetensors, and never a pickle."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from ...agents.checkpoints import tensor_bytes
+from ..training_state import section
+from ..worker_group import WorkerGroup
+
+BUILD, RESTORE, UPDATE, SAVE, STOP = "build", "restore", "update", "save", "stop"
+CONNECT_TIMEOUT = timedelta(minutes=5)
+_ORDER_TIMEOUT = timedelta(days=1)  # The leader may be evaluating.
+_FAULT = "fault"  # In the store, which outlives a follower's connection.
+Tensors = Mapping[str, Tensor]
+
+
+def send_order(group: WorkerGroup, order: Mapping[str, Any], tensors: Tensors) -> None:
+    group.broadcast(json.dumps(order).encode() + b"\n" + tensor_bytes(tensors))
+
+
+def receive_order(group: WorkerGroup) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    order, _, tensors = group.broadcast(timeout=_ORDER_TIMEOUT).partition(b"\n")
+    return json.loads(order), safetensors.torch.load(tensors)
+
+
+def report_fault(store: Any, rank: int, error: BaseException) -> None:
+    with suppress(RuntimeError):  # The store may have gone with its launcher.
+        store.compare_set(_FAULT, "", f"worker {rank} failed with {type(error).__name__}: {error}")
+
+
+def first_fault(store: Any) -> str | None:
+    with suppress(RuntimeError):
+        return store.get(_FAULT).decode() if store.check([_FAULT]) else None
+    return None
+
+
+def joined_state(states: list[Tensors]) -> dict[str, Tensor]:
+    """The leader's training state, and under `#RANK.` each part of a follower's that differs, such as its games."""
+    shared, joined = states[0], dict(states[0])
+    for rank, state in enumerate(states[1:], 1):
+        differing = {_part(key) for key in state.keys() | shared.keys() if not _equal(state.get(key), shared.get(key))}
+        joined |= {f"#{rank}.{key}": value for key, value in state.items() if _part(key) in differing}
+    return joined
+
+
+def state_of(rank: int, joined: Tensors) -> dict[str, Tensor]:
+    own = section(joined, f"#{rank}")
+    replaced = {_part(key) for key in own}
+    return {key: value for key, value in joined.items() if _part(key) not in replaced and key[0] != "#"} | own
+
+
+def _part(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _equal(first: Tensor | None, second: Tensor | None) -> bool:
+    return first is not None and second is not None and torch.equal(first.cpu(), second.cpu())
