@@ -31,13 +31,16 @@ class BatchedGames(ABC):
         render_mode: str | None = None,
         render_view: str | None = None,
         game_options: Mapping[str, Any] | None = None,
+        feature_set: int = 1,
         **options: Any,
     ) -> None:
-        self.game = make_game(game, {**(game_options or {}), **options})
+        self.game = make_game(game, {**(game_options or {}), **options}).with_feature_set(feature_set)
         self.renderer = Renderer(render_mode, render_view)
         self._batch = Batch(self.game, size, None, autoreset=False, illegal=illegal)
         self.num_games, self.size = self._batch.size, self._batch.size * self.rows_per_game
         self._derived = one_of("kind of observation", observation, ("features", "raw")) == "features"
+        if feature_set != 1 and not self._derived:
+            raise InputError(f"feature_set={feature_set} needs observation='features'")
         layout = self.game.feature_layout if self._derived else self.game.layout
         dtype = np.dtype("float32" if self._derived else "int16")
         self.observation_space = spaces.Box(layout.low.astype(dtype), layout.high.astype(dtype), dtype=dtype)
@@ -95,6 +98,9 @@ class BatchedGames(ABC):
 
     def _deal(self, seeds: Any, options: Any, active: Array | None) -> Array:
         """Reset the batch's `active` games. Returns which of all games were given a state."""
+        if seeds is None and options is None and active is not None and self._latest is not None:
+            self._batch.reset_in_place(self._latest, active)
+            return np.zeros(self.num_games, np.bool_)
         if isinstance(options, list | tuple):
             self._latest = self._batch.reset(seeds=self.seed_of_each(seeds), active=active, options=options)
             return np.array([isinstance(each, Mapping) and each.get("state") is not None for each in options])

@@ -14,9 +14,10 @@ from ..envs.parallel import Infos, Observations
 class _FeatureViews:
     env: Any
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, feature_set: int = 1) -> None:
         super().__init__(env)  # type: ignore[call-arg]
-        self.game, layout = env.unwrapped.game, env.unwrapped.game.feature_layout
+        self.game = env.unwrapped.game.with_feature_set(feature_set)
+        layout = self.game.feature_layout
         low, high = layout.low.astype(np.float32), layout.high.astype(np.float32)
         masks = {agent: env.observation_space(agent)["action_mask"] for agent in env.possible_agents}
         self.observation_spaces = {

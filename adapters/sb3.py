@@ -55,7 +55,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
 
 class TrianglePolicy(NetworkPolicy):
-    """For Dubh Solus's features: one set of weights shared across the triangles.
+    """For Dubh Solus's features: one set of weights shared across the triangles, or in set 2 across the actions.
 
     `policy_kwargs={"network": {...}}` takes the `network` keys of a training config.
     """
@@ -64,9 +64,16 @@ class TrianglePolicy(NetworkPolicy):
         self, observation_space: Any, *args: Any, network: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> None:
         game = make_game("dubh_solus")
-        if observation_space.shape != (game.num_features,):
+        sets = {(game.with_feature_set(each).num_features,): each for each in game.feature_sets}
+        if (given := sets.get(observation_space.shape)) is None:
             raise InputError("TrianglePolicy needs Dubh Solus with observation='features', which is the default")
-        self._settings = NetworkSettings.parse({"material_prior": 2.0, **(network or {})}, "network")
+        self._settings = NetworkSettings.parse(
+            {"material_prior": 2.0, "feature_set": given, **(network or {})}, "network"
+        )
+        if self._settings.feature_set != given:
+            raise InputError(
+                f"the network reads feature set {self._settings.feature_set}, and the env gives set {given}"
+            )
         super().__init__(observation_space, *args, network=build_network(game, self._settings, None), **kwargs)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:

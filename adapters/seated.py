@@ -82,7 +82,9 @@ class SeatedGames(BatchedGames):
         return self._seating.learner_seats
 
     def raw_observations(self) -> Array:
-        return self._batch.observe(self.seats)["observation"] if self._step.done.any() else self._step.observation
+        if len(finished := np.flatnonzero(self._step.done)):  # Their rows show seat 0, and no opponent will read them.
+            self._step.observation[finished] = self._batch.observe_some(finished, self.seats[finished])
+        return self._step.observation
 
     def svg(self) -> str | None:
         """The first game's picture, if it has started."""
@@ -147,6 +149,6 @@ class SeatedGames(BatchedGames):
             actions = self._seating.act(self._agents, step, self._seed, waiting & ~own.has_seed)
             if own.generators:
                 actions += self._seating.act(self._agents, step, own, waiting & own.has_seed)
-            self._batch.step(actions, waiting, out=step)
+            self._batch.step_in_place(step, actions, waiting)
             rewards += self._note_played(actions, waiting)
         return rewards

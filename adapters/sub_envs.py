@@ -59,7 +59,7 @@ class SubEnvs:
     def call(self, name: str, indices: Any, /, *args: Any, **kwargs: Any) -> list[Any]:
         rows = self.rows(indices)
         if name == "action_masks":
-            return list(self._env.action_masks(*args, **kwargs)[rows])
+            return list(self._env.action_masks(*args, **kwargs)[slice(None) if indices is None else rows])
         if name == "render":
             return [self._games.render(row, *args, **kwargs) for row in rows]
         if name != "set_opponent":

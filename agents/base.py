@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import AgentError, InputError
-from ..core.jit import Array, kernel
-from ..core.rng import branch, branches, stream, weighted
+from ..core.jit import Array
+from ..core.rng import branches, stream
 from ..envs.batch import Step
 from ..envs.game import Game
 from ..envs.layout import Layout
 from .row_draws import CURRENT_DRAWS, RowDraws
+from .sampling import LARGEST_WEIGHT, find_undecided, keys_of_rows, sample, sample_legal, sample_uniformly
 
 _NEXT_CALL = 2**40  # A branch of a key that no agent draws from.
 
@@ -39,13 +40,15 @@ class Agent(ABC):
         """Sample an action: an int, or an array of them for a batch."""
         observation = _as_view(observation)
         observations, masks = self._unpack(observation)
-        choices = np.count_nonzero(masks, axis=1)
-        keys = self._next_keys(observations)
-        actions = np.where(choices > 0, masks.argmax(axis=1), self.game.idle_action)
-        undecided = choices > (0 if self.one_game_at_a_time else 1)
-        if undecided.any():
+        keys, actions = self._next_keys(observations), np.full(len(masks), self.game.idle_action)
+        undecided = find_undecided(masks, 0 if self.one_game_at_a_time else 1, actions)
+        if len(undecided):
             actions[undecided] = self.choose(observations[undecided], masks[undecided], keys[undecided])
         return actions if np.ndim(observation["action_mask"]) == 2 else int(actions[0])
+
+    def act_unchecked(self, step: Step, games: Array) -> Array | None:
+        """What `act` would play in these rows of a batch's own Step, if the agent has a quicker way to it."""
+        return None
 
     @abstractmethod
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
@@ -75,9 +78,8 @@ class Agent(ABC):
         if (rows := draws.unshuffled_rows) is None or len(rows) != len(observations):
             rows = np.arange(len(observations))
         # Seats draw from different streams, or two equally seeded copies would mirror each other.
-        keys = branches(
-            branches(branches(self._stream, self._calls), rows), self.game.layout.read(observations, "seat")
-        )
+        seats = self.game.layout.read(observations, "seat").astype(np.int64)
+        keys = keys_of_rows(self._stream, self._calls, rows.astype(np.int64), seats)
         self._calls += 1
         return keys
 
@@ -94,7 +96,7 @@ class Agent(ABC):
             raise InputError(f"the action mask must have shape {wanted}, not {masks.shape}")
         if masks.ndim == 1 and not masks.any():
             raise InputError("the action mask is all zero: it is not this player's turn to act")
-        return observations, (masks != 0).reshape(-1, self.game.num_actions).view(np.int8)
+        return observations, np.not_equal(masks, 0, order="C").reshape(-1, self.game.num_actions).view(np.int8)
 
 
 class ExactAgent(Agent):
@@ -107,12 +109,17 @@ class ExactAgent(Agent):
         probs = masks.astype(np.float64)
         undecided = np.count_nonzero(masks, axis=1) > 1
         if undecided.any():
-            weights = self._offered_weights(observations[undecided], masks[undecided])
+            weights = self._offered(self.weigh(observations[undecided], masks[undecided]), masks[undecided])
             probs[undecided] = weights / weights.sum(axis=1, keepdims=True)
         return self.game.layout.shaped_like(observation, probs)
 
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        return sample(self._offered_weights(observations, masks), keys)
+        given, drawn = np.asarray(self.weigh(observations, masks), np.float64), np.empty(len(keys), np.int64)
+        if given.shape == masks.shape and sample_legal(
+            np.require(given, None, "CW"), np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
+        ):
+            return drawn
+        return sample(self._offered(given, masks), keys)
 
     @abstractmethod
     def weigh(self, observations: Array, masks: Array) -> Array:
@@ -128,8 +135,8 @@ class ExactAgent(Agent):
         )
         return all(getattr(own, "__func__", None) is inherited for own, inherited in methods)
 
-    def _offered_weights(self, observations: Array, masks: Array) -> Array:
-        weights = np.where(masks, np.asarray(self.weigh(observations, masks), np.float64), 0)
+    def _offered(self, given: Array, masks: Array) -> Array:
+        weights = np.where(masks, np.asarray(given, np.float64), 0)
         least, most = weights.min(initial=0), weights.max(initial=0)
         if not 0 <= least <= most < np.inf:
             fault = "negative" if least < 0 else "infinite" if most == np.inf else "NaN"
@@ -137,7 +144,7 @@ class ExactAgent(Agent):
                 f"agent {self.name!r} gave a legal action a weight that is {fault}. "
                 "Weights must be finite and zero or more: take the softmax of logits"
             )
-        if most > 1e300:  # Their sum would overflow.
+        if most > LARGEST_WEIGHT:
             weights /= weights.max(axis=1, keepdims=True).clip(min=1)
         # A caller's own narrower mask can leave none of the agent's choices.
         stranded = ~weights.any(axis=1)
@@ -148,6 +155,12 @@ class ExactAgent(Agent):
 class RandomAgent(ExactAgent):
     def weigh(self, observations: Array, masks: Array) -> Array:
         return masks
+
+    def act_unchecked(self, step: Step, games: Array) -> Array | None:
+        if type(self) is not RandomAgent or {"act", "choose", "weigh"} & vars(self).keys():
+            return None
+        self._calls += 1
+        return sample_uniformly(step.action_mask, step.player, games, self._stream, self._calls - 1)
 
 
 class Entry(NamedTuple):
@@ -163,16 +176,3 @@ RANDOM = Entry(RandomAgent, "Any legal action, with equal probability.")
 
 def _as_view(given: Mapping[str, Any] | Step) -> Mapping[str, Any]:
     return {"observation": given.observation, "action_mask": given.action_mask} if isinstance(given, Step) else given
-
-
-def sample(weights: Array, keys: Array, rows: Array | None = None) -> Array:
-    """One index for each key, drawn in proportion to a row of `weights`: its own, or its entry of `rows`."""
-    drawn = np.empty(len(keys), np.int64)
-    _sample(np.ascontiguousarray(weights, np.float64), keys, np.arange(len(keys)) if rows is None else rows, drawn)
-    return drawn
-
-
-@kernel
-def _sample(weights: Array, keys: Array, rows: Array, drawn: Array) -> None:
-    for index in range(len(keys)):
-        drawn[index] = weighted(branch(keys[index], 0), weights[rows[index]])

@@ -15,9 +15,10 @@ from ..core.errors import InputError
 from ..core.jit import Array
 from ..envs.batch import Batch
 from ..envs.game import Game
-from .base import Agent, ExactAgent, sample
+from .base import Agent, ExactAgent
 from .das.wilds import Decision, averaged_over_wilds
 from .network_base import masked_log_softmax
+from .sampling import sample
 from .sb3_inputs import Inputs, count_frames
 from .sb3_sources import Source, read_object, read_zip
 from .sb3_wrappers import OWN_AGENT, check_remembers_only_decisions, find_encoder, find_normaliser

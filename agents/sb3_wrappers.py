@@ -45,6 +45,7 @@ def find_encoder(source: Source, named: str | None, options: Mapping[str, Any] |
             raise InputError(f"preprocess must be a function of a view, not {reprlib.repr(preprocess)}")
         return Encoder(games[0].with_options(options), preprocess=preprocess)
     encoders = [Encoder(game, is_raw) for game in games for is_raw in (False, True)]
+    encoders += [Encoder(game.with_feature_set(later)) for game in games for later in game.feature_sets[1:]]
     fitting = [each for each in encoders if space.shape == (each.layout.size,)]
     fitting += [each for each in encoders if _is_stack_of(space, each)]
     if not fitting:

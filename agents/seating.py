@@ -158,6 +158,8 @@ def reseed(agents: Sequence[Agent], seed: int) -> None:
 
 
 def _act(agent: Agent, rows: Array, step: Step, seed: int | GameStreams | None) -> Array:
+    if not isinstance(seed, GameStreams) and (actions := agent.act_unchecked(step, rows)) is not None:
+        return actions
     view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
     draws = None
     if isinstance(seed, GameStreams) and not agent.one_game_at_a_time:

@@ -16,6 +16,7 @@ from statistics import median
 from types import ModuleType
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from dasolus.envs import das_v0, dubh_solus_v0
@@ -24,13 +25,19 @@ from dasolus.envs.dubh_solus.record import ASK, LAND, PASS
 from .sampler import sample_each, sample_one
 from .scaling import report_sizes, report_threads, verdict
 
-BATCH = 1024
+BATCH, VECTOR = 1024, 256
 ALL_LEGAL = np.ones(1000, np.int8)
 Stepper = Callable[[], int]  # Plays a little, and returns the steps made.
 
 # (ours, peer, the least ratio wanted)
 TARGETS = [
     ("Dubh Solus, batch", "OpenSpiel chess", 20),
+    ("Dubh Solus, batch, with features", "OpenSpiel chess", 4),
+    ("Dubh Solus, batch, with feature set 2", "OpenSpiel chess", 4),
+    ("Dubh Solus, Gymnasium, against random", "OpenSpiel chess", 2.5),
+    ("Dubh Solus, Gymnasium, against greedy", "OpenSpiel chess", 1),
+    ("Dubh Solus, SB3, against random", "OpenSpiel chess", 2.5),
+    ("Dubh Solus, SB3, against greedy", "OpenSpiel chess", 1),
     ("Das, batch", "Pgx Kuhn poker, batch", 1),
     ("Das, batch", "Pgx Leduc poker, batch", 3),
     ("Dubh Solus, AEC", "PettingZoo Connect Four", 6),
@@ -45,7 +52,7 @@ def peer(name: str) -> ModuleType:
         sys.exit(f'{error}. The peers are an extra: pip install ".[bench]"')
 
 
-def our_batch(module: Any, with_features: bool = False, count_moves: bool = False) -> Stepper:
+def our_batch(module: Any, features: Callable[[Any], Any] | None = None, count_moves: bool = False) -> Stepper:
     games = module.batch(BATCH, seed=0)
     step = games.reset()
 
@@ -53,9 +60,35 @@ def our_batch(module: Any, with_features: bool = False, count_moves: bool = Fals
         nonlocal step
         actions = sample_each(step.action_mask)
         step = games.step(actions)
-        if with_features:
-            module.features(step.observation)
+        if features:
+            features(step.observation)
         return int(((actions >= LAND) & (actions < ASK) | (actions == PASS)).sum()) if count_moves else BATCH
+
+    return play
+
+
+def gymnasium_vector(opponent: str) -> Stepper:
+    """Only the learner's steps count, and not the opponent's."""
+    envs = gymnasium.make_vec("dasolus/DubhSolus-v0", VECTOR, opponent=opponent)
+    _, info = envs.reset(seed=0)
+
+    def play() -> int:
+        nonlocal info
+        _, _, terminated, _, info = envs.step(sample_each(info["action_mask"]))
+        return VECTOR - int(terminated.sum())  # A finished game spends its next step on a reset.
+
+    return play
+
+
+def sb3_vector(opponent: str) -> Stepper:
+    """With the masks fetched as MaskablePPO fetches them."""
+    envs = peer("dasolus.adapters.sb3").NativeVecEnv("dubh_solus", VECTOR, seed=0, opponent=opponent)
+    masks_of = peer("sb3_contrib.common.maskable.utils").get_action_masks
+    envs.reset()
+
+    def play() -> int:
+        envs.step(sample_each(masks_of(envs)))
+        return VECTOR
 
     return play
 
@@ -149,10 +182,15 @@ def main() -> None:
     contenders = {
         "Dubh Solus, batch": our_batch(dubh_solus_v0),
         "Dubh Solus, batch, whole moves": our_batch(dubh_solus_v0, count_moves=True),
-        "Dubh Solus, batch, with features": our_batch(dubh_solus_v0, with_features=True),
+        "Dubh Solus, batch, with features": our_batch(dubh_solus_v0, dubh_solus_v0.features),
+        "Dubh Solus, batch, with feature set 2": our_batch(dubh_solus_v0, dubh_solus_v0.features_v2),
+        "Dubh Solus, Gymnasium, against random": gymnasium_vector("random"),
+        "Dubh Solus, Gymnasium, against greedy": gymnasium_vector("greedy"),
+        "Dubh Solus, SB3, against random": sb3_vector("random"),
+        "Dubh Solus, SB3, against greedy": sb3_vector("greedy"),
         "Dubh Solus, AEC": aec(dubh_solus_v0.env()),
         "Das, batch": our_batch(das_v0),
-        "Das, batch, with features": our_batch(das_v0, with_features=True),
+        "Das, batch, with features": our_batch(das_v0, das_v0.features),
         "Das, AEC": aec(das_v0.env()),
         "OpenSpiel chess": open_spiel("chess"),
         "Pgx Leduc poker, batch": pgx("leduc_holdem"),
@@ -167,7 +205,7 @@ def main() -> None:
     ]
     rates = {name: median(each[name] for each in rounds) for name in contenders}
     for name, steps in rates.items():
-        print(f"{name:36}{steps:>14,.0f} a second")
+        print(f"{name:40}{steps:>14,.0f} a second")
     for ours, theirs, wanted in TARGETS:
         ratio = rates[ours] / rates[theirs]
         met.append(verdict(f"{ours} / {theirs}: {ratio:.1f} (target {wanted})", ratio >= wanted))

@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
-from .jit import Array, rule
+from .jit import rule
 
 
 @intrinsic
@@ -34,12 +34,3 @@ def lowest(members: int) -> int:
 @rule
 def contains(members: int, member: int) -> bool:
     return members >> member & 1 == 1
-
-
-@rule
-def nonzero(values: Array, start: int, count: int) -> int:
-    """The set of places, counted from `start`, where the next `count` values are not zero."""
-    members, part = 0, values[start : start + count]
-    for place in range(count):
-        members |= (part[place] != 0) << place
-    return members

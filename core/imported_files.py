@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def _modules_named(file: Path, packages: Mapping[str, Path]) -> Iterator[Path]:
     def place_of(top: str) -> Path | None:
         return packages.get(top) or (packages[_NO_PACKAGE] / top if _NO_PACKAGE in packages else None)
 
-    for node in _statements(ast.parse(source_of(file))):
+    for node in _statements(_parsed_to_last_import(source_of(file))):
         if isinstance(node, ast.Import):
             for top, *inner in (alias.name.split(".") for alias in node.names):
                 if place := place_of(top):  # `import a.b` also gives the names of `a`.
@@ -69,6 +70,14 @@ def _modules_named(file: Path, packages: Mapping[str, Path]) -> Iterator[Path]:
                 yield (module := start.joinpath(*parts))
                 if module.is_dir():
                     yield from (module / alias.name for alias in node.names)
+
+
+def _parsed_to_last_import(source: bytes) -> ast.AST:
+    """Parsing every file whole would take a tenth of the time to a game's first step."""
+    end = source.find(b"\n\n", max(source.rfind(b"import"), 0))
+    with suppress(SyntaxError):  # The blank line may lie within a statement.
+        return ast.parse(source[:end] if end > 0 else source)
+    return ast.parse(source)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

@@ -2,11 +2,13 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -21,6 +23,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def rule(function: Function) -> Function:
     """Let kernels call `function`. It cannot allocate, which spares it all reference counting."""
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def inlined_rule(function: Function) -> Function:
+    """A `rule` for inner loops, where a call would cost as much as its work."""
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
 
 
 @rule
@@ -44,7 +51,14 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = previous
     if folder is not None:
         compiled._cache._cache_file = KernelFiles(Path(compiled.stats.cache_path), function)
+        compiled._cache.load_overload = partial(_load_compiled, compiled._cache)
     return cast(Function, compiled)
+
+
+def _load_compiled(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba would first import all that it can compile, SciPy's BLAS included, which machine code has no need of."""
+    rtsys.initialize(context)
+    return cache._load_overload(signature, context)
 
 
 def on_first_compile(notify: Callable[[], None]) -> None:

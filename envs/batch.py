@@ -154,19 +154,31 @@ class Batch:
 
         The arrays returned are new, unless `out` gives an earlier Step to overwrite.
         """
-        records, kernels = self._records, self.game.kernels
-        active = self._everyone if active is None else np.array(self._one_each("active", active, "b"))
-        actions = self._checked_actions(actions, active)
-        if self.illegal == "raise" and (index := kernels.first_illegal(records, actions, active)) >= 0:
-            reason = self.clone_state(index).explain_illegal(int(actions[index]))
-            raise IllegalActionError(f"in game {index}, {reason}")
+        return self._play(actions, active, out, False)
+
+    def step_in_place(self, step: Step, actions: Any, active: Array) -> None:
+        """As `step` with `out`, but only the `active` rows are written. `step` must be the latest, and unchanged."""
+        self._play(actions, active, step, not self.autoreset)
+
+    def reset_in_place(self, step: Step, active: Array) -> None:
+        """As `reset(active=...)`, into the latest Step, at the cost of those games alone."""
         self._draw_streams_if_copied()
-        return self._report(self._blank_step(out), actions, active)
+        games = np.flatnonzero(active)
+        self._episodes[games] += 1
+        fresh = self.game.blank(len(games))
+        self.game.kernels.start(fresh, self._streams[games], self._episodes[games])
+        _as_bytes(self._records)[games] = _as_bytes(fresh)
+        step.observation[games], step.action_mask[games] = self.game.observe(fresh, fresh["player"].astype(np.int64))
+        self._blank_step(step).rewards[:], step.player[games], step.done[games] = 0, fresh["player"], False
 
     def observe(self, player: Any) -> dict[str, Array]:
         """The view of one player in every game, or of one seat for each game."""
         observations, masks = self.game.observe(self._records, self._seats(player))
         return {"observation": observations, "action_mask": masks}
+
+    def observe_some(self, games: Array, seats: Array) -> Array:
+        """The observation of one seat in each of the games with these indices."""
+        return self.game.observe(_as_bytes(self._records)[games].view(self.game.record)[:, 0], seats)[0]
 
     def hidden(self, player: Any) -> Array:
         """All that `observe(player)` leaves out."""
@@ -253,6 +265,16 @@ class Batch:
                     _as_bytes(records)[index] = _as_bytes(starting_records(game, [state]))
         records["chance"] = own_chance
 
+    def _play(self, actions: Any, active: Any, out: Step | None, skip_inactive: bool) -> Step:
+        records, kernels = self._records, self.game.kernels
+        active = self._everyone if active is None else np.array(self._one_each("active", active, "b"))
+        actions = self._checked_actions(actions, active)
+        if self.illegal == "raise" and (index := kernels.first_illegal(records, actions, active)) >= 0:
+            reason = self.clone_state(index).explain_illegal(int(actions[index]))
+            raise IllegalActionError(f"in game {index}, {reason}")
+        self._draw_streams_if_copied()
+        return self._report(self._blank_step(out), actions, active, skip_inactive)
+
     def _blank_step(self, out: Step | None) -> Step:
         if out is None:
             out = Step(self.game, self.size, self._buffers)
@@ -263,14 +285,16 @@ class Batch:
             vars(out).pop("final_state", None)
         return out
 
-    def _report(self, step: Step, actions: Array | None = None, active: Array | None = None) -> Step:
+    def _report(
+        self, step: Step, actions: Array | None = None, active: Array | None = None, skip_inactive: bool = False
+    ) -> Step:
         """Play the actions, if there are any, and fill in `step`."""
         if actions is None:
             actions, active = np.zeros(self.size, np.int64), ~self._everyone
         given = self._records, actions, active, self._streams, self._episodes, self.autoreset
         written = step.rewards, step.done, step._ended, step.player, step.observation, step.action_mask
         self._thread_pool.share(
-            lambda block: self.game.kernels.step(block.start, block.stop, *given, *written), self._blocks
+            lambda block: self.game.kernels.step(block.start, block.stop, *given, *written, skip_inactive), self._blocks
         )
         return step
 

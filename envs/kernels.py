@@ -86,9 +86,13 @@ def build_kernels(
         players: Array,
         observations: Array,
         masks: Array,
+        skip_inactive: bool = False,
     ) -> None:
         """`advance`, pay and restart the games that end, and `observe`: in one pass, which reads each record once."""
         for index in range(first, last):
+            if skip_inactive and not active[index]:
+                rewards[index, 0] = rewards[index, 1] = 0
+                continue
             prefetch(games[min(index + 1, last - 1)])
             game, observation, mask = games[index], observations[index], masks[index]
             was_over = game.over

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..agents.base import RandomAgent
 from ..agents.seating import LEARNER, Seating
 from ..core.jit import Array
 from ..core.rng import derive_seed
@@ -24,6 +25,7 @@ class TrainingGames:
         self._seed, size = self._workers.seed(config.seed), self._workers.share_of(config.learner.num_envs)
         self.batch = Batch(config.make_game(), size, derive_seed(self._seed, "games"), illegal="raise")
         self.step: Step = self.batch.reset()
+        self._stagger(config.learner.stagger_steps)
         self._seating = Seating(size, PLAYERS.index(config.seat) if config.seat in PLAYERS else None)
         self._seating.check_copies(pool.agents)
         pool.seatings.append(self._seating)
@@ -57,6 +59,12 @@ class TrainingGames:
         # An opponent's memory of its game was not saved, so it starts afresh.
         everyone, random = np.arange(len(self.batch)), np.random.default_rng(self._seed)
         self._seating.clear_memories(self._pool.agents, everyone, random)
+
+    def _stagger(self, most: int) -> None:
+        """Games of about equal length would otherwise keep in step, and each update would see one stage of them."""
+        player, size = RandomAgent(self.batch.game, derive_seed(self._seed, "stagger")), len(self.batch)
+        for played in range(most):
+            self.batch.step(player.act(self.step), np.arange(size) * most // size > played, out=self.step)
 
     def _opposing_actions(self, active: Array | bool = True) -> Array:
         return self._seating.act(self._pool.agents, self.step, self._config.seed, active)

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.base import sample
 from ..agents.network_base import Outputs, masked_log_softmax, probs_of
 from ..agents.neural import NeuralAgent, hand_log_probs
+from ..agents.sampling import sample
 from ..core.jit import Array, kernel
 from .games import TrainingGames
 from .opponents import OpponentPool

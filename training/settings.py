@@ -86,6 +86,7 @@ class LearnerSettings(Settings):
     belief_weight: Weight = 0.1
     max_grad_norm: Annotated[Real, Field(gt=0)] = 1.0
     average_rate: Annotated[Real, Field(gt=0, le=1)] = 1.0
+    stagger_steps: Annotated[int, between(0, 100_000)] = 0
     discount_by: Annotated[Literal["decision", "turn"], AnyCase] = "decision"
 
 

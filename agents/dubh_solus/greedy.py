@@ -3,12 +3,12 @@
 import numpy as np
 
 from ...core.bits import contains, lowest, size
-from ...core.jit import Array, Record, kernel, rule
+from ...core.jit import Array, Record, inlined_rule, kernel, rule
 from ...envs.dubh_solus.beliefs import likeliest_hand
 from ...envs.dubh_solus.board import BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, STAR_SIZE
 from ...envs.dubh_solus.cards import HANDS
 from ...envs.dubh_solus.features import BLOCK_WORTH, PIECE_WORTH, TRIANGLE_WORTH, material
-from ...envs.dubh_solus.movement import FIRST_STEP, moves_turned, open_ground
+from ...envs.dubh_solus.movement import FIRST_STEP, FREE, ground_for, landings_within, moves_turned, steps_allowed
 from ...envs.dubh_solus.prospects import singles
 from ...envs.dubh_solus.record import (
     ANSWER_NO,
@@ -69,7 +69,7 @@ def _lead(game: Record, side: int) -> int:
     return material(game, side) - material(game, 1 - side)
 
 
-@rule
+@inlined_rule
 def _plain_gain(game: Record, side: int, option: Record) -> int:
     """How `move` would change the lead if no piece changes sides and the game goes on. Few moves then need playing."""
     origin, target, gain = option.origin, option.target, 0
@@ -96,21 +96,44 @@ def _plain_gain(game: Record, side: int, option: Record) -> int:
 @rule
 def _eventful_targets(game: Record, side: int) -> int:
     """Where a landing might end the game, recapture a piece or turn one."""
-    opposing_star = game.held[1 - side] & STAR
-    if game.turn + 1 >= 2 * game.turn_limit or not opposing_star:
+    if game.turn + 1 >= 2 * game.turn_limit:
         return BOARD
-    found = game.turned_at[FARMER] | game.turned_at[SAILOR] | opposing_star * (size(opposing_star) == 1)
-    if plays_as_bright(game, side):
-        return found
-    # A piece with a free neighbour can move. A move closes only its target, and the home of a piece that returns.
-    home = next_to_return(game, side)[1]
-    for kind in range(FARMER, 4):
-        ground, unchecked = open_ground(game, BRIGHT, kind), isolated(game, kind)
+    found = game.turned_at[FARMER] | game.turned_at[SAILOR] | _might_shut_out(game, side)
+    for kind in range(FARMER, FARMER if plays_as_bright(game, side) else 4):
+        unchecked = isolated(game, kind)
         while unchecked:
-            exits = FIRST_STEP[kind, lowest(unchecked)] & ground
+            found |= _might_stop(game, side, kind, lowest(unchecked), BOARD, steps_allowed(game, BRIGHT, kind))
             unchecked &= unchecked - 1
-            if home != NONE and contains(exits, home) and size(exits) <= 2:
-                found |= HEPTAGON
-            if size(exits) <= 1:
-                found |= exits or BOARD
+    return found
+
+
+@rule
+def _might_shut_out(game: Record, side: int) -> int:
+    on_star, found = game.held[1 - side] & STAR, BOARD
+    if on_star:
+        return on_star if size(on_star) == 1 else 0
+    for kind in range(4):
+        unchecked = game.pieces[1 - side, kind]
+        while unchecked and found:
+            found &= 1 << lowest(unchecked) | _might_stop(game, side, kind, lowest(unchecked), STAR, FREE)
+            unchecked &= unchecked - 1
+    return found
+
+
+@rule
+def _might_stop(game: Record, side: int, kind: int, origin: int, goals: int, steps: int) -> int:
+    """Where a landing might leave that opposing piece none of the `goals` to land on.
+
+    A move can close or bar only its target, and the home of a piece that it brings back.
+    """
+    near = FIRST_STEP[kind, origin] & ground_for(game, 1 - side, kind, origin) & goals
+    ways = near or landings_within(game, 1 - side, kind, origin, steps) & goals
+    if not ways:
+        return BOARD
+    found = ways if size(ways) == 1 else 0
+    if not near:
+        found |= game.held[side]  # A new block may bar its path.
+    home = next_to_return(game, side)[1]
+    if home != NONE and (not near or contains(near, home)):
+        found |= HEPTAGON
     return found

@@ -11,7 +11,8 @@ from ...envs.dubh_solus.beliefs import proven_lies
 from ...envs.dubh_solus.cards import HANDS, WAYS_TO_DEAL, rows_of
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, NUM_ACTIONS, NUM_QUESTIONS, SPIRIT
 from ...envs.dubh_solus.view import OBSERVATION
-from ..base import Agent, ExactAgent, sample
+from ..base import Agent, ExactAgent
+from ..sampling import sample
 from ..user_agents import RowError
 from .questions import NO_QUESTION, TRUE_ANSWERS, best_questions
 from .search import Searcher

@@ -11,7 +11,7 @@ from ..layout import Field, Layout
 from .board import AS_SEEN, BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
 from .movement import CAPTURES, barriers, moves_turned, open_ground, reach, steps_allowed
 from .prospects import singles
-from .record import CONVERT, FARMER, LAND, NONE, NUM_ACTIONS, PICK
+from .record import CONVERT, FARMER, LAND, NONE, NUM_ACTIONS, PICK, SPIRIT
 from .threats import unsafe_ground
 from .turn import may_convert, next_to_return
 
@@ -28,6 +28,10 @@ ACTION_FEATURES = Layout(
     gains_with_support=Field((), 1, "it takes one that a second piece of its kind can reach"),
     captures=Field((), 1, "it captures"),
     captures_on_star=Field((), 1, "it captures on the star"),
+    captures_spirit=Field((), 1, "it captures a spirit"),
+    captures_attacker=Field((), 1, "it captures a piece that could capture on the star"),
+    defended=Field((), 1, "it lands where another own spirit can get to"),
+    gains_heptagon=Field((), 1, "it takes a new heptagon triangle"),
     blocks=Field((), 1, "it makes a new block on the star"),
     joins_threatened=Field((), 1, "it joins own pieces that can be captured"),
     returns=Field((), 1, "it brings a waiting piece back"),
@@ -74,6 +78,9 @@ def _find_goals(game: Record, seat: int, kind: int, threats: Record, goals: Arra
     goals[_A.lands], goals[_A.blocks], goals[_A.joins_threatened] = BOARD, lone, threats.threatened[seat]
     goals[_A.gains], goals[_A.gains_with_support] = new_ground, new_ground & threats.reached_twice[seat, kind]
     goals[_A.captures], goals[_A.captures_on_star] = prey, prey & STAR
+    goals[_A.captures_spirit], goals[_A.captures_attacker] = game.pieces[1 - seat, SPIRIT], threats.attackers[1 - seat]
+    defended = threats.reached_twice[seat, SPIRIT] if kind == SPIRIT else threats.reached[seat, SPIRIT]
+    goals[_A.defended], goals[_A.gains_heptagon] = defended & (new_ground | prey), new_ground & HEPTAGON
     returning = HEPTAGON if game.return_on_capture else HEPTAGON & ~prey
     goals[_A.returns] = returning if next_to_return(game, seat)[0] != NONE else 0
     # A path serves in both directions, so the places from which a goal can be reached are those that it reaches.
@@ -104,7 +111,7 @@ def _write_pick(
     row[_A.breaks_block] = (contains(game.blocked[seat], origin) & (most_of_a_kind < 2)) * (1 + on_star) / 2
     row[_A.threatened] = contains(threats.threatened[seat], origin)
     row[_A.exposes] = most_of_a_kind == 1 and _can_capture_all(threats, 1 - seat, staying, origin)
-    targets = _kept(game, seat, kind, origin, threats.landings[seat, kind, origin])
+    targets = _kept(game, seat, kind, origin, threats.reach[seat, kind, origin] & threats.open[seat, kind])
     for column in range(_A.lands, _ROW):
         row[column] = _AT_A_RISK * ((targets & goals[column] != 0) + (targets & goals[column] & safe != 0))
     row[_A.returns] *= not contains(HEPTAGON, origin)

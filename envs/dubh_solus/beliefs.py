@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bits import lowest, nonzero
+from ...core.bits import lowest
 from ...core.errors import InputError
 from ...core.jit import Array, clear, kernel, rule
+from ...core.vectors import finder
 from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS, WAYS_TO_DEAL
 from .record import NUM_QUESTIONS
 from .rules import hands_saying
@@ -16,6 +17,7 @@ from .view import AT, OBSERVATION
 # Even full trust leaves a lie some probability, so that the true hand is never ruled out.
 _LEAST_ODDS_OF_A_LIE, _MOST_LIES_COUNTED = 1e-9, 30
 _OPPOSING_HANDS, _OPPOSING_ANSWERS = AT.possible_hands + NUM_HANDS, AT.answers + 2 * NUM_QUESTIONS
+_hands_above, _answers_above = finder(NUM_HANDS), finder(2 * NUM_QUESTIONS)
 
 
 def belief(observation: Any, trust: float = 0.0) -> Array:
@@ -67,7 +69,7 @@ def own_hand(seen: Array) -> int:
 
 @rule
 def _possible(seen: Array) -> int:
-    return nonzero(seen, _OPPOSING_HANDS, NUM_HANDS)
+    return _hands_above(seen[_OPPOSING_HANDS:], 0)
 
 
 @rule
@@ -89,11 +91,22 @@ def _times_disproved(seen: Array, possible: int, answer: int) -> int:
 
 @rule
 def count_proven_lies(seen: Array) -> int:
-    possible, unchecked, total = _possible(seen), nonzero(seen, _OPPOSING_ANSWERS, 2 * NUM_QUESTIONS), 0
+    possible, unchecked, total = _possible(seen), _answers_above(seen[_OPPOSING_ANSWERS:], 0), 0
     while unchecked:
         total += _times_disproved(seen, possible, lowest(unchecked))
         unchecked &= unchecked - 1
     return total
+
+
+@rule
+def does_trust_matter(seen: Array) -> bool:
+    """Whether some answer of the opponent's is true for one possible hand and false for another."""
+    possible, unchecked, matters = _possible(seen), _answers_above(seen[_OPPOSING_ANSWERS:], 0), False
+    while unchecked:
+        saying_yes = hands_saying(lowest(unchecked) // 2, True)
+        matters |= (possible & saying_yes != 0) & (possible & ~saying_yes != 0)
+        unchecked &= unchecked - 1
+    return matters
 
 
 @rule
@@ -130,7 +143,7 @@ def _weigh_hands(seen: Array, trust: float, weights: Array) -> tuple[int, float]
         hand = lowest(unweighed)
         unweighed &= unweighed - 1
         lies = int(min(weights[hand] - fewest, _MOST_LIES_COUNTED)) if trust > 0 else 0
-        weights[hand] = odds_of_a_lie**lies * ways[hand]
+        weights[hand] = odds_of_a_lie**lies * ways[hand] if lies else ways[hand]
         total += weights[hand]
     return possible, total
 
@@ -139,7 +152,7 @@ def _weigh_hands(seen: Array, trust: float, weights: Array) -> tuple[int, float]
 def _count_lies(seen: Array, possible: int, lies: Array) -> float:
     """Write the lies that each possible hand implies, and return the fewest. Forced answers are true for them all."""
     clear(lies)
-    unchecked, fewest = nonzero(seen, _OPPOSING_ANSWERS, 2 * NUM_QUESTIONS), np.inf
+    unchecked, fewest = _answers_above(seen[_OPPOSING_ANSWERS:], 0), np.inf
     while unchecked:
         answer = lowest(unchecked)
         unchecked &= unchecked - 1

@@ -10,8 +10,9 @@ import numpy as np
 
 from ...core.bits import contains, size
 from ...core.jit import Array, Record, clear, kernel, rule
+from ...core.prefetch import prefetch_part
 from ..layout import Field, Layout
-from .beliefs import count_proven_lies, write_suit_belief
+from .beliefs import count_proven_lies, does_trust_matter, write_suit_belief
 from .board import STAR, STAR_SIZE, TRIANGLES
 from .cards import HAND_SIZE, HANDS
 from .record import (
@@ -79,6 +80,7 @@ def features(observation: Any) -> Array:
 @kernel
 def _write_features(observations: Array, games: Array, any_hand: Array, scratch: Array, out: Array) -> None:
     for index in range(len(observations)):
+        prefetch_part(observations[min(index + 1, len(observations) - 1)], 0, 1)
         games[0] = games[1]  # A blank record.
         _write_row(observations[index], games[0], any_hand, scratch[0], out[index])
 
@@ -91,9 +93,12 @@ def _write_row(seen: Array, game: Record, any_hand: Array, scratch: Record, out:
     write_suit_belief(seen, 0.0, scratch.weights, scratch.belief)
     write_triangles(game, seat, scratch, out)
     clear(overall)
+    trust_matters = does_trust_matter(seen)
     for place in range(4 * _COUNTS):
         overall[_G.belief + place] = scratch.belief[place]
-    write_suit_belief(seen, _TRUST, scratch.weights, overall[_G.trusting_belief :])
+        overall[_G.trusting_belief + place] = 0 if trust_matters else scratch.belief[place]
+    if trust_matters:
+        write_suit_belief(seen, _TRUST, scratch.weights, overall[_G.trusting_belief :])
     overall[_G.lie_proven] = count_proven_lies(seen) > 0
     _write_globals(game, seat, overall)
     _write_own_answers(game, seat, overall)

@@ -12,11 +12,11 @@ from ...core.jit import Array, Record, clear, kernel, rule
 from ..layout import Field, Layout
 from .action_features import ACTION_FEATURES, MAX_ACTIONS, write_landings, write_picks
 from .beliefs import likeliest_hand, write_suit_belief
-from .board import HEPTAGON, STAR, TRIANGLES
+from .board import HEPTAGON, STAR
 from .cards import HAND_SIZE, HANDS, NUM_HANDS
 from .features import material
 from .prospects import singles
-from .record import ANSWERING, LANDING, NUM_QUESTIONS, PICKING, RECORD, TURNS_TO_RETURN, may_lie, star_held
+from .record import ANSWERING, LANDING, NUM_QUESTIONS, PICKING, RECORD, TURNS_TO_RETURN, may_lie, of_kind, star_held
 from .rules import hands_saying
 from .threats import THREATS, find_threats, unsafe_ground
 from .view import AT, OBSERVATION, restore
@@ -158,9 +158,7 @@ def _write_side(game: Record, side: int, place: int, threats: Record, out: Array
 
 @rule
 def _write_kind(game: Record, side: int, kind: int, threats: Record, out: Array) -> None:
-    lone, blocks, count = singles(game, side, kind), size(game.blocks[side, kind] & STAR), 0
-    for triangle in range(TRIANGLES):
-        count += game.count[side, kind, triangle]
+    lone, blocks, count = singles(game, side, kind), size(game.blocks[side, kind] & STAR), of_kind(game, side, kind)
     out[_K.singles], out[_K.blocks] = size(lone & STAR) / 2, blocks / 2
     out[_K.spare] = (count - 2 * blocks - size(lone & STAR)) / 4
     threatened = lone & threats.threatened[side]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.bits import lowest
-from ...core.jit import Record, rule
+from ...core.bits import contains, lowest
+from ...core.jit import Array, Record, clear, inlined_rule, rule
 from .board import BETWEEN, BOARD, HEPTAGON, SHARES_POINT, SHARES_SIDE, TRIANGLES, as_sets
 from .cards import ALL_HANDS, ALLOWING, HAND_SIZE, HANDS
 from .record import DARK, FARMER, GENIUS, SPIRIT, turned_count
@@ -68,7 +68,7 @@ def ground_for(game: Record, side: int, kind: int, origin: int) -> int:
     return ground
 
 
-@rule
+@inlined_rule
 def _along_lines(origin: int, barred: int, steps: int) -> int:
     reached = _LINES_WITHIN[steps, origin]
     while barred:
@@ -86,21 +86,73 @@ def reach(kind: int, origins: int, barred: int, steps: int) -> int:
             reached |= _along_lines(lowest(origins), barred, steps)
             origins &= origins - 1
         return reached
-    by_point = 0 if kind == FARMER else 1
-    frontier, taken = origins, 0
-    while frontier and (taken < steps or steps == FREE):
-        arrived = 0
-        for group in range(7):
-            arrived |= _NEIGHBOURS[by_point, group, frontier >> 7 * group & 127]
-        frontier = arrived & ~reached & ~barred
-        reached |= arrived
-        taken += 1
+    return _walk(kind, _neighbours(kind, origins), barred, steps)
+
+
+@inlined_rule
+def reach_from(kind: int, origin: int, barred: int, steps: int) -> int:
+    """As `reach`, for one piece."""
+    return (
+        _along_lines(origin, barred, steps) if kind == SPIRIT else _walk(kind, FIRST_STEP[kind, origin], barred, steps)
+    )
+
+
+@rule
+def reach_of_each(kind: int, origins: int, barred: int, steps: int, out: Array) -> None:
+    """Write, by origin, the other triangles that each of these pieces can get to."""
+    last = 0
+    while origins:
+        origin = lowest(origins)
+        origins &= origins - 1
+        # Free pieces that can walk to each other reach the same triangles.
+        is_connected = steps == FREE and kind != SPIRIT and contains(last & ~barred, origin)
+        reached = last if is_connected else reach_from(kind, origin, barred, steps)
+        out[origin], last = reached & ~(1 << origin), last if contains(barred, origin) else reached
+
+
+@rule
+def reach_by_steps(kind: int, origins: int, barred: int, most: int, out: Array) -> None:
+    """Write `reach` for each number of steps from 1 to `most`, at about the cost of the last."""
+    if kind == SPIRIT:
+        clear(out)
+        while origins:
+            unbarred = _along_lines(lowest(origins), barred, FREE)
+            for steps in range(1, FREE + 1):
+                out[steps] |= unbarred & _LINES_WITHIN[steps, lowest(origins)]
+            origins &= origins - 1
+        return
+    reached, frontier = 0, origins
+    for steps in range(1, min(most, HAND_SIZE) + 1):
+        arrived = _neighbours(kind, frontier)
+        out[steps], reached, frontier = reached | arrived, reached | arrived, arrived & ~reached & ~barred
+    if most == FREE:
+        while frontier:
+            arrived = _neighbours(kind, frontier)
+            reached, frontier = reached | arrived, arrived & ~reached & ~barred
+        out[FREE] = reached
+
+
+@inlined_rule
+def _neighbours(kind: int, triangles: int) -> int:
+    """Where one step of a genius, a farmer or a sailor leads from these triangles."""
+    by_point, found = 0 if kind == FARMER else 1, 0
+    for group in range(7):
+        found |= _NEIGHBOURS[by_point, group, triangles >> 7 * group & 127]
+    return found
+
+
+@inlined_rule
+def _walk(kind: int, first_step: int, barred: int, steps: int) -> int:
+    reached, frontier, taken = first_step, first_step & ~barred, 1
+    while (taken < steps or steps == FREE) and frontier:
+        arrived = _neighbours(kind, frontier)
+        reached, frontier, taken = reached | arrived, arrived & ~reached & ~barred, taken + 1
     return reached
 
 
 @rule
 def landings_within(game: Record, side: int, kind: int, origin: int, steps: int) -> int:
-    return reach(kind, 1 << origin, barriers(game, side, kind), steps) & ground_for(game, side, kind, origin)
+    return reach_from(kind, origin, barriers(game, side, kind), steps) & ground_for(game, side, kind, origin)
 
 
 @rule
@@ -129,6 +181,6 @@ def hands_that_reach(game: Record, side: int, kind: int, origin: int, targets: i
         return ALL_HANDS
     barred = barriers(game, side, kind)
     for steps in range(2, FREE + 1):
-        if reach(kind, 1 << origin, barred, steps) & targets:
+        if reach_from(kind, origin, barred, steps) & targets:
             return ALL_HANDS if kind == SPIRIT and game.spirits_ignore_cards else ALLOWING[kind, steps]
     return 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.bits import size
 from ...core.jit import Record, rule
+from ...core.vectors import summer
 from .board import AS_SEEN, STAR, TRIANGLES
 
 BRIGHT, DARK = 0, 1
@@ -78,6 +79,7 @@ RECORD = np.dtype(
     ],
     align=True,
 )
+_total = summer(TRIANGLES)
 
 
 @rule
@@ -104,11 +106,17 @@ def star_held(game: Record, side: int) -> int:
 @rule
 def on_board(game: Record, side: int) -> int:
     """The number of pieces that a side has on the board."""
-    total = 0
-    for kind in range(4):
-        for triangle in range(TRIANGLES):
-            total += game.count[side, kind, triangle]
-    return total
+    return (
+        of_kind(game, side, SPIRIT)
+        + of_kind(game, side, GENIUS)
+        + of_kind(game, side, FARMER)
+        + of_kind(game, side, SAILOR)
+    )
+
+
+@rule
+def of_kind(game: Record, side: int, kind: int) -> int:
+    return _total(game.count[side, kind])
 
 
 @rule

@@ -5,9 +5,10 @@ import numpy as np
 from ...core.bits import contains, lowest
 from ...core.jit import Array, Record, rule
 from ...core.rng import below, branch, uniform
-from .board import AS_SEEN, BOARD, HEPTAGON, TRIANGLES
+from .board import AS_SEEN, BOARD, HEPTAGON_SIZE, TRIANGLES
 from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HOLDING, SUIT_SIZE, WAYS_TO_DEAL, WAYS_TO_DEAL_FIRST
 from .movement import hands_that_reach, landings, movable
+from .orientation import flag_as_seen
 from .record import (
     ANSWER_NO,
     ANSWER_YES,
@@ -161,24 +162,18 @@ def is_legal(game: Record, action: int) -> bool:
 
 
 @rule
-def _offer(mask: Array, first_action: int, triangles: int, side: int) -> None:
-    while triangles:
-        mask[first_action + AS_SEEN[side, lowest(triangles)]] = 1
-        triangles &= triangles - 1
-
-
-@rule
 def write_mask(game: Record, mask: Array) -> None:
     side = game.player
     if game.phase == ANSWERING:
         mask[ANSWER_NO], mask[ANSWER_YES] = _may_answer(game, False), _may_answer(game, True)
     elif game.phase == LANDING:
-        _offer(mask, LAND, game.landings, side)
+        flag_as_seen(side, mask[LAND:], game.landings)
         if may_convert(game, side, game.picked_kind):
-            _offer(mask, CONVERT, game.landings & HEPTAGON, side)
+            for triangle in range(HEPTAGON_SIZE):
+                mask[CONVERT + triangle] = mask[LAND + triangle]
     else:
         for kind in range(4):
-            _offer(mask, PICK + kind * TRIANGLES, game.movable[kind], side)
+            flag_as_seen(side, mask[PICK + kind * TRIANGLES :], game.movable[kind])
         mask[PASS] = must_pass(game)
         if may_ask(game):
             for action in range(ASK, ANSWER_NO):

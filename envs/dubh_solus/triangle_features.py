@@ -6,11 +6,23 @@ Most of its columns are sets of triangles. They are found as such, and then spre
 import numpy as np
 
 from ...core.bits import contains, lowest
-from ...core.jit import Array, Record, clear, rule
+from ...core.jit import Array, Record, clear, inlined_rule, rule
+from ...core.prefetch import prefetch_part
+from ...core.vectors import add_to_members, finder
 from ..layout import Field, Layout
 from .board import AS_SEEN, HEPTAGON, STAR, STAR_SIZE, TRIANGLES
 from .cards import HAND_SIZE, NUM_HANDS
-from .movement import CAPTURES, barriers, moves_turned, open_ground, reach, steps_allowed, steps_for
+from .movement import (
+    CAPTURES,
+    FREE,
+    barriers,
+    moves_turned,
+    open_ground,
+    reach_by_steps,
+    reach_of_each,
+    steps_allowed,
+    steps_for,
+)
 from .record import FARMER, LANDING, NONE, SAILOR
 from .turn import next_to_return
 
@@ -42,13 +54,16 @@ TRIANGLE_FEATURES = Layout(
 )
 _T, _COLUMNS, _COUNTS = TRIANGLE_FEATURES.starts, TRIANGLE_FEATURES.size, HAND_SIZE + 1
 _SAFE_BELOW = 0.25
+_JUST_SAFE, _star_above = np.nextafter(np.float32(_SAFE_BELOW), np.float32(0)), finder(STAR_SIZE)
 _PADDED = 64  # Loops of this length are vectorised whole.
 SCRATCH = np.dtype(
     [
         ("sets", np.int64, _PADDED),  # By column.
         ("halves", np.uint32, (2, _PADDED)),  # The same, for triangles below 32 and for the rest.
         ("reach", np.float32, (4, _PADDED)),  # [opposing kind, triangle]: the probability that it can get there.
-        ("escape", np.float64, (4, _PADDED)),  # Likewise, that it cannot capture what stands there.
+        ("open", np.int64, 4),  # Each opposing kind's `open_ground`.
+        ("by_steps", np.int64, FREE + 1),
+        ("by_origin", np.int64, TRIANGLES),
         ("weights", np.float64, NUM_HANDS),
         ("belief", np.float32, 4 * _COUNTS),  # By suit and count.
     ],
@@ -63,9 +78,11 @@ def write_triangles(game: Record, seat: int, scratch: Record, out: Array) -> Non
     clear(sets)
     _find_position(game, seat, sets)
     for kind in range(4):
+        prefetch_part(out, kind, 8)
         _weigh_opposing_reach(game, seat, kind, scratch)
     returning = _returning_ground(game, seat)
     for kind in range(4):
+        prefetch_part(out, 4 + kind, 8)
         _find_prospects(game, seat, kind, returning, scratch)
     if is_landing:
         kind, origin = int(np.int64(game.picked_kind)), int(np.int64(game.picked_at))
@@ -102,27 +119,43 @@ def _find_position(game: Record, seat: int, sets: Array) -> None:
 
 @rule
 def _weigh_opposing_reach(game: Record, seat: int, kind: int, scratch: Record) -> None:
-    origins, barred = game.pieces[1 - seat, kind], barriers(game, 1 - seat, kind)
-    probs, escape = scratch.reach[kind], scratch.escape[kind]
+    belief, probs, most = scratch.belief[kind * _COUNTS :], scratch.reach[kind], 0
+    for cards in range(_COUNTS):
+        most = max(most, steps_for(game, kind, cards) * (belief[cards] != 0))
+    reach_by_steps(kind, game.pieces[1 - seat, kind], barriers(game, 1 - seat, kind), most, scratch.by_steps)
     clear(probs)
     for cards in range(_COUNTS):
-        prob = scratch.belief[kind * _COUNTS + cards]
-        if prob:
-            reached = reach(kind, origins, barred, steps_for(game, kind, cards))
-            for triangle in range(_PADDED):
-                probs[triangle] += prob if contains(reached, triangle) else np.float32(0)
-    ground = open_ground(game, 1 - seat, kind)
-    for triangle in range(_PADDED):
-        escape[triangle] = 1 - np.float64(probs[triangle]) * contains(ground, triangle)
+        if belief[cards]:
+            add_to_members(probs, scratch.by_steps[steps_for(game, kind, cards)], belief[cards])
+    scratch.open[kind] = open_ground(game, 1 - seat, kind)
 
 
-@rule
+@inlined_rule
 def _threat(scratch: Record, triangle: int, arriving: int) -> float:
     """The probability of a capture here, once a piece of kind `arriving` has come. Suits count as independent."""
     safe = 1.0
     for hunter in range(4):
-        safe *= scratch.escape[hunter, triangle] if arriving == NONE or CAPTURES[hunter, arriving] else 1.0
+        captures_all = contains(scratch.open[hunter], triangle) & (arriving == NONE or CAPTURES[hunter, arriving])
+        safe *= 1 - np.float64(scratch.reach[hunter, triangle]) * captures_all
     return max(0.0, min(1.0, 1 - safe))
+
+
+@rule
+def _safe_ground(game: Record, seat: int, kind: int, scratch: Record) -> int:
+    """The star triangles not yet held, where a piece of this kind is unlikely to be captured."""
+    threatened = threatened_twice = likely = 0
+    for hunter in range(4):
+        ground = scratch.open[hunter] * CAPTURES[hunter, kind]
+        possible = ground & _star_above(scratch.reach[hunter], 0)
+        threatened, threatened_twice = threatened | possible, threatened_twice | threatened & possible
+        likely |= ground & _star_above(scratch.reach[hunter], _JUST_SAFE)
+    # Only where several kinds are each unlikely need their probabilities be combined.
+    unlikely = STAR & ~game.held[seat] & ~likely
+    safe, unchecked = unlikely & ~threatened_twice, unlikely & threatened_twice
+    while unchecked:
+        safe |= (_threat(scratch, lowest(unchecked), kind) < _SAFE_BELOW) << lowest(unchecked)
+        unchecked &= unchecked - 1
+    return safe
 
 
 @rule
@@ -140,15 +173,13 @@ def _can_bring_back(game: Record, seat: int, kind: int, origin: int) -> bool:
 @rule
 def _find_prospects(game: Record, seat: int, kind: int, returning: int, scratch: Record) -> None:
     sets, prey, new_ground = scratch.sets, game.held[1 - seat], STAR & ~game.held[seat]
-    lone, safe_ground = STAR & game.pieces[seat, kind] & ~game.blocked[seat], 0
-    for triangle in range(STAR_SIZE):
-        safe_ground |= (_threat(scratch, triangle, kind) < _SAFE_BELOW) << triangle
-    unchecked, ground = game.pieces[seat, kind], open_ground(game, seat, kind)
-    barred, steps = barriers(game, seat, kind), steps_allowed(game, seat, kind)
+    lone, unchecked = STAR & game.pieces[seat, kind] & ~game.blocked[seat], game.pieces[seat, kind]
+    safe_ground, ground = _safe_ground(game, seat, kind, scratch), open_ground(game, seat, kind)
+    reach_of_each(kind, unchecked, barriers(game, seat, kind), steps_allowed(game, seat, kind), scratch.by_origin)
     while unchecked:
         origin = lowest(unchecked)
         unchecked &= unchecked - 1
-        targets = kept = reach(kind, 1 << origin, barred, steps) & ground & ~(1 << origin)
+        targets = kept = scratch.by_origin[origin] & ground
         if moves_turned(game, seat, kind, origin):
             # It may land on the heptagon only where that is empty, and is then Bright's again.
             targets, kept = targets & ~(HEPTAGON & (prey | game.held[seat])), targets & ~HEPTAGON
@@ -158,7 +189,7 @@ def _find_prospects(game: Record, seat: int, kind: int, returning: int, scratch:
         sets[_T.can_capture_on_star + kind] |= (targets & prey & STAR != 0) << origin
         sets[_T.can_block + kind] |= (targets & lone != 0) << origin
         sets[_T.can_gain + kind] |= (kept & new_ground != 0) << origin
-        sets[_T.can_gain_safely + kind] |= (kept & new_ground & safe_ground != 0) << origin
+        sets[_T.can_gain_safely + kind] |= (kept & safe_ground != 0) << origin
         sets[_T.can_enter + kind] |= (from_outside & (targets & HEPTAGON != 0)) << origin
         sets[_T.can_return + kind] |= (from_outside & (kept & returning != 0)) << origin
 

@@ -3,11 +3,13 @@
 In every pair the player's own entry comes first, and Dark sees each triangle by its mirror image.
 """
 
-from ...core.bits import lowest, nonzero
+from ...core.bits import lowest
 from ...core.jit import Array, Record, rule
+from ...core.vectors import finder, flagger
 from ..layout import Field, Layout
 from .board import AS_SEEN, TRIANGLES
 from .cards import HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS
+from .orientation import copy_as_seen, triangles_above
 from .record import (
     ANSWERING,
     DARK,
@@ -23,7 +25,6 @@ from .record import (
     PIECES_PER_SIDE,
     TURNS_TO_RETURN,
     join_line,
-    mark_turned,
     mover,
     set_pieces,
 )
@@ -72,6 +73,7 @@ OBSERVATION = Layout(
 )
 HIDDEN = Layout(opposing_hand=Field((4,), HAND_SIZE, "fire, water, earth, air"))
 AT = OBSERVATION.starts
+_flag_hands, _hands_above, _places_above = flagger(range(NUM_HANDS)), finder(NUM_HANDS), finder(PIECES_PER_SIDE)
 
 
 @rule
@@ -85,12 +87,8 @@ def write_observation(game: Record, seat: int, out: Array) -> None:
     for place in range(2):
         _write_side(game, seat, place, out)
     for kind in range(FARMER, 4):
-        unwritten = game.turned_at[kind]
-        while unwritten:
-            triangle = lowest(unwritten)
-            unwritten &= unwritten - 1
-            row = kind - FARMER
-            out[AT.turned + row * TRIANGLES + AS_SEEN[seat, triangle]] = game.turned[row, triangle]
+        if game.turned_at[kind]:
+            copy_as_seen(seat, out[AT.turned + (kind - FARMER) * TRIANGLES :], game.turned[kind - FARMER])
     for suit in range(4):
         out[AT.hand + suit] = HANDS[game.hand[seat], suit]
     out[AT.seat], out[AT.to_act] = seat, seat == game.player and not game.over
@@ -114,15 +112,9 @@ def write_observation(game: Record, seat: int, out: Array) -> None:
 def _write_side(game: Record, seat: int, place: int, out: Array) -> None:
     side = seat ^ place
     for kind in range(4):
-        start, unwritten = AT.pieces + (place * 4 + kind) * TRIANGLES, game.pieces[side, kind]
-        while unwritten:
-            triangle = lowest(unwritten)
-            unwritten &= unwritten - 1
-            out[start + AS_SEEN[seat, triangle]] = game.count[side, kind, triangle]
+        copy_as_seen(seat, out[AT.pieces + (place * 4 + kind) * TRIANGLES :], game.count[side, kind])
         out[AT.lost + place * 4 + kind] = game.lost[side, kind]
-    possible, hands = game.possible[side], out[AT.possible_hands + place * NUM_HANDS :]
-    for hand in range(NUM_HANDS):
-        hands[hand] = possible >> hand & 1
+    _flag_hands(out[AT.possible_hands + place * NUM_HANDS :], game.possible[side])
     for position in range(game.waiting[side]):
         out[AT.waiting + place * PIECES_PER_SIDE + position] = game.line[side, position] + 1
         out[AT.clocks + place * PIECES_PER_SIDE + position] = game.clock[side, position]
@@ -147,11 +139,8 @@ def restore(game: Record, seen: Array, hidden: Array) -> None:
     for place in range(2):
         _restore_side(game, seat, place, seen)
     for kind in range(FARMER, 4):
-        start = AT.turned + (kind - FARMER) * TRIANGLES
-        unread = nonzero(seen, start, TRIANGLES)
-        while unread:
-            mark_turned(game, kind, AS_SEEN[seat, lowest(unread)], seen[start + lowest(unread)])
-            unread &= unread - 1
+        copy_as_seen(seat, game.turned[kind - FARMER], seen[AT.turned + (kind - FARMER) * TRIANGLES :])
+        game.turned_at[kind] = triangles_above(game.turned[kind - FARMER], 0)
     game.turn, game.question, game.asked = seen[AT.turn], seen[AT.question] - 1, seen[AT.asked]
     game.picked_kind, game.last_kind = seen[AT.picked_kind] - 1, seen[AT.last_kind] - 1
     game.picked_at = _seen_or_none(seat, seen[AT.picked_triangle] - 1)
@@ -179,16 +168,11 @@ def _restore_side(game: Record, seat: int, place: int, seen: Array) -> None:
     side = seat ^ place
     for kind in range(4):
         game.lost[side, kind] = seen[AT.lost + place * 4 + kind]
-        start = AT.pieces + (place * 4 + kind) * TRIANGLES
-        unread, pieces, blocks = nonzero(seen, start, TRIANGLES), 0, 0
-        while unread:
-            triangle, count = AS_SEEN[seat, lowest(unread)], seen[start + lowest(unread)]
-            unread &= unread - 1
-            game.count[side, kind, triangle] = count
-            pieces, blocks = pieces | 1 << triangle, blocks | (count >= 2) << triangle
-        set_pieces(game, side, kind, pieces, blocks)
-    game.possible[side] = nonzero(seen, AT.possible_hands + place * NUM_HANDS, NUM_HANDS)
-    unread = nonzero(seen, AT.waiting + place * PIECES_PER_SIDE, PIECES_PER_SIDE)
+        counts = game.count[side, kind]
+        copy_as_seen(seat, counts, seen[AT.pieces + (place * 4 + kind) * TRIANGLES :])
+        set_pieces(game, side, kind, triangles_above(counts, 0), triangles_above(counts, 1))
+    game.possible[side] = _hands_above(seen[AT.possible_hands + place * NUM_HANDS :], 0)
+    unread = _places_above(seen[AT.waiting + place * PIECES_PER_SIDE :], 0)
     while unread:
         entry = place * PIECES_PER_SIDE + lowest(unread)
         unread &= unread - 1

@@ -46,6 +46,7 @@ class SB3Learner(Learner):
             seat="random" if config.seat == "both" else config.seat,
             illegal="raise",
             game_options=config.game_options,
+            feature_set=config.network.feature_set,
         )
         self.model = require("sb3_contrib", "sb3").MaskablePPO(
             NetworkPolicy,

@@ -10,7 +10,7 @@ from ....core.jit import Record, rule
 from ....envs.dubh_solus.board import AS_SEEN, HEPTAGON, STAR, TRIANGLES
 from ....envs.dubh_solus.movement import FREE, open_ground, steps_allowed
 from ....envs.dubh_solus.prospects import hunted, reach_of, reach_of_kinds, singles, spare
-from ....envs.dubh_solus.record import FARMER, PIECES_PER_SIDE, SAILOR, TURNS_TO_RETURN, mover, plays_as_bright
+from ....envs.dubh_solus.record import FARMER, PIECES_PER_SIDE, SAILOR, TURNS_TO_RETURN, mover, of_kind, plays_as_bright
 from ....envs.layout import Field, Layout
 
 _BY_KIND = Layout(
@@ -95,9 +95,7 @@ def _write_side(
         at, origins, danger = start + kind * _KIND_SIZE, spare(game, side, kind), hunted(opposing, kind)
         targets = reach_of(game, side, kind, origins) & open_ground(game, side, kind)
         lone, empty = singles(game, side, kind), STAR & ~held & ~prey
-        count = 0
-        for triangle in range(TRIANGLES):
-            count += game.count[side, kind, triangle]
+        count = of_kind(game, side, kind)
         blocks = size(game.blocks[side, kind] & STAR)
         out[at + _K.singles], out[at + _K.blocks] = size(lone & STAR) / 2, blocks / 2
         out[at + _K.spare] = (count - 2 * blocks - size(lone & STAR)) / 4

@@ -1,0 +1,118 @@
+"""Short loops over contiguous arrays as single vector instructions, for use inside kernels.
+
+Written out, these loops branch on their data, and the processor's wrong guesses cost more than their work.
+Their lengths are fixed when they are made, and no bounds are checked.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_BIT, _INDEX, _SET = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+
+
+def copier(order: Sequence[int]) -> Any:
+    """Makes `copy(target, source)`, which sets `target[i] = source[order[i]]` for arrays of signed integers."""
+
+    @intrinsic
+    def copy(_: Any, target: Any, source: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values = builder.load(_address(context, builder, source, args[1], len(order)), align=1)
+            address = _address(context, builder, target, args[0], len(order))
+            resize = builder.sext if target.dtype.bitwidth > source.dtype.bitwidth else builder.trunc
+            builder.store(
+                resize(_reordered(builder, values, order), _vector(context, target, len(order))), address, align=1
+            )
+            return context.get_dummy_value()
+
+        return types.none(target, source), generate
+
+    return copy
+
+
+def flagger(order: Sequence[int]) -> Any:
+    """Makes `flag(target, members)`, which sets `target[i]` to 1 if the set has `order[i]`, and to 0 if not."""
+
+    @intrinsic
+    def flag(_: Any, target: Any, members: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            flags = builder.zext(_as_flags(builder, args[1]), _vector(context, target, _SET.width))
+            address = _address(context, builder, target, args[0], len(order))
+            builder.store(_reordered(builder, flags, order), address, align=1)
+            return context.get_dummy_value()
+
+        return types.none(target, types.int64), generate
+
+    return flag
+
+
+def finder(length: int) -> Any:
+    """Makes `above(values, bound)`: the set of places where the first `length` signed numbers exceed `bound`."""
+
+    @intrinsic
+    def above(_: Any, values: Any, bound: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            given = builder.load(_address(context, builder, values, args[0], length), align=1)
+            compare = builder.fcmp_ordered if isinstance(values.dtype, types.Float) else builder.icmp_signed
+            flags = compare(">", given, _repeated(builder, args[1], given))
+            return builder.zext(builder.bitcast(flags, ir.IntType(length)), _SET)
+
+        return types.int64(values, values.dtype), generate
+
+    return above
+
+
+def summer(length: int) -> Any:
+    """Makes `total(values)`: the sum of the first `length` bytes, modulo 256."""
+
+    @intrinsic
+    def total(_: Any, values: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            given = builder.load(_address(context, builder, values, args[0], length), align=1)
+            shape = ir.FunctionType(given.type.element, [given.type])
+            add_up = cgutils.get_or_insert_function(builder.module, shape, f"llvm.vector.reduce.add.v{length}i8")
+            return builder.zext(builder.call(add_up, [given]), _SET)
+
+        return types.int64(values), generate
+
+    return total
+
+
+@intrinsic
+def add_to_members(_: Any, values: Any, members: Any, amount: Any) -> Any:
+    """Add `amount` to those of 64 floats whose places are in the set."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        given = builder.load(address := _address(context, builder, values, args[0], _SET.width), align=1)
+        raised = builder.fadd(given, _repeated(builder, args[2], given))
+        builder.store(builder.select(_as_flags(builder, args[1]), raised, given), address, align=1)
+        return context.get_dummy_value()
+
+    return types.none(values, types.int64, values.dtype), generate
+
+
+def _vector(context: Any, array: Any, length: int) -> Any:
+    return ir.VectorType(context.get_data_type(array.dtype), length)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, length: int) -> Any:
+    if kind.ndim != 1 or not kind.is_contig:
+        raise TypeError(f"a vector needs a contiguous row, not {kind}")
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(data, _vector(context, kind, length).as_pointer())
+
+
+def _as_flags(builder: Any, members: Any) -> Any:
+    return builder.bitcast(members, ir.VectorType(_BIT, _SET.width))
+
+
+def _reordered(builder: Any, values: Any, order: Sequence[int]) -> Any:
+    return builder.shuffle_vector(values, values, ir.Constant(ir.VectorType(_INDEX, len(order)), [*map(int, order)]))
+
+
+def _repeated(builder: Any, value: Any, like: Any) -> Any:
+    return _reordered(builder, builder.insert_element(like, value, _INDEX(0)), [0] * like.type.count)
