@@ -74,7 +74,7 @@ class BatchedGames(ABC):
     def masks(self) -> Array:
         """A row with no decision ignores its action. It offers the idle one, so that a masked policy can choose."""
         masks = self._step.action_mask != 0
-        masks[self._step.done, self.game.idle_action] = True
+        masks[:, self.game.idle_action] |= self._step.done
         return masks
 
     def observe(self, rows: Array | slice = slice(None)) -> Array:
@@ -114,7 +114,8 @@ class BatchedGames(ABC):
         step = self._step
         running, offered = np.flatnonzero(~step.done), step.action_mask.copy()
         self._batch.step(actions, out=step)
-        forfeits = running[offered[running, np.asarray(actions)[running]] == 0]
+        ended = running[step.done[running]]
+        forfeits = ended[offered[ended, np.asarray(actions)[ended]] == 0]
         if len(forfeits):
             self._forfeit_warner.warn()
         return forfeits

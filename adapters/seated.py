@@ -62,7 +62,7 @@ class SeatedGames(BatchedGames):
         self.forfeited[games] = False
         self._seed_opponents(seeds, games)
         self._seat(games, has_state)
-        self._let_opponents_play()
+        self._let_opponents_play(np.zeros((self.size, 2), np.float32))
         if (self._step.done & has_state)[games].any():
             raise InputError("the opponent ended a given state before the learner could act: give the learner its turn")
         if active is None or active[0]:
@@ -72,10 +72,12 @@ class SeatedGames(BatchedGames):
         """Play on to the learner's next decision."""
         running = ~self.done
         self.forfeited[self._play_and_find_forfeits(actions)] = True
-        rewards = self._note_played(actions, running) + self._let_opponents_play()
+        self._note_played(actions, running)
+        rewards = self._step.rewards.copy()
+        self._let_opponents_play(rewards)
         if running[0]:
             self._show()
-        return rewards
+        return np.where(self.seats, rewards[:, 1], rewards[:, 0])
 
     @property
     def seats(self) -> Array:
@@ -136,19 +138,18 @@ class SeatedGames(BatchedGames):
                 to_act = self._step.player[group] if has_state[group[0]] else None
                 self._seating.draw(self._agents, [0, *self._weights], group, random, to_act)
 
-    def _note_played(self, actions: Any, active: Array) -> Array:
-        """Returns the learner's rewards for the actions just played."""
-        self.actions_played += int(active.sum())
+    def _note_played(self, actions: Any, active: Array) -> None:
+        self.actions_played += int(np.count_nonzero(active))
         if self._record is not None and active[0]:
             self._record[1].append(int(actions[0]))
-        return self._step.rewards[np.arange(self.size), self.seats]
 
-    def _let_opponents_play(self) -> Array:
-        rewards, step, seats, own = np.zeros(self.size, np.float32), self._step, self.seats, self._own
-        while (waiting := (step.player != seats) & ~step.done).any():
+    def _let_opponents_play(self, rewards: Array) -> None:
+        """Adds what each seat is paid meanwhile to `rewards`."""
+        step, seats, own = self._step, self.seats, self._own
+        while np.count_nonzero(waiting := (step.player != seats) & ~step.done):
             actions = self._seating.act(self._agents, step, self._seed, waiting & ~own.has_seed)
             if own.generators:
                 actions += self._seating.act(self._agents, step, own, waiting & own.has_seed)
             self._batch.step_in_place(step, actions, waiting)
-            rewards += self._note_played(actions, waiting)
-        return rewards
+            self._note_played(actions, waiting)
+            rewards += step.rewards

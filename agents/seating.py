@@ -68,7 +68,7 @@ class Seating:
         return self.players.max(axis=1)
 
     def actors(self, step: Step) -> Array:
-        return self.players[np.arange(len(self.players)), step.player]
+        return np.where(step.player, self.players[:, 1], self.players[:, 0])
 
     def draw(
         self,

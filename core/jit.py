@@ -39,6 +39,15 @@ def clear(row: Array) -> None:
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call from Python, and keep the result on disk."""
+    return _compiled(function, True)
+
+
+def kernel_without_allocation(function: Function) -> Function:
+    """A `kernel` that, like a rule, counts no references: for loops that take many rows of their arrays."""
+    return _compiled(function, False)
+
+
+def _compiled(function: Function, allocates: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse_to_interpret)
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
@@ -46,7 +55,7 @@ def kernel(function: Function) -> Function:
     # Numba reads this setting once, as it wraps the function, so other libraries never see ours.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
     try:
-        compiled = numba.njit(cache=folder is not None, nogil=True, error_model="numpy")(function)
+        compiled = numba.njit(cache=folder is not None, nogil=True, error_model="numpy", _nrt=allocates)(function)
     finally:
         numba.config.CACHE_DIR = previous
     if folder is not None:

@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _BIT, _INDEX, _SET = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+_CHUNK = 16
 
 
 def copier(order: Sequence[int]) -> Any:
@@ -21,12 +22,13 @@ def copier(order: Sequence[int]) -> Any:
     @intrinsic
     def copy(_: Any, target: Any, source: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            values = builder.load(_address(context, builder, source, args[1], len(order)), align=1)
-            address = _address(context, builder, target, args[0], len(order))
-            resize = builder.sext if target.dtype.bitwidth > source.dtype.bitwidth else builder.trunc
-            builder.store(
-                resize(_reordered(builder, values, order), _vector(context, target, len(order))), address, align=1
-            )
+            chunks = [_load(context, builder, source, args[1], start) for start in _starts(len(order))]
+            lanes = [start + lane for start in _starts(len(order)) for lane in range(_CHUNK)]
+            values, resize = _joined(builder, chunks), builder.sext if target.dtype > source.dtype else builder.trunc
+            for start in _starts(len(order)):
+                chunk = _reordered(builder, values, [lanes.index(place) for place in order[start : start + _CHUNK]])
+                address = _address(context, builder, target, args[0], start)
+                builder.store(resize(chunk, _vector(context, target, _CHUNK)), address, align=1)
             return context.get_dummy_value()
 
         return types.none(target, source), generate
@@ -41,8 +43,9 @@ def flagger(order: Sequence[int]) -> Any:
     def flag(_: Any, target: Any, members: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             flags = builder.zext(_as_flags(builder, args[1]), _vector(context, target, _SET.width))
-            address = _address(context, builder, target, args[0], len(order))
-            builder.store(_reordered(builder, flags, order), address, align=1)
+            for start in _starts(len(order)):
+                chunk = _reordered(builder, flags, order[start : start + _CHUNK])
+                builder.store(chunk, _address(context, builder, target, args[0], start), align=1)
             return context.get_dummy_value()
 
         return types.none(target, types.int64), generate
@@ -56,10 +59,13 @@ def finder(length: int) -> Any:
     @intrinsic
     def above(_: Any, values: Any, bound: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            given = builder.load(_address(context, builder, values, args[0], length), align=1)
             compare = builder.fcmp_ordered if isinstance(values.dtype, types.Float) else builder.icmp_signed
-            flags = compare(">", given, _repeated(builder, args[1], given))
-            return builder.zext(builder.bitcast(flags, ir.IntType(length)), _SET)
+            members = _SET(0)
+            for start in _starts(length):
+                chunk = _load(context, builder, values, args[0], start)
+                flags = builder.bitcast(compare(">", chunk, _repeated(builder, args[1], chunk)), ir.IntType(_CHUNK))
+                members = builder.or_(members, builder.shl(builder.zext(flags, _SET), _SET(start)))
+            return members
 
         return types.int64(values, values.dtype), generate
 
@@ -72,7 +78,7 @@ def summer(length: int) -> Any:
     @intrinsic
     def total(_: Any, values: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            given = builder.load(_address(context, builder, values, args[0], length), align=1)
+            given = builder.load(_address(context, builder, values, args[0], 0, length), align=1)
             shape = ir.FunctionType(given.type.element, [given.type])
             add_up = cgutils.get_or_insert_function(builder.module, shape, f"llvm.vector.reduce.add.v{length}i8")
             return builder.zext(builder.call(add_up, [given]), _SET)
@@ -87,7 +93,7 @@ def add_to_members(_: Any, values: Any, members: Any, amount: Any) -> Any:
     """Add `amount` to those of 64 floats whose places are in the set."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        given = builder.load(address := _address(context, builder, values, args[0], _SET.width), align=1)
+        given = builder.load(address := _address(context, builder, values, args[0], 0, _SET.width), align=1)
         raised = builder.fadd(given, _repeated(builder, args[2], given))
         builder.store(builder.select(_as_flags(builder, args[1]), raised, given), address, align=1)
         return context.get_dummy_value()
@@ -99,11 +105,33 @@ def _vector(context: Any, array: Any, length: int) -> Any:
     return ir.VectorType(context.get_data_type(array.dtype), length)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, length: int) -> Any:
+def _starts(length: int) -> list[int]:
+    """Chunks that cover `length` entries. The last overlaps, since LLVM takes vectors of odd lengths apart."""
+    if not _CHUNK <= length <= _SET.width:
+        raise ValueError(f"a length must be from {_CHUNK} to {_SET.width}, not {length}")
+    return [*range(0, length - _CHUNK, _CHUNK), length - _CHUNK]
+
+
+def _load(context: Any, builder: Any, kind: Any, array: Any, start: int) -> Any:
+    return builder.load(_address(context, builder, kind, array, start), align=1)
+
+
+def _joined(builder: Any, chunks: list[Any]) -> Any:
+    if len(chunks) == 1:
+        return chunks[0]
+    pairs = zip(chunks[::2], [*chunks[1::2], chunks[0]], strict=False)  # An odd one out gets any partner.
+    return _joined(builder, [builder.shuffle_vector(*pair, _indices(range(2 * pair[0].type.count))) for pair in pairs])
+
+
+def _indices(order: Sequence[int]) -> Any:
+    return ir.Constant(ir.VectorType(_INDEX, len(order)), list(order))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, start: int, length: int = _CHUNK) -> Any:
     if kind.ndim != 1 or not kind.is_contig:
         raise TypeError(f"a vector needs a contiguous row, not {kind}")
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(data, _vector(context, kind, length).as_pointer())
+    return builder.bitcast(builder.gep(data, [_INDEX(start)]), _vector(context, kind, length).as_pointer())
 
 
 def _as_flags(builder: Any, members: Any) -> Any:
@@ -111,7 +139,7 @@ def _as_flags(builder: Any, members: Any) -> Any:
 
 
 def _reordered(builder: Any, values: Any, order: Sequence[int]) -> Any:
-    return builder.shuffle_vector(values, values, ir.Constant(ir.VectorType(_INDEX, len(order)), [*map(int, order)]))
+    return builder.shuffle_vector(values, values, _indices(order))
 
 
 def _repeated(builder: Any, value: Any, like: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.jit import Array, Record, clear, kernel
+from ..core.jit import Array, Record, clear, kernel, kernel_without_allocation
 from ..core.prefetch import prefetch
 from ..core.rng import branch
 
@@ -70,7 +70,7 @@ def build_kernels(
     def forfeit_both(games: Array) -> None:
         forfeit(games[0], True, True)
 
-    @kernel
+    @kernel_without_allocation
     def step(
         first: int,
         last: int,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.checks import as_array, unknown
 from ..core.errors import InputError
-from ..core.jit import Array, kernel
+from ..core.jit import Array, kernel_without_allocation
 
 
 def bare(given: Any) -> Array:
@@ -22,7 +22,7 @@ def bare(given: Any) -> Array:
     return as_array(given["observation"])
 
 
-@kernel
+@kernel_without_allocation
 def _within(rows: Array, low: Array, high: Array) -> bool:
     outside = np.int16(0)
     for index in range(len(rows)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.bits import contains, lowest, size
-from ...core.jit import Array, Record, inlined_rule, kernel, rule
+from ...core.jit import Array, Record, inlined_rule, kernel_without_allocation, rule
 from ...envs.dubh_solus.beliefs import likeliest_hand
 from ...envs.dubh_solus.board import BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, STAR_SIZE
 from ...envs.dubh_solus.cards import HANDS
@@ -33,18 +33,19 @@ _WIN = 1_000_000
 class Greedy(ExactAgent):
     def weigh(self, observations: Array, masks: Array) -> Array:
         weights = np.zeros(masks.shape)
-        games, trial = np.zeros(len(masks), RECORD), np.zeros(1, RECORD)
+        games, trial = np.zeros(2, RECORD), np.zeros(1, RECORD)
         _count_best_moves(observations, masks, games, trial, np.empty(MAX_MOVES, MOVE), HANDS.astype(np.int16), weights)
         return weights
 
 
-@kernel
+@kernel_without_allocation
 def _count_best_moves(
     observations: Array, masks: Array, games: Array, trial: Array, moves: Array, hands: Array, weights: Array
 ) -> None:
     """Weigh each action by the number of best moves that start with it, so that all of those are equally likely."""
     for row in range(len(observations)):
-        game, mask, counts = games[row], masks[row], weights[row]
+        games[0] = games[1]  # A blank record.
+        game, mask, counts = games[0], masks[row], weights[row]
         restore(game, observations[row], hands[likeliest_hand(observations[row])])
         counts[PASS] = counts[ANSWER_NO] = counts[ANSWER_YES] = 1
         if game.phase == ANSWERING:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.bits import contains, lowest
-from ...core.jit import Array, Record, rule
+from ...core.jit import Array, Record, inlined_rule, rule
 from ...envs.dubh_solus.board import AS_SEEN, HEPTAGON, HEPTAGON_SIZE, TRIANGLES
 from ...envs.dubh_solus.movement import landings
 from ...envs.dubh_solus.record import CONVERT, LAND, LANDING, PICK
@@ -55,12 +55,12 @@ def _movers(game: Record, kind: int) -> int:
     return game.movable[kind]
 
 
-@rule
+@inlined_rule
 def _ways_to_land(game: Record, side: int, kind: int, target: int) -> int:
     return 2 if may_convert(game, side, kind) and contains(HEPTAGON, target) else 1
 
 
-@rule
+@inlined_rule
 def _next_action(game: Record, kind: int, origin: int, target: int, convert: bool) -> int:
     """The action that is now due for making this move: its pick, or its landing."""
     if game.phase == LANDING:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...core.bits import contains, size
-from ...core.jit import Array, Record, clear, kernel, rule
+from ...core.jit import Array, Record, clear, kernel_without_allocation, rule
 from ...core.prefetch import prefetch_part
 from ..layout import Field, Layout
 from .beliefs import count_proven_lies, does_trust_matter, write_suit_belief
@@ -77,7 +77,7 @@ def features(observation: Any) -> Array:
     return OBSERVATION.shaped_like(observation, out)
 
 
-@kernel
+@kernel_without_allocation
 def _write_features(observations: Array, games: Array, any_hand: Array, scratch: Array, out: Array) -> None:
     for index in range(len(observations)):
         prefetch_part(observations[min(index + 1, len(observations) - 1)], 0, 1)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...core.bits import contains, size
-from ...core.jit import Array, Record, clear, kernel, rule
+from ...core.jit import Array, Record, clear, kernel_without_allocation, rule
+from ...core.prefetch import prefetch_part
 from ..layout import Field, Layout
 from .action_features import ACTION_FEATURES, MAX_ACTIONS, write_landings, write_picks
 from .beliefs import likeliest_hand, write_suit_belief
@@ -81,11 +82,12 @@ def features(observation: Any) -> Array:
     return OBSERVATION.shaped_like(observation, out)
 
 
-@kernel
+@kernel_without_allocation
 def _write_features(
     observations: Array, games: Array, found: Array, goals: Array, probs: Array, hands: Array, out: Array
 ) -> None:
     for index in range(len(observations)):
+        prefetch_part(observations[min(index + 1, len(observations) - 1)], 0, 1)
         games[0] = games[1]  # A blank record.
         _write_row(observations[index], games[0], found[0], goals, probs, hands, out[index])
 
@@ -95,9 +97,11 @@ def _write_row(
     seen: Array, game: Record, threats: Record, goals: Array, probs: Array, hands: Array, out: Array
 ) -> None:
     seat, overall = int(np.int64(seen[AT.seat])), out[_GLOBALS_START:]
-    clear(out)
+    prefetch_part(out, 0, 2)
     restore(game, seen, hands[likeliest_hand(seen)])
+    prefetch_part(out, 1, 2)
     find_threats(game, threats)
+    clear(out)
     write_suit_belief(seen, 0.0, probs, overall[_G.belief :])
     _write_globals(game, seat, overall)
     _write_talk(game, seat, overall)

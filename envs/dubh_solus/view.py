@@ -24,7 +24,6 @@ from .record import (
     PIECES_PER_KIND,
     PIECES_PER_SIDE,
     TURNS_TO_RETURN,
-    join_line,
     mover,
     set_pieces,
 )
@@ -172,11 +171,13 @@ def _restore_side(game: Record, seat: int, place: int, seen: Array) -> None:
         copy_as_seen(seat, counts, seen[AT.pieces + (place * 4 + kind) * TRIANGLES :])
         set_pieces(game, side, kind, triangles_above(counts, 0), triangles_above(counts, 1))
     game.possible[side] = _hands_above(seen[AT.possible_hands + place * NUM_HANDS :], 0)
-    unread = _places_above(seen[AT.waiting + place * PIECES_PER_SIDE :], 0)
+    unread, length = _places_above(seen[AT.waiting + place * PIECES_PER_SIDE :], 0), 0
     while unread:
         entry = place * PIECES_PER_SIDE + lowest(unread)
         unread &= unread - 1
-        join_line(game, side, seen[AT.waiting + entry] - 1, seen[AT.clocks + entry])
+        game.line[side, length], game.clock[side, length] = seen[AT.waiting + entry] - 1, seen[AT.clocks + entry]
+        length += 1
+    game.waiting[side] = length
     given, answers = game.answers[side], seen[AT.answers + place * 2 * NUM_QUESTIONS :]
     for question in range(NUM_QUESTIONS):
         given[question, 0], given[question, 1] = answers[2 * question], answers[2 * question + 1]
