@@ -1,22 +1,24 @@
-# Dubh Solus by self-play from nothing, on the small feature set.
+# Dubh Solus by self-play from nothing, on the small feature set and two cores.
 format_version: 2
 game: dubh_solus
 game_options: {deal: even}
-total_steps: 3_000_000
+total_steps: 6_000_000
+workers: 2
 opponents: {self: 1}
 network: {feature_set: 2, width: 32, depth: 1, material_prior: 2.0}
 learner:
-  num_envs: 256
+  num_envs: 512
   stagger_steps: 260
   rollout_steps: 32
   epochs: 1
-  minibatch_size: 512
-  learning_rate: {start: 5e-3, end: 3e-4}
+  minibatch_size: 1024
+  learning_rate: {start: 1e-2, end: 3e-4}
   discount_by: turn
-  gamma: 0.99
-  gae_lambda: 0.6
+  gamma: 0.98
+  gae_lambda: 0.5
+  value_weight: 2
   average_rate: 0.3
 ppo:
   entropy: {start: 0.05, end: 0.02}
-evaluation: {every_steps: 1_000_000, games: 200, against: [greedy]}
-checkpoints: {every_steps: 1_000_000}
+evaluation: {every_steps: 2_000_000, games: 200, against: [greedy]}
+checkpoints: {every_steps: 2_000_000}

@@ -10,30 +10,42 @@ from ...envs.game import Game
 from ..network_base import Network, NetworkSettings, Outputs, hidden_layer, output_layer
 
 
+class ScaledLinear(nn.Module):
+    """`layer`, with its learning rate under Adam multiplied by `scale`.
+
+    Adam moves every weight about as far, so a rate that suits a layer of 20 inputs kills the ReLUs of one of 300.
+    """
+
+    def __init__(self, layer: nn.Linear, scale: float) -> None:
+        super().__init__()
+        self.weight, self.bias = (nn.Parameter(each.detach() / scale) for each in (layer.weight, layer.bias))
+        self.scale = scale
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.addmm(self.bias, inputs, self.weight.T, beta=self.scale, alpha=self.scale)
+
+
 class ActionNetwork(Network):
     """One small MLP scores every legal pick or landing from its own row of features, and skips the empty rows."""
 
     def __init__(self, game: Game, settings: NetworkSettings) -> None:
         super().__init__()
         width, summary_width = settings.width, 4 * settings.width
-        self.summary = hidden_layer(GLOBAL_FEATURES.size, summary_width)
-        self.context = output_layer(nn.Linear(summary_width, width))
+        self.summary = ScaledLinear(hidden_layer(GLOBAL_FEATURES.size, summary_width), 0.2)
+        self.context = ScaledLinear(output_layer(nn.Linear(summary_width, width)), 0.1)
         self.embed = hidden_layer(ACTION_FEATURES.size, width)
         self.by_id = nn.Parameter(torch.zeros(ASK, width))
         self.layers = nn.ModuleList(hidden_layer(width, width) for _ in range(settings.depth - 1))
         self.score = output_layer(nn.Linear(width, 1))
-        self.other_actions = output_layer(nn.Linear(summary_width, NUM_ACTIONS - ASK))
-        self.critic = hidden_layer(summary_width, width)
-        self.value = output_layer(nn.Linear(width, 1))
+        self.other_actions = ScaledLinear(output_layer(nn.Linear(summary_width, NUM_ACTIONS - ASK)), 0.1)
+        self.critic = ScaledLinear(hidden_layer(summary_width, width), 0.3)
+        self.value = ScaledLinear(output_layer(nn.Linear(width, 1)), 0.3)
         self.hand = output_layer(nn.Linear(summary_width, NUM_HANDS)) if settings.belief_head else None
 
     def forward(self, features: Tensor) -> Outputs:
         summary = self.summary(features[:, FEATURES["globals"]]).relu_()
-        table = features[:, FEATURES["actions"]].unflatten(1, (MAX_ACTIONS, -1))
-        positions, places = table[:, :, ACTION_FEATURES.starts.action].nonzero(as_tuple=True)
-        rows = table[positions, places]
-        ids = (rows[:, ACTION_FEATURES.starts.action] * NUM_ACTIONS).round_().long() - 1
-        hidden = self.embed(rows).add_(self.by_id.index_select(0, ids))
+        positions, rows, ids = self.filled_rows(features)
+        hidden = self.embed(rows).add_(self.by_id.index_select(0, ids), alpha=0.3)
         hidden = hidden.add_(self.context(summary).index_select(0, positions)).relu_()
         for layer in self.layers:
             hidden = layer(hidden).relu_()
@@ -41,3 +53,10 @@ class ActionNetwork(Network):
         logits = logits.flatten().index_add(0, positions * NUM_ACTIONS + ids, self.score(hidden)[:, 0]).view_as(logits)
         value = self.value(self.critic(summary).relu_())[:, 0]
         return Outputs(logits, value, None if self.hand is None else self.hand(summary))
+
+    def filled_rows(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each legal pick or landing in the batch: the index of its position, its features and its action id."""
+        table = features[:, FEATURES["actions"]].unflatten(1, (MAX_ACTIONS, -1))
+        positions, places = table[:, :, ACTION_FEATURES.starts.action].nonzero(as_tuple=True)
+        rows = table[positions, places]
+        return positions, rows, (rows[:, ACTION_FEATURES.starts.action] * NUM_ACTIONS).round_().long() - 1
