@@ -150,6 +150,6 @@ class SeatedGames(BatchedGames):
             actions = self._seating.act(self._agents, step, self._seed, waiting & ~own.has_seed)
             if own.generators:
                 actions += self._seating.act(self._agents, step, own, waiting & own.has_seed)
-            self._batch.step_in_place(step, actions, waiting)
+            self._batch.step_unchecked(step, actions, waiting)
             self._note_played(actions, waiting)
             rewards += step.rewards

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import AgentError, InputError
-from ..core.jit import Array
+from ..core.jit import Array, kernel
 from ..envs.batch import Step
 from ..envs.game import Game
 from .base import Agent
@@ -112,9 +112,10 @@ class Seating:
 
         `seed` is the batch's, for messages, or the streams of games that each have a seed of their own.
         """
-        actors, actions = np.where(active, self.actors(step), LEARNER), np.zeros(len(self.players), np.int64)
+        actions = np.zeros(len(self.players), np.int64)
+        active = np.full(len(actions), active) if isinstance(active, bool) else active
         for index, agent in enumerate(agents):
-            rows = np.flatnonzero(actors == index)
+            rows = _games_awaiting(index, self.players, step.player, active)
             if agent.one_game_at_a_time:
                 for row in rows.tolist():
                     actions[row] = _act(self._own_copy(agent, row), np.array([row]), step, seed)[0]
@@ -137,6 +138,15 @@ class Seating:
         if (agent, game) not in self._copies:
             self._copies[agent, game] = agent if len(self.players) == 1 else _copy_of(agent)
         return self._copies[agent, game]
+
+
+@kernel
+def _games_awaiting(agent: int, players: Array, to_act: Array, active: Array) -> Array:
+    games, found = np.empty(len(players), np.int64), 0
+    for game in range(len(players)):
+        games[found] = game
+        found += active[game] & (players[game, to_act[game]] == agent)
+    return games[:found]
 
 
 def _copy_of(agent: Agent) -> Agent:

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import Array, rule
+from .jit import Array, inlined_rule
 
 _CACHE_LINE = 64
 
@@ -41,7 +41,7 @@ def _prefetch_entry(_: Any, row: Any, place: Any) -> Any:
     return types.none(row, types.int64), generate
 
 
-@rule
+@inlined_rule
 def prefetch_part(row: Array, part: int, parts: int) -> None:
     """A processor fetches only a few lines at once, so a long row is best asked for in parts, between other work."""
     for place in range(len(row) * part // parts, len(row) * (part + 1) // parts, _CACHE_LINE // row.itemsize):

@@ -101,6 +101,22 @@ def add_to_members(_: Any, values: Any, members: Any, amount: Any) -> Any:
     return types.none(values, types.int64, values.dtype), generate
 
 
+@intrinsic
+def flag_holders(_: Any, target: Any, sets: Any, member: Any) -> Any:
+    """Set each of 64 floats to 1 if the 32-bit set in the same place has `member`, and to 0 if not."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bit = builder.shl(_INDEX(1), builder.trunc(args[2], _INDEX))
+        for start in _starts(_SET.width):
+            chunk, floats = _load(context, builder, sets, args[1], start), _vector(context, target, _CHUNK)
+            holds = builder.icmp_unsigned("!=", builder.and_(chunk, _repeated(builder, bit, chunk)), chunk.type(None))
+            flags = builder.select(holds, floats([1.0] * _CHUNK), floats(None))
+            builder.store(flags, _address(context, builder, target, args[0], start), align=1)
+        return context.get_dummy_value()
+
+    return types.none(target, sets, types.int64), generate
+
+
 def _vector(context: Any, array: Any, length: int) -> Any:
     return ir.VectorType(context.get_data_type(array.dtype), length)
 

@@ -154,11 +154,18 @@ class Batch:
 
         The arrays returned are new, unless `out` gives an earlier Step to overwrite.
         """
-        return self._play(actions, active, out, False)
+        records, kernels = self._records, self.game.kernels
+        active = self._everyone if active is None else np.array(self._one_each("active", active, "b"))
+        actions = self._checked_actions(actions, active)
+        if self.illegal == "raise" and (index := kernels.first_illegal(records, actions, active)) >= 0:
+            reason = self.clone_state(index).explain_illegal(int(actions[index]))
+            raise IllegalActionError(f"in game {index}, {reason}")
+        self._draw_streams_if_copied()
+        return self._report(self._blank_step(out), actions, active)
 
-    def step_in_place(self, step: Step, actions: Any, active: Array) -> None:
-        """As `step` with `out`, but only the `active` rows are written. `step` must be the latest, and unchanged."""
-        self._play(actions, active, step, not self.autoreset)
+    def step_unchecked(self, step: Step, actions: Array, active: Array) -> None:
+        """Play legal actions into the latest Step, which must be unchanged, at the cost of the `active` games alone."""
+        self._report(self._blank_step(step), actions, active, not self.autoreset)
 
     def reset_in_place(self, step: Step, active: Array) -> None:
         """As `reset(active=...)`, into the latest Step, at the cost of those games alone."""
@@ -264,16 +271,6 @@ class Batch:
                 if state is not None:
                     _as_bytes(records)[index] = _as_bytes(starting_records(game, [state]))
         records["chance"] = own_chance
-
-    def _play(self, actions: Any, active: Any, out: Step | None, skip_inactive: bool) -> Step:
-        records, kernels = self._records, self.game.kernels
-        active = self._everyone if active is None else np.array(self._one_each("active", active, "b"))
-        actions = self._checked_actions(actions, active)
-        if self.illegal == "raise" and (index := kernels.first_illegal(records, actions, active)) >= 0:
-            reason = self.clone_state(index).explain_illegal(int(actions[index]))
-            raise IllegalActionError(f"in game {index}, {reason}")
-        self._draw_streams_if_copied()
-        return self._report(self._blank_step(out), actions, active, skip_inactive)
 
     def _blank_step(self, out: Step | None) -> Step:
         if out is None:

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.bits import contains, lowest, size
 from ...core.jit import Array, Record, inlined_rule, kernel_without_allocation, rule
 from ...envs.dubh_solus.beliefs import likeliest_hand
-from ...envs.dubh_solus.board import BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, STAR_SIZE
+from ...envs.dubh_solus.board import BOARD, HEPTAGON, STAR, TRIANGLES
 from ...envs.dubh_solus.cards import HANDS
 from ...envs.dubh_solus.features import BLOCK_WORTH, PIECE_WORTH, TRIANGLE_WORTH, material
 from ...envs.dubh_solus.movement import FIRST_STEP, FREE, ground_for, landings_within, moves_turned, steps_allowed
@@ -22,47 +22,65 @@ from ...envs.dubh_solus.record import (
     SAILOR,
     plays_as_bright,
 )
-from ...envs.dubh_solus.turn import isolated, move, next_to_return
+from ...envs.dubh_solus.turn import isolated, move, next_to_return, returning_ground
 from ...envs.dubh_solus.view import restore
 from ..base import ExactAgent
 from .moves import MAX_MOVES, MOVE, list_moves
 
-_WIN = 1_000_000
+_WIN, _HANDS = 1_000_000, HANDS.astype(np.int16)
 
 
 class Greedy(ExactAgent):
     def weigh(self, observations: Array, masks: Array) -> Array:
         weights = np.zeros(masks.shape)
-        games, trial = np.zeros(2, RECORD), np.zeros(1, RECORD)
-        _count_best_moves(observations, masks, games, trial, np.empty(MAX_MOVES, MOVE), HANDS.astype(np.int16), weights)
+        scratch = np.zeros(2, RECORD), np.zeros(1, RECORD), np.empty(MAX_MOVES, MOVE), np.empty((4, TRIANGLES), np.int16)
+        _count_best_moves(observations, masks, *scratch, _HANDS, weights)
         return weights
 
 
 @kernel_without_allocation
 def _count_best_moves(
-    observations: Array, masks: Array, games: Array, trial: Array, moves: Array, hands: Array, weights: Array
+    observations: Array, masks: Array, games: Array, trial: Array, moves: Array, gains: Array, hands: Array, out: Array
 ) -> None:
     """Weigh each action by the number of best moves that start with it, so that all of those are equally likely."""
     for row in range(len(observations)):
         games[0] = games[1]  # A blank record.
-        game, mask, counts = games[0], masks[row], weights[row]
+        game, counts = games[0], out[row]
         restore(game, observations[row], hands[likeliest_hand(observations[row])])
         counts[PASS] = counts[ANSWER_NO] = counts[ANSWER_YES] = 1
         if game.phase == ANSWERING:
             continue
-        count, top = list_moves(game, mask, moves), -np.inf
-        lead, eventful = _lead(game, game.player), _eventful_targets(game, game.player)
-        for index in range(count):
-            option = moves[index]
-            if contains(eventful, option.target) or moves_turned(game, game.player, option.kind, option.origin):
-                trial[0] = game
-                move(trial[0], option.kind, option.origin, option.target, option.convert)
-                option.value = _WIN if trial[0].outcome[game.player] == 1 else _lead(trial[0], game.player)
-            else:
-                option.value = lead + _plain_gain(game, game.player, option)
-            top = max(top, option.value)
-        for index in range(count):
-            counts[moves[index].action] += moves[index].value == top
+        listed = moves[: list_moves(game, masks[row], moves)]
+        top = _value_moves(game, listed, trial, gains)
+        for index in range(len(listed)):
+            if listed[index].value == top:
+                counts[listed[index].action] += 1
+
+
+@rule
+def _value_moves(game: Record, moves: Array, trial: Array, gains: Array) -> int:
+    """Give each the lead that it leaves, and return the best. Only those that may have further effects are played."""
+    side, top = game.player, -_WIN
+    lead, eventful, returning = _lead(game, side), _eventful_targets(game, side), returning_ground(game, side)
+    _write_landing_gains(game, side, gains)
+    kind = origin = NONE
+    after_leaving = to_play = bringing_back = 0
+    for index in range(len(moves)):
+        option = moves[index]
+        if option.origin != origin or option.kind != kind:
+            kind, origin = option.kind, option.origin
+            after_leaving = lead - _cost_of_leaving(game, side, kind, origin)
+            to_play = BOARD if moves_turned(game, side, kind, origin) else eventful
+            bringing_back = 0 if contains(HEPTAGON, origin) else returning
+        if contains(to_play, option.target):
+            trial[0] = game
+            move(trial[0], kind, origin, option.target, option.convert)
+            value = _WIN if trial[0].outcome[side] == 1 else _lead(trial[0], side)
+        else:
+            value = after_leaving + gains[kind - FARMER * option.convert, option.target]
+            value += PIECE_WORTH * contains(bringing_back, option.target)
+        option.value, top = value, max(top, value)
+    return top
 
 
 @rule
@@ -71,27 +89,27 @@ def _lead(game: Record, side: int) -> int:
 
 
 @inlined_rule
-def _plain_gain(game: Record, side: int, option: Record) -> int:
-    """How `move` would change the lead if no piece changes sides and the game goes on. Few moves then need playing."""
-    origin, target, gain = option.origin, option.target, 0
-    if origin < STAR_SIZE:
-        most_left = 0
-        for kind in range(4):
-            most_left = max(most_left, game.count[side, kind, origin] - (kind == option.kind))
-        gain -= TRIANGLE_WORTH * (most_left == 0) + BLOCK_WORTH * (
-            contains(game.blocked[side], origin) & (most_left < 2)
-        )
-    captures = contains(game.held[1 - side], target)
-    if target < STAR_SIZE:
-        lone = singles(game, side, option.kind - FARMER * option.convert)
-        gain += TRIANGLE_WORTH * (captures + (not contains(game.held[side], target))) + BLOCK_WORTH * contains(
-            lone, target
-        )
+def _cost_of_leaving(game: Record, side: int, kind: int, origin: int) -> int:
+    most_left = 0
+    for other in range(4):
+        most_left = max(most_left, game.count[side, other, origin] - (other == kind))
+    breaks_block = contains(game.blocked[side], origin) & (most_left < 2)
+    return contains(STAR, origin) * (TRIANGLE_WORTH * (most_left == 0) + BLOCK_WORTH * breaks_block)
+
+
+@rule
+def _write_landing_gains(game: Record, side: int, gains: Array) -> None:
+    """By kind and target, what a landing adds to the lead if no piece changes sides and the game goes on."""
+    new_ground, prey, theirs = STAR & ~game.held[side], STAR & game.held[1 - side], game.count[1 - side]
+    for target in range(TRIANGLES):
+        taken = theirs[0, target] + theirs[1, target] + theirs[2, target] + theirs[3, target]
+        gain = PIECE_WORTH * taken + TRIANGLE_WORTH * (contains(new_ground, target) + contains(prey, target))
+        gains[0, target] = gains[1, target] = gains[2, target] = gains[3, target] = gain
     for kind in range(4):
-        gain += PIECE_WORTH * game.count[1 - side, kind, target]
-    if target < HEPTAGON_SIZE <= origin and (game.return_on_capture or not captures):
-        gain += PIECE_WORTH * (next_to_return(game, side)[0] != NONE)
-    return gain
+        lone = singles(game, side, kind) & STAR
+        while lone:
+            gains[kind, lowest(lone)] += BLOCK_WORTH
+            lone &= lone - 1
 
 
 @rule

@@ -11,9 +11,9 @@ from ..layout import Field, Layout
 from .board import AS_SEEN, BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
 from .movement import CAPTURES, barriers, moves_turned, open_ground, reach, steps_allowed
 from .prospects import singles
-from .record import CONVERT, FARMER, LAND, NONE, NUM_ACTIONS, PICK, SPIRIT
+from .record import CONVERT, FARMER, LAND, NUM_ACTIONS, PICK, SPIRIT
 from .threats import unsafe_ground
-from .turn import may_convert, next_to_return
+from .turn import may_convert, returning_ground
 
 MAX_ACTIONS = TRIANGLES + HEPTAGON_SIZE  # Landings and conversions. No side has that many pieces to pick.
 # From `lands` on, a landing that does so has 1, or 1/2 if the piece could then be captured. A pick has its best.
@@ -81,8 +81,7 @@ def _find_goals(game: Record, seat: int, kind: int, threats: Record, goals: Arra
     goals[_A.captures_spirit], goals[_A.captures_attacker] = game.pieces[1 - seat, SPIRIT], threats.attackers[1 - seat]
     defended = threats.reached_twice[seat, SPIRIT] if kind == SPIRIT else threats.reached[seat, SPIRIT]
     goals[_A.defended], goals[_A.gains_heptagon] = defended & (new_ground | prey), new_ground & HEPTAGON
-    returning = HEPTAGON if game.return_on_capture else HEPTAGON & ~prey
-    goals[_A.returns] = returning if next_to_return(game, seat)[0] != NONE else 0
+    goals[_A.returns] = returning_ground(game, seat)
     # A path serves in both directions, so the places from which a goal can be reached are those that it reaches.
     barred, steps = barriers(game, seat, kind), steps_allowed(game, seat, kind)
     goals[_A.attacks] = reach(kind, prey & STAR & open_ground(game, seat, kind), barred, steps)

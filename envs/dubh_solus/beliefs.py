@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bits import lowest
+from ...core.bits import contains, lowest
 from ...core.errors import InputError
-from ...core.jit import Array, clear, kernel, rule
+from ...core.jit import Array, clear, inlined_rule, kernel, rule
 from ...core.vectors import finder
 from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS, WAYS_TO_DEAL
 from .record import NUM_QUESTIONS
@@ -117,7 +117,7 @@ def write_belief(seen: Array, trust: float, probs: Array) -> None:
         probs[hand] /= total
 
 
-@rule
+@inlined_rule
 def write_suit_belief(seen: Array, trust: float, weights: Array, out: Array) -> None:
     """Add to `out`, which is [suit, count] flattened, the probability of each. `weights` is room for one by hand."""
     hands, total = _weigh_hands(seen, trust, weights)
@@ -128,7 +128,7 @@ def write_suit_belief(seen: Array, trust: float, weights: Array, out: Array) -> 
             out[suit * (HAND_SIZE + 1) + HANDS[hand, suit]] += weights[hand] / total
 
 
-@rule
+@inlined_rule
 def _weigh_hands(seen: Array, trust: float, weights: Array) -> tuple[int, float]:
     """Write the weights of the possible hands alone. Returns that set, and their sum."""
     possible = unweighed = _possible(seen)
@@ -143,23 +143,31 @@ def _weigh_hands(seen: Array, trust: float, weights: Array) -> tuple[int, float]
         hand = lowest(unweighed)
         unweighed &= unweighed - 1
         lies = int(min(weights[hand] - fewest, _MOST_LIES_COUNTED)) if trust > 0 else 0
-        weights[hand] = odds_of_a_lie**lies * ways[hand] if lies else ways[hand]
+        weights[hand] = _power(odds_of_a_lie, lies) * ways[hand]
         total += weights[hand]
     return possible, total
 
 
+@inlined_rule
+def _power(base: float, exponent: int) -> float:
+    """For exponents below 32, without the branches of `**`."""
+    result = 1.0
+    for bit in range(5):
+        result, base = result * (base if contains(exponent, bit) else 1.0), base * base
+    return result
+
+
 @rule
 def _count_lies(seen: Array, possible: int, lies: Array) -> float:
-    """Write the lies that each possible hand implies, and return the fewest. Forced answers are true for them all."""
+    """Write the lies that each hand implies, and return the possible ones' fewest. Forced answers fit all of those."""
     clear(lies)
     unchecked, fewest = _answers_above(seen[_OPPOSING_ANSWERS:], 0), np.inf
     while unchecked:
         answer = lowest(unchecked)
         unchecked &= unchecked - 1
-        lying = possible & ~hands_saying(answer // 2, answer % 2 == 1)
-        while lying:
-            lies[lowest(lying)] += seen[_OPPOSING_ANSWERS + answer]
-            lying &= lying - 1
+        lying, times = ~hands_saying(answer // 2, answer % 2 == 1), np.float64(seen[_OPPOSING_ANSWERS + answer])
+        for hand in range(NUM_HANDS):
+            lies[hand] += times if contains(lying, hand) else 0.0
     while possible:
         fewest = min(fewest, lies[lowest(possible)])
         possible &= possible - 1

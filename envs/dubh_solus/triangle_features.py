@@ -8,7 +8,7 @@ import numpy as np
 from ...core.bits import contains, lowest
 from ...core.jit import Array, Record, clear, inlined_rule, rule
 from ...core.prefetch import prefetch_part
-from ...core.vectors import add_to_members, finder
+from ...core.vectors import add_to_members, finder, flag_holders
 from ..layout import Field, Layout
 from .board import AS_SEEN, HEPTAGON, STAR, STAR_SIZE, TRIANGLES
 from .cards import HAND_SIZE, NUM_HANDS
@@ -24,7 +24,7 @@ from .movement import (
     steps_for,
 )
 from .record import FARMER, LANDING, NONE, SAILOR
-from .turn import next_to_return
+from .turn import returning_ground
 
 TRIANGLE_FEATURES = Layout(
     region=Field((2,), 1, "on the heptagon; on the star"),
@@ -80,7 +80,7 @@ def write_triangles(game: Record, seat: int, scratch: Record, out: Array) -> Non
     for kind in range(4):
         prefetch_part(out, kind, 8)
         _weigh_opposing_reach(game, seat, kind, scratch)
-    returning = _returning_ground(game, seat)
+    returning = returning_ground(game, seat)
     for kind in range(4):
         prefetch_part(out, 4 + kind, 8)
         _find_prospects(game, seat, kind, returning, scratch)
@@ -159,13 +159,6 @@ def _safe_ground(game: Record, seat: int, kind: int, scratch: Record) -> int:
 
 
 @rule
-def _returning_ground(game: Record, seat: int) -> int:
-    if next_to_return(game, seat)[0] == NONE:
-        return 0
-    return HEPTAGON if game.return_on_capture else HEPTAGON & ~game.held[1 - seat]
-
-
-@rule
 def _can_bring_back(game: Record, seat: int, kind: int, origin: int) -> bool:
     return not contains(HEPTAGON, origin) and not moves_turned(game, seat, kind, origin)
 
@@ -201,9 +194,7 @@ def _spread(scratch: Record, seat: int, out: Array) -> None:
         scratch.halves[0, column], scratch.halves[1, column] = scratch.sets[column], scratch.sets[column] >> 32
     for seen_as in range(TRIANGLES):
         triangle, row = AS_SEEN[seat, seen_as], out[seen_as * _COLUMNS :]
-        members, bit = scratch.halves[triangle >> 5], np.uint32(1 << (triangle & 31))
-        for column in range(_PADDED):
-            row[column] = np.float32(1) if members[column] & bit else np.float32(0)
+        flag_holders(row, scratch.halves[triangle >> 5], triangle & 31)
         for kind in range(4):
             row[_T.opposing_reach + kind] = scratch.reach[kind, triangle]
 

@@ -113,6 +113,14 @@ def next_to_return(game: Record, side: int) -> tuple[int, int]:
 
 
 @rule
+def returning_ground(game: Record, side: int) -> int:
+    """Where a landing from outside the heptagon would bring a waiting piece back."""
+    if next_to_return(game, side)[0] == NONE:
+        return 0
+    return HEPTAGON if game.return_on_capture else HEPTAGON & ~game.held[1 - side]
+
+
+@rule
 def _bring_back(game: Record, side: int) -> None:
     place, home = next_to_return(game, side)
     if place != NONE:

@@ -4,7 +4,7 @@ In every pair the player's own entry comes first, and Dark sees each triangle by
 """
 
 from ...core.bits import lowest
-from ...core.jit import Array, Record, rule
+from ...core.jit import Array, Record, inlined_rule, rule
 from ...core.vectors import finder, flagger
 from ..layout import Field, Layout
 from .board import AS_SEEN, TRIANGLES
@@ -135,11 +135,10 @@ def restore(game: Record, seen: Array, hidden: Array) -> None:
     seat = seen[AT.seat]
     game.hand[seat] = HAND_INDEX[seen[AT.hand], seen[AT.hand + 1], seen[AT.hand + 2]]
     game.hand[1 - seat] = HAND_INDEX[hidden[0], hidden[1], hidden[2]]
-    for place in range(2):
-        _restore_side(game, seat, place, seen)
     for kind in range(FARMER, 4):
         copy_as_seen(seat, game.turned[kind - FARMER], seen[AT.turned + (kind - FARMER) * TRIANGLES :])
-        game.turned_at[kind] = triangles_above(game.turned[kind - FARMER], 0)
+    for place in range(2):
+        _restore_side(game, seat, place, seen)
     game.turn, game.question, game.asked = seen[AT.turn], seen[AT.question] - 1, seen[AT.asked]
     game.picked_kind, game.last_kind = seen[AT.picked_kind] - 1, seen[AT.last_kind] - 1
     game.picked_at = _seen_or_none(seat, seen[AT.picked_triangle] - 1)
@@ -151,6 +150,7 @@ def restore(game: Record, seen: Array, hidden: Array) -> None:
     game.stops, game.questions_per_stop = seen[AT.stops], seen[AT.questions_per_stop]
     game.dark_may_lie, game.return_on_capture = seen[AT.dark_may_lie], seen[AT.return_on_capture]
     game.spirits_ignore_cards = seen[AT.spirits_ignore_cards]
+    _find_sets(game)  # Not sooner, since a processor is slow to read what it has only just written.
     game.player, game.phase, game.ending = mover(game), PICKING, NONE
     if seen[AT.phase + OVER]:
         ending = seen[AT.ending + 2] * 2 or seen[AT.ending + 1]
@@ -163,13 +163,21 @@ def restore(game: Record, seen: Array, hidden: Array) -> None:
 
 
 @rule
+def _find_sets(game: Record) -> None:
+    for kind in range(FARMER, 4):
+        game.turned_at[kind] = triangles_above(game.turned[kind - FARMER], 0)
+    for side in range(2):
+        for kind in range(4):
+            counts = game.count[side, kind]
+            set_pieces(game, side, kind, triangles_above(counts, 0), triangles_above(counts, 1))
+
+
+@inlined_rule
 def _restore_side(game: Record, seat: int, place: int, seen: Array) -> None:
     side = seat ^ place
     for kind in range(4):
         game.lost[side, kind] = seen[AT.lost + place * 4 + kind]
-        counts = game.count[side, kind]
-        copy_as_seen(seat, counts, seen[AT.pieces + (place * 4 + kind) * TRIANGLES :])
-        set_pieces(game, side, kind, triangles_above(counts, 0), triangles_above(counts, 1))
+        copy_as_seen(seat, game.count[side, kind], seen[AT.pieces + (place * 4 + kind) * TRIANGLES :])
     game.possible[side] = _hands_above(seen[AT.possible_hands + place * NUM_HANDS :], 0)
     unread, length = _places_above(seen[AT.waiting + place * PIECES_PER_SIDE :], 0), 0
     while unread:
