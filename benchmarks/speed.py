@@ -80,14 +80,14 @@ def gymnasium_vector(opponent: str) -> Stepper:
     return play
 
 
-def sb3_vector(opponent: str) -> Stepper:
-    """With the masks fetched as MaskablePPO fetches them."""
+def sb3_vector(opponent: str, restack: bool = False) -> Stepper:
+    """With `restack`, the masks come as MaskablePPO fetches them: SB3 asks for each game's, and stacks them again."""
     envs = peer("dasolus.adapters.sb3").NativeVecEnv("dubh_solus", VECTOR, seed=0, opponent=opponent)
-    masks_of = peer("sb3_contrib.common.maskable.utils").get_action_masks
+    restacked = peer("sb3_contrib.common.maskable.utils").get_action_masks
     envs.reset()
 
     def play() -> int:
-        envs.step(sample_each(masks_of(envs)))
+        envs.step(sample_each(restacked(envs) if restack else envs.action_masks()))
         return VECTOR
 
     return play
@@ -188,6 +188,8 @@ def main() -> None:
         "Dubh Solus, Gymnasium, against greedy": gymnasium_vector("greedy"),
         "Dubh Solus, SB3, against random": sb3_vector("random"),
         "Dubh Solus, SB3, against greedy": sb3_vector("greedy"),
+        "Dubh Solus, SB3, restacked, random": sb3_vector("random", restack=True),
+        "Dubh Solus, SB3, restacked, greedy": sb3_vector("greedy", restack=True),
         "Dubh Solus, AEC": aec(dubh_solus_v0.env()),
         "Das, batch": our_batch(das_v0),
         "Das, batch, with features": our_batch(das_v0, das_v0.features),

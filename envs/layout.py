@@ -77,7 +77,7 @@ class Layout(Mapping[str, slice]):
                 f"{what} must be {self.size} numbers, or a batch of such rows, not {array.dtype} of shape {array.shape}"
             )
         array = array.reshape(-1, self.size)
-        if array.dtype == np.int16 and _within(array := np.require(array, None, ["C", "W"]), self.low, self.high):
+        if array.dtype == np.int16 and array.flags.carray and _within(array, self.low, self.high):
             return array
         fits = (array >= self.low) & (array <= self.high)
         if array.dtype.kind == "f":

@@ -14,6 +14,7 @@ from ...envs.dubh_solus.record import (
     ANSWER_NO,
     ANSWER_YES,
     ANSWERING,
+    BLANK,
     BRIGHT,
     FARMER,
     NONE,
@@ -33,18 +34,31 @@ _WIN, _HANDS = 1_000_000, HANDS.astype(np.int16)
 class Greedy(ExactAgent):
     def weigh(self, observations: Array, masks: Array) -> Array:
         weights = np.zeros(masks.shape)
-        scratch = np.zeros(2, RECORD), np.zeros(1, RECORD), np.empty(MAX_MOVES, MOVE), np.empty((4, TRIANGLES), np.int16)
-        _count_best_moves(observations, masks, *scratch, _HANDS, weights)
+        scratch = (
+            np.empty(1, RECORD),
+            np.empty(1, RECORD),
+            np.empty(MAX_MOVES, MOVE),
+            np.empty((4, TRIANGLES), np.int16),
+        )
+        _count_best_moves(observations, masks, BLANK, *scratch, _HANDS, weights)
         return weights
 
 
 @kernel_without_allocation
 def _count_best_moves(
-    observations: Array, masks: Array, games: Array, trial: Array, moves: Array, gains: Array, hands: Array, out: Array
+    observations: Array,
+    masks: Array,
+    blank: Array,
+    games: Array,
+    trial: Array,
+    moves: Array,
+    gains: Array,
+    hands: Array,
+    out: Array,
 ) -> None:
     """Weigh each action by the number of best moves that start with it, so that all of those are equally likely."""
     for row in range(len(observations)):
-        games[0] = games[1]  # A blank record.
+        games[0] = blank[0]
         game, counts = games[0], out[row]
         restore(game, observations[row], hands[likeliest_hand(observations[row])])
         counts[PASS] = counts[ANSWER_NO] = counts[ANSWER_YES] = 1

@@ -17,6 +17,7 @@ from .view import AT, OBSERVATION
 # Even full trust leaves a lie some probability, so that the true hand is never ruled out.
 _LEAST_ODDS_OF_A_LIE, _MOST_LIES_COUNTED = 1e-9, 30
 _OPPOSING_HANDS, _OPPOSING_ANSWERS = AT.possible_hands + NUM_HANDS, AT.answers + 2 * NUM_QUESTIONS
+_SUIT_COUNTS = (np.arange(4) * (HAND_SIZE + 1) + HANDS).astype(np.uint8)  # [hand, suit]: its place in a suit belief.
 _hands_above, _answers_above = finder(NUM_HANDS), finder(2 * NUM_QUESTIONS)
 
 
@@ -73,6 +74,12 @@ def _possible(seen: Array) -> int:
 
 
 @rule
+def answers_given(seen: Array, place: int) -> int:
+    """The set of those that the player (0) or its opponent (1) has given, each as 2 * question + yes."""
+    return _answers_above(seen[AT.answers + place * 2 * NUM_QUESTIONS :], 0)
+
+
+@rule
 def likeliest_hand(seen: Array) -> int:
     ways, unchecked, likeliest, most = WAYS_TO_DEAL[own_hand(seen)], _possible(seen), 0, 0.0
     while unchecked:
@@ -91,7 +98,7 @@ def _times_disproved(seen: Array, possible: int, answer: int) -> int:
 
 @rule
 def count_proven_lies(seen: Array) -> int:
-    possible, unchecked, total = _possible(seen), _answers_above(seen[_OPPOSING_ANSWERS:], 0), 0
+    possible, unchecked, total = _possible(seen), answers_given(seen, 1), 0
     while unchecked:
         total += _times_disproved(seen, possible, lowest(unchecked))
         unchecked &= unchecked - 1
@@ -101,7 +108,7 @@ def count_proven_lies(seen: Array) -> int:
 @rule
 def does_trust_matter(seen: Array) -> bool:
     """Whether some answer of the opponent's is true for one possible hand and false for another."""
-    possible, unchecked, matters = _possible(seen), _answers_above(seen[_OPPOSING_ANSWERS:], 0), False
+    possible, unchecked, matters = _possible(seen), answers_given(seen, 1), False
     while unchecked:
         saying_yes = hands_saying(lowest(unchecked) // 2, True)
         matters |= (possible & saying_yes != 0) & (possible & ~saying_yes != 0)
@@ -124,8 +131,9 @@ def write_suit_belief(seen: Array, trust: float, weights: Array, out: Array) -> 
     while hands:
         hand = lowest(hands)
         hands &= hands - 1
+        prob = weights[hand] / total
         for suit in range(4):
-            out[suit * (HAND_SIZE + 1) + HANDS[hand, suit]] += weights[hand] / total
+            out[_SUIT_COUNTS[hand, suit]] += prob
 
 
 @inlined_rule
@@ -161,7 +169,7 @@ def _power(base: float, exponent: int) -> float:
 def _count_lies(seen: Array, possible: int, lies: Array) -> float:
     """Write the lies that each hand implies, and return the possible ones' fewest. Forced answers fit all of those."""
     clear(lies)
-    unchecked, fewest = _answers_above(seen[_OPPOSING_ANSWERS:], 0), np.inf
+    unchecked, fewest = answers_given(seen, 1), np.inf
     while unchecked:
         answer = lowest(unchecked)
         unchecked &= unchecked - 1

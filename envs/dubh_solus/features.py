@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bits import contains, size
-from ...core.jit import Array, Record, clear, kernel_without_allocation, rule
+from ...core.bits import contains, lowest, size
+from ...core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
 from ...core.prefetch import prefetch_part
 from ..layout import Field, Layout
-from .beliefs import count_proven_lies, does_trust_matter, write_suit_belief
+from .beliefs import answers_given, count_proven_lies, does_trust_matter, write_suit_belief
 from .board import STAR, STAR_SIZE, TRIANGLES
 from .cards import HAND_SIZE, HANDS
 from .record import (
     ANSWERING,
+    BLANK,
     LANDING,
     NUM_QUESTIONS,
     PIECES_PER_SIDE,
@@ -73,19 +74,21 @@ def features(observation: Any) -> Array:
     rows = OBSERVATION.rows(observation)
     out = np.empty((len(rows), FEATURES.size), np.float32)
     # No feature reads the opposing hand, so any will do for setting up the position.
-    _write_features(rows, np.zeros(2, RECORD), np.zeros(HIDDEN.size, np.int16), np.zeros(1, SCRATCH), out)
+    _write_features(rows, BLANK, np.empty(1, RECORD), np.zeros(HIDDEN.size, np.int16), np.empty(1, SCRATCH), out)
     return OBSERVATION.shaped_like(observation, out)
 
 
 @kernel_without_allocation
-def _write_features(observations: Array, games: Array, any_hand: Array, scratch: Array, out: Array) -> None:
+def _write_features(
+    observations: Array, blank: Array, games: Array, any_hand: Array, scratch: Array, out: Array
+) -> None:
     for index in range(len(observations)):
         prefetch_part(observations[min(index + 1, len(observations) - 1)], 0, 1)
-        games[0] = games[1]  # A blank record.
+        games[0] = blank[0]
         _write_row(observations[index], games[0], any_hand, scratch[0], out[index])
 
 
-@rule
+@inlined_rule
 def _write_row(seen: Array, game: Record, any_hand: Array, scratch: Record, out: Array) -> None:
     seat, overall = int(np.int64(seen[AT.seat])), out[_GLOBALS_START:]
     restore(game, seen, any_hand)
@@ -101,19 +104,25 @@ def _write_row(seen: Array, game: Record, any_hand: Array, scratch: Record, out:
         write_suit_belief(seen, _TRUST, scratch.weights, overall[_G.trusting_belief :])
     overall[_G.lie_proven] = count_proven_lies(seen) > 0
     _write_globals(game, seat, overall)
-    _write_own_answers(game, seat, overall)
+    _write_own_answers(game, seat, answers_given(seen, 0), overall)
 
 
 @rule
 def material(game: Record, side: int) -> int:
     """In tenths: 0.7 for a star triangle, 0.3 more if it is a block, 0.4 for a piece on the board."""
-    on_star = TRIANGLE_WORTH * star_held(game, side) + BLOCK_WORTH * size(game.blocked[side] & STAR)
-    return on_star + PIECE_WORTH * on_board(game, side)
+    return _worth_on_star(game, side) + PIECE_WORTH * on_board(game, side)
 
 
 @rule
+def _worth_on_star(game: Record, side: int) -> int:
+    return TRIANGLE_WORTH * star_held(game, side) + BLOCK_WORTH * size(game.blocked[side] & STAR)
+
+
+@inlined_rule
 def _write_globals(game: Record, seat: int, out: Array) -> None:
-    out[_G.material] = (material(game, seat) - material(game, 1 - seat)) / 100
+    pieces = on_board(game, seat), on_board(game, 1 - seat)
+    lead = _worth_on_star(game, seat) - _worth_on_star(game, 1 - seat) + PIECE_WORTH * (pieces[0] - pieces[1])
+    out[_G.material] = lead / 100
     out[_G.seat], out[_G.own_turn] = seat, mover(game) == seat
     out[_G.phase + game.phase] = 1
     if game.phase == LANDING:
@@ -133,7 +142,7 @@ def _write_globals(game: Record, seat: int, out: Array) -> None:
         out[_G.stops_left + place] = game.stops_left[side] / max(game.stops, 1)
         out[_G.star + place] = star_held(game, side) / STAR_SIZE
         out[_G.star_blocks + place] = size(game.blocked[side] & STAR) / STAR_SIZE
-        out[_G.on_board + place] = on_board(game, side) / PIECES_PER_SIDE
+        out[_G.on_board + place] = pieces[place] / PIECES_PER_SIDE
         out[_G.waiting + place] = min(game.waiting[side] / 7, 1.0)
         if game.waiting[side] and game.clock[side, 0]:
             out[_G.urgency + place] = 1 - (game.clock[side, 0] - 1) / TURNS_TO_RETURN
@@ -141,10 +150,12 @@ def _write_globals(game: Record, seat: int, out: Array) -> None:
     out[_G.options + 2], out[_G.options + 3] = game.return_on_capture, game.spirits_ignore_cards
 
 
-@rule
-def _write_own_answers(game: Record, seat: int, out: Array) -> None:
+@inlined_rule
+def _write_own_answers(game: Record, seat: int, unread: int, out: Array) -> None:
     answers = lies = 0
-    for question in range(NUM_QUESTIONS):
+    while unread:
+        question = lowest(unread) // 2
+        unread &= ~(0b11 << 2 * question)
         no, yes = game.answers[seat, question, 0], game.answers[seat, question, 1]
         out[_G.own_answers + question] = (yes > no) - (yes < no)
         answers += no + yes

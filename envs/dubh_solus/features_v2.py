@@ -17,7 +17,18 @@ from .board import HEPTAGON, STAR
 from .cards import HAND_SIZE, HANDS, NUM_HANDS
 from .features import material
 from .prospects import singles
-from .record import ANSWERING, LANDING, NUM_QUESTIONS, PICKING, RECORD, TURNS_TO_RETURN, may_lie, of_kind, star_held
+from .record import (
+    ANSWERING,
+    BLANK,
+    LANDING,
+    NUM_QUESTIONS,
+    PICKING,
+    RECORD,
+    TURNS_TO_RETURN,
+    may_lie,
+    of_kind,
+    star_held,
+)
 from .rules import hands_saying
 from .threats import THREATS, find_threats, unsafe_ground
 from .view import AT, OBSERVATION, restore
@@ -77,18 +88,18 @@ def features(observation: Any) -> Array:
     """Float32 features of one observation or a batch, laid out as `FEATURES`."""
     rows = OBSERVATION.rows(observation)
     out = np.empty((len(rows), FEATURES.size), np.float32)
-    scratch = np.zeros(2, RECORD), np.empty(1, THREATS), np.empty(ACTION_FEATURES.size, np.int64), np.empty(NUM_HANDS)
-    _write_features(rows, *scratch, _HANDS, out)
+    scratch = np.empty(1, RECORD), np.empty(1, THREATS), np.empty(ACTION_FEATURES.size, np.int64), np.empty(NUM_HANDS)
+    _write_features(rows, BLANK, *scratch, _HANDS, out)
     return OBSERVATION.shaped_like(observation, out)
 
 
 @kernel_without_allocation
 def _write_features(
-    observations: Array, games: Array, found: Array, goals: Array, probs: Array, hands: Array, out: Array
+    observations: Array, blank: Array, games: Array, found: Array, goals: Array, probs: Array, hands: Array, out: Array
 ) -> None:
     for index in range(len(observations)):
         prefetch_part(observations[min(index + 1, len(observations) - 1)], 0, 1)
-        games[0] = games[1]  # A blank record.
+        games[0] = blank[0]
         _write_row(observations[index], games[0], found[0], goals, probs, hands, out[index])
 
 

@@ -97,7 +97,7 @@ def reach_from(kind: int, origin: int, barred: int, steps: int) -> int:
     )
 
 
-@rule
+@inlined_rule
 def reach_of_each(kind: int, origins: int, barred: int, steps: int, out: Array) -> None:
     """Write, by origin, the other triangles that each of these pieces can get to."""
     last = 0
@@ -110,7 +110,7 @@ def reach_of_each(kind: int, origins: int, barred: int, steps: int, out: Array) 
         out[origin], last = reached & ~(1 << origin), last if contains(barred, origin) else reached
 
 
-@rule
+@inlined_rule
 def reach_by_steps(kind: int, origins: int, barred: int, most: int, out: Array) -> None:
     """Write `reach` for each number of steps from 1 to `most`, at about the cost of the last."""
     if kind == SPIRIT:
@@ -126,7 +126,7 @@ def reach_by_steps(kind: int, origins: int, barred: int, most: int, out: Array) 
         arrived = _neighbours(kind, frontier)
         out[steps], reached, frontier = reached | arrived, reached | arrived, arrived & ~reached & ~barred
     if most == FREE:
-        while frontier:
+        while frontier and reached != BOARD:
             arrived = _neighbours(kind, frontier)
             reached, frontier = reached | arrived, arrived & ~reached & ~barred
         out[FREE] = reached
@@ -144,7 +144,7 @@ def _neighbours(kind: int, triangles: int) -> int:
 @inlined_rule
 def _walk(kind: int, first_step: int, barred: int, steps: int) -> int:
     reached, frontier, taken = first_step, first_step & ~barred, 1
-    while (taken < steps or steps == FREE) and frontier:
+    while (taken < steps or steps == FREE) and frontier and reached != BOARD:
         arrived = _neighbours(kind, frontier)
         reached, frontier, taken = reached | arrived, arrived & ~reached & ~barred, taken + 1
     return reached

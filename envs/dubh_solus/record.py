@@ -79,6 +79,7 @@ RECORD = np.dtype(
     ],
     align=True,
 )
+BLANK = np.zeros(1, RECORD)  # Kernels copy it to clear a record.
 _total = summer(TRIANGLES)
 
 

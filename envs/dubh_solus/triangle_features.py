@@ -71,7 +71,7 @@ SCRATCH = np.dtype(
 )
 
 
-@rule
+@inlined_rule
 def write_triangles(game: Record, seat: int, scratch: Record, out: Array) -> None:
     """From `scratch.belief`, write [triangle as this seat sees it, column] to `out`, and three zeros after it."""
     sets, is_landing = scratch.sets, game.phase == LANDING and game.player == seat
@@ -117,7 +117,7 @@ def _find_position(game: Record, seat: int, sets: Array) -> None:
         sets[_T.picked] = 1 << game.picked_at
 
 
-@rule
+@inlined_rule
 def _weigh_opposing_reach(game: Record, seat: int, kind: int, scratch: Record) -> None:
     belief, probs, most = scratch.belief[kind * _COUNTS :], scratch.reach[kind], 0
     for cards in range(_COUNTS):
@@ -140,7 +140,7 @@ def _threat(scratch: Record, triangle: int, arriving: int) -> float:
     return max(0.0, min(1.0, 1 - safe))
 
 
-@rule
+@inlined_rule
 def _safe_ground(game: Record, seat: int, kind: int, scratch: Record) -> int:
     """The star triangles not yet held, where a piece of this kind is unlikely to be captured."""
     threatened = threatened_twice = likely = 0
@@ -163,7 +163,7 @@ def _can_bring_back(game: Record, seat: int, kind: int, origin: int) -> bool:
     return not contains(HEPTAGON, origin) and not moves_turned(game, seat, kind, origin)
 
 
-@rule
+@inlined_rule
 def _find_prospects(game: Record, seat: int, kind: int, returning: int, scratch: Record) -> None:
     sets, prey, new_ground = scratch.sets, game.held[1 - seat], STAR & ~game.held[seat]
     lone, unchecked = STAR & game.pieces[seat, kind] & ~game.blocked[seat], game.pieces[seat, kind]
@@ -187,7 +187,7 @@ def _find_prospects(game: Record, seat: int, kind: int, returning: int, scratch:
         sets[_T.can_return + kind] |= (from_outside & (kept & returning != 0)) << origin
 
 
-@rule
+@inlined_rule
 def _spread(scratch: Record, seat: int, out: Array) -> None:
     """Write every row: 1 in the columns whose set has its triangle, and the opposing reach."""
     for column in range(_PADDED):
