@@ -28,10 +28,10 @@ from .record import (
     on_board,
     star_held,
 )
-from .rules import hands_saying
+from .rules import find_choices, hands_saying
 from .triangle_features import SCRATCH, write_triangles
 from .triangle_features import TRIANGLE_FEATURES as TRIANGLE_FEATURES
-from .view import AT, HIDDEN, OBSERVATION, restore
+from .view import AT, HIDDEN, OBSERVATION, restore_position
 
 _COUNTS = HAND_SIZE + 1
 GLOBAL_FEATURES = Layout(
@@ -91,7 +91,9 @@ def _write_features(
 @inlined_rule
 def _write_row(seen: Array, game: Record, any_hand: Array, scratch: Record, out: Array) -> None:
     seat, overall = int(np.int64(seen[AT.seat])), out[_GLOBALS_START:]
-    restore(game, seen, any_hand)
+    restore_position(game, seen, any_hand)
+    if game.phase == LANDING:
+        find_choices(game)
     clear(scratch.belief)
     write_suit_belief(seen, 0.0, scratch.weights, scratch.belief)
     write_triangles(game, seat, scratch, out)

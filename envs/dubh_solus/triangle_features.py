@@ -124,9 +124,8 @@ def _weigh_opposing_reach(game: Record, seat: int, kind: int, scratch: Record) -
         most = max(most, steps_for(game, kind, cards) * (belief[cards] != 0))
     reach_by_steps(kind, game.pieces[1 - seat, kind], barriers(game, 1 - seat, kind), most, scratch.by_steps)
     clear(probs)
-    for cards in range(_COUNTS):
-        if belief[cards]:
-            add_to_members(probs, scratch.by_steps[steps_for(game, kind, cards)], belief[cards])
+    for cards in range(_COUNTS):  # A count with no probability adds nothing, whatever its set holds.
+        add_to_members(probs, scratch.by_steps[steps_for(game, kind, cards)], belief[cards])
     scratch.open[kind] = open_ground(game, 1 - seat, kind)
 
 
@@ -169,22 +168,26 @@ def _find_prospects(game: Record, seat: int, kind: int, returning: int, scratch:
     lone, unchecked = STAR & game.pieces[seat, kind] & ~game.blocked[seat], game.pieces[seat, kind]
     safe_ground, ground = _safe_ground(game, seat, kind, scratch), open_ground(game, seat, kind)
     reach_of_each(kind, unchecked, barriers(game, seat, kind), steps_allowed(game, seat, kind), scratch.by_origin)
+    reached = capture = capture_on_star = block = gain = gain_safely = enter = bring_back = 0
     while unchecked:
         origin = lowest(unchecked)
         unchecked &= unchecked - 1
         targets = kept = scratch.by_origin[origin] & ground
-        if moves_turned(game, seat, kind, origin):
+        if game.turned_at[kind] and moves_turned(game, seat, kind, origin):
             # It may land on the heptagon only where that is empty, and is then Bright's again.
             targets, kept = targets & ~(HEPTAGON & (prey | game.held[seat])), targets & ~HEPTAGON
-        from_outside = not contains(HEPTAGON, origin)
-        sets[_T.own_reach + kind] |= targets
-        sets[_T.can_capture + kind] |= (targets & prey != 0) << origin
-        sets[_T.can_capture_on_star + kind] |= (targets & prey & STAR != 0) << origin
-        sets[_T.can_block + kind] |= (targets & lone != 0) << origin
-        sets[_T.can_gain + kind] |= (kept & new_ground != 0) << origin
-        sets[_T.can_gain_safely + kind] |= (kept & safe_ground != 0) << origin
-        sets[_T.can_enter + kind] |= (from_outside & (targets & HEPTAGON != 0)) << origin
-        sets[_T.can_return + kind] |= (from_outside & (kept & returning != 0)) << origin
+        piece, reached = 1 << origin, reached | targets
+        capture |= piece if targets & prey else 0
+        capture_on_star |= piece if targets & prey & STAR else 0
+        block |= piece if targets & lone else 0
+        gain |= piece if kept & new_ground else 0
+        gain_safely |= piece if kept & safe_ground else 0
+        enter |= piece if targets & HEPTAGON else 0
+        bring_back |= piece if kept & returning else 0
+    sets[_T.own_reach + kind], sets[_T.can_block + kind] = reached, block
+    sets[_T.can_capture + kind], sets[_T.can_capture_on_star + kind] = capture, capture_on_star
+    sets[_T.can_gain + kind], sets[_T.can_gain_safely + kind] = gain, gain_safely
+    sets[_T.can_enter + kind], sets[_T.can_return + kind] = enter & ~HEPTAGON, bring_back & ~HEPTAGON
 
 
 @inlined_rule

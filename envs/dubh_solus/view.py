@@ -132,6 +132,13 @@ def write_hidden(game: Record, seat: int, out: Array) -> None:
 @rule
 def restore(game: Record, seen: Array, hidden: Array) -> None:
     """The inverse of `write_observation` and `write_hidden`. `game` starts as zeros."""
+    restore_position(game, seen, hidden)
+    find_choices(game)
+
+
+@rule
+def restore_position(game: Record, seen: Array, hidden: Array) -> None:
+    """All of `restore` but the choices that the mask offers."""
     seat = seen[AT.seat]
     game.hand[seat] = HAND_INDEX[seen[AT.hand], seen[AT.hand + 1], seen[AT.hand + 2]]
     game.hand[1 - seat] = HAND_INDEX[hidden[0], hidden[1], hidden[2]]
@@ -159,7 +166,6 @@ def restore(game: Record, seen: Array, hidden: Array) -> None:
         game.player, game.phase = 1 - mover(game), ANSWERING
     elif min(game.picked_kind, game.picked_at) != NONE:
         game.phase = LANDING
-    find_choices(game)
 
 
 @rule
