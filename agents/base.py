@@ -116,7 +116,7 @@ class ExactAgent(Agent):
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
         given, drawn = np.asarray(self.weigh(observations, masks), np.float64), np.empty(len(keys), np.int64)
         if given.shape == masks.shape and sample_legal(
-            np.require(given, None, "CW"), np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
+            np.require(given, None, ["C", "W"]), np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
         ):
             return drawn
         return sample(self._offered(given, masks), keys)

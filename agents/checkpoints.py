@@ -22,7 +22,8 @@ from .sb3_files import zip_members
 
 DESCRIPTION, WEIGHTS, TRAINING_STATE = "checkpoint.json", "weights.safetensors", "training.safetensors"
 CHECKPOINTS, RUN_DESCRIPTION, RUN_CONFIG = "checkpoints", "run.json", "config.yaml"  # Within a run folder.
-_FORMAT, _FORMAT_VERSION = "dasolus-checkpoint", 1
+_FORMAT = "dasolus-checkpoint"
+_FORMAT_VERSION = 2  # It adds `network.feature_set`, and is written only where that is not 1.
 
 
 class Description(Settings):
@@ -81,8 +82,11 @@ def tensor_bytes(tensors: Mapping[str, Tensor]) -> bytes:
 def write_checkpoint(folder: Path, description: Description, files: Mapping[str, Mapping[str, Tensor]]) -> None:
     """The folder appears whole or not at all."""
     contents = {name: tensor_bytes(tensors) for name, tensors in files.items()}
-    document = wrap(description.model_dump(mode="json"), _FORMAT, _FORMAT_VERSION)
-    contents[DESCRIPTION] = json_text(document).encode()
+    values, version = description.model_dump(mode="json"), _FORMAT_VERSION
+    if description.network.feature_set == 1:
+        del values["network"]["feature_set"]
+        version = 1
+    contents[DESCRIPTION] = json_text(wrap(values, _FORMAT, version)).encode()
     partial = partial_path(folder)
     shutil.rmtree(partial, ignore_errors=True)
     try:

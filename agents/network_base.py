@@ -51,7 +51,7 @@ def probs_of(log_probs: Tensor) -> Array:
 def _exp_of_unmasked(log_probs: Array) -> Array:
     probs = np.zeros(log_probs.shape)
     for row in range(len(probs)):
-        for action in range(probs.shape[1]):
+        for action in range(log_probs.shape[1]):
             if not log_probs[row, action] < _MASKED_LOGIT / 2:
                 probs[row, action] = np.exp(log_probs[row, action])
     return probs

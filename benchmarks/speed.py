@@ -33,7 +33,6 @@ Stepper = Callable[[], int]  # Plays a little, and returns the steps made.
 TARGETS = [
     ("Dubh Solus, batch", "OpenSpiel chess", 20),
     ("Dubh Solus, batch, with features", "OpenSpiel chess", 4),
-    ("Dubh Solus, batch, with feature set 2", "OpenSpiel chess", 4),
     ("Dubh Solus, Gymnasium, against random", "OpenSpiel chess", 2.5),
     ("Dubh Solus, Gymnasium, against greedy", "OpenSpiel chess", 1),
     ("Dubh Solus, SB3, against random", "OpenSpiel chess", 2.5),

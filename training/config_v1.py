@@ -16,6 +16,7 @@ from .algorithms.ppo import PPOSettings
 from .settings import LearnerSettings, RunSettings
 
 SHARED_KEYS = frozenset(LearnerSettings.model_fields)
+_KEYS_OF_VERSION_1 = SHARED_KEYS - {"discount_by", "stagger_steps"}
 AnyConfig = TypeVar("AnyConfig", bound=RunSettings)
 
 
@@ -43,7 +44,8 @@ def upgraded(values: Mapping[str, Any]) -> dict[str, Any]:
         return dict(values)
     own = {key: value for key, value in ppo.items() if key not in moved}
     # A program may have dumped a config in one layout, and set a key in the other.
-    shared = merged(moved, learner) if len(moved) == len(SHARED_KEYS) else merged(learner, moved)
+    is_dump = {tidy_name(key) for key in moved} >= _KEYS_OF_VERSION_1
+    shared = merged(moved, learner) if is_dump else merged(learner, moved)
     return {**values, ppo_key: own, learner_key: shared}
 
 

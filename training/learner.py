@@ -199,10 +199,8 @@ def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
 def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code: bool) -> None:
     source, game = load_neural(name, config.game, trust_code), config.make_game()
     weights = source.network.state_dict()
-    if (theirs_read := source.settings.feature_set) != config.network.feature_set:
-        raise InputError(
-            f"start_from={name} reads feature set {theirs_read}, and this run's network reads set {config.network.feature_set}"
-        )
+    if (read := source.settings.feature_set) != (wanted := config.network.feature_set):
+        raise InputError(f"start_from={name} reads feature set {read}, and this run's network reads set {wanted}")
     try:
         load_weights(network, weights, Path(name))
     except InputError:

@@ -138,7 +138,7 @@ class Rollout(NamedTuple):
     workers: WorkerGroup = ALONE
 
     def minibatches(self, network: nn.Module, size: int, random: np.random.Generator) -> Iterator[Minibatch]:
-        """One epoch, in equal parts of about `size` decisions, all workers' together. A lone one is not learned from."""
+        """One epoch, in equal parts of about `size` decisions over all workers. A lone one is not learned from."""
         usable = self.workers.counts(len(self.usable))
         count = min(max(round(sum(usable) / size), 1), *usable)
         for part in np.array_split(random.permutation(self.usable), count) if min(usable) > 1 else ():

@@ -167,13 +167,14 @@ def _power(base: float, exponent: int) -> float:
 
 @rule
 def _count_lies(seen: Array, possible: int, lies: Array) -> float:
-    """Write the lies that each hand implies, and return the possible ones' fewest. Forced answers fit all of those."""
+    """Write the lies that each possible hand implies, and return the fewest. Forced answers are true for them all."""
     clear(lies)
     unchecked, fewest = answers_given(seen, 1), np.inf
     while unchecked:
         answer = lowest(unchecked)
         unchecked &= unchecked - 1
-        lying, times = ~hands_saying(answer // 2, answer % 2 == 1), np.float64(seen[_OPPOSING_ANSWERS + answer])
+        lying = possible & ~hands_saying(answer // 2, answer % 2 == 1)
+        times = np.float64(seen[_OPPOSING_ANSWERS + answer])
         for hand in range(NUM_HANDS):
             lies[hand] += times if contains(lying, hand) else 0.0
     while possible:

@@ -72,6 +72,8 @@ class SB3Learner(Learner):
         refuse_magnet(config)
         if config.network.belief_head or config.network.blank:
             raise InputError("network.belief_head and network.blank need algorithm: ppo or rnad")
+        if config.learner.stagger_steps:
+            raise InputError("algorithm: sb3 does not stagger its games: set learner.stagger_steps=0")
         super().check_config(config)
 
     def _minibatch_size(self) -> int:

@@ -107,8 +107,8 @@ def _code_of_this_process(config: Config) -> bytes:
         return bytes(cloudpickle.dumps((learners, networks, {path: import_object(path) for path in paths})))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
-            f"workers: {config.workers} needs copies of the code that the config names, which cannot be made ({error}). "
-            "Move it to a module, and name it as package.module:name"
+            f"workers: {config.workers} needs copies of the code that the config names, which cannot be made "
+            f"({error}). Move it to a module, and name it as package.module:name"
         ) from None
 
 

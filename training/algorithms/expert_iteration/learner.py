@@ -42,6 +42,8 @@ class ExpertIteration(Learner):
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
         refuse_magnet(config)
+        if config.learner.stagger_steps:
+            raise InputError(f"algorithm: {config.algorithm} staggers its games itself: set learner.stagger_steps=0")
         super().check_config(config)
 
     @classmethod
