@@ -121,8 +121,11 @@ class Soak:
         require(masks.any(axis=1), "the player to act has a legal action")
         probs = dubh_solus_v0.belief(observations)[np.arange(len(games)), rows_of(games.hidden(step.player))]
         require(probs > 0, "the true opposing hand is thought possible")
-        features, layout = dubh_solus_v0.features(observations), dubh_solus_v0.FEATURES
-        require((features >= layout.low) & (features <= layout.high), "the features are within their bounds")
+        for features, layout in (
+            (dubh_solus_v0.features(observations), dubh_solus_v0.FEATURES),
+            (dubh_solus_v0.features_v2(observations), dubh_solus_v0.FEATURES_V2),
+        ):
+            require((features >= layout.low) & (features <= layout.high), "the features are within their bounds")
         self.counts["positions checked"] += len(games)
 
     def check_endings(self, games: Batch, step: Step) -> None:

@@ -13,33 +13,61 @@ from pathlib import Path
 import numpy as np
 
 from dasolus.envs.dubh_solus_v0 import OBSERVATION
-from dasolus.evaluation import best_response, evaluate, exploitability, run_league, solve
+from dasolus.evaluation import benchmark, best_response, evaluate, exploitability, run_league, solve
 from dasolus.evaluation.intervals import bounded_mean, plain_mean
 from dasolus.training import load_config
 
 from .common import REPORTING_SEED, Figure, measure, trained, training_seconds
 
 
-def _against_yardsticks(agent: Path, least_against_greedy: float) -> Iterator[Figure]:
-    random, greedy = evaluate(agent, ["random", "greedy"], games=2000, seed=REPORTING_SEED).matches
-    yield Figure(f"{agent.name} against random", random.overall.score, least=0.95)
-    yield Figure(f"{agent.name} against greedy", greedy.overall.score, least=least_against_greedy)
+def _against_yardsticks(agent: Path, least_against_greedy: float, deal: str = "deck") -> Iterator[Figure]:
+    report = evaluate(agent, ["random", "greedy"], games=2000, seed=REPORTING_SEED, game_options={"deal": deal})
+    for match, least in zip(report.matches, (0.95, least_against_greedy), strict=True):
+        yield Figure(f"{agent.name} against {match.opponent}, {deal} deals", match.overall.score, least=least)
+
+
+def _resident_bytes(process: int) -> int:
+    """Of a process and its descendants, with shared libraries counted in each. It needs Linux."""
+    try:
+        pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
+        children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
+    except OSError:  # It has just ended.
+        return 0
+    return pages * resource.getpagesize() + sum(_resident_bytes(int(child)) for child in children)
+
+
+def _costs(name: str, *arguments: object, kernel_cache: str | None = None) -> Iterator[Figure]:
+    """Those of a whole `dasolus` command."""
+    command, peak, start = [Path(sys.executable).with_name("dasolus"), *arguments], 0, time.perf_counter()
+    environment = os.environ | ({"NUMBA_CACHE_DIR": kernel_cache} if kernel_cache else {})
+    with subprocess.Popen(list(map(str, command)), env=environment) as process:
+        while process.poll() is None:
+            peak = max(peak, _resident_bytes(process.pid))
+            time.sleep(0.1)
+    if process.returncode:
+        sys.exit(process.returncode)
+    yield Figure(f"{name} minutes", (time.perf_counter() - start) / 60, most=10)
+    yield Figure(f"{name} peak memory of all processes, GB", peak / 1e9, most=3)
 
 
 def demo(out: Path) -> Iterator[Figure]:
-    """The whole command, from an empty kernel cache. It is the one target that never reuses a run."""
+    """The whole command, from an empty kernel cache. Like `ppo`, it never reuses a run."""
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as folder:
-        command, start = [Path(sys.executable).with_name("dasolus"), "demo", "--out", folder], time.perf_counter()
-        subprocess.run(list(map(str, command)), check=True, env=os.environ | {"NUMBA_CACHE_DIR": folder})
-        yield Figure("demo minutes", (time.perf_counter() - start) / 60, most=10)
-        yield Figure("peak memory, GB", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9, most=2)
+        yield from _costs("demo", "demo", "--out", folder, kernel_cache=folder)
         yield Figure("das exploitability", exploitability(Path(folder, "das")), most=0.15)
+        yield from _against_yardsticks(Path(folder, "dubh_solus"), 0.85, "even")
         yield from _against_yardsticks(Path(folder, "dubh_solus"), 0.45)
-        even = evaluate(
-            Path(folder, "dubh_solus"), "greedy", games=2000, seed=REPORTING_SEED, game_options={"deal": "even"}
-        )
-        yield Figure("dubh_solus against greedy, even deals", even.matches[0].overall.score)
+
+
+def ppo(out: Path) -> Iterator[Figure]:
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out) as folder:
+        for seed in (1, 2, 3):
+            run = Path(folder, f"dubh_solus_ppo_{seed}")
+            yield from _costs(run.name, "train", "dubh_solus_ppo", f"seed={seed}", "--out", run)
+            yield from _against_yardsticks(run, 0.85, "even")
+            yield Figure(f"{run.name} Elo", benchmark(run, progress=False).elo)
 
 
 def das(out: Path) -> Iterator[Figure]:
@@ -104,7 +132,7 @@ def sb3(out: Path) -> Iterator[Figure]:
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (demo, das, match, belief, search, solver, sb3)}
+    measures = {each.__name__: each for each in (demo, ppo, das, match, belief, search, solver, sb3)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="+", choices=list(measures))
     parser.add_argument("--out", type=Path, default=Path("runs/strength"), help="finished runs here are reused")

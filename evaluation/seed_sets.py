@@ -18,7 +18,9 @@ from ..envs.catalogue import make_game
 
 MAX_SEEDS = 100
 NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")  # Keys of a config.
-_NOT_IN_VERSION_1: dict[str, Any] = {"shaping": {"potential": None, "weight": 1.0}, "callbacks": []}
+# What a run meant by leaving out a key that did not yet exist.
+_NOT_IN_VERSION_1: dict[str, Any] = {"shaping": {"potential": None, "weight": 1.0}, "callbacks": [], "workers": 1}
+_LATER_IN_LEARNER, _LATER_IN_NETWORK = {"stagger_steps": 0, "discount_by": "decision"}, {"feature_set": 1}
 _DEFAULT_CLIP = 10_000.0
 
 
@@ -92,7 +94,8 @@ def _read_config(path: Path) -> dict[str, Any]:
     if not isinstance(config, dict) or not isinstance(config.get("total_steps"), int):
         raise InputError(f"{path} is not the config of a run")
     try:
-        ppo = {**config.get("ppo", {}), **config.pop("learner", {})}
+        ppo = {**_LATER_IN_LEARNER, **config.get("ppo", {}), **config.pop("learner", {})}
+        config["network"] = {**_LATER_IN_NETWORK, **config.get("network", {})}
     except TypeError:
         raise InputError(f"{path} is not the config of a run") from None
     options = make_game(config.get("game", ""), config.get("game_options")).all_option_values()

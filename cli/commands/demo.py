@@ -9,6 +9,8 @@ from ...core.console import say
 from .evaluate import evaluate
 from .train import train
 
+CONFIGS = {"das": "das_demo", "dubh_solus": "dubh_solus_ppo"}
+
 
 def demo(
     out: Annotated[Path | None, Option(help="The folder for both runs. By default, one under runs/.")] = None,
@@ -17,12 +19,12 @@ def demo(
     from ...core.files import fresh_path
     from ...training.run_folder import check_unused
 
-    out, games = (out or fresh_path("demo")).expanduser(), ("das", "dubh_solus")
-    for game in games:
+    out = (out or fresh_path("demo")).expanduser()
+    for game in CONFIGS:
         check_unused(out / game)
-    for game in games:
+    for game, config in CONFIGS.items():
         say("", f"Training on {game}")
-        train(f"{game}_demo", out=out / game)
+        train(config, out=out / game)
         evaluate([str(out / game)])
-    say("", "The deal decides most games between good players, so here it is again on even deals")
-    evaluate([str(out / "dubh_solus")], option=["deal=even"])
+    say("", "It trained on even deals. Here it is on the deck's, where the cards decide most games")
+    evaluate([str(out / "dubh_solus")], option=["deal=deck"])

@@ -13,6 +13,7 @@ EXTENDS = {"SERIES_OBSERVATION": "OBSERVATION", "SERIES_FEATURES": "FEATURES"}
 LAYOUTS = [
     *[(das_v0, name) for name in ("OBSERVATION", "HIDDEN", "FEATURES", *EXTENDS)],
     *[(dubh_solus_v0, name) for name in ("OBSERVATION", "HIDDEN", "FEATURES", "TRIANGLE_FEATURES", "GLOBAL_FEATURES")],
+    *[(dubh_solus_v0, name) for name in ("FEATURES_V2", "ACTION_FEATURES", "GLOBAL_FEATURES_V2", "KIND_FEATURES")],
 ]
 
 

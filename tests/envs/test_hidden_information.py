@@ -16,6 +16,7 @@ def through_aec(module, options, seed, chance, actions, seat):
             env.step(action)
         view = env.observe(me)
         yield view, module.features(view), env.render(), env.agent_selection, env.infos[me], env.rewards[me]
+        yield [env.game.with_feature_set(each).features(view) for each in env.game.feature_sets[1:]]
         if env.agent_selection == me:
             yield env.last(), env.clone_state().render()
     yield env.history(me)

@@ -1,0 +1,96 @@
+"""What each part of `dubh_solus_ppo` adds, and each idea that it lacks, in runs of equal CPU time on one core."""
+
+import argparse
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from dasolus.agents.checkpoints import WEIGHTS, Description, read_description, write_checkpoint
+from dasolus.core.checks import tidy_name
+from dasolus.evaluation import compare, evaluate
+from dasolus.training import load_config
+from dasolus.training.algorithms import learner_type
+from dasolus.training.learner import Learner
+
+from .common import REPORTING_SEED, print_table
+
+PROTOTYPES = "benchmarks.ppo_prototypes"
+SHIPPED, ONE_PASS = "As shipped", "Set 1, one pass for a whole move"
+# The triangle network needs a lower rate and smaller batches.
+SET_1 = (
+    "network.feature_set=1",
+    "learner.learning_rate={start: 5e-3, end: 3e-4}",
+    "learner.num_envs=256",
+    "learner.minibatch_size=256",
+)
+VARIANTS = {
+    SHIPPED: (),
+    "Trained on the deck's deals": ("game_options.deal=deck",),
+    "Discounting by decision": ("learner.discount_by=decision",),
+    "Games not staggered": ("learner.stagger_steps=0",),
+    "A dense first layer": (f"network.name={PROTOTYPES}:DenseNetwork",),
+    "A critic that sees both hands": (f"algorithm={PROTOTYPES}:InformedCriticPPO",),
+    "Set 1, with the triangle network": SET_1,
+    ONE_PASS: (*SET_1, f"network.name={PROTOTYPES}:OnePassNetwork"),
+}
+
+
+def _learner(name: str, seed: int) -> Learner:
+    config = load_config("dubh_solus_ppo", ["workers=1", f"seed={seed}", *VARIANTS[name]])
+    return learner_type(config.algorithm)(config, True)
+
+
+def train_for(name: str, seed: int, seconds: float, folder: Path) -> None:
+    """The schedules follow the clock, since the variants make different numbers of steps."""
+    torch.set_num_threads(1)
+    _learner(name, seed).update()  # Loads the kernels, which is not learning.
+    learner, start = _learner(name, seed), time.process_time()
+    while (progress := (time.process_time() - start) / seconds) < 1:
+        total = max(round(learner.steps / max(progress, 1e-9)), 1)
+        learner.config = learner.config.model_copy(update={"total_steps": total})
+        learner.update()
+    about = Description(**learner.game.as_json(), network=learner.config.network, steps=learner.steps)
+    write_checkpoint(folder, about, {WEIGHTS: learner.agent.network.state_dict()})
+
+
+def row(name: str, runs: dict[str, list[Path]], games: int) -> list[object]:
+    torch.set_num_threads(1)
+    settings: Any = {"games": games, "seed": REPORTING_SEED, "game_options": {"deal": "even"}, "trust_code": True}
+    steps = f"{np.mean([read_description(run).steps for run in runs[name]]) / 1e6:.1f}M"
+    if name == SHIPPED:
+        scores = [evaluate(run, "greedy", **settings).matches[0].overall.score.mean for run in runs[name]]
+        return [name, steps, f"{np.mean(scores):.3f}", "", ""]
+    on_greedy, direct = (compare(runs[name], runs[SHIPPED], against, **settings) for against in ("greedy", None))
+    return [name, steps, f"{on_greedy.a.score:.3f}", on_greedy.difference.signed(2), direct.difference.signed(2)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=45, help="of CPU time for each run")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--games", type=int, default=600)
+    parser.add_argument("--out", type=Path, default=Path("runs/ppo_levers"), help="finished runs here are reused")
+    given = parser.parse_args()
+    seeds = range(REPORTING_SEED, REPORTING_SEED + given.seeds)
+    runs = {name: [given.out / tidy_name(name).replace(",", "") / str(seed) for seed in seeds] for name in VARIANTS}
+    jobs = [
+        (name, seed, given.seconds * (2 if name == ONE_PASS else 1), folder)
+        for name in VARIANTS
+        for seed, folder in zip(seeds, runs[name], strict=True)
+        if not folder.exists()
+    ]
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        for job in [pool.submit(train_for, *job) for job in jobs]:
+            job.result()
+        headings = ["Variant", "Steps", "Against `greedy`", "Its difference", "Difference, head to head"]
+        print_table(headings, pool.map(partial(row, runs=runs, games=given.games), VARIANTS))
+
+
+if __name__ == "__main__":
+    main()

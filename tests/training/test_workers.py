@@ -1,0 +1,177 @@
+"""One run on several processes, on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from training_helpers import PAST, TINY, checkpoints, same_weights, untimed_metrics
+
+from dasolus.agents.networks import register_network
+from dasolus.envs import InputError
+from dasolus.training import Callback, Interrupted, TrainingError, load_config, read_metrics, resume, train
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+SHARED = [*TINY, "workers=2", "game_options.turn_limit=4", "learner.stagger_steps=8", "opponents=[self, past]", PAST]
+BIN = Path(sys.executable).parent
+
+
+def followers(parent=None):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            is_child = int((process / "stat").read_text().rpartition(")")[2].split()[1]) == (parent or os.getpid())
+            found += [int(process.name)] * (is_child and b".distributed" in (process / "cmdline").read_bytes())
+        except OSError:  # It has just ended.
+            continue
+    return found
+
+
+def is_running(process):
+    try:
+        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+class AtStep(Callback):
+    def __init__(self, steps, action):
+        self.steps, self.action = steps, action
+
+    def on_checkpoint(self, run, checkpoint):
+        if run.learner.steps == self.steps:
+            self.action(run)
+
+
+def stall(steps):
+    """For a config's `callbacks`."""
+    return AtStep(steps, lambda run: time.sleep(300))
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return train("dubh_solus_ppo", SHARED, tmp_path_factory.mktemp("unbroken"))
+
+
+def assert_alike(run, unbroken):
+    assert same_weights(run, unbroken) and untimed_metrics(run) == untimed_metrics(unbroken)
+
+
+def test_workers_share_the_games_and_keep_one_network(unbroken):
+    state = load_file(checkpoints(unbroken)[-1] / "training.safetensors")
+    assert [row["steps"] for row in read_metrics(unbroken)] == [256, 512, 768, 1024]
+    assert len(state["games.state"]) == len(state["#1.games.state"]) == 8
+    assert not torch.equal(state["games.streams"], state["#1.games.streams"])
+    # A follower's part is stored only where it differs from the leader's.
+    assert {key.split(".")[1] for key in state if key.startswith("#1.")} == {"games"}
+    assert followers() == []
+
+
+def test_a_dead_worker_stops_the_run_at_its_last_checkpoint_from_which_it_resumes_exactly(unbroken, tmp_path):
+    kill = AtStep(512, lambda run: os.kill(followers()[0], signal.SIGKILL))
+    with pytest.raises(TrainingError, match=r"worker \d was killed by signal 9.*--resume"):
+        train("dubh_solus_ppo", SHARED, tmp_path, callbacks=kill)
+    assert followers() == [] and checkpoints(tmp_path)[-1].name.endswith("512")
+    assert_alike(resume(tmp_path), unbroken)
+
+
+def test_a_killed_leader_takes_its_followers_along_and_resumes_exactly(unbroken, tmp_path):
+    stalling = "callbacks=[{name: 'test_workers:stall', options: {steps: 512}}]"
+    command = [BIN / "dasolus", "train", "dubh_solus_ppo", *SHARED, stalling, "--out", tmp_path]
+    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)}) as leader:
+        try:
+            wait_until(lambda: len(checkpoints(tmp_path)) == 2 or leader.poll() is not None)
+            (follower,) = followers(leader.pid)
+        finally:
+            leader.kill()
+    wait_until(lambda: not is_running(follower))
+    assert_alike(resume(tmp_path, ["callbacks=[]"]), unbroken)
+
+
+def test_a_signal_to_a_follower_saves_the_run(tmp_path):
+    stop = AtStep(256, lambda run: os.kill(followers()[0], signal.SIGTERM))
+    with pytest.raises(Interrupted):
+        train("dubh_solus_ppo", SHARED, tmp_path, callbacks=stop)
+    assert followers() == [] and checkpoints(tmp_path)[-1].name.endswith("512")
+
+
+def test_two_torchrun_launchers_make_the_same_run(unbroken, tmp_path):
+    with closing(socket.create_server(("127.0.0.1", 0))) as probe:
+        port = probe.getsockname()[1]
+    place = ["--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={port}", "--no-python"]
+    command = [BIN / "dasolus", "train", "dubh_solus_ppo", *SHARED, "--out", "run"]
+    launchers = []
+    try:
+        for rank in range(2):  # Their folders differ, as two machines' disks do.
+            (folder := tmp_path / str(rank)).mkdir()
+            launch = [BIN / "torchrun", f"--node-rank={rank}", *place, *command]
+            launchers.append(subprocess.Popen(launch, cwd=folder, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}))
+        assert [launcher.wait(240) for launcher in launchers] == [0, 0]
+    finally:
+        for launcher in launchers:
+            launcher.terminate()
+            launcher.wait()
+    assert_alike(tmp_path / "0" / "run", unbroken)
+    assert list((tmp_path / "1").iterdir()) == []
+
+
+def test_rnad_on_three_workers_resumes_exactly_after_a_change_of_opponents(tmp_path):
+    settings = [*TINY, "workers=3", "rnad.replace_every_steps=256", "evaluation.every_steps=1024"]
+    switch = AtStep(256, lambda run: run.set_opponents(["self", "xen"]))
+    stop = AtStep(512, lambda run: signal.raise_signal(signal.SIGINT))
+    whole = train("das_rnad", settings, tmp_path / "whole", callbacks=switch)
+    with pytest.raises(Interrupted):
+        train("das_rnad", settings, tmp_path / "broken", callbacks=[switch, stop])
+    assert_alike(resume(tmp_path / "broken"), whole)
+    state = load_file(checkpoints(whole)[-1] / "training.safetensors")
+    assert {key.split(".")[1] for key in state if key.startswith("#")} == {"games"}
+    assert (state["#2.games.seating"] >= 0).any()
+
+
+def test_registered_code_reaches_a_follower_whose_error_is_reported(tmp_path):
+    leader = os.getpid()
+
+    class Picky(torch.nn.Linear):
+        def forward(self, features):
+            if os.getpid() != leader and torch.is_grad_enabled() and len(features) > 2:
+                raise ArithmeticError("only here")
+            outputs = super().forward(features)
+            return outputs[:, 1:], outputs[:, 0]
+
+    register_network("picky", lambda game, _: Picky(game.num_features, game.num_actions + 1))
+    with pytest.raises(TrainingError, match="worker 1 failed with ArithmeticError: only here"):
+        train("das", [*TINY, "workers=2", "network.name=picky"], tmp_path)
+    assert followers() == []
+
+
+@pytest.mark.parametrize(
+    ("config", "overrides", "cause"),
+    [
+        ("das_sb3", ["workers=2"], "cannot share a run"),
+        ("dubh_solus_pretrained", ["workers=2"], "cannot share a run"),
+        ("das", ["workers=0"], "from 1 to 256"),
+        ("das", ["workers=3", "learner.num_envs=2"], "at least 3"),
+    ],
+)
+def test_workers_that_cannot_act_are_refused(config, overrides, cause):
+    with pytest.raises(InputError, match=cause):
+        load_config(config, overrides)
+
+
+def test_their_number_cannot_change_on_resuming(unbroken):
+    with pytest.raises(InputError, match="workers"):
+        resume(unbroken, ["workers=1"])
