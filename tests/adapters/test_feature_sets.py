@@ -50,4 +50,4 @@ def test_an_sb3_model_of_set_2_is_recognised_when_it_is_evaluated():
     env = NativeVecEnv("dubh_solus", 4, seed=0, feature_set=2, turn_limit=3)
     model = MaskablePPO(TrianglePolicy, env, n_steps=8, batch_size=32, n_epochs=1, seed=0).learn(32)
     report = evaluate(model, "random", game="dubh_solus", games=4, game_options={"turn_limit": 3})
-    assert report.matches[0].overall.games == 4
+    assert report.matches[0].overall.as_json()["games"] == 4

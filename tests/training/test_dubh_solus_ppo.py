@@ -43,7 +43,7 @@ def test_a_checkpoint_records_its_feature_set_and_one_of_set_1_keeps_its_format(
 def test_its_agent_reads_set_2_under_any_options_and_meets_agents_of_set_1(run):
     agent, observations = load(run, game_options={"glas": True}), dubh_solus_v0.batch(2, glas=True).reset().observation
     assert torch.equal(agent.inputs(observations), torch.from_numpy(dubh_solus_v0.features_v2(observations)))
-    assert evaluate(run, "pretrained", games=2).matches[0].overall.games == 2
+    assert evaluate(run, "pretrained", games=2).matches[0].overall.as_json()["games"] == 2
 
 
 def test_it_resumes_exactly(run, tmp_path):

@@ -99,7 +99,7 @@ def test_a_killed_leader_takes_its_followers_along_and_resumes_exactly(unbroken,
         finally:
             leader.kill()
     wait_until(lambda: not is_running(follower))
-    assert_alike(resume(tmp_path, ["callbacks=[]"]), unbroken)
+    assert_alike(resume(tmp_path, ["callbacks=[]"], trust_code=True), unbroken)
 
 
 def test_a_signal_to_a_follower_saves_the_run(tmp_path):
