@@ -81,9 +81,9 @@ def main() -> None:
     runs = {name: [given.out / tidy_name(name).replace(",", "") / str(seed) for seed in seeds] for name in VARIANTS}
     jobs = [
         (name, seed, given.seconds * (2 if name == ONE_PASS else 1), folder)
+        for index, seed in enumerate(seeds)  # The variants take turns, which spreads any drift in the machine's speed.
         for name in VARIANTS
-        for seed, folder in zip(seeds, runs[name], strict=True)
-        if not folder.exists()
+        if not (folder := runs[name][index]).exists()
     ]
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         for job in [pool.submit(train_for, *job) for job in jobs]:

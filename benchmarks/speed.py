@@ -169,8 +169,8 @@ def start_up_seconds(module: str, cache: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.6, help="for each contender in each round")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.04, help="for each contender in each round")
+    parser.add_argument("--rounds", type=int, default=101)
     parser.add_argument("--skip-start-up", action="store_true")
     arguments = parser.parse_args()
     peer("pygame")
@@ -200,7 +200,7 @@ def main() -> None:
     }
     for play in contenders.values():
         play()
-    # Taking turns spreads any drift in the machine's speed over all of them.
+    # A shared machine's speed drifts within seconds, so turns are short, and each ratio is taken within a round.
     rounds = [
         {name: rate(play, arguments.seconds) for name, play in contenders.items()} for _ in range(arguments.rounds)
     ]
@@ -208,8 +208,8 @@ def main() -> None:
     for name, steps in rates.items():
         print(f"{name:40}{steps:>14,.0f} a second")
     for ours, theirs, wanted in TARGETS:
-        ratio = rates[ours] / rates[theirs]
-        met.append(verdict(f"{ours} / {theirs}: {ratio:.1f} (target {wanted})", ratio >= wanted))
+        ratio = median(each[ours] / each[theirs] for each in rounds)
+        met.append(verdict(f"{ours} / {theirs}: {ratio:.2f} (target {wanted})", ratio >= wanted))
     for module in () if arguments.skip_start_up else ("das_v0", "dubh_solus_v0"):
         with tempfile.TemporaryDirectory() as cache:
             first, cached = start_up_seconds(module, cache), median(start_up_seconds(module, cache) for _ in range(3))
