@@ -52,7 +52,8 @@ def network_type(game: Game, settings: NetworkSettings) -> type[Network]:
 
 
 def check_network(game: Game, settings: NetworkSettings) -> None:
-    factories = _factories(game.with_feature_set(settings.feature_set), settings)
+    game = game.with_feature_set(settings.feature_set)
+    factories = _factories(game, settings)
     if settings.name not in factories and not is_import_path(settings.name):
         hint = "package.module:factory, or a name given to register_network"
         reading = f" with feature_set {settings.feature_set}" * (settings.feature_set != 1)
@@ -60,6 +61,8 @@ def check_network(game: Game, settings: NetworkSettings) -> None:
     for field in settings.blank:
         if field not in game.layout:
             raise unknown("observation field to blank", field, game.layout)
+        if field in game.fields_for_features:
+            raise InputError(f"feature set {game.feature_set} finds the legal moves from {field}, so cannot blank it")
     if settings.belief_head and not game.num_hands:
         raise InputError(f"belief_head needs a game with hands to predict, and {game.title} has none")
     for name in network_type(game, settings).unsupported:

@@ -27,7 +27,8 @@ class DenseNetwork(ActionNetwork):
         super().__init__(game, settings)
         self.by_id = nn.Parameter(torch.zeros(NUM_ACTIONS, settings.width))
 
-    def filled_rows(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    @staticmethod
+    def rows_of(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         rows = features[:, FEATURES_V2["actions"]].reshape(len(features) * MAX_ACTIONS, -1)
         ids = (rows[:, game_module.ACTION_FEATURES.starts.action] * NUM_ACTIONS).round().long() - 1
         return torch.arange(len(features)).repeat_interleave(MAX_ACTIONS), rows, ids % NUM_ACTIONS

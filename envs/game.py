@@ -56,6 +56,7 @@ class Game(ABC):
     num_hands: ClassVar[int] = 0  # The classes of a belief head. Zero if there is no hand to predict.
     feature_sets: ClassVar[tuple[int, ...]] = (1,)
     feature_set = 1  # The one that `features` gives, and that `feature_layout` and `material_feature` describe.
+    fields_for_features: tuple[str, ...] = ()  # Those of the observation without which that set would be wrong.
     material_feature: int | None = None  # The index of the feature that holds the lead in material.
     layout: Layout
     feature_layout: Layout

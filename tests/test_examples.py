@@ -17,6 +17,11 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
         ("gymnasium_loop", [], r"reward -1\.0\n\d+ games of random play"),
         ("own_agent", [], r"Score 0\.[56]\d+ .*, exploitability 0\.\d+"),
         ("own_network", ["total_steps=1"], r"Exploitability 0\.[456]\d+, in runs"),
+        (
+            "own_action_network",
+            ["total_steps=2e5", "workers=1", "learner.num_envs=128", "learner.minibatch_size=256"],
+            r"Score against greedy 0\.[2-9]\d, in runs",
+        ),
         ("sb3_masked_ppo", ["--steps=8000", "--games=4"], r"Against random: .*\nAgainst greedy: 0\."),
         ("sb3_self_play", ["--steps=4000", "--games=4"], r"Against random: .*\nAgainst greedy: 0\."),
     ],

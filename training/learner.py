@@ -38,7 +38,7 @@ class Learner:
             objects with `state_dict` and `load_state_dict`.
         settings: The config's `section`, validated by `settings_type`. The shared ones are `config.learner`.
         steps: Actions played in training games so far, by either seat, on all workers.
-        workers: The processes that share the run, with this one's `rank` and their number, `size`.
+        worker_group: The processes that share the run, with this one's `rank` and their number, `size`.
     """
 
     section: ClassVar[str] = "ppo"
@@ -51,12 +51,12 @@ class Learner:
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         self.config, self.settings, self.steps = config, config.section(self.section), 0
-        self.workers = current_group()
+        self.worker_group = current_group()
         self.game = game = config.make_game()
         self.network = build_network(game, config.network, derive_seed(config.seed, "weights"))
         if config.start_from:
             _copy_weights(config, config.start_from, self.network, trust_code)
-        self.network.to(_checked_device(config.device, self.workers))
+        self.network.to(_checked_device(config.device, self.worker_group))
         self.acting = NeuralAgent(game, 0, self.network, config.network)
         self.agent = NeuralAgent(game, 0, frozen_copy(self.network), config.network)
         self.pool = OpponentPool(config, self.acting, trust_code)
@@ -94,7 +94,7 @@ class Learner:
 
     def update(self) -> dict[str, float]:
         """Seed the generators, `learn`, and then move the average and add a past opponent if one is due."""
-        seed, before = self.workers.seed(self.config.seed), self.steps
+        seed, before = self.worker_group.seed(self.config.seed), self.steps
         # Every draw follows from the seed and the step count, so a resumed run has no generator to restore.
         reseed(self.pool.agents, derive_seed(seed, "opponents", before))
         with seeded_torch(derive_seed(seed, "torch", before)):
@@ -115,7 +115,7 @@ class Learner:
         optimiser.zero_grad()
         loss.backward()
         parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
-        self.workers.average_gradients(parameters)
+        self.worker_group.average_gradients(parameters)
         norm = nn.utils.clip_grad_norm_(parameters, self.config.learner.max_grad_norm)
         if not (loss + norm).isfinite():
             raise self.not_finite()
@@ -200,7 +200,10 @@ def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code
     source, game = load_neural(name, config.game, trust_code), config.make_game()
     weights = source.network.state_dict()
     if (read := source.settings.feature_set) != (wanted := config.network.feature_set):
-        raise InputError(f"start_from={name} reads feature set {read}, and this run's network reads set {wanted}")
+        raise InputError(
+            f"start_from={name} reads feature set {read}, and this run's network reads set {wanted}. "
+            "Use the config that trained it"
+        )
     try:
         load_weights(network, weights, Path(name))
     except InputError:

@@ -54,16 +54,16 @@ class WorkerGroup:
         return self._summed(counts).tolist()
 
     def average_gradients(self, parameters: Sequence[Tensor]) -> None:
-        """In one message. A parameter that no worker's loss has reached keeps having no gradient."""
+        """In one message. A parameter that is frozen, or that no worker's loss has reached, has no gradient."""
         if self.size == 1:
             return
-        parameters = [each for each in parameters if each.requires_grad]
         own = [torch.zeros_like(each) if each.grad is None else each.grad.to_dense() for each in parameters]
         reached = torch.tensor([float(each.grad is not None) for each in parameters])
         joined = self._summed(torch.cat([*(each.flatten().cpu() for each in own), reached])).div_(self.size)
         *means, reached = joined.split([*(each.numel() for each in own), len(own)])
         for parameter, mean, is_reached in zip(parameters, means, reached.tolist(), strict=True):
-            parameter.grad = torch.empty_like(parameter).copy_(mean.view_as(parameter)) if is_reached else None
+            learns = is_reached and parameter.requires_grad
+            parameter.grad = torch.empty_like(parameter).copy_(mean.view_as(parameter)) if learns else None
 
     def broadcast(self, content: bytes = b"", timeout: timedelta = UPDATE_TIMEOUT) -> bytes:
         """The leader's `content`."""

@@ -10,6 +10,14 @@ from ...envs.game import Game
 from ..network_base import Network, NetworkSettings, Outputs, hidden_layer, output_layer
 
 
+def legal_rows(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For each legal pick or landing in a batch of set 2: the index of its position, its row and its action id."""
+    table = features[:, FEATURES["actions"]].unflatten(1, (MAX_ACTIONS, -1))
+    positions, places = table[:, :, ACTION_FEATURES.starts.action].nonzero(as_tuple=True)
+    rows = table[positions, places]
+    return positions, rows, (rows[:, ACTION_FEATURES.starts.action] * NUM_ACTIONS).round_().long() - 1
+
+
 class ScaledLinear(nn.Module):
     """`layer`, with its learning rate under Adam multiplied by `scale`.
 
@@ -28,6 +36,8 @@ class ScaledLinear(nn.Module):
 class ActionNetwork(Network):
     """One small MLP scores every legal pick or landing from its own row of features, and skips the empty rows."""
 
+    rows_of = staticmethod(legal_rows)
+
     def __init__(self, game: Game, settings: NetworkSettings) -> None:
         super().__init__()
         width, summary_width = settings.width, 4 * settings.width
@@ -44,7 +54,7 @@ class ActionNetwork(Network):
 
     def forward(self, features: Tensor) -> Outputs:
         summary = self.summary(features[:, FEATURES["globals"]]).relu_()
-        positions, rows, ids = self.filled_rows(features)
+        positions, rows, ids = self.rows_of(features)
         hidden = self.embed(rows).add_(self.by_id.index_select(0, ids), alpha=0.3)
         hidden = hidden.add_(self.context(summary).index_select(0, positions)).relu_()
         for layer in self.layers:
@@ -53,10 +63,3 @@ class ActionNetwork(Network):
         logits = logits.flatten().index_add(0, positions * NUM_ACTIONS + ids, self.score(hidden)[:, 0]).view_as(logits)
         value = self.value(self.critic(summary).relu_())[:, 0]
         return Outputs(logits, value, None if self.hand is None else self.hand(summary))
-
-    def filled_rows(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For each legal pick or landing in the batch: the index of its position, its features and its action id."""
-        table = features[:, FEATURES["actions"]].unflatten(1, (MAX_ACTIONS, -1))
-        positions, places = table[:, :, ACTION_FEATURES.starts.action].nonzero(as_tuple=True)
-        rows = table[positions, places]
-        return positions, rows, (rows[:, ACTION_FEATURES.starts.action] * NUM_ACTIONS).round_().long() - 1

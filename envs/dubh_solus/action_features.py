@@ -50,7 +50,7 @@ def write_picks(game: Record, seat: int, threats: Record, goals: Array, out: Arr
     for kind in range(4):
         origins = game.movable[kind]
         safe = _find_goals(game, seat, kind, threats, goals) if origins else 0
-        while origins:
+        while origins and at < MAX_ACTIONS * _ROW:  # Only a made-up observation has more.
             _write_pick(game, seat, kind, lowest(origins), threats, goals, safe, out[at:])
             origins &= origins - 1
             at += _ROW

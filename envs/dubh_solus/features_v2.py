@@ -71,8 +71,8 @@ GLOBAL_FEATURES = Layout(
     options=Field((4,), 1, "glas, Dark may lie, return on capture, spirits ignore cards"),
 )
 FEATURES = Layout(
-    actions=Field((MAX_ACTIONS, ACTION_FEATURES.size), 1, "`ACTION_FEATURES` of the legal picks or landings; zeros"),
-    globals=Field((GLOBAL_FEATURES.size,), 15, "`GLOBAL_FEATURES`", low=-15),
+    actions=Field((MAX_ACTIONS, ACTION_FEATURES.size), 1, "`ACTION_FEATURES` of each legal pick or landing"),
+    globals=Field((GLOBAL_FEATURES.size,), 15, "`GLOBAL_FEATURES_V2`", low=-15),
 )
 MATERIAL = FEATURES.starts.globals + GLOBAL_FEATURES.starts.material
 _K, _G, _KIND_SIZE, _GLOBALS_START = (
@@ -80,6 +80,11 @@ _K, _G, _KIND_SIZE, _GLOBALS_START = (
     GLOBAL_FEATURES.starts,
     KIND_FEATURES.size,
     FEATURES.starts.globals,
+)
+# The observation's fields from which it finds the legal moves.
+REQUIRED_FIELDS = (
+    *("pieces", "turned", "hand", "seat", "to_act", "phase", "turn", "picked_kind", "picked_triangle"),
+    *("glas", "spirits_ignore_cards"),
 )
 _HANDS = HANDS.astype(np.int16)
 

@@ -160,6 +160,7 @@ class DubhSolus(Game):
     def _use_feature_set(self, feature_set: int) -> None:
         chosen = _FEATURE_SETS[feature_set]
         self.feature_set, self.feature_layout, self.material_feature = feature_set, chosen.FEATURES, chosen.MATERIAL
+        self.fields_for_features = features_v2.REQUIRED_FIELDS if chosen is features_v2 else ()
 
     @cached_property
     def _hand_sets(self) -> Array:

@@ -99,3 +99,11 @@ def test_a_bad_observation_is_refused():
     observation[0] = 99
     with pytest.raises(InputError, match="pieces must hold whole numbers"):
         features_v2(observation)
+
+
+def test_a_made_up_observation_with_too_many_pieces_fills_the_table_and_no_more():
+    crowded = start(dubh_solus_v0).observe(0)["observation"].copy()
+    dubh_solus_v0.OBSERVATION.read(crowded, "pieces")[0, :, :28] = 1
+    features = features_v2(crowded)
+    assert (action_ids(features) >= 0).all()
+    assert not GLOBAL_FEATURES_V2.read(FEATURES_V2.read(features, "globals"), "picked").any()

@@ -8,6 +8,7 @@ import torch
 from training_helpers import TINY, checkpoints, same_weights
 
 from dasolus.agents import load
+from dasolus.agents.dubh_solus.action_network import legal_rows
 from dasolus.agents.networks import register_network
 from dasolus.envs import InputError, dubh_solus_v0
 from dasolus.evaluation import evaluate
@@ -16,6 +17,10 @@ from dasolus.training.algorithms.ppo import PPO
 from dasolus.training.rollout import Timeline
 
 SMALL = [*TINY, "workers=1", "game_options.turn_limit=4", "learner.stagger_steps=16", "learner.learning_rate=1e-3"]
+
+
+def stops_left(observations):
+    return dubh_solus_v0.OBSERVATION.read(observations, "stops_left")[:, 0]
 
 
 def description(run):
@@ -60,6 +65,11 @@ def test_a_users_network_is_given_set_2(tmp_path):
     register_network("linear", lambda game, _: Linear(game.num_features, game.num_actions + 1))
     run = train("dubh_solus_ppo", [*SMALL, "network.name=linear"], tmp_path)
     assert load(run).network.in_features == dubh_solus_v0.FEATURES_V2.size
+
+
+def test_a_potential_shapes_a_run_of_set_2(run, tmp_path):
+    shaping = ["ppo.entropy=0.02", "shaping.potential=test_dubh_solus_ppo:stops_left"]
+    assert not same_weights(train("dubh_solus_ppo", [*SMALL, *shaping], tmp_path), run)
 
 
 def test_weights_of_another_set_are_refused(run, tmp_path):
@@ -113,3 +123,23 @@ def test_staggered_games_start_at_every_stage():
 def test_a_setting_that_cannot_act_is_refused(config, override, cause):
     with pytest.raises(InputError, match=cause):
         load_config(config, [override])
+
+
+@pytest.mark.parametrize("options", [{}, {"glas": True, "spirits_ignore_cards": True, "return_on_capture": True}])
+def test_blanking_a_field_is_refused_or_leaves_the_rows_of_the_legal_moves(options):
+    games, player = dubh_solus_v0.batch(64, seed=0, **options), load("random", "dubh_solus")
+    step, seen = games.reset(), []
+    for _ in range(200):
+        seen.append((step := games.step(player.act(step))).observation.copy())
+    seen, accepted = np.concatenate(seen[::7]), []
+    legal = legal_rows(torch.from_numpy(dubh_solus_v0.features_v2(seen)))[2]
+    for field, span in dubh_solus_v0.OBSERVATION.items():
+        try:
+            load_config("dubh_solus_ppo", [f"network.blank=[{field}]"])
+        except InputError as error:
+            assert f"legal moves from {field}" in str(error)
+            continue
+        (blanked := seen.copy())[:, span] = 0
+        assert torch.equal(legal_rows(torch.from_numpy(dubh_solus_v0.features_v2(blanked)))[2], legal), field
+        accepted.append(field)
+    assert {"answers", "possible_hands"} <= set(accepted)

@@ -16,7 +16,18 @@ from training_helpers import PAST, TINY, checkpoints, same_weights, untimed_metr
 
 from dasolus.agents.networks import register_network
 from dasolus.envs import InputError
-from dasolus.training import Callback, Interrupted, TrainingError, load_config, read_metrics, resume, train
+from dasolus.training import (
+    Callback,
+    Interrupted,
+    Learner,
+    OnPolicyLearner,
+    TrainingError,
+    load_config,
+    read_metrics,
+    register_learner,
+    resume,
+    train,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 SHARED = [*TINY, "workers=2", "game_options.turn_limit=4", "learner.stagger_steps=8", "opponents=[self, past]", PAST]
@@ -138,7 +149,7 @@ def test_rnad_on_three_workers_resumes_exactly_after_a_change_of_opponents(tmp_p
         train("das_rnad", settings, tmp_path / "broken", callbacks=[switch, stop])
     assert_alike(resume(tmp_path / "broken"), whole)
     state = load_file(checkpoints(whole)[-1] / "training.safetensors")
-    assert {key.split(".")[1] for key in state if key.startswith("#")} == {"games"}
+    assert {key.split(".")[1] for key in state if key.startswith(("#1.", "#2."))} == {"games"}
     assert (state["#2.games.seating"] >= 0).any()
 
 
@@ -153,9 +164,50 @@ def test_registered_code_reaches_a_follower_whose_error_is_reported(tmp_path):
             return outputs[:, 1:], outputs[:, 0]
 
     register_network("picky", lambda game, _: Picky(game.num_features, game.num_actions + 1))
-    with pytest.raises(TrainingError, match="worker 1 failed with ArithmeticError: only here"):
+    with pytest.raises(TrainingError, match=r"worker 1 failed with ArithmeticError: only here \(.*, line \d+\)"):
         train("das", [*TINY, "workers=2", "network.name=picky"], tmp_path)
     assert followers() == []
+
+
+def test_layers_that_a_callback_freezes_are_frozen_on_every_worker(tmp_path):
+    class Freeze(Callback):
+        def on_start(self, run):
+            self.weights = run.learner.network.summary.requires_grad_(False).weight
+            self.before = self.weights.clone()
+
+    state = load_file(
+        checkpoints(train("dubh_solus_ppo", SHARED, tmp_path, callbacks=(freeze := Freeze())))[-1]
+        / "training.safetensors"
+    )
+    assert torch.equal(freeze.weights, freeze.before)
+    assert {key.split(".")[1] for key in state if key.startswith("#1.")} == {"games"}
+
+
+def test_a_learner_whose_workers_have_no_state_of_their_own_resumes(tmp_path):
+    class Stateless(Learner):
+        supports_workers = True
+
+        def __init__(self, config, trust_code):
+            super().__init__(config, trust_code)
+            self.optimiser = torch.optim.SGD(self.network.parameters(), 0.1)
+
+        def learn(self, progress, random):
+            self.gradient_step(self.network(torch.rand(2, self.game.num_features))[1].square().mean())
+            return sum(self.worker_group.counts(128)), {}
+
+    register_learner("stateless", Stateless)
+    run = train("das", [*TINY, "workers=2", "algorithm=stateless", "total_steps=256"], tmp_path)
+    assert [row["steps"] for row in read_metrics(resume(run, ["total_steps=512"]))] == [256, 512]
+
+
+def test_a_learner_may_have_an_attribute_named_workers(tmp_path):
+    class Loading(OnPolicyLearner):
+        def loss(self, rollout, batch, progress):
+            self.workers = 4
+            return batch.values.square().mean(), {}
+
+    register_learner("loading", Loading)
+    assert read_metrics(train("das", [*TINY, "algorithm=loading"], tmp_path))[-1]["steps"] == 1024
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ class SB3Learner(Learner):
         if config.network.belief_head or config.network.blank:
             raise InputError("network.belief_head and network.blank need algorithm: ppo or rnad")
         if config.learner.stagger_steps:
-            raise InputError("algorithm: sb3 does not stagger its games: set learner.stagger_steps=0")
+            raise InputError(f"algorithm: {config.algorithm} does not stagger games: set learner.stagger_steps=0")
         super().check_config(config)
 
     def _minibatch_size(self) -> int:

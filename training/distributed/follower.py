@@ -56,6 +56,8 @@ def _obey(
                 learner.restore(order["steps"], orders.state_of(group.rank, tensors))
             elif order["kind"] == orders.UPDATE:
                 learner.network.load_state_dict(tensors)
+                for parameter, is_trained in zip(learner.network.parameters(), order["trained"], strict=True):
+                    parameter.requires_grad_(is_trained)
                 reply = json.dumps({"metrics": as_numbers(learner.update()), "signals": signals}).encode()
             else:
                 reply = tensor_bytes(learner.state())

@@ -37,10 +37,8 @@ class Leader:
         self.learner = build_learner(self.config, self.trust_code, self.group)
 
     def restore(self, steps: int, state: orders.Tensors) -> None:
-        if missing := [rank for rank in range(1, self.group.size) if not any(k.startswith(f"#{rank}.") for k in state)]:
-            raise ValueError(f"it lacks the state of worker {missing[0]}")
-        if any(key.startswith(f"#{self.group.size}.") for key in state):
-            raise ValueError(f"it was saved with more workers than {self.group.size}")
+        if (saved := orders.workers_in(state)) != self.group.size:
+            raise ValueError(f"it was saved with workers: {saved}, and not {self.group.size}")
         self.learner.restore(steps, orders.state_of(LEADER, state))
         self._restored = steps, state
 
@@ -63,8 +61,12 @@ class Leader:
         def update() -> bytes:
             return json.dumps({"metrics": as_numbers(self.learner.update()), "signals": []}).encode()
 
-        # The weights go along, so that a callback's change to them, and buffers, are the same everywhere.
-        replies = [json.loads(each) for each in self._order(orders.UPDATE, self.learner.network.state_dict(), update)]
+        # The weights go along, so that buffers, and what a callback has changed or frozen, are the same everywhere.
+        network = self.learner.network
+        trained = [each.requires_grad for each in network.parameters()]
+        replies = [
+            json.loads(each) for each in self._order(orders.UPDATE, network.state_dict(), update, trained=trained)
+        ]
         signals += [number for reply in replies for number in reply["signals"]]
         figures = [reply["metrics"] for reply in replies]
         names = dict.fromkeys(name for each in figures for name in each)

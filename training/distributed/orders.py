@@ -1,6 +1,7 @@
 """What the leader and its followers send each other: JSON and safetensors, and never a pickle."""
 
 import json
+import traceback
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ...agents.checkpoints import tensor_bytes
+from ...core.errors import InputError, TrainingError
 from ..training_state import section
 from ..worker_group import WorkerGroup
 
@@ -18,6 +20,7 @@ BUILD, RESTORE, UPDATE, SAVE, STOP = "build", "restore", "update", "save", "stop
 CONNECT_TIMEOUT = timedelta(minutes=5)
 _ORDER_TIMEOUT = timedelta(days=1)  # The leader may be evaluating.
 _FAULT = "fault"  # In the store, which outlives a follower's connection.
+_WORKERS = "#workers"  # In a training state.
 Tensors = Mapping[str, Tensor]
 
 
@@ -31,8 +34,10 @@ def receive_order(group: WorkerGroup) -> tuple[dict[str, Any], dict[str, Tensor]
 
 
 def report_fault(store: Any, rank: int, error: BaseException) -> None:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = "" if isinstance(error, InputError | TrainingError) else f" ({frame.filename}, line {frame.lineno})"
     with suppress(RuntimeError):  # The store may have gone with its launcher.
-        store.compare_set(_FAULT, "", f"worker {rank} failed with {type(error).__name__}: {error}")
+        store.compare_set(_FAULT, "", f"worker {rank} failed with {type(error).__name__}: {error}{place}")
 
 
 def first_fault(store: Any) -> str | None:
@@ -43,11 +48,15 @@ def first_fault(store: Any) -> str | None:
 
 def joined_state(states: list[Tensors]) -> dict[str, Tensor]:
     """The leader's training state, and under `#RANK.` each part of a follower's that differs, such as its games."""
-    shared, joined = states[0], dict(states[0])
+    shared, joined = states[0], {**states[0], _WORKERS: torch.tensor(len(states))}
     for rank, state in enumerate(states[1:], 1):
         differing = {_part(key) for key in state.keys() | shared.keys() if not _equal(state.get(key), shared.get(key))}
         joined |= {f"#{rank}.{key}": value for key, value in state.items() if _part(key) in differing}
     return joined
+
+
+def workers_in(joined: Tensors) -> int:
+    return int(joined.get(_WORKERS, 1))
 
 
 def state_of(rank: int, joined: Tensors) -> dict[str, Tensor]:
