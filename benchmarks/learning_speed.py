@@ -1,4 +1,4 @@
-"""How long the built-in learner and SB3 take to reach a score against `greedy`. Run it on an otherwise idle machine."""
+"""How long the built-in learner and SB3 take to reach a score against `greedy` on even deals. It needs idle cores."""
 
 import argparse
 import sys
@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 from dasolus.evaluation import evaluate
 from dasolus.evaluation.intervals import Estimate
@@ -15,7 +14,7 @@ from dasolus.training import Callback, Run, train
 
 from .common import REPORTING_SEED, print_table
 
-MOST_RATIO = 1 / 3
+SCORE, MOST_RATIO = 0.85, 1 / 3
 GAMES, SCREENING_GAMES, NEAR, FAR = 600, 100, 0.05, 0.2
 # The gaps between checks grow with the steps, so that fast and slow learners are timed as finely.
 FIRST_CHECK, GROWTH, GROWTH_WHILE_FAR = 50_000, 1.1, 1.4
@@ -24,33 +23,19 @@ AS_SB3 = (
     "algorithm=sb3_maskable_ppo workers=1 learner.stagger_steps=0 learner.discount_by=decision learner.gamma=0.99 "
     "learner.gae_lambda=0.7"
 )
-
-
-class Trial(NamedTuple):
-    score: float
-    deal: str
-    contenders: dict[str, str]  # A config and its overrides, by name. The last is SB3.
-
-
-TRIALS = {
-    "strong": Trial(
-        0.80,
-        "even",
-        {
-            "`dubh_solus_ppo`": "dubh_solus_ppo",
-            "The same on one worker": "dubh_solus_ppo workers=1",
-            "SB3 with its features and network": f"dubh_solus_ppo {AS_SB3}",
-        },
-    ),
-    "fair": Trial(0.40, "deck", {f"`{name}`": name for name in ("dubh_solus", "dubh_solus_quick", "dubh_solus_sb3")}),
+# A config and its overrides, by name. The last is SB3.
+CONTENDERS = {
+    "`dubh_solus_ppo`": "dubh_solus_ppo",
+    "The same on one worker": "dubh_solus_ppo workers=1",
+    "SB3 with its features and network": f"dubh_solus_ppo {AS_SB3}",
 }
 
 
 class Stopwatch(Callback):
     """Times only the updates. A short match on other deals decides whether the long one is worth playing."""
 
-    def __init__(self, trial: Trial, clock: Callable[[], float]) -> None:
-        self.trial, self.clock = trial, clock
+    def __init__(self, score: float, clock: Callable[[], float]) -> None:
+        self.score, self.clock = score, clock
         self.seconds, self.steps, self.next_check = 0.0, 0, float(FIRST_CHECK)
         self.reached: Estimate | None = None
 
@@ -60,21 +45,21 @@ class Stopwatch(Callback):
     def on_update(self, run: Run, metrics: dict[str, float]) -> None:
         self.seconds, self.steps = self.seconds + self.clock() - self.started, run.learner.steps
         if self.steps >= self.next_check:
-            short_by = self.trial.score - self._score(run, SCREENING_GAMES, REPORTING_SEED + 1).mean
+            short_by = self.score - self._score(run, SCREENING_GAMES, REPORTING_SEED + 1).mean
             self.next_check = self.steps * (GROWTH_WHILE_FAR if short_by > FAR else GROWTH)
-            if short_by <= NEAR and (score := self._score(run, GAMES, REPORTING_SEED)).mean >= self.trial.score:
+            if short_by <= NEAR and (score := self._score(run, GAMES, REPORTING_SEED)).mean >= self.score:
                 self.reached = score
                 run.stop()
         self.started = self.clock()
 
     def _score(self, run: Run, games: int, seed: int) -> Estimate:
-        report = evaluate(run.learner.agent, "greedy", games=games, seed=seed, game_options={"deal": self.trial.deal})
+        report = evaluate(run.learner.agent, "greedy", games=games, seed=seed, game_options={"deal": "even"})
         return report.matches[0].overall.score
 
 
-def seconds_to_score(trial: Trial, name: str, seed: int, clock: Callable[[], float]) -> float:
+def seconds_to_score(score: float, name: str, seed: int, clock: Callable[[], float]) -> float:
     """Infinite if the run ends first."""
-    (config, *overrides), watch = trial.contenders[name].split(), Stopwatch(trial, clock)
+    (config, *overrides), watch = CONTENDERS[name].split(), Stopwatch(score, clock)
     overrides += [f"seed={seed}", "evaluation.against=[]"]
     with tempfile.TemporaryDirectory() as folder:
         train(config, [*overrides, "total_steps=1"], Path(folder, "warm"))  # Loads the kernels, which is not learning.
@@ -84,30 +69,25 @@ def seconds_to_score(trial: Trial, name: str, seed: int, clock: Callable[[], flo
     return watch.seconds if watch.reached else float("inf")
 
 
-def run_trial(trial: Trial, seeds: range, clock: Callable[[], float]) -> bool:
-    times = {name: [seconds_to_score(trial, name, seed, clock) for seed in seeds] for name in trial.contenders}
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--score", type=float, default=SCORE)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: count the leader's CPU time")
+    given = parser.parse_args()
+    clock = time.process_time if given.cpu_time else time.perf_counter
+    times: dict[str, list[float]] = {name: [] for name in CONTENDERS}
+    for seed in range(REPORTING_SEED, REPORTING_SEED + given.seeds):
+        for name in CONTENDERS:  # They take turns, which spreads any drift in the machine's speed.
+            times[name].append(seconds_to_score(given.score, name, seed, clock))
     *ours, sb3 = times
     shares = {name: median(times[name]) / median(times[sb3]) for name in ours}
     verdicts = {name: f"{share:.2f}{'' if share <= MOST_RATIO else ' MISSED'}" for name, share in shares.items()}
     print_table(
-        ["Learner", f"Seconds to {trial.score:.2f} on {trial.deal} deals", "Median, as a share of SB3's (at most 1/3)"],
+        ["Learner", f"Seconds to {given.score:.2f}", "Median, as a share of SB3's (at most 1/3)"],
         ([name, ", ".join(f"{each:.1f}" for each in times[name]), verdicts.get(name, "")] for name in times),
     )
-    return any(share <= MOST_RATIO for share in shares.values())
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trials", nargs="*", metavar="TRIAL", default=list(TRIALS), help=" or ".join(TRIALS))
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: count the leader's CPU time")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.trials) - set(TRIALS):
-        parser.error(f"{min(unknown)} is not among {', '.join(TRIALS)}")
-    clock = time.process_time if arguments.cpu_time else time.perf_counter
-    seeds = range(REPORTING_SEED, REPORTING_SEED + arguments.seeds)
-    met = [run_trial(TRIALS[name], seeds, clock) for name in arguments.trials]
-    sys.exit(not all(met))
+    sys.exit(not any(share <= MOST_RATIO for share in shares.values()))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from dasolus.envs.dubh_solus_v0 import OBSERVATION
-from dasolus.evaluation import benchmark, best_response, evaluate, exploitability, run_league, solve
+from dasolus.evaluation import best_response, evaluate, exploitability, run_league, solve
 from dasolus.evaluation.intervals import bounded_mean, plain_mean
 from dasolus.training import load_config
 
@@ -61,13 +61,13 @@ def demo(out: Path) -> Iterator[Figure]:
 
 
 def ppo(out: Path) -> Iterator[Figure]:
+    """The runs are kept, for their scorecards."""
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out) as folder:
-        for seed in (1, 2, 3):
-            run = Path(folder, f"dubh_solus_ppo_{seed}")
-            yield from _costs(run.name, "train", "dubh_solus_ppo", f"seed={seed}", "--out", run)
-            yield from _against_yardsticks(run, 0.85, "even")
-            yield Figure(f"{run.name} Elo", benchmark(run, progress=False).elo)
+    folder = Path(tempfile.mkdtemp(prefix="dubh_solus_ppo_", dir=out))
+    for seed in (1, 2, 3):
+        run = folder / f"seed_{seed}"
+        yield from _costs(run.name, "train", "dubh_solus_ppo", f"seed={seed}", "--out", run)
+        yield from _against_yardsticks(run, 0.85, "even")
 
 
 def das(out: Path) -> Iterator[Figure]:

@@ -1,7 +1,8 @@
 """The processes that share one run, as a learner sees them: its rank, and sums and messages over torch.distributed."""
 
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
@@ -32,7 +33,8 @@ class WorkerGroup:
     def connect(self, store: Any, timeout: timedelta) -> None:
         """The group is private, so that a user's own default process group is left alone."""
         try:
-            self._backend = dist.ProcessGroupGloo(store, self.rank, self.size, timeout)
+            with _starting_batch_threads():
+                self._backend = dist.ProcessGroupGloo(store, self.rank, self.size, timeout)
         except RuntimeError as error:
             raise WorkerLost(f"the workers could not connect ({_first_line(error)})") from None
 
@@ -117,6 +119,20 @@ def building_for(group: WorkerGroup) -> Iterator[None]:
         yield
     finally:
         _CURRENT.reset(token)
+
+
+@contextmanager
+def _starting_batch_threads() -> Iterator[None]:
+    """Threads that start here never preempt another when they wake.
+
+    With every core busy, Gloo's reader would preempt its writer, and spin on that one's lock for milliseconds.
+    """
+    with ExitStack() as endings:
+        with suppress(AttributeError, OSError):  # It needs Linux.
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                endings.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
 
 
 def _padded(content: bytes, length: int) -> Tensor:
