@@ -1,18 +1,27 @@
-"""Steps a second of a run on two workers, against one. It needs two idle cores."""
+"""Steps a second of a run on two workers, against one, and against two separate runs. It needs two idle cores."""
 
 import argparse
+import multiprocessing
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from statistics import median
+
+import numpy as np
 
 from dasolus.training import Callback, Run, train
 
 from .common import Figure, measure
 
 LEAST_RATIO, UNTIMED_UPDATES = 1.6, 2
-CONFIGS = ("dubh_solus_ppo", "dubh_solus", "dubh_solus_rnad", "das", "das_rnad")
+CONFIGS = (
+    "dubh_solus_ppo",
+    "dubh_solus_rnad",
+    "dubh_solus_rnad learner.num_envs=1024 learner.minibatch_size=2048",
+    "das",
+)
 
 
 class Speedometer(Callback):
@@ -33,27 +42,30 @@ class Speedometer(Callback):
         return (last - first) / (end - start)
 
 
-def steps_a_second(config: str, workers: int, seconds: float) -> float:
-    overrides, meter = [f"workers={workers}", "evaluation={against: [], every_steps: 1e9}"], Speedometer(seconds)
+def steps_a_second(config: str, seconds: float, workers: int) -> float:
+    (name, *overrides), meter = config.split(), Speedometer(seconds)
+    overrides += [f"workers={workers}", "evaluation={against: [], every_steps: 1e9}"]
     with tempfile.TemporaryDirectory() as folder:
-        train(config, overrides, Path(folder), callbacks=meter)
+        train(name, overrides, Path(folder), callbacks=meter)
     return meter.rate
 
 
 def figures(config: str, seconds: float, rounds: int) -> Iterator[Figure]:
-    """The two take turns, which spreads any drift in the machine's speed."""
-    rates = [[steps_a_second(config, workers, seconds) for workers in (1, 2)] for _ in range(rounds)]
-    one, two = map(median, zip(*rates, strict=True))
-    yield Figure(f"{config}, steps a second on one worker", one)
-    yield Figure(f"{config}, steps a second on two", two)
-    yield Figure(f"{config}, ratio", two / one, least=LEAST_RATIO)
+    """Each ratio is taken within a round, since a shared machine's speed drifts."""
+    rate = partial(steps_a_second, config, seconds)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(partial(steps_a_second, config, 0), (1, 1)))  # Both are now ready to start together.
+        one, two, separate = np.array([[rate(1), rate(2), sum(pool.map(rate, (1, 1)))] for _ in range(rounds)]).T
+    yield Figure(f"{config}, steps a second on one worker", np.median(one))
+    yield Figure(f"{config}, gain from two separate runs", np.median(separate / one))
+    yield Figure(f"{config}, gain from two workers", np.median(two / one), least=LEAST_RATIO)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("configs", nargs="*", default=CONFIGS)
-    parser.add_argument("--seconds", type=float, default=5, help="for each run")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("configs", nargs="*", default=CONFIGS, help="each with any overrides, in one argument")
+    parser.add_argument("--seconds", type=float, default=3, help="for each run")
+    parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
     measure(figures(config, arguments.seconds, arguments.rounds) for config in arguments.configs)
 
