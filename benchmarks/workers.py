@@ -18,8 +18,8 @@ from .common import Figure, measure
 LEAST_RATIO, UNTIMED_UPDATES = 1.6, 2
 CONFIGS = (
     "dubh_solus_ppo",
+    "dubh_solus_ppo learner.num_envs=1024 learner.minibatch_size=2048",
     "dubh_solus_rnad",
-    "dubh_solus_rnad learner.num_envs=1024 learner.minibatch_size=2048",
     "das",
 )
 
@@ -65,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("configs", nargs="*", default=CONFIGS, help="each with any overrides, in one argument")
     parser.add_argument("--seconds", type=float, default=3, help="for each run")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     measure(figures(config, arguments.seconds, arguments.rounds) for config in arguments.configs)
 

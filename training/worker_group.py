@@ -60,12 +60,11 @@ class WorkerGroup:
         if self.size == 1:
             return
         own = [torch.zeros_like(each) if each.grad is None else each.grad.to_dense() for each in parameters]
-        reached = torch.tensor([float(each.grad is not None) for each in parameters])
-        joined = self._summed(torch.cat([*(each.flatten().cpu() for each in own), reached])).div_(self.size)
+        reached = torch.tensor([float(each.grad is not None) for each in parameters], device=own[0].device)
+        joined = self._summed(torch.cat([*(each.reshape(-1) for each in own), reached]).cpu()).div_(self.size)
         *means, reached = joined.split([*(each.numel() for each in own), len(own)])
-        for parameter, mean, is_reached in zip(parameters, means, reached.tolist(), strict=True):
-            learns = is_reached and parameter.requires_grad
-            parameter.grad = torch.empty_like(parameter).copy_(mean.view_as(parameter)) if learns else None
+        for parameter, gradient, mean, is_reached in zip(parameters, own, means, reached.tolist(), strict=True):
+            parameter.grad = gradient.copy_(mean.view_as(gradient)) if is_reached and parameter.requires_grad else None
 
     def broadcast(self, content: bytes = b"", timeout: timedelta = UPDATE_TIMEOUT) -> bytes:
         """The leader's `content`."""
