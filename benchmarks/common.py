@@ -13,6 +13,8 @@ from dasolus.training import read_metrics, resume, train
 
 # No config, search weight or opponent was tuned on this seed.
 REPORTING_SEED = 20_000
+# `dubh_solus_ppo` in one process, with the games and the part of a minibatch that each of its two workers has.
+ONE_WORKERS_SHARE = ("workers=1", "learner.num_envs=512", "learner.minibatch_size=1024")
 
 
 class Figure(NamedTuple):

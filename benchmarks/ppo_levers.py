@@ -18,7 +18,7 @@ from dasolus.training import load_config
 from dasolus.training.algorithms import learner_type
 from dasolus.training.learner import Learner
 
-from .common import REPORTING_SEED, print_table
+from .common import ONE_WORKERS_SHARE, REPORTING_SEED, print_table
 
 PROTOTYPES = "benchmarks.ppo_prototypes"
 SHIPPED, ONE_PASS = "As shipped", "Set 1, one pass for a whole move"
@@ -42,7 +42,7 @@ VARIANTS = {
 
 
 def _learner(name: str, seed: int) -> Learner:
-    config = load_config("dubh_solus_ppo", ["workers=1", f"seed={seed}", *VARIANTS[name]])
+    config = load_config("dubh_solus_ppo", [*ONE_WORKERS_SHARE, f"seed={seed}", *VARIANTS[name]])
     return learner_type(config.algorithm)(config, True)
 
 

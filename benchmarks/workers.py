@@ -18,8 +18,8 @@ from .common import Figure, measure
 LEAST_RATIO, UNTIMED_UPDATES = 1.6, 2
 CONFIGS = (
     "dubh_solus_ppo",
-    "dubh_solus_ppo learner.num_envs=1024 learner.minibatch_size=2048",
     "dubh_solus_rnad",
+    "dubh_solus_rnad learner.num_envs=512 learner.minibatch_size=1024",
     "das",
 )
 

@@ -7,11 +7,11 @@ workers: 2
 opponents: {self: 1}
 network: {feature_set: 2, width: 32, depth: 1, material_prior: 2.0}
 learner:
-  num_envs: 512
+  num_envs: 1024
   stagger_steps: 260
   rollout_steps: 32
   epochs: 1
-  minibatch_size: 1024
+  minibatch_size: 2048
   learning_rate: {start: 1e-2, end: 3e-4}
   discount_by: turn
   gamma: 0.98
