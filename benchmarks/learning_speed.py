@@ -27,7 +27,8 @@ ON_ONE_WORKER = " ".join(("dubh_solus_ppo", *ONE_WORKERS_SHARE))
 # A config and its overrides, by name. The last is SB3.
 CONTENDERS = {
     "`dubh_solus_ppo`": "dubh_solus_ppo",
-    "The same on one worker": ON_ONE_WORKER,
+    "With batches half as large": f"{ON_ONE_WORKER} workers=2",
+    "With those, on one worker": ON_ONE_WORKER,
     "SB3 with its features and network": f"{ON_ONE_WORKER} {AS_SB3}",
 }
 
