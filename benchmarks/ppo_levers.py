@@ -1,6 +1,7 @@
 """What each part of `dubh_solus_ppo` adds, and each idea that it lacks, in runs of equal CPU time on one core."""
 
 import argparse
+import math
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -18,10 +19,10 @@ from dasolus.training import load_config
 from dasolus.training.algorithms import learner_type
 from dasolus.training.learner import Learner
 
-from .common import ONE_WORKERS_SHARE, REPORTING_SEED, print_table
+from .common import BY_DECISION, ONE_WORKERS_SHARE, REPORTING_SEED, print_table
 
 PROTOTYPES = "benchmarks.ppo_prototypes"
-SHIPPED, ONE_PASS = "As shipped", "Set 1, one pass for a whole move"
+SHIPPED, TRIANGLES, ONE_PASS = "As shipped", "Set 1, with the triangle network", "That, with one pass for a whole move"
 # The triangle network needs a lower rate and smaller batches.
 SET_1 = (
     "network.feature_set=1",
@@ -32,11 +33,12 @@ SET_1 = (
 VARIANTS = {
     SHIPPED: (),
     "Trained on the deck's deals": ("game_options.deal=deck",),
-    "Discounting by decision": ("learner.discount_by=decision",),
+    "Discounting by decision": BY_DECISION,
     "Games not staggered": ("learner.stagger_steps=0",),
+    "No material prior": ("network.material_prior=0",),
     "A dense first layer": (f"network.name={PROTOTYPES}:DenseNetwork",),
     "A critic that sees both hands": (f"algorithm={PROTOTYPES}:InformedCriticPPO",),
-    "Set 1, with the triangle network": SET_1,
+    TRIANGLES: SET_1,
     ONE_PASS: (*SET_1, f"network.name={PROTOTYPES}:OnePassNetwork"),
 }
 
@@ -66,15 +68,18 @@ def row(name: str, runs: dict[str, list[Path]], games: int) -> list[object]:
     if name == SHIPPED:
         scores = [evaluate(run, "greedy", **settings).matches[0].overall.score.mean for run in runs[name]]
         return [name, steps, f"{np.mean(scores):.3f}", "", ""]
-    on_greedy, direct = (compare(runs[name], runs[SHIPPED], against, **settings) for against in ("greedy", None))
+    baseline = runs[TRIANGLES if name == ONE_PASS else SHIPPED]
+    on_greedy = compare(runs[name], baseline, "greedy", **settings)
+    # Every seed meets every other, so a run's games are spread over its matches.
+    direct = compare(runs[name], baseline, **settings | {"games": 2 * math.ceil(games / len(baseline) / 2)})
     return [name, steps, f"{on_greedy.a.score:.3f}", on_greedy.difference.signed(2), direct.difference.signed(2)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=45, help="of CPU time for each run")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--games", type=int, default=600)
+    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--games", type=int, default=600, help="for each run")
     parser.add_argument("--out", type=Path, default=Path("runs/ppo_levers"), help="finished runs here are reused")
     given = parser.parse_args()
     seeds = range(REPORTING_SEED, REPORTING_SEED + given.seeds)
