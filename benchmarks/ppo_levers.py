@@ -61,14 +61,18 @@ def train_for(name: str, seed: int, seconds: float, folder: Path) -> None:
     write_checkpoint(folder, about, {WEIGHTS: learner.agent.network.state_dict()})
 
 
-def row(name: str, runs: dict[str, list[Path]], games: int) -> list[object]:
+def _baseline(name: str) -> str:
+    return TRIANGLES if name == ONE_PASS else SHIPPED
+
+
+def row(name: str, runs: dict[str, list[Path]], games: int, seed: int) -> list[object]:
     torch.set_num_threads(1)
-    settings: Any = {"games": games, "seed": REPORTING_SEED, "game_options": {"deal": "even"}, "trust_code": True}
+    settings: Any = {"games": games, "seed": seed, "game_options": {"deal": "even"}, "trust_code": True}
     steps = f"{np.mean([read_description(run).steps for run in runs[name]]) / 1e6:.1f}M"
     if name == SHIPPED:
         scores = [evaluate(run, "greedy", **settings).matches[0].overall.score.mean for run in runs[name]]
         return [name, steps, f"{np.mean(scores):.3f}", "", ""]
-    baseline = runs[TRIANGLES if name == ONE_PASS else SHIPPED]
+    baseline = runs[_baseline(name)]
     on_greedy = compare(runs[name], baseline, "greedy", **settings)
     # Every seed meets every other, so a run's games are spread over its matches.
     direct = compare(runs[name], baseline, **settings | {"games": 2 * math.ceil(games / len(baseline) / 2)})
@@ -79,22 +83,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=45, help="of CPU time for each run")
     parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--first-seed", type=int, default=REPORTING_SEED, help="give another when tuning")
+    parser.add_argument("--only", choices=list(VARIANTS), help="one variant, beside its baseline")
     parser.add_argument("--games", type=int, default=600, help="for each run")
     parser.add_argument("--out", type=Path, default=Path("runs/ppo_levers"), help="finished runs here are reused")
     given = parser.parse_args()
-    seeds = range(REPORTING_SEED, REPORTING_SEED + given.seeds)
-    runs = {name: [given.out / tidy_name(name).replace(",", "") / str(seed) for seed in seeds] for name in VARIANTS}
+    seeds = range(given.first_seed, given.first_seed + given.seeds)
+    names = [name for name in VARIANTS if not given.only or name in (SHIPPED, _baseline(given.only), given.only)]
+    folder_of = {name: given.out / f"{given.seconds:g}s" / tidy_name(name).replace(",", "") for name in names}
+    runs = {name: [folder_of[name] / str(seed) for seed in seeds] for name in names}
     jobs = [
         (name, seed, given.seconds * (2 if name == ONE_PASS else 1), folder)
         for index, seed in enumerate(seeds)  # The variants take turns, which spreads any drift in the machine's speed.
-        for name in VARIANTS
+        for name in names
         if not (folder := runs[name][index]).exists()
     ]
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         for job in [pool.submit(train_for, *job) for job in jobs]:
             job.result()
         headings = ["Variant", "Steps", "Against `greedy`", "Its difference", "Difference, head to head"]
-        print_table(headings, pool.map(partial(row, runs=runs, games=given.games), VARIANTS))
+        print_table(headings, pool.map(partial(row, runs=runs, games=given.games, seed=given.first_seed), names))
 
 
 if __name__ == "__main__":
