@@ -93,9 +93,14 @@ def add_to_members(_: Any, values: Any, members: Any, amount: Any) -> Any:
     """Add `amount` to those of 64 floats whose places are in the set."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        given = builder.load(address := _address(context, builder, values, args[0], 0, _SET.width), align=1)
-        raised = builder.fadd(given, _repeated(builder, args[2], given))
-        builder.store(builder.select(_as_flags(builder, args[1]), raised, given), address, align=1)
+        # Without AVX-512, LLVM takes `_as_flags` apart when it selects floats, so each lane tests its own bit.
+        bits = _indices([1 << lane for lane in range(_CHUNK)])
+        for start in _starts(_SET.width):
+            part = _repeated(builder, builder.trunc(builder.lshr(args[1], _SET(start)), _INDEX), bits)
+            is_member = builder.icmp_unsigned("==", builder.and_(part, bits), bits)
+            given = builder.load(address := _address(context, builder, values, args[0], start), align=1)
+            raised = builder.fadd(given, _repeated(builder, args[2], given))
+            builder.store(builder.select(is_member, raised, given), address, align=1)
         return context.get_dummy_value()
 
     return types.none(values, types.int64, values.dtype), generate
