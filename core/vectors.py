@@ -93,7 +93,7 @@ def add_to_members(_: Any, values: Any, members: Any, amount: Any) -> Any:
     """Add `amount` to those of 64 floats whose places are in the set."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # Without AVX-512, LLVM takes `_as_flags` apart when it selects floats, so each lane tests its own bit.
+        # Selecting floats by `_as_flags` is slow with AVX2, so each lane tests its own bit.
         bits = _indices([1 << lane for lane in range(_CHUNK)])
         for start in _starts(_SET.width):
             part = _repeated(builder, builder.trunc(builder.lshr(args[1], _SET(start)), _INDEX), bits)
