@@ -15,8 +15,6 @@ from dasolus.training import read_metrics, resume, train
 REPORTING_SEED = 20_000
 # `dubh_solus_ppo` in one process, with the games and the part of a minibatch that each of its two workers has.
 ONE_WORKERS_SHARE = ("workers=1", "learner.num_envs=512", "learner.minibatch_size=1024")
-# Its discounting by decision, over about as many turns: a turn has two decisions or more.
-BY_DECISION = ("learner.discount_by=decision", "learner.gamma=0.99", "learner.gae_lambda=0.7")
 
 
 class Figure(NamedTuple):

@@ -12,14 +12,14 @@ from dasolus.evaluation import evaluate
 from dasolus.evaluation.intervals import Estimate
 from dasolus.training import Callback, Run, train
 
-from .common import BY_DECISION, ONE_WORKERS_SHARE, REPORTING_SEED, print_table
+from .common import ONE_WORKERS_SHARE, REPORTING_SEED, print_table
 
 SCORE, MOST_RATIO = 0.85, 1 / 3
 GAMES, SCREENING_GAMES, NEAR, FAR = 600, 100, 0.05, 0.2
 # The gaps between checks grow with the steps, so that fast and slow learners are timed as finely.
 FIRST_CHECK, GROWTH, GROWTH_WHILE_FAR = 50_000, 1.1, 1.4
 # All of `dubh_solus_ppo` that SB3 can take. Its rollouts count only the learner's decisions.
-AS_SB3 = " ".join(("algorithm=sb3_maskable_ppo", "learner.stagger_steps=0", *BY_DECISION))
+AS_SB3 = "algorithm=sb3_maskable_ppo learner.stagger_steps=0"
 ON_ONE_WORKER = " ".join(("dubh_solus_ppo", *ONE_WORKERS_SHARE))
 # A config and its overrides, by name. The last is SB3.
 CONTENDERS = {

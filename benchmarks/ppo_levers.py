@@ -19,7 +19,7 @@ from dasolus.training import load_config
 from dasolus.training.algorithms import learner_type
 from dasolus.training.learner import Learner
 
-from .common import BY_DECISION, ONE_WORKERS_SHARE, REPORTING_SEED, print_table
+from .common import ONE_WORKERS_SHARE, REPORTING_SEED, print_table
 
 PROTOTYPES = "benchmarks.ppo_prototypes"
 SHIPPED, TRIANGLES, ONE_PASS = "As shipped", "Set 1, with the triangle network", "That, with one pass for a whole move"
@@ -33,7 +33,8 @@ SET_1 = (
 VARIANTS = {
     SHIPPED: (),
     "Trained on the deck's deals": ("game_options.deal=deck",),
-    "Discounting by decision": BY_DECISION,
+    # Over about as many turns: a turn has two decisions or more.
+    "Discounting by turn": ("learner.discount_by=turn", "learner.gamma=0.98", "learner.gae_lambda=0.5"),
     "Games not staggered": ("learner.stagger_steps=0",),
     "No material prior": ("network.material_prior=0",),
     "A dense first layer": (f"network.name={PROTOTYPES}:DenseNetwork",),

@@ -13,9 +13,8 @@ learner:
   epochs: 1
   minibatch_size: 2048
   learning_rate: {start: 1e-2, end: 3e-4}
-  discount_by: turn
-  gamma: 0.98
-  gae_lambda: 0.5
+  gamma: 0.99
+  gae_lambda: 0.7
   value_weight: 2
   average_rate: 0.3
 ppo:

@@ -1,4 +1,4 @@
-"""The parts of `dubh_solus_ppo`: feature set 2 in runs, discounting by turn, and staggered games."""
+"""Feature set 2 in runs, staggered games and discounting by turn, on `dubh_solus_ppo`."""
 
 import json
 
@@ -86,8 +86,14 @@ def test_by_turn_a_question_costs_nothing():
     assert timeline.gae(0.5, 1.0)[1].tolist() == [0.0625, -0.25, 0.125, 0.25, -0.5, -1, 0.5, 1]
 
 
+def test_discounting_by_turn_changes_a_run(run, tmp_path):
+    by_turn = train("dubh_solus_ppo", [*SMALL, "ppo.entropy=0.02", "learner.discount_by=turn"], tmp_path)
+    assert not same_weights(by_turn, run)
+
+
 def test_a_seats_turn_ends_with_its_landing_and_at_nothing_else():
-    learner = PPO(load_config("dubh_solus_ppo", [*SMALL, "game_options.turn_limit=60"]), False)
+    overrides = [*SMALL, "game_options.turn_limit=60", "learner.discount_by=turn"]
+    learner = PPO(load_config("dubh_solus_ppo", overrides), False)
     rollout = learner.collector.collect(np.random.default_rng(0))
     timeline, seen = rollout.timeline, set()
     for seats, turns, actions in zip(
