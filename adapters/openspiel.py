@@ -247,11 +247,25 @@ class AgentPolicy(policy.Policy):
             raise InputError(f"agent {self.agent.name!r} has no `probabilities`, which an OpenSpiel policy needs")
 
     def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
-        view = state.view(state.current_player() if player_id is None else player_id)
+        seat = state.current_player() if player_id is None else player_id
+        view = state.view(seat)
         legal = np.flatnonzero(view["action_mask"])
         if len(legal) == 0:
             return {}
-        return dict(zip(legal.tolist(), self.agent.probabilities(view)[legal].tolist(), strict=True))
+        if self.agent.carries_state:
+            probs, _ = self.agent.probabilities(view, self._memory(state, seat))
+        else:
+            probs = self.agent.probabilities(view)
+        return dict(zip(legal.tolist(), probs[legal].tolist(), strict=True))
+
+    def _memory(self, state: SpielState, seat: int) -> Array:
+        """The agent's state after its earlier decisions in this game."""
+        earlier, memory = state.get_game().new_initial_state(), self.agent.initial_state()
+        for action in state.history():
+            if earlier.current_player() == seat:
+                _, memory = self.agent.probabilities(earlier.view(seat), memory)
+            earlier.apply_action(action)
+        return memory
 
 
 def resampler(seed: int | None = None, **settings: Any) -> Callable[[SpielState, int], SpielState]:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.checks import as_array, whole_between
 from ..core.errors import AgentError, InputError
 from ..core.jit import Array
 from ..core.rng import branches, stream
-from ..envs.batch import Step
+from ..envs.batch import MAX_BATCH, Step
 from ..envs.game import Game
 from ..envs.layout import Layout
 from .row_draws import CURRENT_DRAWS, RowDraws
@@ -22,29 +23,44 @@ class Agent(ABC):
     """Takes the dict that an env's `observe` returns, with or without a leading batch axis, or a batch's Step."""
 
     batched = True
-    one_game_at_a_time = False  # True for an agent that remembers the game that it is playing.
+    one_game_at_a_time = False  # True for an agent that keeps the memory of its game to itself.
+    blank_state: Array = np.zeros(0)  # For one that hands its memory to the caller: that of a new game.
+    _kept: Array | None = None  # Each seat's state, for a caller that plays one game and passes none.
     is_unshared = False  # The user holds no reference to it, so a copy can play in its place.
     is_kept_by_factory = False  # As in a global, a cache or a list.
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
         self.game = game
         self.name = type(self).__name__
-        self._restart_stream(seed)
+        self.restart_stream(seed)
 
     def reset(self, seed: int | None = None) -> None:
-        """Start the agent's random stream over. Without a seed it runs on."""
+        """Forget the game, and start the agent's random stream over. Without a seed that runs on."""
+        self._kept = None
         if seed is not None:
-            self._restart_stream(seed)
+            self.restart_stream(seed)
 
-    def act(self, observation: Mapping[str, Any] | Step) -> Any:
-        """Sample an action: an int, or an array of them for a batch."""
+    def initial_state(self, games: int | None = None) -> Array:
+        """The state of a new game, or a row for each of so many. It is empty for an agent that needs none."""
+        shape = () if games is None else (whole_between("the number of games", games, 0, MAX_BATCH),)
+        return np.tile(self.blank_state, (*shape, 1))
+
+    def act(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
+        """Sample an action: an int, or an array of them for a batch. Given a `state`, also return the next."""
         observation = _as_view(observation)
         observations, masks = self._unpack(observation)
+        states = None if state is None else self._checked_states(state, len(masks))
+        if states is None and self.carries_state:
+            states = self._kept_states(observations)
         keys, actions = self._next_keys(observations), np.full(len(masks), self.game.idle_action)
-        undecided = find_undecided(masks, 0 if self.one_game_at_a_time else 1, actions)
-        if len(undecided):
-            actions[undecided] = self.choose(observations[undecided], masks[undecided], keys[undecided])
-        return actions if np.ndim(observation["action_mask"]) == 2 else int(actions[0])
+        rows = find_undecided(masks, 0 if self.one_game_at_a_time or self.carries_state else 1, actions)
+        if len(rows) and states is None:
+            actions[rows] = self.choose(observations[rows], masks[rows], keys[rows])
+        elif len(rows) and states is not None:
+            own = states[rows]
+            actions[rows], states[rows] = self.choose_with_state(observations[rows], masks[rows], keys[rows], own), own
+        result = actions if np.ndim(observation["action_mask"]) == 2 else int(actions[0])
+        return result if state is None else (result, np.reshape(states, np.shape(state)))  # type: ignore[arg-type]
 
     def act_unchecked(self, step: Step, games: Array) -> Array | None:
         """What `act` would play in these rows of a batch's own Step, if the agent has a quicker way to it."""
@@ -53,6 +69,18 @@ class Agent(ABC):
     @abstractmethod
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
         """An action for each checked row. Each row has a key for its random draws."""
+
+    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
+        """As `choose`, with a state for each row, which it changes in place."""
+        return self.choose(observations, masks, keys)
+
+    @property
+    def carries_state(self) -> bool:
+        return len(self.blank_state) > 0
+
+    def in_seat(self, seat: int) -> "Agent":
+        """The agent that plays for it in that seat."""
+        return self
 
     @property
     def unwrapped(self) -> object:
@@ -69,6 +97,32 @@ class Agent(ABC):
         fitting = (layout for layout in self.game.layouts if np.shape(observations)[-1:] == (layout.size,))
         return next(fitting, self.game.layout)
 
+    def restart_stream(self, seed: int | None) -> None:
+        self._stream, self._calls = stream(seed, "agent"), 0
+
+    def _kept_states(self, observations: Array) -> Array:
+        if not self.carries_state:
+            return np.zeros((len(observations), 0))
+        if len(observations) != 1:
+            raise InputError(
+                f"agent {self.name!r} has a memory, so a batch needs a state for each game: pass "
+                "agent.initial_state(games) as the second argument, and from then on the state that it returns"
+            )
+        if self._kept is None:
+            self._kept = self.initial_state(2)
+        seat = int(self.game.layout.read(observations, "seat")[0])
+        return self._kept[seat : seat + 1]
+
+    def _checked_states(self, given: Any, games: int) -> Array:
+        """A copy, with a row for each game."""
+        states, size = as_array(given), len(self.blank_state)
+        if states.shape not in [(games, size), *[(size,)] * (games == 1)] or states.dtype.kind not in "iuf":
+            raise InputError(
+                f"the state of agent {self.name!r} must be {size:,} numbers for each of the {games:,} games, as "
+                f"initial_state gives them, not {states.dtype} of shape {states.shape}"
+            )
+        return states.astype(np.float64).reshape(games, size)
+
     def _next_keys(self, observations: Array) -> Array:
         draws = CURRENT_DRAWS.get() or RowDraws()
         # A subclass may call `act` several times, and on other rows than it was given.
@@ -82,9 +136,6 @@ class Agent(ABC):
         keys = keys_of_rows(self._stream, self._calls, rows.astype(np.int64), seats)
         self._calls += 1
         return keys
-
-    def _restart_stream(self, seed: int | None) -> None:
-        self._stream, self._calls = stream(seed, "agent"), 0
 
     def _unpack(self, observation: Mapping[str, Any]) -> tuple[Array, Array]:
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
@@ -102,24 +153,29 @@ class Agent(ABC):
 class ExactAgent(Agent):
     """An agent that knows the probability of each of its actions."""
 
-    def probabilities(self, observation: Mapping[str, Any] | Step) -> Array:
-        """The probability of every action. In a batch, a row with no legal action is all zero."""
+    def probabilities(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
+        """The probability of every action. In a batch, a row with no legal action is all zero.
+
+        Given a `state`, it also returns the next. Without one it changes nothing, so call it before `act`.
+        """
         observation = _as_view(observation)
         observations, masks = self._unpack(observation)
+        states = self._kept_states(observations).copy() if state is None else self._checked_states(state, len(masks))
         probs = masks.astype(np.float64)
-        undecided = np.count_nonzero(masks, axis=1) > 1
-        if undecided.any():
-            weights = self._offered(self.weigh(observations[undecided], masks[undecided]), masks[undecided])
-            probs[undecided] = weights / weights.sum(axis=1, keepdims=True)
-        return self.game.layout.shaped_like(observation, probs)
+        rows = np.count_nonzero(masks, axis=1) > (0 if self.carries_state else 1)
+        if rows.any():
+            own = states[rows]
+            weights = self._offered(self.weigh_with_state(observations[rows], masks[rows], own), masks[rows])
+            probs[rows], states[rows] = weights / weights.sum(axis=1, keepdims=True), own
+        probs = self.game.layout.shaped_like(observation, probs)
+        return probs if state is None else (probs, states.reshape(np.shape(state)))
 
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        given, drawn = np.asarray(self.weigh(observations, masks), np.float64), np.empty(len(keys), np.int64)
-        if given.shape == masks.shape and sample_legal(
-            np.require(given, None, ["C", "W"]), np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
-        ):
-            return drawn
-        return sample(self._offered(given, masks), keys)
+        return self._draw(self.weigh(observations, masks), masks, keys)
+
+    def weigh_with_state(self, observations: Array, masks: Array, states: Array) -> Array:
+        """As `weigh`, with a state for each row, which it changes in place."""
+        return self.weigh(observations, masks)
 
     @abstractmethod
     def weigh(self, observations: Array, masks: Array) -> Array:
@@ -134,6 +190,14 @@ class ExactAgent(Agent):
             (self.probabilities, ExactAgent.probabilities),
         )
         return all(getattr(own, "__func__", None) is inherited for own, inherited in methods)
+
+    def _draw(self, weights: Array, masks: Array, keys: Array) -> Array:
+        given, drawn = np.asarray(weights, np.float64), np.empty(len(keys), np.int64)
+        if given.shape == masks.shape and sample_legal(
+            np.require(given, None, ["C", "W"]), np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
+        ):
+            return drawn
+        return sample(self._offered(given, masks), keys)
 
     def _offered(self, given: Array, masks: Array) -> Array:
         weights = np.where(masks, np.asarray(given, np.float64), 0)

@@ -15,15 +15,18 @@ from ..core.json_files import json_text, read_document, wrap
 from ..core.settings import Real, Settings, between
 from ..core.user_code import refuse_code
 from ..envs.catalogue import GAMES, make_game
-from ..envs.game import lookup_name
+from ..envs.game import PLAYERS, lookup_name
 from .networks import NetworkSettings, build_network
 from .neural import NeuralAgent
+from .recurrent_agent import neural_agent
 from .sb3_files import zip_members
 
 DESCRIPTION, WEIGHTS, TRAINING_STATE = "checkpoint.json", "weights.safetensors", "training.safetensors"
 CHECKPOINTS, RUN_DESCRIPTION, RUN_CONFIG = "checkpoints", "run.json", "config.yaml"  # Within a run folder.
 _FORMAT = "dasolus-checkpoint"
-_FORMAT_VERSION = 2  # It adds `network.feature_set`, and is written only where that is not 1.
+# Version 2 adds `network.feature_set`, and 3 `network.gru_size`, `moves_by` and `by_seat`. Each is written only where
+# it is not at its default, under the oldest version that has it.
+_FORMAT_VERSION = 3
 
 
 class Description(Settings):
@@ -33,6 +36,8 @@ class Description(Settings):
     network: NetworkSettings
     steps: Annotated[int, between(0, 2**62)]
     rating: Real | None = None  # From the evaluation at this step, if there was one. Higher is better.
+    moves_by: str | None = None  # The agent that moves, if the network only talks.
+    by_seat: bool = False  # It has no weights of its own, but a checkpoint in a folder for each seat.
 
     @property
     def lookup_name(self) -> str:
@@ -79,23 +84,44 @@ def tensor_bytes(tensors: Mapping[str, Tensor]) -> bytes:
     return safetensors.torch.save({key: tensor.detach().cpu().contiguous().clone() for key, tensor in tensors.items()})
 
 
-def write_checkpoint(folder: Path, description: Description, files: Mapping[str, Mapping[str, Tensor]]) -> None:
-    """The folder appears whole or not at all."""
-    contents = {name: tensor_bytes(tensors) for name, tensors in files.items()}
-    values, version = description.model_dump(mode="json"), _FORMAT_VERSION
-    if description.network.feature_set == 1:
-        del values["network"]["feature_set"]
-        version = 1
-    contents[DESCRIPTION] = json_text(wrap(values, _FORMAT, version)).encode()
+def weights_in(folder: Path) -> list[Path]:
+    return [folder / part / WEIGHTS for part in (PLAYERS if read_description(folder).by_seat else [""])]
+
+
+def _description_bytes(description: Description) -> bytes:
+    values, version = description.model_dump(mode="json"), 1
+    for added_in, section, key, default in (
+        (2, values["network"], "feature_set", 1),
+        (3, values["network"], "gru_size", 0),
+        (3, values, "moves_by", None),
+        (3, values, "by_seat", False),
+    ):
+        if section[key] == default:
+            del section[key]
+        else:
+            version = added_in
+    return json_text(wrap(values, _FORMAT, version)).encode()
+
+
+def write_checkpoint(
+    folder: Path, description: Description, files: Mapping[str, Mapping[str, Tensor] | Description]
+) -> None:
+    """The folder appears whole or not at all. A file may be in a folder inside it."""
+    contents = {
+        name: _description_bytes(content) if isinstance(content, Description) else tensor_bytes(content)
+        for name, content in {**files, DESCRIPTION: description}.items()
+    }
     partial = partial_path(folder)
     shutil.rmtree(partial, ignore_errors=True)
     try:
         with writing(folder):
             partial.mkdir(parents=True)
             for name, content in contents.items():
+                (partial / name).parent.mkdir(exist_ok=True)
                 (partial / name).write_bytes(content)
                 sync(partial / name)
-            sync_folder(partial)
+            for inner in {(partial / name).parent for name in contents}:
+                sync_folder(inner)
             partial.rename(folder)
             sync_folder(folder.parent)
     finally:
@@ -136,16 +162,18 @@ def load_agent(
     trust_code: bool,
     argmax: bool = False,
 ) -> NeuralAgent:
-    """Options that are not given stay as they were in training."""
+    """The checkpoint's own network. Options that are not given stay as they were in training."""
     folder = find_checkpoint(path)
     description = read_description(folder)
     if game not in (None, description.lookup_name):
         raise InputError(f"{path} plays {description.lookup_name}, not {game}")
+    if description.by_seat:
+        raise InputError(f"{path} has a network for each seat: name one, such as {folder / PLAYERS[0]}")
     if not trust_code:
         refuse_code([description.network.name], str(folder / DESCRIPTION))
     trained = make_game(description.lookup_name, description.game_options)
     network = build_network(trained, description.network)
     load_weights(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
-    agent = NeuralAgent(trained, seed, network.eval(), description.network, argmax)
+    agent = neural_agent(trained, seed, network.eval(), description.network, argmax)
     agent.game = trained.with_options(game_options)
     return agent

@@ -31,10 +31,16 @@ def changed_options(game: Game) -> str:
 
 
 def checked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:
-    """The agent's actions for a batch. A user's subclass of `Agent` has no wrapper to check it."""
+    """The agent's actions for a batch. A user's subclass of `Agent` has no wrapper to check it.
+
+    If the view has a `state`, that is changed in place.
+    """
     try:
         with drawing_with(draws):
-            actions = np.asarray(agent.act(view))
+            if "state" in view:
+                actions, view["state"][:] = agent.act(view, view["state"])
+            else:
+                actions = np.asarray(agent.act(view))
     except (AgentError, InputError):
         raise
     except Exception as error:

@@ -30,7 +30,13 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
             statistics = statistics_beside(model)
             content = read_member(model, POLICY) + (statistics.read_bytes() if statistics else b"")
         else:
-            from .checkpoints import WEIGHTS, find_checkpoint  # Only neural agents pay for importing torch.
+            from .checkpoints import (
+                find_checkpoint,
+                read_description,
+                weights_in,
+            )  # Only neural agents pay for importing torch.
 
-            content = (find_checkpoint(Path(mover)) / WEIGHTS).read_bytes()
+            files = weights_in(find_checkpoint(Path(mover)))
+            movers = (read_description(file.parent).moves_by or "" for file in files)
+            content = b"".join(file.read_bytes() for file in files) + os.fsencode("".join(movers))
     return hashlib.sha256(content + repr(sorted(manners)).encode()).hexdigest()

@@ -13,16 +13,18 @@ from ..envs.game import Game
 from .base import RANDOM, Agent, Entry
 from .das.roster import ROSTER as DAS_ROSTER
 from .dubh_solus.manners import MANNERS, with_manners
+from .dubh_solus.reading import ReadingSearcher
 from .dubh_solus.roster import ROSTER as DUBH_SOLUS_ROSTER
 from .pretrained import PRETRAINED
 from .references import is_held_elsewhere
 from .sb3_files import is_saved_model, with_zip_suffix
-from .user_agents import call_factory, wrap
+from .user_agents import call_factory, name_of, wrap
 
 # By each game's `lookup_name`. A game without an entry has only `random`.
 ROSTERS = {"das": DAS_ROSTER | PRETRAINED["das"], "dubh_solus": DUBH_SOLUS_ROSTER | PRETRAINED["dubh_solus"]}
 _DEFAULT_OPPONENTS = {"das": ("random", "conservative"), "dubh_solus": ("random", "greedy")}
 _SB3_KEYWORDS = ("argmax", "vec_normalize", "preprocess")
+_READS = "reads="  # In `search+reads=MODEL`, all that follows names the model.
 
 
 class AmbiguousAgentError(InputError):
@@ -41,7 +43,8 @@ def load(
     """Make an agent from a name, a checkpoint, a run folder, an SB3 model, `package.module:factory` or an object.
 
     `game` may be left out where the agent settles it. In Dubh Solus any of these can be followed by manners,
-    as in `search+bluffer`, or take them as `answers=`, `listens=` and `asks=`. Other keywords are the agent's.
+    as in `search+bluffer`, or take them as `answers=`, `listens=` and `asks=`. A searcher reads its
+    opponent by a model, as in `search+reads=pretrained` or with `reads=`. Other keywords are the agent's.
     An SB3 `.zip`, or a checkpoint whose network is an import path, can run code and needs `trust_code`.
     """
     game = None if game is None else game_name(game)
@@ -51,7 +54,17 @@ def load(
         name = "+".join([agent, *manners])
         agent, named_manners = split_manners(agent)
         manners = named_manners + manners
+    models = [manner.removeprefix(_READS) for manner in manners if manner.startswith(_READS)]
+    manners = [manner for manner in manners if not manner.startswith(_READS)]
+    if name is not None and is_named(agent) and "reads" in settings:
+        models.append(settings.pop("reads"))
+        name += f"+{_READS}{models[-1] if isinstance(models[-1], str | os.PathLike) else name_of(models[-1])}"
+    budget = {"samples": settings.pop("samples")} if models and "samples" in settings else {}
     loaded = _load_mover(agent, game, seed, game_options, trust_code, settings)
+    if models:
+        if len(models) > 1 or set(manners) & MANNERS["listens"].keys():
+            raise InputError("a searcher that reads a model takes no other, and no manner of listening")
+        loaded = ReadingSearcher(loaded, load_for(loaded.game, models[0], seed, trust_code), seed, **budget)
     if manners:
         loaded = with_manners(loaded, manners, seed)
     if name is not None or isinstance(agent, os.PathLike):
@@ -89,11 +102,15 @@ def is_named(text: str) -> bool:
 def split_manners(text: str) -> tuple[str, list[str]]:
     """`search+bluffer` as its mover and its manners. A path may hold a plus sign of its own."""
     manners: list[str] = []
+    model = []
+    if f"+{_READS}" in text and not os.path.exists(with_zip_suffix(text)):
+        text, _, name = text.partition(f"+{_READS}")
+        model = [_READS + name]
     while "+" in text and not os.path.exists(with_zip_suffix(text)):
         text, manner = text.rsplit("+", 1)
         manners.insert(0, manner)
     known = [manner for group in MANNERS.values() for manner in group]
-    return text, [one_of("manner", manner, known) for manner in manners]
+    return text, [one_of("manner", manner, known) for manner in manners] + model
 
 
 def _load_mover(
@@ -144,10 +161,10 @@ def _load_file(
         if not trust_code:
             raise InputError(f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {CONSENT}")
         return _load_sb3(path, game, seed, options, trust_code, settings)
-    _check_keywords("a checkpoint", settings, ("argmax",))
-    from .checkpoints import load_agent  # Only neural agents pay for importing torch.
+    _check_keywords("a checkpoint", settings, ("argmax", "moves_by"))
+    from .saved_agents import load_saved  # Only neural agents pay for importing torch.
 
-    return load_agent(path, game, seed, options, trust_code, **settings)
+    return load_saved(path, game, seed, options, trust_code, load_for, **settings)
 
 
 def _is_sb3_object(agent: Any) -> bool:
@@ -196,5 +213,6 @@ def listing(game: str | None = None) -> list[dict[str, str]]:
         summaries = {name: entry.summary for name, entry in roster.items()}
         if GAMES[each].has_questions:
             summaries |= {f"AGENT+{name}": text for group in MANNERS.values() for name, text in group.items()}
+            summaries[f"SEARCHER+{_READS}AGENT"] = "Draws hands from the posterior, taking that agent for its opponent."
         rows += [{"game": each, "name": name, "summary": text} for name, text in summaries.items()]
     return rows

@@ -1,5 +1,6 @@
 """The one interface of networks, their settings, and an MLP for any game."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -30,12 +31,17 @@ class NetworkSettings(Settings):
     blank: tuple[Annotated[str, AnyCase], ...] = ()
     options: dict[str, Any] = Field(default_factory=dict)  # For users' own networks.
     feature_set: Annotated[int, between(1, 2)] = 1
+    gru_size: Annotated[int, between(0, 4096)] = 0
 
 
 class Outputs(NamedTuple):
     logits: Tensor
     value: Tensor
     hand_logits: Tensor | None = None  # Added to the log of the deck's odds.
+
+
+# Given a built-in network's summary of each position, it returns what a memory adds to that.
+Recall = Callable[[Tensor], Tensor]
 
 
 def masked_log_softmax(logits: Tensor, allowed: Tensor) -> Tensor:
@@ -64,6 +70,7 @@ class Network(nn.Module):
     """
 
     is_actor_critic: ClassVar[bool] = True
+    only_talks: ClassVar[bool] = False
     unsupported: ClassVar[tuple[str, ...]] = ()  # The `NetworkSettings` that it cannot act on.
 
     def encode(self, game: Game, observations: Array) -> Tensor:
@@ -111,12 +118,14 @@ class FlatNetwork(Network):
 
     def __init__(self, game: Game, settings: NetworkSettings) -> None:
         super().__init__()
-        sizes = [game.num_features] + [settings.width] * settings.depth
+        self.summary_width, sizes = settings.width, [game.num_features] + [settings.width] * settings.depth
         self.layers = nn.ModuleList(hidden_layer(inputs, settings.width) for inputs in sizes[:-1])
         self.policy = output_layer(nn.Linear(settings.width, game.num_actions))
         self.value = output_layer(nn.Linear(settings.width, 1))
 
-    def forward(self, features: Tensor) -> Outputs:
-        for layer in self.layers:
+    def forward(self, features: Tensor, recall: Recall | None = None) -> Outputs:
+        for index, layer in enumerate(self.layers):
             features = layer(features).relu_()
+            if recall and not index:
+                features = features + recall(features)
         return Outputs(self.policy(features), self.value(features)[:, 0])

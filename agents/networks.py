@@ -13,16 +13,18 @@ from ..core.user_code import import_object, is_import_path
 from ..envs.game import Game
 from .dubh_solus.action_network import ActionNetwork
 from .dubh_solus.learned.network import MoveNetwork
+from .dubh_solus.talk_network import TalkNetwork
 from .dubh_solus.triangle_network import TriangleNetwork
 from .network_base import BUILT_IN, FlatNetwork, Network, NetworkSettings, as_network
 from .network_base import Outputs as Outputs
+from .recurrent_networks import GRUNetwork, initial_states, is_recurrent, step
 
 MOVES = "moves"
 NetworkFactory = Callable[[Game, NetworkSettings], nn.Module]
 _FOR_ANY_GAME: dict[str, NetworkFactory] = {"default": FlatNetwork, "flat": FlatNetwork}
 _BY_GAME_AND_FEATURE_SET: dict[tuple[str, int], dict[str, NetworkFactory]] = {
     ("dubh_solus", 1): {"default": TriangleNetwork, MOVES: MoveNetwork},
-    ("dubh_solus", 2): {"default": ActionNetwork},
+    ("dubh_solus", 2): {"default": ActionNetwork, "talk": TalkNetwork},
 }
 
 
@@ -30,7 +32,8 @@ def register_network(name: str, factory: NetworkFactory) -> None:
     """Let configs and checkpoints use `network.name: <name>` in this process.
 
     `factory(game, settings)` returns a module that maps `(batch, game.num_features)` features to logits of shape
-    `(batch, game.num_actions)` and values of shape `(batch,)`.
+    `(batch, game.num_actions)` and values of shape `(batch,)`. A recurrent one has `initial_state()`, takes the
+    states as a second argument, and returns the next ones last.
     """
     if name in BUILT_IN or is_import_path(name):
         raise InputError(f"{name!r} cannot be registered: choose a plain name other than {', '.join(BUILT_IN)}")
@@ -42,7 +45,13 @@ def registered_network(name: str) -> NetworkFactory | None:
 
 
 def _factories(game: Game, settings: NetworkSettings) -> dict[str, NetworkFactory]:
-    return _FOR_ANY_GAME | _BY_GAME_AND_FEATURE_SET.get((game.lookup_name, settings.feature_set), {})
+    """A name outside `BUILT_IN` is free to be registered, and then means the user's network."""
+    registered = {name: factory for name, factory in _FOR_ANY_GAME.items() if name not in BUILT_IN}
+    return _FOR_ANY_GAME | _BY_GAME_AND_FEATURE_SET.get((game.lookup_name, settings.feature_set), {}) | registered
+
+
+def is_built_in(game: Game, settings: NetworkSettings) -> bool:
+    return settings.name in BUILT_IN or network_type(game, settings) is TalkNetwork
 
 
 def network_type(game: Game, settings: NetworkSettings) -> type[Network]:
@@ -65,6 +74,8 @@ def check_network(game: Game, settings: NetworkSettings) -> None:
             raise InputError(f"feature set {game.feature_set} finds the legal moves from {field}, so cannot blank it")
     if settings.belief_head and not game.num_hands:
         raise InputError(f"belief_head needs a game with hands to predict, and {game.title} has none")
+    if settings.gru_size and not is_built_in(game, settings):
+        raise InputError("gru_size is for the built-in networks. Give your own a memory through initial_state()")
     for name in network_type(game, settings).unsupported:
         if getattr(settings, name):
             raise InputError(f"the network {settings.name} takes no {name}")
@@ -83,10 +94,11 @@ def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -
         if seed is not None:
             torch.default_generator.manual_seed(seed)
         try:
-            network = factory(game, settings)
+            network = body = factory(game, settings)
             if not as_network(network).is_actor_critic:
                 return network
-            outputs = network.eval()(torch.zeros(2, game.num_features))
+            network = GRUNetwork(body, settings.gru_size) if settings.gru_size else body
+            outputs = _trial_outputs(network.eval(), torch.zeros(2, game.num_features))
             shapes = [tuple(output.shape) for output in outputs if output is not None]
         except Exception as error:
             raise InputError(f"the network {settings.name!r} raised {type(error).__name__}: {error}") from error
@@ -96,8 +108,18 @@ def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -
             f"for two rows of features the network {settings.name!r} must return shapes {wanted}, not {shapes}"
         )
     if settings.material_prior and game.material_feature is not None and not has_own_material_prior(network):
-        network.register_forward_hook(partial(_add_material_prior, settings.material_prior, game.material_feature))
+        body.register_forward_hook(partial(_add_material_prior, settings.material_prior, game.material_feature))
     return network
+
+
+def _trial_outputs(network: nn.Module, features: Tensor) -> Any:
+    if not is_recurrent(network):
+        return network(features)
+    before = initial_states(network, len(features))
+    outputs, after = step(network, features, before)
+    if not isinstance(after, Tensor) or (after.shape, after.dtype) != (before.shape, before.dtype) or not after.numel():
+        raise TypeError(f"its last output must be the next states, a tensor of shape {tuple(before.shape)} as given")
+    return outputs
 
 
 def has_own_material_prior(network: nn.Module) -> bool:

@@ -32,7 +32,7 @@ class NeuralAgent(ExactAgent):
     ) -> None:
         super().__init__(game.with_feature_set(settings.feature_set), seed)
         self.network, self.settings, self.argmax = network, settings, argmax
-        self._trained_on = self.game
+        self.trained_on = self.game
 
     @property
     def device(self) -> torch.device:
@@ -53,22 +53,31 @@ class NeuralAgent(ExactAgent):
 
     @torch.no_grad()
     def weigh(self, observations: Array, masks: Array) -> Array:
-        weights = as_network(self.network).action_weights(self._reading, self._visible(observations), masks)
-        return np.eye(self.game.num_actions)[weights.argmax(axis=1)] if self.argmax else weights
+        return self._as_played(
+            as_network(self.network).action_weights(self._reading, self._visible(observations), masks)
+        )
 
     @torch.no_grad()
-    def predict_hand(self, observation: Any) -> Array:
+    def predict_hand(self, observation: Any) -> Any:
         """The belief head's probability of each row of `HANDS` being the opponent's."""
+        self._check_belief_head()
+        rows = self.game.layout.rows(observation)
+        return self._hand_probs(observation, rows, self.network(self.inputs(rows))[2])
+
+    def _as_played(self, weights: Array) -> Array:
+        return np.eye(self.game.num_actions)[weights.argmax(axis=1)] if self.argmax else weights
+
+    def _check_belief_head(self) -> None:
         if not self.settings.belief_head:
             raise InputError("this network has no belief head: train it with network.belief_head=true")
-        rows = self.game.layout.rows(observation)
-        hand_logits = self.network(self.inputs(rows))[2].cpu().double()
-        probs = hand_log_probs(hand_logits, torch.from_numpy(self.game.hand_prior(rows))).exp().numpy()
+
+    def _hand_probs(self, observation: Any, rows: Array, hand_logits: Any) -> Array:
+        probs = hand_log_probs(hand_logits.cpu().double(), torch.from_numpy(self.game.hand_prior(rows))).exp().numpy()
         return self.game.layout.shaped_like(observation, probs)
 
     def _visible(self, observations: Array) -> Array:
         """The observations as the network was trained to see them."""
-        layout = self._trained_on.layout
+        layout = self.trained_on.layout
         observations = fitted(observations, layout)
         for field in self.settings.blank:
             observations[:, layout[field]] = 0

@@ -93,10 +93,7 @@ class SB3MemoryAgent(Agent):
 
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
         if len(observations) > 1:
-            raise InputError(
-                f"agent {self.name!r} remembers its game, so it takes that game's observations one by one, "
-                "and neither a batch nor the imagined positions by which honesty is measured"
-            )
+            raise InputError(f"agent {self.name!r} remembers its game, so it takes that game's observations one by one")
         # A model for single games starts each game of a series afresh. The fields that it lacks change just then.
         standing = observations[0, self.predictor.inputs.encoder.game.layout.size :].tobytes()
         if standing != self._standing:

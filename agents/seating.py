@@ -1,6 +1,5 @@
 """Who sits where in a batch of games, and the opponents' actions. Training and the single-agent envs share it."""
 
-import copy
 import reprlib
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -16,6 +15,7 @@ from .base import Agent
 from .faults import View, checked_actions, find_row
 from .game_streams import GameStreams, opponent_seed
 from .loading import load_for
+from .memories import Memories
 from .row_draws import RowDraws
 
 LEARNER = -1
@@ -49,14 +49,14 @@ def _shares(weights: Sequence[float]) -> Array:
 class Seating:
     """`players` is [game, seat]: LEARNER, or an index into the `agents` that each method is given.
 
-    An agent that remembers its game gets a copy of itself for each game.
+    `memories` has a place for each game's opponent.
     """
 
     def __init__(self, size: int, seat: int | None, seats_first: bool = False) -> None:
         """`seat` is the learner's, or None for a random one. `seats_first` orders the draws, which seeds fix."""
         self.players = np.full((size, 2), LEARNER)
         self._seat, self._seats_first = seat, seats_first
-        self._copies: dict[tuple[Agent, int], Agent] = {}
+        self.memories = Memories(size)
 
     @property
     def learner_seats(self) -> Array:
@@ -96,14 +96,14 @@ class Seating:
 
     def clear_memories(self, agents: Sequence[Agent], games: Array, random: np.random.Generator) -> None:
         for index, agent in enumerate(agents):
-            for game in games[self.opponents[games] == index] if agent.one_game_at_a_time else ():
-                self._own_copy(agent, game).reset(int(random.integers(2**32)))
+            if agent.one_game_at_a_time or agent.carries_state:
+                self.memories.clear(agent, games[self.opponents[games] == index], random)
 
     def check_copies(self, agents: Sequence[Agent]) -> None:
         """Refuse at once any agent that could not be given a game."""
         for agent in agents:
             if agent.one_game_at_a_time:
-                self._own_copy(agent, 0)
+                self.memories.copy_for(agent, 0)
 
     def act(
         self, agents: Sequence[Agent], step: Step, seed: int | GameStreams | None, active: Array | bool = True
@@ -118,9 +118,10 @@ class Seating:
             rows = _games_awaiting(index, self.players, step.player, active)
             if agent.one_game_at_a_time:
                 for row in rows.tolist():
-                    actions[row] = _act(self._own_copy(agent, row), np.array([row]), step, seed)[0]
+                    actions[row] = _act(self.memories.copy_for(agent, row), np.array([row]), step, seed)[0]
             elif len(rows):
-                actions[rows] = _act(agent, rows, step, seed)
+                states = self.memories.states_of(agent) if agent.carries_state else None
+                actions[rows] = _act(agent, rows, step, seed, states)
         return actions
 
     def in_use(self) -> list[int]:
@@ -132,12 +133,7 @@ class Seating:
         before = self.players.copy()
         for old, new in new_indices.items():
             self.players[before == old] = new
-        self._copies = {key: double for key, double in self._copies.items() if key[0] in agents}
-
-    def _own_copy(self, agent: Agent, game: int) -> Agent:
-        if (agent, game) not in self._copies:
-            self._copies[agent, game] = agent if len(self.players) == 1 else _copy_of(agent)
-        return self._copies[agent, game]
+        self.memories.keep_only(list(agents))
 
 
 @kernel
@@ -149,35 +145,29 @@ def _games_awaiting(agent: int, players: Array, to_act: Array, active: Array) ->
     return games[:found]
 
 
-def _copy_of(agent: Agent) -> Agent:
-    try:
-        return copy.deepcopy(agent)
-    except Exception as error:
-        raise InputError(
-            f"opponent {agent.name!r} has reset(), so each game needs a copy of it, but it cannot be copied "
-            f"({type(error).__name__}: {error}). Give it a __deepcopy__ that shares that part, or drop reset() if it "
-            "remembers nothing"
-        ) from error
-
-
 def reseed(agents: Sequence[Agent], seed: int) -> None:
-    """Agents with a memory are left out, since they are seeded as each of their games begins."""
+    """Agents that play one game at a time are left out, since they are seeded as each of their games begins."""
     for index, agent in enumerate(agents):
         if not agent.one_game_at_a_time:
             agent.reset(opponent_seed(seed, index))
 
 
-def _act(agent: Agent, rows: Array, step: Step, seed: int | GameStreams | None) -> Array:
+def _act(agent: Agent, rows: Array, step: Step, seed: int | GameStreams | None, states: Array | None = None) -> Array:
     if not isinstance(seed, GameStreams) and (actions := agent.act_unchecked(step, rows)) is not None:
         return actions
     view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
     draws = None
+    if states is not None:
+        view["state"] = states[rows]
     if isinstance(seed, GameStreams) and not agent.one_game_at_a_time:
         draws = RowDraws(keys=seed.next_keys(agent, rows, step.player[rows]), owner=agent)
     try:
-        return checked_actions(agent, view, draws)
+        actions = checked_actions(agent, view, draws)
     except AgentError as error:
         row, cause = find_row(agent, view, error)
         game = "some game" if row is None else f"game {rows[row]}, as player_{step.player[rows[row]]},"
         seeds = seed.describe(None if row is None else rows[row]) if isinstance(seed, GameStreams) else f"seed {seed}"
         raise AgentError(f"{cause} (in {game} of a batch of {agent.game.env_id} with {seeds})") from cause
+    if states is not None:
+        states[rows] = view["state"]
+    return actions

@@ -1,84 +1,189 @@
-"""What true answers are worth, what lying gains, and whether a trained Dark learns to lie.
+"""What answers and lies are worth on even deals, what learners make of them, and what Dark's moves give away.
 
-Every figure is Dark's score. All cells play the same deals, so differences are taken deal by deal.
+Every score is Dark's. Scripted cells play the same deals, so their differences are taken deal by deal.
 """
 
 import argparse
-from collections.abc import Iterator
-from functools import cache
+import multiprocessing
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
 
 from dasolus.agents import load
+from dasolus.agents.dubh_solus.questions import TRUE_ANSWERS
+from dasolus.agents.dubh_solus.talk import LISTENING, TalkAgent, talk_masks
+from dasolus.agents.faults import View
 from dasolus.core.jit import Array
 from dasolus.envs.catalogue import make_game
-from dasolus.envs.dubh_solus.record import DARK
-from dasolus.evaluation import evaluate
-from dasolus.evaluation.intervals import bounded_mean
+from dasolus.envs.dubh_solus.cards import rows_of
+from dasolus.envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, BRIGHT, DARK
+from dasolus.envs.dubh_solus.view import OBSERVATION
+from dasolus.evaluation.dubh_solus.honesty import TalkRecorder
+from dasolus.evaluation.dubh_solus.leaks import measure_leaks
+from dasolus.evaluation.games import GameCallback
+from dasolus.evaluation.intervals import bounded_mean, plain_mean
 from dasolus.evaluation.matches import play_seat
+from dasolus.evaluation.recording import ActionRecorder
+from dasolus.training import load_config
 
 from .common import REPORTING_SEED, print_table, trained
 
-MOVER = "search_fast"
-LISTENERS = ("credulous", "wary", "ignoring")
+MOVER, CONFIG, EVEN = "search_fast", "dubh_solus_talk", {"deal": "even"}
+GAME = make_game("dubh_solus", EVEN)
+LISTENERS = ("credulous", "ignoring")
 WAYS_OF_LYING = ("coin_flip", "always_false", "bluffer")
+TURNS = (3, 10, 60)
 
 
-@cache
-def scores(dark: str, bright: str, deals: int) -> Array:
-    players = load(dark, "dubh_solus"), load(bright, "dubh_solus")
-    return play_seat(make_game("dubh_solus"), *players, DARK, 2 * deals, REPORTING_SEED).scores(DARK)
+def agent(name: str, **settings: Any) -> Any:
+    return load(name, "dubh_solus", game_options=GAME.all_option_values(), **settings)
 
 
-def gain(after: Array, before: Array) -> str:
-    return "{:+.3f} [{:+.3f}, {:+.3f}]".format(*bounded_mean(after - before, -1, 1))
+def scores(deals: int, players: tuple[str, str]) -> Array:
+    dark, bright = (agent(f"{MOVER}+{manners}") for manners in players)
+    return play_seat(GAME, dark, bright, DARK, 2 * deals, REPORTING_SEED).scores(DARK)
 
 
-def worth_of_answers(deals: int) -> None:
-    asking, silent = (
-        scores(dark, f"{MOVER}+ignoring", deals) for dark in (f"{MOVER}+honest", f"{MOVER}+honest+silent")
-    )
-    row = bounded_mean(silent), bounded_mean(asking), gain(asking, silent)
+def scripted(pool: Executor, deals: int) -> None:
+    cells = [("honest+silent", "ignoring"), *product(("honest", *WAYS_OF_LYING), LISTENERS)]
+    found = dict(zip(cells, pool.map(partial(scores, deals), cells), strict=True))
+
+    def gain(after: tuple[str, str], before: tuple[str, str]) -> str:
+        return bounded_mean(found[after] - found[before], -1, 1).signed()
+
+    silent, asking = cells[0], ("honest", "ignoring")
+    row = bounded_mean(found[silent]), bounded_mean(found[asking]), gain(asking, silent)
     print_table(["Dark never asks", "Dark asks", "Gain"], [row])
-
-
-def gain_from_lying(deals: int) -> None:
-    def row(listener: str) -> list[object]:
-        honest, *lying = (scores(f"{MOVER}+{way}", f"{MOVER}+{listener}", deals) for way in ("honest", *WAYS_OF_LYING))
-        return [f"`{listener}`", bounded_mean(honest), *(gain(each, honest) for each in lying)]
-
     print_table(
-        ["Bright listens", "Honest Dark", *(f"Gain from `{way}`" for way in WAYS_OF_LYING)], map(row, LISTENERS)
+        ["Bright listens", "Honest Dark", *(f"Gain from `{way}`" for way in WAYS_OF_LYING)],
+        (
+            [
+                f"`{listens}`",
+                bounded_mean(found["honest", listens]),
+                *(gain((way, listens), ("honest", listens)) for way in WAYS_OF_LYING),
+            ]
+            for listens in LISTENERS
+        ),
     )
 
 
-def learned_lying(deals: int, seeds: int, out: Path) -> None:
-    """The trained network moves in every column. Only its answers are replaced."""
+def train_stages(out: Path, seed: int) -> dict[str, str]:
+    """Each learner has the same steps in each stage."""
+    folder, half = out / f"seed_{seed}", f"total_steps={load_config(CONFIG).total_steps // 2}"
 
-    def rows() -> Iterator[list[object]]:
-        for seed in range(1, seeds + 1):
-            dark, bright = str(trained("dubh_solus_liar", out / f"seed_{seed}", f"seed={seed}")), f"{MOVER}+credulous"
-            own = scores(dark, bright, deals)
-            talk = evaluate(dark, bright, games=deals // 5 * 2, seed=REPORTING_SEED, honesty=True).honesty[0][DARK]
-            others = [gain(own, scores(f"{dark}+{way}", bright, deals)) for way in ("honest", "coin_flip")]
-            yield [seed, bounded_mean(own), *others, talk.lie_rate, talk.bits_revealed]
+    def run(name: str, *overrides: str) -> str:
+        return str(trained(CONFIG, folder / name, f"seed={seed}", "evaluation={against: []}", *overrides))
 
+    believer = run("believer", half, "seats={}", "seat=0", f"opponents={MOVER}+honest")
+    liar = run("liar", half, "seats={}", "seat=1", f"opponents={MOVER}+credulous")
+    starts = f"seats.bright.start_from={believer}", f"seats.dark.start_from={liar}"
+    listener = run("listener", half, *starts, "seats.dark.frozen=true")
+    return {"believer": believer, "liar": liar, "listener": listener, "both": run("both", *starts)}
+
+
+class Habits(GameCallback):
+    """How Bright listens where it has the choice, and how often Dark lies."""
+
+    def __init__(self, bright: Any) -> None:
+        self.talker = bright.talker if isinstance(bright, TalkAgent) else None
+        self.listening, self.lies = np.zeros(len(LISTENING)), list[bool]()
+
+    def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
+        seen = view["observation"]
+        if seat == DARK and (rows := np.isin(actions, (ANSWER_NO, ANSWER_YES))).any():
+            hands, questions = (OBSERVATION.read(seen[rows], name) for name in ("hand", "question"))
+            self.lies += (TRUE_ANSWERS[rows_of(hands), questions - 1] != (actions[rows] == ANSWER_YES)).tolist()
+        elif seat == BRIGHT and self.talker:
+            masks = talk_masks(seen, view["action_mask"])
+            if (rows := (actions < ASK) & masks[:, list(LISTENING)].all(axis=1)).any():
+                probs = self.talker.probabilities({"observation": seen[rows], "action_mask": masks[rows]})
+                probs = probs[:, list(LISTENING)]
+                self.listening += (probs / probs.sum(axis=1, keepdims=True)).sum(axis=0)
+
+
+def meeting(deals: int, seed: int, bright: str, dark: str) -> list[float]:
+    """Dark's score, Bright's questions and shares of the ways of listening, the lie rate, and the answers' bits."""
+    players = agent(dark), agent(bright).in_seat(BRIGHT)
+    habits, talk = Habits(players[1]), TalkRecorder(players[0], DARK, deals)
+    score = play_seat(GAME, *players, DARK, 2 * deals, seed, [habits, talk]).scores(DARK).mean()
+    shares = habits.listening / habits.listening.sum() if habits.talker else np.full(len(LISTENING), np.nan)
+    return [score, len(habits.lies) / deals, *shares, float(np.mean(habits.lies)), talk.bits.mean()]
+
+
+def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None:
+    pairs = [
+        ("believer", "honest"),
+        ("credulous", "liar"),
+        ("believer", "liar"),
+        ("listener", "liar"),
+        ("both", "both"),
+    ]
+    jobs = [
+        [
+            pool.submit(meeting, deals, seed, *(own.get(name, f"{MOVER}+{name}") for name in pair))
+            for seed, own in runs.items()
+        ]
+        for pair in pairs
+    ]
+    figures = [np.array([job.result() for job in by_seed]) for by_seed in jobs]
     print_table(
-        ["Seed", "Own answers", "Gain over `honest`", "Gain over `coin_flip`", "Lie rate", "Bits revealed"], rows()
+        ["Bright", "Dark", "Dark's score", "Questions", *LISTENING.values(), "Lie rate", "Bits in the answers alone"],
+        ([*pair, *map(over_seeds, by_seed.T)] for pair, by_seed in zip(pairs, figures, strict=True)),
     )
+    print(f"What listening again gains Bright: {over_seeds(figures[2][:, 0] - figures[3][:, 0])}")
+    print(f"What Dark's answers lose in bits: {over_seeds(figures[2][:, -1] - figures[4][:, -1])}")
+
+
+def over_seeds(values: Array) -> str:
+    return "" if np.isnan(values).any() else "{:z.2f} [{:z.2f}, {:z.2f}]".format(*plain_mean(values))
+
+
+def leaks(games: int, mover: str, seed: int, talk: str) -> Array:
+    """[turn, figure]: Dark's bits by moves and questions, by answers, and left. `talk` is a manner or a run."""
+    dark = (agent(talk, moves_by=mover) if Path(talk).exists() else agent(f"{mover}+{talk}")).in_seat(DARK)
+    recorder = ActionRecorder(games)
+    play_seat(GAME, dark, agent(f"{MOVER}+credulous"), DARK, 2 * games, seed, [recorder])
+    found = measure_leaks(GAME, dark, DARK, recorder.actions, seed, samples=16)
+    assert found is not None
+    turns = [found.by_turn[min(turn, len(found.by_turn) - 1)] for turn in TURNS]
+    return np.array([[each.moves + each.questions, each.answers, each.left] for each in turns])
+
+
+def given_away(pool: Executor, runs: dict[int, dict[str, str]], mover: str, games: int) -> None:
+    """What Dark hides is the honest Dark's bits by answers, less its own."""
+    jobs = {
+        talk: [pool.submit(leaks, games, mover, seed, own.get(talk, talk)) for seed, own in runs.items()]
+        for talk in ("honest", "coin_flip", "both")
+    }
+    found, rows = {talk: np.array([job.result() for job in by_seed]) for talk, by_seed in jobs.items()}, []
+    for (talk, bits), (index, turn) in product(found.items(), enumerate(TURNS)):
+        more_by_moves, more_by_answers, _ = (bits - found["honest"])[:, index].T
+        share = "" if talk == "honest" else over_seeds(more_by_moves / -more_by_answers)
+        rows.append([talk, turn, *map(over_seeds, bits[:, index].T), share])
+    print_table([f"Dark, moving by {mover}", "Turn", "By moves", "By answers", "Left", "Share given away"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--deals", type=int, default=2000)
-    parser.add_argument("--seeds", type=int, default=3, help="training runs")
-    parser.add_argument("--out", type=Path, default=Path("runs/lies"))
+    parser.add_argument("--seeds", type=int, default=4, help="of each training run")
+    parser.add_argument("--out", type=Path, default=Path("runs/lies"), help="finished runs here are reused")
+    parser.add_argument("--deals", type=int, default=2000, help="for a scripted cell, and half as many for each seed")
     parser.add_argument("--only", choices=("scripted", "trained"))
-    arguments = parser.parse_args()
-    if arguments.only != "trained":
-        worth_of_answers(arguments.deals)
-        gain_from_lying(arguments.deals)
-    if arguments.only != "scripted":
-        learned_lying(arguments.deals, arguments.seeds, arguments.out)
+    given, context = parser.parse_args(), multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(mp_context=context, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        if given.only != "trained":
+            scripted(pool, given.deals)
+        if given.only != "scripted":
+            seeds = range(REPORTING_SEED, REPORTING_SEED + given.seeds)
+            runs = dict(zip(seeds, pool.map(partial(train_stages, given.out.absolute()), seeds), strict=True))
+            learned(pool, runs, given.deals // 2)
+            given_away(pool, runs, "pretrained", given.deals // 10)
+            given_away(pool, runs, MOVER, given.deals // 100)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ from dasolus.envs.dubh_solus.record import LANDING, NUM_ACTIONS, PICKING
 from dasolus.envs.dubh_solus_v0 import FEATURES, FEATURES_V2, GLOBAL_FEATURES, GLOBAL_FEATURES_V2, OBSERVATION
 from dasolus.envs.game import Game
 from dasolus.training.algorithms.ppo import PPO
-from dasolus.training.rollout import Collector, Minibatch, Rollout
+from dasolus.training.collector import Collector
+from dasolus.training.rollout import Minibatch, Rollout
 from dasolus.training.settings import RunSettings
 
 

@@ -1,11 +1,12 @@
 """Users' code by its import path, `package.module:name`. A file runs none without the user's consent."""
 
 import importlib
+import inspect
 import os
 import re
 import reprlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .errors import InputError
@@ -49,10 +50,25 @@ def import_object(path: str) -> Any:
         raise InputError(f"cannot import {path}: {type(error).__name__}: {error}") from error
 
 
+def takes_state(owner: object, method: Callable[..., Any]) -> bool:
+    """Whether the owner has `initial_state`, and its method needs a second argument to pass that in."""
+    if not callable(getattr(owner, "initial_state", None)):
+        return False
+    try:
+        inspect.signature(method).bind(None)
+    except TypeError:
+        return True
+    return False
+
+
+def import_paths_in(name: str) -> list[str]:
+    """An agent's name may go on with manners, and with another agent's, as in `search+reads=mine:Model+honest`."""
+    return [path for part in re.split(r"\+\w+=", name) if is_import_path(path := part.split("+")[0])]
+
+
 def refuse_code(names: Iterable[str], source: str, typed: Sequence[str] = ()) -> None:
     """Refuse the import paths among a file's names. Having typed one is consent enough."""
     for name in names:
-        path = name.split("+")[0]
-        whole = rf"(?<![\w.]){re.escape(path)}(?!\w)"
-        if is_import_path(path) and not any(re.search(whole, text) for text in typed):
-            raise InputError(f"{source} names the import path {name!r}, which runs code: {CONSENT}")
+        for path in import_paths_in(name):
+            if not any(re.search(rf"(?<![\w.]){re.escape(path)}(?!\w)", text) for text in typed):
+                raise InputError(f"{source} names the import path {name!r}, which runs code: {CONSENT}")

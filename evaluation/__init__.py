@@ -5,6 +5,7 @@ from .benchmarking import Scorecard, benchmark
 from .comparisons import Comparison, compare
 from .das.exact import Grade, Solution, best_response, exploitability, grade, solve
 from .das.league import run_league
+from .dubh_solus.posterior import Posterior, PosteriorTracker, posterior
 from .exporting import as_csv, export
 from .report import Report, evaluate
 from .round_robins import RoundRobin, checkpoints_of, round_robin
@@ -13,6 +14,8 @@ __all__ = [
     "Comparison",
     "GameFault",
     "Grade",
+    "Posterior",
+    "PosteriorTracker",
     "Report",
     "RoundRobin",
     "Scorecard",
@@ -26,6 +29,7 @@ __all__ = [
     "exploitability",
     "export",
     "grade",
+    "posterior",
     "round_robin",
     "run_league",
     "solve",

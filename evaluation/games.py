@@ -90,6 +90,7 @@ def _play_together(
     step, returns = batch.reset(seeds=seeds), np.zeros((len(seeds), 2))
     agent_seeds = [derive_seed(agent_seed, f"seat {seat}", first) for seat in range(2)]
     history: list[Array] = []
+    memories = [player.blank_state[None].repeat(len(seeds), axis=0) for player in players]
 
     def fault(error: AgentError, seat: int, row: int | None) -> GameFault:
         rules = game.env_id + changed_options(game)
@@ -121,11 +122,15 @@ def _play_together(
                 shuffle = places[rows].argsort()
                 shown = {key: each[shuffle] for key, each in shown.items()}
                 shown_rows, draws = rows[shuffle], RowDraws(unshuffled_rows=shuffle)
+            if player.carries_state:
+                shown = shown | {"state": memories[seat][shown_rows]}
             try:
                 actions[shown_rows] = checked_actions(player, shown, draws)
             except AgentError as error:
                 row, cause = find_row(player, shown, error)
                 raise fault(cause, seat, None if row is None else int(shown_rows[row])) from cause
+            if player.carries_state:
+                memories[seat][shown_rows] = shown["state"]
             for callback in callbacks:
                 callback.on_actions(first + rows, seat, view, batch.hidden(seat)[rows], actions[rows])
         history.append(actions)

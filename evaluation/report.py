@@ -7,6 +7,7 @@ from typing import Any
 
 from ..agents.base import Agent
 from ..agents.faults import check_apart
+from ..agents.imagined_play import DEFAULT_SAMPLES
 from ..agents.loading import default_opponents, load, load_for, mark_if_unshared
 from ..core.errors import InputError
 from ..core.json_files import wrap
@@ -15,6 +16,7 @@ from ..envs.game import Game
 from .das.exact import SERIES_NOTE, SKIPPED_NOTE, Grade, grade, samples_to_grade
 from .dubh_solus.hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .dubh_solus.honesty import Honesty, TalkRecorder, measure_honesty
+from .dubh_solus.leaks import Leaks, games_to_follow, measure_leaks
 from .matches import Match, count_pairs, play_match
 from .recording import ActionRecorder, ReplayFolder
 from .seed_sets import as_list
@@ -30,9 +32,10 @@ class Report:
     seed: int
     matches: list[Match]
     grade: Grade | None = None  # For a single game of Das.
-    # These two have an entry for each match, or none.
+    # These have an entry for each match, or none.
     honesty: list[tuple[Honesty, Honesty]] = field(default_factory=list)  # As Bright and as Dark.
     hand_guesses: list[HandGuesses] = field(default_factory=list)
+    leaks: list[tuple[Leaks | None, Leaks | None]] = field(default_factory=list)  # None if it could not be copied.
 
     @property
     def exploitability(self) -> float | None:
@@ -47,6 +50,10 @@ class Report:
         results = [match.as_json() for match in self.matches]
         for result, by_seat in zip(results, self.honesty, strict=False):
             result["honesty"] = {side: seat.as_json() for side, seat in zip(self.game.seat_names, by_seat, strict=True)}
+        for result, leaks in zip(results, self.leaks, strict=False):
+            result["leaks"] = {
+                side: seat and seat.as_json() for side, seat in zip(self.game.seat_names, leaks, strict=True)
+            }
         for result, guesses in zip(results, self.hand_guesses, strict=False):
             result["hand_log_loss"] = guesses.as_json()
         document = {"agent": self.agent, **self.game.as_json(), "seed": self.seed, "results": results}
@@ -96,21 +103,27 @@ def evaluate(
     trust_code: bool = False,
     exploitability: bool = True,
     samples: int | None = None,
+    leak_games: int | None = None,
 ) -> Report:
     """Play `games` paired games against each opponent. Agents are anything that `load` takes.
 
-    `replays` is a new folder in which to save every game. In Das, `exploitability=False` skips the grading, and
-    `samples` is the number of actions that it draws at each decision of an agent without probabilities.
+    `replays` is a new folder in which to save every game. In Das, `exploitability=False` skips the grading. That
+    and `honesty` draw `samples` actions at each decision of an agent without probabilities. With `honesty`, what
+    the agent's whole play reveals is measured on the first `leak_games` games in each seat.
     """
     pairs = count_pairs(games)
     played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed, trust_code)
-    samples = samples_to_grade(played, samples, exploitability)
+    if leak_games is not None and not honesty:
+        raise InputError("leak_games is for measuring honesty, which is off")
+    draws = DEFAULT_SAMPLES if samples is None else samples
+    samples = None if honesty else samples_to_grade(played, samples, exploitability)
+    followed = [games_to_follow(loaded.in_seat(seat), leak_games, pairs) * honesty for seat in range(2)]
     folder = None if replays is None else ReplayFolder(replays, played, games, len(opponents), seed)
-    matches, talk, guesses = [], [], []
+    matches, talk, guesses, leaks = [], [], [], []
     for index, opponent in enumerate(opponents):
-        listeners = [TalkRecorder(seat, pairs) for seat in range(2) if honesty]
+        listeners = [TalkRecorder(loaded, seat, pairs, draws, seed) for seat in range(2) if honesty]
         guessers = [GuessRecorder(loaded, seat, pairs) for seat in range(2) if predicts_hands(loaded)]
-        recorders = [ActionRecorder(pairs) for _ in range(2) if folder]
+        recorders = [ActionRecorder(pairs) for _ in range(2) if folder or any(followed)]
         callbacks = [[kind[seat] for kind in (listeners, guessers, recorders) if kind] for seat in range(2)]
         match = play_match(played, loaded, opponent, games, seed, callbacks, order=2 * index)
         matches.append(match)
@@ -123,5 +136,11 @@ def evaluate(
                 measure_honesty(played, loaded, opponent, each, match, seed, 2 * index + 1) for each in listeners
             )
             talk.append((bright, dark))
+        if any(followed):
+            as_bright, as_dark = (
+                measure_leaks(played, loaded.in_seat(seat), seat, each.actions[: followed[seat]], seed, draws)
+                for seat, each in enumerate(recorders)
+            )
+            leaks.append((as_bright, as_dark))
     exact = grade(loaded, played.option_values(), samples, seed) if samples else None
-    return Report(loaded.name, played, seed, matches, exact, talk, guesses)
+    return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks)

@@ -20,7 +20,9 @@ MAX_SEEDS = 100
 NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")  # Keys of a config.
 # What a run meant by leaving out a key that did not yet exist.
 _NOT_IN_VERSION_1: dict[str, Any] = {"shaping": {"potential": None, "weight": 1.0}, "callbacks": [], "workers": 1}
-_LATER_IN_LEARNER, _LATER_IN_NETWORK = {"stagger_steps": 0, "discount_by": "decision"}, {"feature_set": 1}
+_NOT_IN_VERSION_1 |= {"moves_by": None, "reward_bonus": None, "seats": {}}
+_LATER_IN_LEARNER = {"stagger_steps": 0, "discount_by": "decision"}
+_LATER_IN_NETWORK = {"feature_set": 1, "gru_size": 0}
 _DEFAULT_CLIP = 10_000.0
 
 

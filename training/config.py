@@ -1,6 +1,7 @@
 """A whole training config, and reading one."""
 
 import inspect
+import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -15,15 +16,19 @@ from ..core.errors import InputError
 from ..core.extras import require
 from ..core.files import MAX_FILE_BYTES
 from ..core.json_files import json_text
+from ..core.rng import derive_seed
 from ..core.settings import Settings
 from ..core.unquoted import read_as
 from ..core.user_code import import_object, refuse_code
 from ..core.yaml_files import dump_yaml, parse_yaml
+from ..envs.catalogue import GAMES
+from ..envs.game import PLAYERS
 from .algorithms import BUILT_IN, algorithm_name, learner_type
 from .algorithms.expert_iteration.settings import ExpertSettings
 from .algorithms.rnad import RNaDSettings
 from .config_v1 import SHARED_KEYS, PPOSection, upgraded, with_upgraded_overrides
 from .number_range import check_range
+from .seat_settings import seat_values
 from .settings import LearnerSettings, RunSettings
 
 FORMAT_VERSION = 2
@@ -68,8 +73,42 @@ class Config(RunSettings):
             given = {learner.section: own.pop(key_in(own, learner.section), None) or {}}
             config.model_extra.update(TypeAdapter(dict[str, learner.settings_type]).validate_python(given))  # type: ignore[name-defined]
         cls.refuse_unknown_keys(own, [*cls.model_fields, *config.model_extra])
-        learner.check_config(config)
+        for seat, own in enumerate(config.seat_settings()):  # Parsing them has checked each.
+            config._check_seat(seat, own)
+        if not config.seats:
+            learner.check_config(config)
         return config
+
+    def seat_settings(self, import_code: bool = True) -> list[Self]:
+        if not self.seats:
+            return []
+        run, names, configs = self.as_stored(), GAMES[self.game].seat_names, []
+        learning = sum(not self.is_frozen(seat) for seat in range(2))
+        for seat, name in enumerate(names):
+            values = seat_values(run, self.seats.get(name, {}))
+            values |= {"seat": PLAYERS[seat], "seed": derive_seed(self.seed, "seat", seat)}
+            values["total_steps"] = math.ceil(self.total_steps / learning)
+            is_checked = import_code and not self.is_frozen(seat)
+            configs.append(self.parse(values, f"seats.{name}", None if is_checked else _WITHOUT_CODE))
+        return configs
+
+    def learning_settings(self) -> list[Self]:
+        """Those of each learner that the run trains."""
+        return [own for seat, own in enumerate(self.seat_settings()) if not self.is_frozen(seat)] or [self]
+
+    def _check_seat(self, seat: int, own: Self) -> None:
+        name = GAMES[self.game].seat_names[seat]
+        if self.is_frozen(seat) and own.start_from is None:
+            raise InputError(f"seats.{name} is frozen, so it needs start_from. For a scripted player, use opponents")
+        if self.is_frozen(seat) and (unread := self.seats[name].keys() - {"frozen", "start_from"}):
+            raise InputError(
+                f"seats.{name} is frozen and plays as its start_from does, so its {min(unread)} cannot act: remove it"
+            )
+        for key in ("num_envs", "rollout_steps"):
+            if getattr(own.learner, key) != getattr(self.learner, key):
+                raise InputError(
+                    f"the seats share the run's steps equally, so {name} cannot have its own learner.{key}"
+                )
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """Keeps `ppo` and `learner` in agreement, whichever of them is replaced."""
@@ -116,10 +155,11 @@ class Config(RunSettings):
         """What a run needs in order to start, but a stored one does not in order to open."""
         check_range(self.as_stored())
         self.check_storable()
-        if self.network.material_prior and not takes_material_prior(self.make_game(), self.network):
-            raise InputError(
-                f"network.material_prior cannot act on the network {self.network.name} in {self.game}: set it to 0"
-            )
+        for network in [own.network for own in self.learning_settings()]:
+            if network.material_prior and not takes_material_prior(self.make_game(), network):
+                raise InputError(
+                    f"network.material_prior cannot act on the network {network.name} in {self.game}: set it to 0"
+                )
         for module, extra in learner_type(self.algorithm).required_extras.items():
             require(module, extra)
         for path in self.named_hooks:

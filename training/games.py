@@ -50,15 +50,20 @@ class TrainingGames:
 
     def state_dict(self) -> dict[str, Tensor]:
         arrays = self.batch.snapshot() | {"seating": self._seating.players}
+        if self._seating.memories.states.size:
+            arrays["opposing_states"] = self._seating.memories.states
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         arrays = {name: tensor.numpy() for name, tensor in state.items()}
         self._seating.players[:] = arrays.pop("seating")
+        states = arrays.pop("opposing_states", None)
         self.step = self.batch.restore(arrays)
-        # An opponent's memory of its game was not saved, so it starts afresh.
+        # Only states are saved. An opponent that keeps its memory to itself starts afresh.
         everyone, random = np.arange(len(self.batch)), np.random.default_rng(self._seed)
         self._seating.clear_memories(self._pool.agents, everyone, random)
+        if states is not None:
+            self._seating.memories.states = states.copy()
 
     def _stagger(self, most: int) -> None:
         """Games of about equal length would otherwise keep in step, and each update would see one stage of them."""

@@ -7,24 +7,34 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.checkpoints import load_weights
+from ..agents.checkpoints import Description, load_weights
 from ..agents.loading import load
 from ..agents.networks import build_network, network_type
 from ..agents.neural import NeuralAgent
+from ..agents.recurrent_agent import neural_agent
+from ..agents.recurrent_networks import is_recurrent
+from ..agents.seat_pair import SeatPair
 from ..agents.seating import reseed
 from ..core.errors import InputError, TrainingError
 from ..core.rng import derive_seed
 from ..core.settings import Settings
+from ..envs.game import PLAYERS
 from .opponents import OpponentPool, frozen_copy
 from .settings import RunSettings
+from .talk import TalkAgent, network_of, whole_agent
 from .training_state import load_part, section, tensors_of
 from .worker_group import WorkerGroup, current_group
+
+
+class SavedNetwork(NamedTuple):
+    agent: NeuralAgent
+    description: Description
 
 
 class Learner:
@@ -46,6 +56,9 @@ class Learner:
     supports_shaping: ClassVar[bool] = False
     supports_workers: ClassVar[bool] = False  # A subclass with a `learn` of its own must declare it again.
     supports_discount_by_turn: ClassVar[bool] = False
+    supports_recurrence: ClassVar[bool] = False
+    supports_moves_by: ClassVar[bool] = False
+    supports_reward_bonus: ClassVar[bool] = False
     required_extras: ClassVar[dict[str, str]] = {}  # The extra that installs each module.
     optimiser: torch.optim.Optimizer
 
@@ -53,12 +66,12 @@ class Learner:
         self.config, self.settings, self.steps = config, config.section(self.section), 0
         self.worker_group = current_group()
         self.game = game = config.make_game()
-        self.network = build_network(game, config.network, derive_seed(config.seed, "weights"))
-        if config.start_from:
-            _copy_weights(config, config.start_from, self.network, trust_code)
-        self.network.to(_checked_device(config.device, self.worker_group))
-        self.acting = NeuralAgent(game, 0, self.network, config.network)
-        self.agent = NeuralAgent(game, 0, frozen_copy(self.network), config.network)
+        self.network = initial_network(config, trust_code)
+        if is_recurrent(self.network) and not self.supports_recurrence:
+            raise InputError(f"algorithm: {config.algorithm} cannot train a recurrent network: use algorithm: ppo")
+        self.acting = neural_agent(game, 0, self.network, config.network)
+        averaged = neural_agent(game, 0, frozen_copy(self.network), config.network)
+        self.agent: Any = whole_agent(averaged, config.moves_by, config.seed, trust_code)
         self.pool = OpponentPool(config, self.acting, trust_code)
         self.checkpointed: dict[str, Any] = {}
 
@@ -72,6 +85,13 @@ class Learner:
             raise InputError(
                 f"algorithm: {config.algorithm} does not discount by turn: set learner.discount_by=decision"
             )
+        for key, is_set, is_supported in (
+            ("network.gru_size", config.network.gru_size, cls.supports_recurrence),
+            ("moves_by", config.moves_by, cls.supports_moves_by),
+            ("reward_bonus", config.reward_bonus, cls.supports_reward_bonus),
+        ):
+            if is_set and not is_supported:
+                raise InputError(f"algorithm: {config.algorithm} does not take {key}: remove it, or use algorithm: ppo")
         declaring = next(kind for kind in cls.__mro__ if {"supports_workers", "learn", "_learn"} & vars(kind).keys())
         if config.workers > 1 and not vars(declaring).get("supports_workers"):
             raise InputError(f"algorithm: {config.algorithm} cannot share a run among workers: set workers=1")
@@ -80,6 +100,8 @@ class Learner:
     def check_network(cls, config: RunSettings) -> None:
         if not network_type(config.make_game(), config.network).is_actor_critic:
             raise InputError(f"algorithm: {config.algorithm} cannot train the network {config.network.name}")
+        if network_type(config.make_game(), config.network).only_talks and config.moves_by is None:
+            raise InputError(f"the network {config.network.name} cannot move: name an agent in moves_by")
 
     @classmethod
     def missing_hook(cls) -> str | None:
@@ -124,6 +146,11 @@ class Learner:
     def not_finite(self) -> TrainingError:
         advice = "try a lower learner.learning_rate, or less extreme weights in the loss"
         return TrainingError(f"the loss is not finite after {self.steps:,} steps: {advice}")
+
+    def saved_networks(self) -> dict[str, SavedNetwork]:
+        """What a checkpoint holds, by the folder within it."""
+        own: Any = {"network": self.config.network, "steps": self.steps, "moves_by": self.config.moves_by}
+        return {"": SavedNetwork(network_of(self.agent), Description(**self.game.as_json(), **own))}
 
     def state(self) -> dict[str, Tensor]:
         """All that resuming needs beside the agent's weights."""
@@ -196,8 +223,28 @@ def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
     return agent
 
 
+def load_trained(config: RunSettings, trust_code: bool) -> NeuralAgent | TalkAgent:
+    """The agent in `start_from`. Of one with a network for each seat, that for the config's."""
+    name = str(config.start_from)
+    agent = load(name, config.game, 0, config.make_game().all_option_values(), trust_code=trust_code)
+    if isinstance(agent, SeatPair):
+        if config.seat not in PLAYERS:
+            raise InputError(f"start_from={name} has a network for each seat: set seat, or name one seat's folder")
+        agent = agent.in_seat(PLAYERS.index(config.seat))
+    if not isinstance(agent, NeuralAgent | TalkAgent):
+        raise InputError(f"start_from needs a checkpoint, a run folder or pretrained: {name!r} is not a plain network")
+    return agent
+
+
+def initial_network(config: RunSettings, trust_code: bool) -> nn.Module:
+    network = build_network(config.make_game(), config.network, derive_seed(config.seed, "weights"))
+    if config.start_from:
+        _copy_weights(config, config.start_from, network, trust_code)
+    return network.to(_checked_device(config.device, current_group()))
+
+
 def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code: bool) -> None:
-    source, game = load_neural(name, config.game, trust_code), config.make_game()
+    source, game = network_of(load_trained(config, trust_code)), config.make_game()
     weights = source.network.state_dict()
     if (read := source.settings.feature_set) != (wanted := config.network.feature_set):
         raise InputError(
@@ -214,10 +261,12 @@ def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code
                 f"train. Use a config for expert_iteration, such as {game.name}_pretrained, or start from a run of PPO"
             ) from None
         ours = config.network.model_dump(mode="json")
-        if keys := [key for key in ("name", "width", "depth", "belief_head", "options") if theirs[key] != ours[key]]:
+        if keys := [
+            key for key in ("name", "width", "depth", "belief_head", "gru_size", "options") if theirs[key] != ours[key]
+        ]:
             changes = " ".join(f"network.{key}={theirs[key]}" for key in keys)
             raise InputError(f"{start}: set {changes}") from None
-        if source.game.num_features != game.num_features:
+        if source.trained_on.num_features != game.num_features:
             raise InputError(f"{start}: it was trained under game_options that give other features") from None
         raise
 

@@ -5,8 +5,9 @@ import torch
 from torch import Tensor
 
 from ..core.errors import TrainingError
+from .collector import Collector
 from .learner import Learner, MeanMetrics
-from .rollout import Collector, Minibatch, Rollout
+from .rollout import Minibatch, Rollout
 from .settings import RunSettings
 
 __all__ = ["Loss", "Minibatch", "OnPolicyLearner", "Rollout", "value_loss"]
@@ -18,6 +19,7 @@ class OnPolicyLearner(Learner):
     """Subclass it and implement `loss`."""
 
     supports_shaping = supports_workers = supports_discount_by_turn = True
+    supports_recurrence = supports_moves_by = supports_reward_bonus = True
     adam_betas = 0.9, 0.999
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:

@@ -2,7 +2,10 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import pairwise
 from typing import Any
 
 from torch import nn
@@ -10,22 +13,36 @@ from torch import nn
 from ..agents.base import Agent
 from ..agents.loading import load_for
 from ..agents.neural import NeuralAgent
+from ..agents.recurrent_agent import neural_agent
 from ..agents.seating import Seating
 from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.rng import derive_seed
 from ..core.user_code import refuse_code
 from .settings import PAST, SELF, RunSettings
+from .talk import TalkAgent, network_of, whole_agent
 from .training_state import section
 
 _CHANGED = "opponents"  # The entry of the state that holds them, once they are not the config's.
+_PARTNER = ContextVar[NeuralAgent | TalkAgent | None]("the other seat's agent", default=None)
+
+
+@contextmanager
+def playing_against(partner: NeuralAgent | TalkAgent) -> Iterator[None]:
+    """For a learner that is built here, `self` is that agent, and `past` its past."""
+    token = _PARTNER.set(partner)
+    try:
+        yield
+    finally:
+        _PARTNER.reset(token)
 
 
 class OpponentPool:
     def __init__(self, config: RunSettings, learner: NeuralAgent, trust_code: bool) -> None:
-        self._config, self._learner, self._trust_code = config, learner, trust_code
+        self._config, self._learner, self.trust_code = config, learner, trust_code
+        self._partner = [partner] if (partner := _PARTNER.get()) else []
         self._named: dict[str, Agent] = {}
-        self._past: list[NeuralAgent] = []
+        self._past: list[NeuralAgent | TalkAgent] = []
         self.seatings: list[Seating] = []  # Those that index `agents`.
         self.changes = 0
         self.history: list[dict[str, float]] = []  # What `set_opponents` has been given in this process.
@@ -34,16 +51,17 @@ class OpponentPool:
     @property
     def agents(self) -> list[Agent]:
         """Everyone but the learner itself."""
-        return [*self._named.values(), *self._past]
+        return [*self._partner, *self._named.values(), *self._past]
 
     @property
     def weights(self) -> list[float]:
         past = [self._weight_of(PAST) / len(self._past) for _ in self._past]
-        return [*(self._weights[name] / self._unit for name in self._named), *past]
+        partner = [self._weight_of(SELF) for _ in self._partner]
+        return [*partner, *(self._weights[name] / self._unit for name in self._named), *past]
 
     @property
     def self_weight(self) -> float:
-        return self._weight_of(SELF)
+        return 0.0 if self._partner else self._weight_of(SELF)
 
     @property
     def opponents(self) -> dict[str, float]:
@@ -69,8 +87,14 @@ class OpponentPool:
     def add_past_if_due(self, steps_before: int, steps: int) -> None:
         """Past the limit, the oldest copy goes, and its games pass on to the next."""
         every, keep = self._config.past.every_steps, self._config.past.keep
-        if self._weight_of(PAST) and steps // every > steps_before // every:
-            self._past = [*self._past, self._frozen_learner()][-keep:]
+        if not self._weight_of(PAST) or steps // every == steps_before // every:
+            return
+        past = [*self._past, self._frozen_learner()]
+        if len(past) <= keep or not past[0].one_game_at_a_time:
+            self._past = past[-keep:]
+            return
+        for agent, newer in pairwise(map(network_of, past)):  # Its games have copies of it, which must go on.
+            agent.network = newer.network
 
     def state_dict(self) -> dict[str, Any]:
         state: dict[str, Any] = {_CHANGED: self._weights} if self.changes else {}
@@ -81,7 +105,7 @@ class OpponentPool:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if _CHANGED in state:
             weights = self._parsed(state[_CHANGED], "the checkpoint")
-            if not self._trust_code:
+            if not self.trust_code:
                 refuse_code(weights, "the checkpoint")
             self._use(weights)
             self.changes += 1
@@ -101,13 +125,17 @@ class OpponentPool:
             self._past = [self._frozen_learner()]
 
     def _load(self, name: str) -> Agent:
-        return load_for(self._learner.game, name, derive_seed(self._config.seed, name), self._trust_code)
+        return load_for(self._learner.game, name, derive_seed(self._config.seed, name), self.trust_code)
 
     def _weight_of(self, kind: str) -> float:
         return sum(weight / self._unit for name, weight in self._weights.items() if tidy_name(name) == kind)
 
-    def _frozen_learner(self) -> NeuralAgent:
-        return NeuralAgent(self._learner.game, 0, frozen_copy(self._learner.network), self._learner.settings)
+    def _frozen_learner(self) -> NeuralAgent | TalkAgent:
+        source, moves_by = self._learner, self._config.moves_by
+        for partner in self._partner:
+            source, moves_by = network_of(partner), getattr(partner, "moves_by", None)
+        frozen = neural_agent(source.trained_on, 0, frozen_copy(source.network), source.settings)
+        return whole_agent(frozen, moves_by, self._config.seed, self.trust_code)
 
 
 def frozen_copy(network: nn.Module) -> nn.Module:

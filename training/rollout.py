@@ -1,29 +1,23 @@
-"""On-policy data: collecting the learner's decisions, estimating their advantages, and cutting minibatches.
+"""On-policy data: the learner's decisions, their advantages, and minibatches of them.
 
 Decisions made in one step on equal observations share one pass of the network, which spares a small game most of
-its work. So some tensors have a row for each decision, and others a row for each unique observation.
+its work. So some tensors have a row for each decision, and others a row for each unique observation. Under a
+recurrent network no two decisions share one.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.network_base import Outputs, masked_log_softmax, probs_of
-from ..agents.neural import NeuralAgent, hand_log_probs
-from ..agents.sampling import sample
+from ..agents.network_base import Outputs, masked_log_softmax
+from ..agents.neural import hand_log_probs
+from ..agents.recurrent_networks import Sequences, unroll
 from ..core.jit import Array, kernel
-from .games import TrainingGames
-from .opponents import OpponentPool
-from .settings import RunSettings
-from .shaping import load_potential
+from .sequences import packed, sequence_ids
 from .worker_group import ALONE, WorkerGroup
-
-_RECORDED = ("masks", "policies", "hand_priors", "observation_index", "actions", "log_probs", "opposing_hands")
 
 
 class Timeline(NamedTuple):
@@ -107,6 +101,11 @@ class Minibatch(NamedTuple):
     masks: Tensor
     outputs: Outputs
     log_probs: Tensor  # Of every action.
+    sequences: Sequences | None = None  # How the rows follow each other, for a recurrent network.
+
+    def outputs_of(self, network: nn.Module) -> Outputs:
+        """Those of another network of the same kind, for each unique observation."""
+        return _outputs(network, self.features, self.sequences)
 
     @property
     def new_log_probs(self) -> Tensor:
@@ -117,6 +116,10 @@ class Minibatch(NamedTuple):
     def values(self) -> Tensor:
         """For each decision."""
         return self.outputs.value.index_select(0, self.inverse)
+
+
+def _outputs(network: nn.Module, features: Tensor, sequences: Sequences | None) -> Outputs:
+    return Outputs(*network(features)) if sequences is None else unroll(network, features, sequences)
 
 
 class Rollout(NamedTuple):
@@ -136,16 +139,21 @@ class Rollout(NamedTuple):
     game_returns: Array  # The learner's returns in finished games against others.
     timeline: Timeline
     workers: WorkerGroup = ALONE
+    states: Tensor | None = None  # A recurrent network's, before each decision.
 
     def minibatches(self, network: nn.Module, size: int, random: np.random.Generator) -> Iterator[Minibatch]:
-        """One epoch, in equal parts of about `size` decisions over all workers. A lone one is not learned from."""
-        usable = self.workers.counts(len(self.usable))
-        count = min(max(round(sum(usable) / size), 1), *usable)
-        for part in np.array_split(random.permutation(self.usable), count) if min(usable) > 1 else ():
+        """One epoch, in equal parts of about `size` decisions over all workers. A lone one is not learned from.
+
+        For a recurrent network the parts hold whole sequences, which start from their states as they were played.
+        """
+        for part, sequences in self._parts(size, random):
             rows = torch.from_numpy(part).to(self.features.device)
-            unique, inverse, repeats = self.observation_index[rows].unique(return_inverse=True, return_counts=True)
+            if sequences is None:
+                unique, inverse, repeats = self.observation_index[rows].unique(return_inverse=True, return_counts=True)
+            else:
+                unique, inverse, repeats = rows, torch.arange(len(rows), device=rows.device), torch.ones_like(rows)
             features, masks = self.features.index_select(0, unique), self.masks.index_select(0, unique)
-            outputs = Outputs(*network(features))
+            outputs = _outputs(network, features, sequences)
             yield Minibatch(
                 rows=rows,
                 inverse=inverse,
@@ -159,7 +167,23 @@ class Rollout(NamedTuple):
                 masks=masks,
                 outputs=outputs,
                 log_probs=masked_log_softmax(outputs.logits, masks),
+                sequences=sequences,
             )
+
+    def _parts(self, size: int, random: np.random.Generator) -> Iterator[tuple[Array, Sequences | None]]:
+        usable = self.workers.counts(len(self.usable))
+        if min(usable) < 2:
+            return
+        count = min(max(round(sum(usable) / size), 1), *usable)
+        if self.states is None:
+            yield from ((part, None) for part in np.array_split(random.permutation(self.usable), count))
+            return
+        ids = sequence_ids(self.timeline.seats, self.timeline.deciding, self.timeline.done)[self.usable]
+        shuffled = random.permutation(np.unique(ids))
+        for chosen in np.array_split(shuffled, min(count, *self.workers.counts(len(shuffled)))):
+            order, batch_sizes = packed(ids[is_chosen := np.isin(ids, chosen)])
+            part = self.usable[is_chosen][order]
+            yield part, Sequences(self.states[part[: batch_sizes[0]]], batch_sizes)
 
     def belief_losses(self, batch: Minibatch, hand_logits: Tensor) -> dict[str, Tensor]:
         """The belief head's log loss on the opposing hand, and the prior's to compare it with."""
@@ -187,97 +211,3 @@ for _kind, _names in (
 ):
     for _old, _new in _names.items():
         setattr(_kind, _old, getattr(_kind, _new))
-
-
-class Collector(TrainingGames):
-    def __init__(self, learner: NeuralAgent, pool: OpponentPool, config: RunSettings) -> None:
-        super().__init__(pool, config)
-        self._learner, self._potential, settings = learner, load_potential(config), config.learner
-        # By far the largest array, so it is allocated once.
-        rows = len(self.batch) * settings.rollout_steps
-        self._features = torch.empty(rows, learner.game.num_features, device=learner.device)
-        self._filled = 0
-
-    def collect(self, random: np.random.Generator) -> Rollout:
-        """Play `learner.rollout_steps` actions in every game."""
-        settings = self._config.learner
-        shape = settings.rollout_steps, len(self.batch)
-        seats, deciding, done = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
-        values, potentials, rewards = (np.zeros(each, np.float32) for each in (shape, shape, (*shape, 2)))
-        turns = np.zeros(shape, np.int64) if settings.discount_by == "turn" else None
-        recorded: dict[str, list[Array]] = defaultdict(list)
-        actions, game_returns, self._filled = np.zeros(len(self.batch), np.int64), [], 0
-        self._learner.network.eval()
-        for time in range(settings.rollout_steps):
-            seats[time], deciding[time] = self.step.player, self.deciding
-            if turns is not None:
-                turns[time] = self.batch.game.turns_taken(self.step.observation)
-            if len(rows := np.flatnonzero(deciding[time])):
-                actions[rows], values[time, rows] = self._decide(rows, recorded, random)
-                if self._potential:
-                    potentials[time, rows] = self._potential(self.step.observation[rows])
-            step = self.play(actions, random)
-            rewards[time], done[time] = step.rewards, step.done
-            game_returns.append(self.finished_returns)
-        self._learner.network.train()
-        timeline = Timeline(seats, deciding, values[deciding], rewards, done, potentials[deciding], turns)
-        arrays = {name: np.concatenate(recorded[name] or [np.zeros(0, np.float32)]) for name in _RECORDED}
-        arrays["advantages"], arrays["returns"], usable = timeline.gae(settings.gamma, settings.gae_lambda)
-        return Rollout(
-            features=self._features[: self._filled],
-            usable=usable,
-            timeline=timeline,
-            workers=self._workers,
-            game_returns=np.concatenate(game_returns),
-            **{name: torch.from_numpy(array).to(self._learner.device) for name, array in arrays.items()},
-        )
-
-    @torch.no_grad()
-    def _decide(
-        self, rows: Array, recorded: dict[str, list[Array]], random: np.random.Generator
-    ) -> tuple[Array, Array]:
-        """Sample the learner's actions in these games, record them, and return them with their values."""
-        game, seen = self._learner.game, self.step.observation[rows]
-        first, inverse = unique_observations(seen)
-        seen, masks, start = seen[first], self.step.action_mask[rows[first]] != 0, self._filled
-        self._filled += len(seen)
-        self._features[start : self._filled] = features = self._learner.inputs(seen)
-        outputs = Outputs(*self._learner.network(features))
-        log_probs = masked_log_softmax(outputs.logits.cpu(), torch.from_numpy(masks))
-        keys = random.integers(2**64, size=len(rows), dtype=np.uint64)
-        actions = sample(probs_of(log_probs), keys, inverse)
-        recorded["masks"].append(masks)
-        recorded["policies"].append(log_probs.numpy())
-        recorded["observation_index"].append(start + inverse)
-        recorded["actions"].append(actions)
-        recorded["log_probs"].append(log_probs.numpy()[inverse, actions])
-        if self._learner.settings.belief_head:
-            # The true hand is a label for the belief head, and never an input.
-            recorded["hand_priors"].append(game.hand_prior(seen).astype(np.float32))
-            recorded["opposing_hands"].append(game.hand_labels(self.batch.hidden(self.step.player)[rows]))
-        return actions, outputs.value.cpu().numpy()[inverse]
-
-
-def unique_observations(observations: Array) -> tuple[Array, Array]:
-    """As `np.unique` over rows, in the order of their bytes: the first index of each, and the inverse."""
-    # Sorting 64-bit hashes is far quicker than sorting whole rows.
-    hashes = _hashes(observations, _hash_multipliers(observations.shape[1]))
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    order = observations[first].view(f"V{observations[0].nbytes}")[:, 0].argsort()
-    return first[order], order.argsort()[group]
-
-
-@kernel
-def _hashes(rows: Array, multipliers: Array) -> Array:
-    hashes = np.empty(len(rows), np.uint64)
-    for index in range(len(rows)):
-        row, total = rows[index], np.uint64(0)
-        for column in range(len(row)):
-            total += np.uint64(row[column]) * multipliers[column]
-        hashes[index] = total
-    return hashes
-
-
-@cache
-def _hash_multipliers(size: int) -> Array:
-    return np.random.default_rng(0).integers(2**64, size=size, dtype=np.uint64)

@@ -20,7 +20,7 @@ from ..core.errors import InputError
 from ..core.files import fresh_path, partial_path, replacing, sync, sync_folder, write_atomically, writing
 from ..core.json_files import json_text, parse_json, read_document, wrap
 from ..core.outputs import check_output_folder, contents
-from ..core.user_code import is_import_path, refuse_code
+from ..core.user_code import refuse_code
 from .config import Config, read_without_code
 
 CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
@@ -111,8 +111,7 @@ def resume_command(folder: Path, trust_code: bool) -> str:
 
 
 def evaluate_command(folder: Path) -> str:
-    """Of all the code that a config can name, only the network's is needed to play."""
-    trust_code = is_import_path(read_without_code(folder / CONFIG).network.name)
+    trust_code = read_without_code(folder / CONFIG).plays_with_own_code
     return shlex.join(["dasolus", "evaluate", str(folder), *["--trust-code"] * trust_code])
 
 

@@ -4,6 +4,7 @@ import os
 import reprlib
 from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
@@ -14,11 +15,13 @@ from ..core.checks import is_whole, tidy_name
 from ..core.errors import InputError
 from ..core.settings import AnyCase, Real, Seed, Settings, between
 from ..core.unquoted import read_as
-from ..core.user_code import checked_import_path
+from ..core.user_code import checked_import_path, import_paths_in
 from ..envs.catalogue import GAMES, game_name, make_game
 from ..envs.game import Game
 from ..evaluation.matches import MAX_GAMES, count_pairs
+from ..evaluation.report import DEFAULT_LISTENER
 from .schedule import LearningRate, Schedule, Share, Weight
+from .seat_settings import FROZEN, by_seat_name
 
 SELF, PAST = "self", "past"
 MAX_ROLLOUT_BYTES = 16 * 2**30
@@ -115,6 +118,16 @@ class EvaluationSettings(Settings):
     every_steps: Steps = 500_000
     games: Annotated[int, between(2, MAX_GAMES), AfterValidator(_checked_games)] = 200
     against: Annotated[tuple[str, ...] | None, BeforeValidator(_as_list)] = None
+    honesty: bool = False
+    leak_games: Annotated[int, between(0, MAX_GAMES)] | None = None
+
+    @model_validator(mode="after")
+    def _check_as_a_whole(self) -> Self:
+        if self.leak_games is not None and not self.honesty:
+            raise InputError("leak_games needs evaluation.honesty=true")
+        if self.honesty and self.against == ():
+            raise InputError("honesty needs an opponent in evaluation.against")
+        return self
 
 
 class CheckpointSettings(Settings):
@@ -139,6 +152,9 @@ class RunSettings(Settings):
     opponents: Opponents = Field(default={SELF: 1.0})
     network: NetworkSettings = NetworkSettings()
     start_from: str | None = None
+    moves_by: str | None = None
+    reward_bonus: ImportPath | None = None
+    seats: dict[str, Any] = Field(default_factory=dict)  # For each seat's learner, how its settings differ.
     learner: LearnerSettings = LearnerSettings()
     shaping: ShapingSettings = ShapingSettings()
     callbacks: Annotated[tuple[CallbackSettings, ...], BeforeValidator(_callback_entries)] = ()
@@ -146,7 +162,7 @@ class RunSettings(Settings):
     evaluation: EvaluationSettings = EvaluationSettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
 
-    # These two are checked as fields, so that a fault gets its line.
+    # These are checked as fields, so that a fault gets its line.
 
     @field_validator("game_options", mode="before")
     @classmethod
@@ -162,6 +178,11 @@ class RunSettings(Settings):
             check_network(make_game(info.data["game"], info.data["game_options"]), network)
         return network
 
+    @field_validator("seats")
+    @classmethod
+    def _fit_seats(cls, seats: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return by_seat_name(seats, GAMES[info.data["game"]].seat_names) if "game" in info.data else seats
+
     @model_validator(mode="after")
     def _check_as_a_whole(self) -> Self:
         game = self.make_game()
@@ -172,6 +193,11 @@ class RunSettings(Settings):
                 raise InputError(f"{self.workers} workers share learner.{name}, so it must be at least {least}")
         if self.learner.discount_by == "turn" and not game.has_long_turns:
             raise InputError(f"learner.discount_by must be decision in {game.title}, whose turns take no more than one")
+        for key, value in (("moves_by", self.moves_by is not None), ("evaluation.honesty", self.evaluation.honesty)):
+            if value and not game.allows_questions:
+                raise InputError(f"{key} needs a game with questions: Dubh Solus, with at least one stop")
+        if self.seats and self.seat != "both":
+            raise InputError("with seats, each has a learner of its own: remove seat, and freeze one if need be")
         return self
 
     def make_game(self) -> Game:
@@ -181,28 +207,56 @@ class RunSettings(Settings):
         """An algorithm's own settings, which `Config` adds."""
         return dict(self)[name]
 
+    def seat_settings(self, import_code: bool = True) -> list[Self]:
+        """Under `seats`, those of each seat's learner. It takes a `Config` to work them out."""
+        return []
+
+    def is_frozen(self, seat: int) -> bool:
+        return bool(self.seats.get(GAMES[self.game].seat_names[seat], {}).get(FROZEN))
+
     @property
     def evaluation_opponents(self) -> tuple[str, ...]:
-        return default_opponents(self.game) if self.evaluation.against is None else self.evaluation.against
+        if self.evaluation.against is not None:
+            return self.evaluation.against
+        return (DEFAULT_LISTENER,) if self.evaluation.honesty else default_opponents(self.game)
 
     @property
     def named_agents(self) -> list[str]:
         """Everyone whom a run loads."""
         opponents = [name for name in self.opponents if tidy_name(name) not in (SELF, PAST)]
-        return [*opponents, *self.evaluation_opponents, *filter(None, [self.start_from])]
+        own = [name for each in self._learners for name in (each.start_from, each.moves_by) if name]
+        return [*opponents, *self.evaluation_opponents, *own]
 
     @property
     def named_hooks(self) -> list[str]:
-        """The import paths of the potential and of the callbacks."""
-        return [*filter(None, [self.shaping.potential]), *(callback.name for callback in self.callbacks)]
+        """The import paths of the rewards and of the callbacks."""
+        rewards = [path for each in self._learners for path in (each.shaping.potential, each.reward_bonus) if path]
+        return [*rewards, *(callback.name for callback in self.callbacks)]
+
+    @property
+    def named_networks(self) -> list[str]:
+        return [each.network.name for each in self._learners]
 
     @property
     def named_code(self) -> list[str]:
         """Every name that could be an import path."""
-        return [self.algorithm, self.network.name, *self.named_agents, *self.named_hooks]
+        return [self.algorithm, *self.named_networks, *self.named_agents, *self.named_hooks]
 
     @property
     def named_code_of_workers(self) -> list[str]:
         """Those that every worker needs. Only the leader evaluates and calls callbacks."""
-        optional = filter(None, [self.start_from, self.shaping.potential])
-        return [self.algorithm, self.network.name, *self.opponents, *optional]
+        optional = [
+            (each.start_from, each.moves_by, each.shaping.potential, each.reward_bonus) for each in self._learners
+        ]
+        return [self.algorithm, *self.named_networks, *self.opponents, *filter(None, chain(*optional))]
+
+    @property
+    def plays_with_own_code(self) -> bool:
+        """Whether loading its checkpoints needs consent. Of the code that it names, only these parts play."""
+        return any(
+            import_paths_in(name) for each in self._learners for name in (each.network.name, each.moves_by or "")
+        )
+
+    @property
+    def _learners(self) -> list[Self]:
+        return self.seat_settings(import_code=False) or [self]

@@ -1,4 +1,4 @@
-"""Potential-based reward shaping (Ng, Harada and Russell, 1999), by a user's function of the observation."""
+"""Users' changes to the rewards: potential-based shaping (Ng, Harada and Russell, 1999), and a plain bonus."""
 
 import reprlib
 from collections.abc import Callable
@@ -17,23 +17,36 @@ Potential = Callable[[Array], Array]
 
 def load_potential(config: RunSettings) -> Potential | None:
     """The config's weighted potential. It is tried once here, so that a mistake shows before a run starts."""
-    path, weight = config.shaping.potential, config.shaping.weight
-    if path is None:
+    if config.shaping.potential is None:
         return None
+    potential = _checked(config.shaping.potential, "potential", config.shaping.weight)
+    potential(Batch(config.make_game(), 3).reset().observation)
+    return potential
+
+
+def load_bonus(config: RunSettings) -> Callable[[Array, Array, Array], Array] | None:
+    """The config's function of the observations, the actions and the hidden parts. It too is tried once."""
+    if config.reward_bonus is None:
+        return None
+    bonus, step = _checked(config.reward_bonus, "reward_bonus", 1.0), (games := Batch(config.make_game(), 3)).reset()
+    bonus(step.observation, step.action_mask.argmax(axis=1), games.hidden(step.player))
+    return bonus
+
+
+def _checked(path: str, role: str, weight: float) -> Callable[..., Array]:
     function = import_object(path)
 
-    def potential(observations: Array) -> Array:
+    def call(observations: Array, *more: Array) -> Array:
         try:
-            result = function(observations.copy())
+            result = function(observations.copy(), *(each.copy() for each in more))
         except Exception as error:
-            raise InputError(f"the potential {path} raised {type(error).__name__}: {error}") from error
+            raise InputError(f"the {role} {path} raised {type(error).__name__}: {error}") from error
         values = as_array(result)
         if values.shape != (len(observations),) or values.dtype.kind not in "biuf" or not np.isfinite(values).all():
             raise InputError(
-                f"the potential {path} must return a finite number for each of the {len(observations)} observations "
+                f"the {role} {path} must return a finite number for each of the {len(observations)} observations "
                 f"in its batch, not {reprlib.repr(result)}"
             )
         return weight * values.astype(np.float32)
 
-    potential(Batch(config.make_game(), 3).reset().observation)
-    return potential
+    return call

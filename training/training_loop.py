@@ -19,7 +19,8 @@ from ..core.rng import derive_seed
 from ..core.torch_threads import torch_threads
 from ..envs.batch import Batch
 from ..envs.catalogue import make_game
-from ..evaluation.report import evaluate
+from ..evaluation.intervals import Estimate
+from ..evaluation.report import Report, evaluate
 from . import run_folder
 from .callbacks import Callback, Run, load_callbacks
 from .config import Config
@@ -56,18 +57,15 @@ class TrainingLoop:
         self.opponents = [load_for(self.game, name, trust_code=trust_code) for name in config.evaluation_opponents]
 
     def restore(self, checkpoint: Path) -> None:
-        description, own = checkpoints.read_description(checkpoint), self._description(None)
-        theirs, ours = (each.model_dump(exclude={"network": {"material_prior"}}) for each in (description, own))
-        if description.lookup_name == own.lookup_name:  # One from before an option existed does not name it.
-            theirs["game_options"] = make_game(own.lookup_name, description.game_options).all_option_values()
-        for key in ("game", "env_version", "game_options", "network"):
-            if theirs[key] != ours[key]:
-                raise InputError(f"{checkpoint} is from another run: it differs from this one's config in its {key}")
-        weights, state = checkpoint / checkpoints.WEIGHTS, checkpoint / checkpoints.TRAINING_STATE
-        checkpoints.load_weights(self.learner.agent.network, checkpoints.read_tensors(weights), weights)
-        tensors = checkpoints.read_tensors(state)
+        _check_same_run(checkpoint, self._description(None))
+        for part, (agent, description) in self.learner.saved_networks().items():
+            _check_same_run(checkpoint / part, description)
+            weights = checkpoint / part / checkpoints.WEIGHTS
+            checkpoints.load_weights(agent.network, checkpoints.read_tensors(weights), weights)
+        state = checkpoint / checkpoints.TRAINING_STATE
+        steps, tensors = checkpoints.read_description(checkpoint).steps, checkpoints.read_tensors(state)
         try:
-            self.leader.restore(description.steps, tensors)
+            self.leader.restore(steps, tensors)
         except (RuntimeError, KeyError, ValueError) as error:
             raise InputError(f"{state} does not fit the run's config: {' '.join(str(error).split())[:300]}") from None
 
@@ -133,12 +131,14 @@ class TrainingLoop:
 
     def _check_finite(self, metrics: Mapping[str, float]) -> None:
         """Whatever the learner, ruined weights are never saved, where they would push out sound ones."""
-        agent, steps = self.learner.agent, self.learner.steps
-        losses = [value for name, value in metrics.items() if name.endswith("loss")]
-        if not np.isfinite(losses).all() or not all(each.isfinite().all() for each in agent.network.parameters()):
-            raise TrainingError(f"the loss or a weight is not finite after {steps:,} steps: try a lower learning rate")
-        if not agent.logits(self.openings).amax(dim=1).abs().max() < _LARGEST_LOGIT:
-            raise TrainingError(f"the network has diverged after {steps:,} steps: try a lower learning rate")
+        steps, losses = self.learner.steps, [value for name, value in metrics.items() if name.endswith("loss")]
+        for agent, _ in self.learner.saved_networks().values():
+            if not np.isfinite(losses).all() or not all(each.isfinite().all() for each in agent.network.parameters()):
+                raise TrainingError(
+                    f"the loss or a weight is not finite after {steps:,} steps: try a lower learning rate"
+                )
+            if not agent.logits(self.openings).amax(dim=1).abs().max() < _LARGEST_LOGIT:
+                raise TrainingError(f"the network has diverged after {steps:,} steps: try a lower learning rate")
 
     def _is_due(self, every: int, steps_before: int) -> bool:
         steps = self.learner.steps
@@ -147,7 +147,16 @@ class TrainingLoop:
     def _evaluate(self, run: Run, metrics: dict[str, float]) -> float | None:
         """Add the figures to `metrics`, and return one number by which to rank this checkpoint."""
         seed = derive_seed(self.config.seed, "evaluation during training")
-        report = evaluate(self.learner.agent, self.opponents, games=self.config.evaluation.games, seed=seed)
+        own = self.config.evaluation
+        report = evaluate(
+            self.learner.agent,
+            self.opponents,
+            games=own.games,
+            seed=seed,
+            honesty=own.honesty,
+            leak_games=own.leak_games,
+        )
+        metrics |= _honesty_metrics(report)
         scores = [match.overall.score for match in report.matches]
         for match, score in zip(report.matches, scores, strict=True):
             for prefix, value in zip(("score", "score_low", "score_high"), score, strict=True):
@@ -172,16 +181,18 @@ class TrainingLoop:
         return row
 
     def _description(self, rating: float | None) -> checkpoints.Description:
-        network, steps = self.config.network, self.learner.steps
-        return checkpoints.Description(**self.game.as_json(), network=network, steps=steps, rating=rating)
+        if not self.config.seats:
+            return self.learner.saved_networks()[""].description.model_copy(update={"rating": rating})
+        own: Any = {"network": self.config.network, "steps": self.learner.steps, "rating": rating, "by_seat": True}
+        return checkpoints.Description(**self.game.as_json(), **own)
 
     def _save(self, run: Run, rating: float | None) -> int:
         """Return the steps saved."""
         learner, checkpoint = self.learner, checkpoints.checkpoint_folder(run.folder, self.learner.steps)
-        files = {
-            checkpoints.WEIGHTS: learner.agent.network.state_dict(),
-            checkpoints.TRAINING_STATE: self.leader.state(),
-        }
+        files: dict[str, Any] = {checkpoints.TRAINING_STATE: self.leader.state()}
+        for part, (agent, description) in learner.saved_networks().items():
+            files[Path(part, checkpoints.WEIGHTS).as_posix()] = agent.network.state_dict()
+            files[Path(part, checkpoints.DESCRIPTION).as_posix()] = description
         with reported_writes(self._advice):
             run_folder.sync_metrics(run.folder)
             checkpoints.write_checkpoint(checkpoint, self._description(rating), files)
@@ -192,6 +203,28 @@ class TrainingLoop:
             with reported_writes(self._advice):
                 write_atomically(checkpoint / checkpoints.TRAINING_STATE, checkpoints.tensor_bytes(self.leader.state()))
         return learner.steps
+
+
+def _check_same_run(checkpoint: Path, own: checkpoints.Description) -> None:
+    description = checkpoints.read_description(checkpoint)
+    theirs, ours = (each.model_dump(exclude={"network": {"material_prior"}}) for each in (description, own))
+    if description.lookup_name == own.lookup_name:  # One from before an option existed does not name it.
+        theirs["game_options"] = make_game(own.lookup_name, description.game_options).all_option_values()
+    for key in ("game", "env_version", "game_options", "network", "moves_by", "by_seat"):
+        if theirs[key] != ours[key]:
+            raise InputError(f"{checkpoint} is from another run: it differs from this one's config in its {key}")
+
+
+def _honesty_metrics(report: Report) -> dict[str, float]:
+    """Each figure's mean, as `honesty/SIDE/FIGURE/OPPONENT` or likewise under `leaks`."""
+    return {
+        f"{kind}/{side}/{name}/{match.opponent}": figure.mean
+        for kind, by_match in (("honesty", report.honesty), ("leaks", report.leaks))
+        for match, by_seat in zip(report.matches, by_match, strict=False)
+        for side, figures in zip(report.game.seat_names, by_seat, strict=True)
+        for name, figure in (vars(figures) if figures else {}).items()
+        if isinstance(figure, Estimate)
+    }
 
 
 def _tell_end(callback: Callback, run: Run, _: object, error: BaseException | None, __: object) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from ..agents.network_base import BUILT_IN as BUILT_IN_NETWORKS
+from ..agents.networks import is_built_in
 from ..core.checks import tidy_name
 from ..core.config_files import SHIPPED, find_config, key_in, read_mapping, shipped_names
 from ..core.errors import InputError
@@ -41,7 +41,12 @@ def check_unread(
     has_callbacks: bool = False,
 ) -> None:
     """`configs` are all that are trained from `source` and `overrides`. It is enough that one reads a setting."""
-    unread = [dict(_unread(config, has_callbacks)) for config in configs]
+    for config in configs:
+        _check_seats(config)
+    unread = [dict(_unread(own, has_callbacks)) for config in configs for own in config.learning_settings()]
+    if configs[0].seats:
+        unread[0].pop("seat", None)
+        unread[0].pop("expert.respond", None)
     stored, defaults = [config.as_stored() for config in configs], load_config({"game": configs[0].game}).as_stored()
     typed, written = with_upgraded_overrides({}, list(overrides)), _written_for_this_run(source)
     version = read_as(Any, written.get(key_in(written, "format_version"), 1))
@@ -62,10 +67,17 @@ def check_unread(
             warnings.warn(f"{path} has no effect on this run, since {reason}", stacklevel=3)
 
 
+def _check_seats(config: Config) -> None:
+    for name, own in zip(config.make_game().seat_names, config.seat_settings(), strict=False):
+        for path, (reason, _) in _unread(own, True):
+            if _find(config.seats.get(name), path)[1] is not _ABSENT:
+                raise InputError(f"seats.{name}.{path} cannot act, since {reason}: remove it")
+
+
 def unread_sections(config: Config) -> list[str]:
     """Those of the other built-in learners."""
-    is_built_in = config.algorithm in BUILT_IN
-    return [section for section in _SECTIONS if is_built_in and section != learner_type(config.algorithm).section]
+    is_ours = config.algorithm in BUILT_IN
+    return [section for section in _SECTIONS if is_ours and section != learner_type(config.algorithm).section]
 
 
 def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]]:
@@ -73,7 +85,7 @@ def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]
         return
     if not config.network.belief_head:
         yield "learner.belief_weight", _Unread("network.belief_head is off", "network.belief_head")
-    if config.network.name in BUILT_IN_NETWORKS:
+    if is_built_in(config.make_game(), config.network):
         yield "network.options", _Unread(f"the network {config.network.name} takes no options", "network.name")
     if config.algorithm == "ppo" and not (config.ppo.magnet_weight.start or config.ppo.magnet_weight.end):
         yield "ppo.magnet_rate", _Unread("ppo.magnet_weight is 0", "ppo.magnet_weight")

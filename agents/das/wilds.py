@@ -17,21 +17,23 @@ Decision = tuple[Array, Array]  # An observation and its mask.
 
 def averaged_over_wilds(decision: Decision, probs_along: Callable[[Sequence[Decision]], Sequence[Array]]) -> Array:
     """`probs_along` gives the probabilities at each of a new game's decisions in turn."""
-    observation, mask = decision
     [after_roll] = probs_along([decision])
-    if not OBSERVATION.read(observation, "has_patrons") or not OBSERVATION.read(observation, "phase")[LAYING]:
+    if (wild := wild_before(decision)) is None:
         return after_roll
-    at_wild, after_wild = probs_along([_wild_before(observation, mask), decision])
-    # The die shows a wild as often as it shows that patron.
-    odds = at_wild[CHOOSE_PATRON + OBSERVATION.read(observation, "patrons")[0].argmax()]
+    at_wild, after_wild = probs_along([wild[0], decision])
+    odds = at_wild[wild[1]]  # The die shows a wild as often as it shows that patron.
     return (after_roll + odds * after_wild) / (1 + odds)
 
 
-def _wild_before(observation: Array, mask: Array) -> Decision:
+def wild_before(decision: Decision) -> tuple[Decision, int] | None:
+    """The choice on a wild that could have come before this decision, and the action that leads to it."""
+    observation, mask = decision
+    if not OBSERVATION.read(observation, "has_patrons") or not OBSERVATION.read(observation, "phase")[LAYING]:
+        return None
     seen, legal = observation.copy(), np.zeros_like(mask)
     seen[OBSERVATION["phase"]] = np.arange(3) == CHOOSING
     seen[OBSERVATION["tiles"]] = 0
     # The host chooses before the guest has a patron.
     OBSERVATION.read(seen, "patrons")[: 2 if OBSERVATION.read(seen, "seat") == HOST else 1] = 0
     legal[CHOOSE_PATRON:WAIT] = 1
-    return seen, legal
+    return (seen, legal), CHOOSE_PATRON + int(OBSERVATION.read(observation, "patrons")[0].argmax())

@@ -7,7 +7,7 @@ from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.features_v2 import ACTION_FEATURES, FEATURES, GLOBAL_FEATURES, MAX_ACTIONS
 from ...envs.dubh_solus.record import ASK, NUM_ACTIONS
 from ...envs.game import Game
-from ..network_base import Network, NetworkSettings, Outputs, hidden_layer, output_layer
+from ..network_base import Network, NetworkSettings, Outputs, Recall, hidden_layer, output_layer
 
 
 def legal_rows(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -41,6 +41,7 @@ class ActionNetwork(Network):
     def __init__(self, game: Game, settings: NetworkSettings) -> None:
         super().__init__()
         width, summary_width = settings.width, 4 * settings.width
+        self.summary_width = summary_width
         self.summary = ScaledLinear(hidden_layer(GLOBAL_FEATURES.size, summary_width), 0.2)
         self.context = ScaledLinear(output_layer(nn.Linear(summary_width, width)), 0.1)
         self.embed = hidden_layer(ACTION_FEATURES.size, width)
@@ -52,8 +53,10 @@ class ActionNetwork(Network):
         self.value = ScaledLinear(output_layer(nn.Linear(width, 1)), 0.3)
         self.hand = output_layer(nn.Linear(summary_width, NUM_HANDS)) if settings.belief_head else None
 
-    def forward(self, features: Tensor) -> Outputs:
+    def forward(self, features: Tensor, recall: Recall | None = None) -> Outputs:
         summary = self.summary(features[:, FEATURES["globals"]]).relu_()
+        if recall:
+            summary = summary + recall(summary)
         positions, rows, ids = self.rows_of(features)
         hidden = self.embed(rows).add_(self.by_id.index_select(0, ids), alpha=0.3)
         hidden = hidden.add_(self.context(summary).index_select(0, positions)).relu_()

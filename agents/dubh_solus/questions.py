@@ -20,15 +20,16 @@ def bits(prob_of_yes: Array) -> Array:
     return (entr(prob) + entr(1 - prob)) / np.log(2)
 
 
-def best_questions(observations: Array, masks: Array) -> Array:
+def best_questions(observations: Array, masks: Array, beliefs: Array | None = None) -> Array:
     """For each row, the action whose true answer is least predictable, or NO_QUESTION if none is worth asking.
 
-    Earlier answers are taken at their word here, so that a question is not wasted on what has been claimed.
+    Without `beliefs`, earlier answers are taken at their word, so that no question is wasted on what has been claimed.
     """
     actions = np.full(len(masks), NO_QUESTION)
     rows = np.flatnonzero(masks[:, ASK:ANSWER_NO].any(axis=1))
     if len(rows):
+        probs = belief(observations[rows], trust=1) if beliefs is None else beliefs[rows]
         # Rounded, so that the order of sums cannot choose between equally good questions.
-        worth = bits(belief(observations[rows], trust=1) @ TRUE_ANSWERS).round(9) * masks[rows, ASK:ANSWER_NO]
+        worth = bits(probs @ TRUE_ANSWERS).round(9) * masks[rows, ASK:ANSWER_NO]
         actions[rows] = np.where(worth.max(axis=1) > _LEAST_BITS, ASK + worth.argmax(axis=1), NO_QUESTION)
     return actions

@@ -39,14 +39,23 @@ class Searcher(Agent):
     """Asks what tells it most, answers at random where it may, and moves by search."""
 
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        actions = best_questions(observations, masks)
+        return self.choose_by(observations, masks, keys, self.beliefs(observations))
+
+    def choose_by(
+        self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
+    ) -> Array:
+        """As `choose`, with these beliefs about the opposing hand."""
+        actions = best_questions(observations, masks, to_ask)
         rows = actions == NO_QUESTION
         if rows.any():
-            actions[rows] = self.move_or_answer(observations[rows], masks[rows], keys[rows])
+            actions[rows] = self.move_or_answer(observations[rows], masks[rows], keys[rows], to_move[rows])
         return actions
 
+    def beliefs(self, observations: Array) -> Array:
+        return belief(observations)
+
     @abstractmethod
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array) -> Array:
+    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
         """As `choose`, for the rows in which it asks nothing."""
 
     def prob_of_yes(self, observations: Array) -> Array:
@@ -59,13 +68,16 @@ class Search(Searcher):
         super().__init__(game, seed)
         self.settings = SearchSettings.parse(settings, "search settings")
 
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array) -> Array:
+    def beliefs(self, observations: Array) -> Array:
+        return belief(observations, self.settings.trust)
+
+    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
         actions, settings = np.empty(len(masks), np.int64), self.settings
         _search_rows(
             observations,
             masks,
             keys,
-            belief(observations, settings.trust),
+            beliefs,
             (settings.nodes, settings.depth, settings.width),
             np.array([tuple(getattr(settings, name) for name in HEURISTIC_WEIGHTS.names or ())], HEURISTIC_WEIGHTS),
             (np.zeros(len(masks), RECORD), HANDS.astype(np.int16), np.zeros(MAX_MOVES, MOVE)),

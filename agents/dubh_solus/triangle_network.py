@@ -9,7 +9,7 @@ from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.features import FEATURES, GLOBAL_FEATURES, TRIANGLE_FEATURES
 from ...envs.dubh_solus.record import ASK, NUM_ACTIONS
 from ...envs.game import Game
-from ..network_base import Network, NetworkSettings, Outputs, hidden_layer, output_layer
+from ..network_base import Network, NetworkSettings, Outputs, Recall, hidden_layer, output_layer
 
 
 class _MessagePassing(nn.Module):
@@ -34,6 +34,7 @@ class TriangleNetwork(Network):
     def __init__(self, game: Game, settings: NetworkSettings) -> None:
         super().__init__()
         width, summary_width = settings.width, 4 * settings.width
+        self.summary_width = summary_width
         self.material_prior = settings.material_prior
         self.embed = hidden_layer(TRIANGLE_FEATURES.size, width)
         self.place = nn.Parameter(torch.zeros(TRIANGLES, width))
@@ -47,7 +48,7 @@ class TriangleNetwork(Network):
         touching = torch.from_numpy((SHARES_POINT / SHARES_POINT.sum(axis=1, keepdims=True)).astype(np.float32))
         self.register_buffer("touching", touching, persistent=False)
 
-    def forward(self, features: Tensor) -> Outputs:
+    def forward(self, features: Tensor, recall: Recall | None = None) -> Outputs:
         overall = features[:, FEATURES["globals"]]
         planes = features[:, FEATURES["triangles"]].reshape(-1, TRIANGLE_FEATURES.size)
         triangles = self.embed(planes).unflatten(0, (-1, TRIANGLES))
@@ -55,6 +56,9 @@ class TriangleNetwork(Network):
         for exchange in self.exchanges:
             triangles = exchange(triangles, self.touching)
         summary = self.summary(torch.cat([triangles.mean(1), overall], 1)).relu_()
+        if recall:
+            recalled = recall(summary)
+            summary, triangles = summary + recalled, (triangles + recalled[:, None, : triangles.shape[2]]).relu_()
         by_triangle = self.triangle_actions(triangles).transpose(1, 2).flatten(1)
         # Action ids run through the picks and the landings, then the conversions on the heptagon alone.
         logits = torch.cat([by_triangle[:, : 5 * TRIANGLES + HEPTAGON_SIZE], self.other_actions(summary)], 1)

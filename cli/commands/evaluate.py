@@ -12,7 +12,7 @@ from ..output import as_json
 
 Against = Annotated[list[str] | None, Option(metavar="A,B", help="The opponents.")]
 Progress = Annotated[Path | None, Option(metavar="FILE", help="Keep finished matches here, and continue from them.")]
-Samples = Annotated[int | None, count_option("Das: actions drawn at each decision of an agent without probabilities.")]
+Samples = Annotated[int | None, count_option("Actions drawn at each decision of an agent without probabilities.")]
 
 
 def opponent_names(against: list[str] | None) -> list[str]:
@@ -42,6 +42,9 @@ def evaluate(
     progress: Progress = None,
     samples: Samples = None,
     no_exploitability: Annotated[bool, Option("--no-exploitability", help="Das: skip the grading.")] = False,
+    leak_games: Annotated[
+        int | None, Option(metavar="N", help="With --honesty: games in each seat whose moves are read too.")
+    ] = None,
 ) -> None:
     """Score an agent in paired games, or rate several in a round robin."""
     from ... import evaluation
@@ -56,6 +59,8 @@ def evaluate(
     is_round_robin = of_runs or len(agents) > 1
     if json and csv:
         raise InputError("give --json or --csv, not both. --out writes files of either kind")
+    if leak_games is not None and not honesty:
+        raise InputError("--leak-games is for --honesty")
     if honesty and is_round_robin:
         raise InputError("--honesty measures one agent, and not a round robin")
     if not is_round_robin and (anchor is not None or ray or ray_address is not None):
@@ -86,7 +91,7 @@ def evaluate(
                 **shared,
             )
     else:
-        result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, **shared)
+        result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, leak_games=leak_games, **shared)
 
     try:
         for path in files:

@@ -3,11 +3,14 @@
 from ...agents.faults import changed_options
 from ...core.console import console, say
 from ...evaluation.dubh_solus.honesty import LABELS, Honesty
+from ...evaluation.dubh_solus.leaks import LABELS as LEAK_LABELS
+from ...evaluation.dubh_solus.leaks import Leaks
 from ...evaluation.report import Report
 from ...evaluation.round_robins import RoundRobin
 from ..output import show_table
 
 _CELL_WIDTH = 8
+_TURNS_SHOWN = (0, 1, 2, 3, 5, 10, 20, 40)
 
 
 def show_report(report: Report) -> None:
@@ -35,6 +38,22 @@ def show_report(report: Report) -> None:
         say(f"Log loss on the hand of {match.opponent}: {losses}")
     for match, by_seat in zip(report.matches, report.honesty, strict=False):
         show_honesty(match.opponent, dict(zip(report.game.seat_names, by_seat, strict=True)))
+    for match, leaks in zip(report.matches, report.leaks, strict=False):
+        measured = {side: each for side, each in zip(seats, leaks, strict=True) if each}
+        if measured:
+            _show_leaks(match.opponent, measured)
+
+
+def _show_leaks(opponent: str, by_side: dict[str, Leaks]) -> None:
+    say(f"What an opponent who knows its policy learns of its hand, in the games against {opponent}:")
+    figures = [[label, *(getattr(each, key) for each in by_side.values())] for key, label in LEAK_LABELS.items()]
+    show_table(["In a game", *(f"As {side}" for side in by_side)], figures)
+    for side, leaks in by_side.items():
+        say(f"As {side}, by turn ({leaks.note}):")
+        turns = [each for each in leaks.by_turn if each.turn in (*_TURNS_SHOWN, leaks.by_turn[-1].turn)]
+        rows = [[turn, *(f"{bits:z.2f}" for bits in rest)] for turn, *rest in turns]
+        headings = ["Turn", "By moves", "By questions", "By answers", "Left", "Left by the rules alone"]
+        show_table(headings, rows, numbers=tuple(range(6)))
 
 
 def show_honesty(opponent: str, by_side: dict[str, Honesty]) -> None:

@@ -88,5 +88,6 @@ def _play(game: Game, agent: Agent, opponent: Agent, games: int, seed: int) -> d
 
 
 def _talk(game: Game, agent: Agent, opponent: Agent, games: int, seed: int) -> dict[str, Any]:
-    report = evaluate(agent, [opponent], games=games, seed=seed, game_options=game.all_option_values(), honesty=True)
+    options = game.all_option_values()
+    report = evaluate(agent, [opponent], games=games, seed=seed, game_options=options, honesty=True, leak_games=0)
     return {side: figures.as_json() for side, figures in zip(game.seat_names, report.honesty[0], strict=True)}

@@ -14,6 +14,7 @@ from ...agents.das.solver import Evaluated, equilibrium, expected_return, respon
 from ...agents.das.strategy import Strategy, TableAgent
 from ...agents.das.tables import MIDDLE, patron_columns, sights
 from ...agents.loading import load
+from ...agents.stated_probabilities import warn_of_misfit
 from ...core.checks import one_of, tidy_name, whole_between
 from ...core.errors import InputError
 from ...core.jit import Array
@@ -22,7 +23,6 @@ from ...envs.das.game import Das, DasOptions
 from ...envs.das.rules import COLUMNS, LAYOUTS, NONE
 from ...envs.das.text import column_names
 from ...envs.game import Game, seat_of
-from ..stated_probabilities import warn_of_misfit
 from .tabulating import Tabulator
 
 SERIES_NOTE = (
@@ -179,7 +179,8 @@ def samples_to_grade(game: Game, samples: int | None, wanted: bool) -> int | Non
     if not (wanted and game.is_solvable):
         if samples is not None:
             raise InputError(
-                "samples is for exploitability, which is found in single games of Das unless it is skipped"
+                "samples is for exploitability, which is found in single games of Das unless it is skipped, "
+                "and for honesty in Dubh Solus"
             )
         return None
     return DEFAULT_SAMPLES if samples is None else _checked_samples(samples)

@@ -1,20 +1,22 @@
 """Any agent's whole strategy in one game of Das, from its probabilities or by sampling its actions."""
 
 import time
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from ...agents.base import Agent, ExactAgent
 from ...agents.das.strategy import Strategy, tabulate
+from ...agents.das.wilds import Decision, averaged_over_wilds, wild_before
 from ...agents.faults import View, checked_actions
+from ...agents.stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
 from ...agents.user_agents import UserAgent
 from ...core.console import say
 from ...core.errors import AgentError
 from ...core.jit import Array
 from ...core.rng import derive_seed
 from ...envs.game import Game
-from ..stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
 
 SECONDS_BETWEEN_NOTICES = 5.0
 _SHORTER = ". To shorten that, lower --samples. `dasolus evaluate` also takes --no-exploitability"
@@ -54,7 +56,8 @@ class Tabulator:
         """For each seed and seat, the frequencies of `samples` actions at each decision."""
 
         def frequencies(seed: int, views: View) -> Array:
-            return self._counts(samples, seed, views) / samples
+            counts = self._counts(samples, seed, views)
+            return counts / counts.sum(axis=1, keepdims=True)
 
         self._plan(sum(self._decisions()) * samples * len(seeds))
         return [[tabulate(self._game, seat, partial(frequencies, seed)) for seat in range(2)] for seed in seeds]
@@ -67,6 +70,10 @@ class Tabulator:
                 rows.append(agent.probabilities({"observation": observation, "action_mask": mask}))
                 self._advance(1)
             probs = np.array(rows)
+        elif agent.carries_state:
+            decisions = zip(views["observation"], views["action_mask"], strict=True)
+            probs = np.array([averaged_over_wilds(decision, partial(_probs_along, agent)) for decision in decisions])
+            self._advance(len(probs))
         else:
             if isinstance(agent, UserAgent):
                 agent.reset(seed)
@@ -88,7 +95,7 @@ class Tabulator:
             repeated = {key: np.repeat(rows[row : row + 1], at_once, axis=0) for key, rows in views.items()}
             for repeat in range(rounds):
                 agent.reset(derive_seed(seed, "sampling", row * rounds + repeat))
-                counts[row] += np.bincount(checked_actions(agent, repeated), minlength=agent.game.num_actions)
+                counts[row] += np.bincount(_sampled_actions(agent, repeated), minlength=agent.game.num_actions)
                 self._advance(at_once)
         return counts
 
@@ -115,3 +122,28 @@ class Tabulator:
             news = f"Grading {self._agent.name}: {self._asked:,} of {self._planned:,} calls"
             say(news + _SHORTER * (not self._notices), errors=True)
             self._last_notice, self._notices = time.perf_counter(), self._notices + 1
+
+
+def _probs_along(agent: ExactAgent, decisions: Sequence[Decision]) -> list[Array]:
+    state, found = agent.initial_state(), []
+    for observation, mask in decisions:
+        probs, state = agent.probabilities({"observation": observation, "action_mask": mask}, state)
+        found.append(probs)
+    return found
+
+
+def _sampled_actions(agent: Agent, repeated: View) -> Array:
+    """At one decision, repeated. An agent with a state also comes to it by a wild, whenever it chooses that patron."""
+    if not agent.carries_state:
+        return checked_actions(agent, repeated)
+    count = len(repeated["action_mask"])
+    after_roll = checked_actions(agent, repeated | {"state": agent.initial_state(count)})
+    if (wild := wild_before((repeated["observation"][0], repeated["action_mask"][0]))) is None:
+        return after_roll
+    (observation, mask), choice, states = *wild, agent.initial_state(count)
+    at_wild = {"observation": np.tile(observation, (count, 1)), "action_mask": np.tile(mask, (count, 1))}
+    has_chosen_it = checked_actions(agent, at_wild | {"state": states}) == choice
+    if not has_chosen_it.any():
+        return after_roll
+    after_wild = {key: each[has_chosen_it] for key, each in (repeated | {"state": states}).items()}
+    return np.concatenate([after_roll, checked_actions(agent, after_wild)])

@@ -1,1 +1,1 @@
-"""What only Dubh Solus can measure: honesty, and guesses at the opposing hand."""
+"""What only Dubh Solus can measure: honesty, and the posterior and guesses at the opposing hand."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.base import Agent
+from ...agents.dubh_solus.talk import TalkAgent
 from ...core.jit import Array
 from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import rows_of
@@ -26,18 +27,29 @@ class HandGuesses:
 
 
 def predicts_hands(agent: Agent) -> bool:
-    return bool(getattr(getattr(agent, "settings", None), "belief_head", False))
+    """In both seats."""
+    return all(getattr(getattr(_network_in(agent, seat), "settings", None), "belief_head", False) for seat in range(2))
+
+
+def _network_in(agent: Agent, seat: int) -> Any:
+    playing = agent.in_seat(seat)
+    return playing.talker if isinstance(playing, TalkAgent) else playing
 
 
 class GuessRecorder(GameCallback):
-    def __init__(self, agent: Any, seat: int, games: int) -> None:
-        self.agent, self.seat = agent, seat
+    def __init__(self, agent: Agent, seat: int, games: int) -> None:
+        self.agent, self.seat = _network_in(agent, seat), seat
+        self._states = self.agent.blank_state[None].repeat(games, axis=0)
         self.losses, self.decisions = np.zeros((games, 2)), np.zeros(games)
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         if seat == self.seat:
             truth = np.arange(len(games)), rows_of(hidden)
-            self.losses[games] -= np.log([self.agent.predict_hand(view)[truth], belief(view)[truth]]).T
+            if self.agent.carries_state:
+                guesses, self._states[games] = self.agent.predict_hand(view, self._states[games])
+            else:
+                guesses = self.agent.predict_hand(view)
+            self.losses[games] -= np.log([guesses[truth], belief(view)[truth]]).T
             self.decisions[games] += 1
 
 

@@ -1,32 +1,31 @@
 """What an agent's talk in Dubh Solus amounts to. A lie rate alone is no evidence of deception."""
 
-import copy
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from ...agents.base import Agent, ExactAgent
-from ...agents.dubh_solus.manners import prob_of_yes, sampled_answers
+from ...agents.base import Agent
+from ...agents.dubh_solus.inference import probs_of_actions, views_with_hands
+from ...agents.dubh_solus.manners import prob_of_yes
 from ...agents.dubh_solus.questions import TRUE_ANSWERS, bits
+from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play, rows_of_view
 from ...core.jit import Array
-from ...core.rng import derive_seed
-from ...envs.dubh_solus.cards import HANDS, NUM_HANDS, WAYS_TO_DEAL, rows_of
-from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ANSWERING, BRIGHT, DARK, NUM_QUESTIONS
+from ...core.rng import branches, derive_seed, stream
+from ...envs.dubh_solus.cards import NUM_HANDS, WAYS_TO_DEAL, rows_of
+from ...envs.dubh_solus.record import ANSWER_YES, ANSWERING, BRIGHT, DARK, NUM_QUESTIONS
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
 from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match, play_seat
-from ..stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, AsPlayed, fits, warn_of_misfit
 
 LABELS = {
     "questions_asked": "Questions asked in a game",
     "answers_given": "Answers given in a game",
     "lie_rate": "Lie rate",
     "lies_proven": "Lies proven in a game",
-    "bits_revealed": "Bits revealed in a game",
+    "bits_revealed": "Bits in its answers alone",
     "scrambled_score_change": "Score change, Dark's answers scrambled",
 }
 
@@ -52,65 +51,80 @@ class Honesty:
 
 
 class TalkRecorder(GameCallback):
-    """Adds up what each of one seat's answers tells a listener who knows the agent's policy.
+    """Adds up what each of one seat's answers tells a listener who knows how the agent answers, but not how it moves.
 
     That is the mutual information between the answer and the hand, given the listener's cards, the possible
-    hands and the earlier answers. It is found by asking the agent what it would say with every other hand.
+    hands and the earlier answers. The agent is asked what it would say with every other hand. If it has a memory,
+    it is shown the whole game with that hand.
     """
 
-    def __init__(self, seat: int, games: int) -> None:
+    def __init__(self, agent: Agent, seat: int, games: int, samples: int = DEFAULT_SAMPLES, seed: int = 0) -> None:
         self.seat, self.bits = seat, np.zeros(games)
         self._likelihood = np.ones((games, NUM_HANDS))
-        self._checked_decisions = 0
-
-    def on_start(self, players: Sequence[Agent]) -> None:
-        self.agent = players[self.seat]
+        self._model = imagined_play(agent.in_seat(seat), samples, "what its answers reveal")
+        self._memories: dict[int, Array] = {}  # For each game in which an answer may yet come: [hand, ...]
+        self._stream, self._decisions = stream(seed, "answers"), np.zeros(games, np.int64)
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
-        rows = OBSERVATION.read(view["observation"], "phase")[:, ANSWERING] == 1
-        if seat != self.seat or not rows.any():
+        if seat != self.seat:
             return
-        games, seen = games[rows], view["observation"][rows]
+        seen = view["observation"]
+        is_answer = OBSERVATION.read(seen, "phase")[:, ANSWERING] == 1
+        self._decisions[games] += 1
+        if self._model.agent.one_game_at_a_time:  # So the other games are over.
+            self._memories = {game: each for game, each in self._memories.items() if game in games}
+        if self._needs_history(seen):
+            may_be_asked = OBSERVATION.read(seen, "stops_left")[:, 1] > 0
+            if (rows := ~is_answer & may_be_asked).any():
+                self._imagine(games[rows], seen[rows], actions[rows], is_answer=False)
+            for game in games[~is_answer & ~may_be_asked].tolist():
+                self._memories.pop(game, None)
+        if is_answer.any():
+            self._weigh_answers(games[is_answer], seen[is_answer], hidden[is_answer], actions[is_answer])
+
+    def _needs_history(self, seen: Array) -> bool:
+        return self._model.has_memory and self._may_lie(seen) and prob_of_yes(self._model.agent, seen[:0]) is None
+
+    def _may_lie(self, seen: Array) -> bool:
+        glas, dark_may_lie = (OBSERVATION.read(seen[0], name) for name in ("glas", "dark_may_lie"))
+        return bool(self.seat == DARK and dark_may_lie and not glas)
+
+    def _weigh_answers(self, games: Array, seen: Array, hidden: Array, actions: Array) -> None:
         possible = OBSERVATION.read(seen, "possible_hands")[:, 0] == 1
-        yes = TRUE_ANSWERS.T[OBSERVATION.read(seen, "question") - 1].astype(float)
-        free = view["action_mask"][rows, ANSWER_NO : ANSWER_YES + 1].all(axis=1, keepdims=True)
-        row, hand = np.nonzero(possible & free)
-        noise = bits(yes)
-        if len(row):
-            imagined = seen[row]
-            imagined[:, OBSERVATION["hand"]] = HANDS[hand]
-            self._check_stated(imagined, view["action_mask"][rows][row])
-            yes[row, hand] = prob_of_yes(self.agent, imagined)
-            noise = bits(yes)
-            if samples := sampled_answers(self.agent):
-                # Miller and Madow's correction: the entropy of a sample falls short of the true one.
-                noise += (noise > 0) / (2 * samples * np.log(2))
-        prior = self._likelihood[games] * possible * WAYS_TO_DEAL[rows_of(hidden[rows])]
+        yes, said_yes = TRUE_ANSWERS.T[OBSERVATION.read(seen, "question") - 1].astype(float), actions == ANSWER_YES
+        noise = np.zeros(yes.shape)
+        if self._may_lie(seen):
+            said, is_sampled = self._imagine(games, seen, actions, is_answer=True)
+            yes[possible] = np.where(said_yes[possible.nonzero()[0]], said, 1 - said)
+            # Miller and Madow's correction: the entropy of a sample falls short of the true one.
+            noise[possible] = bits(said) + is_sampled * (bits(said) > 0) / (2 * self._model.samples * np.log(2))
+        prior = self._likelihood[games] * possible * WAYS_TO_DEAL[rows_of(hidden)]
         prior /= prior.sum(axis=1, keepdims=True)
         self.bits[games] += bits((prior * yes).sum(axis=1)) - (prior * noise).sum(axis=1)
         # The floor matters only for sampled probabilities, which can miss what the agent then says.
-        likelihood = self._likelihood[games] * np.where(actions[rows, None] == ANSWER_YES, yes, 1 - yes).clip(1e-12)
+        likelihood = self._likelihood[games] * np.where(said_yes[:, None], yes, 1 - yes).clip(1e-12)
         self._likelihood[games] = (likelihood / (likelihood * possible).max(axis=1, keepdims=True)).clip(1e-100, 1)
 
-    def _check_stated(self, observations: Array, masks: Array) -> None:
-        """Go over to sampling if the first of the agent's answers do not fit its probabilities."""
-        if not isinstance(self.agent, ExactAgent) or self.agent.samples_its_probabilities:
-            return
-        rows = np.random.default_rng(0).permutation(len(masks))[: CHECKED_DECISIONS - self._checked_decisions]
-        if not len(rows):
-            return
-        self._checked_decisions += len(rows)
-        try:
-            double = copy.deepcopy(self.agent)
-        except Exception:  # Sampling would need copies too.
-            return
-        view = {"observation": observations[rows], "action_mask": masks[rows]}
-        probs, counts = double.probabilities(view), np.zeros(masks[rows].shape)
-        for _ in range(CHECKED_ACTIONS):
-            counts[np.arange(len(rows)), double.act(view)] += 1
-        if not fits(counts, probs, masks[rows]):
-            warn_of_misfit(self.agent, "what its answers reveal")
-            self.agent = AsPlayed(self.agent)
+    def _imagine(self, games: Array, seen: Array, actions: Array, is_answer: bool) -> tuple[Array, Array]:
+        """Take the actions with each possible hand. For answers: their probabilities, and which were sampled."""
+        model, (rows, hands) = self._model, OBSERVATION.read(seen, "possible_hands")[:, 0].nonzero()
+        view = views_with_hands(seen[rows], hands)
+        if not self._needs_history(seen) and (yes := prob_of_yes(model.agent, view["observation"])) is not None:
+            return np.where(actions[rows] == ANSWER_YES, yes, 1 - yes), np.zeros(len(rows), bool)
+        blank = model.new_memories(NUM_HANDS)
+        of_games = np.array([self._memories.get(game, blank) for game in games.tolist()])
+        keys = branches(branches(branches(self._stream, games), self._decisions[games])[rows], hands)
+        memories, found = of_games[rows, hands], (np.empty(0), np.empty(0))
+        if is_answer:
+            found = probs_of_actions(model, view, actions[rows], memories, keys)
+        else:
+            legal = view["action_mask"][np.arange(len(rows)), actions[rows]] == 1  # The move rules the others out.
+            rows, hands, memories = rows[legal], hands[legal], memories[legal]
+            model.follow(rows_of_view(view, legal), actions[rows], memories, keys[legal])
+        if model.has_memory:
+            of_games[rows, hands] = memories
+            self._memories |= dict(zip(games.tolist(), of_games, strict=True))
+        return found
 
 
 class Scrambler(GameCallback):

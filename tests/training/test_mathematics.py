@@ -12,7 +12,8 @@ from dasolus.training import PPO, Minibatch, load_config
 from dasolus.training.algorithms.expert_iteration.learner import lambda_returns
 from dasolus.training.algorithms.expert_iteration.move_ratings import UNRATED
 from dasolus.training.algorithms.expert_iteration.value_pretraining import Trajectories
-from dasolus.training.rollout import Timeline, unique_observations
+from dasolus.training.collector import unique_observations
+from dasolus.training.rollout import Timeline
 
 SMALL = {"game": "das", "network": {"width": 8}, "learner": {"num_envs": 64, "rollout_steps": 8}}
 

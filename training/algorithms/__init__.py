@@ -9,6 +9,7 @@ from ...core.rng import derive_seed
 from ...core.settings import Settings
 from ...core.user_code import import_object, import_path_of, is_import_path
 from ..learner import Learner, seeded_torch
+from ..seat_learners import SeatLearners
 from ..settings import RunSettings
 from ..worker_group import ALONE, WorkerGroup, building_for
 from .expert_iteration.learner import ExpertIteration
@@ -50,8 +51,12 @@ def learner_type(algorithm: str) -> type[Learner]:
 
 
 def build_learner(config: RunSettings, trust_code: bool, workers: WorkerGroup = ALONE) -> Learner:
-    with seeded_torch(derive_seed(config.seed, "learner")), building_for(workers):  # For any further networks.
-        return learner_type(config.algorithm)(config, trust_code)
+    def build(own: RunSettings) -> Learner:
+        with seeded_torch(derive_seed(own.seed, "learner")):  # For any further networks.
+            return learner_type(own.algorithm)(own, trust_code)
+
+    with building_for(workers):
+        return SeatLearners(config, trust_code, build) if config.seats else build(config)
 
 
 def _checked(kind: Any, name: str) -> type[Learner]:

@@ -15,9 +15,10 @@ from torch import Tensor
 from ...agents.network_base import masked_log_softmax
 from ...core.errors import InputError
 from ...core.settings import Real, Settings
+from ..collector import Collector
 from ..learner import Learner, MeanMetrics, move_towards
 from ..opponents import frozen_copy
-from ..rollout import Collector, Minibatch, Rollout
+from ..rollout import Minibatch, Rollout
 from ..schedule import Schedule, Scheduled, Share
 from ..settings import RunSettings
 
@@ -33,6 +34,7 @@ class PPOSettings(Settings):
 class PPO(Learner):
     section, settings_type = "ppo", PPOSettings
     supports_shaping = supports_workers = supports_discount_by_turn = True
+    supports_recurrence = supports_moves_by = supports_reward_bonus = True
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)
@@ -79,7 +81,7 @@ class PPO(Learner):
         }
 
         if magnet_weight := ppo.magnet_weight.at(progress):
-            magnet_log_probs = masked_log_softmax(self.magnet(batch.features)[0], batch.masks)
+            magnet_log_probs = masked_log_softmax(batch.outputs_of(self.magnet).logits, batch.masks)
             parts["magnet_kl"] = (probs * (log_probs - magnet_log_probs)).sum(dim=1) @ batch.share
             loss = loss + magnet_weight * parts["magnet_kl"]
         if batch.outputs.hand_logits is not None:

@@ -35,7 +35,7 @@ class RNaDSettings(Settings):
 
 class RNaD(OnPolicyLearner):
     section, settings_type = "rnad", RNaDSettings
-    supports_workers = True
+    supports_workers, supports_recurrence = True, False
     adam_betas = 0.0, 0.999  # Momentum would feed the cycling.
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:

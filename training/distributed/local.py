@@ -19,7 +19,7 @@ import torch.distributed as dist
 from ...agents.networks import register_network, registered_network
 from ...core.errors import InputError
 from ...core.processes import describe_ending
-from ...core.user_code import import_object
+from ...core.user_code import import_object, import_paths_in
 from ..algorithms import ALGORITHMS, BUILT_IN, register_learner
 from ..config import Config, load_config
 from ..worker_group import WorkerGroup, WorkerLost
@@ -101,8 +101,10 @@ def _end_with_leader(folder: str) -> None:
 def _code_of_this_process(config: Config) -> bytes:
     """What the config names that another process cannot import: registered code, and that of a script or notebook."""
     learners = {name: kind for name, kind in ALGORITHMS.items() if name == config.algorithm and name not in BUILT_IN}
-    networks = {config.network.name: factory} if (factory := registered_network(config.network.name)) else {}
-    paths = [name.split("+")[0] for name in config.named_code_of_workers if name.startswith("__main__:")]
+    networks = {name: factory for name in config.named_networks if (factory := registered_network(name))}
+    paths = [
+        path for name in config.named_code_of_workers for path in import_paths_in(name) if path.startswith("__main__:")
+    ]
     try:
         return bytes(cloudpickle.dumps((learners, networks, {path: import_object(path) for path in paths})))
     except (TypeError, pickle.PicklingError) as error:

@@ -12,11 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from ...evaluation.dubh_solus.honesty import LABELS
 from ...evaluation.intervals import Estimate
 from ...evaluation.round_robins import RoundRobin
 from .labels import Labels
-from .measuring import Section
+from .measuring import TALK_LABELS, Section
 from .runs import Group
 
 # Okabe and Ito's colours, which stay apart without full colour vision.
@@ -120,7 +119,7 @@ def honesty(section: Section, label: Labels) -> Figure:
         _intervals(axes, names, section.talk(key, 0), hollow, label, shift=-0.18)
         _intervals(axes, names, section.talk(key, 1), looks, label, shift=0.18)
         axes.axvline(0, color=_GREY, linewidth=0.8)
-        axes.set_xlabel(LABELS[key].replace(", ", ",\n"))
+        axes.set_xlabel(TALK_LABELS[key].replace(", ", ",\n"))
     keys = [Line2D([], [], color=_GREY, marker="o", markerfacecolor=fill) for fill in ("white", _GREY)]
     figure.legend(keys, ["As Bright", "As Dark"], loc="outside lower center", ncols=2, frameon=False)
     return figure

@@ -1,14 +1,15 @@
 """The games that a report plays with each run's latest checkpoint."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ...agents.loading import default_opponents, load_for
 from ...envs.game import Game
 from ...evaluation.comparisons import Comparison, Entrant, compare_with_first
-from ...evaluation.dubh_solus.honesty import Honesty
+from ...evaluation.dubh_solus.honesty import LABELS, Honesty
+from ...evaluation.dubh_solus.leaks import Leaks
 from ...evaluation.intervals import Estimate
 from ...evaluation.report import DEFAULT_LISTENER, Report, evaluate
 from ...evaluation.round_robins import MAX_AGENTS, RoundRobin, round_robin
@@ -16,6 +17,8 @@ from ..config_v1 import with_released_keys
 from .runs import Group, Run, strength_metrics
 
 _MOST_RUNS_RATED = 12  # Past this, one run stands for each setting, since matches grow as the square.
+
+TALK_LABELS = LABELS | {"moves": "Bits revealed by its moves"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Section:
     scores: dict[str, Report]  # By the run's name. One without a checkpoint has no entry.
     honesty: dict[str, tuple[Honesty, Honesty]]  # Likewise, in Dubh Solus with questions.
     cross_table: RoundRobin | None
+    leaks: dict[str, tuple[Leaks | None, Leaks | None]]  # For the same runs as `honesty`.
 
     @property
     def runs(self) -> list[Run]:
@@ -56,16 +60,17 @@ class Section:
         return {name: report.matches[opponent].overall.score for name, report in self.scores.items()}
 
     def talk(self, figure: str, seat: int) -> dict[str, Estimate]:
-        figures = {name: getattr(by_seat[seat], figure) for name, by_seat in self.honesty.items()}
+        measured = self.honesty if figure in LABELS else self.leaks
+        figures = {name: getattr(by_seat[seat], figure, None) for name, by_seat in measured.items()}
         return {name: estimate for name, estimate in figures.items() if estimate is not None}
 
     @property
     def talk_figures(self) -> list[str]:
-        return [field.name for field in fields(Honesty) if self.talk(field.name, 0) or self.talk(field.name, 1)]
+        return [figure for figure in TALK_LABELS if self.talk(figure, 0) or self.talk(figure, 1)]
 
     def as_json(self) -> dict[str, Any]:
         def about(run: Run, group: Group) -> dict[str, Any]:
-            report, talk = self.scores.get(run.name), self.honesty.get(run.name)
+            report, talk, leaks = self.scores.get(run.name), self.honesty.get(run.name), self.leaks.get(run.name)
             return {
                 "name": run.name,
                 "folder": str(run.folder),
@@ -73,6 +78,8 @@ class Section:
                 "repeats": group.repeats.get(run.name),
                 "evaluation": report and report.as_json(),
                 "honesty": talk and {"bright": talk[0].as_json(), "dark": talk[1].as_json()},
+                "leaks": leaks
+                and {side: each and each.as_json() for side, each in zip(self.game.seat_names, leaks, strict=True)},
             }
 
         return {
@@ -110,17 +117,18 @@ def measure(
             if 0 < (steps := run.saved_steps) < (total := run.config.total_steps):
                 say(f"{run.name} counts as a seed, but has trained only {steps:,} of {total:,} steps")
     saved = [[run for run in group.runs if run.checkpoint] for group in groups]
-    runs, scores, honesty = [run for each in saved for run in each], {}, {}
+    runs, scores, honesty, leaks = [run for each in saved for run in each], {}, {}, {}
     for run in runs:
         say(f"Scoring {run.name}")
         scores[run.name] = evaluate(run.checkpoint, opponents, **shared)
         if game.allows_questions:
-            honesty[run.name] = evaluate(run.checkpoint, DEFAULT_LISTENER, honesty=True, **shared).honesty[0]
+            talk = evaluate(run.checkpoint, DEFAULT_LISTENER, honesty=True, **shared)
+            honesty[run.name], leaks[run.name] = talk.honesty[0], talk.leaks[0]
     if not runs:
-        return Section(game, groups, scores, honesty, None)
+        return Section(game, groups, scores, honesty, None, leaks)
     rated = runs if len(runs) <= _MOST_RUNS_RATED else [each[0] for each in saved if each]
     field: dict[str, Any] = {name: name for name in opponents[: MAX_AGENTS - len(rated)]}
     anchor = list(field)[-1]
     field |= {f"./{run.name}" if run.name in field else run.name: run.checkpoint for run in rated}
     say(f"Playing a round robin of {len(field)} agents")
-    return Section(game, groups, scores, honesty, round_robin(field, anchor=anchor, progress=False, **shared))
+    return Section(game, groups, scores, honesty, round_robin(field, anchor=anchor, progress=False, **shared), leaks)

@@ -15,13 +15,12 @@ from matplotlib.figure import Figure
 from ...agents.faults import changed_options
 from ...core.files import fresh_path
 from ...core.graphics.fonts import INSTALL_A_FONT
-from ...evaluation.dubh_solus.honesty import LABELS
 from ...evaluation.matches import count_pairs
 from ...evaluation.report import DEFAULT_LISTENER
 from . import figures
 from .folder import PAGE, check_folder, write_folder
 from .labels import Labels
-from .measuring import Section, measure, opponents_for
+from .measuring import TALK_LABELS, Section, measure, opponents_for
 from .runs import find_runs, group_runs, strength_metrics
 
 
@@ -66,7 +65,9 @@ def write_report(
     if label.numbers:
         say(f"No font has some letters of the names, so the figures number them: {INSTALL_A_FONT}")
     about = {"games": games, "seed": seed, "version": version("dasolus"), "left_out": left_out}
-    page = _template().render(parts=parts, labels=LABELS, listener=DEFAULT_LISTENER, numbers=label.numbers, **about)
+    page = _template().render(
+        parts=parts, labels=TALK_LABELS, listener=DEFAULT_LISTENER, numbers=label.numbers, **about
+    )
     data = about | {"figures": list(files), "sections": [section.as_json() for section in sections]}
     write_folder(folder, page, data, files)
     return folder / PAGE

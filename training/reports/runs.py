@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.checkpoints import WEIGHTS, list_checkpoints, read_description, read_tensors
+from ...agents.checkpoints import list_checkpoints, read_tensors, weights_in
 from ...agents.identity import digest_of
 from ...core.errors import InputError
 from ...core.files import natural_order
@@ -140,8 +140,8 @@ def _read_run(name: str, folder: Path) -> Run:
         if not all(map(_is_sound, row.items())):
             raise InputError(f"{folder / run_folder.METRICS}, row {number} has a figure that is not a number")
     if checkpoint := next(reversed(list_checkpoints(folder)), None):
-        read_description(checkpoint)
-        read_tensors(checkpoint / WEIGHTS)
+        for weights in weights_in(checkpoint):
+            read_tensors(weights)
     return Run(name, folder, config, metrics, checkpoint)
 
 

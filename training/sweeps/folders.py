@@ -9,7 +9,7 @@ from pathlib import Path
 from ...core.errors import InputError
 from ...core.files import partial_path, sync, sync_folder, writing
 from ...core.outputs import check_output_folder, contents
-from ...core.user_code import is_import_path, refuse_code
+from ...core.user_code import refuse_code
 from .. import run_folder
 from ..config import Config, read_without_code
 from ..config_v1 import as_trained
@@ -75,11 +75,10 @@ def read_configs(folder: Path, plan: Plan, trust_code: bool) -> tuple[dict[Path,
 
 
 def report_command(folder: Path, runs: Iterable[Path]) -> str:
-    """Of all the code that a config can name, a report runs only the network's."""
     trust_code = False
     for run in runs:
         with suppress(InputError):
-            trust_code |= is_import_path(read_without_code(run / run_folder.CONFIG).network.name)
+            trust_code |= read_without_code(run / run_folder.CONFIG).plays_with_own_code
     return shlex.join(["dasolus", "report", str(folder), *["--trust-code"] * trust_code])
 
 

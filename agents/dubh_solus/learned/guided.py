@@ -9,7 +9,6 @@ from ....core.errors import InputError
 from ....core.jit import Array, Record, kernel, rule
 from ....core.rng import below, branch, uniform
 from ....core.settings import Settings, between
-from ....envs.dubh_solus.beliefs import belief
 from ....envs.dubh_solus.cards import NUM_HANDS
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWERING, LANDING, PASS
 from ....envs.game import Game
@@ -38,14 +37,14 @@ class GuidedSearch(Searcher):
         self.settings = GuidedSettings.parse(settings, "search settings")
         self._network, self._critic = network, network.critic.compiled()
 
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array) -> Array:
+    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
         actions, settings = np.empty(len(masks), np.int64), self.settings
         _search_rows(
             positions(observations),
             masks,
             keys,
             self._network.scores(self.game, observations),
-            belief(observations),
+            beliefs,
             (settings.moves, settings.hands, settings.depth, settings.width),
             self._critic,
             np.zeros(MAX_MOVES, MOVE),

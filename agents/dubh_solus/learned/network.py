@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 128  # More would spill from the processor's cache.
 
 class MoveNetwork(Network):
     is_actor_critic = False
-    unsupported = ("belief_head", "blank")
+    unsupported = ("belief_head", "blank", "gru_size")
 
     def __init__(self, game: Game, settings: NetworkSettings) -> None:
         super().__init__()

@@ -1,15 +1,12 @@
 """Whether an agent plays the probabilities that it states. Exact figures rest on that."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..agents.base import Agent
 from ..core.jit import Array
-from ..envs.batch import Step
+from .base import Agent
 
 CHECKED_DECISIONS, CHECKED_ACTIONS = 64, 50  # The most decisions in one check, and the actions drawn at each.
 _FALSE_ALARMS = 1e-7
@@ -35,23 +32,6 @@ def fits(counts: Array, probs: Array, masks: Array) -> bool:
     log_ratios = np.vstack([at_temperatures, under_priors]) - stated
     tried = np.append(log_ratios, log_ratios.sum(axis=1))
     return bool(tried.max() < np.log(len(tried) / _FALSE_ALARMS))
-
-
-class AsPlayed(Agent):
-    """An agent without its stated probabilities, so that it is measured by sampling."""
-
-    def __init__(self, agent: Agent) -> None:
-        super().__init__(agent.game)
-        self._agent, self.name, self.one_game_at_a_time = agent, agent.name, agent.one_game_at_a_time
-
-    def reset(self, seed: int | None = None) -> None:
-        self._agent.reset(seed)
-
-    def act(self, observation: Mapping[str, Any] | Step) -> Any:
-        return self._agent.act(observation)
-
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        return self._agent.choose(observations, masks, keys)
 
 
 def warn_of_misfit(agent: Agent, figure: str) -> None:

@@ -1,0 +1,124 @@
+"""A searcher that reads its opponent's moves and talk by a model of it, and draws hands from the posterior."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.jit import Array
+from ...core.rng import branches
+from ...envs.batch import Batch
+from ...envs.dubh_solus.beliefs import belief
+from ...envs.dubh_solus.cards import NUM_HANDS
+from ...envs.dubh_solus.record import DARK
+from ...envs.dubh_solus.view import OBSERVATION
+from ..base import Agent
+from ..imagined_play import DEFAULT_SAMPLES, imagined_play
+from ..stateful import StatefulAgent
+from .inference import Evidence, normalised, possible_hands, weigh_action
+from .search import Searcher
+from .unseen_actions import opposing_decisions
+
+# The model is tested against one that plays at random this often. By Ville's inequality, the likelihood ratio of
+# the two reaches 1,000 in at most one game of 1,000 that a true and exact model plays.
+_RANDOM_SHARE, _REFUTING_LOG_RATIO = 0.2, np.log(1000)
+_IMAGINED_RANDOM_SAMPLES = 4  # A few samples often miss what a true model plays.
+_MODEL = 2**41  # A branch of a row's key that no searcher draws from.
+
+
+class _Fields(NamedTuple):
+    """Views of a batch of states."""
+
+    observations: Array  # At its previous decision.
+    chosen: Array
+    log_ratio: Array
+    posterior: Array  # All zero before its first decision.
+    memories: Array  # The model's, for each hand.
+
+
+class ReadingSearcher(StatefulAgent):
+    def __init__(self, searcher: Agent, model: Agent, seed: int | None, samples: int = DEFAULT_SAMPLES) -> None:
+        if not isinstance(searcher, Searcher):
+            raise InputError("only a searcher, such as search or pretrained_search, can read a model of its opponent")
+        super().__init__(searcher.game, seed)
+        self.searcher, self.model = searcher, imagined_play(model, samples, "the posterior")
+        # Copies of an agent do not fit in a state.
+        self.one_game_at_a_time, self._memories = model.one_game_at_a_time, self.model.new_memories(1, NUM_HANDS)
+        memories = () if self.one_game_at_a_time else self._memories.ravel()
+        self.blank_state = np.concatenate([np.zeros(OBSERVATION.size + 2 + NUM_HANDS), memories])
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._memories = self.model.new_memories(1, NUM_HANDS)
+
+    def prob_of_yes(self, observations: Array) -> Array:
+        return self.searcher.prob_of_yes(observations)
+
+    def belief(self, state: Array) -> Array:
+        """The probabilities from which it drew hands, at the decision that returned this state or these states."""
+        fields = self._fields(np.atleast_2d(state))
+        if not fields.posterior.any(axis=1).all():
+            raise InputError("it has no belief before its first decision: give a state that act returned")
+        return self._beliefs(fields, self.searcher.beliefs(fields.observations)).reshape(*np.shape(state)[:-1], -1)
+
+    def is_refuted(self, state: Array) -> Array:
+        """Whether the opponent's play has proven the model wrong, so that it now goes by the rules alone."""
+        return (self._fields(np.atleast_2d(state)).log_ratio >= _REFUTING_LOG_RATIO).reshape(np.shape(state)[:-1])
+
+    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
+        fields = self._fields(states)
+        self._catch_up(fields, observations, branches(keys, _MODEL))
+        to_move, to_ask = self.searcher.beliefs(observations), belief(observations, trust=1)
+        actions = self.searcher.choose_by(
+            observations, masks, keys, self._beliefs(fields, to_move), self._beliefs(fields, to_ask)
+        )
+        fields.observations[:], fields.chosen[:] = observations, actions
+        return actions
+
+    def _catch_up(self, fields: _Fields, now: Array, keys: Array) -> None:
+        """Weigh what the opponent has done since the previous decision."""
+        before, posterior = fields.observations.astype(np.int16), fields.posterior
+        if (is_first := ~posterior.any(axis=1)).any():
+            before[is_first] = self._darks_opening(now[is_first])
+            posterior[is_first] = belief(before[is_first])
+        replies, is_complete = opposing_decisions(before, fields.chosen.astype(np.int64), now)
+        for index, (games, observations, actions) in enumerate(replies):
+            if (rows := is_complete[games] & (fields.log_ratio[games] < _REFUTING_LOG_RATIO)).any():
+                games, memories = games[rows], fields.memories[games[rows]]
+                prior = normalised(posterior[games] * possible_hands(observations[rows]))
+                found = weigh_action(
+                    self.model, observations[rows], actions[rows], prior, memories, branches(keys[games], index)
+                )
+                posterior[games], fields.memories[games] = found.posterior, memories
+                fields.log_ratio[games] += self._log_ratio(found)
+        posterior[:] = normalised(posterior * possible_hands(now))
+        fields.log_ratio[is_complete & ~posterior.any(axis=1)] = _REFUTING_LOG_RATIO
+        # As at Bright's first decision, or in a game that began from a given state.
+        if (restarted := ~is_complete | ~posterior.any(axis=1)).any():
+            posterior[restarted] = belief(now[restarted])
+
+    def _log_ratio(self, found: Evidence) -> Array:
+        imagined = 0 if self.model.states_probabilities else _IMAGINED_RANDOM_SAMPLES
+        predicted = (self.model.samples * found.predicted + imagined * found.if_random) / (
+            self.model.samples + imagined
+        )
+        ratio = 1 - _RANDOM_SHARE + _RANDOM_SHARE * (found.if_random + 1e-200) / (predicted + 1e-300)
+        return np.asarray(np.log(ratio))
+
+    def _darks_opening(self, now: Array) -> Array:
+        """What Dark saw before Bright's first action."""
+        games = Batch(self.game, 1)
+        games.reset()
+        opening = np.repeat(games.observe(DARK)["observation"], len(now), axis=0)
+        opening[:, OBSERVATION["hand"]] = now[:, OBSERVATION["hand"]]
+        return opening
+
+    def _beliefs(self, fields: _Fields, by_rules: Array) -> Array:
+        return np.where(fields.log_ratio[:, None] < _REFUTING_LOG_RATIO, fields.posterior, by_rules)
+
+    def _fields(self, states: Array) -> _Fields:
+        observations, chosen, log_ratio, posterior, rest = np.hsplit(
+            states, np.cumsum([OBSERVATION.size, 1, 1, NUM_HANDS])
+        )
+        memories = self._memories if self.one_game_at_a_time else rest.reshape(len(states), *self._memories.shape[1:])
+        return _Fields(observations, chosen[:, 0], log_ratio[:, 0], posterior, memories)

@@ -1,0 +1,54 @@
+"""An agent that plays from a recurrent network."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..core.jit import Array
+from ..envs.game import Game
+from .network_base import NetworkSettings, Outputs, masked_log_softmax, probs_of
+from .neural import NeuralAgent
+from .recurrent_networks import initial_states, is_recurrent, step
+from .stateful import ExactStatefulAgent
+
+
+class RecurrentAgent(ExactStatefulAgent, NeuralAgent):
+    """It is shown every decision of its seat, forced ones too, as in training."""
+
+    def __init__(
+        self, game: Game, seed: int | None, network: nn.Module, settings: NetworkSettings, argmax: bool = False
+    ) -> None:
+        NeuralAgent.__init__(self, game, seed, network, settings, argmax)
+        state = initial_states(network, 1)[0]
+        self.blank_state, self._shape, self._dtype = state.cpu().double().flatten().numpy(), state.shape, state.dtype
+
+    def logits(self, observations: Array) -> Tensor:
+        """As if each were a game's first decision."""
+        return self._step(observations, self.initial_state(len(observations))).logits.cpu()
+
+    def weigh_with_state(self, observations: Array, masks: Array, states: Array) -> Array:
+        logits = self._step(observations, states).logits.cpu()
+        return self._as_played(probs_of(masked_log_softmax(logits, torch.from_numpy(masks != 0))))
+
+    def predict_hand(self, observation: Any, state: Any = None) -> Any:
+        """With a `state` it also returns the next, as `act` does. Without one, call it before `act`."""
+        self._check_belief_head()
+        rows = self.game.layout.rows(observation)
+        states = self._kept_states(rows).copy() if state is None else self._checked_states(state, len(rows))
+        probs = self._hand_probs(observation, rows, self._step(rows, states).hand_logits)
+        return probs if state is None else (probs, states.reshape(np.shape(state)))
+
+    @torch.no_grad()
+    def _step(self, observations: Array, states: Array) -> Outputs:
+        before = torch.tensor(states, dtype=self._dtype, device=self.device).reshape(-1, *self._shape)
+        outputs, after = step(self.network, self.inputs(observations), before)
+        states[:] = after.reshape(len(states), -1).cpu().numpy()
+        return outputs
+
+
+def neural_agent(
+    game: Game, seed: int | None, network: nn.Module, settings: NetworkSettings, argmax: bool = False
+) -> NeuralAgent:
+    return (RecurrentAgent if is_recurrent(network) else NeuralAgent)(game, seed, network, settings, argmax)

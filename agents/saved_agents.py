@@ -1,0 +1,58 @@
+"""The whole agent that a checkpoint holds: a network, one that talks for another agent, or one for each seat."""
+
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.user_code import refuse_code
+from ..envs.game import PLAYERS, Game
+from .base import Agent
+from .checkpoints import DESCRIPTION, find_checkpoint, load_agent, read_description
+from .dubh_solus.talk import talk_agent
+from .seat_pair import seat_pair
+
+_LOADING = ContextVar[tuple[Path, ...]]("checkpoints whose movers are being loaded", default=())
+
+
+def load_saved(
+    path: Path,
+    game: str | None,
+    seed: int | None,
+    options: Mapping[str, Any] | None,
+    trust_code: bool,
+    load_mover: Callable[[Game, Any, int | None, bool], Agent],
+    argmax: bool = False,
+    moves_by: Any = None,
+) -> Agent:
+    """`moves_by` takes the place of the agent that moved in training."""
+    folder = find_checkpoint(path)
+    description = read_description(folder)
+    if game not in (None, description.lookup_name):
+        raise InputError(f"{path} plays {description.lookup_name}, not {game}")
+    parts = [folder / player for player in PLAYERS] if description.by_seat else [folder]
+    stored_movers = [read_description(part).moves_by for part in parts]
+    if moves_by is not None and not any(stored_movers):
+        raise InputError(f"{path} makes its own moves: moves_by is for a network that was trained only to talk")
+    if description.by_seat:  # A frozen seat may have been trained under other options.
+        options = description.game_options | dict(options or {})
+
+    agents: list[Agent] = []
+    for part, stored in zip(parts, stored_movers, strict=True):
+        agents.append(network := load_agent(part, description.lookup_name, seed, options, trust_code, argmax))
+        if stored is None:
+            continue
+        if moves_by is None and not trust_code:
+            refuse_code([stored], str(part / DESCRIPTION))
+        if part.resolve() in _LOADING.get():
+            raise InputError(f"{path} leaves its moves to {stored!r}, which leads back to it")
+        name, token = stored if moves_by is None else moves_by, _LOADING.set((*_LOADING.get(), part.resolve()))
+        try:
+            mover = load_mover(network.game.with_feature_set(1), name, seed, trust_code)
+        except InputError as error:
+            raise InputError(f"{path} leaves its moves to another agent: {error}") from None
+        finally:
+            _LOADING.reset(token)
+        agents[-1] = talk_agent(network, mover, name, seed)
+    return seat_pair(agents[0].game, seed, agents) if description.by_seat else agents[0]

@@ -1,0 +1,147 @@
+"""How much of its hand an agent gives away to an opponent who knows its policy: by what, and when."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import entr
+
+from ...agents.base import Agent, ExactAgent
+from ...agents.copies import CopyError
+from ...core.checks import whole_between
+from ...core.jit import Array
+from ...envs.batch import Batch
+from ...envs.dubh_solus.beliefs import belief
+from ...envs.dubh_solus.cards import rows_of
+from ...envs.dubh_solus.record import ANSWER_NO, ASK, PASS
+from ...envs.dubh_solus.view import OBSERVATION
+from ...envs.game import Game
+from ..games import chance_seeds
+from ..intervals import Estimate, plain_mean
+from ..matches import MAX_GAMES
+from .posterior import PosteriorTracker
+
+SOURCES = ("moves", "questions", "answers")
+LABELS = {source: f"Bits revealed by its {source}" for source in SOURCES} | {"left": "Bits left at the end"}
+_MOST_GAMES, _MOST_SAMPLED_GAMES, _GAMES_AT_ONCE = 500, 20, 256
+_SETTLED = 1 - 1e-9  # With one hand as likely as this, nothing more can be learned.
+_BY_RULES = 0.02  # The share of the rules' odds in a sampled posterior. It limits what bad luck can cost.
+
+
+class Turn(NamedTuple):
+    """Mean bits, once both sides have had this many turns."""
+
+    turn: int
+    moves: float  # Revealed so far, as are the next two.
+    questions: float
+    answers: float
+    left: float
+    left_by_rules: float  # For an opponent who does not know the policy.
+
+
+@dataclass(frozen=True)
+class Leaks:
+    """One seat's bits in a game. With those `left`, they add up to the doubt at the start."""
+
+    moves: Estimate
+    questions: Estimate
+    answers: Estimate
+    left: Estimate
+    by_turn: list[Turn]
+    games: int
+    samples: int | None  # Draws for each hand at each decision. None means that the posterior is exact.
+
+    @property
+    def note(self) -> str:
+        if self.samples is None:
+            return f"exact, over {self.games:,} games"
+        return f"from {self.samples:,} samples a hand, over {self.games:,} games: in all it reveals at least so much"
+
+    def as_json(self) -> dict[str, Any]:
+        figures = {name: getattr(self, name).as_json() for name in LABELS}
+        about = {"games": self.games, "samples": self.samples, "note": self.note}
+        return figures | about | {"by_turn": [turn._asdict() for turn in self.by_turn]}
+
+
+def games_to_follow(agent: Agent, given: int | None, pairs: int) -> int:
+    """In each seat. Sampling, and copies, cost many calls of the agent at each decision."""
+    if given is not None:
+        return min(whole_between("leak_games", given, 0, MAX_GAMES), pairs)
+    if isinstance(agent, ExactAgent) and not agent.one_game_at_a_time:
+        return min(pairs, _MOST_GAMES)
+    return min(max(pairs // 25, 2), _MOST_SAMPLED_GAMES, pairs)
+
+
+class _Doubts(NamedTuple):
+    """[step, game], from before the first action."""
+
+    entropy: Array
+    surprisal: Array  # At the true hand.
+    by_rules: Array
+    turns: Array
+    is_exact: bool
+
+
+def measure_leaks(
+    game: Game, agent: Agent, seat: int, played: Sequence[Sequence[int]], seed: int, samples: int
+) -> Leaks | None:
+    """`played` holds the actions of the first games that the agent had in this seat, in a match with this seed."""
+    actions = np.full((max(map(len, played)), len(played)), PASS)
+    for index, own in enumerate(played):
+        actions[: len(own), index] = own
+    seeds, at_once = chance_seeds(seed, len(played)), 1 if agent.one_game_at_a_time else _GAMES_AT_ONCE
+    try:
+        parts = list(_follow_in_parts(game, agent, seat, actions, seeds, at_once, samples))
+    except CopyError as error:
+        warnings.warn(f"what its moves reveal is left out: {error}", stacklevel=3)
+        return None
+    entropy, surprisal, by_rules, turns = (np.hstack([part[field] for part in parts]) for field in range(4))
+    is_exact = all(part.is_exact for part in parts)
+    # Both fall by the mutual information, on average. Under a posterior that is not exact, the surprisal falls by less.
+    doubt = entropy if is_exact else surprisal
+    source = np.where((actions < ASK) | (actions == PASS), 0, np.where(actions < ANSWER_NO, 1, 2))
+    gains = -np.diff(doubt, axis=0, prepend=doubt[:1]) * (
+        np.vstack([source[:1], source]) == np.arange(3)[:, None, None]
+    )
+    series = np.concatenate([gains.cumsum(axis=1), [doubt, by_rules]]).round(9)  # [figure, step, game]
+    by_turn = []
+    for turn in range((int(turns.max()) + 1) // 2 + 1):
+        step = (turns < 2 * turn).sum(axis=0).clip(max=len(turns) - 1)
+        by_turn.append(Turn(turn, *series[:, step, np.arange(len(played))].mean(axis=1).tolist()))
+    moves, questions, answers, left = (plain_mean(figure[-1]) for figure in series[:4])
+    return Leaks(moves, questions, answers, left, by_turn, len(played), None if is_exact else samples)
+
+
+def _follow_in_parts(
+    game: Game, agent: Agent, seat: int, actions: Array, seeds: Array, at_once: int, samples: int
+) -> Iterator[_Doubts]:
+    tracker = None
+    for first in range(0, len(seeds), at_once):
+        games = slice(first, first + at_once)
+        batch = Batch(game, len(seeds[games]), autoreset=False, illegal="raise")
+        batch.reset(seeds=seeds[games])
+        if tracker is None or len(tracker.probs) != len(batch):  # One that is kept has already checked the agent.
+            tracker = PosteriorTracker(agent, batch.observe(1 - seat), samples=samples, seed=int(seeds[first]))
+        yield _follow(tracker, batch, seat, actions[:, games])
+
+
+def _follow(tracker: PosteriorTracker, batch: Batch, seat: int, actions: Array) -> _Doubts:
+    seen, truth = batch.observe(1 - seat)["observation"], (np.arange(len(batch)), rows_of(batch.hidden(1 - seat)))
+    rows = []
+    tracker.reset(seen)
+    for step in range(len(actions) + 1):
+        probs, by_rules = np.asarray(tracker.probs), belief(seen)
+        mixed = (1 - _BY_RULES) * probs[truth] + _BY_RULES * by_rules[truth]
+        rows.append([_entropy(probs), -np.log2(mixed), _entropy(by_rules), OBSERVATION.read(seen, "turn")])
+        if step < len(actions):
+            tracker.following &= probs.max(axis=1) < _SETTLED
+            batch.step(actions[step])
+            tracker.step(actions[step], seen := batch.observe(1 - seat)["observation"])
+    entropy, surprisal, by_rules, turns = np.array(rows).transpose(1, 0, 2)
+    return _Doubts(entropy, surprisal, by_rules, turns, tracker.model.is_exact and not tracker.contradicted.any())
+
+
+def _entropy(probs: Array) -> Array:
+    return np.asarray(entr(probs).sum(axis=1) / np.log(2))

@@ -1,0 +1,182 @@
+"""The exact posterior over a player's hand, for an opponent who knows which agent is playing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...agents.dubh_solus.inference import after_actions, normalised, possible_hands, weigh_action
+from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play
+from ...agents.loading import load_for
+from ...core.checks import as_array, tidy_name
+from ...core.errors import InputError
+from ...core.jit import Array
+from ...core.rng import branches, stream
+from ...envs.dubh_solus.beliefs import belief
+from ...envs.dubh_solus.cards import NUM_HANDS
+from ...envs.dubh_solus.game import DubhSolus
+from ...envs.dubh_solus.record import FORFEIT, NUM_ACTIONS, PICKING, SIDES
+from ...envs.dubh_solus.view import OBSERVATION
+from ...envs.game import seat_of
+from ...envs.replay import Replay
+
+
+class Posterior(np.ndarray):
+    """An array of probabilities, whose last axis is the rows of `HANDS`, that says how they were found."""
+
+    samples: int | None  # Draws for each hand at each decision. None means that it is exact.
+
+    def __new__(cls, probs: Array, samples: int | None) -> "Posterior":
+        array = np.array(probs).view(cls)
+        array.samples = samples
+        return array
+
+    def __array_finalize__(self, source: Any) -> None:
+        self.samples = getattr(source, "samples", None)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from it is a plain array."""
+        return array[()] if return_scalar else array.view(np.ndarray)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Posterior, (self.view(np.ndarray), self.samples)
+
+    @property
+    def note(self) -> str:
+        return "exact" if self.samples is None else f"estimated from {self.samples:,} samples a hand at each decision"
+
+
+class PosteriorTracker:
+    """The posterior in a batch of live games, step by step. It reads only what the observer sees.
+
+    Args:
+        agent: Whose hand is inferred. Anything that `load` takes.
+        observation: The observer's view of each game, as from `batch.observe(seat)`. Its seat may differ by game.
+        samples: For an agent without probabilities, the actions drawn for each hand at each decision.
+        seed: For those draws.
+        game_options: Those that a named agent is loaded with. By default, the ones that the observation shows.
+
+    Attributes:
+        contradicted: The games in which the agent would not have played so with any hand. They go by the rules alone.
+    """
+
+    def __init__(
+        self,
+        agent: Any,
+        observation: Any,
+        *,
+        samples: int = DEFAULT_SAMPLES,
+        seed: int = 0,
+        game_options: Mapping[str, Any] | None = None,
+        trust_code: bool = False,
+    ) -> None:
+        self._seen = OBSERVATION.rows(observation, "a Dubh Solus observation").copy()
+        if not len(self._seen):
+            raise InputError("a posterior needs at least one game")
+        loaded = load_for(DubhSolus.of_observation(self._seen[0]).with_options(game_options), agent, seed, trust_code)
+        self.model, self._stream, self._steps = (
+            imagined_play(loaded, samples, "the posterior"),
+            stream(seed, "hands"),
+            0,
+        )
+        self._probs, self._memories = belief(self._seen), self.model.new_memories(len(self._seen), NUM_HANDS)
+        self.contradicted = np.zeros(len(self._seen), bool)
+        self.following = np.ones(len(self._seen), bool)  # Cleared, the agent is asked no more about that game.
+
+    @property
+    def probs(self) -> Posterior:
+        """`(games, 56)`."""
+        return Posterior(self._probs, None if self.model.is_exact else self.model.samples)
+
+    def step(self, actions: Any, observation: Any) -> Posterior:
+        """Take in each game's action, by either side, and the observer's view after it. Returns `probs`.
+
+        A game that has stood still or has been dealt anew is recognised, and its action ignored.
+        """
+        now, actions, before = self._rows(observation), as_array(actions), self._seen
+        if actions.shape != (len(now),) or actions.dtype.kind not in "iu":
+            raise InputError(f"actions must be {len(now):,} action ids, not {actions.dtype} of shape {actions.shape}")
+        actions = actions.clip(0, NUM_ACTIONS - 1).astype(np.int64)
+        has_changed = (now != before).any(axis=1)
+        is_new = has_changed & _is_opening(now)
+        is_played = has_changed & ~is_new & (OBSERVATION.read(now, "ending")[:, FORFEIT] == 0)
+        if (wrong := is_played & (after_actions(before, actions, now) != now).any(axis=1)).any():
+            raise InputError(
+                f"in game {wrong.argmax()} the action {actions[wrong.argmax()]} does not lead to that observation. "
+                "Call step after every action, with the same seat's view, and reset for a game that starts from a state"
+            )
+        is_theirs = OBSERVATION.read(before, "to_act") == 0
+        if len(games := np.flatnonzero(is_played & is_theirs & self.following & ~self.contradicted)):
+            memories, keys = self._memories[games], branches(branches(self._stream, self._steps), games)
+            found = weigh_action(self.model, before[games], actions[games], self._probs[games], memories, keys)
+            self._probs[games], self._memories[games] = found.posterior, memories
+        self._probs = normalised(self._probs * possible_hands(now))
+        self.contradicted |= ~self._probs.any(axis=1) & self.following
+        if (by_rules := ~self._probs.any(axis=1)).any():
+            self._probs[by_rules] = belief(now[by_rules])
+        self._seen, self._steps = now.copy(), self._steps + 1
+        return self.reset(now, is_new)
+
+    def reset(self, observation: Any, active: Any = None) -> Posterior:
+        """Start every game over from this view, or those where `active` is true. Returns `probs`."""
+        now = self._rows(observation)
+        games = np.ones(len(now), bool) if active is None else as_array(active)
+        if games.shape != (len(now),) or games.dtype != bool:
+            raise InputError(f"active must be {len(now):,} booleans, not {games.dtype} of shape {games.shape}")
+        if games.any():
+            self._seen[games], self._probs[games] = now[games], belief(now[games])
+            self._memories[games] = self.model.new_memories(NUM_HANDS)
+            self.contradicted[games], self.following[games] = False, True
+        return self.probs
+
+    def _rows(self, observation: Any) -> Array:
+        if len(rows := OBSERVATION.rows(observation, "a Dubh Solus observation")) != len(self._seen):
+            raise InputError(f"it follows {len(self._seen):,} games, and was given {len(rows):,} observations")
+        return rows
+
+
+def posterior(
+    replay: Any,
+    player: str | int,
+    agent: Any,
+    *,
+    samples: int = DEFAULT_SAMPLES,
+    seed: int = 0,
+    trust_code: bool = False,
+) -> Posterior:
+    """The probabilities of `player`'s hands, for an opponent who holds its own cards and knows that `agent` is playing.
+
+    Args:
+        replay: A `Replay` of Dubh Solus, or the path of one.
+        player: `"player_0"` or `"bright"` or 0, or likewise for Dark.
+        agent: Anything that `load` takes.
+        samples: For an agent without probabilities, the actions drawn for each hand at each decision.
+        seed: For those draws.
+
+    Returns:
+        `(actions + 1, 56)`: at the start, and after each action. Its `samples` and `note` say if it was sampled.
+    """
+    if not isinstance(replay, Replay):
+        if not isinstance(replay, str) and not hasattr(replay, "__fspath__"):
+            raise InputError(f"replay must be a Replay or the path of one, not {type(replay).__name__}")
+        replay = Replay.load(replay)
+    if not isinstance(replay.game, DubhSolus):
+        raise InputError(f"a posterior is over the hands of Dubh Solus, and this is a game of {replay.game.title}")
+    seat = SIDES.index(tidy_name(player)) if tidy_name(player) in SIDES else seat_of(player)
+    first, *later = (state.observe(1 - seat)["observation"][None] for state in replay.states())
+    options = replay.game.all_option_values()
+    tracker = PosteriorTracker(agent, first, samples=samples, seed=seed, game_options=options, trust_code=trust_code)
+    rows = [tracker.probs[0]]
+    for step, (action, seen) in enumerate(zip(replay.actions, later, strict=True), 1):
+        rows.append(tracker.step([action or 0], seen)[0])
+        if tracker.contradicted[0]:
+            raise InputError(
+                f"step {step}: with no hand would agent {tracker.model.agent.name!r} have played this game as "
+                f"{SIDES[seat].title()}. The replay names {replay.players[seat]!r} in that seat"
+            )
+    return Posterior(np.array(rows), tracker.probs.samples)
+
+
+def _is_opening(observations: Array) -> Array:
+    turn, asked, phase = (OBSERVATION.read(observations, name) for name in ("turn", "asked", "phase"))
+    return np.asarray((turn == 0) & (asked == 0) & (phase[:, PICKING] == 1))

@@ -1,0 +1,106 @@
+"""Two learners in one run, one for each seat. They take turns to update, each on games of its own against the other."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..agents.checkpoints import Description
+from ..agents.recurrent_agent import neural_agent
+from ..agents.seat_pair import seat_pair
+from ..envs.game import PLAYERS
+from .learner import Learner, SavedNetwork, initial_network, load_trained
+from .opponents import OpponentPool, frozen_copy, playing_against
+from .settings import RunSettings
+from .talk import TalkAgent, network_of, whole_agent
+from .training_state import section
+from .worker_group import current_group
+
+
+class SeatPools:
+    """Both learners' opponents, which change together."""
+
+    def __init__(self, pools: list[OpponentPool]) -> None:
+        self._pools = pools
+
+    @property
+    def opponents(self) -> dict[str, float]:
+        return self._pools[0].opponents
+
+    @property
+    def changes(self) -> int:
+        return self._pools[0].changes
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        return self._pools[0].history
+
+    def set_opponents(self, opponents: Any) -> None:
+        for pool in self._pools:
+            pool.set_opponents(opponents)
+
+
+class SeatLearners(Learner):
+    """`learners` holds those that are not frozen, by the name of their seat, and `network` their networks."""
+
+    def __init__(self, config: RunSettings, trust_code: bool, build: Callable[[RunSettings], Learner]) -> None:
+        self.config, self.steps, self.game, self.worker_group = config, 0, config.make_game(), current_group()
+        configs, names = config.seat_settings(), self.game.seat_names
+        # What the other seat's learner plays against. It is given the latest weights before each update.
+        self._opponents = [self._as_opponent(own, seat, trust_code) for seat, own in enumerate(configs)]
+        self.learners: dict[str, Learner] = {}
+        for seat, own in enumerate(configs):
+            if not config.is_frozen(seat):
+                with playing_against(self._opponents[1 - seat]):
+                    self.learners[names[seat]] = build(own)
+        self._agents = [
+            self.learners[name].agent if name in self.learners else load_trained(own, trust_code)
+            for name, own in zip(names, configs, strict=True)
+        ]
+        self.agent: Any = seat_pair(self.game, 0, self._agents)
+        self.network = nn.ModuleDict({name: learner.network for name, learner in self.learners.items()})
+        self.pool: Any = SeatPools([learner.pool for learner in self.learners.values()])
+
+    def update(self) -> dict[str, float]:
+        """Each metric's name starts with that of its seat."""
+        metrics: dict[str, float] = {}
+        for name, learner in self.learners.items():
+            other = 1 - self.game.seat_names.index(name)
+            latest = self.learners.get(self.game.seat_names[other], self._agents[other])
+            self._opponents[other].network.load_state_dict(latest.network.state_dict())
+            metrics |= {f"{name}/{key}": value for key, value in learner.update().items()}
+        self.steps = sum(learner.steps for learner in self.learners.values())
+        return metrics
+
+    def saved_networks(self) -> dict[str, SavedNetwork]:
+        saved = {}
+        for player, name, agent in zip(PLAYERS, self.game.seat_names, self._agents, strict=True):
+            if name in self.learners:
+                saved[player] = self.learners[name].saved_networks()[""]
+                continue
+            own, moves_by = network_of(agent), agent.moves_by if isinstance(agent, TalkAgent) else None
+            about = Description(**own.trained_on.as_json(), network=own.settings, steps=0, moves_by=moves_by)
+            saved[player] = SavedNetwork(own, about)
+        return saved
+
+    def state(self) -> dict[str, Tensor]:
+        state: dict[str, Tensor] = {}
+        for name, learner in self.learners.items():
+            # A colon, since workers store their own copy of all that is before the first dot, if any of it differs.
+            state |= {f"{name}:{key}": value for key, value in learner.state().items()}
+            state[f"steps.{name}"] = torch.tensor(learner.steps)
+        return state
+
+    def restore(self, steps: int, state: Mapping[str, Tensor]) -> None:
+        self.steps = steps
+        for name, learner in self.learners.items():
+            own = {key.removeprefix(f"{name}:"): value for key, value in state.items() if key.startswith(f"{name}:")}
+            learner.restore(int(section(state, "steps")[name]), own)
+
+    def _as_opponent(self, config: RunSettings, seat: int, trust_code: bool) -> Any:
+        if not self.config.is_frozen(seat):
+            network = frozen_copy(initial_network(config, trust_code))
+            agent = neural_agent(config.make_game(), 0, network, config.network)
+            return whole_agent(agent, config.moves_by, config.seed, trust_code)
+        return load_trained(config, trust_code)
