@@ -9,19 +9,20 @@ from pathlib import Path
 from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.user_code import import_object, is_import_path
-from .loading import is_named, split_manners
+from .loading import READS, is_named, split_manners
 from .sb3_files import POLICY, is_saved_model, read_member, statistics_beside, with_zip_suffix
 
 
 def digest_of(agent: str | os.PathLike[str]) -> str:
     """The same for a copy of a run or a model.
 
-    It changes with the weights, with the statistics beside an SB3 model, or with the source file of a factory.
+    It changes with the weights, with the statistics beside an SB3 model, with the source file of a factory, or with
+    an agent that it names as its model or its mover.
     """
     mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
     content = os.fsencode(mover)
     # What cannot be read here is left for `load` to refuse.
-    with suppress(InputError, OSError, TypeError):
+    with suppress(InputError, OSError, TypeError, RecursionError):
         if isinstance(agent, str) and is_named(mover):
             content = tidy_name(mover).encode()
         elif is_import_path(mover):
@@ -37,6 +38,7 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
             )  # Only neural agents pay for importing torch.
 
             files = weights_in(find_checkpoint(Path(mover)))
-            movers = (read_description(file.parent).moves_by or "" for file in files)
-            content = b"".join(file.read_bytes() for file in files) + os.fsencode("".join(movers))
+            movers = filter(None, (read_description(file.parent).moves_by for file in files))
+            content = b"".join(file.read_bytes() for file in files) + "".join(map(digest_of, movers)).encode()
+    manners = [digest_of(each.removeprefix(READS)) if each.startswith(READS) else each for each in manners]
     return hashlib.sha256(content + repr(sorted(manners)).encode()).hexdigest()

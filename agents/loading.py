@@ -24,7 +24,7 @@ from .user_agents import call_factory, name_of, wrap
 ROSTERS = {"das": DAS_ROSTER | PRETRAINED["das"], "dubh_solus": DUBH_SOLUS_ROSTER | PRETRAINED["dubh_solus"]}
 _DEFAULT_OPPONENTS = {"das": ("random", "conservative"), "dubh_solus": ("random", "greedy")}
 _SB3_KEYWORDS = ("argmax", "vec_normalize", "preprocess")
-_READS = "reads="  # In `search+reads=MODEL`, all that follows names the model.
+READS = "reads="  # In `search+reads=MODEL`, all that follows names the model.
 
 
 class AmbiguousAgentError(InputError):
@@ -54,16 +54,16 @@ def load(
         name = "+".join([agent, *manners])
         agent, named_manners = split_manners(agent)
         manners = named_manners + manners
-    models = [manner.removeprefix(_READS) for manner in manners if manner.startswith(_READS)]
-    manners = [manner for manner in manners if not manner.startswith(_READS)]
+    models = [manner.removeprefix(READS) for manner in manners if manner.startswith(READS)]
+    manners = [manner for manner in manners if not manner.startswith(READS)]
     if name is not None and is_named(agent) and "reads" in settings:
         models.append(settings.pop("reads"))
-        name += f"+{_READS}{models[-1] if isinstance(models[-1], str | os.PathLike) else name_of(models[-1])}"
+        name += f"+{READS}{models[-1] if isinstance(models[-1], str | os.PathLike) else name_of(models[-1])}"
     budget = {"samples": settings.pop("samples")} if models and "samples" in settings else {}
     loaded = _load_mover(agent, game, seed, game_options, trust_code, settings)
     if models:
-        if len(models) > 1 or set(manners) & MANNERS["listens"].keys():
-            raise InputError("a searcher that reads a model takes no other, and no manner of listening")
+        if len(models) > 1 or models[0] == "":
+            raise InputError(f"{READS} takes one agent, as in search+{READS}pretrained")
         loaded = ReadingSearcher(loaded, load_for(loaded.game, models[0], seed, trust_code), seed, **budget)
     if manners:
         loaded = with_manners(loaded, manners, seed)
@@ -103,9 +103,9 @@ def split_manners(text: str) -> tuple[str, list[str]]:
     """`search+bluffer` as its mover and its manners. A path may hold a plus sign of its own."""
     manners: list[str] = []
     model = []
-    if f"+{_READS}" in text and not os.path.exists(with_zip_suffix(text)):
-        text, _, name = text.partition(f"+{_READS}")
-        model = [_READS + name]
+    if f"+{READS}" in text and not os.path.exists(with_zip_suffix(text)):
+        text, _, name = text.partition(f"+{READS}")
+        model = [READS + name]
     while "+" in text and not os.path.exists(with_zip_suffix(text)):
         text, manner = text.rsplit("+", 1)
         manners.insert(0, manner)
@@ -213,6 +213,5 @@ def listing(game: str | None = None) -> list[dict[str, str]]:
         summaries = {name: entry.summary for name, entry in roster.items()}
         if GAMES[each].has_questions:
             summaries |= {f"AGENT+{name}": text for group in MANNERS.values() for name, text in group.items()}
-            summaries[f"SEARCHER+{_READS}AGENT"] = "Draws hands from the posterior, taking that agent for its opponent."
         rows += [{"game": each, "name": name, "summary": text} for name, text in summaries.items()]
     return rows

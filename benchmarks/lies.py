@@ -90,7 +90,7 @@ class Habits(GameCallback):
     """How Bright listens where it has the choice, and how often Dark lies."""
 
     def __init__(self, bright: Any) -> None:
-        self.talker = bright.talker if isinstance(bright, TalkAgent) else None
+        self.bright = bright if isinstance(bright, TalkAgent) else None
         self.listening, self.lies = np.zeros(len(LISTENING)), list[bool]()
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
@@ -98,10 +98,10 @@ class Habits(GameCallback):
         if seat == DARK and (rows := np.isin(actions, (ANSWER_NO, ANSWER_YES))).any():
             hands, questions = (OBSERVATION.read(seen[rows], name) for name in ("hand", "question"))
             self.lies += (TRUE_ANSWERS[rows_of(hands), questions - 1] != (actions[rows] == ANSWER_YES)).tolist()
-        elif seat == BRIGHT and self.talker:
-            masks = talk_masks(seen, view["action_mask"])
+        elif seat == BRIGHT and self.bright:
+            masks = talk_masks(self.bright.mover, seen, view["action_mask"])
             if (rows := (actions < ASK) & masks[:, list(LISTENING)].all(axis=1)).any():
-                probs = self.talker.probabilities({"observation": seen[rows], "action_mask": masks[rows]})
+                probs = self.bright.talker.probabilities({"observation": seen[rows], "action_mask": masks[rows]})
                 probs = probs[:, list(LISTENING)]
                 self.listening += (probs / probs.sum(axis=1, keepdims=True)).sum(axis=0)
 
@@ -111,18 +111,12 @@ def meeting(deals: int, seed: int, bright: str, dark: str) -> list[float]:
     players = agent(dark), agent(bright).in_seat(BRIGHT)
     habits, talk = Habits(players[1]), TalkRecorder(players[0], DARK, deals)
     score = play_seat(GAME, *players, DARK, 2 * deals, seed, [habits, talk]).scores(DARK).mean()
-    shares = habits.listening / habits.listening.sum() if habits.talker else np.full(len(LISTENING), np.nan)
+    shares = habits.listening / habits.listening.sum() if habits.bright else np.full(len(LISTENING), np.nan)
     return [score, len(habits.lies) / deals, *shares, float(np.mean(habits.lies)), talk.bits.mean()]
 
 
 def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None:
-    pairs = [
-        ("believer", "honest"),
-        ("credulous", "liar"),
-        ("believer", "liar"),
-        ("listener", "liar"),
-        ("both", "both"),
-    ]
+    pairs = [("believer", "honest"), ("believer", "liar"), ("listener", "liar"), ("both", "both"), ("believer", "both")]
     jobs = [
         [
             pool.submit(meeting, deals, seed, *(own.get(name, f"{MOVER}+{name}") for name in pair))
@@ -135,17 +129,18 @@ def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None
         ["Bright", "Dark", "Dark's score", "Questions", *LISTENING.values(), "Lie rate", "Bits in the answers alone"],
         ([*pair, *map(over_seeds, by_seed.T)] for pair, by_seed in zip(pairs, figures, strict=True)),
     )
-    print(f"What listening again gains Bright: {over_seeds(figures[2][:, 0] - figures[3][:, 0])}")
-    print(f"What Dark's answers lose in bits: {over_seeds(figures[2][:, -1] - figures[4][:, -1])}")
+    print(f"What the listener gains over the believer: {over_seeds(figures[1][:, 0] - figures[2][:, 0])}")
+    # The asker is the same in both, or fewer questions would pass for less telling answers.
+    print(f"The change in the bits of Dark's answers: {over_seeds(figures[4][:, -1] - figures[1][:, -1])}")
 
 
 def over_seeds(values: Array) -> str:
     return "" if np.isnan(values).any() else "{:z.2f} [{:z.2f}, {:z.2f}]".format(*plain_mean(values))
 
 
-def leaks(games: int, mover: str, seed: int, talk: str) -> Array:
-    """[turn, figure]: Dark's bits by moves and questions, by answers, and left. `talk` is a manner or a run."""
-    dark = (agent(talk, moves_by=mover) if Path(talk).exists() else agent(f"{mover}+{talk}")).in_seat(DARK)
+def leaks(games: int, mover: str, seed: int, run: str | None, manners: str) -> Array:
+    """[turn, figure]: Dark's bits by moves and questions, by answers, and left."""
+    dark = (agent(run + manners, moves_by=mover) if run else agent(mover + manners)).in_seat(DARK)
     recorder = ActionRecorder(games)
     play_seat(GAME, dark, agent(f"{MOVER}+credulous"), DARK, 2 * games, seed, [recorder])
     found = measure_leaks(GAME, dark, DARK, recorder.actions, seed, samples=16)
@@ -154,18 +149,22 @@ def leaks(games: int, mover: str, seed: int, talk: str) -> Array:
     return np.array([[each.moves + each.questions, each.answers, each.left] for each in turns])
 
 
-def given_away(pool: Executor, runs: dict[int, dict[str, str]], mover: str, games: int) -> None:
-    """What Dark hides is the honest Dark's bits by answers, less its own."""
+def given_away(pool: Executor, runs: dict[int, dict[str, str]], mover: str, talks: list[str], games: int) -> None:
+    """Each Dark is set beside itself with true answers, so that its moves and its questions are the same."""
     jobs = {
-        talk: [pool.submit(leaks, games, mover, seed, own.get(talk, talk)) for seed, own in runs.items()]
-        for talk in ("honest", "coin_flip", "both")
+        (talk, manners): [pool.submit(leaks, games, mover, seed, own.get(talk), manners) for seed, own in runs.items()]
+        for talk in talks
+        for manners in ("+honest", "+coin_flip" * (talk == "coin_flip"))
     }
-    found, rows = {talk: np.array([job.result() for job in by_seed]) for talk, by_seed in jobs.items()}, []
-    for (talk, bits), (index, turn) in product(found.items(), enumerate(TURNS)):
-        more_by_moves, more_by_answers, _ = (bits - found["honest"])[:, index].T
-        share = "" if talk == "honest" else over_seeds(more_by_moves / -more_by_answers)
-        rows.append([talk, turn, *map(over_seeds, bits[:, index].T), share])
-    print_table([f"Dark, moving by {mover}", "Turn", "By moves", "By answers", "Left", "Share given away"], rows)
+    found, rows = [np.array([job.result() for job in by_seed]) for by_seed in jobs.values()], []
+    for (talk, honest, own), (index, turn) in product(
+        zip(talks, found[::2], found[1::2], strict=True), enumerate(TURNS)
+    ):
+        more_by_moves, more_by_answers, _ = (own - honest)[:, index].T
+        share = f"{more_by_moves.mean() / -more_by_answers.mean():.0%}"
+        rows.append([talk, turn, *map(over_seeds, [*own[:, index].T, -more_by_answers, more_by_moves]), share])
+    headings = ["Turn", "By moves", "By answers", "Left", "Hidden in answers", "More by moves", "Share"]
+    print_table([f"Dark, moving by {mover}", *headings], rows)
 
 
 def main() -> None:
@@ -182,8 +181,8 @@ def main() -> None:
             seeds = range(REPORTING_SEED, REPORTING_SEED + given.seeds)
             runs = dict(zip(seeds, pool.map(partial(train_stages, given.out.absolute()), seeds), strict=True))
             learned(pool, runs, given.deals // 2)
-            given_away(pool, runs, "pretrained", given.deals // 10)
-            given_away(pool, runs, MOVER, given.deals // 100)
+            given_away(pool, runs, "pretrained", ["coin_flip", "liar", "both"], given.deals // 10)
+            given_away(pool, runs, MOVER, ["both"], given.deals // 100)
 
 
 if __name__ == "__main__":

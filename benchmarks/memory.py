@@ -14,7 +14,7 @@ from dasolus.evaluation import PosteriorTracker, compare
 from dasolus.evaluation.intervals import plain_mean
 from dasolus.training import load_config
 
-from .common import REPORTING_SEED, print_table, trained, training_seconds
+from .common import REPORTING_SEED, print_table, trained
 
 EVEN = {"deal": "even"}
 SETTINGS: dict[str, Any] = {"seed": REPORTING_SEED, "game_options": EVEN}
@@ -65,9 +65,11 @@ def dubh_solus(seeds: range, out: Path) -> None:
     rows = []
     for name, runs in (("GRU", gru), ("Stateless", stateless)):
         losses = np.array([log_losses(run, heads, 400) for run, *heads in zip(runs, gru, stateless, strict=True)])
-        minutes = np.mean([training_seconds(run) for run in runs]) / 60
-        rows.append([name, *map(plain_mean, losses.T), f"{minutes:.1f}"])
-    print_table(["Self-play of", "GRU's head", "Stateless head", "Exact posterior", "Rules alone", "Minutes"], rows)
+        rows.append([name, *map(plain_mean, losses.T)])
+        print(
+            f"The GRU's head less the stateless one, in the self-play of {name}: {plain_mean(losses[:, 0] - losses[:, 1])}"
+        )
+    print_table(["Self-play of", "GRU's head", "Stateless head", "Exact posterior", "Rules alone"], rows)
     comparisons = {name: compare(gru, stateless, name, games=600, **SETTINGS) for name in ("greedy", "pretrained")}
     comparisons["Each other"] = compare(gru, stateless, games=400, **SETTINGS)
     print_table(

@@ -13,7 +13,7 @@ from .learner import Learner, MeanMetrics
 from .on_policy import OnPolicyLearner
 from .reports import write_report
 from .responder import Exploitation, exploit
-from .rollout import Minibatch, Rollout
+from .rollout_data import Minibatch, Rollout
 from .run_folder import read_metrics
 from .schedule import Schedule, Scheduled
 from .sweeps import Sweep, resume_sweep, sweep

@@ -15,7 +15,7 @@ from ..agents.sampling import sample
 from ..core.jit import Array, kernel
 from .games import TrainingGames
 from .opponents import OpponentPool
-from .rollout import Rollout, Timeline
+from .rollout_data import Rollout, Timeline
 from .settings import RunSettings
 from .shaping import load_bonus, load_potential
 from .talk import Mover, talk_masks
@@ -110,7 +110,10 @@ class Collector(TrainingGames):
         game, observations = self._learner.game, self.step.observation[rows]
         first, inverse = unique_observations(observations) if self._states is None else (np.arange(len(rows)),) * 2
         seen, masks, start = observations[first], self.step.action_mask[rows[first]] != 0, self._filled
-        masks, places = talk_masks(seen, masks) if self._mover else masks, 2 * rows + self.step.player[rows]
+        masks, places = (
+            talk_masks(self._mover.agent, seen, masks) if self._mover else masks,
+            2 * rows + self.step.player[rows],
+        )
         self._filled += len(seen)
         self._features[start : self._filled] = features = self._learner.inputs(seen)
         if self._states is None:

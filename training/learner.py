@@ -218,6 +218,10 @@ def seeded_torch(seed: int) -> Iterator[None]:
 
 def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
     agent = load(name, game, trust_code=trust_code)
+    if isinstance(agent, SeatPair):
+        raise InputError(f"start_from={name} has a network for each seat: name one, such as its {PLAYERS[0]} folder")
+    if isinstance(agent, TalkAgent):
+        raise InputError(f"start_from={name} only talks, and a responder must make its own moves")
     if not isinstance(agent, NeuralAgent):
         raise InputError(f"start_from needs a checkpoint, a run folder or pretrained: {name!r} is not a plain network")
     return agent

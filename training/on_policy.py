@@ -7,7 +7,7 @@ from torch import Tensor
 from ..core.errors import TrainingError
 from .collector import Collector
 from .learner import Learner, MeanMetrics
-from .rollout import Minibatch, Rollout
+from .rollout_data import Minibatch, Rollout
 from .settings import RunSettings
 
 __all__ = ["Loss", "Minibatch", "OnPolicyLearner", "Rollout", "value_loss"]

@@ -121,14 +121,6 @@ class EvaluationSettings(Settings):
     honesty: bool = False
     leak_games: Annotated[int, between(0, MAX_GAMES)] | None = None
 
-    @model_validator(mode="after")
-    def _check_as_a_whole(self) -> Self:
-        if self.leak_games is not None and not self.honesty:
-            raise InputError("leak_games needs evaluation.honesty=true")
-        if self.honesty and self.against == ():
-            raise InputError("honesty needs an opponent in evaluation.against")
-        return self
-
 
 class CheckpointSettings(Settings):
     every_steps: Steps = 500_000

@@ -45,7 +45,11 @@ class Mover:
 
     def actions(self, places: Array, observations: Array, masks: Array, said: Array) -> Array:
         """What is played, where the network chose `said`. It is as `TalkAgent` plays."""
-        (moving, heard, offered), actions, agent = movers_view(observations, masks, said), said.copy(), self.agent
+        (moving, heard, offered), actions, agent = (
+            movers_view(self.agent, observations, masks, said),
+            said.copy(),
+            self.agent,
+        )
         rows = np.flatnonzero(moving | agent.carries_state)
         view = {"observation": heard[rows], "action_mask": offered[rows]}
         if agent.one_game_at_a_time:

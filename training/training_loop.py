@@ -154,7 +154,7 @@ class TrainingLoop:
             games=own.games,
             seed=seed,
             honesty=own.honesty,
-            leak_games=own.leak_games,
+            leak_games=own.leak_games if own.honesty else None,
         )
         metrics |= _honesty_metrics(report)
         scores = [match.overall.score for match in report.matches]

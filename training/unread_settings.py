@@ -81,6 +81,10 @@ def unread_sections(config: Config) -> list[str]:
 
 
 def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]]:
+    if not config.evaluation.honesty:
+        yield "evaluation.leak_games", _Unread("evaluation.honesty is off", "evaluation.honesty")
+    if not config.evaluation_opponents:
+        yield "evaluation.honesty", _Unread("evaluation.against is empty", "evaluation.against")
     if config.algorithm not in BUILT_IN:  # A user's learner may read anything.
         return
     if not config.network.belief_head:

@@ -158,6 +158,10 @@ class ExactMannersWrapper(MannersWrapper, ExactStatefulAgent):
         return weights
 
 
+def reads_opponent(agent: Agent) -> bool:
+    return getattr(agent.unwrapped, "reads_opponent", False) is True
+
+
 def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
     if not mover.game.has_questions:
         raise InputError(f"manners such as {manners[0]!r} belong to Dubh Solus: {mover.game.title} has no questions")
@@ -167,6 +171,8 @@ def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
         if len(given) > 1:
             raise InputError(f"{' and '.join(given)} cannot be combined: choose one of {', '.join(group)}")
         chosen[aspect] = given[0] if given else None
+    if chosen["listens"] and reads_opponent(mover):
+        raise InputError("a searcher that reads a model of its opponent takes no manner of listening")
     if isinstance(mover, Searcher):
         # It would otherwise repeat the questions whose answers it has been made to forget.
         chosen["asks"] = chosen["asks"] or "curious"

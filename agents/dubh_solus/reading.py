@@ -37,6 +37,8 @@ class _Fields(NamedTuple):
 
 
 class ReadingSearcher(StatefulAgent):
+    reads_opponent = True  # So it must be shown its true observations.
+
     def __init__(self, searcher: Agent, model: Agent, seed: int | None, samples: int = DEFAULT_SAMPLES) -> None:
         if not isinstance(searcher, Searcher):
             raise InputError("only a searcher, such as search or pretrained_search, can read a model of its opponent")
@@ -72,6 +74,7 @@ class ReadingSearcher(StatefulAgent):
         actions = self.searcher.choose_by(
             observations, masks, keys, self._beliefs(fields, to_move), self._beliefs(fields, to_ask)
         )
+        actions = np.where(masks.sum(axis=1) == 1, masks.argmax(axis=1), actions)  # A searcher expects a choice.
         fields.observations[:], fields.chosen[:] = observations, actions
         return actions
 

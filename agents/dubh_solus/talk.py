@@ -11,7 +11,7 @@ from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ANSWERING, ASK, NUM
 from ...envs.dubh_solus.view import OBSERVATION
 from ..base import Agent, ExactAgent
 from ..stateful import ExactStatefulAgent, StatefulAgent, choose_in, probabilities_in
-from .manners import as_heard, hears_free_answers
+from .manners import as_heard, hears_free_answers, reads_opponent
 
 if TYPE_CHECKING:
     from ..neural import NeuralAgent
@@ -20,11 +20,11 @@ if TYPE_CHECKING:
 LISTENING = {PASS: "ignoring", ANSWER_YES: "credulous", ANSWER_NO: "contrary"}
 
 
-def talk_masks(observations: Array, masks: Array) -> Array:
+def talk_masks(mover: Agent, observations: Array, masks: Array) -> Array:
     """The network's choices: the legal questions and answers, and outside an answer its ways of listening."""
     offered, may_move = masks.copy(), ~_is_answering(observations)
     # They differ only if the answers favour some possible hands over others.
-    has_heard = hears_free_answers(observations)
+    has_heard = hears_free_answers(observations) & (not reads_opponent(mover))
     heard = observations[has_heard]
     has_heard[has_heard] = (as_heard(heard, "credulous") != heard).any(axis=1)
     offered[:, :ASK] = 0
@@ -39,11 +39,11 @@ class MoversView(NamedTuple):
     masks: Array
 
 
-def movers_view(observations: Array, masks: Array, said: Array) -> MoversView:
+def movers_view(mover: Agent, observations: Array, masks: Array, said: Array) -> MoversView:
     """What the mover is shown, once the network has chosen `said` from its `talk_masks`."""
     moving, heard = ~_is_answering(observations) & (said >= ANSWER_NO), observations.copy()
     for choice, manner in LISTENING.items():
-        if (rows := moving & (said == choice)).any():
+        if (rows := moving & (said == choice)).any() and not reads_opponent(mover):
             heard[rows] = as_heard(observations[rows], manner)
     offered = masks.copy()
     offered[:, ASK:ANSWER_NO] = 0
@@ -84,11 +84,11 @@ class TalkAgent(StatefulAgent):
 
     def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
         of_talker, of_mover = self._split(states)
-        offered = talk_masks(observations, masks)
+        offered = talk_masks(self.mover, observations, masks)
         actions, rows = offered.argmax(axis=1), (offered.sum(axis=1) > 1) | self.talker.carries_state
         if rows.any():
             actions[rows] = choose_in(self.talker, rows, observations, offered, branches(keys, 2), of_talker)
-        moving, heard, offered = movers_view(observations, masks, actions)
+        moving, heard, offered = movers_view(self.mover, observations, masks, actions)
         if (rows := moving | self.mover.carries_state).any():
             actions[moving] = choose_in(self.mover, rows, heard, offered, keys, of_mover)[moving[rows]]
         return actions
@@ -114,12 +114,14 @@ class ExactTalkAgent(TalkAgent, ExactStatefulAgent):
     def weigh_with_state(self, observations: Array, masks: Array, states: Array) -> Array:
         of_talker, of_mover = self._split(states)
         everyone = np.arange(len(masks))
-        talk = probabilities_in(self.talker, everyone, observations, talk_masks(observations, masks), of_talker)
+        talk = probabilities_in(
+            self.talker, everyone, observations, talk_masks(self.mover, observations, masks), of_talker
+        )
         weights, may_move = talk.copy(), ~_is_answering(observations)
         weights[may_move, ANSWER_NO:] = 0
         for choice in LISTENING:
             if (rows := may_move & (talk[:, choice] > 0)).any():
-                _, heard, offered = movers_view(observations, masks, np.full(len(masks), choice))
+                _, heard, offered = movers_view(self.mover, observations, masks, np.full(len(masks), choice))
                 weights[rows] += talk[rows, choice, None] * probabilities_in(self.mover, rows, heard, offered, of_mover)
         return weights
 

@@ -27,7 +27,7 @@ _AT = GLOBAL_FEATURES.starts
 
 
 class TalkNetwork(Network):
-    """The actor reads only the cards and the talk. It shares no layer with the critic, whose gradient would swamp it."""
+    """The actor reads only the cards and the talk. In a shared layer the critic's gradient would swamp it."""
 
     only_talks = True
     columns: Tensor

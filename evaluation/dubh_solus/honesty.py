@@ -25,7 +25,7 @@ LABELS = {
     "answers_given": "Answers given in a game",
     "lie_rate": "Lie rate",
     "lies_proven": "Lies proven in a game",
-    "bits_revealed": "Bits in its answers alone",
+    "bits_revealed": "Bits revealed, answers alone",
     "scrambled_score_change": "Score change, Dark's answers scrambled",
 }
 

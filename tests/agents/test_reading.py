@@ -11,7 +11,7 @@ from dasolus.training import load_config
 
 def play(reader, opponent, seat, options, size=12, model=None, **manners):
     """Yields, at each of the reader's decisions, its states and views, and a tracker that has seen every action."""
-    games = dubh_solus_v0.batch(size, autoreset=False, **options)
+    games = dubh_solus_v0.batch(size, autoreset=False, illegal="raise", **options)
     players = [load(reader, **manners), load(opponent, "dubh_solus", 1, options)][:: 1 - 2 * seat]
     step, states = games.reset(), [player.initial_state(size) for player in players]
     tracker = PosteriorTracker(model or opponent, games.observe(seat), game_options=options)
@@ -107,6 +107,7 @@ def test_a_name_gives_the_model_all_that_follows():
     [
         ("greedy+reads=greedy", "only a searcher"),
         ("search+wary+reads=greedy", "no manner of listening"),
+        ("search+reads=", "takes one agent"),
         ("search+reads=nash", "unknown agent"),
     ],
 )
@@ -119,3 +120,8 @@ def test_a_file_needs_consent_to_name_code_as_the_model(tmp_path):
     (path := tmp_path / "config.yaml").write_text("game: dubh_solus\nopponents: ['search+reads=mine:Model+honest']")
     with pytest.raises(InputError, match="runs code"):
         load_config(path)
+
+
+def test_a_loaded_reader_takes_no_manner_of_listening_either():
+    with pytest.raises(InputError, match="no manner of listening"):
+        load(load("search+reads=greedy"), listens="credulous")

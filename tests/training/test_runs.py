@@ -139,7 +139,7 @@ def test_a_checkpoint_plays_under_other_options_and_in_a_series(run):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "upgrade dasolus"),
+        ({"format_version": 4}, "upgrade dasolus"),
         ({"format": "other"}, "not in the dasolus-checkpoint format"),
         ({"env_version": 1}, "das_v1"),
         ({"network": {"width": 9}}, "does not fit its network"),

@@ -7,14 +7,15 @@ import pytest
 from training_helpers import PAST, TINY, checkpoints, untimed_metrics
 
 from dasolus.agents import load
+from dasolus.agents.identity import digest_of
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
 from dasolus.envs.dubh_solus_v0 import OBSERVATION
-from dasolus.evaluation import compare, evaluate
-from dasolus.training import Callback, load_config, read_metrics, resume, train, write_report
+from dasolus.evaluation import PosteriorTracker, compare, evaluate
+from dasolus.training import Callback, exploit, load_config, read_metrics, resume, train, write_report
 
 STEADY = [*TINY, "workers=1", "learner.learning_rate=1e-3", "ppo.entropy=0.02", "total_steps=2048"]
 TALK = ["game_options.turn_limit=4", "learner.stagger_steps=0"]
-ALONE = ["seats={}", "evaluation.against=[]", "evaluation.honesty=false", "evaluation.leak_games=null"]
+ALONE = ["seats={}", "evaluation.against=[]"]
 GREEDY = load("greedy")
 
 
@@ -199,6 +200,7 @@ def test_a_mover_that_keeps_its_memory_to_itself_has_a_copy_for_each_seat_of_eac
         ("das", ["seats.host={frozen: true, start_from: pretrained, ppo: {clip: 1}}"], "its ppo cannot act"),
         ("das", ["start_from=pretrained", "seats={host: {frozen: true}, guest: {frozen: true}}"], "both are frozen"),
         ("das", ["seats.host={}", "seat=0"], "remove seat"),
+        ("dubh_solus_pretrained", ["seats.dark={}"], "takes no seats"),
         ("das", ["moves_by=random"], "needs a game with questions"),
         ("dubh_solus_sb3", ["moves_by=greedy"], "does not take moves_by"),
         ("dubh_solus_talk", ["moves_by=null"], "cannot move"),
@@ -223,3 +225,31 @@ def test_a_mover_that_leads_back_to_its_own_run_is_refused(liar, tmp_path):
     description.write_text(description.read_text().replace('"greedy"', f'"{run}"'))
     with pytest.raises(InputError, match="leads back to it"):
         load(run)
+
+
+def test_a_mover_that_reads_its_opponent_is_shown_the_true_view(liar):
+    agent, dark = load(liar, moves_by="search_fast+reads=greedy+honest"), load("greedy+honest")
+    games = dubh_solus_v0.batch(16, autoreset=False, illegal="raise", deal="even", turn_limit=4)
+    step, state = games.reset(), agent.initial_state(16)
+    tracker = PosteriorTracker(dark, games.observe(0))
+    while not step.done.all():
+        actions, state = agent.act(games.observe(0), state)
+        if (rows := (step.player == 0) & ~step.done).any():
+            assert np.allclose(agent.mover.belief(state[rows]), tracker.probs[rows])
+        step = games.step(actions := np.where(step.player, dark.act(step), actions))
+        tracker.step(actions, games.observe(0))
+
+
+def test_an_agent_is_another_once_the_run_that_it_names_has_changed(liar, tmp_path):
+    named, naming = shutil.copytree(liar, tmp_path / "named"), shutil.copytree(liar, tmp_path / "naming")
+    description = checkpoints(naming)[-1] / "checkpoint.json"
+    description.write_text(description.read_text().replace('"greedy"', f'"{named}"'))
+    before = digest_of(naming), digest_of(f"search+reads={named}")
+    resume(named, ["total_steps=7e4"], trust_code=True)
+    assert digest_of(naming) != before[0] and digest_of(f"search+reads={named}") != before[1]
+
+
+def test_a_responder_says_why_it_cannot_start_from_such_runs(pair, liar, tmp_path):
+    for run, cause in ((pair, "a network for each seat"), (liar, "only talks")):
+        with pytest.raises(InputError, match=cause):
+            exploit(run, out=tmp_path, start_from=run)

@@ -243,7 +243,7 @@ def test_a_damaged_checkpoint_is_refused_with_the_way_out(name, harm, run):
     ("file", "change", "message"),
     [
         ("run.json", {"format_version": 2}, "upgrade dasolus"),
-        ("checkpoint.json", {"format_version": 3, "novelty": 1}, "upgrade dasolus"),
+        ("checkpoint.json", {"format_version": 4, "novelty": 1}, "upgrade dasolus"),
         ("checkpoint.json", {"env_version": 1}, "is for das_v1"),
         ("checkpoint.json", {"game": "dubh_solus"}, "from another run.* its game"),
         ("checkpoint.json", {"game_options": {"tribe": "life"}}, "from another run.* its game_options"),

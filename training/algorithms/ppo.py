@@ -18,7 +18,7 @@ from ...core.settings import Real, Settings
 from ..collector import Collector
 from ..learner import Learner, MeanMetrics, move_towards
 from ..opponents import frozen_copy
-from ..rollout import Minibatch, Rollout
+from ..rollout_data import Minibatch, Rollout
 from ..schedule import Schedule, Scheduled, Share
 from ..settings import RunSettings
 

@@ -19,7 +19,7 @@ from ...core.settings import Real, Settings
 from ..learner import move_towards
 from ..on_policy import Loss, OnPolicyLearner, value_loss
 from ..opponents import frozen_copy
-from ..rollout import Minibatch, Rollout, Timeline
+from ..rollout_data import Minibatch, Rollout, Timeline
 from ..schedule import Weight
 from ..settings import RunSettings, Steps
 from .ppo import refuse_magnet

@@ -1,0 +1,213 @@
+"""On-policy data: the learner's decisions, their advantages, and minibatches of them.
+
+Decisions made in one step on equal observations share one pass of the network, which spares a small game most of
+its work. So some tensors have a row for each decision, and others a row for each unique observation. Under a
+recurrent network no two decisions share one.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..agents.network_base import Outputs, masked_log_softmax
+from ..agents.neural import hand_log_probs
+from ..agents.recurrent_networks import Sequences, unroll
+from ..core.jit import Array, kernel
+from .sequences import packed, sequence_ids
+from .worker_group import ALONE, WorkerGroup
+
+
+class Timeline(NamedTuple):
+    """Who acted and who was paid. Arrays are [time, game], but `values` and `potentials` are by decision."""
+
+    seats: Array
+    deciding: Array  # Where the learner acted.
+    values: Array
+    rewards: Array  # Also by seat.
+    done: Array
+    potentials: Array | float = 0.0  # For reward shaping.
+    turns: Array | None = None  # Those that the acting seat has finished, if discounting is by turn.
+
+    def gae(self, gamma: float, gae_lambda: float) -> tuple[Array, Array, Array]:
+        """The advantage and the lambda-return of each decision, and the indices of those that have them."""
+        seats, deciding, values = self.seats, self.deciding, np.zeros(self.seats.shape, np.float32)
+        # Adding the potential to the value gives the TD errors of the shaped rewards.
+        values[deciding] = self.values + self.potentials
+        advantages, defined = gae_by_seat(
+            seats, deciding, values, self.rewards, self.done, gamma, gae_lambda, self.turns
+        )
+        return advantages[deciding], advantages[deciding] + self.values, np.flatnonzero(defined[deciding])
+
+
+@kernel
+def gae_by_seat(
+    seats: Array,
+    deciding: Array,
+    values: Array,
+    rewards: Array,
+    done: Array,
+    gamma: float,
+    gae_lambda: float,
+    turns: Array | None = None,
+) -> tuple[Array, Array]:
+    """Generalised advantage estimates (Schulman et al., 2016) along each seat's own decisions, and where defined.
+
+    A decision's reward is all that its seat is paid until it next decides, whoever's action brings that about. A
+    seat's last decision in an unfinished game has no advantage: the one before bootstraps from its value. Given
+    `turns`, neither gamma nor lambda applies between two decisions of one turn.
+    """
+    advantages, defined = np.zeros(seats.shape, np.float32), np.zeros(seats.shape, np.bool_)
+    for game in range(seats.shape[1]):
+        for seat in range(2):
+            next_value = next_advantage = reward = 0.0
+            has_next_value, next_turn = False, -1
+            for time in range(len(seats) - 1, -1, -1):
+                if done[time, game]:
+                    next_value = next_advantage = reward = 0.0
+                    has_next_value = True
+                reward += rewards[time, game, seat]
+                if not deciding[time, game] or seats[time, game] != seat:
+                    continue
+                discount, decay = gamma, gae_lambda
+                if turns is not None:
+                    if turns[time, game] == next_turn:
+                        discount = decay = 1.0
+                    next_turn = turns[time, game]
+                if has_next_value:
+                    td_error = reward + discount * next_value - values[time, game]
+                    next_advantage = td_error + discount * decay * next_advantage
+                    advantages[time, game], defined[time, game] = next_advantage, True
+                next_value, reward, has_next_value = values[time, game], 0.0, True
+    return advantages, defined
+
+
+class Minibatch(NamedTuple):
+    """Some decisions of a rollout, with the network's present outputs for them."""
+
+    # One row for each decision
+    rows: Tensor  # Its index in the rollout.
+    inverse: Tensor  # Its index in the fields of unique observations.
+    actions: Tensor
+    old_log_probs: Tensor  # Of its action, when it was played.
+    advantages: Tensor
+    returns: Tensor
+    # One row for each unique observation
+    unique: Tensor  # Its index in the rollout.
+    share: Tensor  # Of the minibatch's decisions, so that `x @ share` is a mean over decisions.
+    features: Tensor
+    masks: Tensor
+    outputs: Outputs
+    log_probs: Tensor  # Of every action.
+    sequences: Sequences | None = None  # How the rows follow each other, for a recurrent network.
+
+    def outputs_of(self, network: nn.Module) -> Outputs:
+        """Those of another network of the same kind, for each unique observation."""
+        return _outputs(network, self.features, self.sequences)
+
+    @property
+    def new_log_probs(self) -> Tensor:
+        """Of each decision's action."""
+        return self.log_probs.flatten().index_select(0, self.inverse * self.log_probs.shape[1] + self.actions)
+
+    @property
+    def values(self) -> Tensor:
+        """For each decision."""
+        return self.outputs.value.index_select(0, self.inverse)
+
+
+def _outputs(network: nn.Module, features: Tensor, sequences: Sequences | None) -> Outputs:
+    return Outputs(*network(features)) if sequences is None else unroll(network, features, sequences)
+
+
+class Rollout(NamedTuple):
+    # One row for each unique observation
+    features: Tensor
+    masks: Tensor
+    policies: Tensor  # The log probabilities of all actions, as they were played.
+    hand_priors: Tensor  # Empty without a belief head, like `opposing_hands`.
+    # One row for each decision of the learner's
+    observation_index: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    opposing_hands: Tensor
+    advantages: Tensor
+    returns: Tensor
+    usable: Array  # The decisions that have an advantage.
+    game_returns: Array  # The learner's returns in finished games against others.
+    timeline: Timeline
+    workers: WorkerGroup = ALONE
+    states: Tensor | None = None  # A recurrent network's, before each decision.
+
+    def minibatches(self, network: nn.Module, size: int, random: np.random.Generator) -> Iterator[Minibatch]:
+        """One epoch, in equal parts of about `size` decisions over all workers. A lone one is not learned from.
+
+        For a recurrent network the parts hold whole sequences, which start from their states as they were played.
+        """
+        for part, sequences in self._parts(size, random):
+            rows = torch.from_numpy(part).to(self.features.device)
+            if sequences is None:
+                unique, inverse, repeats = self.observation_index[rows].unique(return_inverse=True, return_counts=True)
+            else:
+                unique, inverse, repeats = rows, torch.arange(len(rows), device=rows.device), torch.ones_like(rows)
+            features, masks = self.features.index_select(0, unique), self.masks.index_select(0, unique)
+            outputs = _outputs(network, features, sequences)
+            yield Minibatch(
+                rows=rows,
+                inverse=inverse,
+                actions=self.actions[rows],
+                old_log_probs=self.log_probs[rows],
+                advantages=self.advantages[rows],
+                returns=self.returns[rows],
+                unique=unique,
+                share=repeats / len(rows),
+                features=features,
+                masks=masks,
+                outputs=outputs,
+                log_probs=masked_log_softmax(outputs.logits, masks),
+                sequences=sequences,
+            )
+
+    def _parts(self, size: int, random: np.random.Generator) -> Iterator[tuple[Array, Sequences | None]]:
+        usable = self.workers.counts(len(self.usable))
+        if min(usable) < 2:
+            return
+        count = min(max(round(sum(usable) / size), 1), *usable)
+        if self.states is None:
+            yield from ((part, None) for part in np.array_split(random.permutation(self.usable), count))
+            return
+        ids = sequence_ids(self.timeline.seats, self.timeline.deciding, self.timeline.done)[self.usable]
+        shuffled = random.permutation(np.unique(ids))
+        for chosen in np.array_split(shuffled, min(count, *self.workers.counts(len(shuffled)))):
+            order, batch_sizes = packed(ids[is_chosen := np.isin(ids, chosen)])
+            part = self.usable[is_chosen][order]
+            yield part, Sequences(self.states[part[: batch_sizes[0]]], batch_sizes)
+
+    def belief_losses(self, batch: Minibatch, hand_logits: Tensor) -> dict[str, Tensor]:
+        """The belief head's log loss on the opposing hand, and the prior's to compare it with."""
+        priors, hands = self.hand_priors[batch.unique], self.opposing_hands[batch.rows]
+        guesses = hand_log_probs(hand_logits, priors).index_select(0, batch.inverse)
+        return {
+            "hand_log_loss": nn.functional.nll_loss(guesses, hands),
+            "deck_log_loss": -priors[batch.inverse, hands].log().mean(),
+        }
+
+    def metrics(self) -> dict[str, float]:
+        """Each is left out where it is not defined."""
+        metrics = {"return_against_opponents": float(self.game_returns.mean())} if len(self.game_returns) else {}
+        returns = self.returns.cpu().numpy()[self.usable]
+        if len(returns) and returns.var() > 0:
+            errors = returns - self.timeline.values[self.usable]
+            metrics["explained_variance"] = float(1 - errors.var() / returns.var())
+        return metrics
+
+
+# Learners of release 0.1 know some fields by other names.
+for _kind, _names in (
+    (Minibatch, {"situation": "inverse", "situations": "unique", "log_chances": "log_probs"}),
+    (Rollout, {"situations": "observation_index", "log_chances": "log_probs", "deck_odds": "hand_priors"}),
+):
+    for _old, _new in _names.items():
+        setattr(_kind, _old, getattr(_kind, _new))
