@@ -40,8 +40,10 @@ class MLflowLogger(Callback):
         self.client.log_batch(self.run_id, metrics=metrics)
 
     def on_checkpoint(self, run: Run, checkpoint: Path) -> None:
-        for name in ("checkpoint.json", "weights.safetensors"):  # All that `load` needs.
-            self.client.log_artifact(self.run_id, str(checkpoint / name), "agent")
+        for name in ("checkpoint.json", "weights.safetensors"):  # All that `load` needs, of each seat's too.
+            for path in checkpoint.rglob(name):
+                folder = Path("agent", path.parent.relative_to(checkpoint))
+                self.client.log_artifact(self.run_id, str(path), folder.as_posix())
 
     def on_end(self, run: Run, error: BaseException | None) -> None:
         status = "FINISHED" if error is None else "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"

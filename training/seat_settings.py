@@ -4,12 +4,15 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from ..core.checks import one_of, tidy_name
 from ..core.config_files import key_in, merged
 from ..core.errors import InputError
 from ..envs.game import PLAYERS
 
 FROZEN = "frozen"
+_TRUTH = TypeAdapter(bool, config={"defer_build": True})
 _OF_THE_RUN = (
     *("game", "game_options", "algorithm", "total_steps", "seed", "device", "threads", "workers", "seat", "seats"),
     *("opponents", "past", "callbacks", "evaluation", "checkpoints"),
@@ -27,8 +30,10 @@ def by_seat_name(given: Mapping[str, Any], names: tuple[str, str]) -> dict[str, 
     for name, values in seats.items():
         if shared := [key for key in values if key in _OF_THE_RUN]:
             raise InputError(f"{name} cannot have its own {shared[0]}, which is the whole run's")
-        if not isinstance(values.get(FROZEN, False), bool):
-            raise InputError(f"{name}.frozen must be true or false, not {reprlib.repr(values[FROZEN])}")
+        try:
+            values |= {FROZEN: _TRUTH.validate_python(values[FROZEN])} if FROZEN in values else {}
+        except ValidationError:
+            raise InputError(f"{name}.frozen must be true or false, not {reprlib.repr(values[FROZEN])}") from None
     if seats and all(seats.get(name, {}).get(FROZEN) for name in names):
         raise InputError("both are frozen, so nothing would be trained")
     return seats

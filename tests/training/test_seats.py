@@ -82,7 +82,7 @@ def test_each_seat_learns_from_its_own_rewards_with_its_own_network_and_they_loa
 def test_a_seat_learns_to_answer_the_other_which_stays_as_it_is_when_frozen(pair, tmp_path):
     quick = ["learner={num_envs: 256, rollout_steps: 8, learning_rate: 2e-2}", "ppo={entropy: 0}", "total_steps=6e4"]
     frozen = [
-        f"seats.host={{start_from: '{pair}', frozen: true}}",
+        f"seats.host={{start_from: '{pair}', frozen: 'true'}}",
         "evaluation.every_steps=1e6",
         "checkpoints.every_steps=3e4",
     ]
