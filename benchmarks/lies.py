@@ -139,14 +139,14 @@ def over_seeds(values: Array) -> str:
 
 
 def leaks(games: int, mover: str, seed: int, run: str | None, manners: str) -> Array:
-    """[turn, figure]: Dark's bits by moves and questions, by answers, and left."""
+    """[turn, figure]: Dark's bits by moves, by questions, by answers, and left."""
     dark = (agent(run + manners, moves_by=mover) if run else agent(mover + manners)).in_seat(DARK)
     recorder = ActionRecorder(games)
     play_seat(GAME, dark, agent(f"{MOVER}+credulous"), DARK, 2 * games, seed, [recorder])
     found = measure_leaks(GAME, dark, DARK, recorder.actions, seed, samples=16)
     assert found is not None
     turns = [found.by_turn[min(turn, len(found.by_turn) - 1)] for turn in TURNS]
-    return np.array([[each.moves + each.questions, each.answers, each.left] for each in turns])
+    return np.array([[each.moves, each.questions, each.answers, each.left] for each in turns])
 
 
 def given_away(pool: Executor, runs: dict[int, dict[str, str]], mover: str, talks: list[str], games: int) -> None:
@@ -160,10 +160,11 @@ def given_away(pool: Executor, runs: dict[int, dict[str, str]], mover: str, talk
     for (talk, honest, own), (index, turn) in product(
         zip(talks, found[::2], found[1::2], strict=True), enumerate(TURNS)
     ):
-        more_by_moves, more_by_answers, _ = (own - honest)[:, index].T
+        by_moves, by_questions, more_by_answers, _ = (own - honest)[:, index].T
+        more_by_moves = by_moves + by_questions
         share = f"{more_by_moves.mean() / -more_by_answers.mean():.0%}"
         rows.append([talk, turn, *map(over_seeds, [*own[:, index].T, -more_by_answers, more_by_moves]), share])
-    headings = ["Turn", "By moves", "By answers", "Left", "Hidden in answers", "More by moves", "Share"]
+    headings = ["Turn", "By moves", "By questions", "By answers", "Left", "Hidden in answers", "Given away", "Share"]
     print_table([f"Dark, moving by {mover}", *headings], rows)
 
 

@@ -110,7 +110,7 @@ def measure_leaks(
     for turn in range((int(turns.max()) + 1) // 2 + 1):
         step = (turns < 2 * turn).sum(axis=0).clip(max=len(turns) - 1)
         by_turn.append(Turn(turn, *series[:, step, np.arange(len(played))].mean(axis=1).tolist()))
-    moves, questions, answers, left = (plain_mean(figure[-1]) for figure in series[:4])
+    moves, questions, answers, left = (_mean_bits(figure[-1]) for figure in series[:4])
     return Leaks(moves, questions, answers, left, by_turn, len(played), None if is_exact else samples)
 
 
@@ -141,6 +141,12 @@ def _follow(tracker: PosteriorTracker, batch: Batch, seat: int, actions: Array) 
             tracker.step(actions[step], seen := batch.observe(1 - seat)["observation"])
     entropy, surprisal, by_rules, turns = np.array(rows).transpose(1, 0, 2)
     return _Doubts(entropy, surprisal, by_rules, turns, tracker.model.is_exact and not tracker.contradicted.any())
+
+
+def _mean_bits(by_game: Array) -> Estimate:
+    """One game can raise the doubt, but on average none can."""
+    mean, low, high = plain_mean(by_game)
+    return Estimate(mean, min(mean, max(low, 0.0)), high)
 
 
 def _entropy(probs: Array) -> Array:
