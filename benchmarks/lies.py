@@ -117,12 +117,11 @@ def meeting(deals: int, seed: int, bright: str, dark: str) -> list[float]:
 
 def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None:
     pairs = [("believer", "honest"), ("believer", "liar"), ("listener", "liar"), ("both", "both"), ("believer", "both")]
+    pairs.append(("deaf", "both"))
+    named = {seed: own | {"honest": f"{MOVER}+honest", "deaf": f"{own['both']}+ignoring"} for seed, own in runs.items()}
     jobs = [
-        [
-            pool.submit(meeting, deals, seed, *(own.get(name, f"{MOVER}+{name}") for name in pair))
-            for seed, own in runs.items()
-        ]
-        for pair in pairs
+        [pool.submit(meeting, deals, seed, own[bright], own[dark]) for seed, own in named.items()]
+        for bright, dark in pairs
     ]
     figures = [np.array([job.result() for job in by_seed]) for by_seed in jobs]
     print_table(
@@ -130,6 +129,7 @@ def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None
         ([*pair, *map(over_seeds, by_seed.T)] for pair, by_seed in zip(pairs, figures, strict=True)),
     )
     print(f"What the listener gains over the believer: {over_seeds(figures[1][:, 0] - figures[2][:, 0])}")
+    print(f"What believing gains Bright, once both have learned: {over_seeds(figures[5][:, 0] - figures[3][:, 0])}")
     # The asker is the same in both, or fewer questions would pass for less telling answers.
     print(f"The change in the bits of Dark's answers: {over_seeds(figures[4][:, -1] - figures[1][:, -1])}")
 

@@ -66,9 +66,7 @@ def dubh_solus(seeds: range, out: Path) -> None:
     for name, runs in (("GRU", gru), ("Stateless", stateless)):
         losses = np.array([log_losses(run, heads, 400) for run, *heads in zip(runs, gru, stateless, strict=True)])
         rows.append([name, *map(plain_mean, losses.T)])
-        print(
-            f"The GRU's head less the stateless one, in the self-play of {name}: {plain_mean(losses[:, 0] - losses[:, 1])}"
-        )
+        print(f"{name} self-play, the GRU's head less the stateless: {plain_mean(losses[:, 0] - losses[:, 1])}")
     print_table(["Self-play of", "GRU's head", "Stateless head", "Exact posterior", "Rules alone"], rows)
     comparisons = {name: compare(gru, stateless, name, games=600, **SETTINGS) for name in ("greedy", "pretrained")}
     comparisons["Each other"] = compare(gru, stateless, games=400, **SETTINGS)
