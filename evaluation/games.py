@@ -31,8 +31,8 @@ class Finished(NamedTuple):
 class GameCallback:
     """Called as games are played. `games` numbers the rows among all the games of one `play_games`."""
 
-    def on_start(self, players: Sequence[Agent]) -> None:
-        """Called with the objects that will play, in seat order."""
+    def on_batch(self) -> None:
+        """Called before each batch of games. The earlier ones are then over."""
 
     def on_observation(self, games: Array, seat: int, view: View) -> View:
         """What the agent is shown."""
@@ -63,8 +63,6 @@ def play_games(
     for player in players:
         if player.game.lookup_name != game.lookup_name:
             raise InputError(f"agent {player.name!r} plays {player.game.lookup_name}, not {game.lookup_name}")
-    for callback in callbacks:
-        callback.on_start(players)
     at_once = 1 if any(player.one_game_at_a_time for player in players) else _GAMES_AT_ONCE
     places = np.arange(len(seeds))
     if not all(player.is_built_in for player in players):
@@ -102,6 +100,8 @@ def _play_together(
         own_seed = f", agent seed {agent_seeds[seat]}" * players[seat].one_game_at_a_time
         return GameFault(f"{error} ({where}{own_seed})", game.all_option_values(), int(seeds[row]), played)
 
+    for callback in callbacks:
+        callback.on_batch()
     for seat, player in enumerate(players):
         try:
             player.reset(agent_seeds[seat])

@@ -9,7 +9,8 @@ from ...agents.base import Agent
 from ...agents.dubh_solus.inference import probs_of_actions, views_with_hands
 from ...agents.dubh_solus.manners import prob_of_yes
 from ...agents.dubh_solus.questions import TRUE_ANSWERS, bits
-from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play, rows_of_view
+from ...agents.dubh_solus.talk import TalkAgent
+from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play
 from ...core.jit import Array
 from ...core.rng import branches, derive_seed, stream
 from ...envs.dubh_solus.cards import NUM_HANDS, WAYS_TO_DEAL, rows_of
@@ -20,6 +21,7 @@ from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match, play_seat
 
+MOST_GAMES_OF_COPIES = 100  # Each takes hundreds of copies of an agent that keeps its memory to itself.
 LABELS = {
     "questions_asked": "Questions asked in a game",
     "answers_given": "Answers given in a game",
@@ -59,28 +61,52 @@ class TalkRecorder(GameCallback):
     """
 
     def __init__(self, agent: Agent, seat: int, games: int, samples: int = DEFAULT_SAMPLES, seed: int = 0) -> None:
-        self.seat, self.bits = seat, np.zeros(games)
-        self._likelihood = np.ones((games, NUM_HANDS))
-        self._model = imagined_play(agent.in_seat(seat), samples, "what its answers reveal")
-        self._memories: dict[int, Array] = {}  # For each game in which an answer may yet come: [hand, ...]
+        playing = agent.in_seat(seat)
+        answering = playing.talker if isinstance(playing, TalkAgent) else playing
+        self._model = imagined_play(answering, samples, "what its answers reveal")
+        self.seat, self.bits, self._likelihood = seat, np.zeros(games), np.ones((games, NUM_HANDS))
         self._stream, self._decisions = stream(seed, "answers"), np.zeros(games, np.int64)
+        # For each game in which an answer may yet come: each hand's memory, and the decisions that it has yet to see.
+        self._memories: dict[int, Array] = {}
+        self._unseen: dict[int, list[tuple[Array, int]]] = {}
+
+    def on_batch(self) -> None:
+        self._memories, self._unseen = {}, {}
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         if seat != self.seat:
             return
         seen = view["observation"]
         is_answer = OBSERVATION.read(seen, "phase")[:, ANSWERING] == 1
-        self._decisions[games] += 1
-        if self._model.agent.one_game_at_a_time:  # So the other games are over.
-            self._memories = {game: each for game, each in self._memories.items() if game in games}
         if self._needs_history(seen):
-            may_be_asked = OBSERVATION.read(seen, "stops_left")[:, 1] > 0
-            if (rows := ~is_answer & may_be_asked).any():
-                self._imagine(games[rows], seen[rows], actions[rows], is_answer=False)
-            for game in games[~is_answer & ~may_be_asked].tolist():
-                self._memories.pop(game, None)
+            if self._model.agent.one_game_at_a_time:
+                self.bits = self.bits[:MOST_GAMES_OF_COPIES]
+                if games[0] >= MOST_GAMES_OF_COPIES:
+                    return
+            self._note(games, seen, actions, is_answer)
+            self._catch_up(games[is_answer], seen[is_answer])
         if is_answer.any():
             self._weigh_answers(games[is_answer], seen[is_answer], hidden[is_answer], actions[is_answer])
+
+    def _note(self, games: Array, seen: Array, actions: Array, is_answer: Array) -> None:
+        may_be_asked = is_answer | (OBSERVATION.read(seen, "stops_left")[:, 1] > 0)
+        for row, game in enumerate(games.tolist()):
+            if not may_be_asked[row]:
+                self._memories.pop(game, None)
+                self._unseen.pop(game, None)
+                continue
+            unseen = self._unseen.setdefault(game, [])
+            if not is_answer[row]:
+                unseen.append((seen[row].copy(), actions[row]))
+
+    def _catch_up(self, games: Array, seen: Array) -> None:
+        """Only when a question has come, and only for the hands that are still possible."""
+        possible = OBSERVATION.read(seen, "possible_hands")[:, 0]
+        while rows := [row for row, game in enumerate(games.tolist()) if self._unseen[game]]:
+            earlier, actions = map(
+                np.array, zip(*(self._unseen[game].pop(0) for game in games[rows].tolist()), strict=True)
+            )
+            self._imagine(games[rows], earlier, actions, possible[rows], is_answer=False)
 
     def _needs_history(self, seen: Array) -> bool:
         return self._model.has_memory and self._may_lie(seen) and prob_of_yes(self._model.agent, seen[:0]) is None
@@ -94,7 +120,7 @@ class TalkRecorder(GameCallback):
         yes, said_yes = TRUE_ANSWERS.T[OBSERVATION.read(seen, "question") - 1].astype(float), actions == ANSWER_YES
         noise = np.zeros(yes.shape)
         if self._may_lie(seen):
-            said, is_sampled = self._imagine(games, seen, actions, is_answer=True)
+            said, is_sampled = self._imagine(games, seen, actions, possible, is_answer=True)
             yes[possible] = np.where(said_yes[possible.nonzero()[0]], said, 1 - said)
             # Miller and Madow's correction: the entropy of a sample falls short of the true one.
             noise[possible] = bits(said) + is_sampled * (bits(said) > 0) / (2 * self._model.samples * np.log(2))
@@ -105,9 +131,12 @@ class TalkRecorder(GameCallback):
         likelihood = self._likelihood[games] * np.where(said_yes[:, None], yes, 1 - yes).clip(1e-12)
         self._likelihood[games] = (likelihood / (likelihood * possible).max(axis=1, keepdims=True)).clip(1e-100, 1)
 
-    def _imagine(self, games: Array, seen: Array, actions: Array, is_answer: bool) -> tuple[Array, Array]:
+    def _imagine(
+        self, games: Array, seen: Array, actions: Array, possible: Array, is_answer: bool
+    ) -> tuple[Array, Array]:
         """Take the actions with each possible hand. For answers: their probabilities, and which were sampled."""
-        model, (rows, hands) = self._model, OBSERVATION.read(seen, "possible_hands")[:, 0].nonzero()
+        model, (rows, hands) = self._model, possible.nonzero()
+        self._decisions[games] += 1
         view = views_with_hands(seen[rows], hands)
         if not self._needs_history(seen) and (yes := prob_of_yes(model.agent, view["observation"])) is not None:
             return np.where(actions[rows] == ANSWER_YES, yes, 1 - yes), np.zeros(len(rows), bool)
@@ -118,9 +147,7 @@ class TalkRecorder(GameCallback):
         if is_answer:
             found = probs_of_actions(model, view, actions[rows], memories, keys)
         else:
-            legal = view["action_mask"][np.arange(len(rows)), actions[rows]] == 1  # The move rules the others out.
-            rows, hands, memories = rows[legal], hands[legal], memories[legal]
-            model.follow(rows_of_view(view, legal), actions[rows], memories, keys[legal])
+            model.follow(view, actions[rows], memories, keys)
         if model.has_memory:
             of_games[rows, hands] = memories
             self._memories |= dict(zip(games.tolist(), of_games, strict=True))

@@ -157,3 +157,20 @@ def test_the_command_shows_them_by_source_and_by_turn(dasolus, tmp_path):
     _, shown, _ = dasolus(*"evaluate greedy --honesty --games 8 --leak-games 2 -o turn_limit=4 --out out.json".split())
     assert "Bits revealed by its moves" in shown and "As Dark, by turn (exact, over 2 games)" in shown
     assert len(json.loads((tmp_path / "out.json").read_text())["results"][0]["leaks"]["dark"]["by_turn"]) == 5
+
+
+def test_other_hands_are_tried_only_once_a_question_comes_and_in_at_most_a_hundred_games():
+    resets = []
+
+    class Counted(NotingAndActing):
+        def reset(self, seed):
+            resets.append(seed)
+            super().reset(seed)
+
+    options = {"turn_limit": 1, "questions_per_stop": 1, "deal": [[2, 3, 0, 0], [3, 2, 0, 0]]}
+    settings = {"game": "dubh_solus", "games": 220, "game_options": options, "honesty": True, "leak_games": 0}
+    evaluate(Counted(), "greedy", **settings)
+    played = len(resets)
+    assert played == 440  # Each game, and each again with scrambled answers.
+    dark = evaluate(Counted(), "greedy+curious", samples=1, **settings).honesty[0][1]
+    assert len(resets) - 2 * played == 100 * 2 and dark.bits_revealed.mean > 0.9

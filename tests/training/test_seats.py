@@ -253,3 +253,31 @@ def test_a_responder_says_why_it_cannot_start_from_such_runs(pair, liar, tmp_pat
     for run, cause in ((pair, "a network for each seat"), (liar, "only talks")):
         with pytest.raises(InputError, match=cause):
             exploit(run, out=tmp_path, start_from=run)
+
+
+def test_the_answers_of_a_recurrent_talker_are_exact_whoever_moves(tmp_path):
+    run = train(
+        "dubh_solus_talk", [*STEADY, *TALK, *ALONE, "network.gru_size=4", "learner.learning_rate=0.05"], tmp_path
+    )
+    settings = {"games": 4, "honesty": True, "leak_games": 0}
+    few, many = (evaluate(run, samples=samples, **settings).honesty[0][1].bits_revealed for samples in (1, 5))
+    assert few == many and few.mean > 0
+
+
+class CountingAnswers:
+    batched = True
+
+    def initial_state(self):
+        return np.array([-1])
+
+    def act(self, view, state):
+        given = OBSERVATION.read(view["observation"], "answers")[:, 0].sum(axis=(1, 2, 3))
+        assert ((state[:, 0] < 0) | (state[:, 0] == given)).all()
+        is_answer = OBSERVATION.read(view["observation"], "question") > 0
+        return view["action_mask"].argmax(axis=1), (given + is_answer)[:, None]
+
+
+def test_expert_iteration_shows_an_opponent_with_a_state_the_talk_that_it_makes_for_it(tmp_path):
+    small = ["learner.num_envs=8", "learner.rollout_steps=8", "total_steps=600", "evaluation.against=[]"]
+    opponent = ["opponents=test_seats:CountingAnswers", "game_options.turn_limit=4"]
+    assert read_metrics(train("dubh_solus_pretrained", [*small, *opponent], tmp_path))[-1]["steps"] >= 600

@@ -28,9 +28,9 @@ class TurnGames(TrainingGames):
         """Get the questions over with, for both sides as `search` would, and return the games with their hands."""
         step = self.step
         while (asking := (questions := best_questions(step.observation, step.action_mask)) != NO_QUESTION).any():
-            self._play(questions, asking)
+            self._talk(questions, asking)
             offered = step.action_mask[:, ANSWER_NO : ANSWER_YES + 1]
-            self._play(ANSWER_NO + (offered * (1 + random.random(offered.shape))).argmax(axis=1), asking)
+            self._talk(ANSWER_NO + (offered * (1 + random.random(offered.shape))).argmax(axis=1), asking)
         step.action_mask[:, ASK:ANSWER_NO] = 0
         return self.batch.game.rebuild(step.observation, self.batch.hidden(step.player))
 
@@ -43,6 +43,13 @@ class TurnGames(TrainingGames):
             moving, ended = actions != PASS, ended | self.step.done
         self._seat_new_games(np.flatnonzero(ended), random)
         return ended
+
+    def _talk(self, actions: Array, active: Array) -> None:
+        """An opponent with a state must see these decisions too, although they are made for it."""
+        with_state = [index for index, agent in enumerate(self._pool.agents) if agent.carries_state]
+        if with_state:
+            self._opposing_actions(active & np.isin(self._seating.opponents, with_state))
+        self._play(actions, active)
 
     def _play(self, actions: Array, active: Array) -> None:
         self.batch.step(actions, active, out=self.step)
