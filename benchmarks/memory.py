@@ -82,7 +82,10 @@ def dubh_solus(seeds: range, out: Path) -> None:
 def das(seeds: range, out: Path) -> None:
     gru, stateless = with_and_without("das_gru", seeds, out)
     result = compare(gru, stateless, list(load_config("das_gru").opponents), games=2000, seed=REPORTING_SEED)
-    print_table(["GRU", "Stateless", "Difference"], [[result.a.score, result.b.score, result.difference.signed()]])
+    print_table(
+        ["GRU", "Stateless", "Difference"],
+        [[f"{result.a.score:.3f}", f"{result.b.score:.3f}", result.difference.signed()]],
+    )
 
 
 def reading() -> None:
