@@ -84,7 +84,11 @@ class CountingAndActing(CountingInside):
 
 @pytest.mark.parametrize("seat", [0, 1])
 @pytest.mark.parametrize("options", [{}, {"deal": "even"}, {"glas": True}], ids=str)
-@pytest.mark.parametrize("name", ["random", "greedy+bluffer+curious", "pretrained", Counting()], ids=str)
+@pytest.mark.parametrize(
+    "name",
+    ["random", "greedy+bluffer+curious", "pretrained", Counting()],
+    ids=["random", "manners", "network", "state"],
+)
 def test_it_equals_replaying_the_game_with_every_hand(name, options, seat):
     options = OPTIONS | options
     replay, agent = played(name, name, 3 + seat, options), load(name, "dubh_solus", 0, options)
