@@ -15,6 +15,10 @@ from .user_agents import RowError
 View = dict[str, Array]
 
 
+def rows_of_view(view: View, rows: Array | slice | int) -> View:
+    return {key: each[rows] for key, each in view.items()}
+
+
 class GameFault(AgentError):
     """An env with `game_options`, reset with `seed` and stepped through `actions`, shows what the agent failed on."""
 
@@ -67,7 +71,7 @@ def find_row(agent: Agent, view: View, error: AgentError) -> tuple[int | None, A
             return int(matching[0]), error
     for row in range(len(observations)):
         try:
-            checked_actions(agent, {key: rows[row : row + 1] for key, rows in view.items()})
+            checked_actions(agent, rows_of_view(view, slice(row, row + 1)))
         except AgentError as alone:
             return row, alone
     return None, error

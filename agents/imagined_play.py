@@ -16,7 +16,7 @@ from ..core.jit import Array
 from ..core.rng import branches
 from .base import Agent, ExactAgent
 from .copies import CopyError, private_copy, reseeded_copy
-from .faults import View, checked_actions
+from .faults import View, checked_actions, rows_of_view
 from .row_draws import RowDraws
 from .stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
 from .stateful import probabilities_in
@@ -25,10 +25,6 @@ DEFAULT_SAMPLES, MAX_SAMPLES = 16, 10_000
 _FAULT = -1  # In place of an action.
 _CHECKED_AT_ONCE, _ROWS_AT_ONCE = 32, 8192
 _CHECK, _RESAMPLE = 2**32, 2**33  # Branches of a row's key. Its draws take the lowest.
-
-
-def rows_of_view(view: View, rows: Array | slice | int) -> View:
-    return {key: each[rows] for key, each in view.items()}
 
 
 class ImaginedPlay:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.faults import GameFault, View, changed_options, checked_actions, find_row
+from ..agents.faults import GameFault, View, changed_options, checked_actions, find_row, rows_of_view
 from ..agents.row_draws import RowDraws
 from ..core.errors import AgentError, InputError
 from ..core.jit import Array
@@ -120,7 +120,7 @@ def _play_together(
             shown_rows, draws = rows, None
             if not player.is_built_in and len(rows) > 1:
                 shuffle = places[rows].argsort()
-                shown = {key: each[shuffle] for key, each in shown.items()}
+                shown = rows_of_view(shown, shuffle)
                 shown_rows, draws = rows[shuffle], RowDraws(unshuffled_rows=shuffle)
             if player.carries_state:
                 shown = shown | {"state": memories[seat][shown_rows]}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.dubh_solus.talk import TalkAgent, movers_view, talk_agent, talk_masks
-from ..agents.faults import checked_actions
+from ..agents.dubh_solus.talk import TalkAgent, movers_view, network_of, talk_agent, talk_masks
+from ..agents.faults import checked_actions, rows_of_view
 from ..agents.loading import load_for
 from ..agents.memories import Memories
 from ..agents.neural import NeuralAgent
@@ -25,10 +25,6 @@ def whole_agent(talker: NeuralAgent, moves_by: str | None, seed: int, trust_code
     return talk_agent(talker, load_mover(talker, moves_by, seed, trust_code), moves_by, 0)
 
 
-def network_of(agent: NeuralAgent | TalkAgent) -> NeuralAgent:
-    return agent.talker if isinstance(agent, TalkAgent) else agent
-
-
 class Mover:
     """Plays the learner's moves in a batch of games. Its memories have a place for each seat of each game."""
 
@@ -45,16 +41,13 @@ class Mover:
 
     def actions(self, places: Array, observations: Array, masks: Array, said: Array) -> Array:
         """What is played, where the network chose `said`. It is as `TalkAgent` plays."""
-        (moving, heard, offered), actions, agent = (
-            movers_view(self.agent, observations, masks, said),
-            said.copy(),
-            self.agent,
-        )
+        agent, actions = self.agent, said.copy()
+        moving, heard, offered = movers_view(agent, observations, masks, said)
         rows = np.flatnonzero(moving | agent.carries_state)
         view = {"observation": heard[rows], "action_mask": offered[rows]}
         if agent.one_game_at_a_time:
             for index, row in enumerate(rows):
-                one = {key: each[index : index + 1] for key, each in view.items()}
+                one = rows_of_view(view, slice(index, index + 1))
                 actions[row] = checked_actions(self.memories.copy_for(agent, int(places[row])), one)[0]
         elif agent.carries_state:
             view["state"] = self.memories.states_of(agent)[places]

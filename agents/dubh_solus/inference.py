@@ -12,8 +12,8 @@ from ...envs.dubh_solus.cards import HANDS
 from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES
 from ...envs.dubh_solus.view import OBSERVATION
-from ..faults import View
-from ..imagined_play import ImaginedPlay, rows_of_view
+from ..faults import View, rows_of_view
+from ..imagined_play import ImaginedPlay
 from .manners import prob_of_yes
 
 _RULES = DubhSolus()  # Observations bring their own options.

@@ -126,6 +126,11 @@ class ExactTalkAgent(TalkAgent, ExactStatefulAgent):
         return weights
 
 
+def network_of(agent: Agent) -> Any:
+    """A `TalkAgent`'s talker, and any other agent itself."""
+    return agent.talker if isinstance(agent, TalkAgent) else agent
+
+
 def talk_agent(talker: "NeuralAgent", mover: Agent, moves_by: Any, seed: int | None) -> TalkAgent:
     """A mover with a memory would remember how it has listened, which is random, so that has no exact probabilities."""
     is_exact = isinstance(mover, ExactAgent) and not (mover.carries_state or mover.one_game_at_a_time)

@@ -9,7 +9,7 @@ import numpy as np
 from ...agents.base import Agent, ExactAgent
 from ...agents.das.strategy import Strategy, tabulate
 from ...agents.das.wilds import Decision, averaged_over_wilds, wild_before
-from ...agents.faults import View, checked_actions
+from ...agents.faults import View, checked_actions, rows_of_view
 from ...agents.stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
 from ...agents.user_agents import UserAgent
 from ...core.console import say
@@ -44,7 +44,7 @@ class Tabulator:
             probs = self._probs(agent, seed, views)
             if checked and fitting:
                 rows = np.random.default_rng(seed).permutation(len(probs))[:CHECKED_DECISIONS]
-                some = {key: each[rows] for key, each in views.items()}
+                some = rows_of_view(views, rows)
                 counts = self._counts(checked, derive_seed(seed, "check"), some)
                 fitting = fits(counts, probs[rows], some["action_mask"])
             return probs
@@ -145,5 +145,5 @@ def _sampled_actions(agent: Agent, repeated: View) -> Array:
     has_chosen_it = checked_actions(agent, at_wild | {"state": states}) == choice
     if not has_chosen_it.any():
         return after_roll
-    after_wild = {key: each[has_chosen_it] for key, each in (repeated | {"state": states}).items()}
+    after_wild = rows_of_view(repeated | {"state": states}, has_chosen_it)
     return np.concatenate([after_roll, checked_actions(agent, after_wild)])

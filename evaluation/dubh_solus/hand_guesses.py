@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.base import Agent
-from ...agents.dubh_solus.talk import TalkAgent
+from ...agents.dubh_solus.talk import network_of
 from ...core.jit import Array
 from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import rows_of
@@ -28,17 +28,14 @@ class HandGuesses:
 
 def predicts_hands(agent: Agent) -> bool:
     """In both seats."""
-    return all(getattr(getattr(_network_in(agent, seat), "settings", None), "belief_head", False) for seat in range(2))
-
-
-def _network_in(agent: Agent, seat: int) -> Any:
-    playing = agent.in_seat(seat)
-    return playing.talker if isinstance(playing, TalkAgent) else playing
+    return all(
+        getattr(getattr(network_of(agent.in_seat(seat)), "settings", None), "belief_head", False) for seat in range(2)
+    )
 
 
 class GuessRecorder(GameCallback):
     def __init__(self, agent: Agent, seat: int, games: int) -> None:
-        self.agent, self.seat = _network_in(agent, seat), seat
+        self.agent, self.seat = network_of(agent.in_seat(seat)), seat
         self._states = self.agent.blank_state[None].repeat(games, axis=0)
         self.losses, self.decisions = np.zeros((games, 2)), np.zeros(games)
 

@@ -9,7 +9,7 @@ from ...agents.base import Agent
 from ...agents.dubh_solus.inference import probs_of_actions, views_with_hands
 from ...agents.dubh_solus.manners import prob_of_yes
 from ...agents.dubh_solus.questions import TRUE_ANSWERS, bits
-from ...agents.dubh_solus.talk import TalkAgent
+from ...agents.dubh_solus.talk import network_of
 from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play
 from ...core.jit import Array
 from ...core.rng import branches, derive_seed, stream
@@ -61,9 +61,7 @@ class TalkRecorder(GameCallback):
     """
 
     def __init__(self, agent: Agent, seat: int, games: int, samples: int = DEFAULT_SAMPLES, seed: int = 0) -> None:
-        playing = agent.in_seat(seat)
-        answering = playing.talker if isinstance(playing, TalkAgent) else playing
-        self._model = imagined_play(answering, samples, "what its answers reveal")
+        self._model = imagined_play(network_of(agent.in_seat(seat)), samples, "what its answers reveal")
         self.seat, self.bits, self._likelihood = seat, np.zeros(games), np.ones((games, NUM_HANDS))
         self._stream, self._decisions = stream(seed, "answers"), np.zeros(games, np.int64)
         # For each game in which an answer may yet come: each hand's memory, and the decisions that it has yet to see.
@@ -138,7 +136,7 @@ class TalkRecorder(GameCallback):
         model, (rows, hands) = self._model, possible.nonzero()
         self._decisions[games] += 1
         view = views_with_hands(seen[rows], hands)
-        if not self._needs_history(seen) and (yes := prob_of_yes(model.agent, view["observation"])) is not None:
+        if (yes := prob_of_yes(model.agent, view["observation"])) is not None:
             return np.where(actions[rows] == ANSWER_YES, yes, 1 - yes), np.zeros(len(rows), bool)
         blank = model.new_memories(NUM_HANDS)
         of_games = np.array([self._memories.get(game, blank) for game in games.tolist()])
