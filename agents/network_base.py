@@ -30,7 +30,7 @@ class NetworkSettings(Settings):
     belief_head: bool = False
     blank: tuple[Annotated[str, AnyCase], ...] = ()
     options: dict[str, Any] = Field(default_factory=dict)  # For users' own networks.
-    feature_set: Annotated[int, between(1, 2)] = 1
+    feature_set: Annotated[int, between(1, 3)] = 1
     gru_size: Annotated[int, between(0, 4096)] = 0
 
 

@@ -13,6 +13,7 @@ from ..core.user_code import import_object, is_import_path
 from ..envs.game import Game
 from .dubh_solus.action_network import ActionNetwork
 from .dubh_solus.learned.network import MoveNetwork
+from .dubh_solus.learned_2.network import BeliefNetwork
 from .dubh_solus.talk_network import TalkNetwork
 from .dubh_solus.triangle_network import TriangleNetwork
 from .network_base import BUILT_IN, FlatNetwork, Network, NetworkSettings, as_network
@@ -25,6 +26,7 @@ _FOR_ANY_GAME: dict[str, NetworkFactory] = {"default": FlatNetwork, "flat": Flat
 _BY_GAME_AND_FEATURE_SET: dict[tuple[str, int], dict[str, NetworkFactory]] = {
     ("dubh_solus", 1): {"default": TriangleNetwork, MOVES: MoveNetwork},
     ("dubh_solus", 2): {"default": ActionNetwork, "talk": TalkNetwork},
+    ("dubh_solus", 3): {"default": BeliefNetwork},
 }
 
 

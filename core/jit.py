@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
@@ -18,6 +19,13 @@ from .kernel_cache import KernelFiles, cache_folder
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # One element of a structured array. Numba reads its fields as attributes.
 Function = TypeVar("Function", bound=Callable[..., Any])
+_CACHE_LINE = 64
+
+
+def aligned_record(dtype: np.dtype[Any]) -> Array:
+    """An array of one record of zeros, which starts on a cache line."""
+    room = np.zeros(dtype.itemsize + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][: dtype.itemsize].view(dtype)
 
 
 def rule(function: Function) -> Function:

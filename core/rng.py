@@ -16,6 +16,7 @@ from .jit import Array, rule
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
+_GUMBEL_QUANTILES = -np.log(-np.log((np.arange(1024) + 0.5) / 1024))
 
 
 @rule
@@ -30,6 +31,12 @@ def branch(key: np.uint64, index: int) -> np.uint64:
 def uniform(key: np.uint64) -> float:
     """The number in [0, 1) that `key` stands for."""
     return (key >> np.uint64(11)) * 2.0**-53
+
+
+@rule
+def quick_gumbel(key: np.uint64) -> float:
+    """One of 1,024 quantiles of the Gumbel distribution, where two logarithms would cost too much."""
+    return _GUMBEL_QUANTILES[key >> np.uint64(54)]
 
 
 @rule

@@ -137,7 +137,7 @@ class Batch:
             seeds, seeded = self._checked_seeds(seeds)
             sources = np.where(seeded, branches(streams(seeds, "env"), 0), sources)
             episodes[seeded] = 0
-        records = self.game.blank(self.size)
+        records = self._blank_records()
         self.game.kernels.start(records, sources, episodes)
         starting = self._everyone if active is None else self._one_each("active", active, "b")
         self._set_up(records, starting, ResetOptions(chance.get(self.game.chance_option), states), options)
@@ -223,15 +223,7 @@ class Batch:
         if states.shape != shape:
             raise InputError(f"the snapshot's state must have the shape {shape}, not {states.shape}")
         observations, hidden = np.hsplit(states, [game.layout.size])
-        text = as_array(snapshot.get("options", list(b"{}"))).astype(np.uint8).tobytes()
-        options = parse_json(text, "the snapshot's options")
-        saved = with_unobserved(game.of_observation(observations[0]), options, "the snapshot")
-        if saved.options != game.options:
-            raise InputError(
-                f"the snapshot has {saved.all_option_values()}, but the batch has {game.all_option_values()}"
-            )
-        records = game.rebuild(observations, hidden)
-        game.adopt(records)
+        records = self._saved_records(observations, hidden, snapshot)
         records["chance"] = chance.astype(np.uint64)
         self._started, self._streams = records, sources.astype(np.uint64)
         self._episodes, self._unseeded = episodes.astype(np.int64), ~self._everyone
@@ -242,6 +234,21 @@ class Batch:
         if self._started is None:
             raise InputError("call reset() first")
         return self._started
+
+    def _blank_records(self) -> Array:
+        return self.game.blank(self.size)
+
+    def _saved_records(self, observations: Array, hidden: Array, snapshot: Mapping[str, Array]) -> Array:
+        game, text = self.game, as_array(snapshot.get("options", list(b"{}"))).astype(np.uint8).tobytes()
+        options = parse_json(text, "the snapshot's options")
+        saved = with_unobserved(game.of_observation(observations[0]), options, "the snapshot")
+        if saved.options != game.options:
+            raise InputError(
+                f"the snapshot has {saved.all_option_values()}, but the batch has {game.all_option_values()}"
+            )
+        records = game.rebuild(observations, hidden)
+        game.adopt(records)
+        return records
 
     def _draw_streams_if_copied(self) -> None:
         """A game in progress has its chance in its record, so this changes only later episodes."""

@@ -9,21 +9,28 @@ from .dubh_solus.features_v2 import FEATURES as FEATURES_V2
 from .dubh_solus.features_v2 import GLOBAL_FEATURES as GLOBAL_FEATURES_V2
 from .dubh_solus.features_v2 import KIND_FEATURES
 from .dubh_solus.features_v2 import features as features_v2
+from .dubh_solus.features_v3 import EVIDENCE_FEATURES
+from .dubh_solus.features_v3 import FEATURES as FEATURES_V3
+from .dubh_solus.features_v3 import features as features_v3
 from .dubh_solus.game import DubhSolus
+from .dubh_solus.move_planes import MOVE_PLANES
 from .dubh_solus.position import position
 from .dubh_solus.view import HIDDEN, OBSERVATION
 from .entry_points import EntryPoints
 
 __all__ = [
     "ACTION_FEATURES",
+    "EVIDENCE_FEATURES",
     "FEATURES",
     "FEATURES_V2",
+    "FEATURES_V3",
     "GLOBAL_FEATURES",
     "GLOBAL_FEATURES_V2",
     "HANDS",
     "HIDDEN",
     "KIND_FEATURES",
     "MIRROR",
+    "MOVE_PLANES",
     "OBSERVATION",
     "TRIANGLE_FEATURES",
     "batch",
@@ -31,6 +38,7 @@ __all__ = [
     "env",
     "features",
     "features_v2",
+    "features_v3",
     "load_state",
     "parallel_env",
     "position",

@@ -12,6 +12,7 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.batch import Batch, Step
 from ..envs.game import PLAYERS
+from .game_mix import MixedBatch
 from .opponents import OpponentPool
 from .settings import RunSettings
 from .worker_group import current_group
@@ -23,7 +24,8 @@ class TrainingGames:
     def __init__(self, pool: OpponentPool, config: RunSettings) -> None:
         self._pool, self._config, self._workers = pool, config, current_group()
         self._seed, size = self._workers.seed(config.seed), self._workers.share_of(config.learner.num_envs)
-        self.batch = Batch(config.make_game(), size, derive_seed(self._seed, "games"), illegal="raise")
+        game, mix, seed = config.make_game(), config.mixed_games(), derive_seed(self._seed, "games")
+        self.batch = MixedBatch(mix, size, seed) if config.game_mix else Batch(game, size, seed, illegal="raise")
         self.step: Step = self.batch.reset()
         self._stagger(config.learner.stagger_steps)
         self._seating = Seating(size, PLAYERS.index(config.seat) if config.seat in PLAYERS else None)

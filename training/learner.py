@@ -59,6 +59,7 @@ class Learner:
     supports_recurrence: ClassVar[bool] = False
     supports_moves_by: ClassVar[bool] = False
     supports_reward_bonus: ClassVar[bool] = False
+    supports_game_mix: ClassVar[bool] = False
     required_extras: ClassVar[dict[str, str]] = {}  # The extra that installs each module.
     optimiser: torch.optim.Optimizer
 
@@ -89,6 +90,7 @@ class Learner:
             ("network.gru_size", config.network.gru_size, cls.supports_recurrence),
             ("moves_by", config.moves_by, cls.supports_moves_by),
             ("reward_bonus", config.reward_bonus, cls.supports_reward_bonus),
+            ("game_mix", config.game_mix, cls.supports_game_mix),
         ):
             if is_set and not is_supported:
                 raise InputError(f"algorithm: {config.algorithm} does not take {key}: remove it, or use algorithm: ppo")

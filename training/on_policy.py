@@ -19,7 +19,7 @@ class OnPolicyLearner(Learner):
     """Subclass it and implement `loss`."""
 
     supports_shaping = supports_workers = supports_discount_by_turn = True
-    supports_recurrence = supports_moves_by = supports_reward_bonus = True
+    supports_recurrence = supports_moves_by = supports_reward_bonus = supports_game_mix = True
     adam_betas = 0.9, 0.999
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:

@@ -34,7 +34,7 @@ from .unread_settings import check_unread, unread_sections
 RESULT = "exploit.json"
 _FORMAT, _FORMAT_VERSION = "dasolus-exploit", 1
 _GENTLER = 5  # A learning rate that suits a new network would undo a trained one.
-_SET_HERE = ("game", "game_options", "seat", "opponents", "seed", "start_from")
+_SET_HERE = ("game", "game_options", "game_mix", "seat", "opponents", "seed", "start_from")
 
 
 class Response(NamedTuple):

@@ -14,7 +14,8 @@ from ..envs.game import PLAYERS
 FROZEN = "frozen"
 _TRUTH = TypeAdapter(bool, config={"defer_build": True})
 _OF_THE_RUN = (
-    *("game", "game_options", "algorithm", "total_steps", "seed", "device", "threads", "workers", "seat", "seats"),
+    *("game", "game_options", "game_mix", "algorithm", "total_steps", "seed", "device", "threads", "workers"),
+    *("seat", "seats"),
     *("opponents", "past", "callbacks", "evaluation", "checkpoints"),
 )
 

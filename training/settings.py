@@ -20,6 +20,7 @@ from ..envs.catalogue import GAMES, game_name, make_game
 from ..envs.game import Game
 from ..evaluation.matches import MAX_GAMES, count_pairs
 from ..evaluation.report import DEFAULT_LISTENER
+from .game_mix import MAX_ENTRIES, MixEntry, WeightedGame, weighted_games
 from .schedule import LearningRate, Schedule, Share, Weight
 from .seat_settings import FROZEN, by_seat_name
 
@@ -132,6 +133,7 @@ class RunSettings(Settings):
 
     game: Annotated[str, BeforeValidator(game_name)]
     game_options: dict[str, Any] = Field(default_factory=dict)
+    game_mix: Annotated[tuple[MixEntry, ...], Field(max_length=MAX_ENTRIES)] = ()
     algorithm: str = "ppo"
     total_steps: Steps = 1_000_000
     seed: Seed = 0
@@ -163,6 +165,13 @@ class RunSettings(Settings):
             GAMES[info.data["game"]].options_type.model_validate(given)
         return given
 
+    @field_validator("game_mix")
+    @classmethod
+    def _fit_mix(cls, entries: tuple[MixEntry, ...], info: ValidationInfo) -> tuple[MixEntry, ...]:
+        if entries and {"game", "game_options"} <= info.data.keys():
+            weighted_games(make_game(info.data["game"], info.data["game_options"]), entries)
+        return entries
+
     @field_validator("network")
     @classmethod
     def _fit_network(cls, network: NetworkSettings, info: ValidationInfo) -> NetworkSettings:
@@ -183,6 +192,8 @@ class RunSettings(Settings):
         for name, least in (("num_envs", self.workers), ("minibatch_size", 2 * self.workers)):
             if getattr(self.learner, name) < least:
                 raise InputError(f"{self.workers} workers share learner.{name}, so it must be at least {least}")
+        if self.learner.num_envs < (least := self.workers * len(self.game_mix)):
+            raise InputError(f"each worker needs a game for each entry of game_mix: set learner.num_envs={least} or more")
         if self.learner.discount_by == "turn" and not game.has_long_turns:
             raise InputError(f"learner.discount_by must be decision in {game.title}, whose turns take no more than one")
         for key, value in (("moves_by", self.moves_by is not None), ("evaluation.honesty", self.evaluation.honesty)):
@@ -194,6 +205,10 @@ class RunSettings(Settings):
 
     def make_game(self) -> Game:
         return make_game(self.game, self.game_options).with_feature_set(self.network.feature_set)
+
+    def mixed_games(self) -> list[WeightedGame]:
+        """Those of `game_mix`, or else the one game."""
+        return weighted_games(self.make_game(), self.game_mix)
 
     def section(self, name: str) -> Any:
         """An algorithm's own settings, which `Config` adds."""

@@ -24,6 +24,8 @@ _SECTIONS = ("ppo", "rnad", "expert")
 _SKIPPED = {
     "sb3_maskable_ppo": ("ppo.magnet_rate",),
     "expert_iteration": ("learner.gamma", "learner.value_weight", "learner.belief_weight"),
+    "expert_iteration_2": ("learner.gamma",),
+    "mccfr": ("learner.gamma", "learner.gae_lambda"),
 }
 _RELEASED_DEFAULTS = {"rnad": {"advantage_limit": 100.0}}  # Runs of every learner have stored these.
 _ABSENT = object()

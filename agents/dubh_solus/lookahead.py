@@ -143,15 +143,14 @@ def _admit(beam: Array, count: int, width: int, kind: int, origin: int, target: 
 
 
 @rule
-def _enter(
-    game: Record, level: Record, beam: Array, width: int, weights: Record, gains: Array, alpha: float, beta: float
-) -> None:
-    level.alpha, level.beta, level.best, level.next = alpha, beta, -np.inf, 0
-    level.count = promising_moves(game, weights, beam, width, gains)
+def _enter(level: Record, count: int, alpha: float, beta: float) -> None:
+    level.alpha, level.beta, level.best, level.next, level.count = alpha, beta, -np.inf, 0, count
 
 
-def alpha_beta(leaf_value: Callable[[Record, int, Record], float]) -> Callable[..., tuple[float, int]]:
-    """The search for one way of evaluating positions. Its `weights` may have more fields, for `leaf_value` to read."""
+def alpha_beta(
+    leaf_value: Callable[[Record, int, Record], float], fill_beam: Callable[..., int] = promising_moves
+) -> Callable[..., tuple[float, int]]:
+    """The search for one way of evaluating positions and of choosing moves. Its `weights` are for those to read."""
 
     @rule
     def look_ahead(
@@ -164,7 +163,7 @@ def alpha_beta(leaf_value: Callable[[Record, int, Record], float]) -> Callable[.
         if depth == 0 or games[0].over:
             return leaf_value(games[0], mover(games[0]), weights), 1
         ply, nodes = 0, 1
-        _enter(games[0], levels[0], beams[0], width, weights, gains, -np.inf, np.inf)
+        _enter(levels[0], fill_beam(games[0], weights, beams[0], width, gains), -np.inf, np.inf)
         while True:
             level = levels[ply]
             if level.next >= max(level.count, 1) or level.best >= level.beta:
@@ -176,7 +175,7 @@ def alpha_beta(leaf_value: Callable[[Record, int, Record], float]) -> Callable[.
             games[ply + 1] = games[ply]
             child, option = games[ply + 1], beams[ply, level.next]
             if level.count:
-                move(child, option.kind, option.origin, option.target, False)
+                move(child, option.kind, option.origin, option.target, option.convert)
             else:
                 pass_turn(child)
             level.next += 1
@@ -187,9 +186,8 @@ def alpha_beta(leaf_value: Callable[[Record, int, Record], float]) -> Callable[.
                 ply += 1
                 # The last mover has no reply to fear, so a few moves are enough to find its best.
                 narrowed = min(width, 3) if ply + 1 == depth else width
-                _enter(
-                    child, levels[ply], beams[ply], narrowed, weights, gains, -level.beta, -max(level.alpha, level.best)
-                )
+                count = fill_beam(child, weights, beams[ply], narrowed, gains)
+                _enter(levels[ply], count, -level.beta, -max(level.alpha, level.best))
 
     return look_ahead
 

@@ -68,6 +68,17 @@ def _next_action(game: Record, kind: int, origin: int, target: int, convert: boo
     return PICK + kind * TRIANGLES + AS_SEEN[game.player, origin]
 
 
+@inlined_rule
+def insert_move(beam: Array, count: int, width: int, value: float) -> Record:
+    """Make room for a move of this value among the `count` in order, and return it. A full beam loses its last."""
+    place = min(count, width - 1)
+    while place and beam[place - 1].value < value:
+        beam[place] = beam[place - 1]
+        place -= 1
+    beam[place].value = value
+    return beam[place]
+
+
 @rule
 def swap(moves: Array, first: int, second: int) -> None:
     spare = len(moves) - 1

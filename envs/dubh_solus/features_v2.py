@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.bits import contains, size
-from ...core.jit import Array, Record, clear, kernel_without_allocation, rule
+from ...core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
 from ...core.prefetch import prefetch_part
 from ..layout import Field, Layout
 from .action_features import ACTION_FEATURES, MAX_ACTIONS, write_landings, write_picks
@@ -118,15 +118,22 @@ def _write_row(
     prefetch_part(out, 1, 2)
     find_threats(game, threats)
     clear(out)
-    write_suit_belief(seen, 0.0, probs, overall[_G.belief :])
-    _write_globals(game, seat, overall)
-    _write_talk(game, seat, overall)
-    for place in range(2):
-        _write_side(game, seat ^ place, place, threats, overall)
+    write_summary(seen, game, threats, probs, overall)
     if game.player == seat and game.phase == PICKING:
         write_picks(game, seat, threats, goals, out)
     elif game.player == seat and game.phase == LANDING:
         write_landings(game, seat, threats, goals, out, overall[_G.picked :])
+
+
+@inlined_rule
+def write_summary(seen: Array, game: Record, threats: Record, probs: Array, out: Array) -> None:
+    """Write `GLOBAL_FEATURES`, but for `picked`, to zeros. `probs` is room for a number for each hand."""
+    seat = int(np.int64(seen[AT.seat]))
+    write_suit_belief(seen, 0.0, probs, out[_G.belief :])
+    _write_globals(game, seat, out)
+    _write_talk(game, seat, out)
+    for place in range(2):
+        _write_side(game, seat ^ place, place, threats, out)
 
 
 @rule

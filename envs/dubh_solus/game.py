@@ -13,7 +13,7 @@ from ...core.jit import Array, kernel
 from ...core.settings import AnyCase, Settings, between
 from ..game import Game
 from ..kernels import build_kernels
-from . import features, features_v2, invariants, record, rules, text, view
+from . import features, features_v2, features_v3, invariants, record, rules, text, view
 from .beliefs import belief
 from .board import as_sets
 from .cards import HANDS, NUM_HANDS, hand_indices, rows_of
@@ -38,7 +38,7 @@ class DubhSolusOptions(Settings):
 
 # Those that the record and the observation hold as they are.
 RULE_OPTIONS = tuple(name for name in DubhSolusOptions.model_fields if name not in ("reward", "deal"))
-_FEATURE_SETS = {1: features, 2: features_v2}
+_FEATURE_SETS = {1: features, 2: features_v2, 3: features_v3}
 
 
 @kernel
@@ -160,7 +160,7 @@ class DubhSolus(Game):
     def _use_feature_set(self, feature_set: int) -> None:
         chosen = _FEATURE_SETS[feature_set]
         self.feature_set, self.feature_layout, self.material_feature = feature_set, chosen.FEATURES, chosen.MATERIAL
-        self.fields_for_features = features_v2.REQUIRED_FIELDS if chosen is features_v2 else ()
+        self.fields_for_features = () if chosen is features else features_v2.REQUIRED_FIELDS
 
     @cached_property
     def _hand_sets(self) -> Array:

@@ -13,6 +13,8 @@ from ..seat_learners import SeatLearners
 from ..settings import RunSettings
 from ..worker_group import ALONE, WorkerGroup, building_for
 from .expert_iteration.learner import ExpertIteration
+from .expert_iteration_2.learner import ExpertIteration2
+from .mccfr.learner import MCCFR
 from .ppo import PPO
 from .rnad import RNaD
 from .sb3 import SB3Learner
@@ -22,6 +24,8 @@ ALGORITHMS: dict[str, type[Learner]] = {
     "rnad": RNaD,
     "sb3_maskable_ppo": SB3Learner,
     "expert_iteration": ExpertIteration,
+    "expert_iteration_2": ExpertIteration2,
+    "mccfr": MCCFR,
 }
 BUILT_IN = tuple(ALGORITHMS)
 _BUILT_IN_SECTIONS = {kind.section: kind.settings_type for kind in (PPO, RNaD, ExpertIteration)}

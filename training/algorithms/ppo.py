@@ -34,7 +34,7 @@ class PPOSettings(Settings):
 class PPO(Learner):
     section, settings_type = "ppo", PPOSettings
     supports_shaping = supports_workers = supports_discount_by_turn = True
-    supports_recurrence = supports_moves_by = supports_reward_bonus = True
+    supports_recurrence = supports_moves_by = supports_reward_bonus = supports_game_mix = True
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)

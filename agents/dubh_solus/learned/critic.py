@@ -5,7 +5,7 @@ import torch
 from numba.extending import register_jitable
 from torch import Tensor, nn
 
-from ....core.jit import Array, Record, kernel, rule
+from ....core.jit import Array, Record, aligned_record, kernel, rule
 from ....envs.dubh_solus.record import COUNT, mover, star_held
 from ....envs.dubh_solus.turn import move
 from ..lookahead import HEURISTIC_WEIGHTS, Workspace, alpha_beta
@@ -17,7 +17,6 @@ _WIDTH, _NARROW, _NUM_DENSE = 48, 16, DENSE.size
 _MATERIAL = DENSE.starts.material
 _SPARSE_SCALE = 0.25  # Sparse features are many and rare, so they are made to learn more slowly than dense ones.
 _MARGIN_SHARE, _WIDE_MARGIN = 0.4, 8
-_CACHE_LINE = 64
 
 # The rows come first, each of them whole cache lines.
 CRITIC_WEIGHTS = np.dtype(
@@ -54,8 +53,7 @@ class Critic(nn.Module):
 
     def compiled(self) -> Array:
         """The weights as an array of one `CRITIC_WEIGHTS`."""
-        room = np.zeros(CRITIC_WEIGHTS.itemsize + _CACHE_LINE, np.uint8)
-        critic = room[-room.ctypes.data % _CACHE_LINE :][: CRITIC_WEIGHTS.itemsize].view(CRITIC_WEIGHTS)
+        critic = aligned_record(CRITIC_WEIGHTS)
         weights = {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
         critic["dense_weights"], critic["first_bias"] = weights["first.weight"].T, weights["first.bias"]
         critic["sparse_weights"][0, :NUM_SPARSE] = _SPARSE_SCALE * weights["by_mark"]
@@ -106,7 +104,7 @@ def _forward(inputs: Record, critic: Record) -> float:
 
 
 @rule
-def _final_value(game: Record, side: int) -> float:
+def final_value(game: Record, side: int) -> float:
     """The margin counts as well as the win, so that there is something to learn from a lopsided game."""
     margin = (star_held(game, side) - star_held(game, 1 - side)) / _WIDE_MARGIN
     if game.ending != COUNT or abs(margin) > 1:
@@ -117,7 +115,7 @@ def _final_value(game: Record, side: int) -> float:
 @rule
 def _leaf_value(game: Record, side: int, critic: Record) -> float:
     if game.over:
-        return _final_value(game, side)
+        return final_value(game, side)
     write_inputs(game, critic)
     return _forward(critic, critic) * (1 if side == mover(game) else -1)
 

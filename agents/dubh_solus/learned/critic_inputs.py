@@ -3,10 +3,12 @@
 Dense features are mostly counts of triangles. Sparse ones, given by index, say what stands where, and both hands.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ....core.bits import lowest, size
-from ....core.jit import Record, rule
+from ....core.jit import Array, Record, rule
 from ....envs.dubh_solus.board import AS_SEEN, HEPTAGON, STAR, TRIANGLES
 from ....envs.dubh_solus.movement import FREE, open_ground, steps_allowed
 from ....envs.dubh_solus.prospects import hunted, reach_of, reach_of_kinds, singles, spare
@@ -64,36 +66,45 @@ _FULL_GAME = 120  # Turns of both sides. Any more to come look the same as that.
 
 @rule
 def write_inputs(game: Record, inputs: Record) -> None:
-    side, out = mover(game), inputs.dense
-    own, opposing = reach_of_kinds(game, side), reach_of_kinds(game, 1 - side)
-    material = _write_side(game, side, own, opposing, inputs, 0)
-    material -= _write_side(game, 1 - side, opposing, own, inputs, _SIDE_SIZE)
+    by_any = reach_of_kinds(game, 0), reach_of_kinds(game, 1)
+    write_dense(game, by_any, (_reach_of_spare(game, 0), _reach_of_spare(game, 1)), inputs.dense)
+    _write_sparse(game, mover(game), inputs)
+
+
+@rule
+def _reach_of_spare(game: Record, side: int) -> tuple[int, int, int, int]:
+    return (
+        reach_of(game, side, 0, spare(game, side, 0)),
+        reach_of(game, side, 1, spare(game, side, 1)),
+        reach_of(game, side, 2, spare(game, side, 2)),
+        reach_of(game, side, 3, spare(game, side, 3)),
+    )
+
+
+@rule
+def write_dense(game: Record, by_any: Any, by_spare: Any, out: Array) -> None:
+    """It is given what any piece can reach and what a spare one can, both by side and kind."""
+    side = mover(game)
+    material = _write_side(game, side, by_spare[side], by_any[1 - side], out, 0)
+    material -= _write_side(game, 1 - side, by_spare[1 - side], by_any[side], out, _SIDE_SIZE)
     lead = size(game.held[side] & STAR) - size(game.held[1 - side] & STAR)
     left = min(2 * game.turn_limit - game.turn, _FULL_GAME)
     out[_D.material], out[_D.lead], out[_D.lead + 1] = material / 10, lead / 4, lead / (left + 1) ** 0.5
     out[_D.time], out[_D.time + 1] = left / _FULL_GAME, 1 / left
     out[_D.time + 2], out[_D.time + 3] = max(1 - left / 30, 0.0), max(1 - left / 8, 0.0)
     out[_D.moves_last] = side
-    _write_sparse(game, side, inputs)
 
 
 @rule
-def _write_side(
-    game: Record,
-    side: int,
-    own: tuple[int, int, int, int],
-    opposing: tuple[int, int, int, int],
-    inputs: Record,
-    start: int,
-) -> float:
+def _write_side(game: Record, side: int, by_spare: Any, opposing: Any, out: Array, start: int) -> float:
     """Write `_BY_SIDE`, and return the side's material."""
-    out, held, blocked, prey = inputs.dense, game.held[side], game.blocked[side], game.held[1 - side]
+    held, blocked, prey = game.held[side], game.blocked[side], game.held[1 - side]
     capturable = gainable = entering = spare_reach = pieces = 0
     for kind in range(4):
         capturable |= opposing[kind] & open_ground(game, 1 - side, kind) & held
     for kind in range(4):
         at, origins, danger = start + kind * _KIND_SIZE, spare(game, side, kind), hunted(opposing, kind)
-        targets = reach_of(game, side, kind, origins) & open_ground(game, side, kind)
+        targets = by_spare[kind] & open_ground(game, side, kind)
         lone, empty = singles(game, side, kind), STAR & ~held & ~prey
         count = of_kind(game, side, kind)
         blocks = size(game.blocks[side, kind] & STAR)

@@ -23,7 +23,7 @@ from .settings import ExpertSettings
 from .turn_games import TurnGames
 from .value_pretraining import Trajectories, play_pretraining_games
 
-_ACTIONS_A_TURN = 2
+ACTIONS_A_TURN = 2
 
 
 class ExpertIteration(Learner):
@@ -41,9 +41,7 @@ class ExpertIteration(Learner):
 
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
-        refuse_magnet(config)
-        if config.learner.stagger_steps:
-            raise InputError(f"algorithm: {config.algorithm} staggers its games itself: set learner.stagger_steps=0")
+        check_expert_config(config)
         super().check_config(config)
 
     @classmethod
@@ -60,10 +58,7 @@ class ExpertIteration(Learner):
             trajectories = play_pretraining_games(
                 self.game, self.critic.compiled(), expert.exploration, self._keys(random)
             )
-            steps = _ACTIONS_A_TURN * trajectories.best.size
-            if self.steps + steps >= self.config.total_steps:
-                advice = "raise total_steps, or lower expert.drill_share or learner.num_envs"
-                warnings.warn(f"the run ends in value pretraining, so its policy is untrained: {advice}", stacklevel=1)
+            warn_if_untrained(self, steps := ACTIONS_A_TURN * trajectories.best.size)
             return steps, {"value_loss": self._improve_critic(trajectories, random)}
         rate = self.config.learner.learning_rate.at((progress - expert.drill_share) / (1 - expert.drill_share))
         policy_group["lr"], before = rate, self.turns.actions_played
@@ -91,19 +86,11 @@ class ExpertIteration(Learner):
         return trajectories, figures.means()
 
     def _improve_policy(self, scores: Tensor, ratings: RatedMoves) -> dict[str, Tensor]:
-        """Lower the expected regret among the rated moves, less their entropy.
-
-        Copying the best move instead would favour one that is best under most hands and ruinous under the rest.
-        """
-        values, places = (torch.from_numpy(array).to(scores.device) for array in (ratings.values, ratings.places))
+        places = torch.from_numpy(ratings.places).to(scores.device)
         logits = scores.gather(1, places.flatten(1)).view(places.shape).sum(dim=2)
-        rated = values > UNRATED
-        log_probs = logits.masked_fill(~rated, UNRATED).log_softmax(dim=1)
-        regret = (values.max(dim=1, keepdim=True).values - values) * rated
-        loss = (log_probs.exp() * (regret / self.expert.temperature + log_probs)).sum(dim=1).mean()
+        loss, figures = regret_loss(logits, ratings.values, self.expert.temperature)
         self.gradient_step(loss)
-        of_favourite = regret.gather(1, log_probs.argmax(dim=1, keepdim=True)).mean()
-        return {"policy_loss": loss, "regret": of_favourite}
+        return figures
 
     def _improve_critic(self, trajectories: Trajectories, random: np.random.Generator) -> float:
         settings, device, inputs = self.config.learner, self.acting.device, trajectories.critic_inputs.ravel()
@@ -118,6 +105,31 @@ class ExpertIteration(Learner):
                 self.gradient_step(loss)
                 losses.append(loss.item())
         return float(np.mean(losses))
+
+
+def check_expert_config(config: RunSettings) -> None:
+    refuse_magnet(config)
+    if config.learner.stagger_steps:
+        raise InputError(f"algorithm: {config.algorithm} staggers its games itself: set learner.stagger_steps=0")
+
+
+def warn_if_untrained(learner: Learner, pretraining_steps: int) -> None:
+    if learner.steps + pretraining_steps >= learner.config.total_steps:
+        advice = "raise total_steps, or lower expert.drill_share or learner.num_envs"
+        warnings.warn(f"the run ends in value pretraining, so its policy is untrained: {advice}", stacklevel=1)
+
+
+def regret_loss(logits: Tensor, ratings: Array, temperature: float) -> tuple[Tensor, dict[str, Tensor]]:
+    """The expected regret among the rated moves, less their entropy, and the figures to log.
+
+    Copying the best move instead would favour one that is best under most hands and ruinous under the rest.
+    """
+    values = torch.from_numpy(ratings).to(logits.device)
+    rated = values > UNRATED
+    log_probs = logits.masked_fill(~rated, UNRATED).log_softmax(dim=1)
+    regret = (values.max(dim=1, keepdim=True).values - values) * rated
+    loss = (log_probs.exp() * (regret / temperature + log_probs)).sum(dim=1).mean()
+    return loss, {"policy_loss": loss, "regret": regret.gather(1, log_probs.argmax(dim=1, keepdim=True)).mean()}
 
 
 def lambda_returns(values: Array, trajectories: Trajectories, td_lambda: float) -> Array:

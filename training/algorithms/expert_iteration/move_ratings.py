@@ -1,6 +1,6 @@
 """Rating some of the policy's moves by the critic, with both hands known."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,26 +15,25 @@ from ....envs.dubh_solus.board import AS_SEEN
 from ....envs.dubh_solus.record import CONVERT, LAND, PASS
 
 UNRATED = -1e4
-_SPREAD = 1.5  # Moves are proposed at this much more than the policy's own temperature.
+SPREAD = 1.5  # Moves are proposed at this much more than the policy's own temperature.
 
 
 class RatedMoves(NamedTuple):
     """The first axis is the game, and the second the candidate move."""
 
     values: Array  # For the mover. UNRATED where there are fewer moves than candidates.
-    places: Array  # Of the move's two scores.
+    places: Array  # Of the move's scores.
     actions: Array  # Its pick and its landing.
     critic_inputs: Array  # Of the position itself.
 
+    @classmethod
+    def blank(cls, games: int, moves: int, scores_a_move: int, inputs: np.dtype[Any]) -> "RatedMoves":
+        values, places = np.full((games, moves), UNRATED, np.float32), np.zeros((games, moves, scores_a_move), np.int64)
+        return cls(values, places, np.full((games, moves, 2), PASS), np.zeros(games, inputs))
+
 
 def rate_moves(games: Array, masks: Array, scores: Array, critic: Array, count: int, keys: Array) -> RatedMoves:
-    shape = len(games), count
-    ratings = RatedMoves(
-        np.full(shape, UNRATED, np.float32),
-        np.zeros((*shape, 2), np.int64),
-        np.full((*shape, 2), PASS),
-        np.zeros(len(games), INPUTS),
-    )
+    ratings = RatedMoves.blank(len(games), count, 2, INPUTS)
     _rate(games, masks, scores, keys, critic, np.zeros(MAX_MOVES, MOVE), new_workspace(), *ratings)
     return ratings
 
@@ -64,7 +63,7 @@ def _rate(
         count = list_scored_moves(game, masks[row], scores[row], moves)
         # With Gumbel noise added, the best few are a sample without replacement.
         for index in range(count):
-            moves[index].value += _SPREAD * gumbel(branch(keys[row], index))
+            moves[index].value += SPREAD * gumbel(branch(keys[row], index))
         for index in range(keep_best(moves, count, values.shape[1])):
             option = moves[index]
             values[row, index] = value_of_move(game, option, 1, 1, critic[0], space)

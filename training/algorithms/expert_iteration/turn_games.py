@@ -32,13 +32,16 @@ class TurnGames(TrainingGames):
             offered = step.action_mask[:, ANSWER_NO : ANSWER_YES + 1]
             self._talk(ANSWER_NO + (offered * (1 + random.random(offered.shape))).argmax(axis=1), asking)
         step.action_mask[:, ASK:ANSWER_NO] = 0
-        return self.batch.game.rebuild(step.observation, self.batch.hidden(step.player))
+        return self.with_hands()
 
-    def finish(self, moves: Array, random: np.random.Generator) -> Array:
+    def with_hands(self) -> Array:
+        return self.batch.game.rebuild(self.step.observation, self.batch.hidden(self.step.player))
+
+    def finish(self, moves: Array, random: np.random.Generator, opposing_picks: Array | None = None) -> Array:
         """Make the learner's `moves`, each a pick and a landing, and the opponents' own. Return who has finished."""
         own_turn, moving, ended = self.deciding, np.ones(len(moves), bool), np.zeros(len(moves), bool)
-        for own in moves.T:
-            actions = np.where(own_turn, own, self._opposing_actions(moving))
+        for own, opposing in zip(moves.T, (opposing_picks, None), strict=True):
+            actions = np.where(own_turn, own, self._opposing_actions(moving) if opposing is None else opposing)
             self._play(actions, moving)
             moving, ended = actions != PASS, ended | self.step.done
         self._seat_new_games(np.flatnonzero(ended), random)

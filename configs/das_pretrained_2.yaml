@@ -1,0 +1,28 @@
+# The Das network that ships as `pretrained_2`. Sampling noise sets its error, so the standard game gets most games.
+format_version: 2
+game: das
+algorithm: mccfr
+seed: 1
+total_steps: 3_600_000_000
+game_mix:
+  - {weight: 60}
+  - {weight: 5, options: {tribe: tears}}
+  - {weight: 5, options: {tribe: life}}
+  - {weight: 5, options: {tribe: blood}}
+  - {weight: 0.3, options: {patrons: false}}
+  - {weight: 0.3, options: {patrons: false, tribe: tears}}
+  - {weight: 0.3, options: {patrons: false, tribe: life}}
+  - {weight: 0.3, options: {patrons: false, tribe: blood}}
+  - {weight: 7, options: {seals: [1, 0]}}
+  - {weight: 7, options: {seals: [0, 1]}}
+  - {weight: 9, options: {seals: [2, 0]}}
+  - {weight: 9, options: {seals: [0, 2]}}
+network: {width: 512, depth: 2}
+learner:
+  num_envs: 65_536
+  rollout_steps: 16
+  epochs: 1
+  minibatch_size: 128
+  learning_rate: {start: 5e-3, end: 1e-6}
+evaluation: {every_steps: 400_000_000, games: 2000}
+checkpoints: {every_steps: 400_000_000}

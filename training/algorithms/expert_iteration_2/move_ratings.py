@@ -1,0 +1,48 @@
+"""Rating a sample of the policy's moves by the second critic, with both hands known."""
+
+import numpy as np
+
+from ....agents.dubh_solus.learned_2.critic import clear_sums, value_of_inputs, value_of_move
+from ....agents.dubh_solus.learned_2.critic_inputs import INPUTS, write_inputs
+from ....agents.dubh_solus.learned_2.scored_moves import MoveArrays, best_scored
+from ....agents.dubh_solus.lookahead import Workspace, new_workspace
+from ....agents.dubh_solus.moves import MOVE
+from ....core.jit import Array, kernel
+from ....envs.dubh_solus.action_features import MAX_ACTIONS
+from ....envs.dubh_solus.record import LAND
+from ..expert_iteration.move_ratings import SPREAD, RatedMoves
+
+
+def rate_moves(games: Array, moves: MoveArrays, model: Array, count: int, keys: Array, depth: int = 1) -> tuple[RatedMoves, Array]:
+    """Also returns the critic's value of each position."""
+    ratings, own_values = RatedMoves.blank(len(games), count, 1, INPUTS), np.zeros(len(games), np.float32)
+    _rate(games, moves, keys, model, np.zeros(count, MOVE), new_workspace(), depth, own_values, *ratings)
+    return ratings, own_values
+
+
+@kernel
+def _rate(
+    games: Array,
+    moves: MoveArrays,
+    keys: Array,
+    models: Array,
+    beam: Array,
+    space: Workspace,
+    depth: int,
+    own_values: Array,
+    values: Array,
+    places: Array,
+    actions: Array,
+    critic_inputs: Array,
+) -> None:
+    model = models[0]
+    for row in range(len(games)):
+        clear_sums(model)
+        write_inputs(games[row], model.reach, critic_inputs[row])
+        own_values[row] = value_of_inputs(critic_inputs[row], model)
+        for index in range(best_scored(games[row], row, moves, SPREAD, keys[row], beam)):
+            place = beam[index].action
+            values[row, index], places[row, index] = value_of_move(games[row], beam[index], 1, 1, model, space), place
+            if depth > 1:
+                values[row, index] = 0.5 * values[row, index] + 0.5 * value_of_move(games[row], beam[index], depth, 3, model, space)
+            actions[row, index, 0], actions[row, index, 1] = moves[1][place // MAX_ACTIONS], LAND + place % MAX_ACTIONS

@@ -1,0 +1,76 @@
+"""Questions and answers, learned by policy gradient.
+
+Talk changes no position, only what the players know. So its reward is the regret of the opponent's later moves less
+that of the player's own, both by a critic that sees the hands. That is far less noisy than the game's result.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ....agents.dubh_solus.learned_2.network import BeliefNetwork
+from ....agents.network_base import masked_log_softmax, probs_of
+from ....agents.neural import NeuralAgent
+from ....agents.sampling import sample
+from ....core.jit import Array
+from ....envs.dubh_solus.record import ASK
+from ....envs.dubh_solus.view import AT
+
+_DISCOUNT = 0.95  # For each turn of either side. Moves soon give a hand away, whatever was said.
+_TEMPERATURE = 0.001  # The weight of the entropy, in units of value.
+_SCALE = 10  # It brings the gradient to about the size of the policy's.
+
+
+class Decisions(NamedTuple):
+    turns: Array  # Within the rollout.
+    games: Array
+    observations: Array
+    masks: Array
+    choices: Array
+
+
+class TalkRecord:
+    """Talks for the learner during one rollout, and keeps its decisions."""
+
+    def __init__(self, agent: NeuralAgent, network: BeliefNetwork, random: np.random.Generator) -> None:
+        self._agent, self._network, self._random = agent, network, random
+        self._parts: list[Decisions] = []
+        self.turn = 0
+
+    @torch.no_grad()
+    def __call__(self, games: Array, observations: Array, masks: Array) -> Array:
+        keys = self._random.integers(2**64, size=len(games), dtype=np.uint64)
+        choices = sample(probs_of(self._log_probs(observations, masks).cpu()), keys)
+        self._parts.append(Decisions(np.full(len(games), self.turn), games, observations, masks, choices))
+        return ASK + choices
+
+    def losses(self, regrets: Array, ended: Array, parts: int):  # type: ignore[no-untyped-def]
+        """The loss and the entropy of each of so many minibatches. Both arrays are by turn and game."""
+        if not self._parts:
+            yield from [(torch.zeros((), requires_grad=True), torch.zeros(()))] * parts
+            return
+        made = Decisions(*map(np.concatenate, zip(*self._parts, strict=True)))
+        advantages = _advantages(made, regrets, ended)
+        for rows in np.array_split(self._random.permutation(max(len(advantages), parts)) % len(advantages), parts):
+            log_probs = self._log_probs(made.observations[rows], made.masks[rows])
+            chosen = log_probs[np.arange(len(rows)), made.choices[rows]]
+            entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1).mean()
+            gain = (torch.from_numpy(advantages[rows]).to(chosen) * chosen).mean()
+            yield -_SCALE * (gain + _TEMPERATURE * entropy), entropy
+
+    def _log_probs(self, observations: Array, masks: Array) -> Tensor:
+        features = self._agent.inputs(observations)
+        with torch.no_grad():
+            belief = self._network.believe(features)[1]
+        return masked_log_softmax(self._network.talk_head(features, belief), torch.from_numpy(masks).to(belief.device))
+
+
+def _advantages(made: Decisions, regrets: Array, ended: Array) -> Array:
+    to_come = np.zeros((len(regrets) + 1, regrets.shape[1]))  # For the side whose turn it is.
+    for turn in reversed(range(len(regrets))):
+        to_come[turn] = -regrets[turn] - _DISCOUNT * to_come[turn + 1] * ~ended[turn]
+    seats, is_answer = made.observations[:, AT.seat], made.observations[:, AT.question] > 0
+    returns, kinds = np.where(is_answer, -1, 1) * to_come[made.turns, made.games], 2 * seats + is_answer
+    return np.asarray(returns - (np.bincount(kinds, returns) / np.bincount(kinds).clip(1))[kinds])

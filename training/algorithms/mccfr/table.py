@@ -1,0 +1,176 @@
+"""Regrets and strategies for each observation met so far, and the sampled games that update them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ....core.jit import Array, Record, clear, kernel, kernel_without_allocation, rule
+from ....core.rng import branch, uniform
+from ....envs.das.rules import NUM_ACTIONS, begin, play, write_mask
+from ....envs.das.view import OBSERVATION, write_observation
+
+# Actions are sampled from a mix of the current strategy, the root of the average one, and uniform play. The second
+# part spends the samples on the actions that matter to an equilibrium, about equally.
+_CURRENT_SHARE, _AVERAGE_SHARE, _UNIFORM_SHARE = 0.5, 0.45, 0.05
+_MOST_ROWS = 25 * (1 + 206) + 6  # Under one set of options: patrons, what a seal leader can sense, and wilds.
+_MOST_DECISIONS, _SIZE, _FREE = 4, OBSERVATION.size, -1
+_MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=_SIZE, dtype=np.uint64)
+
+ROW = np.dtype(
+    [
+        ("key", np.uint64),  # A hash of the observation.
+        ("visits", np.float64),  # This and the next three are sums over iterations, weighted by their numbers.
+        ("value", np.float64),
+        ("regrets", np.float64, NUM_ACTIONS),
+        ("average", np.float64, NUM_ACTIONS),
+        ("sampled", np.float64, NUM_ACTIONS),  # This iteration's importance-weighted returns.
+        ("current", np.float64, NUM_ACTIONS),
+        ("cumulative", np.float64, NUM_ACTIONS),  # The sampling distribution.
+        ("observation", np.int16, _SIZE),
+        ("mask", np.int8, NUM_ACTIONS),
+    ],
+    align=True,
+)
+_STORED = ("key", "visits", "value", "regrets", "average", "observation", "mask")
+_DECISION = np.dtype([("row", np.int64), ("action", np.int64), ("seat", np.int64), ("sampling_prob", np.float64)])
+
+
+class RegretTable:
+    def __init__(self, option_sets: int) -> None:
+        self._rows, self._counters = np.zeros(_MOST_ROWS * option_sets, ROW), np.zeros(2, np.int64)  # Rows, iterations.
+        self._index = np.full(1 << (2 * len(self._rows)).bit_length(), _FREE, np.int32)  # Open addressing.
+
+    @property
+    def rows(self) -> Array:
+        return self._rows[: self._counters[0]]
+
+    def iterate(self, games: Array, key: np.uint64) -> int:
+        """Play each of these blank games once, and update both seats. Return the actions played."""
+        self._counters[1] += 1
+        room = np.zeros(_SIZE, np.int16), np.zeros(_MOST_DECISIONS, _DECISION)
+        actions = _sample_games(games, key, self._rows, self._index, self._counters, *room)
+        _update(self.rows, float(self._counters[1]))
+        return int(actions)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        arrays = {name: self.rows[name].copy() for name in _STORED}
+        arrays |= {"key": arrays["key"].view(np.int64), "counters": self._counters}
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        self._counters[:], self._index[:] = state["counters"].numpy(), _FREE
+        for name in _STORED:
+            self.rows[name] = state[name].numpy()
+        _reindex(self.rows, self._index)
+
+
+@kernel_without_allocation
+def _sample_games(
+    games: Array, key: np.uint64, rows: Array, index: Array, counters: Array, seen: Array, decisions: Array
+) -> int:
+    played = 0
+    for number in range(len(games)):
+        game, own_key, count = games[number], branch(key, number), 0
+        begin(game, branch(own_key, _MOST_DECISIONS))
+        while not game.over:
+            made = decisions[count]
+            made.row, made.seat = _row_of(game, rows, index, counters, seen), game.player
+            cumulative = rows[made.row].cumulative
+            made.action = _first_above(cumulative, uniform(branch(own_key, count)) * cumulative[NUM_ACTIONS - 1])
+            made.sampling_prob = cumulative[made.action] - (cumulative[made.action - 1] if made.action else 0.0)
+            play(game, made.action)
+            count += 1
+        _credit(game, decisions[:count], rows, counters[1])
+        played += count
+    return played
+
+
+@rule
+def _credit(game: Record, decisions: Array, rows: Array, iteration: int) -> None:
+    """Weigh the return as if all other decisions had followed the current strategy.
+
+    A player's own earlier decision is left out: it is a public choice of patron, so it changes only how often the
+    observation comes up. For the same reason the average strategy needs no reach probabilities.
+    """
+    for own in range(len(decisions)):
+        made, weight = decisions[own], 1.0
+        for other in range(len(decisions)):
+            if other > own or decisions[other].seat != made.seat:
+                weight *= rows[decisions[other].row].current[decisions[other].action] / decisions[other].sampling_prob
+        rows[made.row].sampled[made.action] += game.returns[made.seat] * weight / made.sampling_prob
+        rows[made.row].visits += iteration
+
+
+@rule
+def _first_above(cumulative: Array, drawn: float) -> int:
+    count = 0
+    for action in range(NUM_ACTIONS):  # Counting is vectorised, and quicker than bisecting.
+        count += cumulative[action] <= drawn
+    return count
+
+
+@rule
+def _row_of(game: Record, rows: Array, index: Array, counters: Array, seen: Array) -> int:
+    """The row of the acting player's observation, which is added if it is new."""
+    clear(seen)
+    write_observation(game, game.player, seen)
+    key = np.uint64(0)
+    for column in range(_SIZE):
+        key += np.uint64(seen[column]) * _MULTIPLIERS[column]
+    place = _place_of(key, rows, index)
+    if index[place] == _FREE:
+        index[place], row = counters[0], rows[counters[0]]
+        row.key, counters[0] = key, counters[0] + 1
+        for column in range(_SIZE):
+            row.observation[column] = seen[column]
+        write_mask(game, row.mask)
+        _match_regrets(row)
+    return index[place]
+
+
+@rule
+def _place_of(key: np.uint64, rows: Array, index: Array) -> int:
+    place = np.int64(key >> np.uint64(32)) & len(index) - 1
+    while index[place] != _FREE and rows[index[place]].key != key:
+        place = place + 1 & len(index) - 1
+    return int(place)
+
+
+@kernel
+def _reindex(rows: Array, index: Array) -> None:
+    for number in range(len(rows)):
+        index[_place_of(rows[number].key, rows, index)] = number
+        _match_regrets(rows[number])
+
+
+@kernel_without_allocation
+def _update(rows: Array, iteration: float) -> None:
+    for number in range(len(rows)):
+        row, value = rows[number], 0.0
+        for action in range(NUM_ACTIONS):
+            value += row.current[action] * row.sampled[action]
+        for action in range(NUM_ACTIONS):
+            row.regrets[action] += iteration * (row.sampled[action] - value) * row.mask[action]
+            row.average[action] += iteration * row.current[action]
+        row.value += iteration * value
+        clear(row.sampled)
+        _match_regrets(row)
+
+
+@rule
+def _match_regrets(row: Record) -> None:
+    """Set the current strategy in proportion to the positive regrets, and from it the sampling distribution."""
+    positive = roots = legal = total = 0.0
+    for action in range(NUM_ACTIONS):
+        row.cumulative[action] = np.sqrt(row.average[action])
+    for action in range(NUM_ACTIONS):
+        positive += max(row.regrets[action], 0.0)
+        roots, legal = roots + row.cumulative[action], legal + row.mask[action]
+    for action in range(NUM_ACTIONS):
+        evenly = row.mask[action] / legal
+        row.current[action] = max(row.regrets[action], 0.0) / positive if positive else evenly
+        by_average = row.cumulative[action] / roots if roots else evenly
+        total += _CURRENT_SHARE * row.current[action] + _AVERAGE_SHARE * by_average + _UNIFORM_SHARE * evenly
+        row.cumulative[action] = total
