@@ -68,6 +68,11 @@ class ImaginedPlay:
             self._take(shown, actions[rows], trials, draws)
             memories[:] = trials.reshape(memories.shape)
 
+    def draw(self, view: View, memories: Array, keys: Array) -> Array:
+        """An action for each row, from its first particle, which goes on past it."""
+        actions = self._act(view, memories[:, 0], keys)
+        return np.where(actions == _FAULT, view["action_mask"].argmax(axis=1), actions)
+
     def _filter(self, view: View, actions: Array, memories: Array, keys: Array) -> Array:
         count = memories.shape[1] if self.states_probabilities else self.samples
         rows, shown, trials, draws = _trials(view, memories, keys, count)

@@ -31,7 +31,16 @@ def _rows(game: str, agents: Sequence[str], out: Path, steps: int | None, warm: 
         folder = out / re.sub(r"\W+", "_", f"{game} {agent} {steps or 'default'}{' warm' * warm}")
         start = agent if warm else None
         yield _row(
-            exploit(agent, out=folder, game=game, steps=steps, games=GAMES[game], seed=REPORTING_SEED, start_from=start)
+            exploit(
+                agent,
+                out=folder,
+                game=game,
+                steps=steps,
+                games=GAMES[game],
+                seed=REPORTING_SEED,
+                start_from=start,
+                responders=responders,
+            )
         )
 
 

@@ -1,7 +1,7 @@
-"""Approximate exploitability: what a responder, trained for each seat against a frozen agent, earns on fresh deals."""
+"""Approximate exploitability: what the best of several responders in each seat earns against a frozen agent, on fresh deals."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from ..evaluation.report import line_up
 from . import run_folder
 from .config import Config, load_config
 from .learner import load_neural
+from .responder_choice import TRAINED, Names, Trial, choose_responder, responder_names, untrained_responders
 from .trainer import resume, train
 from .training_loop import Listener
 from .unread_settings import check_unread, unread_sections
@@ -38,9 +39,9 @@ _SET_HERE = ("game", "game_options", "game_mix", "seat", "opponents", "seed", "s
 
 
 class Response(NamedTuple):
-    """One seat's responder."""
+    """One seat's result."""
 
-    run: Path
+    run: Path | None  # That of the trained responder, chosen or not. None if there was none.
     steps: int
     earned: Estimate  # Its mean return.
     score: Estimate
@@ -58,6 +59,8 @@ class Exploitation:
     lower_bound: Estimate  # The mean of both seats' returns, in which the game's own value cancels.
     exact: Grade | None
     folder: Path
+    responders: tuple[str, ...] = (TRAINED, TRAINED)  # The one chosen for each seat.
+    trials: tuple[tuple[Trial, ...], ...] = ((), ())  # By seat.
 
     @property
     def note(self) -> str:
@@ -78,13 +81,17 @@ class Exploitation:
             "note": self.note,
             "by_seat": {
                 player: {
-                    "run": str(seat.run),
+                    "responder": responder,
+                    "trials": [trial._asdict() for trial in trials],
+                    "run": seat.run and str(seat.run),
                     "steps": seat.steps,
                     "earned": seat.earned.as_json(),
                     "score": seat.score.as_json(),
                     "best_possible": seat.best_possible,
                 }
-                for player, seat in zip(PLAYERS, self.seats, strict=True)
+                for player, seat, responder, trials in zip(
+                    PLAYERS, self.seats, self.responders, self.trials, strict=True
+                )
             },
         }
         return wrap(document | (self.exact.as_json() if self.exact else {}), _FORMAT, _FORMAT_VERSION)
@@ -103,45 +110,69 @@ def exploit(
     start_from: str | os.PathLike[str] | None = None,
     trust_code: bool = False,
     on_update: Listener | None = None,
+    responders: Names = None,
+    on_match: Callable[[str], None] | None = None,
 ) -> Exploitation:
-    """Train a responder for `steps` in each seat, then play `games` games in all. The same call continues in `out`.
+    """Choose the best of the `responders` for each seat, then play `games` games in all on other deals.
 
-    `overrides` change the config `das_responder` or `dubh_solus_responder`.
+    By default they are the shipped agents, a search that knows the agent's policy, and one that is trained for `steps`
+    by the config `das_responder` or `dubh_solus_responder` with `overrides`. The same call continues in `out`.
+    `on_match` is told of each match before it is played.
     """
     count_pairs(games)
     name, origin = _frozen_name(agent), None if start_from is None else _frozen_name(start_from)
     played, target, _ = line_up(name, [], game, game_options, seed=seed, trust_code=trust_code)
     typed = [overrides] if isinstance(overrides, str) else list(overrides)
     budget = [] if steps is None else [f"total_steps={steps}"]
-    configs = _configs(played, name, [*typed, *budget], seed, origin, trust_code)
+    names, tell = responder_names(responders, played, target), on_match or (lambda _: None)
+    if TRAINED not in names and (typed or budget or origin):
+        raise InputError(
+            f"steps, start_from and overrides are for the responder {TRAINED}, which is not among those given"
+        )
+    configs = _configs(played, name, [*typed, *budget], seed, origin, trust_code) if TRAINED in names else []
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
         _check_folder(folder, configs, trust_code)
-    if folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists():
+    if configs and (folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists()):
         configs[0].check_new_run()
         check_unread({}, typed, configs)
-    Seating(configs[0].learner.num_envs, None).check_copies([target])  # Before the grading, which can be slow.
+    if configs:
+        Seating(configs[0].learner.num_envs, None).check_copies([target])  # Before the grading, which can be slow.
+    candidates = untrained_responders(names, played, name, seed, trust_code)
     folder = folder or run_folder.claim_fresh("exploit")
+    folder.mkdir(parents=True, exist_ok=True)
 
     best = best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)
-    seats, returns = [], []
-    for seat, config in enumerate(configs):
-        run = folder / PLAYERS[seat]
-        if (run / run_folder.ABOUT).exists():
-            resume(run, trust_code=trust_code, on_update=on_update)
-        else:
-            train(config, out=run, trust_code=trust_code, on_update=on_update)
-        # Against a fixed opponent nothing is gained by mixing.
-        responder = load(run, seed=seed, trust_code=trust_code, argmax=True)
-        finished = play_seat(played, responder, target, seat, games, seed)
+    seats, returns, choices = [], [], []
+    for seat, player in enumerate(PLAYERS):
+        run, trained = folder / player if configs else None, 0
+        if run:
+            trained = _train(configs[seat], run, trust_code, on_update)
+            # Against a fixed opponent nothing is gained by mixing.
+            candidates[TRAINED] = load(run, seed=seed, trust_code=trust_code, argmax=True)
+        chosen, trials = choose_responder(candidates, played, target, seat, games, seed, tell)
+        tell(f"Measuring {chosen} as {player}")
+        finished = play_seat(played, candidates[chosen], target, seat, games, seed)
         returns.append(finished.returns[:, seat])
-        trained, score = run_folder.read_metrics(run)[-1]["steps"], bounded_mean(finished.scores(seat))
+        score = bounded_mean(finished.scores(seat))
         seats.append(Response(run, trained, _mean_return(played, returns[-1]), score, best[seat]))
+        choices.append((chosen, trials))
     bound = _mean_return(played, np.mean(returns, axis=0))
     exact = grade(target, played.all_option_values(), seed=seed) if played.is_solvable else None
-    result = Exploitation(os.fspath(agent), played, seed, games, origin, tuple(seats), bound, exact, folder)
+    result = Exploitation(
+        os.fspath(agent), played, seed, games, origin, tuple(seats), bound, exact, folder, *zip(*choices, strict=True)
+    )
     write_atomically(folder / RESULT, json_text(result.as_json()))
     return result
+
+
+def _train(config: Config, run: Path, trust_code: bool, on_update: Listener | None) -> int:
+    """Return the steps that the run has taken."""
+    if (run / run_folder.ABOUT).exists():
+        resume(run, trust_code=trust_code, on_update=on_update)
+    else:
+        train(config, out=run, trust_code=trust_code, on_update=on_update)
+    return int(run_folder.read_metrics(run)[-1]["steps"])
 
 
 def _frozen_name(agent: object) -> str:
@@ -183,7 +214,7 @@ def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None
     if folder.exists() and any(path.name not in ours for path in contents(folder)):
         raise InputError(f"{folder} exists and holds something other than responders: choose another --out")
     check_output_file(folder / RESULT, "a result of exploit", lambda start: _FORMAT.encode() in start)
-    for player, config in zip(PLAYERS, configs, strict=True):
+    for player, config in zip(PLAYERS, configs, strict=False):
         if not (folder / player / run_folder.ABOUT).exists():
             run_folder.check_unused(folder / player)
             continue

@@ -193,7 +193,9 @@ class RunSettings(Settings):
             if getattr(self.learner, name) < least:
                 raise InputError(f"{self.workers} workers share learner.{name}, so it must be at least {least}")
         if self.learner.num_envs < (least := self.workers * len(self.game_mix)):
-            raise InputError(f"each worker needs a game for each entry of game_mix: set learner.num_envs={least} or more")
+            raise InputError(
+                f"each worker needs a game for each entry of game_mix: set learner.num_envs={least} or more"
+            )
         if self.learner.discount_by == "turn" and not game.has_long_turns:
             raise InputError(f"learner.discount_by must be decision in {game.title}, whose turns take no more than one")
         for key, value in (("moves_by", self.moves_by is not None), ("evaluation.honesty", self.evaluation.honesty)):

@@ -173,7 +173,7 @@ def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
         chosen[aspect] = given[0] if given else None
     if chosen["listens"] and reads_opponent(mover):
         raise InputError("a searcher that reads a model of its opponent takes no manner of listening")
-    if isinstance(mover, Searcher):
+    if isinstance(mover, Searcher) and mover.asks_by_script:
         # It would otherwise repeat the questions whose answers it has been made to forget.
         chosen["asks"] = chosen["asks"] or "curious"
     agent = (ExactMannersWrapper if isinstance(mover, ExactAgent) else MannersWrapper)(mover, seed, **chosen)

@@ -71,12 +71,17 @@ class ReadingSearcher(StatefulAgent):
         fields = self._fields(states)
         self._catch_up(fields, observations, branches(keys, _MODEL))
         to_move, to_ask = self.searcher.beliefs(observations), belief(observations, trust=1)
-        actions = self.searcher.choose_by(
-            observations, masks, keys, self._beliefs(fields, to_move), self._beliefs(fields, to_ask)
-        )
+        to_move, to_ask = self._beliefs(fields, to_move), self._beliefs(fields, to_ask)
+        actions = self.choose_by(observations, masks, keys, to_move, to_ask, fields.memories)
         actions = np.where(masks.sum(axis=1) == 1, masks.argmax(axis=1), actions)  # A searcher expects a choice.
         fields.observations[:], fields.chosen[:] = observations, actions
         return actions
+
+    def choose_by(
+        self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array, memories: Array
+    ) -> Array:
+        """With these beliefs, and the model's memory for each hand."""
+        return self.searcher.choose_by(observations, masks, keys, to_move, to_ask)
 
     def _catch_up(self, fields: _Fields, now: Array, keys: Array) -> None:
         """Weigh what the opponent has done since the previous decision."""

@@ -38,6 +38,8 @@ class SearchSettings(Settings):
 class Searcher(Agent):
     """Asks what tells it most, answers at random where it may, and moves by search."""
 
+    asks_by_script = True
+
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
         return self.choose_by(observations, masks, keys, self.beliefs(observations))
 

@@ -1,39 +1,65 @@
-"""The networks that ship. Each folder here is the last checkpoint of the config `<its name>_pretrained`."""
+"""The networks that ship, each the last checkpoint of a config: `das` of `das_pretrained`, `das_2` of
+`das_pretrained_2`, and so on."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ...envs.game import Game
 from ..base import Agent, Entry
 
+_SEARCH_KEYWORDS = ("checkpoint", "moves", "hands", "depth", "width")
+Checkpoint = str | os.PathLike[str] | None
 
-def pretrained(game: Game, seed: int | None, argmax: bool = False) -> Agent:
+
+def pretrained(game: Game, seed: int | None, argmax: bool = False, suffix: str = "") -> Agent:
     from ..checkpoints import load_agent  # Only neural agents pay for importing torch.
 
+    return load_agent(_folder(game, suffix), game.lookup_name, seed, game.all_option_values(), False, argmax)
+
+
+def pretrained_search(game: Game, seed: int | None, checkpoint: Checkpoint = None, **settings: Any) -> Agent:
+    from ..dubh_solus.learned.guided import GuidedSearch
+
+    return GuidedSearch(game, seed, _guide(game, checkpoint, "").network, **settings)
+
+
+def pretrained_2_search(game: Game, seed: int | None, checkpoint: Checkpoint = None, **settings: Any) -> Agent:
+    from ..dubh_solus.learned_2.search import BeliefSearch
+
+    return BeliefSearch(game, seed, _guide(game, checkpoint, "_2"), **settings)
+
+
+def _folder(game: Game, suffix: str) -> Path:
+    return Path(__file__).with_name(game.lookup_name + suffix)
+
+
+def _guide(game: Game, checkpoint: Checkpoint, suffix: str) -> Any:
+    from ..checkpoints import load_agent
+
     return load_agent(
-        Path(__file__).with_name(game.lookup_name), game.lookup_name, seed, game.all_option_values(), False, argmax
+        _folder(game, suffix) if checkpoint is None else Path(checkpoint), game.lookup_name, 0, None, False
     )
 
 
-def pretrained_search(
-    game: Game, seed: int | None, checkpoint: str | os.PathLike[str] | None = None, **settings: Any
-) -> Agent:
-    from ..checkpoints import load_agent
-    from ..dubh_solus.learned.guided import GuidedSearch
-
-    path = Path(__file__).with_name(game.lookup_name) if checkpoint is None else Path(checkpoint)
-    return GuidedSearch(game, seed, load_agent(path, game.lookup_name, seed, None, False).network, **settings)
+def _network(summary: str, suffix: str = "") -> Entry:
+    return Entry(partial(pretrained, suffix=suffix), summary, ("argmax",))
 
 
 PRETRAINED = {
-    "das": {"pretrained": Entry(pretrained, "A network that has learned the standard game by self-play.", ("argmax",))},
+    "das": {
+        "pretrained": _network("A network that has learned the standard game by self-play."),
+        "pretrained_2": _network("A network close to an equilibrium under every tribe and small seal leads.", "_2"),
+    },
     "dubh_solus": {
-        "pretrained": Entry(pretrained, "A trained network that moves without looking ahead.", ("argmax",)),
+        "pretrained": _network("A trained network that moves without looking ahead."),
         "pretrained_search": Entry(
-            pretrained_search,
-            "That network, guiding a search over hands drawn from its belief.",
-            ("checkpoint", "moves", "hands", "depth", "width"),
+            pretrained_search, "That network, guiding a search over hands drawn from its belief.", _SEARCH_KEYWORDS
+        ),
+        "pretrained_2": _network("A stronger network, which has learned to ask, answer and read moves.", "_2"),
+        "pretrained_2_search": Entry(
+            pretrained_2_search, "That network, guiding a search. The strongest agent here.", _SEARCH_KEYWORDS
         ),
     },
 }

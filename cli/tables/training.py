@@ -10,12 +10,12 @@ def show_exploitation(result: Exploitation) -> None:
     rules = result.game.env_id + changed_options(result.game)
     say(f"Responders to {result.agent} on {rules}, over {result.games:,} fresh games, seed {result.seed}")
     rows = [
-        [name.title(), f"{seat.steps:,}", seat.earned.signed(), seat.score]
+        [name.title(), responder, f"{seat.steps:,}", seat.earned.signed(), seat.score]
         + ([] if seat.best_possible is None else [f"{round(seat.best_possible, 3) + 0.0:+.3f}"])
-        for name, seat in zip(result.game.seat_names, result.seats, strict=True)
+        for name, responder, seat in zip(result.game.seat_names, result.responders, result.seats, strict=True)
     ]
-    headings = ["Responder", "Steps", "Mean return [95% interval]", "Score [95% interval]", "Best response's return"]
-    show_table(headings[: len(rows[0])], rows, numbers=(1, 4))
+    headings = ["Seat", "Best responder", "Steps trained", "Mean return [95% interval]", "Score [95% interval]"]
+    show_table([*headings, "Best response's return"][: len(rows[0])], rows, numbers=(2, 5))
     say(f"Lower bound, the mean of both seats: {result.lower_bound.signed()}", result.note)
     if result.exact is not None:
         say(f"Exploitability: {result.exact.value:.4f} ({result.exact.note})")

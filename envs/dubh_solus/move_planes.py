@@ -10,7 +10,7 @@ import numpy as np
 from ...core.bits import contains, lowest
 from ...core.jit import Array, Record, clear, inlined_rule, rule
 from ..layout import Field, Layout
-from .board import AS_SEEN, HEPTAGON, STAR, TRIANGLES
+from .board import AS_SEEN, HEPTAGON, STAR
 from .movement import FREE, barriers, open_ground, reach, reach_by_steps, reach_from, steps_allowed
 from .prospects import singles, spare
 from .record import FARMER, GENIUS, NONE, SAILOR, SPIRIT
@@ -128,14 +128,18 @@ def _write_spirits_tactics(game: Record, seat: int, threats: Record, out: Array)
             _mark(out, seat, _P.sole_defender, 1 << origin, 1.0)
         if game.count[seat, SPIRIT, origin] == 1:
             for place in range(2):
-                _mark(out, seat, _P.shields + place, _bars_capture(game, seat ^ place ^ 1, origin, threats) << origin, 1.0)
+                _mark(
+                    out, seat, _P.shields + place, _bars_capture(game, seat ^ place ^ 1, origin, threats) << origin, 1.0
+                )
 
 
 @inlined_rule
 def _bars_capture(game: Record, side: int, triangle: int, threats: Record) -> bool:
     prey = threats.reached[side, SPIRIT] & threats.open[side, SPIRIT] & game.held[1 - side] & STAR
     barred = barriers(game, side, SPIRIT) | 1 << triangle
-    return prey != 0 and prey & ~reach(SPIRIT, game.pieces[side, SPIRIT], barred, steps_allowed(game, side, SPIRIT)) != 0
+    return (
+        prey != 0 and prey & ~reach(SPIRIT, game.pieces[side, SPIRIT], barred, steps_allowed(game, side, SPIRIT)) != 0
+    )
 
 
 @rule

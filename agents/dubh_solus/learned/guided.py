@@ -1,18 +1,17 @@
 """A search in which the network proposes moves and its critic evaluates the lines."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from torch import nn
 
 from ....core.errors import InputError
-from ....core.jit import Array, Record, kernel, rule
-from ....core.rng import below, branch, uniform
-from ....core.settings import Settings, between
-from ....envs.dubh_solus.cards import NUM_HANDS
+from ....core.jit import Array, kernel
+from ....core.rng import below, branch
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWERING, LANDING, PASS
 from ....envs.game import Game
-from ..lookahead import MAX_BEAM, MAX_DEPTH, Workspace, new_workspace
+from ..halving import GuidedSettings, successive_halving
+from ..lookahead import Workspace, new_workspace
 from ..moves import MAX_MOVES, MOVE, keep_best
 from ..search import Searcher
 from .critic import value_of_move
@@ -20,13 +19,7 @@ from .network import MoveNetwork
 from .policy import list_scored_moves, positions
 
 _PRIOR = 0.01  # What a logit of the policy is worth in value. It settles close calls.
-
-
-class GuidedSettings(Settings):
-    moves: Annotated[int, between(1, 256)] = 24
-    hands: Annotated[int, between(1, 256)] = 6
-    depth: Annotated[int, between(1, MAX_DEPTH)] = 4
-    width: Annotated[int, between(1, MAX_BEAM)] = 6
+_halve = successive_halving(value_of_move)
 
 
 class GuidedSearch(Searcher):
@@ -77,32 +70,5 @@ def _search_rows(
         count = keep_best(moves, count, (candidates + 1) // 2 if game.phase == LANDING else candidates)
         for index in range(count):
             moves[index].value *= _PRIOR
-        # After each depth the worse half drops out. Adding up the depths evens out the critic's errors.
-        for turns in range(1, depth + 1):
-            if count > 1:
-                _add_values(
-                    game, moves[:count], beliefs[row], (hands, turns, width), branch(key, turns), critic[0], space
-                )
-                count = keep_best(moves, count, max(count // 2, 2))
+        count = _halve(game, moves, count, beliefs[row], (hands, depth, width), key, critic[0], space)
         actions[row] = moves[0].action if count else PASS
-
-
-@rule
-def _add_values(
-    game: Record,
-    moves: Array,
-    probs: Array,
-    limits: tuple[int, int, int],
-    key: np.uint64,
-    critic: Record,
-    space: Workspace,
-) -> None:
-    """The draws are evenly spaced, and a hand is searched once however many of them fall on it."""
-    hands, depth, width = limits
-    passed, drawn = uniform(key), 0
-    for hand in range(NUM_HANDS):
-        passed += probs[hand] * hands
-        if int(passed) > drawn:
-            game.hand[1 - game.player], share, drawn = hand, (int(passed) - drawn) / hands, int(passed)
-            for index in range(len(moves)):
-                moves[index].value += share * value_of_move(game, moves[index], depth, width, critic, space)

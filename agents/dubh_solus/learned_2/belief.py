@@ -19,7 +19,9 @@ _WITHIN_A_TURN = ("phase", "to_act", "picked_kind", "picked", "question", "true_
 OF_THE_TURN = np.r_[tuple(span for name, span in GLOBAL_FEATURES.items() if name not in _WITHIN_A_TURN)]
 OF_THE_TURN += FEATURES.starts.globals
 _PLANES = np.r_[MOVE_PLANES["opposing"], MOVE_PLANES["last_move"]]
-_COLUMNS = np.r_[OF_THE_TURN, FEATURES["evidence"], (np.arange(TRIANGLES)[:, None] * MOVE_PLANES.size + _PLANES).ravel()]
+_COLUMNS = np.r_[
+    OF_THE_TURN, FEATURES["evidence"], (np.arange(TRIANGLES)[:, None] * MOVE_PLANES.size + _PLANES).ravel()
+]
 # [hand, kind, k]: whether it lets that kind go as far as a range of k sixths asks. Nothing can for k = 0.
 ALLOWS = np.where(HANDS == 0, FREE, HANDS)[:, :, None] > FREE - np.arange(FREE + 1)
 

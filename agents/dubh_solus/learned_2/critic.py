@@ -1,6 +1,5 @@
 """The second critic. Torch trains it, and a compiled copy that updates its first layer incrementally serves search."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -10,25 +9,25 @@ from torch import Tensor, nn
 
 from ....core.bits import contains, lowest
 from ....core.jit import Array, Record, aligned_record, clear, kernel, rule
+from ....envs.dubh_solus.board import TRIANGLES
 from ....envs.dubh_solus.record import mover
 from ....envs.dubh_solus.turn import move
 from ..learned.critic import final_value
 from ..learned.critic_inputs import DENSE
 from ..lookahead import Workspace, alpha_beta
-from .critic_inputs import INPUTS, NUM_PLANES, NUM_SLOTS, ROWS, list_rows, piece_row, write_inputs
+from .critic_inputs import INPUTS, NO_ROW, NUM_PLANES, NUM_ROWS, NUM_SLOTS, list_rows, piece_row, write_inputs
 from .ordering import ORDERING, SCORES, likeliest_moves
-from .patterns import BLOCK, REACH
+from .patterns import REACH
 
-_WIDTH, _NARROW, _NUM_DENSE = int(os.environ.get("W", 128)), int(os.environ.get("N", 32)), DENSE.size
+_WIDTH, _NARROW, _NUM_DENSE = 128, 32, DENSE.size
 _MATERIAL = DENSE.starts.material  # The output adds it, so that an untrained critic plays sensibly.
-_ROW_SCALE = float(os.environ.get("RS", 0.1))  # Rows are many and rare, so they are made to learn more slowly than dense weights.
-_NO_ROW = ROWS.starts.patterns + BLOCK  # It stays zero.
-_MOST_CHANGES = _NUM_DENSE + 2 * NUM_SLOTS + NUM_PLANES * 49 + 4
+_ROW_SCALE = 0.2  # Rows are many and rare, so they are made to learn more slowly than dense weights.
+_MOST_CHANGES = _NUM_DENSE + 2 * NUM_SLOTS + NUM_PLANES * TRIANGLES + 4
 
 # The weights come first, each row of them whole cache lines. The rest is working room.
 MODEL = np.dtype(
     [
-        ("first", np.float32, (ROWS.size + _NUM_DENSE, _WIDTH)),
+        ("first", np.float32, (NUM_ROWS + _NUM_DENSE, _WIDTH)),
         ("first_bias", np.float32, _WIDTH),
         ("second", np.float32, (_WIDTH, _NARROW)),
         ("second_bias", np.float32, _NARROW),
@@ -58,7 +57,7 @@ class _SumOfRows(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        of_rows = torch.zeros(ROWS.size, _WIDTH)
+        of_rows = torch.zeros(NUM_ROWS, _WIDTH)
         _add_rows(context.inputs, of_rows.numpy(), gradient.cpu().contiguous().numpy(), True)
         return of_rows.to(gradient.device), None
 
@@ -76,7 +75,7 @@ def _add_rows(inputs: Array, table: Array, sums: Array, is_backward: bool) -> No
 class PatternCritic(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.first, self.rows = nn.Linear(_NUM_DENSE, _WIDTH), nn.Parameter(torch.zeros(ROWS.size, _WIDTH))
+        self.first, self.rows = nn.Linear(_NUM_DENSE, _WIDTH), nn.Parameter(torch.zeros(NUM_ROWS, _WIDTH))
         self.second, self.last = nn.Linear(_WIDTH, _NARROW), nn.Linear(_NARROW, 1)
         self.scores = nn.Parameter(torch.zeros(SCORES.size))  # For ordering moves.
         nn.init.zeros_(self.last.weight)
@@ -91,9 +90,13 @@ class PatternCritic(nn.Module):
     def compiled(self) -> Array:
         """The weights as an array of one `MODEL`."""
         model, weights = aligned_record(MODEL), {name: each.cpu().numpy() for name, each in self.state_dict().items()}
-        model["first"][0, : ROWS.size], model["first"][0, ROWS.size :] = weights["rows"], weights["first.weight"].T
-        model["first"][0, : ROWS.size] *= _ROW_SCALE
-        model["second"], model["last"], model["scores"] = weights["second.weight"].T, weights["last.weight"], weights["scores"]
+        model["first"][0, :NUM_ROWS], model["first"][0, NUM_ROWS:] = weights["rows"], weights["first.weight"].T
+        model["first"][0, :NUM_ROWS] *= _ROW_SCALE
+        model["second"], model["last"], model["scores"] = (
+            weights["second.weight"].T,
+            weights["last.weight"],
+            weights["scores"],
+        )
         for layer in ("first", "second", "last"):
             model[f"{layer}_bias"] = weights[f"{layer}.bias"]
         return model
@@ -107,7 +110,7 @@ def clear_sums(model: Record) -> None:
         clear(summed.planes)
         clear(summed.dense)
         for slot in range(NUM_SLOTS):
-            summed.slots[slot] = _NO_ROW
+            summed.slots[slot] = NO_ROW
         for unit in range(_WIDTH):
             model.sums[seat, unit] = model.first_bias[unit]
 
@@ -117,7 +120,7 @@ def _list_changes(inputs: Record, summed: Record, rows: Array, changes: Array) -
     """The rows of the first layer by which these inputs differ from those `summed`, and by how much."""
     count = 0
     for feature in range(_NUM_DENSE):
-        rows[count], changes[count] = ROWS_SIZE + feature, inputs.dense[feature] - summed.dense[feature]
+        rows[count], changes[count] = NUM_ROWS + feature, inputs.dense[feature] - summed.dense[feature]
         count += changes[count] != 0
     for slot in range(NUM_SLOTS):
         rows[count], changes[count], rows[count + 1], changes[count + 1] = summed.slots[slot], -1, inputs.slots[slot], 1
@@ -131,11 +134,8 @@ def _list_changes(inputs: Record, summed: Record, rows: Array, changes: Array) -
             changes[count] = 2 * contains(inputs.planes[plane], triangle) - 1
             count += 1
     for unused in range(count, count + 3):  # They are read in fours.
-        rows[unused], changes[unused] = _NO_ROW, 0
+        rows[unused], changes[unused] = NO_ROW, 0
     return count
-
-
-ROWS_SIZE = ROWS.size
 
 
 # A rule that may also fuse its multiplications and additions.
@@ -145,7 +145,12 @@ def value_of_inputs(inputs: Record, model: Record) -> float:
     # Taking several rows at a time spares most of the stores.
     for at in range(0, _list_changes(inputs, model.summed[inputs.seat], rows, changes), 4):
         a, b, c, d = changes[at], changes[at + 1], changes[at + 2], changes[at + 3]
-        p, q, r, s = model.first[rows[at]], model.first[rows[at + 1]], model.first[rows[at + 2]], model.first[rows[at + 3]]
+        p, q, r, s = (
+            model.first[rows[at]],
+            model.first[rows[at + 1]],
+            model.first[rows[at + 2]],
+            model.first[rows[at + 3]],
+        )
         for unit in range(_WIDTH):
             wide[unit] += a * p[unit] + b * q[unit] + c * r[unit] + d * s[unit]
     model.summed[inputs.seat] = inputs
@@ -155,7 +160,9 @@ def value_of_inputs(inputs: Record, model: Record) -> float:
     for at in range(0, _WIDTH, 4):
         a, b, c, d = max(wide[at], zero), max(wide[at + 1], zero), max(wide[at + 2], zero), max(wide[at + 3], zero)
         for unit in range(_NARROW):
-            narrow[unit] += a * second[at, unit] + b * second[at + 1, unit] + c * second[at + 2, unit] + d * second[at + 3, unit]
+            narrow[unit] += (
+                a * second[at, unit] + b * second[at + 1, unit] + c * second[at + 2, unit] + d * second[at + 3, unit]
+            )
     total = model.last_bias + inputs.dense[_MATERIAL]
     for unit in range(_NARROW):
         total += max(narrow[unit], zero) * model.last[unit]
@@ -171,6 +178,14 @@ def leaf_value(game: Record, side: int, model: Record) -> float:
 
 
 _look_ahead = alpha_beta(leaf_value, likeliest_moves)
+
+
+@rule
+def value_of_position(game: Record, side: int, depth: int, width: int, model: Record, space: Workspace) -> float:
+    """For `side`, by the critic, after `depth` more turns."""
+    line, levels, beams, gains = space
+    line[0] = game
+    return _look_ahead(line, depth, width, model, levels, beams, gains)[0] * (1 if side == mover(game) else -1)
 
 
 @rule

@@ -11,8 +11,6 @@ from ....envs.layout import Field, Layout
 from ..learned.critic_inputs import DENSE, write_dense
 from .patterns import BLOCK, NUM_PATTERNS, find_reach, pattern
 
-import os
-_NO_PATTERNS = bool(os.environ.get("NOPAT"))
 _LAST_TURNS, _WIDEST_LEAD, _MOST_BLOCKS, _MOST_SPIRITS = 8, 6, 12, 9
 ROWS = Layout(
     pieces=Field((2, 4, 2, TRIANGLES), 1, "a piece of each side and kind stands here; a block of them does"),
@@ -23,6 +21,7 @@ ROWS = Layout(
     spirits=Field((_MOST_SPIRITS + 1, _MOST_SPIRITS + 1), 1, "both sides' spirits outside those"),
 )
 _R, NUM_PLANES, NUM_SLOTS = ROWS.starts, 16, STAR_SIZE + 8 + 3
+NUM_ROWS, NO_ROW = ROWS.size, _R.patterns + BLOCK  # The second is never learned, and stays zero.
 # In every pair the side to move comes first.
 INPUTS = np.dtype(
     [
@@ -42,7 +41,7 @@ def write_inputs(game: Record, found: Record, inputs: Record) -> None:
     write_dense(game, found.by_any, found.by_spare, inputs.dense)
     inputs.seat = seat
     for triangle in range(STAR_SIZE):
-        slots[triangle] = _R.patterns + (BLOCK if _NO_PATTERNS else pattern(game, found, seat, triangle))
+        slots[triangle] = _R.patterns + pattern(game, found, seat, triangle)
     for group in range(8):
         side, kind = seat ^ group // 4, group % 4
         inputs.planes[2 * group], inputs.planes[2 * group + 1] = game.pieces[side, kind], game.blocks[side, kind]
@@ -75,7 +74,7 @@ def list_rows(inputs: Record, rows: Array) -> int:
     count = 0
     for slot in range(NUM_SLOTS):
         rows[count] = inputs.slots[slot]
-        count += inputs.slots[slot] != _R.patterns + BLOCK
+        count += inputs.slots[slot] != NO_ROW
     for plane in range(NUM_PLANES):
         unlisted = inputs.planes[plane]
         while unlisted:

@@ -21,6 +21,7 @@ from .talk_head import TalkHead
 
 SHARPNESS = 4  # A soft policy learns better from the critic, and a sharp one plays better.
 _UNLIKELY = 60  # A move this far below the best in logits is as good as never played, and `exp` is slow further down.
+_CONTEXT, _RANK = 128, 4
 _IS_LANDING = FEATURES.starts.globals + GLOBAL_FEATURES.starts.phase + LANDING
 
 
@@ -33,28 +34,27 @@ class BeliefNetwork(Network):
     unsupported = ("gru_size",)
     columns: Tensor
     allows: Tensor
+    pooling: Tensor
 
     def __init__(self, game: Game, settings: NetworkSettings) -> None:
         super().__init__()
-        o = settings.options
-        self.rank, self.use_max, wide = o.get("rank", 4), o.get("max", 0), o.get("wide", 128)
-        self.pair, self.film = o.get("pair", 0), o.get("film", 1)
-        width = settings.width
+        width, wide = settings.width, _CONTEXT
         self.register_buffer("columns", torch.from_numpy(OF_THE_TURN), persistent=False)
         self.register_buffer("allows", torch.from_numpy(ALLOWS[:, KINDS_OF_RANGES]).float(), persistent=False)
+        means = (torch.full((1, count), 1 / count) for count in (STAR_SIZE, TRIANGLES - STAR_SIZE))
+        self.register_buffer("pooling", torch.block_diag(*means), persistent=False)  # Over the star, and the rest.
         self.belief_head, self.talk_head = BeliefHead() if settings.belief_head else None, TalkHead()
         self.context = ScaledLinear(hidden_layer(len(OF_THE_TURN) + 4 * (FREE + 1), wide), 0.3)
         self.shift = ScaledLinear(output_layer(nn.Linear(wide, width)), 0.3)
         self.embed = nn.Linear(MOVE_PLANES.size, width, bias=False)
         self.place = nn.Parameter(torch.zeros(TRIANGLES, width))
         self.own = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(settings.depth - 1))
-        self.overall = nn.ModuleList(ScaledLinear(hidden_layer((2 + self.use_max) * width + wide, wide), 0.3) for _ in self.own)
+        self.overall = nn.ModuleList(ScaledLinear(hidden_layer(2 * width + wide, wide), 0.3) for _ in self.own)
         self.shifts = nn.ModuleList(ScaledLinear(output_layer(nn.Linear(wide, width)), 0.3) for _ in self.own)
         self.gate = ScaledLinear(output_layer(nn.Linear(wide, width)), 0.1)
-        self.leaving, self.arriving, self.converting = (nn.Linear(width, kinds * self.rank) for kinds in (4, 4, 2))
+        self.leaving, self.arriving, self.converting = (nn.Linear(width, kinds * _RANK) for kinds in (4, 4, 2))
         for layer in (self.leaving, self.arriving, self.converting):
             nn.init.orthogonal_(layer.weight, 0.1)
-        self.mix = nn.Parameter(torch.randn(self.rank - 1) * 0.3)
         self.value = ScaledLinear(output_layer(nn.Linear(wide, 1)), 0.1)
         nn.init.orthogonal_(self.embed.weight)
         self.critic = PatternCritic()
@@ -77,17 +77,16 @@ class BeliefNetwork(Network):
         planes = features[:, FEATURES["triangles"]].unflatten(1, (TRIANGLES, -1))
         by_range = (belief @ self.allows.flatten(1)).unflatten(1, (-1, FREE + 1))
         threats = by_range.transpose(1, 2).gather(1, (planes[:, :, RANGES] * FREE + 0.5).long())
-        context = self.context(torch.cat([features.index_select(1, self.columns), by_range[:, :4].flatten(1)], 1)).relu_()
+        context = self.context(
+            torch.cat([features.index_select(1, self.columns), by_range[:, :4].flatten(1)], 1)
+        ).relu_()
         triangles = self.embed(torch.cat([planes[:, :, : RANGES.start], threats], 2))
         triangles = triangles.add_(self.shift(context)[:, None]).add_(self.place).relu_()
         for own, overall, shift in zip(self.own, self.overall, self.shifts, strict=True):
-            pooled = [_POOLING.to(features.device).matmul(triangles).flatten(1), context]
-            if self.use_max:
-                pooled.append(triangles[:, :STAR_SIZE].amax(1))
-            context = context + overall(torch.cat(pooled, 1)).relu_()
+            context = context + overall(torch.cat([(self.pooling @ triangles).flatten(1), context], 1)).relu_()
             triangles = triangles + own(triangles).add_(shift(context)[:, None]).relu_()
-        if self.film:
-            triangles = triangles * (1 + self.gate(context))[:, None]
+        # The hands, the score and the clock decide what each of a triangle's features is worth.
+        triangles = triangles * (1 + self.gate(context))[:, None]
         return self._moves(features, triangles), self.value(context)[:, 0]
 
     def _moves(self, features: Tensor, triangles: Tensor) -> ScoredMoves:
@@ -95,22 +94,15 @@ class BeliefNetwork(Network):
         positions, places = features[:, FEATURES["picks"]].nonzero(as_tuple=True)
         picks = (features[:, FEATURES["picks"]][positions, places] * NUM_ACTIONS).round_().long() - 1
         legal = features[:, FEATURES["landings"]].unflatten(1, (MAX_PICKS, -1))[positions, places] > 0
-        kinds, rows, rank = picks // TRIANGLES, torch.arange(len(picks), device=picks.device), self.rank
+        kinds, rows = picks // TRIANGLES, torch.arange(len(picks), device=picks.device)
         origins = triangles.flatten(0, 1).index_select(0, positions * TRIANGLES + picks % TRIANGLES)
-        leaving = self.leaving(origins).view(-1, rank).index_select(0, 4 * rows + kinds)
-        converting = nn.functional.pad(self.converting(triangles[:, :HEPTAGON_SIZE]), (FARMER * rank, 0))
+        leaving = self.leaving(origins).view(-1, _RANK).index_select(0, 4 * rows + kinds)
+        converting = nn.functional.pad(self.converting(triangles[:, :HEPTAGON_SIZE]), (FARMER * _RANK, 0))
         arriving = torch.cat([self.arriving(triangles), converting], 1).transpose(1, 2)
-        arriving = arriving.reshape(-1, rank, MAX_ACTIONS).index_select(0, 4 * positions + kinds)
-        if self.pair:
-            scores = leaving[:, :1] + arriving[:, 0] + ((leaving[:, 1:, None] + arriving[:, 1:]).relu_() * self.mix[:, None]).sum(1)
-        else:
-            factors = nn.functional.pad(leaving[:, 1:], (1, 0), value=1.0)
-            scores = leaving[:, :1] + (factors[:, :, None] * arriving).sum(dim=1)
+        arriving = arriving.reshape(-1, _RANK, MAX_ACTIONS).index_select(0, 4 * positions + kinds)
+        factors = nn.functional.pad(leaving[:, 1:], (1, 0), value=1.0)
+        scores = leaving[:, :1] + (factors[:, :, None] * arriving).sum(dim=1)
         return ScoredMoves(positions, picks, scores, legal)
-
-
-# Means over the star and over the rest.
-_POOLING = torch.block_diag(*(torch.full((1, count), 1 / count) for count in (STAR_SIZE, TRIANGLES - STAR_SIZE)))
 
 
 def _action_logits(moves: ScoredMoves, is_landing: Tensor) -> Tensor:

@@ -25,7 +25,9 @@ REACH = np.dtype(
 _SIDE_CODES = 4 * 3 * 2  # Spirits, geniuses, and the minor kinds.
 _MIXED, _LONE_CLASSES = 4, 5  # A lone piece's class is its kind.
 # [set of kinds]: that class, counted from 1. An empty triangle has 0.
-_CLASSES = np.array([0] + [1 + (kinds.bit_length() - 1 if kinds.bit_count() == 1 else _MIXED) for kinds in range(1, 16)])
+_CLASSES = np.array(
+    [0] + [1 + (kinds.bit_length() - 1 if kinds.bit_count() == 1 else _MIXED) for kinds in range(1, 16)]
+)
 BLOCK = (1 + 2 * _LONE_CLASSES) * _SIDE_CODES**2  # No reach matters there.
 NUM_PATTERNS = BLOCK + 1
 

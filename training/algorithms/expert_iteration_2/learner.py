@@ -5,7 +5,6 @@ lowers the regret of its moves by the critic, while it learns a belief from the 
 gradient. The critic goes on learning from those games.
 """
 
-import os
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,7 +18,13 @@ from ....core.jit import Array
 from ...game_mix import blank_games
 from ...learner import Learner, MeanMetrics
 from ...settings import RunSettings
-from ..expert_iteration.learner import ACTIONS_A_TURN, check_expert_config, lambda_returns, regret_loss, warn_if_untrained
+from ..expert_iteration.learner import (
+    ACTIONS_A_TURN,
+    check_expert_config,
+    lambda_returns,
+    regret_loss,
+    warn_if_untrained,
+)
 from ..expert_iteration.move_ratings import UNRATED
 from ..expert_iteration.settings import ExpertSettings
 from ..expert_iteration.value_pretraining import Trajectories
@@ -49,8 +54,6 @@ class ExpertIteration2(Learner):
         self.turns = TalkingGames(self.pool, config)
         self.pretraining_games = blank_games(config.mixed_games(), len(self.turns.batch))
         self.checkpointed |= {"games": self.turns, "talk": self.talk_optimiser, "critic": self.critic_optimiser}
-        if os.environ.get("CRITIC"):
-            self.critic.load_state_dict(torch.load(os.environ["CRITIC"]))
 
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
@@ -90,12 +93,14 @@ class ExpertIteration2(Learner):
         """The policy learns at every turn, an opponent's too."""
         expert, model, figures, turns = self.expert, self.critic.compiled(), MeanMetrics(), []
         talker, everyone = TalkRecord(self.acting, self.network, random), np.arange(len(self.turns.batch))
-        for talker.turn in range(self.config.learner.rollout_steps):  # noqa: B020
+        for talker.turn in range(self.config.learner.rollout_steps):
             opposing_picks, games = self.turns.talk(talker, random), self.turns.with_hands()
             features = self.acting.inputs(self.turns.observations(everyone))
             hand_logits, belief = self.network.believe(features)
             moves, values = self.network.score_moves(features, belief)
-            ratings, own_values = rate_moves(games, moves.as_arrays(len(games)), model, expert.moves, self._keys(random), int(os.environ.get("DEPTH", 1)))
+            ratings, own_values = rate_moves(
+                games, moves.as_arrays(len(games)), model, expert.moves, self._keys(random)
+            )
             # A position that must pass may be the only one, and its places must still point at a score.
             scores = torch.nn.functional.pad(moves.scores.flatten(), (0, 1))
             logits = scores[torch.from_numpy(ratings.places[:, :, 0]).to(scores.device)]
@@ -140,7 +145,8 @@ class ExpertIteration2(Learner):
         shared, figures, inputs = self.config.learner, MeanMetrics(), played.critic_inputs.ravel()
         targets = torch.from_numpy(lambda_returns(values, played, shared.gae_lambda).ravel()).to(self.acting.device)
         # Equal on all workers, since they take each step together.
-        minibatches = min(max(len(values) * shared.num_envs // shared.minibatch_size, 1), len(values) * (shared.num_envs // self.worker_group.size))
+        fewest = len(values) * (shared.num_envs // self.worker_group.size)
+        minibatches = min(max(len(values) * shared.num_envs // shared.minibatch_size, 1), fewest)
         as_bytes = inputs.view(f"V{inputs.itemsize}")  # NumPy would copy records field by field.
         for _ in range(shared.epochs):
             for rows in np.array_split(random.permutation(len(inputs)), minibatches):
@@ -156,7 +162,10 @@ class ExpertIteration2(Learner):
             torch.from_numpy(each.reshape(-1, *each.shape[2:])[rows]).to(self.acting.device)
             for each in (rated.values, rated.places)
         )
-        logits, is_rated = self.critic.scores.index_select(0, places.flatten()).view(places.shape).sum(2), values > UNRATED
+        logits, is_rated = (
+            self.critic.scores.index_select(0, places.flatten()).view(places.shape).sum(2),
+            values > UNRATED,
+        )
         targets = (values / _ORDERING_TEMPERATURE).softmax(dim=1) * is_rated
         return -(targets * logits.masked_fill(~is_rated, UNRATED).log_softmax(dim=1)).sum(dim=1).mean()
 

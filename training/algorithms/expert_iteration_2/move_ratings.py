@@ -13,10 +13,10 @@ from ....envs.dubh_solus.record import LAND
 from ..expert_iteration.move_ratings import SPREAD, RatedMoves
 
 
-def rate_moves(games: Array, moves: MoveArrays, model: Array, count: int, keys: Array, depth: int = 1) -> tuple[RatedMoves, Array]:
+def rate_moves(games: Array, moves: MoveArrays, model: Array, count: int, keys: Array) -> tuple[RatedMoves, Array]:
     """Also returns the critic's value of each position."""
     ratings, own_values = RatedMoves.blank(len(games), count, 1, INPUTS), np.zeros(len(games), np.float32)
-    _rate(games, moves, keys, model, np.zeros(count, MOVE), new_workspace(), depth, own_values, *ratings)
+    _rate(games, moves, keys, model, np.zeros(count, MOVE), new_workspace(), own_values, *ratings)
     return ratings, own_values
 
 
@@ -28,7 +28,6 @@ def _rate(
     models: Array,
     beam: Array,
     space: Workspace,
-    depth: int,
     own_values: Array,
     values: Array,
     places: Array,
@@ -43,6 +42,4 @@ def _rate(
         for index in range(best_scored(games[row], row, moves, SPREAD, keys[row], beam)):
             place = beam[index].action
             values[row, index], places[row, index] = value_of_move(games[row], beam[index], 1, 1, model, space), place
-            if depth > 1:
-                values[row, index] = 0.5 * values[row, index] + 0.5 * value_of_move(games[row], beam[index], depth, 3, model, space)
             actions[row, index, 0], actions[row, index, 1] = moves[1][place // MAX_ACTIONS], LAND + place % MAX_ACTIONS

@@ -4,6 +4,7 @@ Talk changes no position, only what the players know. So its reward is the regre
 that of the player's own, both by a critic that sees the hands. That is far less noisy than the game's result.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ from ....envs.dubh_solus.record import ASK
 from ....envs.dubh_solus.view import AT
 
 _DISCOUNT = 0.95  # For each turn of either side. Moves soon give a hand away, whatever was said.
-_TEMPERATURE = 0.001  # The weight of the entropy, in units of value.
+# The weights of the entropy, in units of value. That of answers is higher, since any chance pattern in them is a leak.
+_QUESTION_TEMPERATURE, _ANSWER_TEMPERATURE = 0.0005, 0.002
 _SCALE = 10  # It brings the gradient to about the size of the policy's.
 
 
@@ -46,19 +48,21 @@ class TalkRecord:
         self._parts.append(Decisions(np.full(len(games), self.turn), games, observations, masks, choices))
         return ASK + choices
 
-    def losses(self, regrets: Array, ended: Array, parts: int):  # type: ignore[no-untyped-def]
+    def losses(self, regrets: Array, ended: Array, parts: int) -> Iterator[tuple[Tensor, Tensor]]:
         """The loss and the entropy of each of so many minibatches. Both arrays are by turn and game."""
         if not self._parts:
             yield from [(torch.zeros((), requires_grad=True), torch.zeros(()))] * parts
             return
         made = Decisions(*map(np.concatenate, zip(*self._parts, strict=True)))
-        advantages = _advantages(made, regrets, ended)
+        advantages = advantages_of(made, regrets, ended)
+        temperatures = np.where(made.observations[:, AT.question], _ANSWER_TEMPERATURE, _QUESTION_TEMPERATURE)
         for rows in np.array_split(self._random.permutation(max(len(advantages), parts)) % len(advantages), parts):
             log_probs = self._log_probs(made.observations[rows], made.masks[rows])
             chosen = log_probs[np.arange(len(rows)), made.choices[rows]]
-            entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1).mean()
-            gain = (torch.from_numpy(advantages[rows]).to(chosen) * chosen).mean()
-            yield -_SCALE * (gain + _TEMPERATURE * entropy), entropy
+            entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
+            gain = torch.from_numpy(advantages[rows]).to(chosen) * chosen
+            gain = gain + torch.from_numpy(temperatures[rows]).to(entropy) * entropy
+            yield -_SCALE * gain.mean(), entropy.mean()
 
     def _log_probs(self, observations: Array, masks: Array) -> Tensor:
         features = self._agent.inputs(observations)
@@ -67,7 +71,7 @@ class TalkRecord:
         return masked_log_softmax(self._network.talk_head(features, belief), torch.from_numpy(masks).to(belief.device))
 
 
-def _advantages(made: Decisions, regrets: Array, ended: Array) -> Array:
+def advantages_of(made: Decisions, regrets: Array, ended: Array) -> Array:
     to_come = np.zeros((len(regrets) + 1, regrets.shape[1]))  # For the side whose turn it is.
     for turn in reversed(range(len(regrets))):
         to_come[turn] = -regrets[turn] - _DISCOUNT * to_come[turn + 1] * ~ended[turn]

@@ -15,8 +15,8 @@ from ....envs.dubh_solus.turn import move, pass_turn
 from ..expert_iteration.move_ratings import UNRATED
 
 TURNS = 120
-_MOVES = 5  # More moves a turn teach less than the further games that they would cost.
-_ORDERING_NOISE = 0.5
+_MOVES = 6  # More moves a turn teach less than the further games that they would cost.
+_ORDERING_NOISE = 0.2  # It is drawn for about a hundred moves, so much more would crowd out the good ones.
 
 
 class RatedTurns(NamedTuple):

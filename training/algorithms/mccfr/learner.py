@@ -11,6 +11,7 @@ import torch
 from ....agents.network_base import masked_log_softmax
 from ....core.checks import tidy_name
 from ....core.errors import InputError
+from ....envs.das.view import AT
 from ...game_mix import blank_games
 from ...learner import Learner, MeanMetrics
 from ...settings import SELF, RunSettings
@@ -51,18 +52,22 @@ class MCCFR(Learner):
     def _fit_network(self, random: np.random.Generator) -> dict[str, float]:
         shared, rows, figures = self.config.learner, self.table.rows, MeanMetrics()
         weights = np.sqrt(rows["visits"])  # Common observations matter most, and rare ones must still be learned.
-        arrays = rows["average"] / rows["average"].sum(axis=1, keepdims=True), rows["value"] / rows["visits"]
-        strategies, values, weights, masks = (
-            torch.tensor(np.array(each), dtype=torch.float32, device=self.acting.device)
-            for each in (*arrays, weights / weights.mean(), rows["mask"])
+        arrays = (
+            rows["average"] / rows["average"].sum(axis=1, keepdims=True),
+            rows["value"] / rows["visits"],
+            rows["mask"],
         )
-        features = self.acting.inputs(rows["observation"])
-        for _ in range(shared.epochs):
-            for batch in np.array_split(random.permutation(len(rows)), max(len(rows) // shared.minibatch_size, 1)):
-                logits, guesses, *_ = self.network(features[batch])
-                targets, log_probs = strategies[batch], masked_log_softmax(logits, masks[batch] != 0)
-                divergence = (weights[batch] * (targets.xlogy(targets) - targets * log_probs).sum(dim=1)).mean()
-                value_loss = (weights[batch] * (guesses - values[batch]).square()).mean()
-                self.gradient_step(divergence + shared.value_weight * value_loss)
-                figures.add({"policy_loss": divergence, "value_loss": value_loss})
+        strategies, values, masks = (
+            torch.from_numpy(each.astype(np.float32)).to(self.acting.device) for each in arrays
+        )
+        shape = max(shared.epochs * len(rows) // shared.minibatch_size, 1), shared.minibatch_size
+        for batch in random.choice(len(rows), shape, p=weights / weights.sum()):
+            observations = rows["observation"][batch]
+            observations[:, AT.seat] = random.integers(2, size=len(batch))
+            logits, guesses, *_ = self.network(self.acting.inputs(observations))
+            targets, log_probs = strategies[batch], masked_log_softmax(logits, masks[batch] != 0)
+            divergence = (targets.xlogy(targets) - targets * log_probs).sum(dim=1).mean()
+            value_loss = (guesses - values[batch]).square().mean()
+            self.gradient_step(divergence + shared.value_weight * value_loss)
+            figures.add({"policy_loss": divergence, "value_loss": value_loss})
         return figures.means()

@@ -9,7 +9,7 @@ from torch import Tensor
 from ....core.jit import Array, Record, clear, kernel, kernel_without_allocation, rule
 from ....core.rng import branch, uniform
 from ....envs.das.rules import NUM_ACTIONS, begin, play, write_mask
-from ....envs.das.view import OBSERVATION, write_observation
+from ....envs.das.view import AT, OBSERVATION, write_observation
 
 # Actions are sampled from a mix of the current strategy, the root of the average one, and uniform play. The second
 # part spends the samples on the actions that matter to an equilibrium, about equally.
@@ -116,6 +116,7 @@ def _row_of(game: Record, rows: Array, index: Array, counters: Array, seen: Arra
     """The row of the acting player's observation, which is added if it is new."""
     clear(seen)
     write_observation(game, game.player, seen)
+    seen[AT.seat] = 0  # The rules treat the seats alike apart from what else it shows, so they share their rows.
     key = np.uint64(0)
     for column in range(_SIZE):
         key += np.uint64(seen[column]) * _MULTIPLIERS[column]

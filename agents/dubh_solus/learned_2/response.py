@@ -1,0 +1,92 @@
+"""A search against one known agent: it tracks the exact posterior, and expects that agent's own reply to each move."""
+
+import os
+
+import numpy as np
+
+from ....core.errors import InputError
+from ....core.jit import Array, kernel
+from ....core.rng import branches
+from ....envs.dubh_solus.board import AS_SEEN, TRIANGLES
+from ....envs.dubh_solus.cards import HANDS
+from ....envs.dubh_solus.record import ANSWER_NO, ASK, CONVERT, LAND, LANDING, PASS
+from ...base import Agent, ExactAgent
+from ..lookahead import Workspace, new_workspace
+from ..reading import ReadingSearcher
+from .critic import clear_sums, value_of_position
+from .search import BeliefSearch
+
+_FIRST_DEPTH = int(os.environ.get("FD", 2))  # Of the ordinary search, which leaves a quarter of the moves.
+_DRAWS = 2  # Of a hand, and then of a reply, for each of those.
+_DEPTHS_AFTER_REPLY, _WIDTH = eval(os.environ.get("DA", "(1, 2, 3)")), 4
+_IMAGINING = 2**42  # A branch of a row's key that nothing else draws from.
+
+
+def can_be_modelled(target: Agent) -> bool:
+    """Sampling an agent for every hand would be slow, and no longer exact."""
+    return isinstance(target, ExactAgent) and not target.one_game_at_a_time
+
+
+class ResponseSearch(ReadingSearcher):
+    searcher: BeliefSearch
+
+    def __init__(self, searcher: BeliefSearch, target: Agent, seed: int | None) -> None:
+        if not can_be_modelled(target):
+            raise InputError(f"{target.name} does not give the probabilities of its actions for a batch of games")
+        super().__init__(searcher, target, seed)
+
+    def choose_by(
+        self, observations: Array, masks: Array, keys: Array, to_move: Array, _: Array, memories: Array
+    ) -> Array:
+        actions = self.searcher.talk(observations, masks, keys)
+        if len(rows := np.flatnonzero(actions == PASS)):
+            moves = self.searcher.best_moves(observations[rows], masks[rows], keys[rows], to_move[rows], _FIRST_DEPTH)
+            values = np.where(moves["action"] == PASS, -np.inf, moves["value"])
+            searched, places = np.nonzero((moves["action"] != PASS) & (moves["action"][:, 1:2] != PASS))
+            for draw in range(_DRAWS * (len(searched) > 0)):
+                games, own_keys = rows[searched], branches(keys[rows[searched]], _IMAGINING)
+                hands = _evenly_spaced(to_move[games], own_keys, draw)
+                after = self._after_move(observations[games], hands, moves[searched, places])
+                self._let_reply(after, memories[games, hands], branches(own_keys, draw))
+                values[searched, places] += self._values(after, observations[games]) / _DRAWS
+            actions[rows] = moves["action"][np.arange(len(rows)), values.argmax(axis=1)]
+        return actions
+
+    def _after_move(self, observations: Array, hands: Array, moves: Array) -> Array:
+        """It is played as actions, so that the opponent sees what it would reveal."""
+        games = self.game.rebuild(observations, HANDS[hands])
+        origins, targets = (AS_SEEN[games["player"], moves[end]] for end in ("origin", "target"))
+        self.game.kernels.advance(games, moves["kind"] * TRIANGLES + origins, games["phase"] != LANDING)
+        self.game.kernels.advance(games, np.where(moves["convert"], CONVERT, LAND) + targets, np.ones(len(games), bool))
+        return games
+
+    def _let_reply(self, games: Array, memories: Array, keys: Array) -> None:
+        """The opponent moves at once, without questions."""
+        moving, actions = ~games["over"], np.zeros(len(games), np.int64)
+        for part in range(2):
+            if moving.any():
+                seen, masks = self.game.observe(games[moving], games["player"][moving])
+                masks[:, ASK:ANSWER_NO], own = 0, memories[moving]
+                view = {"observation": seen, "action_mask": masks}
+                actions[moving], memories[moving] = self.model.draw(view, own, branches(keys[moving], part)), own
+                self.game.kernels.advance(games, actions, moving)
+                moving = games["phase"] == LANDING
+
+    def _values(self, games: Array, observations: Array) -> Array:
+        values, seats = np.zeros(len(games)), self.game.layout.read(observations, "seat").astype(np.int64)
+        _search_rows(games, seats, self.searcher.model, new_workspace(), values)
+        return values
+
+
+def _evenly_spaced(probs: Array, keys: Array, draw: int) -> Array:
+    """That one of `_DRAWS` hands for each row."""
+    shares, totals = (draw + keys / 2.0**64) / _DRAWS, probs.cumsum(axis=1)
+    return np.asarray((totals >= shares[:, None].clip(1e-12, 1) * totals[:, -1:]).argmax(axis=1))
+
+
+@kernel
+def _search_rows(games: Array, seats: Array, models: Array, space: Workspace, values: Array) -> None:
+    for row in range(len(games)):
+        clear_sums(models[0])
+        for depth in _DEPTHS_AFTER_REPLY:
+            values[row] += value_of_position(games[row], seats[row], depth, _WIDTH, models[0], space)

@@ -1,0 +1,92 @@
+"""The second expert iteration learns to move, believe and talk, resumes exactly, and hands over to PPO."""
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+from training_helpers import TINY, checkpoints, same_weights
+
+from dasolus.agents import load
+from dasolus.envs import InputError, dubh_solus_v0
+from dasolus.evaluation import evaluate
+from dasolus.training import load_config, read_metrics, resume, train
+from dasolus.training.algorithms.expert_iteration_2.talk_learning import Decisions, advantages_of
+
+CONFIG = "dubh_solus_pretrained_2"
+SHORT = ["workers=1", "game_options.turn_limit=6", "evaluation.against=[]", "network.width=16"]
+
+
+class Stop(Exception):
+    pass
+
+
+def test_short_games_are_learned_in_both_seats(tmp_path):
+    sizes = ["learner.num_envs=32", "learner.rollout_steps=12", "learner.minibatch_size=256", "total_steps=70000"]
+    run = train(CONFIG, [*SHORT, *sizes, "expert.drill_share=0.6"], tmp_path)
+    rows = read_metrics(run)
+    for name, share in (("regret", 0.5), ("hand_log_loss", 0.95), ("ordering_loss", 0.99)):
+        logged = [row[name] for row in rows if name in row]
+        assert logged[-1] < share * logged[0], name
+    for agent in (run, load("pretrained_2_search", checkpoint=run, depth=2, game_options={"turn_limit": 6})):
+        match = evaluate(agent, "random", games=60).matches[0]
+        assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.9
+
+
+@pytest.mark.parametrize(("stop_at", "workers"), [(3000, 1), (5000, 2)], ids=["pretraining", "distillation"])
+def test_a_resumed_run_ends_with_the_same_weights(stop_at, workers, tmp_path):
+    def stop(_, row):
+        if row["steps"] > stop_at:
+            raise Stop
+
+    settings = [*SHORT, *TINY, f"workers={workers}", "total_steps=6000", "expert.drill_share=0.5"]
+    settings += ["learner.minibatch_size=1024", "checkpoints.every_steps=1000", "evaluation.against=[]"]
+    with pytest.raises(Stop):
+        train(CONFIG, settings, tmp_path / "stopped", on_update=stop)
+    assert same_weights(resume(tmp_path / "stopped"), train(CONFIG, settings, tmp_path / "whole"))
+
+
+@pytest.mark.parametrize("overrides", [["game_options.stops=0"], ["network.belief_head=false"]], ids=str)
+def test_it_trains_without_questions_or_without_a_belief_head(overrides, tmp_path):
+    run = train(CONFIG, [*SHORT, *TINY, "expert.drill_share=0", *overrides], tmp_path)
+    assert np.isfinite(read_metrics(run)[-1]["regret"])
+
+
+def test_talk_is_paid_the_opponents_later_regret_less_its_own_within_its_game():
+    observations = np.zeros((4, dubh_solus_v0.OBSERVATION.size), np.int16)
+    observations[2:, dubh_solus_v0.OBSERVATION["question"]] = 1  # The last two are answers.
+    made = Decisions(np.zeros(4, int), np.array([0, 1, 0, 1]), observations, None, None)
+    # In the first game the mover's opponent errs. In the second the mover does, and then a new game begins.
+    regrets, ended = np.array([[0.0, 0.1], [0.1, 0.9]]), np.array([[False, True], [False, False]])
+    advantages = advantages_of(made, regrets, ended)
+    assert advantages == pytest.approx(np.array([1, -1, -1, 1]) * 0.0975)
+
+
+def test_ppo_goes_on_from_the_shipped_network_and_leaves_its_critic_to_the_search(tmp_path):
+    small = [each for each in TINY if not each.startswith("network")]
+    run = train("dubh_solus_fine_tune", [*small, "workers=1", "learner.stagger_steps=40"], tmp_path)
+    assert all(row["update_kl"] < 0.1 for row in read_metrics(run))
+    before, after = (
+        load("pretrained_2", "dubh_solus").network.state_dict(),
+        load_file(checkpoints(run)[-1] / "weights.safetensors"),
+    )
+    changed = {name.split(".")[0] for name in before if not torch.equal(before[name], torch.from_numpy(after[name]))}
+    assert {"embed", "talk_head", "belief_head", "value"} <= changed and "critic" not in changed
+    assert (
+        evaluate(load("pretrained_2_search", checkpoint=run, depth=1), "random", games=4).matches[0].overall.wins == 4
+    )
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["network.feature_set=2"], "feature_set: 3"),
+        (["network.name=flat"], "feature_set: 3"),
+        (["network.gru_size=8"], "takes no gru_size"),
+        (["network.material_prior=1"], "material_prior"),
+        (["learner.stagger_steps=5"], "staggers its games itself"),
+        (["seats={dark: {}}"], "takes no seats"),
+    ],
+)
+def test_what_cannot_act_is_refused(overrides, message):
+    with pytest.raises(InputError, match=message):
+        load_config(CONFIG, overrides)

@@ -1,0 +1,58 @@
+"""Monte Carlo CFR approaches an equilibrium from sampled games, under several options at once."""
+
+import pytest
+from training_helpers import same_weights
+
+from dasolus.envs import InputError
+from dasolus.evaluation import exploitability
+from dasolus.training import load_config, resume, train
+
+SMALL = ["network={width: 64, depth: 1}", "learner.num_envs=2048", "learner.rollout_steps=4", "evaluation.against=[]"]
+SIMPLE = "game_options.patrons=false"
+
+
+class Stop(Exception):
+    pass
+
+
+def test_one_network_learns_both_sides_of_a_seal_lead_and_another_tribe(tmp_path):
+    options = [{"seals": [2, 0]}, {"seals": [0, 2]}, {"tribe": "blood"}]
+    mix = f"game_mix={[{'options': each} for each in options]}"
+    fit = ["learner.epochs=24", "learner.minibatch_size=128", "learner.learning_rate={start: 2e-2, end: 1e-3}"]
+    run = train("das_pretrained_2", [*SMALL, SIMPLE, mix, *fit, "total_steps=4000000"], tmp_path)
+    for each in options:
+        assert exploitability(run, each) < 0.05
+
+
+def test_it_learns_to_choose_a_patron(tmp_path):
+    fit = ["learner.epochs=16", "learner.minibatch_size=128", "learner.learning_rate={start: 2e-2, end: 1e-3}"]
+    run = train("das_pretrained_2", [*SMALL, "game_mix=[]", *fit, "total_steps=6000000"], tmp_path)
+    assert exploitability(run) < 0.15
+
+
+def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
+    def stop(_, row):
+        if row["steps"] > 50_000:
+            raise Stop
+
+    settings = [*SMALL, "total_steps=100000", "checkpoints.every_steps=1"]
+    with pytest.raises(Stop):
+        train("das_pretrained_2", settings, tmp_path / "stopped", on_update=stop)
+    assert same_weights(resume(tmp_path / "stopped"), train("das_pretrained_2", settings, tmp_path / "whole"))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["game=dubh_solus", "game_mix=[]"], "only single games of Das"),
+        (["game_options.series=final"], "only single games of Das"),
+        (["opponents=nash"], "both seats against each other"),
+        (["seat=player_0"], "both seats against each other"),
+        (["workers=2"], "workers=1"),
+        (["learner.stagger_steps=2"], "whole games"),
+        (["ppo.magnet_weight=0.1"], "needs algorithm: ppo"),
+    ],
+)
+def test_what_cannot_act_is_refused(overrides, message):
+    with pytest.raises(InputError, match=message):
+        load_config("das_pretrained_2", overrides)
