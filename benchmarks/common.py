@@ -1,15 +1,18 @@
 """What the benchmark scripts share."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
+from dasolus.agents.checkpoints import WEIGHTS, Description, write_checkpoint
 from dasolus.evaluation.intervals import Estimate
-from dasolus.training import read_metrics, resume, train
+from dasolus.training import Learner, read_metrics, resume, train
 
 # No config, search weight or opponent was tuned on this seed.
 REPORTING_SEED = 20_000
@@ -47,6 +50,19 @@ def measure(groups: Iterable[Iterable[Figure]]) -> None:
 def trained(config: str, folder: Path, *overrides: str) -> Path:
     """Train, or finish a run that an earlier call began."""
     return resume(folder) if (folder / "run.json").exists() else train(config, overrides, folder)
+
+
+def train_for(build: Callable[[], Learner], seconds: float, folder: Path) -> None:
+    """Write a checkpoint after so much CPU time. The schedules follow the clock."""
+    torch.set_num_threads(1)
+    build().update()  # Loads the kernels, which is not learning.
+    learner, start = build(), time.process_time()
+    while (progress := (time.process_time() - start) / seconds) < 1:
+        total = round(learner.steps / progress) if learner.steps else learner.config.total_steps
+        learner.config = learner.config.model_copy(update={"total_steps": total})
+        learner.update()
+    about = Description(**learner.game.as_json(), network=learner.config.network, steps=learner.steps)
+    write_checkpoint(folder, about, {WEIGHTS: learner.agent.network.state_dict()})
 
 
 def training_seconds(folder: Path) -> float:

@@ -3,7 +3,6 @@
 import argparse
 import math
 import multiprocessing
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,14 +11,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from dasolus.agents.checkpoints import WEIGHTS, Description, read_description, write_checkpoint
+from dasolus.agents.checkpoints import read_description
 from dasolus.core.checks import tidy_name
 from dasolus.evaluation import compare, evaluate
 from dasolus.training import load_config
 from dasolus.training.algorithms import learner_type
 from dasolus.training.learner import Learner
 
-from .common import ONE_WORKERS_SHARE, REPORTING_SEED, print_table
+from .common import ONE_WORKERS_SHARE, REPORTING_SEED, print_table, train_for
 
 PROTOTYPES = "benchmarks.ppo_prototypes"
 SHIPPED, TRIANGLES, ONE_PASS = "As shipped", "Set 1, with the triangle network", "That, with one pass for a whole move"
@@ -47,19 +46,6 @@ VARIANTS = {
 def _learner(name: str, seed: int) -> Learner:
     config = load_config("dubh_solus_ppo", [*ONE_WORKERS_SHARE, f"seed={seed}", *VARIANTS[name]])
     return learner_type(config.algorithm)(config, True)
-
-
-def train_for(name: str, seed: int, seconds: float, folder: Path) -> None:
-    """The schedules follow the clock, since the variants make different numbers of steps."""
-    torch.set_num_threads(1)
-    _learner(name, seed).update()  # Loads the kernels, which is not learning.
-    learner, start = _learner(name, seed), time.process_time()
-    while (progress := (time.process_time() - start) / seconds) < 1:
-        total = max(round(learner.steps / max(progress, 1e-9)), 1)
-        learner.config = learner.config.model_copy(update={"total_steps": total})
-        learner.update()
-    about = Description(**learner.game.as_json(), network=learner.config.network, steps=learner.steps)
-    write_checkpoint(folder, about, {WEIGHTS: learner.agent.network.state_dict()})
 
 
 def _baseline(name: str) -> str:
@@ -94,7 +80,7 @@ def main() -> None:
     folder_of = {name: given.out / f"{given.seconds:g}s" / tidy_name(name).replace(",", "") for name in names}
     runs = {name: [folder_of[name] / str(seed) for seed in seeds] for name in names}
     jobs = [
-        (name, seed, given.seconds * (2 if name == ONE_PASS else 1), folder)
+        (partial(_learner, name, seed), given.seconds * (2 if name == ONE_PASS else 1), folder)
         for index, seed in enumerate(seeds)  # The variants take turns, which spreads any drift in the machine's speed.
         for name in names
         if not (folder := runs[name][index]).exists()

@@ -45,21 +45,26 @@ def search() -> Iterator[Figure]:
     yield from _scores("pretrained_search", {"greedy": 400, "search": 300}, glas=True)
 
 
-def timing() -> Iterator[Figure]:
+def seconds_by_move(name: str) -> list[float]:
     """One game at a time, as in a user's own loop. A move takes in its questions, its pick and its landing."""
+    env, agent, seconds = dubh_solus_v0.env(), load(name, "dubh_solus"), [0.0]
+    for seed in range(6):
+        seconds = seconds if seed > 1 else [0.0]  # The first game compiles.
+        env.reset(seed=REPORTING_SEED + seed)
+        for _ in env.agent_iter():
+            view, _, over, _, _ = env.last()
+            start = time.perf_counter()
+            action = None if over else agent.act(view)
+            seconds[-1] += time.perf_counter() - start
+            seconds += [0.0] * (action is not None and LAND <= action < ASK)
+            env.step(action)
+    return seconds[:-1]
+
+
+def timing() -> Iterator[Figure]:
     for name in ("pretrained", "pretrained_search"):
-        env, agent, seconds = dubh_solus_v0.env(), load(name, "dubh_solus"), [0.0]
-        for seed in range(6):
-            seconds = seconds if seed > 1 else [0.0]  # The first game compiles.
-            env.reset(seed=REPORTING_SEED + seed)
-            for _ in env.agent_iter():
-                view, _, over, _, _ = env.last()
-                start = time.perf_counter()
-                action = None if over else agent.act(view)
-                seconds[-1] += time.perf_counter() - start
-                seconds += [0.0] * (action is not None and LAND <= action < ASK)
-                env.step(action)
-        yield Figure(f"{name}, mean ms a move", 1000 * float(np.mean(seconds[:-1])), most=50)
+        seconds = seconds_by_move(name)
+        yield Figure(f"{name}, mean ms a move", 1000 * float(np.mean(seconds)), most=50)
         yield Figure(f"{name}, longest move in ms", 1000 * max(seconds), most=50)
 
 

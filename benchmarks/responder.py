@@ -1,9 +1,10 @@
-"""What trained responders earn: in Das beside the exact figure, and in Dubh Solus against the agents named."""
+"""What responders earn: in Das beside the exact figure, and in Dubh Solus against the agents named."""
 
 import argparse
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from dasolus.evaluation.intervals import Estimate
 from dasolus.training import Exploitation, exploit
@@ -12,7 +13,7 @@ from .common import REPORTING_SEED, print_table, training_seconds
 
 DAS_AGENTS = ("conservative", "random", "jun_pyo", "nash")
 # A game of Das is so short that its figure can be nearly free of noise.
-GAMES = {"das": 200_000, "dubh_solus": 4000}
+GAMES = {"das": 200_000, "dubh_solus": 2000}
 
 
 def _signed(estimate: Estimate) -> str:
@@ -20,28 +21,26 @@ def _signed(estimate: Estimate) -> str:
 
 
 def _row(result: Exploitation) -> list[str]:
-    seconds = sum(training_seconds(seat.run) for seat in result.seats)
-    figures = [*(seat.earned for seat in result.seats), result.lower_bound]
+    seconds = sum(training_seconds(seat.run) for seat in result.seats if seat.run)
+    seats = [f"{_signed(seat.earned)}, `{name}`" for seat, name in zip(result.seats, result.responders, strict=True)]
     exact = [f"{result.exact.value:.3f}"] if result.exact else []
-    return [f"`{result.agent}`", f"{result.seats[0].steps:,}", f"{seconds:.0f}", *map(_signed, figures), *exact]
+    return [
+        f"`{result.agent}`",
+        f"{result.seats[0].steps:,}",
+        f"{seconds:.0f}",
+        *seats,
+        _signed(result.lower_bound),
+        *exact,
+    ]
 
 
-def _rows(game: str, agents: Sequence[str], out: Path, steps: int | None, warm: bool) -> Iterator[list[str]]:
+def _rows(given: argparse.Namespace, agents: Sequence[str]) -> Iterator[list[str]]:
+    settings: Any = {"game": given.game, "steps": given.steps, "games": GAMES[given.game], "seed": REPORTING_SEED}
+    settings |= {"game_options": {"deal": "even"} if given.even else {}, "responders": given.responders}
     for agent in agents:
-        folder = out / re.sub(r"\W+", "_", f"{game} {agent} {steps or 'default'}{' warm' * warm}")
-        start = agent if warm else None
-        yield _row(
-            exploit(
-                agent,
-                out=folder,
-                game=game,
-                steps=steps,
-                games=GAMES[game],
-                seed=REPORTING_SEED,
-                start_from=start,
-                responders=responders,
-            )
-        )
+        name = f"{given.game} {agent} {given.steps or 'default'}{' warm' * given.warm}{' even' * given.even}"
+        start = agent if given.warm else None
+        yield _row(exploit(agent, out=given.out / re.sub(r"\W+", "_", name), start_from=start, **settings))
 
 
 def main() -> None:
@@ -50,13 +49,15 @@ def main() -> None:
     parser.add_argument("agents", nargs="*", help=f"by default {', '.join(DAS_AGENTS)}; or greedy")
     parser.add_argument("--steps", type=int, help="for each seat; by default the responder config's")
     parser.add_argument("--warm", action="store_true", help="start each responder from its target's weights")
+    parser.add_argument("--even", action="store_true", help="on even deals")
+    parser.add_argument("--responders", help="as for dasolus exploit")
     parser.add_argument("--out", type=Path, default=Path("runs/responders"), help="finished runs there are reused")
     given = parser.parse_args()
     is_das = given.game == "das"
     seats = ("As host", "As guest") if is_das else ("As Bright", "As Dark")
     headings = ["Agent", "Steps a seat", "Seconds", *seats, "Lower bound", *["Exact"] * is_das]
     agents = given.agents or (DAS_AGENTS if is_das else ["greedy"])
-    print_table(headings, _rows(given.game, agents, given.out, given.steps, given.warm))
+    print_table(headings, _rows(given, agents))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Approximate exploitability: what the best of several responders in each seat earns against a frozen agent, on fresh deals."""
+"""Approximate exploitability: what the best of several responders in each seat earns against a frozen agent."""
 
 import os
 from collections.abc import Callable, Iterable

@@ -12,7 +12,7 @@ def play(
     game: Annotated[str, Argument(help="das or dubh_solus.")],
     against: Annotated[
         str, Option(metavar="AGENT", help="A name, a checkpoint, a run folder or package.module:factory.")
-    ] = "pretrained",
+    ] = "pretrained_2",
     seat: Annotated[
         str, Option(help="Yours: host or guest, bright or dark, 0 or 1, or random.", show_default="host or bright")
     ] = "0",

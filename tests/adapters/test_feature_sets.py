@@ -37,7 +37,7 @@ def test_the_pettingzoo_wrapper_gives_it_too():
     ("game", "settings", "cause"),
     [
         ("das", {"feature_set": 2}, "feature"),
-        ("dubh_solus", {"feature_set": 3}, "feature"),
+        ("dubh_solus", {"feature_set": 4}, "feature"),
         ("dubh_solus", {"feature_set": 2, "observation": "raw"}, "needs observation='features'"),
     ],
 )

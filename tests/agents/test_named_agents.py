@@ -36,7 +36,9 @@ def some_views(game):
 
 def test_the_promised_agents_are_listed():
     das = "random conservative tra_gar jun_pyo gem_dee boh_chi min_lew soft_min_lew xen faa counter nash pretrained"
+    das += " pretrained_2"
     dubh_solus = "random greedy search search_fast builder raider trapper pretrained pretrained_search"
+    dubh_solus += " pretrained_2 pretrained_2_search"
     promised = {("das", name) for name in das.split()} | {("dubh_solus", name) for name in dubh_solus.split()}
     assert promised <= set(NAMED)
 
@@ -111,7 +113,18 @@ def test_other_seeds_and_later_calls_draw_afresh():
     assert (first == load("random", "das", 1).act(views)).mean() < 0.05
 
 
-@pytest.mark.parametrize("name", ["greedy", "search", "trapper+bluffer+wary", "pretrained", "pretrained_search"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "greedy",
+        "search",
+        "trapper+bluffer+wary",
+        "pretrained",
+        "pretrained_search",
+        "pretrained_2",
+        "pretrained_2_search",
+    ],
+)
 def test_moves_do_not_depend_on_the_hidden_hand(name):
     def opening(dark_hand):
         state = start("dubh_solus", chance={"hands": [[1, 2, 1, 1], dark_hand]}, stops=0)

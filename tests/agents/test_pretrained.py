@@ -18,11 +18,15 @@ SHIPPED = files("dasolus.agents.pretrained")
 
 
 @pytest.mark.parametrize("game", ["das", "dubh_solus"])
-def test_each_network_is_small_and_is_the_end_of_its_shipped_config(game):
-    config, description = load_config(f"{game}_pretrained"), read_description(SHIPPED / game)
+@pytest.mark.parametrize("suffix", ["", "_2"])
+def test_each_network_is_the_end_of_its_shipped_config(game, suffix):
+    config, description = load_config(f"{game}_pretrained{suffix}"), read_description(SHIPPED / f"{game}{suffix}")
     assert description.network == config.network
     assert config.total_steps <= description.steps < 1.01 * config.total_steps
-    assert sum(len(file.read_bytes()) for file in (SHIPPED / game).iterdir()) < 5e6
+
+
+def test_all_the_weights_are_under_ten_megabytes():
+    assert 5e6 < sum(file.stat().st_size for file in SHIPPED.glob("*/*.safetensors")) < 10e6
 
 
 def test_the_weights_still_fit_the_features():

@@ -33,11 +33,13 @@ def test_search_avoids_the_reply_that_greedy_walks_into():
     )
     for seed in range(4):
         assert can_win_now(finish_turn(state, load("greedy", seed=seed)))
-        for name in ("search", "pretrained_search"):
+        for name in ("search", "pretrained_search", "pretrained_2_search"):
             assert not can_win_now(finish_turn(state, load(name, seed=seed)))
 
 
-@pytest.mark.parametrize("name", ["search", "search_fast", "builder", "raider", "trapper", "pretrained_search"])
+@pytest.mark.parametrize(
+    "name", ["search", "search_fast", "builder", "raider", "trapper", "pretrained_search", "pretrained_2_search"]
+)
 def test_a_searcher_takes_a_winning_move(name):
     state = dubh_solus_v0.position(
         bright={"spirit": [0]}, dark={"farmer": [1]}, hands=[[2, 1, 1, 1], [1, 1, 1, 2]], stops=0
@@ -56,7 +58,7 @@ def whole_turns(state):
             yield (pick, landing), result
 
 
-@pytest.mark.parametrize("name", ["search", "pretrained_search"])
+@pytest.mark.parametrize("name", ["search", "pretrained_search", "pretrained_2_search"])
 def test_a_searcher_plays_the_move_that_brute_force_finds_for_the_deal(name):
     """Each side has one turn left. Bright's best move depends on whether Dark's geniuses or its spirits are free."""
     pieces = {"bright": {"spirit": [17], "sailor": [11]}, "dark": {"spirit": [39], "genius": [3]}}

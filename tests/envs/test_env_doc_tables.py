@@ -14,6 +14,7 @@ LAYOUTS = [
     *[(das_v0, name) for name in ("OBSERVATION", "HIDDEN", "FEATURES", *EXTENDS)],
     *[(dubh_solus_v0, name) for name in ("OBSERVATION", "HIDDEN", "FEATURES", "TRIANGLE_FEATURES", "GLOBAL_FEATURES")],
     *[(dubh_solus_v0, name) for name in ("FEATURES_V2", "ACTION_FEATURES", "GLOBAL_FEATURES_V2", "KIND_FEATURES")],
+    *[(dubh_solus_v0, name) for name in ("FEATURES_V3", "MOVE_PLANES", "EVIDENCE_FEATURES")],
 ]
 
 

@@ -51,7 +51,7 @@ def test_with_no_decay_a_line_of_best_moves_is_worth_its_end():
 
 def test_a_responder_can_start_from_the_shipped_network(tmp_path):
     settings = {"game": "dubh_solus", "games": 20, "game_options": {"turn_limit": 4}, "start_from": "pretrained"}
-    result = exploit("random", ["ppo.num_envs=8"], tmp_path, steps=1, **settings)
+    result = exploit("random", ["ppo.num_envs=8"], tmp_path, steps=1, responders="trained", **settings)
     assert result.lower_bound.mean > 0.8
 
 

@@ -8,6 +8,7 @@ from training_helpers import TINY, checkpoints, same_weights
 
 from dasolus.agents import load
 from dasolus.envs import InputError, dubh_solus_v0
+from dasolus.envs.dubh_solus.cards import rows_of
 from dasolus.evaluation import evaluate
 from dasolus.training import load_config, read_metrics, resume, train
 from dasolus.training.algorithms.expert_iteration_2.talk_learning import Decisions, advantages_of
@@ -24,9 +25,16 @@ def test_short_games_are_learned_in_both_seats(tmp_path):
     sizes = ["learner.num_envs=32", "learner.rollout_steps=12", "learner.minibatch_size=256", "total_steps=70000"]
     run = train(CONFIG, [*SHORT, *sizes, "expert.drill_share=0.6"], tmp_path)
     rows = read_metrics(run)
-    for name, share in (("regret", 0.5), ("hand_log_loss", 0.95), ("ordering_loss", 0.99)):
+    for name, share in (("regret", 0.5), ("ordering_loss", 0.99)):
         logged = [row[name] for row in rows if name in row]
         assert logged[-1] < share * logged[0], name
+    games, network = dubh_solus_v0.batch(200, deal="even", turn_limit=6), load(run)
+    step = games.reset()
+    for _ in range(30):
+        step = games.step(network.act(step))
+    truth = np.arange(200), rows_of(games.hidden(step.player))
+    by_rules, learned = dubh_solus_v0.belief(step.observation), network.predict_hand(step.observation)
+    assert np.log(learned[truth]).mean() > np.log(by_rules[truth]).mean()
     for agent in (run, load("pretrained_2_search", checkpoint=run, depth=2, game_options={"turn_limit": 6})):
         match = evaluate(agent, "random", games=60).matches[0]
         assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.9
@@ -80,7 +88,7 @@ def test_ppo_goes_on_from_the_shipped_network_and_leaves_its_critic_to_the_searc
     ("overrides", "message"),
     [
         (["network.feature_set=2"], "feature_set: 3"),
-        (["network.name=flat"], "feature_set: 3"),
+        (["network.name=flat", "network.belief_head=false"], "feature_set: 3"),
         (["network.gru_size=8"], "takes no gru_size"),
         (["network.material_prior=1"], "material_prior"),
         (["learner.stagger_steps=5"], "staggers its games itself"),

@@ -7,7 +7,7 @@ from dasolus.envs import InputError
 from dasolus.evaluation import exploitability
 from dasolus.training import load_config, resume, train
 
-SMALL = ["network={width: 64, depth: 1}", "learner.num_envs=2048", "learner.rollout_steps=4", "evaluation.against=[]"]
+SMALL = ["network={width: 64, depth: 1}", "learner.num_envs=1024", "learner.rollout_steps=8", "evaluation.against=[]"]
 SIMPLE = "game_options.patrons=false"
 
 

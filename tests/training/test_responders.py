@@ -16,7 +16,7 @@ QUIET = ["network.width=8", "total_steps=256", "evaluation.against=[]"]
 def test_the_bound_comes_close_to_the_exact_figure_from_below(tmp_path):
     quick = ["ppo.num_envs=512", "ppo.minibatch_size=256", "network.width=32"]
     options = {"patrons": False, "seals": [1, 0]}
-    result = exploit("xen", quick, tmp_path, steps=80_000, games=4000, game_options=options)
+    result = exploit("xen", quick, tmp_path, steps=80_000, games=4000, game_options=options, responders="trained")
     assert result.exact.value > 0.3
     assert result.lower_bound.low <= result.exact.value <= result.lower_bound.high + 0.15
     for seat in result.seats:
@@ -28,9 +28,10 @@ def test_the_bound_comes_close_to_the_exact_figure_from_below(tmp_path):
 
 def test_the_command_trains_each_seat_once_and_refuses_to_mix_results(dasolus, tmp_path):
     command = "exploit", "greedy+coin_flip", *SMALL, "--steps", 256, "--games", 20, "-o", "turn_limit=4", "--out", "x"
+    command += "--responders", "trained"
     status, text, _ = dasolus(*command)
     assert status == 0
-    assert re.search(r"Bright +256 +[-+]\d.*\n *Dark +256", text)
+    assert re.search(r"Bright +trained +256 +[-+]\d.*\n *Dark +trained +256", text)
     assert "found no weakness at this budget" in text and "Exploitability" not in text
     for player in ("player_0", "player_1"):
         config = load_config(tmp_path / "x" / player / "config.yaml")
@@ -41,6 +42,44 @@ def test_the_command_trains_each_seat_once_and_refuses_to_mix_results(dasolus, t
     status, _, error = dasolus(*command, "--seed", 1)
     assert status == 2 and "responders with another seed" in error
     assert contents(tmp_path / "x/player_0/checkpoints") == before
+
+
+def test_by_default_the_shipped_agents_make_the_bound_useful_when_training_is_too_short(tmp_path):
+    result = exploit("greedy", SMALL, tmp_path, steps=256, games=40, game_options={"turn_limit": 10, "deal": "even"})
+    assert result.lower_bound.low > 0.1 and "trained" not in result.responders
+    for chosen, trials in zip(result.responders, result.trials, strict=True):
+        assert trials[0].responder == chosen and trials[0].games > trials[-1].games
+        assert {"trained", "posterior_search", "pretrained_search", "pretrained_2"} <= {
+            each.responder for each in trials
+        }
+
+
+def test_each_seat_gets_its_best_and_the_choosing_does_not_change_the_measurement(tmp_path):
+    settings = {"games": 2000, "game_options": {"seals": [3, 0]}}
+    result = exploit("random", out=tmp_path / "a", game="das", responders="xen, nash,min_lew", **settings)
+    alone = exploit("random", out=tmp_path / "b", game="das", responders=["nash"], **settings)
+    assert result.responders == alone.responders == ("nash", "nash") and alone.trials == ((), ())
+    assert result.lower_bound == alone.lower_bound
+    assert [path.name for path in (tmp_path / "a").iterdir()] == ["exploit.json"]
+    assert json.loads((tmp_path / "a/exploit.json").read_text())["by_seat"]["player_0"]["run"] is None
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings", "message"),
+    [
+        ("greedy", {"responders": "nash"}, "unknown agent"),
+        ("greedy", {"responders": " ,"}, "at least one"),
+        ("greedy", {"responders": [object()]}, "list of names"),
+        ("greedy", {"responders": "search", "steps": 5}, "for the responder trained"),
+        ("search", {"responders": "posterior_search"}, "gives probabilities"),
+        ("xen", {"responders": "Posterior-Search"}, "needs a Dubh Solus agent"),
+    ],
+    ids=["unknown", "none", "an object", "steps", "no probabilities", "das"],
+)
+def test_responders_that_cannot_play_are_refused_before_anything_is_written(agent, settings, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        exploit(agent, out=tmp_path / "x", **settings)
+    assert not (tmp_path / "x").exists()
 
 
 def test_a_responder_can_start_as_its_target(tmp_path):

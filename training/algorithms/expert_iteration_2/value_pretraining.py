@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....agents.dubh_solus.learned_2.critic import clear_sums, value_of_inputs, value_of_move
+from ....agents.dubh_solus.learned_2.critic import clear_sums, value_of_inputs
 from ....agents.dubh_solus.learned_2.critic_inputs import INPUTS, write_inputs
 from ....agents.dubh_solus.learned_2.ordering import SCORES_A_MOVE, likeliest_moves, write_places
 from ....agents.dubh_solus.lookahead import Workspace, new_workspace
@@ -13,6 +13,7 @@ from ....core.rng import branch, quick_gumbel
 from ....envs.dubh_solus.rules import begin
 from ....envs.dubh_solus.turn import move, pass_turn
 from ..expert_iteration.move_ratings import UNRATED
+from .move_ratings import rating
 
 TURNS = 120
 _MOVES = 6  # More moves a turn teach less than the further games that they would cost.
@@ -29,7 +30,7 @@ class RatedTurns(NamedTuple):
     ended: Array
 
 
-def play_pretraining_games(games: Array, model: Array, exploration: float, keys: Array) -> RatedTurns:
+def play_pretraining_games(games: Array, model: Array, depth: int, exploration: float, keys: Array) -> RatedTurns:
     shape = TURNS, len(games)
     turns = RatedTurns(
         np.zeros(shape, INPUTS),
@@ -38,7 +39,7 @@ def play_pretraining_games(games: Array, model: Array, exploration: float, keys:
         np.zeros((*shape, _MOVES, SCORES_A_MOVE), np.int32),
         np.zeros(shape, bool),
     )
-    _play(games, keys, model, float(exploration), new_workspace(), *turns)
+    _play(games, keys, model, depth, float(exploration), new_workspace(), *turns)
     return turns
 
 
@@ -47,6 +48,7 @@ def _play(
     games: Array,
     keys: Array,
     models: Array,
+    depth: int,
     exploration: float,
     space: Workspace,
     inputs: Array,
@@ -65,21 +67,29 @@ def _play(
             write_inputs(game, model.reach, inputs[turn, row])
             own_values[turn, row] = value_of_inputs(inputs[turn, row], model)
             key = branch(keys[row], 2 * turn + 1)
-            _take_turn(game, model, exploration, key, space, values[turn, row], places[turn, row])
+            _take_turn(game, model, depth, exploration, key, space, values[turn, row], places[turn, row])
             ended[turn, row] = game.over
 
 
 @rule
 def _take_turn(
-    game: Record, model: Record, exploration: float, key: np.uint64, space: Workspace, values: Array, places: Array
+    game: Record,
+    model: Record,
+    depth: int,
+    exploration: float,
+    key: np.uint64,
+    space: Workspace,
+    values: Array,
+    places: Array,
 ) -> None:
     beam, top, chosen = space[2][-1], -np.inf, -1
     model.noise, model.key = _ORDERING_NOISE, branch(key, _MOVES)
     count = likeliest_moves(game, model, beam, _MOVES, space[3])
+    model.noise = 0
     for index in range(count):
         write_places(game, model, beam[index], places[index])
     for index in range(count):
-        values[index] = value_of_move(game, beam[index], 1, 1, model, space)
+        values[index] = rating(game, beam[index], depth, model, space)
         noisy = values[index] + exploration * quick_gumbel(branch(key, index))
         if noisy > top:
             top, chosen = noisy, index

@@ -1,0 +1,133 @@
+"""Variants of `pretrained_2_search` that did not pay, kept so that `pretrained_2_levers` can measure them."""
+
+from typing import Any
+
+import numpy as np
+
+from dasolus.agents import load
+from dasolus.agents.dubh_solus.halving import Limits, successive_halving
+from dasolus.agents.dubh_solus.learned import critic as first_critic
+from dasolus.agents.dubh_solus.learned.policy import positions
+from dasolus.agents.dubh_solus.learned_2.critic import clear_sums, value_of_move, value_of_position
+from dasolus.agents.dubh_solus.learned_2.ordering import likeliest_moves
+from dasolus.agents.dubh_solus.learned_2.search import BeliefSearch
+from dasolus.agents.dubh_solus.lookahead import Workspace, new_workspace
+from dasolus.core.bits import contains
+from dasolus.core.jit import Array, Record, kernel, rule
+from dasolus.core.rng import branch, weighted
+from dasolus.envs.catalogue import make_game
+from dasolus.envs.dubh_solus.beliefs import belief
+from dasolus.envs.dubh_solus.cards import NUM_HANDS, WAYS_TO_DEAL
+from dasolus.envs.dubh_solus.movement import hands_that_reach
+from dasolus.envs.dubh_solus.record import PASS, mover
+from dasolus.envs.dubh_solus.turn import move
+
+EVEN = {"deal": "even"}
+
+
+class Variant(BeliefSearch):
+    """It keeps the shipped network's proposals, belief and talk."""
+
+    def __init__(self, **settings: Any) -> None:
+        source: Any = load("pretrained_2", "dubh_solus", game_options=EVEN)
+        super().__init__(make_game("dubh_solus", EVEN), 0, source, **settings)
+
+    def _by_kernel(
+        self, search: Any, model: Array, observations: Array, masks: Array, keys: Array, beliefs: Array
+    ) -> Array:
+        moves, own = self.best_moves(observations, masks, keys, beliefs, 0), self.settings
+        counts, limits = (moves["action"] != PASS).sum(axis=1), (own.hands, own.depth, own.width)
+        search(positions(observations), moves, counts, keys, beliefs, limits, model, new_workspace())
+        return np.asarray(moves["action"][:, 0])
+
+
+class WithCritic(Variant):
+    """It evaluates by another run's critic, of either generation."""
+
+    def __init__(self, critic: Any, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._first = critic.compiled() if isinstance(critic, first_critic.Critic) else None
+        if self._first is None:
+            self.model = critic.compiled()
+
+    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
+        if self._first is None:
+            return super().move_or_answer(observations, masks, keys, beliefs)
+        return self._by_kernel(_by_first_critic, self._first, observations, masks, keys, beliefs)
+
+
+class ByTheRules(Variant):
+    """It draws hands from the rules' belief, and not from the learned one."""
+
+    def beliefs(self, observations: Array) -> Array:
+        return belief(observations)
+
+
+class UnknowingOpponent(Variant):
+    """The opponent chooses its reply for a hand that it draws from what the rules leave possible for the searcher."""
+
+    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
+        return self._by_kernel(_with_unknowing_opponent, self.model, observations, masks, keys, beliefs)
+
+
+@rule
+def _value_with_unknowing_reply(
+    game: Record, option: Record, depth: int, width: int, model: Record, space: Workspace
+) -> float:
+    # A search this shallow leaves the last places of its workspace free.
+    lines, _, beams, odds = space
+    lines[-1], side, replies = game, mover(game), beams[-1]
+    after = lines[-1]
+    move(after, option.kind, option.origin, option.target, option.convert)
+    if depth == 1 or after.over:
+        return value_of_move(game, option, depth, width, model, space)
+    possible = game.possible[side] & hands_that_reach(game, side, option.kind, option.origin, 1 << option.target)
+    for hand in range(NUM_HANDS):
+        model.changes[hand] = WAYS_TO_DEAL[game.hand[1 - side], hand] * contains(possible, hand)
+    after.hand[side] = weighted(branch(model.key, depth * NUM_HANDS + game.hand[1 - side]), model.changes[:NUM_HANDS])
+    best, chosen = -np.inf, -1
+    for index in range(likeliest_moves(after, model, replies, width, odds)):
+        if (value := value_of_move(after, replies[index], depth - 1, width, model, space)) > best:
+            best, chosen = value, index
+    is_right, after.hand[side] = after.hand[side] == game.hand[side], game.hand[side]
+    if chosen < 0:
+        return value_of_position(after, side, depth - 1, width, model, space)
+    return -best if is_right else -value_of_move(after, replies[chosen], depth - 1, width, model, space)
+
+
+_halve_first = successive_halving(first_critic.value_of_move)
+_halve_unknowing = successive_halving(_value_with_unknowing_reply)
+
+
+@kernel
+def _by_first_critic(
+    games: Array,
+    moves: Array,
+    counts: Array,
+    keys: Array,
+    beliefs: Array,
+    limits: Limits,
+    models: Array,
+    space: Workspace,
+) -> None:
+    for row in range(len(games)):
+        _halve_first(games[row], moves[row], counts[row], beliefs[row], limits, branch(keys[row], 0), models[0], space)
+
+
+@kernel
+def _with_unknowing_opponent(
+    games: Array,
+    moves: Array,
+    counts: Array,
+    keys: Array,
+    beliefs: Array,
+    limits: Limits,
+    models: Array,
+    space: Workspace,
+) -> None:
+    for row in range(len(games)):
+        clear_sums(models[0])
+        models[0].key = branch(keys[row], 2)
+        _halve_unknowing(
+            games[row], moves[row], counts[row], beliefs[row], limits, branch(keys[row], 0), models[0], space
+        )
