@@ -18,6 +18,7 @@ from .base import Agent, ExactAgent
 from .copies import CopyError, private_copy, reseeded_copy
 from .faults import View, checked_actions, rows_of_view
 from .row_draws import RowDraws
+from .sampling import sample
 from .stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
 from .stateful import probabilities_in
 
@@ -69,9 +70,8 @@ class ImaginedPlay:
             memories[:] = trials.reshape(memories.shape)
 
     def draw(self, view: View, memories: Array, keys: Array) -> Array:
-        """An action for each row, from its first particle, which goes on past it."""
-        actions = self._act(view, memories[:, 0], keys)
-        return np.where(actions == _FAULT, view["action_mask"].argmax(axis=1), actions)
+        """An action for each row by the stated probabilities of its first particle, which goes on past it."""
+        return sample(self._stated(view, np.empty(0), memories[:, 0], keys), keys)
 
     def _filter(self, view: View, actions: Array, memories: Array, keys: Array) -> Array:
         count = memories.shape[1] if self.states_probabilities else self.samples
@@ -203,6 +203,11 @@ class ImaginedCopies(ImaginedPlay):
             particles[row] = reseeded_copy(self._double, int(keys[row]))
             particles[row].reset(int(keys[row]) >> 32)
         return particles
+
+
+def can_be_modelled(agent: Agent) -> bool:
+    """Exactly, and quickly enough for a search: by its stated probabilities, and without copies."""
+    return isinstance(agent, ExactAgent) and not agent.one_game_at_a_time
 
 
 def imagined_play(agent: Agent, samples: int, figure: str) -> ImaginedPlay:

@@ -22,7 +22,7 @@ PREDECESSORS, GAMES = {NETWORK: "pretrained", SEARCH: "pretrained_search"}, {NET
 OPPONENTS = ("greedy", "search_fast", "builder", "raider", "trapper", "search", "pretrained", "pretrained_search")
 SETTINGS: dict[str, Any] = {"game": "dubh_solus", "seed": REPORTING_SEED}
 EVEN = {"deal": "even"}
-TALK_GAMES = 2000  # In each seat.
+TALK_GAMES = {NETWORK: 2000, SEARCH: 400}  # In each seat.
 
 
 def das() -> Iterator[Figure]:
@@ -77,9 +77,9 @@ def search_deck() -> Iterator[Figure]:
 
 def _scores(agent: str, opponent: str, seat: int, deal: str, is_shown: bool = False) -> Any:
     """By game, on deals and random draws that are the same for every call."""
-    games = dubh_solus_v0.batch(TALK_GAMES, seed=REPORTING_SEED, autoreset=False, deal=deal)
+    games = dubh_solus_v0.batch(TALK_GAMES[agent.partition("+")[0]], seed=REPORTING_SEED, autoreset=False, deal=deal)
     players = {seat: load(agent, "dubh_solus", 1), 1 - seat: load(opponent, "dubh_solus", 2)}
-    step, returns = games.reset(), np.zeros(TALK_GAMES)
+    step, returns = games.reset(), np.zeros(len(games))
     shown = np.eye(NUM_HANDS)[rows_of(games.hidden(seat))]
     while not step.done.all():
         if is_shown:
@@ -95,25 +95,27 @@ def _scores(agent: str, opponent: str, seat: int, deal: str, is_shown: bool = Fa
     return (returns + 1) / 2
 
 
-def _knowledge(deal: str, opponent: str) -> Iterator[Figure]:
+def _knowledge(agent: str, deal: str, opponent: str) -> Iterator[Figure]:
     for seat, side in enumerate(("Bright", "Dark")):
-        plain, place = _scores(NETWORK, opponent, seat, deal), f"as {side} against {opponent}, {deal}"
+        plain, place = _scores(agent, opponent, seat, deal), f"{agent} as {side} against {opponent}, {deal}"
         yield Figure(f"{place}: score", plain_mean(plain))
         yield Figure(
-            f"{place}: gain from being shown", plain_mean(_scores(NETWORK, opponent, seat, deal, True) - plain), 0
+            f"{place}: gain from being shown", plain_mean(_scores(agent, opponent, seat, deal, True) - plain), 0
         )
-        yield Figure(
-            f"{place}: gain from asking", plain_mean(plain - _scores(f"{NETWORK}+silent", opponent, seat, deal))
-        )
+        yield Figure(f"{place}: gain from asking", plain_mean(plain - _scores(f"{agent}+silent", opponent, seat, deal)))
         # `pretrained` flips coins anyway.
         for manner in (("silent", "coin_flip") if opponent == NETWORK else ("silent",)) * (seat == 0):
-            changed = _scores(NETWORK, f"{opponent}+{manner}", seat, deal)
+            changed = _scores(agent, f"{opponent}+{manner}", seat, deal)
             yield Figure(f"{place}: gain from a Dark that is {manner}", plain_mean(changed - plain), 0)
 
 
 def knowledge() -> Iterator[Figure]:
     for deal, opponent in (("even", NETWORK), ("even", "pretrained"), ("deck", NETWORK)):
-        yield from _knowledge(deal, opponent)
+        yield from _knowledge(NETWORK, deal, opponent)
+
+
+def search_knowledge() -> Iterator[Figure]:
+    yield from _knowledge(SEARCH, "even", NETWORK)
 
 
 def leaks() -> Iterator[Figure]:
@@ -132,7 +134,8 @@ def timing() -> Iterator[Figure]:
 
 def main() -> None:
     measures = {
-        each.__name__: each for each in (das, network, search, network_deck, search_deck, knowledge, leaks, timing)
+        each.__name__: each
+        for each in (das, network, search, network_deck, search_deck, knowledge, search_knowledge, leaks, timing)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="+", choices=list(measures))

@@ -21,10 +21,10 @@ from .common import REPORTING_SEED, print_table, train_for
 from .search_prototypes import EVEN, ByTheRules, UnknowingOpponent, WithCritic
 
 CONFIG = "dubh_solus_pretrained_2"
-_ALONE = ("workers=1", "learner.num_envs=192")
-_CRITIC = ("learner.num_envs=192", "learner.minibatch_size=1536", "learner.average_rate=0.3", "game_options.deal=even")
-_CRITIC += ("game_mix=[]", "workers=1", "expert.drill_share=0.999999")
-_POLICY = (*_ALONE, "learner.average_rate=0.3", "expert.drill_share=0", "expert.critic_learning_rate=1e-5")
+_ALONE = ("workers=1", "learner.num_envs=192", "learner.average_rate=0.3")
+_EVEN_ALONE = (*_ALONE, "game_options.deal=even", "game_mix=[]")
+_CRITIC = (*_EVEN_ALONE, "learner.minibatch_size=1536", "expert.drill_share=0.999999")
+_POLICY = (*_ALONE, "expert.drill_share=0", "expert.critic_learning_rate=1e-5")
 RUNS = {
     "critic": (CONFIG, *_CRITIC),
     "first_critic": ("dubh_solus_pretrained", *_CRITIC),
@@ -34,7 +34,11 @@ RUNS = {
     "no_belief_policy": (CONFIG, *_POLICY, "network.belief_head=false"),
     "ppo": ("dubh_solus_fine_tune", "workers=1"),
 }
-SEARCHES = {"search": partial(load, "pretrained_2_search"), "unknowing": UnknowingOpponent, "by_rules": ByTheRules}
+SEARCHES: dict[str, Any] = {
+    "search": partial(load, "pretrained_2_search"),
+    "unknowing": UnknowingOpponent,
+    "by_rules": ByTheRules,
+}
 
 
 class Lever(NamedTuple):

@@ -225,7 +225,9 @@ def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
     if isinstance(agent, TalkAgent):
         raise InputError(f"start_from={name} only talks, and a responder must make its own moves")
     if not isinstance(agent, NeuralAgent):
-        raise InputError(f"start_from needs a checkpoint, a run folder or pretrained: {name!r} is not a plain network")
+        raise InputError(
+            f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
+        )
     return agent
 
 
@@ -238,7 +240,9 @@ def load_trained(config: RunSettings, trust_code: bool) -> NeuralAgent | TalkAge
             raise InputError(f"start_from={name} has a network for each seat: set seat, or name one seat's folder")
         agent = agent.in_seat(PLAYERS.index(config.seat))
     if not isinstance(agent, NeuralAgent | TalkAgent):
-        raise InputError(f"start_from needs a checkpoint, a run folder or pretrained: {name!r} is not a plain network")
+        raise InputError(
+            f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
+        )
     return agent
 
 
@@ -255,7 +259,7 @@ def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code
     if (read := source.settings.feature_set) != (wanted := config.network.feature_set):
         raise InputError(
             f"start_from={name} reads feature set {read}, and this run's network reads set {wanted}. "
-            "Use the config that trained it"
+            "Use the config that trained it" + ", or dubh_solus_fine_tune for PPO" * (read == 3)
         )
     try:
         load_weights(network, weights, Path(name))

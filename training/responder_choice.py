@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.dubh_solus.learned_2.response import ResponseSearch, can_be_modelled
+from ..agents.imagined_play import can_be_modelled
 from ..agents.loading import ROSTERS, load_for
+from ..agents.pretrained import RESPONSE_SEARCHES
 from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.rng import derive_seed
@@ -18,8 +19,8 @@ from ..evaluation.matches import MAX_GAMES, play_seat
 
 TRAINED, POSTERIOR_SEARCH = "trained", "posterior_search"
 _NEVER_BEST = ("random", "tra_gar")  # The second is another name for conservative.
-_FIRST_ROUND_SHARE = 0.01  # Of `games`. All rounds together then take about as many games as the measurement.
-_FIRST_ROUND_OF_SHORT_GAMES = 4000  # They cost next to nothing.
+_FEWEST_GAMES = 8  # For a responder in a round.
+_FOR_SHORT_GAMES = 20  # They cost next to nothing, so choosing plays this many times more.
 
 Names = str | Iterable[str | os.PathLike[str]] | None
 
@@ -33,7 +34,7 @@ class Trial(NamedTuple):
 
 
 def responder_names(given: Names, game: Game, target: Agent) -> list[str]:
-    can_search = game.lookup_name == "dubh_solus" and can_be_modelled(target)
+    can_search = game.lookup_name in RESPONSE_SEARCHES and can_be_modelled(target)
     if given is None:
         shipped = [name for name in ROSTERS.get(game.lookup_name, ()) if name not in _NEVER_BEST]
         return [TRAINED, *[POSTERIOR_SEARCH] * can_search, *shipped]
@@ -51,16 +52,12 @@ def responder_names(given: Names, game: Game, target: Agent) -> list[str]:
 
 
 def untrained_responders(names: list[str], game: Game, target: str, seed: int, trust_code: bool) -> dict[str, Agent]:
-    def loaded(name: str) -> Any:
+    def loaded(name: str) -> Agent:
+        if name == POSTERIOR_SEARCH:
+            return RESPONSE_SEARCHES[game.lookup_name](game, seed, load_for(game, target, seed, trust_code))
         return load_for(game, name, seed, trust_code)
 
-    return {
-        name: ResponseSearch(loaded("pretrained_2_search"), loaded(target), seed)
-        if name == POSTERIOR_SEARCH
-        else loaded(name)
-        for name in names
-        if name != TRAINED
-    }
+    return {name: loaded(name) for name in names if name != TRAINED}
 
 
 def choose_responder(
@@ -72,15 +69,19 @@ def choose_responder(
     seed: int,
     on_trial: Callable[[str], None],
 ) -> tuple[str, tuple[Trial, ...]]:
-    """By successive halving, on deals that the measurement does not use. Each round has twice the games of the last."""
+    """By successive halving, on deals that the measurement does not use.
+
+    The rounds share as many games as the seat's measurement has, so that each responder that is left plays more.
+    """
     left, returns = list(responders), {name: np.zeros(0) for name in responders}
-    count = math.ceil(_FIRST_ROUND_SHARE * games) if game.has_long_turns else _FIRST_ROUND_OF_SHORT_GAMES
-    while len(left) > 1:
-        deals = derive_seed(seed, "choosing a responder", count)
+    rounds, budget = math.ceil(math.log2(len(left))), games // 2 * (1 if game.has_long_turns else _FOR_SHORT_GAMES)
+    for number in range(rounds):
+        count = min(max(budget // (rounds * len(left)), _FEWEST_GAMES), MAX_GAMES // 2)
+        deals = derive_seed(seed, "choosing a responder", number)
         for name in left:
             on_trial(f"Trying {name} as {PLAYERS[seat]}")
-            finished = play_seat(game, responders[name], target, seat, min(2 * count, MAX_GAMES), deals)
+            finished = play_seat(game, responders[name], target, seat, 2 * count, deals)
             returns[name] = np.append(returns[name], finished.returns[:, seat])
-        left, count = sorted(left, key=lambda name: -returns[name].mean())[: math.ceil(len(left) / 2)], 2 * count
+        left = sorted(left, key=lambda name: -returns[name].mean())[: math.ceil(len(left) / 2)]
     trials = [Trial(name, len(own), float(own.mean())) for name, own in returns.items() if len(own)]
     return left[0], tuple(sorted(trials, key=lambda trial: (-trial.games, -trial.earned)))

@@ -95,6 +95,8 @@ def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]
         yield "network.options", _Unread(f"the network {config.network.name} takes no options", "network.name")
     if config.algorithm == "ppo" and not (config.ppo.magnet_weight.start or config.ppo.magnet_weight.end):
         yield "ppo.magnet_rate", _Unread("ppo.magnet_weight is 0", "ppo.magnet_weight")
+    if config.algorithm == "expert_iteration_2" and not config.expert.drill_share:
+        yield "expert.exploration", _Unread("expert.drill_share is 0", "expert.drill_share")
     opponents = {tidy_name(name) for name, weight in config.opponents.items() if weight}
     are_final = not (has_callbacks or config.callbacks)  # A callback may bring in other opponents.
     if are_final and PAST not in opponents:

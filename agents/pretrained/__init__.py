@@ -31,6 +31,13 @@ def pretrained_2_search(game: Game, seed: int | None, checkpoint: Checkpoint = N
     return BeliefSearch(game, seed, _guide(game, checkpoint, "_2"), **settings)
 
 
+def _response_search(game: Game, seed: int | None, target: Agent) -> Agent:
+    from ..dubh_solus.learned_2.response import ResponseSearch
+
+    searcher: Any = pretrained_2_search(game, seed)
+    return ResponseSearch(searcher, target, seed)
+
+
 def _folder(game: Game, suffix: str) -> Path:
     return Path(__file__).with_name(game.lookup_name + suffix)
 
@@ -47,6 +54,7 @@ def _network(summary: str, suffix: str = "") -> Entry:
     return Entry(partial(pretrained, suffix=suffix), summary, ("argmax",))
 
 
+RESPONSE_SEARCHES = {"dubh_solus": _response_search}  # Each is made for one opponent, whose policy it knows.
 PRETRAINED = {
     "das": {
         "pretrained": _network("A network that has learned the standard game by self-play."),

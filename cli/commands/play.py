@@ -11,8 +11,13 @@ from ..arguments import GameOptions, TrustCode, parse_options
 def play(
     game: Annotated[str, Argument(help="das or dubh_solus.")],
     against: Annotated[
-        str, Option(metavar="AGENT", help="A name, a checkpoint, a run folder or package.module:factory.")
-    ] = "pretrained_2",
+        str | None,
+        Option(
+            metavar="AGENT",
+            help="A name, a checkpoint, a run folder or package.module:factory.",
+            show_default="pretrained_2, or with --terminal pretrained",
+        ),
+    ] = None,
     seat: Annotated[
         str, Option(help="Yours: host or guest, bright or dark, 0 or 1, or random.", show_default="host or bright")
     ] = "0",
@@ -34,6 +39,8 @@ def play(
     from ...play.sitting import Sitting
     from ...play.terminal import play_in_terminal
 
+    if against is None:  # A script can type a seeded game into the terminal, so that opponent must not change.
+        against = "pretrained" if terminal else "pretrained_2"
     agent = load(against, game, game_options=parse_options(option), trust_code=trust_code)
     with closing(Sitting(agent, seat, seed, save)) as sitting:
         play_in_terminal(sitting) if terminal else serve(sitting, port, open_browser=not no_browser)

@@ -3,6 +3,7 @@
 from ...agents.faults import changed_options
 from ...core.console import say
 from ...training import Exploitation, Sweep
+from ...training.responder_choice import TRAINED
 from ..output import show_table
 
 
@@ -10,7 +11,7 @@ def show_exploitation(result: Exploitation) -> None:
     rules = result.game.env_id + changed_options(result.game)
     say(f"Responders to {result.agent} on {rules}, over {result.games:,} fresh games, seed {result.seed}")
     rows = [
-        [name.title(), responder, f"{seat.steps:,}", seat.earned.signed(), seat.score]
+        [name.title(), responder, f"{seat.steps:,}" * (responder == TRAINED), seat.earned.signed(), seat.score]
         + ([] if seat.best_possible is None else [f"{round(seat.best_possible, 3) + 0.0:+.3f}"])
         for name, responder, seat in zip(result.game.seat_names, result.responders, result.seats, strict=True)
     ]

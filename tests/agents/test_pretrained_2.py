@@ -1,5 +1,6 @@
 """The second generation of shipped agents: its belief, its talk, its critic and its searches."""
 
+import threading
 from importlib.resources import files
 
 import numpy as np
@@ -80,6 +81,12 @@ def test_each_search_refuses_the_other_generations_network():
             load(name, checkpoint=files("dasolus.agents.pretrained") / folder)
 
 
+def test_a_network_whose_critic_was_never_trained_cannot_guide_the_search(tmp_path):
+    tiny = ["start_from=null", "workers=1", "total_steps=1", "learner.num_envs=2", "evaluation.against=[]"]
+    with pytest.raises(InputError, match="no critic to search with"):
+        load("pretrained_2_search", checkpoint=train("dubh_solus_fine_tune", tiny, tmp_path))
+
+
 def test_the_incremental_critic_equals_the_trained_one():
     critic, games = load("pretrained_2", "dubh_solus").network.critic, make_game("dubh_solus").blank(3)
     turns = play_pretraining_games(games, critic.compiled(), 2, 0.05, np.arange(3, dtype=np.uint64))
@@ -88,8 +95,28 @@ def test_the_incremental_critic_equals_the_trained_one():
     assert turns.own_values.ravel() == pytest.approx(values, abs=1e-3)
 
 
+class Spy:
+    """It plays at random, and cannot be copied."""
+
+    batched = True
+
+    def __init__(self):
+        self.lock, self.turns = threading.Lock(), set()
+
+    def probabilities(self, view):
+        self.turns |= set(dubh_solus_v0.OBSERVATION.read(view["observation"], "turn").ravel().tolist())
+        return view["action_mask"] / view["action_mask"].sum(axis=-1, keepdims=True)
+
+
+def test_the_response_search_asks_its_target_for_the_replies_to_moves_not_yet_made():
+    spy, view = Spy(), to_act(start("dubh_solus"))
+    view["action_mask"][ASK:] = 0
+    ResponseSearch(load("pretrained_2_search"), load(spy, "dubh_solus"), 0).act(view)
+    assert spy.turns == {1}
+
+
 @pytest.mark.parametrize("remembers", [False, True])
-def test_the_response_search_knows_its_target_and_beats_it(remembers, tmp_path):
+def test_the_response_search_plays_whole_games_against_a_target_with_or_without_a_memory(remembers, tmp_path):
     options, target = EVEN | {"turn_limit": 8}, "greedy"
     if remembers:
         tiny = ["workers=1", "total_steps=1", "learner.num_envs=4", "evaluation.against=[]"]

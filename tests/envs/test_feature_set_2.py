@@ -84,8 +84,12 @@ def test_a_landing_that_can_be_captured_counts_half():
 
 @pytest.mark.parametrize(
     ("features", "digest"),
-    [(dubh_solus_v0.features, "a9299fb6c6448179"), (features_v2, "b3cf4ce27aee3e07")],
-    ids=["1", "2"],
+    [
+        (dubh_solus_v0.features, "a9299fb6c6448179"),
+        (features_v2, "b3cf4ce27aee3e07"),
+        (dubh_solus_v0.features_v3, "b53dbf0d794ba50d"),
+    ],
+    ids=["1", "2", "3"],
 )
 def test_each_sets_values_are_pinned(features, digest):
     """Checkpoints read them. New values need a new set."""

@@ -42,6 +42,15 @@ def test_das_with_a_wild_mistakes_and_saving(typing):
     assert Path("taken.json").read_text() == "mine"
 
 
+def test_the_page_has_the_newest_opponent_and_the_terminal_keeps_the_released_one(typing, dasolus, monkeypatch):
+    typing("das -o patrons=false --save game.json", "35421")
+    assert Replay.load("game.json").players == ("human", "pretrained")
+    served = []
+    monkeypatch.setattr("dasolus.play.server.serve", lambda sitting, *_, **__: served.append(sitting.session.opponent))
+    assert [dasolus("play", game)[0] for game in ("das", "dubh_solus")] == [0, 0]
+    assert served == ["pretrained_2"] * 2
+
+
 def test_a_whole_match_as_guest(typing):
     output = typing("das --against xen --seat guest -o series=match -o patrons=false --save m.json", *["35421"] * 3)
     assert "The match is over" in output and "Save the replay as" not in output

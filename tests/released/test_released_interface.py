@@ -30,6 +30,9 @@ def test_every_import_path_and_signature_is_still_there(release):
 @each_release
 def test_every_command_and_flag_is_still_there(release):
     now = commands()
+    # The page has a newer opponent. tests/play checks that the terminal, which scripts can drive, keeps this one.
+    assert now["play"]["against"][-1] is None
+    now["play"]["against"][-1] = "pretrained"
     for command, before in release["commands"].items():
         assert {name: now[command].get(name) for name in before} == before
         assert [name for name, (_, required, *_) in now[command].items() if required and name not in before] == []

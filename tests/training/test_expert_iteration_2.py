@@ -11,7 +11,8 @@ from dasolus.envs import InputError, dubh_solus_v0
 from dasolus.envs.dubh_solus.cards import rows_of
 from dasolus.evaluation import evaluate
 from dasolus.training import load_config, read_metrics, resume, train
-from dasolus.training.algorithms.expert_iteration_2.talk_learning import Decisions, advantages_of
+from dasolus.training.algorithms import build_learner
+from dasolus.training.algorithms.expert_iteration_2.talk_learning import Decisions, TalkRecord, advantages_of
 
 CONFIG = "dubh_solus_pretrained_2"
 SHORT = ["workers=1", "game_options.turn_limit=6", "evaluation.against=[]", "network.width=16"]
@@ -40,13 +41,13 @@ def test_short_games_are_learned_in_both_seats(tmp_path):
         assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.9
 
 
-@pytest.mark.parametrize(("stop_at", "workers"), [(3000, 1), (5000, 2)], ids=["pretraining", "distillation"])
+@pytest.mark.parametrize(("stop_at", "workers"), [(3000, 1), (8000, 2)], ids=["pretraining", "distillation"])
 def test_a_resumed_run_ends_with_the_same_weights(stop_at, workers, tmp_path):
     def stop(_, row):
         if row["steps"] > stop_at:
             raise Stop
 
-    settings = [*SHORT, *TINY, f"workers={workers}", "total_steps=6000", "expert.drill_share=0.5"]
+    settings = [*SHORT, *TINY, f"workers={workers}", "total_steps=9000", "expert.drill_share=0.8"]
     settings += ["learner.minibatch_size=1024", "checkpoints.every_steps=1000", "evaluation.against=[]"]
     with pytest.raises(Stop):
         train(CONFIG, settings, tmp_path / "stopped", on_update=stop)
@@ -67,6 +68,19 @@ def test_talk_is_paid_the_opponents_later_regret_less_its_own_within_its_game():
     regrets, ended = np.array([[0.0, 0.1], [0.1, 0.9]]), np.array([[False, True], [False, False]])
     advantages = advantages_of(made, regrets, ended)
     assert advantages == pytest.approx(np.array([1, -1, -1, 1]) * 0.0975)
+
+
+def test_a_question_that_spares_regret_comes_to_be_asked():
+    learner, random = build_learner(load_config(CONFIG, [*SHORT, *TINY]), False), np.random.default_rng(0)
+    learner.talk_optimiser.param_groups[0]["lr"] = 0.02
+    seen, games = dubh_solus_v0.batch(64).reset().observation, np.arange(64)
+    offered = np.tile(np.isin(np.arange(23), [3, 7, 11, 22]), (64, 1))
+    for _ in range(15):
+        talker = TalkRecord(learner.acting, learner.network, random)
+        is_useful = talker(games, seen, offered) == 252 + 7
+        for loss, _ in talker.losses(0.05 * ~is_useful[None], np.ones((1, 64), bool), 2):
+            learner.gradient_step(loss, learner.talk_optimiser)
+    assert is_useful.mean() > 0.8
 
 
 def test_ppo_goes_on_from_the_shipped_network_and_leaves_its_critic_to_the_search(tmp_path):

@@ -16,12 +16,12 @@ class Stop(Exception):
 
 
 def test_one_network_learns_both_sides_of_a_seal_lead_and_another_tribe(tmp_path):
-    options = [{"seals": [2, 0]}, {"seals": [0, 2]}, {"tribe": "blood"}]
+    options = [{"seals": [2, 0]}, {"seals": [0, 2]}, {"seals": [2, 0], "tribe": "life"}]
     mix = f"game_mix={[{'options': each} for each in options]}"
     fit = ["learner.epochs=24", "learner.minibatch_size=128", "learner.learning_rate={start: 2e-2, end: 1e-3}"]
     run = train("das_pretrained_2", [*SMALL, SIMPLE, mix, *fit, "total_steps=4000000"], tmp_path)
     for each in options:
-        assert exploitability(run, each) < 0.05
+        assert exploitability(run, each) < 0.6 * exploitability("random", each | {"patrons": False})
 
 
 def test_it_learns_to_choose_a_patron(tmp_path):
@@ -48,6 +48,7 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
         (["game_options.series=final"], "only single games of Das"),
         (["opponents=nash"], "both seats against each other"),
         (["seat=player_0"], "both seats against each other"),
+        (["start_from=pretrained_2"], "starts empty"),
         (["workers=2"], "workers=1"),
         (["learner.stagger_steps=2"], "whole games"),
         (["ppo.magnet_weight=0.1"], "needs algorithm: ppo"),

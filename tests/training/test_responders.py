@@ -11,6 +11,23 @@ from dasolus.training import exploit, load_config, train
 
 SMALL = ["ppo.num_envs=16", "ppo.rollout_steps=16", "ppo.minibatch_size=64"]
 QUIET = ["network.width=8", "total_steps=256", "evaluation.against=[]"]
+ONE_SEATED = """
+from dasolus.agents import load
+from dasolus.evaluation import best_response
+
+class OneSeated:
+    def __init__(self, seat):
+        self.seat, self.best, self.other = seat, best_response("xen").agent(), load("random", "das")
+
+    def probabilities(self, view):
+        return (self.best if view["observation"][0] == self.seat else self.other).probabilities(view)
+
+def host():
+    return OneSeated(0)
+
+def guest():
+    return OneSeated(1)
+"""
 
 
 def test_the_bound_comes_close_to_the_exact_figure_from_below(tmp_path):
@@ -54,12 +71,15 @@ def test_by_default_the_shipped_agents_make_the_bound_useful_when_training_is_to
         }
 
 
-def test_each_seat_gets_its_best_and_the_choosing_does_not_change_the_measurement(tmp_path):
-    settings = {"games": 2000, "game_options": {"seals": [3, 0]}}
-    result = exploit("random", out=tmp_path / "a", game="das", responders="xen, nash,min_lew", **settings)
-    alone = exploit("random", out=tmp_path / "b", game="das", responders=["nash"], **settings)
-    assert result.responders == alone.responders == ("nash", "nash") and alone.trials == ((), ())
-    assert result.lower_bound == alone.lower_bound
+def test_each_seat_gets_its_best_and_the_choosing_does_not_change_the_measurement(tmp_path, monkeypatch):
+    # Each plays a best response in one seat, and at random in the other.
+    (tmp_path / "one_seated.py").write_text(ONE_SEATED)
+    monkeypatch.syspath_prepend(tmp_path)
+    names, settings = ("one_seated:host", "one_seated:guest"), {"games": 200, "trust_code": True}
+    result = exploit("xen", out=tmp_path / "a", responders=f"random, {names[1]},{names[0]}", **settings)
+    alone = exploit("xen", out=tmp_path / "b", responders=names[:1], **settings)
+    assert result.responders == names and alone.trials == ((), ())
+    assert result.seats[0].earned == alone.seats[0].earned
     assert [path.name for path in (tmp_path / "a").iterdir()] == ["exploit.json"]
     assert json.loads((tmp_path / "a/exploit.json").read_text())["by_seat"]["player_0"]["run"] is None
 

@@ -1,7 +1,5 @@
 """A search against one known agent: it tracks the exact posterior, and expects that agent's own reply to each move."""
 
-import os
-
 import numpy as np
 
 from ....core.errors import InputError
@@ -10,21 +8,17 @@ from ....core.rng import branches
 from ....envs.dubh_solus.board import AS_SEEN, TRIANGLES
 from ....envs.dubh_solus.cards import HANDS
 from ....envs.dubh_solus.record import ANSWER_NO, ASK, CONVERT, LAND, LANDING, PASS
-from ...base import Agent, ExactAgent
+from ...base import Agent
+from ...imagined_play import can_be_modelled
 from ..lookahead import Workspace, new_workspace
 from ..reading import ReadingSearcher
 from .critic import clear_sums, value_of_position
 from .search import BeliefSearch
 
-_FIRST_DEPTH = int(os.environ.get("FD", 2))  # Of the ordinary search, which leaves a quarter of the moves.
+_FIRST_DEPTH = 2  # Of the ordinary search, which leaves a quarter of the moves.
 _DRAWS = 2  # Of a hand, and then of a reply, for each of those.
-_DEPTHS_AFTER_REPLY, _WIDTH = eval(os.environ.get("DA", "(1, 2, 3)")), 4
+_DEPTHS_AFTER_REPLY, _WIDTH = (1, 2, 3), 4
 _IMAGINING = 2**42  # A branch of a row's key that nothing else draws from.
-
-
-def can_be_modelled(target: Agent) -> bool:
-    """Sampling an agent for every hand would be slow, and no longer exact."""
-    return isinstance(target, ExactAgent) and not target.one_game_at_a_time
 
 
 class ResponseSearch(ReadingSearcher):

@@ -37,7 +37,7 @@ class BeliefSearch(Searcher):
 
     def __init__(self, game: Game, seed: int | None, source: NeuralAgent, **settings: Any) -> None:
         super().__init__(game, seed)
-        if not isinstance(source.network, BeliefNetwork):
+        if not isinstance(source.network, BeliefNetwork) or not source.network.critic.last.weight.any():
             raise InputError("this checkpoint has no critic to search with: it must come from expert_iteration_2")
         self.settings = GuidedSettings.parse(DEFAULTS | settings, "search settings")
         self._source, self._network, self.model = source, source.network, source.network.critic.compiled()

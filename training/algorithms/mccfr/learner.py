@@ -36,6 +36,8 @@ class MCCFR(Learner):
             raise InputError(f"{name} keeps a table of observations, so it plays only single games of Das")
         if config.seat != "both" or {tidy_name(key) for key, weight in config.opponents.items() if weight} != {SELF}:
             raise InputError(f"{name} learns both seats against each other: remove opponents, seat and seats")
+        if config.start_from:
+            raise InputError(f"{name} fits the network to a table that starts empty: remove start_from")
         if config.learner.stagger_steps:
             raise InputError(f"{name} plays whole games: set learner.stagger_steps=0")
         super().check_config(config)
