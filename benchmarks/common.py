@@ -1,5 +1,6 @@
 """What the benchmark scripts share."""
 
+import argparse
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -45,6 +46,14 @@ def measure(groups: Iterable[Iterable[Figure]]) -> None:
         print(figure, flush=True)
         missed |= figure.missed
     sys.exit(missed)
+
+
+def measure_chosen(description: str | None, *measures: Callable[[], Iterable[Figure]]) -> None:
+    """Those that the command line names, on one thread."""
+    by_name, parser = {each.__name__: each for each in measures}, argparse.ArgumentParser(description=description)
+    parser.add_argument("targets", nargs="+", choices=list(by_name))
+    torch.set_num_threads(1)
+    measure(by_name[target]() for target in parser.parse_args().targets)
 
 
 def trained(config: str, folder: Path, *overrides: str) -> Path:

@@ -1,18 +1,16 @@
 """The strength of the shipped networks, and the time that they take to move. Run it on an idle machine."""
 
-import argparse
 import time
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 
 from dasolus.agents import load
 from dasolus.envs import dubh_solus_v0
 from dasolus.envs.dubh_solus.record import ASK, LAND
 from dasolus.evaluation import evaluate, exploitability
 
-from .common import REPORTING_SEED, Figure, measure
+from .common import REPORTING_SEED, Figure, measure_chosen
 
 SCRIPTED = ("random", "greedy", "search_fast", "builder", "raider", "trapper", "search")
 TARGETS = {("pretrained", "greedy"): 0.68, ("pretrained_search", "greedy"): 0.80, ("pretrained_search", "search"): 0.55}
@@ -68,13 +66,5 @@ def timing() -> Iterator[Figure]:
         yield Figure(f"{name}, longest move in ms", 1000 * max(seconds), most=50)
 
 
-def main() -> None:
-    measures = {each.__name__: each for each in (das, network, search, timing)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="+", choices=list(measures))
-    torch.set_num_threads(1)
-    measure(measures[target]() for target in parser.parse_args().targets)
-
-
 if __name__ == "__main__":
-    main()
+    measure_chosen(__doc__, das, network, search, timing)

@@ -1,12 +1,10 @@
 """The second generation of shipped agents against its targets. Run `timing` on an idle machine."""
 
-import argparse
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
 import numpy as np
-import torch
 
 from dasolus.agents import load
 from dasolus.envs import dubh_solus_v0
@@ -14,7 +12,7 @@ from dasolus.envs.dubh_solus.cards import NUM_HANDS, rows_of
 from dasolus.evaluation import compare, evaluate, exploitability
 from dasolus.evaluation.intervals import Estimate, plain_mean
 
-from .common import REPORTING_SEED, Figure, measure
+from .common import REPORTING_SEED, Figure, measure_chosen
 from .pretrained import seconds_by_move
 
 NETWORK, SEARCH = "pretrained_2", "pretrained_2_search"
@@ -132,16 +130,5 @@ def timing() -> Iterator[Figure]:
     yield Figure("the searches' ratio", seconds[SEARCH] / seconds[PREDECESSORS[SEARCH]], most=5)
 
 
-def main() -> None:
-    measures = {
-        each.__name__: each
-        for each in (das, network, search, network_deck, search_deck, knowledge, search_knowledge, leaks, timing)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="+", choices=list(measures))
-    torch.set_num_threads(1)
-    measure(measures[target]() for target in parser.parse_args().targets)
-
-
 if __name__ == "__main__":
-    main()
+    measure_chosen(__doc__, das, network, search, network_deck, search_deck, knowledge, search_knowledge, leaks, timing)

@@ -1,5 +1,6 @@
 """Variants of `pretrained_2_search` that did not pay, kept so that `pretrained_2_levers` can measure them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -95,39 +96,37 @@ def _value_with_unknowing_reply(
     return -best if is_right else -value_of_move(after, replies[chosen], depth - 1, width, model, space)
 
 
-_halve_first = successive_halving(first_critic.value_of_move)
-_halve_unknowing = successive_halving(_value_with_unknowing_reply)
+@rule
+def _prepare_model(model: Record, key: np.uint64) -> None:
+    clear_sums(model)
+    model.key = key
 
 
-@kernel
-def _by_first_critic(
-    games: Array,
-    moves: Array,
-    counts: Array,
-    keys: Array,
-    beliefs: Array,
-    limits: Limits,
-    models: Array,
-    space: Workspace,
-) -> None:
-    for row in range(len(games)):
-        _halve_first(games[row], moves[row], counts[row], beliefs[row], limits, branch(keys[row], 0), models[0], space)
+@rule
+def _prepare_nothing(model: Record, key: np.uint64) -> None:
+    pass
 
 
-@kernel
-def _with_unknowing_opponent(
-    games: Array,
-    moves: Array,
-    counts: Array,
-    keys: Array,
-    beliefs: Array,
-    limits: Limits,
-    models: Array,
-    space: Workspace,
-) -> None:
-    for row in range(len(games)):
-        clear_sums(models[0])
-        models[0].key = branch(keys[row], 2)
-        _halve_unknowing(
-            games[row], moves[row], counts[row], beliefs[row], limits, branch(keys[row], 0), models[0], space
-        )
+def _search_by(value: Callable[..., float], prepare: Callable[[Record, np.uint64], None]) -> Callable[..., None]:
+    halve = successive_halving(value)
+
+    @kernel
+    def search(
+        games: Array,
+        moves: Array,
+        counts: Array,
+        keys: Array,
+        beliefs: Array,
+        limits: Limits,
+        models: Array,
+        space: Workspace,
+    ) -> None:
+        for row in range(len(games)):
+            prepare(models[0], branch(keys[row], 2))
+            halve(games[row], moves[row], counts[row], beliefs[row], limits, branch(keys[row], 0), models[0], space)
+
+    return search
+
+
+_by_first_critic = _search_by(first_critic.value_of_move, _prepare_nothing)
+_with_unknowing_opponent = _search_by(_value_with_unknowing_reply, _prepare_model)
