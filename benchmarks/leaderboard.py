@@ -21,7 +21,7 @@ from dasolus.training import load_config, read_metrics
 from .common import markdown_table
 
 SCORECARDS, PAGE = Path(__file__).with_name("scorecards") / "v1", Path(__file__).parents[1] / "docs" / "benchmark.md"
-# A shipped config for each learner. Expert iteration's is the one that made `pretrained`.
+# A shipped config for each learner. Those of expert iteration and MCCFR made the pretrained agents.
 LEARNERS = {
     "dubh_solus": ("dubh_solus_ppo", "dubh_solus", "dubh_solus_demo", "dubh_solus_rnad", "dubh_solus_sb3"),
     "das": ("das", "das_rnad", "das_sb3"),

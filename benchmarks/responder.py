@@ -13,7 +13,7 @@ from .common import REPORTING_SEED, print_table, training_seconds
 
 DAS_AGENTS = ("conservative", "random", "jun_pyo", "nash")
 # A game of Das is so short that its figure can be nearly free of noise.
-GAMES = {"das": 200_000, "dubh_solus": 2000}
+GAMES = {"das": 200_000, "dubh_solus": 4000}
 
 
 def _signed(estimate: Estimate) -> str:
@@ -35,7 +35,12 @@ def _row(result: Exploitation) -> list[str]:
 
 
 def _rows(given: argparse.Namespace, agents: Sequence[str]) -> Iterator[list[str]]:
-    settings: Any = {"game": given.game, "steps": given.steps, "games": GAMES[given.game], "seed": REPORTING_SEED}
+    settings: Any = {
+        "game": given.game,
+        "steps": given.steps,
+        "games": given.games or GAMES[given.game],
+        "seed": REPORTING_SEED,
+    }
     settings |= {"game_options": {"deal": "even"} if given.even else {}, "responders": given.responders}
     for agent in agents:
         name = f"{given.game} {agent} {given.steps or 'default'}{' warm' * given.warm}{' even' * given.even}"
@@ -49,6 +54,7 @@ def main() -> None:
     parser.add_argument("agents", nargs="*", help=f"by default {', '.join(DAS_AGENTS)}; or greedy")
     parser.add_argument("--steps", type=int, help="for each seat; by default the responder config's")
     parser.add_argument("--warm", action="store_true", help="start each responder from its target's weights")
+    parser.add_argument("--games", type=int, help=f"by default {GAMES}")
     parser.add_argument("--even", action="store_true", help="on even deals")
     parser.add_argument("--responders", help="as for dasolus exploit")
     parser.add_argument("--out", type=Path, default=Path("runs/responders"), help="finished runs there are reused")
