@@ -44,10 +44,11 @@ def test_its_belief_reads_more_than_the_rules_show():
 
 
 def test_what_it_knows_of_the_opposing_hand_changes_its_moves():
-    agent, batch, step = after_self_play(30)
+    agent, _, step = after_self_play(30)
     before = agent.probabilities(step)[:, :ASK]
     possible = dubh_solus_v0.OBSERVATION.read(step.observation, "possible_hands")
-    possible[:, 1] = np.eye(56)[rows_of(batch.hidden(step.player))]
+    # By now it has mostly guessed the true hand, so it is shown the one that it least expects.
+    possible[:, 1] = np.eye(56)[np.where(possible[:, 1], agent.predict_hand(step.observation), 2).argmin(axis=1)]
     assert np.abs(agent.probabilities(step)[:, :ASK] - before).sum(axis=1).max() > 0.5
 
 

@@ -77,7 +77,8 @@ def test_discounting_counts_a_seats_own_decisions():
 
 @pytest.mark.parametrize("name", shipped_names())
 def test_every_shipped_config_trains_and_loads(name, tmp_path):
-    run = train(name, [*TINY, "total_steps=256", "evaluation.against=[]", "start_from=null"], tmp_path)
+    games = f"ppo.num_envs={max(16, len(load_config(name).game_mix))}"  # Each entry of a mix needs one.
+    run = train(name, [*TINY, games, "total_steps=256", "evaluation.against=[]", "start_from=null"], tmp_path)
     assert load(run).game.options == load_config(name).make_game().options
     losses = [value for name, value in read_metrics(run)[-1].items() if name.endswith("loss")]
     assert losses and np.isfinite(losses).all()
