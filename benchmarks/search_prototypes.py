@@ -1,4 +1,4 @@
-"""Variants of `pretrained_2_search` that did not pay, kept so that `pretrained_2_levers` can measure them."""
+"""Variants of `pretrained_2_search` for `pretrained_2_levers` to measure."""
 
 from collections.abc import Callable
 from typing import Any

@@ -25,6 +25,11 @@ def test_each_network_is_the_end_of_its_shipped_config(game, suffix):
     assert config.total_steps <= description.steps < 1.01 * config.total_steps
 
 
+@pytest.mark.parametrize("game", ["das", "dubh_solus"])
+def test_each_network_of_the_first_generation_is_small(game):
+    assert sum(len(file.read_bytes()) for file in (SHIPPED / game).iterdir()) < 5e6
+
+
 def test_all_the_weights_are_under_ten_megabytes():
     assert 5e6 < sum(file.stat().st_size for file in SHIPPED.glob("*/*.safetensors")) < 10e6
 

@@ -47,7 +47,7 @@ MODEL = np.dtype(
 
 
 class _SumOfRows(torch.autograd.Function):
-    """As `embedding_bag`, whose backward pass is several times slower on a CPU."""
+    """As `embedding_bag`, but straight from the packed inputs, with no array of indices."""
 
     @staticmethod
     def forward(context: Any, rows: Tensor, inputs: Array) -> Tensor:

@@ -106,7 +106,7 @@ def _credit(game: Record, decisions: Array, rows: Array, iteration: int) -> None
 @rule
 def _first_above(cumulative: Array, drawn: float) -> int:
     count = 0
-    for action in range(NUM_ACTIONS):  # Counting is vectorised, and quicker than bisecting.
+    for action in range(NUM_ACTIONS):  # Counting needs no branches, unlike bisecting.
         count += cumulative[action] <= drawn
     return count
 
