@@ -11,7 +11,7 @@ from dasolus.agents.dubh_solus.learned import critic as first_critic
 from dasolus.agents.dubh_solus.learned.policy import positions
 from dasolus.agents.dubh_solus.learned_2.critic import clear_sums, value_of_move, value_of_position
 from dasolus.agents.dubh_solus.learned_2.ordering import likeliest_moves
-from dasolus.agents.dubh_solus.learned_2.search import BeliefSearch
+from dasolus.agents.dubh_solus.learned_2.search import BeliefSearch, Encoded
 from dasolus.agents.dubh_solus.lookahead import Workspace, new_workspace
 from dasolus.core.bits import contains
 from dasolus.core.jit import Array, Record, kernel, rule
@@ -33,13 +33,11 @@ class Variant(BeliefSearch):
         source: Any = load("pretrained_2", "dubh_solus", game_options=EVEN)
         super().__init__(make_game("dubh_solus", EVEN), 0, source, **settings)
 
-    def _by_kernel(
-        self, search: Any, model: Array, observations: Array, masks: Array, keys: Array, beliefs: Array
-    ) -> Array:
-        moves, own = self.best_moves(observations, masks, keys, beliefs, 0), self.settings
+    def _by_kernel(self, search: Any, model: Array, seen: Encoded, masks: Array, keys: Array, beliefs: Array) -> Array:
+        moves, own = BeliefSearch.best_moves(self, seen, masks, keys, beliefs, 0), self.settings
         counts, limits = (moves["action"] != PASS).sum(axis=1), (own.hands, own.depth, own.width)
-        search(positions(observations), moves, counts, keys, beliefs, limits, model, new_workspace())
-        return np.asarray(moves["action"][:, 0])
+        search(positions(seen.observations), moves, counts, keys, beliefs, limits, model, new_workspace())
+        return moves
 
 
 class WithCritic(Variant):
@@ -51,24 +49,24 @@ class WithCritic(Variant):
         if self._first is None:
             self.model = critic.compiled()
 
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
+    def best_moves(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array, depth: int) -> Array:
         if self._first is None:
-            return super().move_or_answer(observations, masks, keys, beliefs)
-        return self._by_kernel(_by_first_critic, self._first, observations, masks, keys, beliefs)
+            return super().best_moves(seen, masks, keys, beliefs, depth)
+        return self._by_kernel(_by_first_critic, self._first, seen, masks, keys, beliefs)
 
 
 class ByTheRules(Variant):
     """It draws hands from the rules' belief, and not from the learned one."""
 
-    def beliefs(self, observations: Array) -> Array:
-        return belief(observations)
+    def hands_to_draw(self, seen: Encoded) -> Array:
+        return belief(seen.observations)
 
 
 class UnknowingOpponent(Variant):
     """The opponent chooses its reply for a hand that it draws from what the rules leave possible for the searcher."""
 
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
-        return self._by_kernel(_with_unknowing_opponent, self.model, observations, masks, keys, beliefs)
+    def best_moves(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array, depth: int) -> Array:
+        return self._by_kernel(_with_unknowing_opponent, self.model, seen, masks, keys, beliefs)
 
 
 @rule

@@ -1,4 +1,8 @@
-"""Compiling with numba."""
+"""Compiling with numba.
+
+Nothing uses `fastmath`, not even to fuse a multiplication and an addition. Which ones get fused differs between a
+kernel that was just compiled and its copy from the cache, so the same seed would give two different runs.
+"""
 
 import inspect
 from collections.abc import Callable

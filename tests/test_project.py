@@ -66,3 +66,9 @@ def test_no_module_imports_itself_by_any_path():
     graph = grimp.build_graph(*(f"dasolus.{layer}" for layer in LAYERS), cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert len(list(TopologicalSorter(imports).static_order())) == len(imports) > 200
+
+
+def test_no_kernel_lets_the_compiler_change_its_rounding():
+    """A kernel that was just compiled would then differ from its copy in the cache, and so would seeded runs."""
+    sources = [path for folder in (*LAYERS, "benchmarks") for path in (ROOT / folder).rglob("*.py")]
+    assert len(sources) > 200 and [path for path in sources if re.search(r"fastmath\W*[=:]", text(path))] == []

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
 
 import numpy as np
 import torch
@@ -12,10 +11,11 @@ from ..agents.network_base import Outputs, masked_log_softmax, probs_of
 from ..agents.neural import NeuralAgent
 from ..agents.recurrent_networks import initial_states, is_recurrent, step
 from ..agents.sampling import sample
-from ..core.jit import Array, kernel
+from ..core.jit import Array
 from .games import TrainingGames
 from .opponents import OpponentPool
 from .rollout_data import Rollout, Timeline
+from .row_hashes import unique_observations
 from .settings import RunSettings
 from .shaping import load_bonus, load_potential
 from .talk import Mover, talk_masks
@@ -136,28 +136,3 @@ class Collector(TrainingGames):
         if self._mover:
             actions = self._mover.actions(places, observations, self.step.action_mask[rows], actions)
         return actions, outputs.value.cpu().numpy()[inverse]
-
-
-def unique_observations(observations: Array) -> tuple[Array, Array]:
-    """As `np.unique` over rows, in the order of their bytes: the first index of each, and the inverse."""
-    # Sorting 64-bit hashes is far quicker than sorting whole rows.
-    hashes = _hashes(observations, _hash_multipliers(observations.shape[1]))
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    order = observations[first].view(f"V{observations[0].nbytes}")[:, 0].argsort()
-    return first[order], order.argsort()[group]
-
-
-@kernel
-def _hashes(rows: Array, multipliers: Array) -> Array:
-    hashes = np.empty(len(rows), np.uint64)
-    for index in range(len(rows)):
-        row, total = rows[index], np.uint64(0)
-        for column in range(len(row)):
-            total += np.uint64(row[column]) * multipliers[column]
-        hashes[index] = total
-    return hashes
-
-
-@cache
-def _hash_multipliers(size: int) -> Array:
-    return np.random.default_rng(0).integers(2**64, size=size, dtype=np.uint64)

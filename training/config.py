@@ -24,9 +24,8 @@ from ..core.yaml_files import dump_yaml, parse_yaml
 from ..envs.catalogue import GAMES
 from ..envs.game import PLAYERS
 from .algorithms import BUILT_IN, algorithm_name, learner_type
-from .algorithms.expert_iteration.learner import ExpertIteration
 from .algorithms.expert_iteration.settings import ExpertSettings
-from .algorithms.expert_iteration_2.learner import ExpertIteration2
+from .algorithms.expert_iteration.stages import ExpertLearner
 from .algorithms.rnad import RNaDSettings
 from .config_v1 import SHARED_KEYS, PPOSection, upgraded, with_upgraded_overrides
 from .number_range import check_range
@@ -75,7 +74,7 @@ class Config(RunSettings):
             given = {learner.section: own.pop(key_in(own, learner.section), None) or {}}
             config.model_extra.update(TypeAdapter(dict[str, learner.settings_type]).validate_python(given))  # type: ignore[name-defined]
         cls.refuse_unknown_keys(own, [*cls.model_fields, *config.model_extra])
-        if config.seats and issubclass(learner, ExpertIteration | ExpertIteration2):
+        if config.seats and issubclass(learner, ExpertLearner):
             raise InputError(f"algorithm: {config.algorithm} learns from the turns of both seats, so takes no seats")
         for seat, own in enumerate(config.seat_settings()):  # Parsing them has checked each.
             config._check_seat(seat, own)

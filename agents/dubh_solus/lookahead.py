@@ -192,4 +192,18 @@ def alpha_beta(
     return look_ahead
 
 
+def move_values(search: Callable[..., tuple[float, int]]) -> Callable[..., float]:
+    """The rule that values one move by this result of `alpha_beta`."""
+
+    @rule
+    def value_of_move(game: Record, option: Record, depth: int, width: int, weights: Record, space: Workspace) -> float:
+        """For the mover, after `depth` turns counting this one."""
+        line, levels, beams, gains = space
+        line[0] = game
+        move(line[0], option.kind, option.origin, option.target, option.convert)
+        return -search(line, depth - 1, width, weights, levels, beams, gains)[0]
+
+    return value_of_move
+
+
 look_ahead = alpha_beta(leaf_value)

@@ -9,8 +9,8 @@ from ...core.bits import contains, lowest, size
 from ...core.jit import Array, Record, rule
 from ..layout import Field, Layout
 from .board import AS_SEEN, BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
-from .movement import CAPTURES, barriers, moves_turned, open_ground, reach, steps_allowed
-from .prospects import singles
+from .movement import CAPTURES, moves_turned
+from .prospects import posts, singles
 from .record import CONVERT, FARMER, LAND, NUM_ACTIONS, PICK, SPIRIT
 from .threats import unsafe_ground
 from .turn import may_convert, returning_ground
@@ -82,11 +82,7 @@ def _find_goals(game: Record, seat: int, kind: int, threats: Record, goals: Arra
     defended = threats.reached_twice[seat, SPIRIT] if kind == SPIRIT else threats.reached[seat, SPIRIT]
     goals[_A.defended], goals[_A.gains_heptagon] = defended & (new_ground | prey), new_ground & HEPTAGON
     goals[_A.returns] = returning_ground(game, seat)
-    # A path serves in both directions, so the places from which a goal can be reached are those that it reaches.
-    barred, steps = barriers(game, seat, kind), steps_allowed(game, seat, kind)
-    goals[_A.attacks] = reach(kind, prey & STAR & open_ground(game, seat, kind), barred, steps)
-    goals[_A.supports] = reach(kind, lone, barred, steps)
-    goals[_A.approaches] = reach(kind, new_ground & ~prey, barred, steps)
+    goals[_A.attacks], goals[_A.supports], goals[_A.approaches] = posts(game, seat, kind)
     return ~unsafe_ground(game, seat, kind, threats)
 
 

@@ -7,12 +7,12 @@ on that hand are worked out for the likeliest.
 
 import numpy as np
 
-from ...core.bits import contains, lowest
+from ...core.bits import lowest
 from ...core.jit import Array, Record, clear, inlined_rule, rule
 from ..layout import Field, Layout
 from .board import AS_SEEN, HEPTAGON, STAR
 from .movement import FREE, barriers, open_ground, reach, reach_by_steps, reach_from, steps_allowed
-from .prospects import singles, spare
+from .prospects import are_two_spare, posts, reach_of, spare
 from .record import FARMER, GENIUS, NONE, SAILOR, SPIRIT
 from .turn import returning_ground
 
@@ -99,16 +99,14 @@ def _write_prospects(game: Record, seat: int, kind: int, threats: Record, out: A
     _mark(out, seat, _P.reach + kind, threats.reached[seat, kind], 1.0)
     _mark(out, seat, _P.double_reach + kind, threats.reached_twice[seat, kind], 1.0)
     _mark(out, seat, _P.spare_reach + kind, threats.spare_landings[seat, kind], 1.0)
-    # A path serves in both directions, so the places from which a goal can be reached are those that it reaches.
-    barred, steps = barriers(game, seat, kind), steps_allowed(game, seat, kind)
-    prey = game.held[1 - seat] & threats.open[seat, kind] & STAR
-    _mark(out, seat, _P.attacks + kind, reach(kind, prey, barred, steps), 1.0)
-    _mark(out, seat, _P.supports + kind, reach(kind, singles(game, seat, kind) & STAR, barred, steps), 1.0)
-    _mark(out, seat, _P.approaches + kind, reach(kind, STAR & ~game.held[0] & ~game.held[1], barred, steps), 1.0)
+    attacks, supports, approaches = posts(game, seat, kind)
+    _mark(out, seat, _P.attacks + kind, attacks, 1.0)
+    _mark(out, seat, _P.supports + kind, supports, 1.0)
+    _mark(out, seat, _P.approaches + kind, approaches, 1.0)
     if kind < FARMER:
-        undefended = prey & ~threats.reached[1 - seat, SPIRIT]
-        _mark(out, seat, _P.defends + kind, reach(kind, threats.threatened[seat] & STAR, barred, steps), 1.0)
-        _mark(out, seat, _P.attacks_undefended + kind, reach(kind, undefended, barred, steps), 1.0)
+        undefended = game.held[1 - seat] & threats.open[seat, kind] & STAR & ~threats.reached[1 - seat, SPIRIT]
+        _mark(out, seat, _P.defends + kind, reach_of(game, seat, kind, threats.threatened[seat] & STAR), 1.0)
+        _mark(out, seat, _P.attacks_undefended + kind, reach_of(game, seat, kind, undefended), 1.0)
 
 
 @rule
@@ -165,9 +163,9 @@ def _write_double_range(game: Record, seat: int, room: Record, out: Array) -> No
         origin = lowest(origins)
         origins &= origins - 1
         reach_by_steps(SPIRIT, 1 << origin, barriers(game, side, SPIRIT), FREE, room.reached)
-        are_two_spare = game.count[side, SPIRIT, origin] > (3 if contains(STAR, origin) else 1)
+        are_two = are_two_spare(game, side, SPIRIT, origin)
         for steps in range(1, FREE + 1):
-            room.twice[steps] |= room.reached[steps] if are_two_spare else room.reached[steps] & room.once[steps]
+            room.twice[steps] |= room.reached[steps] if are_two else room.reached[steps] & room.once[steps]
             room.once[steps] |= room.reached[steps]
     _mark_range(game, seat, SPIRIT, _P.opposing_double_range, room.twice, -1, out)
 

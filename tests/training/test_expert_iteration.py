@@ -2,20 +2,16 @@
 
 import numpy as np
 import pytest
-from training_helpers import TINY, same_weights
+from training_helpers import TINY, resumes_exactly
 
 from dasolus.agents import load
 from dasolus.envs import InputError
 from dasolus.evaluation import evaluate
-from dasolus.training import exploit, load_config, read_metrics, resume, train
+from dasolus.training import exploit, load_config, read_metrics, train
 from dasolus.training.algorithms.expert_iteration.learner import lambda_returns
 from dasolus.training.algorithms.expert_iteration.value_pretraining import Trajectories
 
 SHORT = ["game_options.turn_limit=6", "ppo.num_envs=32", "ppo.rollout_steps=12", "evaluation.against=[]"]
-
-
-class Stop(Exception):
-    pass
 
 
 def test_short_games_are_learned_in_both_seats(tmp_path):
@@ -29,14 +25,8 @@ def test_short_games_are_learned_in_both_seats(tmp_path):
 
 @pytest.mark.parametrize("stop_at", [3000, 5000], ids=["pretraining", "distillation"])
 def test_a_resumed_run_ends_with_the_same_weights(stop_at, tmp_path):
-    def stop(_, row):
-        if row["steps"] > stop_at:
-            raise Stop
-
     settings = [*TINY, "game_options.turn_limit=4", "total_steps=6000", "expert.drill_share=0.5"]
-    with pytest.raises(Stop):
-        train("dubh_solus_pretrained", settings, tmp_path / "stopped", on_update=stop)
-    assert same_weights(resume(tmp_path / "stopped"), train("dubh_solus_pretrained", settings, tmp_path / "whole"))
+    assert resumes_exactly("dubh_solus_pretrained", settings, stop_at, tmp_path)
 
 
 def test_with_no_decay_a_line_of_best_moves_is_worth_its_end():

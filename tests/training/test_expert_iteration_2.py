@@ -4,22 +4,18 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
-from training_helpers import TINY, checkpoints, same_weights
+from training_helpers import TINY, checkpoints, resumes_exactly
 
 from dasolus.agents import load
 from dasolus.envs import InputError, dubh_solus_v0
 from dasolus.envs.dubh_solus.cards import rows_of
 from dasolus.evaluation import evaluate
-from dasolus.training import load_config, read_metrics, resume, train
+from dasolus.training import load_config, read_metrics, train
 from dasolus.training.algorithms import build_learner
 from dasolus.training.algorithms.expert_iteration_2.talk_learning import Decisions, TalkRecord, advantages_of
 
 CONFIG = "dubh_solus_pretrained_2"
 SHORT = ["workers=1", "game_options.turn_limit=6", "evaluation.against=[]", "network.width=16"]
-
-
-class Stop(Exception):
-    pass
 
 
 def test_short_games_are_learned_in_both_seats(tmp_path):
@@ -43,15 +39,9 @@ def test_short_games_are_learned_in_both_seats(tmp_path):
 
 @pytest.mark.parametrize(("stop_at", "workers"), [(3000, 1), (8000, 2)], ids=["pretraining", "distillation"])
 def test_a_resumed_run_ends_with_the_same_weights(stop_at, workers, tmp_path):
-    def stop(_, row):
-        if row["steps"] > stop_at:
-            raise Stop
-
     settings = [*SHORT, *TINY, f"workers={workers}", "total_steps=9000", "expert.drill_share=0.8"]
     settings += ["learner.minibatch_size=1024", "checkpoints.every_steps=1000", "evaluation.against=[]"]
-    with pytest.raises(Stop):
-        train(CONFIG, settings, tmp_path / "stopped", on_update=stop)
-    assert same_weights(resume(tmp_path / "stopped"), train(CONFIG, settings, tmp_path / "whole"))
+    assert resumes_exactly(CONFIG, settings, stop_at, tmp_path)
 
 
 @pytest.mark.parametrize("overrides", [["game_options.stops=0"], ["network.belief_head=false"]], ids=str)

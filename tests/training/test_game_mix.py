@@ -2,18 +2,14 @@
 
 import numpy as np
 import pytest
-from training_helpers import TINY, same_weights
+from training_helpers import TINY, resumes_exactly
 
 from dasolus.envs import InputError, dubh_solus_v0
-from dasolus.training import load_config, resume, train
+from dasolus.training import load_config
 from dasolus.training.algorithms import build_learner
 
 MIX = "game_mix=[{weight: 3}, {options: {glas: true, deal: even}}]"
 SHORT = [*TINY, "game_options.turn_limit=2", MIX]
-
-
-class Stop(Exception):
-    pass
 
 
 def test_each_game_keeps_its_options_and_they_go_by_weight():
@@ -30,13 +26,7 @@ def test_each_game_keeps_its_options_and_they_go_by_weight():
 
 
 def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
-    def stop(_, row):
-        if row["steps"] > 256:
-            raise Stop
-
-    with pytest.raises(Stop):
-        train("dubh_solus", SHORT, tmp_path / "stopped", on_update=stop)
-    assert same_weights(resume(tmp_path / "stopped"), train("dubh_solus", SHORT, tmp_path / "whole"))
+    assert resumes_exactly("dubh_solus", SHORT, 256, tmp_path)
 
 
 @pytest.mark.parametrize(

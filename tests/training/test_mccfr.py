@@ -1,18 +1,14 @@
 """Monte Carlo CFR approaches an equilibrium from sampled games, under several options at once."""
 
 import pytest
-from training_helpers import same_weights
+from training_helpers import resumes_exactly
 
 from dasolus.envs import InputError
 from dasolus.evaluation import exploitability
-from dasolus.training import load_config, resume, train
+from dasolus.training import load_config, train
 
 SMALL = ["network={width: 64, depth: 1}", "learner.num_envs=1024", "learner.rollout_steps=8", "evaluation.against=[]"]
 SIMPLE = "game_options.patrons=false"
-
-
-class Stop(Exception):
-    pass
 
 
 def test_one_network_learns_both_sides_of_a_seal_lead_and_another_tribe(tmp_path):
@@ -31,14 +27,8 @@ def test_it_learns_to_choose_a_patron(tmp_path):
 
 
 def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
-    def stop(_, row):
-        if row["steps"] > 50_000:
-            raise Stop
-
     settings = [*SMALL, "total_steps=100000", "checkpoints.every_steps=1"]
-    with pytest.raises(Stop):
-        train("das_pretrained_2", settings, tmp_path / "stopped", on_update=stop)
-    assert same_weights(resume(tmp_path / "stopped"), train("das_pretrained_2", settings, tmp_path / "whole"))
+    assert resumes_exactly("das_pretrained_2", settings, 50_000, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 from safetensors.numpy import load_file
 
-from dasolus.training import read_metrics
+from dasolus.training import read_metrics, resume, train
 
 TINY = [
     "ppo.num_envs=16",
@@ -22,6 +23,22 @@ def checkpoints(run):
 def same_weights(first, second):
     ours, theirs = (load_file(checkpoints(run)[-1] / "weights.safetensors") for run in (first, second))
     return all(np.array_equal(ours[name], theirs[name]) for name in ours)
+
+
+class Stop(Exception):
+    pass
+
+
+def resumes_exactly(config, overrides, stop_after, folder):
+    """Whether a run that is stopped after so many steps, and resumed, ends with the weights of one that is not."""
+
+    def stop(_, row):
+        if row["steps"] > stop_after:
+            raise Stop
+
+    with pytest.raises(Stop):
+        train(config, overrides, folder / "stopped", on_update=stop)
+    return same_weights(resume(folder / "stopped"), train(config, overrides, folder / "whole"))
 
 
 def untimed_metrics(run):

@@ -2,13 +2,11 @@
 
 import numpy as np
 import torch
-from numba.extending import register_jitable
 from torch import Tensor, nn
 
 from ....core.jit import Array, Record, aligned_record, kernel, rule
 from ....envs.dubh_solus.record import COUNT, mover, star_held
-from ....envs.dubh_solus.turn import move
-from ..lookahead import HEURISTIC_WEIGHTS, Workspace, alpha_beta
+from ..lookahead import HEURISTIC_WEIGHTS, alpha_beta, move_values
 from ..search import SearchSettings
 from .critic_inputs import DENSE, INPUTS, NUM_SPARSE, write_inputs
 
@@ -76,8 +74,7 @@ def _forward_rows(inputs: Array, critic: Array, values: Array) -> None:
         values[row] = _forward(inputs[row], critic[0])
 
 
-# A rule that may also fuse its multiplications and additions.
-@register_jitable(_nrt=False, error_model="numpy", fastmath={"contract"})
+@rule
 def _forward(inputs: Record, critic: Record) -> float:
     wide, narrow, dense, rows = critic.wide, critic.narrow, inputs.dense, critic.dense_weights
     for unit in range(_WIDTH):
@@ -120,13 +117,4 @@ def _leaf_value(game: Record, side: int, critic: Record) -> float:
     return _forward(critic, critic) * (1 if side == mover(game) else -1)
 
 
-_look_ahead = alpha_beta(_leaf_value)
-
-
-@rule
-def value_of_move(game: Record, option: Record, depth: int, width: int, critic: Record, space: Workspace) -> float:
-    """For the mover, by the critic, after `depth` turns counting this one."""
-    line, levels, beams, gains = space
-    line[0] = game
-    move(line[0], option.kind, option.origin, option.target, option.convert)
-    return -_look_ahead(line, depth - 1, width, critic, levels, beams, gains)[0]
+value_of_move = move_values(alpha_beta(_leaf_value))

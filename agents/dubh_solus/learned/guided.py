@@ -10,7 +10,7 @@ from ....core.jit import Array, kernel
 from ....core.rng import below, branch
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWERING, LANDING, PASS
 from ....envs.game import Game
-from ..halving import GuidedSettings, successive_halving
+from ..halving import LOGIT_VALUE, GuidedSettings, successive_halving
 from ..lookahead import Workspace, new_workspace
 from ..moves import MAX_MOVES, MOVE, keep_best
 from ..search import Searcher
@@ -18,7 +18,6 @@ from .critic import value_of_move
 from .network import MoveNetwork
 from .policy import list_scored_moves, positions
 
-_PRIOR = 0.01  # What a logit of the policy is worth in value. It settles close calls.
 _halve = successive_halving(value_of_move)
 
 
@@ -69,6 +68,6 @@ def _search_rows(
         count = list_scored_moves(game, masks[row], scores[row], moves)
         count = keep_best(moves, count, (candidates + 1) // 2 if game.phase == LANDING else candidates)
         for index in range(count):
-            moves[index].value *= _PRIOR
+            moves[index].value *= LOGIT_VALUE
         count = _halve(game, moves, count, beliefs[row], (hands, depth, width), key, critic[0], space)
         actions[row] = moves[0].action if count else PASS

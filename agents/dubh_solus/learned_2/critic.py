@@ -4,17 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba.extending import register_jitable
 from torch import Tensor, nn
 
 from ....core.bits import contains, lowest
 from ....core.jit import Array, Record, aligned_record, clear, kernel, rule
 from ....envs.dubh_solus.board import TRIANGLES
 from ....envs.dubh_solus.record import mover
-from ....envs.dubh_solus.turn import move
 from ..learned.critic import final_value
 from ..learned.critic_inputs import DENSE
-from ..lookahead import Workspace, alpha_beta
+from ..lookahead import Workspace, alpha_beta, move_values
 from .critic_inputs import INPUTS, NO_ROW, NUM_PLANES, NUM_ROWS, NUM_SLOTS, list_rows, piece_row, write_inputs
 from .ordering import ORDERING, SCORES, likeliest_moves
 from .patterns import REACH
@@ -138,8 +136,7 @@ def _list_changes(inputs: Record, summed: Record, rows: Array, changes: Array) -
     return count
 
 
-# A rule that may also fuse its multiplications and additions.
-@register_jitable(_nrt=False, error_model="numpy", fastmath={"contract"})
+@rule
 def value_of_inputs(inputs: Record, model: Record) -> float:
     rows, changes, wide, narrow = model.changed_rows, model.changes, model.sums[inputs.seat], model.narrow
     # Taking several rows at a time spares most of the stores.
@@ -178,6 +175,7 @@ def leaf_value(game: Record, side: int, model: Record) -> float:
 
 
 _look_ahead = alpha_beta(leaf_value, likeliest_moves)
+value_of_move = move_values(_look_ahead)
 
 
 @rule
@@ -186,12 +184,3 @@ def value_of_position(game: Record, side: int, depth: int, width: int, model: Re
     line, levels, beams, gains = space
     line[0] = game
     return _look_ahead(line, depth, width, model, levels, beams, gains)[0] * (1 if side == mover(game) else -1)
-
-
-@rule
-def value_of_move(game: Record, option: Record, depth: int, width: int, model: Record, space: Workspace) -> float:
-    """For the mover, by the critic, after `depth` turns counting this one."""
-    line, levels, beams, gains = space
-    line[0] = game
-    move(line[0], option.kind, option.origin, option.target, option.convert)
-    return -_look_ahead(line, depth - 1, width, model, levels, beams, gains)[0]

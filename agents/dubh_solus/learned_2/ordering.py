@@ -6,8 +6,8 @@ from ....core.bits import contains, lowest
 from ....core.jit import Array, Record, inlined_rule, rule
 from ....core.rng import branch, quick_gumbel
 from ....envs.dubh_solus.board import AS_SEEN, HEPTAGON, HEPTAGON_SIZE, STAR, STAR_SIZE, TRIANGLES
-from ....envs.dubh_solus.movement import CAPTURES, FREE, barriers, landings, open_ground, reach, steps_allowed
-from ....envs.dubh_solus.prospects import singles
+from ....envs.dubh_solus.movement import FREE, landings, open_ground, steps_allowed
+from ....envs.dubh_solus.prospects import hunted, posts, reach_of
 from ....envs.dubh_solus.record import FARMER, NONE, PIECES_PER_KIND, SPIRIT, TURNS_TO_RETURN, mover
 from ....envs.dubh_solus.turn import may_convert, next_to_return, returning_ground
 from ....envs.layout import Field, Layout
@@ -91,17 +91,11 @@ def _prepare(game: Record, side: int, model: Record) -> None:
     for kind in range(4):
         threatened |= found.by_any[1 - side, kind] & open_ground(game, 1 - side, kind) & game.held[side]
     for kind in range(4):
-        goals, barred, steps = model.goals[kind], barriers(game, side, kind), steps_allowed(game, side, kind)
-        goals[_DANGER] = goals[_SPARE_DANGER] = 0
-        for hunter in range(4):
-            goals[_DANGER] |= found.by_any[1 - side, hunter] * CAPTURES[hunter, kind]
-            goals[_SPARE_DANGER] |= found.by_spare[1 - side, hunter] * CAPTURES[hunter, kind]
-        # A path serves in both directions, so the places from which a goal can be reached are those that it reaches.
-        prey = game.held[1 - side] & open_ground(game, side, kind) & STAR
-        goals[_ATTACKS] = reach(kind, prey, barred, steps)
-        goals[_SUPPORTS] = reach(kind, singles(game, side, kind) & STAR, barred, steps)
-        goals[_DEFENDS] = reach(kind, threatened & STAR, barred, steps)
-        goals[_APPROACHES] = reach(kind, STAR & ~game.held[0] & ~game.held[1], barred, steps)
+        goals = model.goals[kind]
+        goals[_DANGER] = hunted(found.by_any[1 - side], kind)
+        goals[_SPARE_DANGER] = hunted(found.by_spare[1 - side], kind)
+        goals[_ATTACKS], goals[_SUPPORTS], goals[_APPROACHES] = posts(game, side, kind)
+        goals[_DEFENDS] = reach_of(game, side, kind, threatened & STAR)
 
 
 @inlined_rule

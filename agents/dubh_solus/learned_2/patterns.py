@@ -7,9 +7,8 @@ import numpy as np
 
 from ....core.bits import contains, lowest
 from ....core.jit import Record, inlined_rule, rule
-from ....envs.dubh_solus.board import STAR
 from ....envs.dubh_solus.movement import barriers, open_ground, reach, reach_from, steps_allowed
-from ....envs.dubh_solus.prospects import spare
+from ....envs.dubh_solus.prospects import are_two_spare, spare
 from ....envs.dubh_solus.record import FARMER, GENIUS, SAILOR, SPIRIT
 
 # Sets of triangles, by side and kind. A spare piece can leave at no cost on the star.
@@ -58,8 +57,7 @@ def _find_spirits_reach(game: Record, side: int, found: Record) -> None:
         targets = reach_from(SPIRIT, origin, barred, steps)
         by_any |= targets
         targets *= contains(free, origin)
-        are_two_spare = game.count[side, SPIRIT, origin] > (3 if contains(STAR, origin) else 1)
-        twice |= targets if are_two_spare else targets & once
+        twice |= targets if are_two_spare(game, side, SPIRIT, origin) else targets & once
         once |= targets
     found.by_any[side, SPIRIT], found.by_spare[side, SPIRIT], found.by_two_spare_spirits[side] = by_any, once, twice
 

@@ -32,9 +32,10 @@ class ResponseSearch(ReadingSearcher):
     def choose_by(
         self, observations: Array, masks: Array, keys: Array, to_move: Array, _: Array, memories: Array
     ) -> Array:
-        actions = self.searcher.talk(observations, masks, keys)
+        seen = self.searcher.encode(observations)
+        actions = self.searcher.talk(seen, masks, keys)
         if len(rows := np.flatnonzero(actions == PASS)):
-            moves = self.searcher.best_moves(observations[rows], masks[rows], keys[rows], to_move[rows], _FIRST_DEPTH)
+            moves = self.searcher.best_moves(seen.rows(rows), masks[rows], keys[rows], to_move[rows], _FIRST_DEPTH)
             values = np.where(moves["action"] == PASS, -np.inf, moves["value"])
             searched, places = np.nonzero((moves["action"] != PASS) & (moves["action"][:, 1:2] != PASS))
             for draw in range(_DRAWS * (len(searched) > 0)):

@@ -1,9 +1,10 @@
 """A search in which the second network proposes moves, believes and talks, and its critic evaluates the lines."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ....core.errors import InputError
 from ....core.jit import Array, kernel
@@ -12,10 +13,10 @@ from ....envs.dubh_solus.action_features import MAX_ACTIONS
 from ....envs.dubh_solus.beliefs import belief
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, LAND, LANDING, NUM_ACTIONS, PASS
 from ....envs.game import Game
-from ...network_base import masked_log_softmax, probs_of
+from ...network_base import probs_of
 from ...neural import NeuralAgent
 from ...sampling import sample
-from ..halving import GuidedSettings, Limits, successive_halving
+from ..halving import LOGIT_VALUE, GuidedSettings, Limits, successive_halving
 from ..learned.policy import positions
 from ..lookahead import Workspace, new_workspace
 from ..moves import MOVE
@@ -24,12 +25,23 @@ from .critic import clear_sums, value_of_move
 from .network import BeliefNetwork
 from .scored_moves import MoveArrays, best_scored
 
-_PRIOR = 0.01  # What a logit of the policy is worth in value. It settles close calls.
 _BY_THE_RULES = 0.1  # Of its belief, since an opponent need not play as those that it learned from.
 _TALK = 1  # A branch of a row's key. The search has branch 0.
+_QUESTIONS = np.isin(np.arange(NUM_ACTIONS), range(ASK, ANSWER_NO))
 DEFAULTS = {"moves": 16, "hands": 4, "depth": 4, "width": 4}
 
 _halve = successive_halving(value_of_move)
+
+
+class Encoded(NamedTuple):
+    """Observations, with what both the talk and the moves are worked out from."""
+
+    observations: Array
+    features: Tensor
+    belief: Tensor  # The network's own.
+
+    def rows(self, rows: Array) -> "Encoded":
+        return Encoded(self.observations[rows], self.features[rows], self.belief[rows])
 
 
 class BeliefSearch(Searcher):
@@ -43,50 +55,61 @@ class BeliefSearch(Searcher):
         self._source, self._network, self.model = source, source.network, source.network.critic.compiled()
 
     @torch.no_grad()
+    def encode(self, observations: Array) -> Encoded:
+        features = self._source.inputs(observations)
+        return Encoded(observations, features, self._network.believe(features)[1])
+
     def beliefs(self, observations: Array) -> Array:
-        learned = self._network.believe(self._source.inputs(observations))[1].cpu().numpy()
-        return np.asarray((1 - _BY_THE_RULES) * learned + _BY_THE_RULES * belief(observations))
+        return self.hands_to_draw(self.encode(observations))
+
+    def hands_to_draw(self, seen: Encoded) -> Array:
+        return np.asarray((1 - _BY_THE_RULES) * seen.belief.cpu().numpy() + _BY_THE_RULES * belief(seen.observations))
+
+    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+        seen = self.encode(observations)
+        return self._talk_or_move(seen, masks, keys, self.hands_to_draw(seen))
 
     def choose_by(
         self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
     ) -> Array:
         """It asks by its own belief."""
-        actions = self.talk(observations, masks, keys)
-        if (rows := actions == PASS).any():
-            actions[rows] = self.move_or_answer(observations[rows], masks[rows], keys[rows], to_move[rows])
-        return actions
+        return self._talk_or_move(self.encode(observations), masks, keys, to_move)
 
-    def talk(self, observations: Array, masks: Array, keys: Array) -> Array:
+    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
+        return self.choose_by(observations, masks * ~_QUESTIONS, keys, beliefs)
+
+    def prob_of_yes(self, observations: Array) -> Array:
+        offered = np.tile(np.isin(np.arange(ASK, NUM_ACTIONS), (ANSWER_NO, ANSWER_YES)), (len(observations), 1))
+        return self._talk_probs(self.encode(observations), offered)[:, ANSWER_YES - ASK]
+
+    def talk(self, seen: Encoded, masks: Array, keys: Array) -> Array:
         """A question, an answer, or else a pass, which stands for any move."""
         actions, offered = np.full(len(masks), PASS), masks[:, ASK:] != 0
         offered[:, -1] |= masks[:, :ASK].any(axis=1)
         if (rows := offered[:, :-1].any(axis=1)).any():
-            actions[rows] = ASK + sample(self._talk(observations[rows], offered[rows]), branches(keys[rows], _TALK))
+            actions[rows] = ASK + sample(self._talk_probs(seen.rows(rows), offered[rows]), branches(keys[rows], _TALK))
         return actions
 
-    def prob_of_yes(self, observations: Array) -> Array:
-        offered = np.tile(np.isin(np.arange(ASK, NUM_ACTIONS), (ANSWER_NO, ANSWER_YES)), (len(observations), 1))
-        return self._talk(observations, offered)[:, ANSWER_YES - ASK]
-
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
-        """Only moves are left to it."""
-        return self.best_moves(observations, masks, keys, beliefs, self.settings.depth)[:, 0]["action"]
-
     @torch.no_grad()
-    def best_moves(self, observations: Array, masks: Array, keys: Array, beliefs: Array, depth: int) -> Array:
+    def best_moves(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array, depth: int) -> Array:
         """[row, place]: the moves that a search this deep leaves, best first. Other places hold a pass."""
-        settings, features = self.settings, self._source.inputs(observations)
-        scored = self._network.score_moves(features, self._network.believe(features)[1])[0].as_arrays(len(masks))
+        settings, games = self.settings, positions(seen.observations)
+        scored = self._network.score_moves(seen.features, seen.belief)[0].as_arrays(len(masks))
         found = np.zeros((len(masks), settings.moves + 1), MOVE)  # Sorting needs a spare place.
         limits = settings.hands, depth, settings.width
-        _search_rows(positions(observations), masks, keys, scored, beliefs, limits, self.model, new_workspace(), found)
+        _search_rows(games, masks, keys, scored, beliefs, limits, self.model, new_workspace(), found)
         return found
 
+    def _talk_or_move(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array) -> Array:
+        actions = self.talk(seen, masks, keys)
+        if (rows := actions == PASS).any():
+            moves = self.best_moves(seen.rows(rows), masks[rows], keys[rows], beliefs[rows], self.settings.depth)
+            actions[rows] = moves["action"][:, 0]
+        return actions
+
     @torch.no_grad()
-    def _talk(self, observations: Array, offered: Array) -> Array:
-        features = self._source.inputs(observations)
-        logits = self._network.talk_head(features, self._network.believe(features)[1])
-        return probs_of(masked_log_softmax(logits.cpu(), torch.from_numpy(offered)))
+    def _talk_probs(self, seen: Encoded, offered: Array) -> Array:
+        return probs_of(self._network.talk_head.log_probs(seen.features, seen.belief, offered).cpu())
 
 
 @kernel
@@ -111,7 +134,7 @@ def _search_rows(
         for index in range(count):
             place, landing = divmod(moves[index].action, MAX_ACTIONS)
             moves[index].action = LAND + landing if is_landing else picks[place]
-            moves[index].value *= _PRIOR
+            moves[index].value *= LOGIT_VALUE
         clear_sums(models[0])
         count = _halve(game, moves, count, beliefs[row], limits, branch(keys[row], 0), models[0], space)
         for index in range(count, len(moves)):

@@ -4,10 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ....core.jit import Array
 from ....envs.dubh_solus.features_v2 import GLOBAL_FEATURES
 from ....envs.dubh_solus.features_v3 import EVIDENCE_FEATURES, FEATURES
 from ....envs.dubh_solus.record import NUM_QUESTIONS
-from ...network_base import hidden_layer, output_layer
+from ...network_base import hidden_layer, masked_log_softmax, output_layer
 from ..action_network import ScaledLinear
 from ..questions import TRUE_ANSWERS
 from .belief import prior_of
@@ -43,3 +44,7 @@ class TalkHead(nn.Module):
         questions = self.by_question(hidden) + to_ask + (to_doubts[:, :, None] * doubt).sum(dim=1)
         answer = 0.3 * (to_yes + to_truth * (2 * features[:, _TRUE_ANSWER, None] - 1))
         return torch.cat([questions, nn.functional.pad(answer, (1, 1))], 1)
+
+    def log_probs(self, features: Tensor, belief: Tensor, offered: Array) -> Tensor:
+        """Among the ids that are `offered`, which are counted as the logits are."""
+        return masked_log_softmax(self(features, belief), torch.from_numpy(offered).to(belief.device))

@@ -5,8 +5,6 @@ The critic is first pretrained by TD(lambda) on quick games. Its ratings of move
 while it goes on learning from the policy's games.
 """
 
-import warnings
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,34 +13,24 @@ from ....agents.dubh_solus.learned.network import MoveNetwork
 from ....agents.networks import MOVES
 from ....core.errors import InputError
 from ....core.jit import Array
-from ...learner import Learner, MeanMetrics
+from ...learner import MeanMetrics
 from ...settings import RunSettings
-from ..ppo import refuse_magnet
 from .move_ratings import UNRATED, RatedMoves, rate_moves
-from .settings import ExpertSettings
+from .stages import ExpertLearner
 from .turn_games import TurnGames
 from .value_pretraining import Trajectories, play_pretraining_games
 
-ACTIONS_A_TURN = 2
 
-
-class ExpertIteration(Learner):
-    section, settings_type = "expert", ExpertSettings
+class ExpertIteration(ExpertLearner):
     network: MoveNetwork
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)
-        self.expert: ExpertSettings = config.section("expert")
         self.critic = self.network.critic
         critic = list(self.critic.parameters())
         policy = [each for name, each in self.network.named_parameters() if not name.startswith("critic.")]
         self.optimiser = torch.optim.Adam([{"params": policy}, {"params": critic}], betas=(0.9, 0.99), fused=True)
         self.checkpointed["games"] = self.turns = TurnGames(self.pool, config)
-
-    @classmethod
-    def check_config(cls, config: RunSettings) -> None:
-        check_expert_config(config)
-        super().check_config(config)
 
     @classmethod
     def check_network(cls, config: RunSettings) -> None:
@@ -52,15 +40,13 @@ class ExpertIteration(Learner):
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
         expert, (policy_group, critic_group) = self.expert, self.optimiser.param_groups
         critic_group["lr"] = expert.critic_learning_rate.at(progress)
-        # Extending a run lowers its progress, but never undoes a stage: Adam has moments for the policy once it learns.
-        is_distilling = any(parameter in self.optimiser.state for parameter in policy_group["params"])
-        if progress < expert.drill_share and not is_distilling:
+        if self.is_pretraining(progress):
             trajectories = play_pretraining_games(
                 self.game, self.critic.compiled(), expert.exploration, self._keys(random)
             )
-            warn_if_untrained(self, steps := ACTIONS_A_TURN * trajectories.best.size)
+            steps = self.pretraining_steps(trajectories.best.size)
             return steps, {"value_loss": self._improve_critic(trajectories, random)}
-        rate = self.config.learner.learning_rate.at((progress - expert.drill_share) / (1 - expert.drill_share))
+        rate = self.policy_learning_rate(progress)
         policy_group["lr"], before = rate, self.turns.actions_played
         trajectories, metrics = self._distil(random)
         metrics |= {"learning_rate": rate, "value_loss": self._improve_critic(trajectories, random)}
@@ -105,18 +91,6 @@ class ExpertIteration(Learner):
                 self.gradient_step(loss)
                 losses.append(loss.item())
         return float(np.mean(losses))
-
-
-def check_expert_config(config: RunSettings) -> None:
-    refuse_magnet(config)
-    if config.learner.stagger_steps:
-        raise InputError(f"algorithm: {config.algorithm} staggers its games itself: set learner.stagger_steps=0")
-
-
-def warn_if_untrained(learner: Learner, pretraining_steps: int) -> None:
-    if learner.steps + pretraining_steps >= learner.config.total_steps:
-        advice = "raise total_steps, or lower expert.drill_share or learner.num_envs"
-        warnings.warn(f"the run ends in value pretraining, so its policy is untrained: {advice}", stacklevel=1)
 
 
 def regret_loss(logits: Tensor, ratings: Array, temperature: float) -> tuple[Tensor, dict[str, Tensor]]:

@@ -16,17 +16,11 @@ from ....agents.neural import hand_log_probs
 from ....core.errors import InputError
 from ....core.jit import Array
 from ...game_mix import blank_games
-from ...learner import Learner, MeanMetrics
+from ...learner import MeanMetrics
 from ...settings import RunSettings
-from ..expert_iteration.learner import (
-    ACTIONS_A_TURN,
-    check_expert_config,
-    lambda_returns,
-    regret_loss,
-    warn_if_untrained,
-)
+from ..expert_iteration.learner import lambda_returns, regret_loss
 from ..expert_iteration.move_ratings import UNRATED
-from ..expert_iteration.settings import ExpertSettings
+from ..expert_iteration.stages import ExpertLearner
 from ..expert_iteration.value_pretraining import Trajectories
 from .move_ratings import rate_moves
 from .talk_learning import TalkRecord
@@ -38,14 +32,12 @@ _ORDERING_TEMPERATURE = 0.02  # Its target is the softmax of the moves' values a
 _TALK_MINIBATCHES = 4
 
 
-class ExpertIteration2(Learner):
-    section, settings_type = "expert", ExpertSettings
+class ExpertIteration2(ExpertLearner):
     supports_workers = supports_game_mix = True
     network: BeliefNetwork
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)
-        self.expert: ExpertSettings = config.section("expert")
         self.critic, talk = self.network.critic, list(self.network.talk_head.parameters())
         valuing = [each for each in self.critic.parameters() if each is not self.critic.scores]
         others = {*talk, *self.critic.parameters()}
@@ -57,7 +49,6 @@ class ExpertIteration2(Learner):
 
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
-        check_expert_config(config)
         if config.network.material_prior:
             raise InputError(f"algorithm: {config.algorithm} takes its values from its critic: set material_prior to 0")
         super().check_config(config)
@@ -71,11 +62,9 @@ class ExpertIteration2(Learner):
         expert, shared, (valuing, ordering) = self.expert, self.config.learner, self.critic_optimiser.param_groups
         valuing["lr"] = expert.critic_learning_rate.at(progress)
         ordering["lr"] = _ORDERING_RATE * valuing["lr"]
-        # Extending a run lowers its progress, but never undoes a stage: Adam has moments for the policy once it learns.
-        if progress < expert.drill_share and not self.optimiser.state:
-            warn_if_untrained(self, steps := ACTIONS_A_TURN * TURNS * shared.num_envs)
-            return steps, self._pretrain(random)
-        rate = shared.learning_rate.at((progress - expert.drill_share) / (1 - expert.drill_share))
+        if self.is_pretraining(progress):
+            return self.pretraining_steps(TURNS * shared.num_envs), self._pretrain(random)
+        rate = self.policy_learning_rate(progress)
         self.optimiser.param_groups[0]["lr"] = self.talk_optimiser.param_groups[0]["lr"] = rate
         before, metrics = self.turns.actions_played, self._distil(random)
         return sum(self.worker_group.counts(self.turns.actions_played - before)), metrics | {"learning_rate": rate}

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ....agents.dubh_solus.learned_2.network import BeliefNetwork
-from ....agents.network_base import masked_log_softmax, probs_of
+from ....agents.network_base import probs_of
 from ....agents.neural import NeuralAgent
 from ....agents.sampling import sample
 from ....core.jit import Array
@@ -69,7 +69,7 @@ class TalkRecord:
         features = self._agent.inputs(observations)
         with torch.no_grad():
             belief = self._network.believe(features)[1]
-        return masked_log_softmax(self._network.talk_head(features, belief), torch.from_numpy(masks).to(belief.device))
+        return self._network.talk_head.log_probs(features, belief, masks)
 
 
 def advantages_of(made: Decisions, regrets: Array, ended: Array) -> Array:

@@ -10,13 +10,14 @@ from ....core.jit import Array, Record, clear, kernel, kernel_without_allocation
 from ....core.rng import branch, uniform
 from ....envs.das.rules import NUM_ACTIONS, begin, play, write_mask
 from ....envs.das.view import AT, OBSERVATION, write_observation
+from ...row_hashes import hash_multipliers, row_hash
 
 # Actions are sampled from a mix of the current strategy, the root of the average one, and uniform play. The second
 # part spends the samples on the actions that matter to an equilibrium, about equally.
 _CURRENT_SHARE, _AVERAGE_SHARE, _UNIFORM_SHARE = 0.5, 0.45, 0.05
 _MOST_ROWS = 25 * (1 + 206) + 6  # Under one set of options: patrons, what a seal leader can sense, and wilds.
 _MOST_DECISIONS, _SIZE, _FREE = 4, OBSERVATION.size, -1
-_MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=_SIZE, dtype=np.uint64)
+_MULTIPLIERS = hash_multipliers(_SIZE)
 
 ROW = np.dtype(
     [
@@ -117,9 +118,7 @@ def _row_of(game: Record, rows: Array, index: Array, counters: Array, seen: Arra
     clear(seen)
     write_observation(game, game.player, seen)
     seen[AT.seat] = 0  # The rules treat the seats alike apart from what else it shows, so they share their rows.
-    key = np.uint64(0)
-    for column in range(_SIZE):
-        key += np.uint64(seen[column]) * _MULTIPLIERS[column]
+    key = row_hash(seen, _MULTIPLIERS)
     place = _place_of(key, rows, index)
     if index[place] == _FREE:
         index[place], row = counters[0], rows[counters[0]]
