@@ -3,7 +3,7 @@ BIN := .venv/bin
 PACKAGES := core envs agents adapters evaluation training play cli configs
 LIBRARIES := rllib torchrl tianshou mlflow
 
-.PHONY: demo test test-browser test-ray test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
+.PHONY: demo test test-browser test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -23,6 +23,10 @@ test-browser: .venv/installed
 test-ray: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt ray
 	$(BIN)/pytest tests/integrations/test_ray.py
+
+test-llm: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt "transformers[serving]"
+	$(BIN)/pytest tests/integrations/test_language_model.py
 
 test-install: .venv/installed
 	$(BIN)/pytest tests/integrations/test_installing.py

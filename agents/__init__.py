@@ -1,7 +1,8 @@
 """Players for both games. Torch is imported only when a checkpoint is loaded."""
 
-from ..core.errors import AgentError
+from ..core.errors import AgentError, ServiceError
 from .base import Agent, ExactAgent
+from .chat.agent import ChatAgent
 from .loading import load
 
-__all__ = ["Agent", "AgentError", "ExactAgent", "load"]
+__all__ = ["Agent", "AgentError", "ChatAgent", "ExactAgent", "ServiceError", "load"]

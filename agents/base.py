@@ -28,6 +28,7 @@ class Agent(ABC):
     _kept: Array | None = None  # Each seat's state, for a caller that plays one game and passes none.
     is_unshared = False  # The user holds no reference to it, so a copy can play in its place.
     is_kept_by_factory = False  # As in a global, a cache or a list.
+    forfeits_on_fault = False  # In evaluation, in place of an error.
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
         self.game = game
@@ -47,12 +48,12 @@ class Agent(ABC):
 
     def act(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
         """Sample an action: an int, or an array of them for a batch. Given a `state`, also return the next."""
-        observation = _as_view(observation)
+        observation = as_view(observation)
         observations, masks = self._unpack(observation)
         states = None if state is None else self._checked_states(state, len(masks))
         if states is None and self.carries_state:
             states = self._kept_states(observations)
-        keys, actions = self._next_keys(observations), np.full(len(masks), self.game.idle_action)
+        keys, actions = self.next_keys(observations), np.full(len(masks), self.game.idle_action)
         rows = find_undecided(masks, 0 if self.one_game_at_a_time or self.carries_state else 1, actions)
         if len(rows) and states is None:
             actions[rows] = self.choose(observations[rows], masks[rows], keys[rows])
@@ -123,7 +124,7 @@ class Agent(ABC):
             )
         return states.astype(np.float64).reshape(games, size)
 
-    def _next_keys(self, observations: Array) -> Array:
+    def next_keys(self, observations: Array) -> Array:
         draws = CURRENT_DRAWS.get() or RowDraws()
         # A subclass may call `act` several times, and on other rows than it was given.
         if draws.owner is self and (keys := draws.keys) is not None and len(keys) == len(observations):
@@ -158,7 +159,7 @@ class ExactAgent(Agent):
 
         Given a `state`, it also returns the next. Without one it changes nothing, so call it before `act`.
         """
-        observation = _as_view(observation)
+        observation = as_view(observation)
         observations, masks = self._unpack(observation)
         states = self._kept_states(observations).copy() if state is None else self._checked_states(state, len(masks))
         probs = masks.astype(np.float64)
@@ -238,5 +239,5 @@ class Entry(NamedTuple):
 RANDOM = Entry(RandomAgent, "Any legal action, with equal probability.")
 
 
-def _as_view(given: Mapping[str, Any] | Step) -> Mapping[str, Any]:
+def as_view(given: Mapping[str, Any] | Step) -> Mapping[str, Any]:
     return {"observation": given.observation, "action_mask": given.action_mask} if isinstance(given, Step) else given

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import AgentError, InputError
+from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
 from ..envs.game import Game
 from .base import Agent
+from .chat.agent import chat_agent_in
 from .row_draws import RowDraws, drawing_with
 from .user_agents import RowError
 
@@ -34,35 +35,43 @@ def changed_options(game: Game) -> str:
     return "".join(f", {key}={value}" for key, value in game.all_option_values().items() if value != defaults[key])
 
 
-def checked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:
-    """The agent's actions for a batch. A user's subclass of `Agent` has no wrapper to check it.
-
-    If the view has a `state`, that is changed in place.
-    """
+def unchecked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:
+    """The agent's actions for a batch, legal or not. If the view has a `state`, that is changed in place."""
     try:
         with drawing_with(draws):
             if "state" in view:
                 actions, view["state"][:] = agent.act(view, view["state"])
             else:
-                actions = np.asarray(agent.act(view))
+                actions = agent.act(view)
     except (AgentError, InputError):
         raise
     except Exception as error:
         raise RowError(f"agent {agent.name!r} raised {type(error).__name__}: {error}") from error
-    masks = view["action_mask"]
+    return np.asarray(actions)
+
+
+def checked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:
+    """Likewise, but they must be legal. A user's subclass of `Agent` has no wrapper to check it."""
+    actions, masks = unchecked_actions(agent, view, draws), view["action_mask"]
     if actions.shape != masks.shape[:1] or actions.dtype.kind not in "iu":
         raise RowError(f"agent {agent.name!r} did not return one action id for each observation")
     legal = (actions >= 0) & (actions < masks.shape[1])
     legal &= masks[np.arange(len(masks)), actions * legal] != 0
     if not legal.all():
         row = legal.argmin()
-        raise RowError(f"agent {agent.name!r} played the illegal action {actions[row]}", view["observation"][row])
+        is_chat = chat_agent_in(agent) is not None
+        fault = (
+            "gave no valid reply, and cannot forfeit here" if is_chat else f"played the illegal action {actions[row]}"
+        )
+        raise RowError(f"agent {agent.name!r} {fault}", view["observation"][row])
     return actions
 
 
 def find_row(agent: Agent, view: View, error: AgentError) -> tuple[int | None, AgentError]:
     """The row that shows a fault, and the fault there. If the error names none, each is tried alone."""
     observations = view["observation"]
+    if isinstance(error, ServiceError):  # No game is to blame.
+        raise error
     if len(observations) == 1:
         return 0, error
     if isinstance(error, RowError) and error.observation is not None:

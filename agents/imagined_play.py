@@ -11,12 +11,13 @@ from functools import cached_property
 import numpy as np
 
 from ..core.checks import whole_between
-from ..core.errors import AgentError
+from ..core.errors import AgentError, ServiceError
 from ..core.jit import Array
 from ..core.rng import branches
 from .base import Agent, ExactAgent
 from .copies import CopyError, private_copy, reseeded_copy
-from .faults import View, checked_actions, rows_of_view
+from .faults import View, rows_of_view
+from .forfeits import decide
 from .row_draws import RowDraws
 from .sampling import sample
 from .stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
@@ -131,9 +132,11 @@ class ImaginedPlay:
         """An agent whose real plans were not followed may fail later on. That counts as some other action."""
         try:
             shown = view | {"state": particles} if self.has_memory else view
-            return checked_actions(self._double, shown, RowDraws(keys=keys, owner=self._double))
+            return decide(self._double, shown, RowDraws(keys=keys, owner=self._double)).actions
         except AgentError as error:
-            if isinstance(error, CopyError) or (not may_fail and (particles == self.agent.blank_state).all()):
+            if isinstance(error, CopyError | ServiceError) or (
+                not may_fail and (particles == self.agent.blank_state).all()
+            ):
                 raise
         if len(keys) == 1:
             return np.array([_FAULT])
@@ -178,9 +181,9 @@ class ImaginedCopies(ImaginedPlay):
         actions, is_new = np.full(len(keys), _FAULT), [each is None for each in particles]
         for row, double in enumerate(self._started(particles, keys)):
             try:
-                actions[row] = checked_actions(double, rows_of_view(view, slice(row, row + 1)))[0]
-            except AgentError:
-                if is_new[row] and not may_fail:
+                actions[row] = decide(double, rows_of_view(view, slice(row, row + 1))).actions[0]
+            except AgentError as error:
+                if isinstance(error, ServiceError) or (is_new[row] and not may_fail):
                     raise
         return actions
 

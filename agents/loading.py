@@ -11,6 +11,9 @@ from ..core.user_code import CONSENT, is_import_path
 from ..envs.catalogue import GAMES, game_name, make_game
 from ..envs.game import Game
 from .base import RANDOM, Agent, Entry
+from .chat.agent import ChatAgent
+from .chat.budgets import refuse_language_model
+from .chat.models import is_model_name, load_model
 from .das.roster import ROSTER as DAS_ROSTER
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.reading import ReadingSearcher
@@ -42,6 +45,7 @@ def load(
 ) -> Agent:
     """Make an agent from a name, a checkpoint, a run folder, an SB3 model, `package.module:factory` or an object.
 
+    A language model is named `openai://MODEL@ADDRESS` or `hf://MODEL`.
     `game` may be left out where the agent settles it. In Dubh Solus any of these can be followed by manners,
     as in `search+bluffer`, or take them as `answers=`, `listens=` and `asks=`. A searcher reads its
     opponent by a model, as in `search+reads=pretrained` or with `reads=`. Other keywords are the agent's.
@@ -64,7 +68,9 @@ def load(
     if models:
         if len(models) > 1 or models[0] == "":
             raise InputError(f"{READS} takes one agent, as in search+{READS}pretrained")
-        loaded = ReadingSearcher(loaded, load_for(loaded.game, models[0], seed, trust_code), seed, **budget)
+        model = load_for(loaded.game, models[0], seed, trust_code)
+        refuse_language_model(model, "a searcher that reads its opponent")
+        loaded = ReadingSearcher(loaded, model, seed, **budget)
     if manners:
         loaded = with_manners(loaded, manners, seed)
     if name is not None or isinstance(agent, os.PathLike):
@@ -129,6 +135,8 @@ def _load_mover(
             entry = _rosters(game)[games[0]][tidy_name(agent)]
             _check_keywords(agent, settings, entry.keywords)
             return entry.make(make_game(games[0], options), seed, **settings)
+        if is_model_name(agent):
+            return load_model(agent, _named_game(game, options, "a language model"), seed, settings)
         if is_import_path(agent):
             offered = {"game": game, "seed": seed, "game_options": dict(options or {})}
             made = [call_factory(agent, offered, settings)]
@@ -183,21 +191,27 @@ def _load_sb3(
     settings: dict[str, Any],
 ) -> Agent:
     _check_keywords("a Stable-Baselines3 model", settings, _SB3_KEYWORDS)
-    from .sb3_agents import load_model  # It imports torch.
+    from . import sb3_agents  # It imports torch.
 
-    return load_model(model, game, seed, options, trust_code, **settings)
+    return sb3_agents.load_model(model, game, seed, options, trust_code, **settings)
 
 
 def _adopt(agent: Any, game: str | None, seed: int | None, options: Mapping[str, Any] | None) -> Agent:
     if _is_sb3_object(agent):  # From a factory.
         return _load_sb3(agent, game, seed, options, False, {})
     if not isinstance(agent, Agent):
-        if game is None:
-            raise InputError("your own agent needs its game to be named: das or dubh_solus")
-        return wrap(agent, make_game(game, options), seed)
+        return wrap(agent, _named_game(game, options, "your own agent"), seed)
+    if isinstance(agent, ChatAgent) and not agent.has_game:
+        return agent.playing(_named_game(game, options, "a language model"))
     if game not in (None, agent.game.lookup_name):
         raise InputError(f"agent {agent.name!r} plays {agent.game.lookup_name}, not {game}")
     return agent
+
+
+def _named_game(game: str | None, options: Mapping[str, Any] | None, who: str) -> Game:
+    if game is None:
+        raise InputError(f"{who} needs its game to be named: das or dubh_solus")
+    return make_game(game, options)
 
 
 def _check_keywords(owner: str, settings: Mapping[str, Any], allowed: tuple[str, ...]) -> None:

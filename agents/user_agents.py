@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import AgentError, InputError
+from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
 from ..core.user_code import import_object, takes_state
 from ..envs.game import Game
@@ -87,6 +87,8 @@ class UserAgent(Agent):
     def _guarded(self, method: Callable[[Any], Any], argument: Any, row: Array | None) -> Any:
         try:
             return method(argument)
+        except ServiceError:
+            raise
         except Exception as error:
             raise RowError(f"agent {self.name!r} raised {type(error).__name__}: {error}", row) from error
 

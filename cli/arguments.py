@@ -10,6 +10,9 @@ GameOptions = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 TrustCode = Annotated[bool, Option("--trust-code", help="Allow what a file names to run code.")]
+Forfeits = Annotated[bool, Option("--forfeits", help="An agent's error or illegal action loses only that game.")]
+Dataset = Annotated[bool, Option("--dataset", help="Add observations, masks and rewards to the table of decisions.")]
+NoPosteriors = Annotated[bool, Option("--no-posteriors", help="Leave them out of that table, which is much quicker.")]
 Ray = Annotated[bool, Option("--ray", help="Use every core of this machine, through Ray.")]
 RayAddress = Annotated[str | None, Option(metavar="HOST:PORT", help="Use the Ray cluster at this address.")]
 

@@ -24,6 +24,7 @@ COMMANDS = (
     "sweep",
     "report",
     "replay",
+    "decisions",
     "play",
     "league",
     "agents",

@@ -15,3 +15,7 @@ class TrainingError(RuntimeError):
 
 class AgentError(RuntimeError):
     """An agent raised, or returned something that is not a legal action."""
+
+
+class ServiceError(AgentError):
+    """A language model could not be called. That is no fault of its play, so it never loses a game."""

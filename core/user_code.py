@@ -12,6 +12,7 @@ from typing import Any
 from .errors import InputError
 
 CONSENT = "pass --trust-code, or trust_code=True in Python, if you trust it"
+REMOTE_MODEL = "openai://"
 _IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
 
 
@@ -67,8 +68,10 @@ def import_paths_in(name: str) -> list[str]:
 
 
 def refuse_code(names: Iterable[str], source: str, typed: Sequence[str] = ()) -> None:
-    """Refuse the import paths among a file's names. Having typed one is consent enough."""
+    """Refuse the import paths and remote models among a file's names. Having typed one is consent enough."""
     for name in names:
+        if REMOTE_MODEL in name and not any(name in text for text in typed):
+            raise InputError(f"{source} names the model {name!r}, whose address would be sent your key: {CONSENT}")
         for path in import_paths_in(name):
             if not any(re.search(rf"(?<![\w.]){re.escape(path)}(?!\w)", text) for text in typed):
                 raise InputError(f"{source} names the import path {name!r}, which runs code: {CONSENT}")

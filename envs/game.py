@@ -222,6 +222,10 @@ class Game(ABC):
     @abstractmethod
     def action_name(self, action: int) -> str: ...
 
+    def illegal_action(self, observation: Array) -> int:
+        """One with which this player, who is to decide, forfeits."""
+        return self.idle_action
+
     def scene(self, observation: Array, hidden: Array | None = None) -> Scene:
         """What `describe` says, as a picture."""
         raise InputError(f"{self.env_id} has no pictures")

@@ -4,7 +4,7 @@ import json
 import os
 import reprlib
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ class Replay:
     is the `hands` or `rolls` that the reset fixed. A `start` state takes the place of all three.
 
     `actions` stop where the game does. With `forfeit` the last one may be illegal, or None for two illegal ones
-    at once.
+    at once. `replies` holds a language model's words, by the step that they decided, counted from 1.
     """
 
     def __init__(
@@ -41,6 +41,7 @@ class Replay:
         forfeit: bool = False,
         episode: int = 0,
         start: GameState | None = None,
+        replies: Mapping[int, Sequence[str]] | None = None,
     ) -> None:
         self.game = game if isinstance(game, Game) else make_game(game)
         self.players = _checked_names(PLAYERS if players is None else players)
@@ -60,6 +61,7 @@ class Replay:
         self.actions = [
             self._take(step, action, forfeit and step == len(given)) for step, action in enumerate(given, 1)
         ]
+        self.replies = _checked_replies({} if replies is None else replies, len(self.actions))
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -96,7 +98,7 @@ class Replay:
         else:
             content |= {"start": json.loads(self._first.to_json())}
         ending = {"forfeit": self.forfeit, "outcome": self.outcome, "checksum": self._checksum()}
-        return write_record(content | {"actions": self.actions} | ending)
+        return write_record(content | {"actions": self.actions, "replies": self.replies or None} | ending)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         write_atomically(Path(path), self.to_json())
@@ -123,6 +125,7 @@ class Replay:
                 forfeit=stored.forfeit,
                 episode=stored.episode,
                 start=start,
+                replies=stored.replies,
             )
             replay._check_ending(stored)
         except InputError as error:
@@ -166,3 +169,11 @@ def _checked_names(players: Sequence[str]) -> tuple[str, str]:
             f"players must be two names of at most {MAX_NAME_LENGTH:,} characters, not {reprlib.repr(players)}"
         )
     return players[0], players[1]
+
+
+def _checked_replies(replies: Mapping[int, Sequence[str]], steps: int) -> dict[int, list[str]]:
+    if not isinstance(replies, Mapping) or not all(
+        isinstance(own, list | tuple) and all(isinstance(each, str) for each in own) for own in replies.values()
+    ):
+        raise InputError(f"replies must map steps to lists of strings, not {reprlib.repr(replies)}")
+    return {whole_between("the step of a reply", step, 1, steps): list(own) for step, own in replies.items()}

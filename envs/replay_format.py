@@ -8,12 +8,12 @@ from pydantic import Field
 
 from ..core.checks import is_whole, tidy_name
 from ..core.errors import InputError
-from ..core.files import MAX_NESTING
+from ..core.files import MAX_FILE_BYTES, MAX_NESTING
 from ..core.json_files import JsonSyntaxError, parse_json, unwrap, wrap
 from ..core.settings import Seed, Settings, between
 from ..core.yaml_files import parse_yaml
 
-FORMAT, FORMAT_VERSION = "dasolus-replay", 1
+FORMAT, FORMAT_VERSION = "dasolus-replay", 2  # Version 2 adds `replies`, and is written only where there are any.
 MAX_NAME_LENGTH = 1000
 _EXACT_IN_JSON = 2**53  # Many readers round larger numbers.
 
@@ -29,6 +29,7 @@ class Stored(Settings):
     chance: Any = None
     start: dict[str, Any] | None = None
     actions: list[Any]
+    replies: dict[Annotated[int, between(1, 2**31)], list[str]] | None = None
     forfeit: bool = False
     outcome: tuple[_Outcome, _Outcome] | None = None
     checksum: str | None = None
@@ -39,8 +40,18 @@ def write_record(content: dict[str, Any]) -> str:
     kept = {key: value for key, value in content.items() if value != Stored.model_fields[key].default}
     if kept.get("seed", 0) > _EXACT_IN_JSON:
         kept["seed"] = str(kept["seed"])
-    lines = (f'  "{key}": {json.dumps(value)}' for key, value in wrap(kept, FORMAT, FORMAT_VERSION).items())
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    document, longest = wrap(kept, FORMAT, FORMAT_VERSION if "replies" in kept else 1), MAX_FILE_BYTES
+    while True:
+        text = "{\n" + ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in document.items()) + "\n}\n"
+        if len(text) <= MAX_FILE_BYTES or "replies" not in kept or not longest:
+            return text
+        longest = longest * 3 // 4  # A file past the limit would not open again.
+        document["replies"] = {step: [_ending(each, longest) for each in own] for step, own in kept["replies"].items()}
+
+
+def _ending(reply: str, longest: int) -> str:
+    """The action comes last."""
+    return reply if len(reply) <= longest else "\u2026" + reply[len(reply) - longest :]
 
 
 def read_record(text: str | bytes, source: str) -> Stored:

@@ -5,6 +5,7 @@ from .benchmarking import Scorecard, benchmark
 from .comparisons import Comparison, compare
 from .das.exact import Grade, Solution, best_response, exploitability, grade, solve
 from .das.league import run_league
+from .decisions import decision_table, write_decisions
 from .dubh_solus.posterior import Posterior, PosteriorTracker, posterior
 from .exporting import as_csv, export
 from .report import Report, evaluate
@@ -25,6 +26,7 @@ __all__ = [
     "best_response",
     "checkpoints_of",
     "compare",
+    "decision_table",
     "evaluate",
     "exploitability",
     "export",
@@ -33,4 +35,5 @@ __all__ = [
     "round_robin",
     "run_league",
     "solve",
+    "write_decisions",
 ]

@@ -1,5 +1,6 @@
 """Whether A is better than B. Each is an agent, or the same setting trained from several seeds."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import ExactAgent
+from ..agents.chat.agent import Usage
+from ..agents.forfeits import forfeiting
 from ..core.jit import Array
 from ..core.json_files import wrap
 from ..core.workers import ThisProcess
@@ -18,10 +21,11 @@ from .differences import exact_difference, paired_difference, probability_of_imp
 from .finished_matches import ProgressFile, identity_of, keeping_matches
 from .intervals import Estimate
 from .matches import Pairs, check_total_games, count_pairs
-from .pairings import Contestant, play_pairings
+from .pairings import Contestant, forecast_field, play_pairings
 from .report import Report
 from .round_robins import load_field
 from .seed_sets import as_list, seed_set
+from .usage import usage_by_name, usage_json
 
 FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
 
@@ -49,6 +53,9 @@ class Comparison:
         Estimate | None
     )  # In a single game of Das, if all of them play their stated probabilities.
     of_settings: bool = False  # The sides stand for ways of training, and not just for the agents that played.
+    usage: dict[str, Usage] = dataclasses.field(
+        default_factory=dict
+    )  # Over the matches in which an agent could forfeit.
 
     @property
     def better(self) -> str | None:
@@ -94,7 +101,7 @@ class Comparison:
             "better": self.better,
             "sentence": self.sentence,
         }
-        return wrap(document, FORMAT, _FORMAT_VERSION)
+        return wrap(document | usage_json(self.usage), FORMAT, _FORMAT_VERSION)
 
 
 class Entrant(NamedTuple):
@@ -128,12 +135,13 @@ def compare(
     trust_code: bool = False,
     on_match: Callable[[int, int], None] | None = None,
     progress: ProgressFile = None,
+    forfeits: bool = False,
 ) -> Comparison:
     """Play A and B on the same deals: against each other, or else against each opponent in `against`.
 
     Each is anything that `load` takes, or a set of seeds: a list of those, or a folder of runs such as a sweep's
     setting. `games` counts each match. `on_match` gets the number of matches played so far, and of all.
-    `progress` is a file of finished matches to continue from, and to add to.
+    `progress` is a file of finished matches to continue from, and to add to. `forfeits` is as in `evaluate`.
     """
     count_pairs(games)
     (name_a, given_a), (name_b, given_b), given_opponents = seed_set(a), seed_set(b), as_list(against)
@@ -151,10 +159,16 @@ def compare(
     is_graded = played.is_solvable and all(isinstance(agent, ExactAgent) for agent in field[:size])
 
     results: dict[tuple[int, int], Pairs] = {}
-    with keeping_matches("comparison", (played.as_json(), games, seed), progress, ray) as kept:
+    usage = []
+    with (
+        forfeiting(field, forfeits),
+        keeping_matches("comparison", (played.as_json(), games, seed), progress, ray) as kept,
+    ):
+        forecast_field(played, field, pairings, games)
         all_results = play_pairings(kept, played, contestants, numbers, games, seed)
-        for pairing, (result, _) in zip(pairings, all_results, strict=True):
+        for pairing, (result, _, spent) in zip(pairings, all_results, strict=True):
             results[pairing] = result
+            usage.append((pairing, spent))
             if on_match:
                 on_match(len(results), len(pairings))
         jobs = [partial(grade, agent, played.option_values(), seed=seed) for agent in field[:size] if is_graded]
@@ -166,7 +180,8 @@ def compare(
         matches = [result for pairing, result in results.items() if pairing[side] == index]
         entrants.append(Entrant.of(agent.name, matches, _exact_value(grades[index]), side))
     sides = (name_a or field[0].name, entrants[:size_a]), (name_b or field[size_a].name, entrants[size_a:])
-    return compare_entrants(*sides, played, seed, [agent.name for agent in field[size:]])
+    names = [agent.name for agent in field]
+    return replace(compare_entrants(*sides, played, seed, names[size:]), usage=usage_by_name(names, usage))
 
 
 def compare_with_first(

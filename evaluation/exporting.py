@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ..agents.chat.agent import Usage
 from ..core.errors import InputError
 from ..core.files import write_atomically
 from ..core.outputs import check_output_file, check_output_folder
@@ -66,17 +67,28 @@ def export(result: Report | RoundRobin, path: str | os.PathLike[str]) -> None:
 def _match_rows(report: Report) -> Iterable[Sequence[object]]:
     scores = "wins", "draws", "losses", "score", "score_low", "score_high", "mean_return"
     both_seats = [f"won_both_seats_{who}" for who in BothSeats._fields]
-    yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats
+    counted = Usage._fields * any(match.usage for match in report.matches)
+    yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats, *counted
     for match in report.matches:
         for seat, tally in (("both", match.overall), ("player_0", match.in_seat(0)), ("player_1", match.in_seat(1))):
             counts, twice = (tally.wins, tally.draws, tally.losses), tally.won_both_seats or [None] * len(both_seats)
-            yield report.agent, match.opponent, seat, *counts, *tally.score, tally.mean_return, *tally.margin, *twice
+            usage = match.usage[0] if match.usage and seat == "both" else [None] * len(counted)
+            figures = *counts, *tally.score, tally.mean_return, *tally.margin, *twice, *usage
+            yield report.agent, match.opponent, seat, *figures
 
 
 def _standing_rows(result: RoundRobin) -> Iterable[Sequence[object]]:
     names = [standing.name for standing in result.best_first]
     figures = "elo", "elo_low", "elo_high", "open_ended", "score", "score_low", "score_high", "exploitability"
-    yield "agent", *figures, *(f"against {name}" for name in names)
+    yield "agent", *figures, *(f"against {name}" for name in names), *Usage._fields * bool(result.usage)
     for name, elo, open_ended, score, grade in result.best_first:
         scores = [None if opponent == name else result.table[name, opponent].score.mean for opponent in names]
-        yield name, *elo, open_ended, *score, grade and grade.value, *scores
+        yield (
+            name,
+            *elo,
+            open_ended,
+            *score,
+            grade and grade.value,
+            *scores,
+            *(result.usage.get(name, Usage()) if result.usage else ()),
+        )

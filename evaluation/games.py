@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.faults import GameFault, View, changed_options, checked_actions, find_row, rows_of_view
+from ..agents.faults import GameFault, View, changed_options, find_row, rows_of_view
+from ..agents.forfeits import decide, may_forfeit
 from ..agents.row_draws import RowDraws
 from ..core.errors import AgentError, InputError
 from ..core.jit import Array
@@ -37,6 +38,9 @@ class GameCallback:
     def on_observation(self, games: Array, seat: int, view: View) -> View:
         """What the agent is shown."""
         return view
+
+    def on_replies(self, game: int, replies: list[str]) -> None:
+        """A language model's, for the action that `on_actions` is about to get."""
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         """Called with the true view, before the actions take effect."""
@@ -84,7 +88,7 @@ def _play_together(
     agent_seed: int,
     callbacks: Sequence[GameCallback],
 ) -> Finished:
-    batch = Batch(game, len(seeds), autoreset=False, illegal="raise")
+    batch = Batch(game, len(seeds), autoreset=False, illegal="forfeit" if any(map(may_forfeit, players)) else "raise")
     step, returns = batch.reset(seeds=seeds), np.zeros((len(seeds), 2))
     agent_seeds = [derive_seed(agent_seed, f"seat {seat}", first) for seat in range(2)]
     history: list[Array] = []
@@ -125,13 +129,15 @@ def _play_together(
             if player.carries_state:
                 shown = shown | {"state": memories[seat][shown_rows]}
             try:
-                actions[shown_rows] = checked_actions(player, shown, draws)
+                actions[shown_rows], replies = decide(player, shown, draws)
             except AgentError as error:
                 row, cause = find_row(player, shown, error)
                 raise fault(cause, seat, None if row is None else int(shown_rows[row])) from cause
             if player.carries_state:
                 memories[seat][shown_rows] = shown["state"]
             for callback in callbacks:
+                for row, own in replies.items():
+                    callback.on_replies(first + int(shown_rows[row]), own)
                 callback.on_actions(first + rows, seat, view, batch.hidden(seat)[rows], actions[rows])
         history.append(actions)
         step = batch.step(actions, out=step)

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
+from ..agents.chat.agent import Usage
+from ..agents.forfeits import may_forfeit
 from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.jit import Array
@@ -19,6 +21,7 @@ from ..core.rng import derive_seed
 from ..envs.game import Game
 from .games import Finished, GameCallback, chance_seeds, play_games
 from .intervals import Estimate, bounded_mean, margin_mean
+from .usage import UsageRecorder, usage_json
 
 MAX_GAMES, MAX_TOTAL_GAMES = 1_000_000, 100_000_000
 
@@ -109,6 +112,7 @@ class Match:
     opponent: str
     by_agent_seat: tuple[Finished, Finished]
     game: Game
+    usage: tuple[Usage, ...] = ()  # The agent's and the opponent's, if either could forfeit.
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -126,7 +130,8 @@ class Match:
         return self.pairs.tally(seats=[seat])
 
     def as_json(self) -> dict[str, Any]:
-        return {"opponent": self.opponent, **self.pairs.as_json()}
+        usage = usage_json(dict(zip(("agent", "opponent"), self.usage, strict=False)))
+        return {"opponent": self.opponent, **self.pairs.as_json(), **usage}
 
 
 def count_pairs(games: int) -> int:
@@ -173,10 +178,17 @@ def play_match(
     order: int = 0,
 ) -> Match:
     """`callbacks` holds those for each seat of the agent's."""
+    counters = [[UsageRecorder(players)] for players in ((agent, opponent), (opponent, agent))]
+    if not (may_forfeit(agent) or may_forfeit(opponent)):
+        counters = [[], []]
     first, second = (
-        play_seat(game, agent, opponent, seat, games, seed, callbacks[seat], number, order) for seat in (0, 1)
+        play_seat(game, agent, opponent, seat, games, seed, [*counters[seat], *callbacks[seat]], number, order)
+        for seat in (0, 1)
     )
-    return Match(opponent.name, (first, second), game)
+    usage = [
+        one.by_seat[side].plus(other.by_seat[1 - side]) for one, other in zip(*counters, strict=True) for side in (0, 1)
+    ]
+    return Match(opponent.name, (first, second), game, tuple(usage))
 
 
 def _unplayed(agent: Agent) -> Agent:

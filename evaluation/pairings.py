@@ -1,20 +1,31 @@
 """The matches among a field of agents, as round robins and comparisons play them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from ..agents.base import Agent
+from ..agents.chat.agent import Usage
 from ..envs.game import Game
+from .das.exact import calls_to_grade
 from .finished_matches import FinishedMatches, Record
 from .matches import Pairs, play_match
-from .recording import ActionRecorder
+from .recording import ActionRecorder, RecordedMatch
+from .usage import forecast_calls
 
 
 class Contestant(NamedTuple):
     name: str
     agent: Agent
     identity: str
+
+
+class Result(NamedTuple):
+    pairs: Pairs
+    recorded: RecordedMatch  # Without games, unless they were asked for.
+    usage: list[Usage]  # As a `Match` has it.
 
 
 def play_pairings(
@@ -25,15 +36,31 @@ def play_pairings(
     games: int,
     seed: int,
     record_actions: bool = False,
-) -> Iterator[tuple[Pairs, list[list[list[int]]]]]:
-    """Each match's results, and its actions if they are recorded. `pairings` gives each the number of its draws."""
+) -> Iterator[Result]:
+    """`pairings` gives each match the number of its draws."""
     jobs = []
     for (first, second), number in pairings.items():
         sides, order = (field[first], field[second]), pairing_number(first, second)
         about = first, second, number, record_actions, [(side.name, side.identity) for side in sides]
-        jobs.append((about, partial(_play, game, *sides, games, seed, number, order, record_actions)))
+        forfeits = ["forfeits"] * any(side.agent.forfeits_on_fault for side in sides)
+        jobs.append(((*about, *forfeits), partial(_play, game, *sides, games, seed, number, order, record_actions)))
     for record in matches.play(jobs):
-        yield Pairs.unpacked(record["_pairs"]), record["_actions"]
+        yield Result(
+            Pairs.unpacked(record["_pairs"]), recorded_in(record), [Usage(*own) for own in record.get("_usage", ())]
+        )
+
+
+def recorded_in(record: Record) -> RecordedMatch:
+    return RecordedMatch((record["agent"], record["opponent"]), record["_actions"], record.get("_replies", ()))
+
+
+def forecast_field(
+    game: Game, field: Sequence[Agent], pairings: Collection[tuple[int, int]], games: int, samples: int | None = None
+) -> None:
+    """`samples` is for grading the language models among them."""
+    matches = Counter(chain(*pairings))
+    plans = [(agent, games * matches[place], calls_to_grade(agent, game, samples)) for place, agent in enumerate(field)]
+    forecast_calls(game, plans)
 
 
 def pairing_number(first: int, second: int) -> int:
@@ -45,7 +72,9 @@ def _play(
     game: Game, first: Contestant, second: Contestant, games: int, seed: int, number: int, order: int, record: bool
 ) -> Record:
     recorders = [[ActionRecorder(games // 2)] if record else [] for _ in range(2)]
-    pairs = play_match(game, first.agent, second.agent, games, seed, recorders, number, order).pairs
-    actions = [recorder.actions for of_seat in recorders for recorder in of_seat]
-    readable = {"agent": first.name, "opponent": second.name, **pairs.tally().as_json()}
-    return readable | {"_pairs": pairs.packed(), "_actions": actions}
+    match = play_match(game, first.agent, second.agent, games, seed, recorders, number, order)
+    actions, replies = (
+        [getattr(each, part) for of_seat in recorders for each in of_seat] for part in ("actions", "replies")
+    )
+    readable = {"agent": first.name, "opponent": second.name, **match.pairs.tally().as_json()}
+    return readable | {"_pairs": match.pairs.packed(), "_actions": actions, "_replies": replies, "_usage": match.usage}

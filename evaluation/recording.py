@@ -1,17 +1,19 @@
-"""Saving the games of an evaluation as replays."""
+"""Recording the games of an evaluation, and saving them as replays."""
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ..agents.base import Agent
 from ..core.errors import InputError
 from ..core.jit import Array
 from ..core.outputs import check_output_folder, contents
 from ..envs.game import PLAYERS, Game
 from ..envs.replay import Replay
 from ..envs.replay_format import MAX_NAME_LENGTH
+from .decisions.steps import Played
 from .games import GameCallback, View, chance_seeds
 
 MAX_REPLAYS = 100_000
@@ -22,11 +24,29 @@ _REPLAY_FILES = "pair_*_player_?_*.json"
 class RecordedMatch(NamedTuple):
     names: tuple[str, str]
     actions: Sequence[list[list[int]]]  # Each pair's game, for each seat of the first agent's.
+    replies: Sequence[Sequence[Mapping[Any, list[str]]]] = ()  # Likewise, by step, which JSON may have made text.
+
+    def replays(self, game: Game, seed: int) -> Iterator[tuple[int, int, Replay]]:
+        """Each with the first agent's seat, and its pair."""
+        for seat, games in enumerate(self.actions):
+            players = [name[:MAX_NAME_LENGTH] for name in (self.names[seat], self.names[1 - seat])]
+            for pair, (own_seed, played) in enumerate(zip(chance_seeds(seed, len(games)).tolist(), games, strict=True)):
+                replies = {int(step): own for step, own in self.replies[seat][pair].items()} if self.replies else None
+                yield seat, pair, Replay(game, played, seed=own_seed, players=players, forfeit=True, replies=replies)
+
+    def played(self, game: Game, seed: int, number: int, agents: Sequence[Agent]) -> Iterator[Played]:
+        """For the table of decisions. `number` counts the matches from 0."""
+        for seat, pair, replay in self.replays(game, seed):
+            yield Played(replay, f"match {number + 1}, pair {pair}", (agents[seat], agents[1 - seat]))
 
 
 class ActionRecorder(GameCallback):
     def __init__(self, games: int) -> None:
         self.actions: list[list[int]] = [[] for _ in range(games)]
+        self.replies: list[dict[int, list[str]]] = [{} for _ in range(games)]
+
+    def on_replies(self, game: int, replies: list[str]) -> None:
+        self.replies[game][len(self.actions[game]) + 1] = replies
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         for game, action in zip(games.tolist(), actions.tolist(), strict=True):
@@ -46,7 +66,7 @@ class ReplayFolder:
         begun: Sequence[RecordedMatch] = (),
     ) -> None:
         """`begun` holds the matches that were recorded before a stop. Their replays may be there already."""
-        self._path, self._game, self._matches = Path(path), game, matches
+        self._path, self._game, self._matches, self._seed = Path(path), game, matches, seed
         if games * matches > MAX_REPLAYS:
             raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
         self._seeds = chance_seeds(seed, games // 2).tolist()
@@ -56,17 +76,13 @@ class ReplayFolder:
         check_output_folder(self._path)
         self._path.mkdir(parents=True, exist_ok=True)
 
-    def save(self, match: int, names: tuple[str, str], actions: Sequence[list[list[int]]]) -> None:
-        """`actions` holds each pair's game for each seat of the first agent's."""
-        folder = self._path / f"{match + 1:0{len(str(self._matches))}}_{_title(names)}"
-        self._remove_earlier(names)
-        for seat, games in enumerate(actions):
-            players = [name[:MAX_NAME_LENGTH] for name in (names[seat], names[1 - seat])]
-            for pair, (seed, played) in enumerate(zip(self._seeds, games, strict=True)):
-                replay = Replay(self._game, played, seed=seed, players=players)
-                assert replay.outcome is not None
-                number, result = f"{pair:0{len(str(len(games) - 1))}}", _RESULTS[replay.outcome[seat]]
-                replay.save(folder / f"pair_{number}_{PLAYERS[seat]}_{result}.json")
+    def save(self, number: int, match: RecordedMatch) -> None:
+        folder = self._path / f"{number + 1:0{len(str(self._matches))}}_{_title(match.names)}"
+        self._remove_earlier(match.names)
+        for seat, pair, replay in match.replays(self._game, self._seed):
+            assert replay.outcome is not None
+            padded, result = f"{pair:0{len(str(len(self._seeds) - 1))}}", _RESULTS[replay.outcome[seat]]
+            replay.save(folder / f"pair_{padded}_{PLAYERS[seat]}_{result}.json")
 
     def _holds_only(self, folder: Path, begun: Sequence[RecordedMatch]) -> bool:
         """Another round robin's folder can have the same title, so the games themselves are compared."""

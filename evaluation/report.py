@@ -6,20 +6,26 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..agents.base import Agent
+from ..agents.chat.agent import Usage, chat_agent_in
+from ..agents.chat.budgets import calls_a_game, free_answers
 from ..agents.faults import check_apart
-from ..agents.imagined_play import DEFAULT_SAMPLES
+from ..agents.forfeits import forfeiting
+from ..agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
 from ..agents.loading import default_opponents, load, load_for, mark_if_unshared
+from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import SERIES_NOTE, SKIPPED_NOTE, Grade, grade, samples_to_grade
+from .das.exact import SERIES_NOTE, SKIPPED_NOTE, Grade, calls_to_grade, grade_if_wanted, samples_to_grade
+from .decisions.writer import Target, writing_decisions
 from .dubh_solus.hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .dubh_solus.honesty import Honesty, TalkRecorder, measure_honesty
 from .dubh_solus.leaks import Leaks, games_to_follow, measure_leaks
 from .matches import Match, count_pairs, play_match
-from .recording import ActionRecorder, ReplayFolder
+from .recording import ActionRecorder, RecordedMatch, ReplayFolder
 from .seed_sets import as_list
+from .usage import forecast_calls, usage_of
 
 DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
 FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
@@ -36,6 +42,8 @@ class Report:
     honesty: list[tuple[Honesty, Honesty]] = field(default_factory=list)  # As Bright and as Dark.
     hand_guesses: list[HandGuesses] = field(default_factory=list)
     leaks: list[tuple[Leaks | None, Leaks | None]] = field(default_factory=list)  # None if it could not be copied.
+    usage: Usage | None = None  # A language model's in all, its sampling included. Each match has its own too.
+    decisions: Any = None  # The `pyarrow.Table`, under `decisions=True`.
 
     @property
     def exploitability(self) -> float | None:
@@ -57,6 +65,8 @@ class Report:
         for result, guesses in zip(results, self.hand_guesses, strict=False):
             result["hand_log_loss"] = guesses.as_json()
         document = {"agent": self.agent, **self.game.as_json(), "seed": self.seed, "results": results}
+        if self.usage is not None:
+            document["usage"] = self.usage._asdict()
         if self.grade is not None:
             document |= self.grade.as_json()
         elif self.game.has_solver:
@@ -104,43 +114,69 @@ def evaluate(
     exploitability: bool = True,
     samples: int | None = None,
     leak_games: int | None = None,
+    forfeits: bool = False,
+    decisions: Target = None,
+    dataset: bool = False,
+    posteriors: bool = True,
 ) -> Report:
     """Play `games` paired games against each opponent. Agents are anything that `load` takes.
 
     `replays` is a new folder in which to save every game. In Das, `exploitability=False` skips the grading. That
     and `honesty` draw `samples` actions at each decision of an agent without probabilities. With `honesty`, what
-    the agent's whole play reveals is measured on the first `leak_games` games in each seat.
+    the agent's whole play reveals is measured on the first `leak_games` games in each seat. A language model is
+    graded only if `samples` is given, and followed only if `leak_games` is.
+
+    With `forfeits`, an agent that raises or plays illegally loses that game, and the others go on. `decisions` is a
+    file for the table of every decision, or True to return it. `dataset` and `posteriors` are as in `decision_table`.
     """
     pairs = count_pairs(games)
     played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed, trust_code)
     if leak_games is not None and not honesty:
         raise InputError("leak_games is for measuring honesty, which is off")
     draws = DEFAULT_SAMPLES if samples is None else samples
-    samples = None if honesty else samples_to_grade(played, samples, exploitability)
+    graded = None if honesty else samples_to_grade(played, samples, exploitability)
     followed = [games_to_follow(loaded.in_seat(seat), leak_games, pairs) * honesty for seat in range(2)]
-    folder = None if replays is None else ReplayFolder(replays, played, games, len(opponents), seed)
-    matches, talk, guesses, leaks = [], [], [], []
-    for index, opponent in enumerate(opponents):
-        listeners = [TalkRecorder(loaded, seat, pairs, draws, seed) for seat in range(2) if honesty]
-        guessers = [GuessRecorder(loaded, seat, pairs) for seat in range(2) if predicts_hands(loaded)]
-        recorders = [ActionRecorder(pairs) for _ in range(2) if folder or any(followed)]
-        callbacks = [[kind[seat] for kind in (listeners, guessers, recorders) if kind] for seat in range(2)]
-        match = play_match(played, loaded, opponent, games, seed, callbacks, order=2 * index)
-        matches.append(match)
-        if folder:
-            folder.save(index, (loaded.name, opponent.name), [recorder.actions for recorder in recorders])
-        if guessers:
-            guesses.append(sum_up_guesses(*guessers))
-        if listeners:
-            bright, dark = (
-                measure_honesty(played, loaded, opponent, each, match, seed, 2 * index + 1) for each in listeners
+    matches, talk, guesses, leaks, spent = [], [], [], [], usage_of(loaded)
+    with forfeiting([loaded, *opponents], forfeits), writing_decisions(decisions, dataset, posteriors) as table:
+        # Honesty plays each game again, with scrambled answers.
+        each_match = games * (2 if honesty and free_answers(played) else 1)
+        sampling = len(opponents) * _calls_for_honesty(played, pairs, sum(followed), draws) if honesty else 0
+        own_plan = loaded, each_match * len(opponents), sampling + calls_to_grade(loaded, played, graded and samples)
+        forecast_calls(played, [own_plan, *((opponent, each_match, 0) for opponent in opponents)])
+        folder = None if replays is None else ReplayFolder(replays, played, games, len(opponents), seed)
+        for index, opponent in enumerate(opponents):
+            listeners = [TalkRecorder(loaded, seat, pairs, draws, seed) for seat in range(2) if honesty]
+            guessers = [GuessRecorder(loaded, seat, pairs) for seat in range(2) if predicts_hands(loaded)]
+            recorders = [ActionRecorder(pairs) for _ in range(2) if folder or table or any(followed)]
+            callbacks = [[kind[seat] for kind in (listeners, guessers, recorders) if kind] for seat in range(2)]
+            match = play_match(played, loaded, opponent, games, seed, callbacks, order=2 * index)
+            matches.append(match)
+            recorded = RecordedMatch(
+                (loaded.name, opponent.name), [each.actions for each in recorders], [each.replies for each in recorders]
             )
-            talk.append((bright, dark))
-        if any(followed):
-            as_bright, as_dark = (
-                measure_leaks(played, loaded.in_seat(seat), seat, each.actions[: followed[seat]], seed, draws)
-                for seat, each in enumerate(recorders)
-            )
-            leaks.append((as_bright, as_dark))
-    exact = grade(loaded, played.option_values(), samples, seed) if samples else None
-    return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks)
+            if folder:
+                folder.save(index, recorded)
+            if table:
+                table.add(recorded.played(played, seed, index, (loaded, opponent)))
+            if guessers:
+                guesses.append(sum_up_guesses(*guessers))
+            if listeners:
+                bright, dark = (
+                    measure_honesty(played, loaded, opponent, each, match, seed, 2 * index + 1) for each in listeners
+                )
+                talk.append((bright, dark))
+            if any(followed):
+                as_bright, as_dark = (
+                    measure_leaks(played, loaded.in_seat(seat), seat, each.actions[: followed[seat]], seed, draws)
+                    for seat, each in enumerate(recorders)
+                )
+                leaks.append((as_bright, as_dark))
+        exact = grade_if_wanted(loaded, played, graded, samples is not None, seed)
+    usage = usage_of(loaded).plus(spent, -1) if chat_agent_in(loaded) else None
+    return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks, usage, table and table.table)
+
+
+def _calls_for_honesty(game: Any, pairs: int, followed: int, samples: int) -> float:
+    """At most, in one match: every hand is sampled at each of Dark's answers, and throughout the games followed."""
+    decisions = pairs * free_answers(game) + followed * calls_a_game(game)
+    return float(decisions * game.allowed_hands.sum(axis=1).max() * whole_between("samples", samples, 1, MAX_SAMPLES))

@@ -1,5 +1,6 @@
 """Every agent against every other on the same deals: a cross-table and ratings."""
 
+import dataclasses
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -11,20 +12,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
+from ..agents.chat.agent import Usage
 from ..agents.faults import check_apart
+from ..agents.forfeits import forfeiting
 from ..agents.loading import AmbiguousAgentError, load, mark_if_unshared
 from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import Grade, grade, samples_to_grade
+from .das.exact import Grade, grade_if_wanted, samples_to_grade
+from .decisions.writer import Target, writing_decisions
 from .finished_matches import ProgressFile, identity_of, keeping_matches
 from .intervals import Estimate, bounded_mean
 from .matches import Tally, check_total_games, count_pairs
-from .pairings import Contestant, pairing_number, play_pairings
+from .pairings import Contestant, forecast_field, pairing_number, play_pairings, recorded_in
 from .ratings import Ratings, rate
-from .recording import RecordedMatch, ReplayFolder
+from .recording import ReplayFolder
+from .usage import usage_by_name, usage_json
 
 MAX_AGENTS = 100
 FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
@@ -47,6 +52,10 @@ class RoundRobin:
     standings: list[Standing]  # In the order in which the agents were given.
     table: dict[tuple[str, str], Tally]  # By agent and opponent, from the agent's side.
     ratings: Ratings
+    usage: dict[str, Usage] = dataclasses.field(
+        default_factory=dict
+    )  # Over the matches in which an agent could forfeit.
+    decisions: Any = None  # The `pyarrow.Table`, under `decisions=True`.
 
     @property
     def names(self) -> list[str]:
@@ -76,7 +85,7 @@ class RoundRobin:
                 for (name, opponent), tally in self.table.items()
             ],
         }
-        return wrap(document, FORMAT, _FORMAT_VERSION)
+        return wrap(document | usage_json(self.usage), FORMAT, _FORMAT_VERSION)
 
 
 def round_robin(
@@ -94,12 +103,16 @@ def round_robin(
     progress: ProgressFile = None,
     exploitability: bool = True,
     samples: int | None = None,
+    forfeits: bool = False,
+    decisions: Target = None,
+    dataset: bool = False,
+    posteriors: bool = True,
 ) -> RoundRobin:
     """Play `games` paired games between every two agents, and rate them. The anchor is by default the first.
 
     Agents are anything that `load` takes, and a mapping gives them names. `on_match` gets the number of matches
     played so far, and of all. `progress` is a file of finished matches to continue from, and to add to.
-    `exploitability` and `samples` are as in `evaluate`.
+    The arguments from `exploitability` on are as in `evaluate`.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
@@ -111,15 +124,22 @@ def round_robin(
     played, field = load_field(given, game, game_options, seed, trust_code)
     names = _numbered(list(map(str, agents)) if isinstance(agents, Mapping) else [agent.name for agent in field])
     anchored = 0 if anchor is None else _position(anchor, names)
-    samples = samples_to_grade(played, samples, exploitability)
+    graded = samples_to_grade(played, samples, exploitability)
     contestants = list(map(Contestant, names, field, map(identity_of, given, field)))
 
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
-    with keeping_matches("round-robin", (played.as_json(), games, seed), progress, ray) as matches:
-        begun = [RecordedMatch((each["agent"], each["opponent"]), each["_actions"]) for each in matches.earlier]
+    usage = []
+    with (
+        forfeiting(field, forfeits),
+        writing_decisions(decisions, dataset, posteriors) as rows,
+        keeping_matches("round-robin", (played.as_json(), games, seed), progress, ray) as matches,
+    ):
+        forecast_field(played, field, pairings, games, samples)
+        begun = list(map(recorded_in, matches.earlier))
         folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed, begun)
-        all_results = play_pairings(matches, played, contestants, pairings, games, seed, folder is not None)
-        for index, (pairing, (results, actions)) in enumerate(zip(pairings, all_results, strict=True)):
+        all_results = play_pairings(matches, played, contestants, pairings, games, seed, bool(folder or rows))
+        for index, (pairing, (results, recorded, spent)) in enumerate(zip(pairings, all_results, strict=True)):
+            usage.append((pairing, spent))
             sides = names[pairing[0]], names[pairing[1]]
             for side, agent in enumerate(pairing):
                 table[sides[side], sides[1 - side]] = results.tally(side)
@@ -127,10 +147,12 @@ def round_robin(
             # A double loss scores nothing, but like a draw it shows neither side to be the better.
             shares[index] = 0.5 + (results.scores[0] - results.scores[1]) / 2
             if folder:
-                folder.save(index, sides, actions)
+                folder.save(index, recorded)
+            if rows:
+                rows.add(recorded.played(played, seed, index, [field[place] for place in pairing]))
             if on_match:
                 on_match(index + 1, len(pairings))
-        grades = [grade(agent, played.all_option_values(), samples, seed) if samples else None for agent in field]
+        grades = [grade_if_wanted(agent, played, graded, samples is not None, seed) for agent in field]
 
     ratings = rate(shares, size, seed)
     standings = [
@@ -143,7 +165,17 @@ def round_robin(
         )
         for index, name in enumerate(names)
     ]
-    return RoundRobin(played, seed, games, names[anchored], standings, table, ratings)
+    return RoundRobin(
+        played,
+        seed,
+        games,
+        names[anchored],
+        standings,
+        table,
+        ratings,
+        usage_by_name(names, usage),
+        rows and rows.table,
+    )
 
 
 def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> dict[str, Path]:

@@ -1,15 +1,13 @@
 """One game between a person and an agent."""
 
 from ..agents import Agent, AgentError
-from ..agents.faults import checked_actions
+from ..agents.forfeits import decide
 from ..core.errors import IllegalActionError, InputError
 from ..envs.replay import Replay
 from ..envs.replay_format import MAX_NAME_LENGTH
-from .das_guide import DasGuide
-from .dubh_solus_guide import DubhSolusGuide
-from .guide import Guide, Move
+from ..envs.text.decision import GUIDES
+from ..envs.text.guide import Move
 
-_GUIDES: dict[str, type[Guide]] = {"das": DasGuide, "dubh_solus": DubhSolusGuide}
 _PERSON = "human"
 
 
@@ -18,10 +16,11 @@ class Session:
 
     def __init__(self, agent: Agent, seat: int, seed: int, agent_seed: int) -> None:
         self.game, self.seat, self.opponent = agent.game, seat, agent.name
-        self.guide = _GUIDES[self.game.lookup_name](self.game, seat)
+        self.guide = GUIDES[self.game.lookup_name](self.game, seat)
         self._agent, self._seed = agent, seed
         self._state = Replay(self.game, (), seed=seed).final_state
         self._actions: list[int] = []
+        self._replies: dict[int, list[str]] = {}  # A language model's, by step.
         self.view = self._state.observe(seat)
         self.log: list[str] = []
         self.lessons = self.guide.due(self.view)  # In the order in which they came up.
@@ -57,18 +56,25 @@ class Session:
     def replay(self) -> Replay:
         """It shows everything, so it is for when no more will be played."""
         players = [_PERSON, self.opponent[-MAX_NAME_LENGTH:]][:: -1 if self.seat else 1]
-        return Replay(self.game, self._actions, seed=self._seed, players=players)
+        return Replay(self.game, self._actions, seed=self._seed, players=players, forfeit=True, replies=self._replies)
 
     def _ask_agent(self) -> int:
         view = {key: array[None] for key, array in self._state.observe(1 - self.seat).items()}
         try:
-            return int(checked_actions(self._agent, view)[0])
+            [action], replies = decide(self._agent, view)
         except InputError as error:  # It must not pass for a mistake of the person's, which the page is told in full.
             raise AgentError(f"agent {self.opponent!r} refused its view: {error}") from error
+        if replies:
+            self._replies[len(self._actions) + 1] = replies[0]
+        return int(action)
 
     def _apply(self, action: int, is_seen: bool) -> None:
-        self._state.apply(action)
+        is_forfeit = action not in self._state.legal_actions()
+        self._state.apply(action, forfeit=is_forfeit)
         self._actions.append(action)
         before, self.view = self.view, self._state.observe(self.seat)
-        self.log += self.guide.narrate(before, action if is_seen else None, self.view)
+        if is_forfeit:
+            self.log.append("Your opponent named no legal action, and forfeits.")
+        else:
+            self.log += self.guide.narrate(before, action if is_seen else None, self.view)
         self.lessons += [key for key in self.guide.due(self.view) if key not in self.lessons]

@@ -11,7 +11,7 @@ from ..core.console import say
 from ..core.errors import InputError
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
-from .guide import Move
+from ..envs.text.guide import Move
 from .session import Session
 
 _SEEDS = 2**64

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..core.console import say
 from ..core.errors import InputError
-from . import typed
-from .guide import Lesson, Move
+from ..envs.text import typed
+from ..envs.text.guide import Lesson, Move
 from .session import Session
 from .sitting import Sitting
 

@@ -16,6 +16,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
     [
         ("gymnasium_loop", [], r"reward -1\.0\n\d+ games of random play"),
         ("own_agent", [], r"Score 0\.[56]\d+ .*, exploitability 0\.\d+"),
+        ("behaviour_cloning", [], r"decisions, exploitability 0\.0\d+"),
         ("own_network", ["total_steps=1"], r"Exploitability 0\.[456]\d+, in runs"),
         (
             "own_action_network",

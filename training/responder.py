@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..agents.chat.budgets import refuse_language_model
 from ..agents.checkpoints import find_checkpoint
 from ..agents.loading import ROSTERS, load, split_manners
 from ..agents.networks import network_type, takes_material_prior
@@ -122,6 +123,7 @@ def exploit(
     count_pairs(games)
     name, origin = _frozen_name(agent), None if start_from is None else _frozen_name(start_from)
     played, target, _ = line_up(name, [], game, game_options, seed=seed, trust_code=trust_code)
+    refuse_language_model(target, "exploit")
     typed = [overrides] if isinstance(overrides, str) else list(overrides)
     budget = [] if steps is None else [f"total_steps={steps}"]
     names, tell = responder_names(responders, played, target), on_match or (lambda _: None)

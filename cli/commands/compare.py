@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...core.console import say
-from ..arguments import GameOptions, Json, Ray, RayAddress, TrustCode, count_option, parse_options, ray_target
+from ..arguments import Forfeits, GameOptions, Json, Ray, RayAddress, TrustCode, count_option, parse_options, ray_target
 from ..output import as_json
 from .evaluate import Progress, opponent_names
 
@@ -29,6 +29,7 @@ def compare(
     ray_address: RayAddress = None,
     trust_code: TrustCode = False,
     progress: Progress = None,
+    forfeits: Forfeits = False,
 ) -> None:
     """Say whether A is better than B, from games on the same deals."""
     from ... import evaluation
@@ -53,6 +54,7 @@ def compare(
             ray=ray_target(ray, ray_address),
             trust_code=trust_code,
             progress=progress,
+            forfeits=forfeits,
             on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
         )
     try:

@@ -7,7 +7,19 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ...core.console import say
-from ..arguments import GameOptions, Json, Ray, RayAddress, TrustCode, count_option, parse_options, ray_target
+from ..arguments import (
+    Dataset,
+    Forfeits,
+    GameOptions,
+    Json,
+    NoPosteriors,
+    Ray,
+    RayAddress,
+    TrustCode,
+    count_option,
+    parse_options,
+    ray_target,
+)
 from ..output import as_json
 
 Against = Annotated[list[str] | None, Option(metavar="A,B", help="The opponents.")]
@@ -21,7 +33,11 @@ def opponent_names(against: list[str] | None) -> list[str]:
 
 def evaluate(
     agents: Annotated[
-        list[str], Argument(metavar="AGENT...", help="Names, checkpoints, run folders or package.module:factory.")
+        list[str],
+        Argument(
+            metavar="AGENT...",
+            help="Names, checkpoints, run folders, package.module:factory, openai://MODEL@ADDRESS or hf://MODEL.",
+        ),
     ],
     game: Annotated[str | None, Option(help="das or dubh_solus, unless an agent settles it.")] = None,
     against: Against = None,
@@ -45,6 +61,12 @@ def evaluate(
     leak_games: Annotated[
         int | None, Option(metavar="N", help="With --honesty: games in each seat whose moves are read too.")
     ] = None,
+    forfeits: Forfeits = False,
+    decisions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every decision to this .parquet or .csv file.")
+    ] = None,
+    dataset: Dataset = False,
+    no_posteriors: NoPosteriors = False,
 ) -> None:
     """Score an agent in paired games, or rate several in a round robin."""
     from ... import evaluation
@@ -70,12 +92,20 @@ def evaluate(
     files = [check_results_file(path, (report.FORMAT, round_robins.FORMAT), (".json", ".csv")) for path in out or ()]
     if replays is not None and any(replays.resolve().is_relative_to(path.resolve()) for path in files):
         raise InputError(f"--replays {replays} makes a folder where --out names a file")
+    if decisions is not None and decisions.resolve() in [
+        path.resolve() for path in (*files, *filter(None, [progress]))
+    ]:
+        raise InputError(f"--decisions {decisions} needs a file of its own")
     shared: dict[str, Any] = {"game": game, "games": games, "seed": seed, "game_options": parse_options(option)}
     shared |= {
         "replays": replays,
         "trust_code": trust_code,
         "samples": samples,
         "exploitability": not no_exploitability,
+        "forfeits": forfeits,
+        "decisions": decisions,
+        "dataset": dataset,
+        "posteriors": not no_posteriors,
     }
 
     result: evaluation.Report | evaluation.RoundRobin
@@ -103,5 +133,7 @@ def evaluate(
             show_report(result) if isinstance(result, evaluation.Report) else show_round_robin(result)
     for path in files:
         say(f"The results are in {path}", errors=json or csv)
+    if decisions is not None:
+        say(f"The decisions are in {decisions}", errors=json or csv)
     if replays is not None:
         say(f"The games are in {replays}. To see one: dasolus replay FILE", errors=json or csv)

@@ -4,6 +4,7 @@ from ...agents.faults import changed_options
 from ...core.console import say
 from ...evaluation.comparisons import Comparison
 from ..output import show_table
+from .evaluations import show_usage
 
 
 def show_comparison(result: Comparison) -> None:
@@ -16,4 +17,5 @@ def show_comparison(result: Comparison) -> None:
     if result.exploitability_difference is not None:
         differences.append(["Exploitability", result.exploitability_difference.signed()])
     show_table(["", "A minus B [95% interval]"], differences)
+    show_usage(result.usage)
     say(f"Probability of improvement: {result.probability_of_improvement:.3f}", result.sentence)

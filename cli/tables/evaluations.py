@@ -1,5 +1,6 @@
 """Evaluations and round robins as text."""
 
+from ...agents.chat.agent import Usage
 from ...agents.faults import changed_options
 from ...core.console import console, say
 from ...evaluation.dubh_solus.honesty import LABELS, Honesty
@@ -29,10 +30,15 @@ def show_report(report: Report) -> None:
     ]
     headings = ["Against", "Mean margin [95%]", "Won both seats", "Lost both", "Either"]
     show_table(headings, margins, numbers=(2, 3, 4))
+    usage: dict[str, Usage] = {}
+    for match in report.matches:
+        usage |= dict(zip((f"Against {match.opponent}", match.opponent), match.usage, strict=False))
+    show_usage(usage | ({"In all, with any sampling": report.usage} if report.usage else {}))
     if report.grade is not None:
         say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
     elif report.game.has_solver:
-        say(report.ungraded_note)
+        hint = " To grade a language model, give --samples." * bool(report.usage and report.game.is_solvable)
+        say(report.ungraded_note + hint)
     for match, guesses in zip(report.matches, report.hand_guesses, strict=False):
         losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
         say(f"Log loss on the hand of {match.opponent}: {losses}")
@@ -42,6 +48,14 @@ def show_report(report: Report) -> None:
         measured = {side: each for side, each in zip(seats, leaks, strict=True) if each}
         if measured:
             _show_leaks(match.opponent, measured)
+
+
+def show_usage(usage: dict[str, Usage]) -> None:
+    """Leaves out whoever has nothing to count."""
+    if rows := [[name, *own] for name, own in usage.items() if any(own)]:
+        show_table(["", "Calls", "Replies", "Invalid replies", "Forfeits"], rows, numbers=(1, 2, 3, 4))
+    elif usage:
+        say("No game was forfeited.")
 
 
 def _show_leaks(opponent: str, by_side: dict[str, Leaks]) -> None:
@@ -69,12 +83,13 @@ def show_round_robin(result: RoundRobin) -> None:
         mean, low, high = (f"{round(value):+}" for value in elo)
         interval = "anchor" if name == result.anchor else f"[{low}, {high}]{' *' * open_ended}"
         rows.append([place, name, mean, interval, score])
-        if grade:
-            rows[-1].append(f"{grade.value:.4f}{' (sampled)' * bool(grade.samples)}")
+        if any(standing.grade for standing in standings):
+            rows[-1].append(f"{grade.value:.4f}{' (sampled)' * bool(grade.samples)}" if grade else "-")
     headings = ["", "Agent", "Elo", "95% interval", "Score [95% interval]", "Exploitability"]
     show_table(headings[: len(rows[0])], rows, numbers=(0, 2))
     if any(standing.open_ended for standing in standings):
         say("* One side took every point, so the true gap to the anchor may be any size.")
+    show_usage(result.usage)
     across = max((console().width - max(map(len, names)) - 16) // _CELL_WIDTH, 4)
     for first in range(0, len(names), across):
         opponents = names[first : first + across]

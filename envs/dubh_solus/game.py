@@ -157,6 +157,9 @@ class DubhSolus(Game):
     def action_name(self, action: int) -> str:
         return text.action_name(action)
 
+    def illegal_action(self, observation: Array) -> int:
+        return record.PASS if OBSERVATION.read(observation, "question") else record.ANSWER_NO
+
     def _use_feature_set(self, feature_set: int) -> None:
         chosen = _FEATURE_SETS[feature_set]
         self.feature_set, self.feature_layout, self.material_feature = feature_set, chosen.FEATURES, chosen.MATERIAL

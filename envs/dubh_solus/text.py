@@ -36,7 +36,7 @@ def action_name(action: int) -> str:
     if action < ASK:
         return f"land on {action - CONVERT} and convert"
     if action < ANSWER_NO:
-        return f"ask: {_question(action - ASK)}"
+        return f"ask: {question_name(action - ASK)}"
     return {ANSWER_NO: "answer no", ANSWER_YES: "answer yes"}.get(action, "pass")
 
 
@@ -85,7 +85,7 @@ def _side(seen: dict[str, Array], place: int, name: str, hand: Array | None) -> 
     ]
     rows["lost"] = [letter * count for letter, count in zip(_LETTERS, seen["lost"][place], strict=True) if count]
     rows["said"] = [
-        f"[{_question(suit * HAND_SIZE + least)} {'yes' if yes else 'no'}]"
+        f"[{question_name(suit * HAND_SIZE + least)} {'yes' if yes else 'no'}]"
         for (suit, least, yes), times in np.ndenumerate(seen["answers"][place])
         for _ in range(times)
     ]
@@ -100,9 +100,9 @@ def _status(seen: dict[str, Array], names: list[str]) -> str:
     if seen["phase"][LANDING]:
         return f"{actor} lands the {KINDS[seen['picked_kind'] - 1]} from {seen['picked_triangle'] - 1}."
     if seen["phase"][ANSWERING]:
-        return f"{actor} answers: {_question(int(seen['question']) - 1)}"
+        return f"{actor} answers: {question_name(int(seen['question']) - 1)}"
     return f"{actor} to move."
 
 
-def _question(question: int) -> str:
+def question_name(question: int) -> str:
     return f"at least {question % HAND_SIZE + 1} {SUITS[question // HAND_SIZE]}?"

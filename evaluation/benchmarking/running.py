@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...agents.chat.budgets import refuse_language_model
 from ...agents.identity import digest_of
 from ...agents.loading import load
 from ...core.errors import InputError
@@ -46,6 +47,7 @@ def benchmark(
     if path is not None and isinstance(progress, str | os.PathLike) and Path(progress).resolve() == path.resolve():
         raise InputError(f"{path} cannot hold both the progress and the scorecard")
     first = load(agent, game, trust_code=trust_code)
+    refuse_language_model(first, "the benchmark")
     base = make_game(first.game.lookup_name)
     protocol = protocol_for(base, version)
     jobs, players = list(jobs_of(protocol, quick)), Players(agent, base, protocol, trust_code)

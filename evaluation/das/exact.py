@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from ...agents.base import Agent, ExactAgent
+from ...agents.chat.agent import chat_agent_in
 from ...agents.das.plays import plays_of
 from ...agents.das.solver import Evaluated, equilibrium, expected_return, respond
 from ...agents.das.strategy import Strategy, TableAgent
 from ...agents.das.tables import MIDDLE, patron_columns, sights
+from ...agents.forfeits import may_forfeit
 from ...agents.loading import load
 from ...agents.stated_probabilities import warn_of_misfit
 from ...core.checks import one_of, tidy_name, whole_between
-from ...core.errors import InputError
+from ...core.errors import AgentError, InputError
 from ...core.jit import Array
 from ...core.rng import derive_seed
 from ...envs.das.game import Das, DasOptions
@@ -33,6 +36,10 @@ SERIES_NOTE = (
 _SAMPLING_NOTE = (
     "estimated from {:,} actions at each decision. That is biased upwards, since the response also exploits "
     "sampling noise"
+)
+_FORFEITS_NOTE = (
+    ". It forfeited {:.1%} of the samples, so it is more exploitable than this: they are left out, and a decision "
+    "with nothing else counts as uniform play"
 )
 SKIPPED_NOTE = "Exploitability was skipped."
 DEFAULT_SAMPLES = 1000
@@ -120,6 +127,7 @@ class Grade:
     samples: int | None = None  # Actions drawn at each decision, if the agent has no probabilities.
     lower: float | None = None
     misfit: bool = False  # It was sampled because its actions do not fit its probabilities.
+    forfeited: float = 0.0  # The share of the samples.
 
     @property
     def note(self) -> str:
@@ -128,7 +136,9 @@ class Grade:
         return (
             f"{_SAMPLING_NOTE.format(self.samples)}. The same response earns {self.lower:.4f} against fresh samples, "
             "which is biased downwards"
-        ) + ". Its actions do not fit its stated probabilities" * self.misfit
+            + ". Its actions do not fit its stated probabilities" * self.misfit
+            + _FORFEITS_NOTE.format(self.forfeited) * bool(self.forfeited)
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {"exploitability": self.value, "exploitability_lower": self.lower, "exploitability_note": self.note}
@@ -145,7 +155,7 @@ def best_response(
 ) -> Solution:
     """The best response from each seat. An agent without `probabilities` is sampled at each decision."""
     loaded, game = _prepare(agent, game_options, seed)
-    [strategies], sampled = _strategies(loaded, game, samples, [seed])
+    [strategies], sampled, _ = _strategies(loaded, game, samples, [seed])
     return _respond(game, strategies, sampled)
 
 
@@ -154,14 +164,14 @@ def grade(
 ) -> Grade:
     """Exploitability, with how it was measured."""
     loaded, game = _prepare(agent, game_options, seed)
-    strategies, sampled = _strategies(loaded, game, samples, [seed, derive_seed(seed, "fresh samples")])
+    strategies, sampled, forfeited = _strategies(loaded, game, samples, [seed, derive_seed(seed, "fresh samples")])
     response, fresh = _respond(game, strategies[0], sampled), strategies[-1]
     # The game's value for one seat is minus that for the other, so it drops out of the average.
     value = max(sum(response.values) / 2, 0.0)
     if sampled is None:
         return Grade(value)
     earned = [expected_return(game.options, seat, response.seats[seat].strategy, fresh[1 - seat]) for seat in range(2)]
-    return Grade(value, samples, sum(earned) / 2, misfit=isinstance(loaded, ExactAgent))
+    return Grade(value, samples, sum(earned) / 2, isinstance(loaded, ExactAgent), forfeited)
 
 
 def exploitability(
@@ -186,6 +196,17 @@ def samples_to_grade(game: Game, samples: int | None, wanted: bool) -> int | Non
     return DEFAULT_SAMPLES if samples is None else _checked_samples(samples)
 
 
+def grade_if_wanted(agent: Agent, game: Game, samples: int | None, are_given: bool, seed: int) -> Grade | None:
+    """With the result of `samples_to_grade`. A language model is graded only if the user has chosen the samples."""
+    is_wanted = samples and (are_given or not chat_agent_in(agent))
+    return grade(agent, game.all_option_values(), samples or 1, seed) if is_wanted else None
+
+
+def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:
+    """Of a language model, under the samples that the user has chosen."""
+    return Tabulator(agent, game).sampling_calls(samples, 2) if samples and chat_agent_in(agent) else 0
+
+
 def _single_game(options: Mapping[str, Any]) -> Game:
     game = Das(options)
     if not game.is_solvable:
@@ -202,14 +223,17 @@ def _checked_samples(samples: int) -> int:
     return whole_between("samples", samples, 1, _MAX_SAMPLES)
 
 
-def _strategies(agent: Agent, game: Game, samples: int, seeds: list[int]) -> tuple[list[list[Strategy]], int | None]:
-    """Those of both seats, once if they are exact and else for each seed, and the samples that they rest on."""
+def _strategies(
+    agent: Agent, game: Game, samples: int, seeds: list[int]
+) -> tuple[list[list[Strategy]], int | None, float]:
+    """Those of both seats, once if they are exact and else for each seed, their samples, and the share forfeited."""
     tabulator, samples = Tabulator(agent, game), _checked_samples(samples)
     if isinstance(agent, ExactAgent):
-        if stated := tabulator.stated(seeds[0]):
-            return [stated], None
+        with suppress(*[AgentError] * may_forfeit(agent)):
+            if stated := tabulator.stated(seeds[0]):
+                return [stated], None, 0.0
         warn_of_misfit(agent, "the best response to it")
-    return tabulator.sampled(samples, seeds), samples
+    return tabulator.sampled(samples, seeds), samples, tabulator.forfeited
 
 
 def _respond(game: Game, strategies: list[Strategy], samples: int | None) -> Solution:

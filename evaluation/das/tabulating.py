@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 
 from ...agents.base import Agent, ExactAgent
+from ...agents.chat.budgets import check_sampling_budget
 from ...agents.das.strategy import Strategy, tabulate
 from ...agents.das.wilds import Decision, averaged_over_wilds, wild_before
-from ...agents.faults import View, checked_actions, rows_of_view
+from ...agents.faults import View, rows_of_view
+from ...agents.forfeits import decide
 from ...agents.stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
 from ...agents.user_agents import UserAgent
 from ...core.console import say
@@ -29,6 +31,12 @@ class Tabulator:
         self._agent, self._game = agent, game
         self._asked = self._planned = self._notices = 0
         self._last_notice = time.perf_counter()
+        self._drawn = self._forfeited = 0.0
+
+    @property
+    def forfeited(self) -> float:
+        """The share of the sampled actions that were illegal."""
+        return self._forfeited / max(self._drawn, 1)
 
     def stated(self, seed: int) -> list[Strategy] | None:
         """For each seat. None if the agent does not play the probabilities that it states."""
@@ -53,14 +61,24 @@ class Tabulator:
         return strategies if fitting else None
 
     def sampled(self, samples: int, seeds: list[int]) -> list[list[Strategy]]:
-        """For each seed and seat, the frequencies of `samples` actions at each decision."""
+        """For each seed and seat, the frequencies of `samples` actions at each decision.
+
+        A strategy cannot forfeit, so those are left out, and a decision with nothing else gets uniform play.
+        """
 
         def frequencies(seed: int, views: View) -> Array:
             counts = self._counts(samples, seed, views)
-            return counts / counts.sum(axis=1, keepdims=True)
+            legal = counts * views["action_mask"]
+            self._drawn, self._forfeited = self._drawn + counts.sum(), self._forfeited + (counts - legal).sum()
+            legal = np.where(legal.any(axis=1, keepdims=True), legal, views["action_mask"])
+            return legal / legal.sum(axis=1, keepdims=True)
 
-        self._plan(sum(self._decisions()) * samples * len(seeds))
+        self._plan(self.sampling_calls(samples, len(seeds)))
+        check_sampling_budget(self._agent, self._planned, "sampling its strategy", "lower the samples")
         return [[tabulate(self._game, seat, partial(frequencies, seed)) for seat in range(2)] for seed in seeds]
+
+    def sampling_calls(self, samples: int, seeds: int) -> int:
+        return sum(self._decisions()) * samples * seeds
 
     def _probs(self, agent: ExactAgent, seed: int, views: View) -> Array:
         if agent.one_game_at_a_time:
@@ -135,15 +153,15 @@ def _probs_along(agent: ExactAgent, decisions: Sequence[Decision]) -> list[Array
 def _sampled_actions(agent: Agent, repeated: View) -> Array:
     """At one decision, repeated. An agent with a state also comes to it by a wild, whenever it chooses that patron."""
     if not agent.carries_state:
-        return checked_actions(agent, repeated)
+        return decide(agent, repeated).actions
     count = len(repeated["action_mask"])
-    after_roll = checked_actions(agent, repeated | {"state": agent.initial_state(count)})
+    after_roll = decide(agent, repeated | {"state": agent.initial_state(count)}).actions
     if (wild := wild_before((repeated["observation"][0], repeated["action_mask"][0]))) is None:
         return after_roll
     (observation, mask), choice, states = *wild, agent.initial_state(count)
     at_wild = {"observation": np.tile(observation, (count, 1)), "action_mask": np.tile(mask, (count, 1))}
-    has_chosen_it = checked_actions(agent, at_wild | {"state": states}) == choice
+    has_chosen_it = decide(agent, at_wild | {"state": states}).actions == choice
     if not has_chosen_it.any():
         return after_roll
     after_wild = rows_of_view(repeated | {"state": states}, has_chosen_it)
-    return np.concatenate([after_roll, checked_actions(agent, after_wild)])
+    return np.concatenate([after_roll, decide(agent, after_wild).actions])

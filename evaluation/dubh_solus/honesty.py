@@ -74,7 +74,10 @@ class TalkRecorder(GameCallback):
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         if seat != self.seat:
             return
-        seen = view["observation"]
+        is_legal = view["action_mask"][np.arange(len(games)), actions] != 0  # A forfeit says nothing.
+        games, seen, hidden, actions = (each[is_legal] for each in (games, view["observation"], hidden, actions))
+        if not len(games):
+            return
         is_answer = OBSERVATION.read(seen, "phase")[:, ANSWERING] == 1
         if self._needs_history(seen):
             if self._model.agent.one_game_at_a_time:

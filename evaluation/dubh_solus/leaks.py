@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import entr
 
 from ...agents.base import Agent, ExactAgent
+from ...agents.chat.agent import chat_agent_in
 from ...agents.copies import CopyError
 from ...core.checks import whole_between
 from ...core.jit import Array
@@ -69,6 +70,8 @@ def games_to_follow(agent: Agent, given: int | None, pairs: int) -> int:
     """In each seat. Sampling, and copies, cost many calls of the agent at each decision."""
     if given is not None:
         return min(whole_between("leak_games", given, 0, MAX_GAMES), pairs)
+    if chat_agent_in(agent):
+        return 0
     if isinstance(agent, ExactAgent) and not agent.one_game_at_a_time:
         return min(pairs, _MOST_GAMES)
     return min(max(pairs // 25, 2), _MOST_SAMPLED_GAMES, pairs)
@@ -120,7 +123,7 @@ def _follow_in_parts(
     tracker = None
     for first in range(0, len(seeds), at_once):
         games = slice(first, first + at_once)
-        batch = Batch(game, len(seeds[games]), autoreset=False, illegal="raise")
+        batch = Batch(game, len(seeds[games]), autoreset=False)
         batch.reset(seeds=seeds[games])
         if tracker is None or len(tracker.probs) != len(batch):  # One that is kept has already checked the agent.
             tracker = PosteriorTracker(agent, batch.observe(1 - seat), samples=samples, seed=int(seeds[first]))

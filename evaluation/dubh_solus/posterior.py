@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.chat.budgets import calls_a_game, check_sampling_budget
 from ...agents.dubh_solus.inference import after_actions, normalised, possible_hands, weigh_action
 from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play
 from ...agents.loading import load_for
@@ -73,12 +74,15 @@ class PosteriorTracker:
         self._seen = OBSERVATION.rows(observation, "a Dubh Solus observation").copy()
         if not len(self._seen):
             raise InputError("a posterior needs at least one game")
-        loaded = load_for(DubhSolus.of_observation(self._seen[0]).with_options(game_options), agent, seed, trust_code)
+        game = DubhSolus.of_observation(self._seen[0]).with_options(game_options)
+        loaded = load_for(game, agent, seed, trust_code)
         self.model, self._stream, self._steps = (
             imagined_play(loaded, samples, "the posterior"),
             stream(seed, "hands"),
             0,
         )
+        calls = possible_hands(self._seen).sum() * calls_a_game(game) * self.model.samples
+        check_sampling_budget(loaded, calls, "the posterior", "lower the samples")
         self._probs, self._memories = belief(self._seen), self.model.new_memories(len(self._seen), NUM_HANDS)
         self.contradicted = np.zeros(len(self._seen), bool)
         self.following = np.ones(len(self._seen), bool)  # Cleared, the agent is asked no more about that game.

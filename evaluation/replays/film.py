@@ -1,6 +1,7 @@
 """A replay as the frames that every viewer shows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -47,13 +48,19 @@ class Film:
 def _frames(replay: Replay, last: int) -> Iterator[Frame]:
     frames = _FRAMES_BY_GAME[replay.game.lookup_name]
     yield frames.opening(next(replay.states()))
+    replies: list[str] = []
     for step, (action, (before, after)) in enumerate(
         zip(replay.actions[:last], pairwise(replay.states()), strict=False), 1
     ):
-        if replay.forfeit and step == len(replay):
-            yield _forfeit(step, before, action, after)
-        else:
-            yield from frames.frames_of(step, before, action, after, step == last)
+        replies += replay.replies.get(step, ())  # Those of a pick wait for the frame of its landing.
+        is_forfeit = replay.forfeit and step == len(replay)
+        for frame in (
+            [_forfeit(step, before, action, after)]
+            if is_forfeit
+            else frames.frames_of(step, before, action, after, step == last)
+        ):
+            yield replace(frame, speaker=before.player, replies=tuple(replies))
+            replies = []
 
 
 def _forfeit(step: int, before: GameState, action: int | None, after: GameState) -> Frame:

@@ -17,6 +17,19 @@ class Frame:
     state: GameState
     captions: tuple[str, ...]  # By view. Each says only what that view can know.
     is_lie: bool = False
+    speaker: int = 0
+    replies: tuple[str, ...] = ()  # The language model's that led to it.
+
+    def words(self, view: int) -> list[str]:
+        """Only the speaker's own view and the whole truth show them."""
+        if view not in (self.speaker, TRUTH):
+            return []
+        who = self.state.game.seat_names[self.speaker].title()
+        return [
+            line
+            for reply in self.replies
+            for line in (f"{who} replied:", *(f"  {each}" for each in reply.splitlines()))
+        ]
 
     def scene(self, view: int) -> Scene:
         return self.state.game.scene(*self.visible(view))

@@ -20,7 +20,14 @@ def write_html(film: Film, path: str | os.PathLike[str]) -> Path:
 
     def entry(frame: Frame) -> dict[str, object]:
         pictures = [[shapes.setdefault(part, len(shapes)) for part in svg_parts(frame.scene(view))] for view in VIEWS]
-        return {"step": frame.step, "captions": frame.captions, "lie": frame.is_lie, "pictures": pictures}
+        words = ["\n".join(frame.words(view)) for view in VIEWS]
+        return {
+            "step": frame.step,
+            "captions": frame.captions,
+            "lie": frame.is_lie,
+            "pictures": pictures,
+            "words": words,
+        }
 
     frames = [entry(frame) for frame in film.frames]
     data = {"heading": film.heading(), "views": film.view_names, "view": film.view, "steps": len(film.replay)}

@@ -34,4 +34,4 @@ def step_through(film: Film, show: Callable[[list[str]], None], read_key: Callab
 
 
 def _lines(film: Film, frame: Frame, view: int) -> list[str]:
-    return [f"{film.position(frame)}. {frame.captions[view]}", *frame.text(view).splitlines()]
+    return [f"{film.position(frame)}. {frame.captions[view]}", *frame.text(view).splitlines(), *frame.words(view)]

@@ -50,3 +50,17 @@ def test_a_das_match_plays_itself_and_names_stay_text(page, screenshot, tmp_path
     page.clock.run_for(60_000)
     expect(page.locator("#picture")).to_contain_text("Both lose.")
     expect(page.locator("#play")).to_have_text("Play")
+
+
+def test_a_models_words_stay_text_and_only_its_own_view_and_the_whole_truth_show_them(page, screenshot, tmp_path):
+    words = "</script><img src=x onerror=document.title='run'> REPLAY_DATA " + "I hold no fire. " * 30
+    replay = Replay("dubh_solus", [27, 222, 252], replies={1: ["spirit 5 to 6", f"{words}\nAction: spirit 27 to 26"]})
+    page.goto(write_html(Film(replay), tmp_path / "game.html").as_uri())
+    press(page, "ArrowRight")
+    for key in "13":
+        press(page, key)
+        expect(page.locator("#words")).to_contain_text(words)
+    expect(page.locator("img")).to_have_count(0)
+    screenshot("replay_with_replies")
+    press(page, "2")
+    expect(page.locator("body")).not_to_contain_text("I hold no fire", use_inner_text=True)

@@ -6,6 +6,7 @@ from env_helpers import PLAYERS, REFERENCE_GAMES, fields, reference_states, same
 
 from dasolus.envs import das_v0, dubh_solus_v0
 from dasolus.envs.das_v0 import LAYOUTS
+from dasolus.envs.text import prompt
 
 
 def through_aec(module, options, seed, chance, actions, seat):
@@ -19,6 +20,7 @@ def through_aec(module, options, seed, chance, actions, seat):
         yield [env.game.with_feature_set(each).features(view) for each in env.game.feature_sets[1:]]
         if env.agent_selection == me:
             yield env.last(), env.clone_state().render()
+            yield view["action_mask"].any() and [prompt(view, legal_moves) for legal_moves in (True, False)]
     yield env.history(me)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....agents.base import Agent
+from ....agents.chat.budgets import refuse_language_model
 from ....agents.faults import check_apart
 from ....agents.loading import load
 from ....core.rng import derive_seed
@@ -66,6 +67,8 @@ def enrol(config: LeagueConfig, trust_code: bool = False) -> list[Player]:
         for index, entrant in enumerate(entrants)
     ]
     check_apart(agents)
+    for agent in agents:
+        refuse_language_model(agent, "a league")
     names = [entrant.name or agent.name for entrant, agent in zip(entrants, agents, strict=True)]
     uses, taken, last_number = Counter(names), set(names), Counter[str]()
     players, identities = [], dict[int, str]()

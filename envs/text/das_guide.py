@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.jit import Array
-from ..envs.das.face_offs import FaceOff, face_offs
-from ..envs.das.rules import CHOOSE_PATRON, CHOOSING, COLUMNS, LAYOUTS, NONE, OVER, TRIBES, facing, worth
-from ..envs.das.text import column_names
-from ..envs.game import Game
+from ...core.jit import Array
+from ..das.face_offs import FaceOff, face_offs
+from ..das.rules import CHOOSE_PATRON, CHOOSING, COLUMNS, LAYOUTS, NONE, OVER, TRIBES, facing, worth
+from ..das.text import column_names
+from ..game import Game
 from .das_lessons import lessons
 from .guide import Guide, Review, Seen, View, listed, verdict
 
@@ -41,6 +41,8 @@ class DasGuide(Guide):
     def prompt(self, view: View) -> str:
         seen = self.read(view)
         if seen["phase"][OVER]:
+            if seen["forfeited"].any():
+                return f"{verdict(seen['outcome'])} by forfeit."
             if self.options.series == "game":
                 return f"{verdict(seen['outcome'])}, {_versus(seen['points'])}."
             standing = f"wins {_versus(seen['wins'])}, points {_versus(seen['totals'])}"

@@ -1,6 +1,6 @@
 """The rules of Das for a newcomer."""
 
-from ..envs.das.game import DasOptions
+from ..das.game import DasOptions
 from .guide import Lesson, counted
 
 _TRIBES = {

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.jit import Array
-from ..envs.dubh_solus.board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES
-from ..envs.dubh_solus.cards import HANDS
-from ..envs.dubh_solus.movement import CAPTURES
-from ..envs.dubh_solus.record import CONVERT, KINDS, LAND, RETURNED, STRAYED
-from ..envs.dubh_solus.view import OBSERVATION
-from ..envs.game import Game
+from ...core.jit import Array
+from ..dubh_solus.board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES
+from ..dubh_solus.cards import HANDS
+from ..dubh_solus.movement import CAPTURES
+from ..dubh_solus.record import CONVERT, KINDS, LAND, RETURNED, STRAYED
+from ..dubh_solus.view import OBSERVATION
+from ..game import Game
 from .guide import Move, View, listed
 
 

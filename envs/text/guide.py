@@ -6,8 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..core.jit import Array
-from ..envs.game import Game
+from ...core.jit import Array
+from ..game import Game
 
 View = dict[str, Array]
 Seen = dict[str, Array]  # An observation's fields by name.

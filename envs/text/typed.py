@@ -1,11 +1,11 @@
-"""Moves as they are typed in the terminal, read against the choices that a guide offers."""
+"""Moves as they are typed in the terminal or found in a reply, read against the choices that a guide offers."""
 
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..core.checks import one_of
-from ..core.errors import InputError
+from ...core.checks import one_of
+from ...core.errors import InputError
 from .guide import Move, listed
 
 Choices = dict[str, Any]

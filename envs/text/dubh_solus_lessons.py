@@ -1,9 +1,9 @@
 """The rules of Dubh Solus for a newcomer."""
 
-from ..envs.dubh_solus.cards import SUITS
-from ..envs.dubh_solus.deals import Deal, HandSet
-from ..envs.dubh_solus.game import DubhSolusOptions
-from ..envs.dubh_solus.record import BRIGHT, KINDS, SIDES, SPIRIT, TURNS_TO_RETURN
+from ..dubh_solus.cards import SUITS
+from ..dubh_solus.deals import Deal, HandSet
+from ..dubh_solus.game import DubhSolusOptions
+from ..dubh_solus.record import BRIGHT, KINDS, SIDES, SPIRIT, TURNS_TO_RETURN
 from .guide import Lesson, counted, listed
 
 _STEPS = (

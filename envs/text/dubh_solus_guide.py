@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..envs.dubh_solus.beliefs import proven_lies
-from ..envs.dubh_solus.board import CENTROIDS, HEPTAGON_SIZE, STAR_SIZE
-from ..envs.dubh_solus.cards import HAND_SIZE, HANDS, SUITS
-from ..envs.dubh_solus.record import (
+from ..dubh_solus.beliefs import proven_lies
+from ..dubh_solus.board import CENTROIDS, HEPTAGON_SIZE, STAR_SIZE
+from ..dubh_solus.cards import HAND_SIZE, HANDS, SUITS
+from ..dubh_solus.record import (
     ANSWER_NO,
     ANSWER_YES,
     ANSWERING,
@@ -15,6 +15,7 @@ from ..envs.dubh_solus.record import (
     CAPTURED,
     CONVERTED,
     FARMER,
+    FORFEIT,
     KINDS,
     LAND,
     OUTRIGHT,
@@ -26,7 +27,7 @@ from ..envs.dubh_solus.record import (
     STRAYED,
     TURNED,
 )
-from ..envs.game import Game
+from ..game import Game
 from .dubh_solus_lessons import kind_rule, lessons
 from .dubh_solus_moves import landings, named, obstacles
 from .guide import Guide, Move, Seen, View, counted, listed, verdict
@@ -96,6 +97,8 @@ class DubhSolusGuide(Guide):
     def prompt(self, view: View) -> str:
         seen = self.read(view)
         if seen["phase"][OVER]:
+            if seen["ending"][FORFEIT]:
+                return f"{verdict(seen['outcome'])} by forfeit."
             if seen["ending"][OUTRIGHT]:
                 shut_out = f"{self.opponent} is" if seen["outcome"][0] > 0 else "you are"
                 return f"{verdict(seen['outcome'])} outright: {shut_out} shut out of the star."

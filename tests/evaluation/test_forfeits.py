@@ -1,0 +1,81 @@
+"""Any agent can be evaluated with forfeits in place of errors."""
+
+import json
+from itertools import count
+
+import numpy as np
+import pytest
+
+from dasolus.agents import load
+from dasolus.envs import Replay
+from dasolus.evaluation import GameFault, compare, evaluate, round_robin
+
+SHORT = {"game": "dubh_solus", "game_options": {"turn_limit": 4}}
+
+
+class FailsOnce:
+    def __init__(self, fault, batched=False):
+        self.fault, self.batched, self.calls = fault, batched, count()
+
+    def act(self, view):
+        return self.fault(view) if next(self.calls) == 5 else view["action_mask"].argmax(axis=-1)
+
+
+FAULTS = {"raises": lambda _: 1 / 0, "illegal": lambda view: view["action_mask"].argmin(axis=-1), "text": lambda _: "a"}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_fault_loses_its_own_game_and_no_other(fault, batched, tmp_path):
+    sound = evaluate(lambda view: view["action_mask"].argmax(), "random", games=20, **SHORT).matches[0]
+    match = evaluate(
+        FailsOnce(FAULTS[fault], batched), "random", games=20, forfeits=True, replays=tmp_path, **SHORT
+    ).matches[0]
+    assert [usage.forfeits for usage in match.usage] == [1, 0] and not sound.usage
+    assert np.array_equal(match.by_agent_seat[1].states, sound.by_agent_seat[1].states)
+    [lost] = [replay for replay in map(Replay.load, tmp_path.glob("*/*")) if replay.forfeit]
+    assert lost.outcome == (-1, 1)
+
+
+class Uniform:
+    def probabilities(self, view):
+        return view["action_mask"] / view["action_mask"].sum()
+
+
+def test_it_changes_no_result_of_a_sound_agent_and_does_not_outlast_the_call():
+    plain, tolerant = (evaluate(Uniform(), "greedy", games=12, forfeits=each, **SHORT) for each in (False, True))
+    assert np.array_equal(plain.matches[0].by_agent_seat[0].states, tolerant.matches[0].by_agent_seat[0].states)
+    broken = load(lambda _: -1, "das")
+    assert evaluate(broken, "random", games=4, forfeits=True, samples=1).matches[0].overall.losses == 4
+    with pytest.raises(GameFault):
+        evaluate(broken, "random", games=4)
+
+
+def test_an_agent_whose_probabilities_fail_is_still_graded_with_a_note():
+    class AsHostOnly:
+        def probabilities(self, view):
+            return view["action_mask"] / view["action_mask"].sum() * (view["observation"][0] == 0)
+
+    with pytest.warns(UserWarning):
+        report = evaluate(
+            AsHostOnly(), "random", game="das", games=4, game_options={"patrons": False}, forfeits=True, samples=5
+        )
+    assert report.matches[0].usage[0].forfeits == 2 and "forfeited 50.0%" in report.grade.note
+
+
+def test_opponents_round_robins_and_comparisons_forfeit_too():
+    def broken(_):
+        raise ValueError
+
+    assert evaluate("greedy", broken, games=4, forfeits=True, **SHORT).matches[0].usage[1].forfeits == 4
+    assert round_robin(["random", broken, "greedy"], games=4, forfeits=True, **SHORT).usage["broken"].forfeits == 8
+    assert compare(broken, "random", games=4, forfeits=True, **SHORT).a.score == 0
+
+
+def test_the_commands_take_the_flag(dasolus, write):
+    write("def make():\n    return lambda view: 999\n", "forfeiting_agent.py")
+    shared = "--game", "dubh_solus", "--games", 4, "--forfeits"
+    result = json.loads(dasolus("evaluate", "forfeiting_agent:make", *shared, "--json")[1])["results"][0]
+    assert result["usage"]["agent"]["forfeits"] == result["losses"] == 4
+    for command in ("evaluate", "compare"):
+        assert "Forfeits" in dasolus(command, "forfeiting_agent:make", "random", *shared)[1]
