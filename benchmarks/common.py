@@ -26,9 +26,12 @@ class Figure(NamedTuple):
     value: float | Estimate
     least: float = -np.inf
     most: float = np.inf
+    is_change: bool = False  # One that is truly 0 would otherwise miss half the time, so it must be shown to.
 
     @property
     def missed(self) -> bool:
+        if self.is_change and isinstance(self.value, Estimate):
+            return self.value.high < self.least
         return not self.least <= (self.value.mean if isinstance(self.value, Estimate) else self.value) <= self.most
 
     def __str__(self) -> str:

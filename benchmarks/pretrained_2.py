@@ -62,7 +62,7 @@ def _on_the_deck(agent: str) -> Iterator[Figure]:
     for opponent in OPPONENTS:
         result = compare(agent, PREDECESSORS[agent], opponent, games=GAMES[agent], **SETTINGS)
         scores = f"{result.a.score:.3f} and {result.b.score:.3f}"
-        yield Figure(f"{agent} less its predecessor against {opponent}, {scores}", result.difference, 0)
+        yield Figure(f"{agent} less its predecessor against {opponent}, {scores}", result.difference, 0, is_change=True)
 
 
 def network_deck() -> Iterator[Figure]:
@@ -74,7 +74,7 @@ def search_deck() -> Iterator[Figure]:
 
 
 def _scores(agent: str, opponent: str, seat: int, deal: str, is_shown: bool = False) -> Any:
-    """By game, on deals and random draws that are the same for every call."""
+    """By game, on the same deals for every call."""
     games = dubh_solus_v0.batch(TALK_GAMES[agent.partition("+")[0]], seed=REPORTING_SEED, autoreset=False, deal=deal)
     players = {seat: load(agent, "dubh_solus", 1), 1 - seat: load(opponent, "dubh_solus", 2)}
     step, returns = games.reset(), np.zeros(len(games))
@@ -93,27 +93,26 @@ def _scores(agent: str, opponent: str, seat: int, deal: str, is_shown: bool = Fa
     return (returns + 1) / 2
 
 
-def _knowledge(agent: str, deal: str, opponent: str) -> Iterator[Figure]:
+def _knowledge(agent: str, deal: str) -> Iterator[Figure]:
+    opponent = NETWORK
     for seat, side in enumerate(("Bright", "Dark")):
         plain, place = _scores(agent, opponent, seat, deal), f"{agent} as {side} against {opponent}, {deal}"
         yield Figure(f"{place}: score", plain_mean(plain))
-        yield Figure(
-            f"{place}: gain from being shown", plain_mean(_scores(agent, opponent, seat, deal, True) - plain), 0
-        )
+        shown = _scores(agent, opponent, seat, deal, True)
+        yield Figure(f"{place}: gain from being shown", plain_mean(shown - plain), 0, is_change=True)
         yield Figure(f"{place}: gain from asking", plain_mean(plain - _scores(f"{agent}+silent", opponent, seat, deal)))
-        # `pretrained` flips coins anyway.
-        for manner in (("silent", "coin_flip") if opponent == NETWORK else ("silent",)) * (seat == 0):
+        for manner in ("silent", "coin_flip") * (seat == 0):
             changed = _scores(agent, f"{opponent}+{manner}", seat, deal)
-            yield Figure(f"{place}: gain from a Dark that is {manner}", plain_mean(changed - plain), 0)
+            yield Figure(f"{place}: gain from a Dark that is {manner}", plain_mean(changed - plain), 0, is_change=True)
 
 
 def knowledge() -> Iterator[Figure]:
-    for deal, opponent in (("even", NETWORK), ("even", "pretrained"), ("deck", NETWORK)):
-        yield from _knowledge(NETWORK, deal, opponent)
+    for deal in ("even", "deck"):
+        yield from _knowledge(NETWORK, deal)
 
 
 def search_knowledge() -> Iterator[Figure]:
-    yield from _knowledge(SEARCH, "even", NETWORK)
+    yield from _knowledge(SEARCH, "even")
 
 
 def leaks() -> Iterator[Figure]:
@@ -124,6 +123,13 @@ def leaks() -> Iterator[Figure]:
             yield from (Figure(f"{agent} as Dark, {name}", each) for name, each in found if isinstance(each, Estimate))
 
 
+def reading() -> Iterator[Figure]:
+    """Without questions, the belief can beat the deck's odds only by reading moves."""
+    for opponent in (NETWORK, "pretrained", "greedy"):
+        [guesses] = evaluate(NETWORK, opponent, games=400, game_options=EVEN | {"stops": 0}, **SETTINGS).hand_guesses
+        yield Figure(f"against {opponent}, log loss of the belief", guesses.head, most=guesses.deck_odds.mean)
+
+
 def timing() -> Iterator[Figure]:
     seconds = {name: float(np.mean(seconds_by_move(name))) for name in (*PREDECESSORS, *PREDECESSORS.values())}
     yield from (Figure(f"{name}, mean ms a move", 1000 * each) for name, each in seconds.items())
@@ -131,4 +137,5 @@ def timing() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    measure_chosen(__doc__, das, network, search, network_deck, search_deck, knowledge, search_knowledge, leaks, timing)
+    strength = das, network, search, network_deck, search_deck
+    measure_chosen(__doc__, *strength, knowledge, search_knowledge, reading, leaks, timing)

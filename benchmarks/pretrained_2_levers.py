@@ -14,6 +14,7 @@ import torch
 from dasolus.agents import load
 from dasolus.agents.checkpoints import read_description
 from dasolus.evaluation import compare
+from dasolus.evaluation.intervals import Estimate
 from dasolus.training import Learner, load_config
 from dasolus.training.algorithms import build_learner
 
@@ -24,11 +25,14 @@ CONFIG = "dubh_solus_pretrained_2"
 _ALONE = ("workers=1", "learner.num_envs=192", "learner.average_rate=0.3")
 _EVEN_ALONE = (*_ALONE, "game_options.deal=even", "game_mix=[]")
 _CRITIC = (*_EVEN_ALONE, "learner.minibatch_size=1536", "expert.drill_share=0.999999")
+_FURTHER = (*_EVEN_ALONE, "expert.drill_share=0.999999", "expert.critic_learning_rate={start: 1e-4, end: 1e-5}")
 _POLICY = (*_ALONE, "expert.drill_share=0", "expert.critic_learning_rate=1e-5")
 RUNS = {
     "critic": (CONFIG, *_CRITIC),
     "first_critic": ("dubh_solus_pretrained", *_CRITIC),
-    "deeper_critic": (CONFIG, *_CRITIC, "expert.depth=2"),
+    # These five start from the shipped critic. Deeper targets cost games, which a new critic needs more.
+    "further_critic": (CONFIG, *_FURTHER),
+    "further_deeper_critic": (CONFIG, *_FURTHER, "expert.depth=2"),
     "policy": (CONFIG, *_POLICY),
     "deeper_policy": (CONFIG, *_POLICY, "expert.depth=2"),
     "no_belief_policy": (CONFIG, *_POLICY, "network.belief_head=false"),
@@ -38,6 +42,8 @@ SEARCHES: dict[str, Any] = {
     "search": partial(load, "pretrained_2_search"),
     "unknowing": UnknowingOpponent,
     "by_rules": ByTheRules,
+    "shipped": lambda: _by_critic("pretrained_2"),
+    "first_shipped": lambda: _by_critic("pretrained"),
 }
 
 
@@ -48,12 +54,15 @@ class Lever(NamedTuple):
 
 
 LEVERS = {
-    "critic": Lever("The larger critic, with its order of moves", "critic", "first_critic"),
-    "deeper_critic": Lever("Targets from two turns of search, for the critic", "deeper_critic", "critic"),
+    "critic": Lever("The larger critic, trained from nothing", "critic", "first_critic"),
+    "shipped_critic": Lever("The same, as shipped", "shipped", "first_shipped"),
+    "deeper_critic": Lever(
+        "Targets that also search the reply, for the critic", "further_deeper_critic", "further_critic"
+    ),
     "deeper_policy": Lever("The same, for the policy", "deeper_policy", "policy"),
     "belief": Lever("A learned belief, in the policy", "policy", "no_belief_policy"),
     "search_belief": Lever("The same, in the search", "search", "by_rules"),
-    "unknowing": Lever("An opponent that does not know the searcher's hand", "unknowing", "search"),
+    "unknowing": Lever("A first reply that is chosen for a guess at the searcher's hand", "unknowing", "search"),
     "ppo": Lever("Regularised self-play after imitation", "ppo", "pretrained_2"),
 }
 
@@ -61,18 +70,22 @@ LEVERS = {
 def learner_of(name: str, seed: int) -> Learner:
     config, *overrides = RUNS[name]
     learner: Any = build_learner(load_config(config, [*overrides, f"seed={seed}"]), False)
-    if name.endswith("policy"):
+    if name.endswith("policy") or name.startswith("further"):
         shipped: Any = load("pretrained_2", "dubh_solus")
         learner.critic.load_state_dict(shipped.network.critic.state_dict())
     return learner
+
+
+def _by_critic(network: str | Path) -> WithCritic:
+    loaded: Any = load(network, "dubh_solus")
+    return WithCritic(loaded.network.critic, depth=1)
 
 
 def _agents(name: str, runs: dict[str, list[Path]]) -> list[Any]:
     if name in SEARCHES:
         return [SEARCHES[name]()]
     if name.endswith("critic"):
-        networks: list[Any] = [load(run) for run in runs[name]]
-        return [WithCritic(each.network.critic, depth=1) for each in networks]
+        return list(map(_by_critic, runs[name]))
     return list(runs.get(name, [name]))
 
 
@@ -83,7 +96,8 @@ def row(lever: Lever, runs: dict[str, list[Path]], games: int, seed: int) -> lis
     each = 2 * math.ceil(games / len(without) / 2)
     result = compare(with_it, without, game="dubh_solus", games=each, seed=seed, game_options=EVEN)
     steps = [np.mean([read_description(run).steps for run in runs[name]]) for name in lever[1:] if name in runs]
-    return [lever.idea, " and ".join(f"{count / 1e6:.1f}" for count in steps), result.difference.signed(2)]
+    score = Estimate(*((1 + bound) / 2 for bound in result.difference))
+    return [lever.idea, " and ".join(f"{count / 1e6:.1f}" for count in steps), score]
 
 
 def main() -> None:
@@ -108,7 +122,7 @@ def main() -> None:
         ]
         for job in jobs:
             job.result()
-        headings = ["Idea", "Millions of steps, with it and without", "Difference in score, head to head"]
+        headings = ["Idea", "Millions of steps in each run", "Score with it, against without"]
         print_table(headings, pool.map(partial(row, runs=runs, games=given.games, seed=REPORTING_SEED), levers))
 
 

@@ -33,26 +33,28 @@ class Variant(BeliefSearch):
         source: Any = load("pretrained_2", "dubh_solus", game_options=EVEN)
         super().__init__(make_game("dubh_solus", EVEN), 0, source, **settings)
 
-    def _by_kernel(self, search: Any, model: Array, seen: Encoded, masks: Array, keys: Array, beliefs: Array) -> Array:
-        moves, own = BeliefSearch.best_moves(self, seen, masks, keys, beliefs, 0), self.settings
-        counts, limits = (moves["action"] != PASS).sum(axis=1), (own.hands, own.depth, own.width)
+    def proposals(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array) -> Array:
+        return BeliefSearch.best_moves(self, seen, masks, keys, beliefs, 0)
+
+    def searched(self, search: Any, model: Array, moves: Array, seen: Encoded, keys: Array, beliefs: Array) -> Array:
+        own, counts = self.settings, (moves["action"] != PASS).sum(axis=1)
+        limits = own.hands, own.depth, own.width
         search(positions(seen.observations), moves, counts, keys, beliefs, limits, model, new_workspace())
         return moves
 
 
 class WithCritic(Variant):
-    """It evaluates by another run's critic, of either generation."""
+    """It chooses among the proposals by a critic of either generation alone, without the policy's preferences."""
 
     def __init__(self, critic: Any, **settings: Any) -> None:
         super().__init__(**settings)
-        self._first = critic.compiled() if isinstance(critic, first_critic.Critic) else None
-        if self._first is None:
-            self.model = critic.compiled()
+        self._search = _by_first_critic if isinstance(critic, first_critic.Critic) else _by_second_critic
+        self._critic = critic.compiled()
 
     def best_moves(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array, depth: int) -> Array:
-        if self._first is None:
-            return super().best_moves(seen, masks, keys, beliefs, depth)
-        return self._by_kernel(_by_first_critic, self._first, seen, masks, keys, beliefs)
+        moves = self.proposals(seen, masks, keys, beliefs)
+        moves["value"] = 0
+        return self.searched(self._search, self._critic, moves, seen, keys, beliefs)
 
 
 class ByTheRules(Variant):
@@ -63,10 +65,11 @@ class ByTheRules(Variant):
 
 
 class UnknowingOpponent(Variant):
-    """The opponent chooses its reply for a hand that it draws from what the rules leave possible for the searcher."""
+    """The opponent chooses its first reply for one hand, drawn from those that the rules leave the searcher."""
 
     def best_moves(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array, depth: int) -> Array:
-        return self._by_kernel(_with_unknowing_opponent, self.model, seen, masks, keys, beliefs)
+        moves = self.proposals(seen, masks, keys, beliefs)
+        return self.searched(_with_unknowing_opponent, self.model, moves, seen, keys, beliefs)
 
 
 @rule
@@ -127,4 +130,5 @@ def _search_by(value: Callable[..., float], prepare: Callable[[Record, np.uint64
 
 
 _by_first_critic = _search_by(first_critic.value_of_move, _prepare_nothing)
+_by_second_critic = _search_by(value_of_move, _prepare_model)
 _with_unknowing_opponent = _search_by(_value_with_unknowing_reply, _prepare_model)

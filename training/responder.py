@@ -1,6 +1,7 @@
 """Approximate exploitability: what the best of several responders in each seat earns against a frozen agent."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -153,6 +154,9 @@ def exploit(
             # Against a fixed opponent nothing is gained by mixing.
             candidates[TRAINED] = load(run, seed=seed, trust_code=trust_code, argmax=True)
         chosen, trials = choose_responder(candidates, played, target, seat, games, seed, tell)
+        if chosen != TRAINED and responders is None and (typed or budget or origin):
+            advice = f"to measure the effect of its settings, give {TRAINED} as the only responder"
+            warnings.warn(f"as {player}, {chosen} beat the trained responder: {advice}", stacklevel=2)
         tell(f"Measuring {chosen} as {player}")
         finished = play_seat(played, candidates[chosen], target, seat, games, seed)
         returns.append(finished.returns[:, seat])

@@ -12,7 +12,7 @@ from ...envs.dubh_solus.cards import NUM_HANDS
 from .lookahead import MAX_BEAM, MAX_DEPTH, Workspace
 from .moves import keep_best
 
-LOGIT_VALUE = 0.01  # A move starts with its logit times this, so that the policy settles close calls.
+LOGIT_VALUE = 0.01  # A move's total starts at its logit times this, so the policy has a say as well.
 Limits = tuple[int, int, int]  # Hands, depth and width.
 
 

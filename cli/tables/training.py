@@ -17,6 +17,9 @@ def show_exploitation(result: Exploitation) -> None:
     ]
     headings = ["Seat", "Best responder", "Steps trained", "Mean return [95% interval]", "Score [95% interval]"]
     show_table([*headings, "Best response's return"][: len(rows[0])], rows, numbers=(2, 5))
+    for seat, trials in zip(result.game.seat_names, result.trials, strict=True):
+        if tried := [f"{trial.responder} {trial.earned:+.2f} ({trial.games:,})" for trial in trials]:
+            say(f"Tried as {seat.title()}, with mean return and games: {', '.join(tried)}")
     say(f"Lower bound, the mean of both seats: {result.lower_bound.signed()}", result.note)
     if result.exact is not None:
         say(f"Exploitability: {result.exact.value:.4f} ({result.exact.note})")

@@ -19,7 +19,7 @@ from .critic import PatternCritic
 from .scored_moves import ScoredMoves
 from .talk_head import TalkHead
 
-SHARPNESS = 4  # A soft policy learns better from the critic, and a sharp one plays better.
+SHARPNESS = 4  # It plays this much more sharply than it is trained, where it must keep exploring.
 _UNLIKELY = 60  # A move this far below the best in logits is as good as never played, and `exp` is slow further down.
 _CONTEXT, _RANK = 128, 4
 _IS_LANDING = FEATURES.starts.globals + GLOBAL_FEATURES.starts.phase + LANDING

@@ -1,7 +1,7 @@
 """Questions and answers, learned by policy gradient.
 
 Talk changes no position, only what the players know. So its reward is the regret of the opponent's later moves less
-that of the player's own, both by a critic that sees the hands. That is far less noisy than the game's result. On
+that of the player's own, both by a critic that sees the hands. That leaves out the luck that is in a result. On
 another agent's turn the regret is that of the move which the network would have made in its place.
 """
 

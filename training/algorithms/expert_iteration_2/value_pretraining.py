@@ -16,7 +16,7 @@ from ..expert_iteration.move_ratings import UNRATED
 from .move_ratings import rating
 
 TURNS = 120
-_MOVES = 6  # More moves a turn teach less than the further games that they would cost.
+_MOVES = 6  # Rated at each turn. Each costs a value of the critic.
 _ORDERING_NOISE = 0.2  # It is drawn for about a hundred moves, so much more would crowd out the good ones.
 
 
