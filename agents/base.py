@@ -28,6 +28,7 @@ class Agent(ABC):
     _kept: Array | None = None  # Each seat's state, for a caller that plays one game and passes none.
     is_unshared = False  # The user holds no reference to it, so a copy can play in its place.
     is_kept_by_factory = False  # As in a global, a cache or a list.
+    needs_every_decision = True  # For its state, also those that a wrapper makes in its place.
     forfeits_on_fault = False  # In evaluation, in place of an error.
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:

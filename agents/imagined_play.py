@@ -17,7 +17,7 @@ from ..core.rng import branches
 from .base import Agent, ExactAgent
 from .copies import CopyError, private_copy, reseeded_copy
 from .faults import View, rows_of_view
-from .forfeits import decide
+from .forfeits import decide, may_forfeit
 from .row_draws import RowDraws
 from .sampling import sample
 from .stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
@@ -80,7 +80,10 @@ class ImaginedPlay:
         if self.states_probabilities:
             weights = self._stated(shown, actions[rows], trials, draws)[np.arange(len(rows)), actions[rows]]
         else:
-            weights = (self._act(shown, trials, draws) == actions[rows]).astype(float)
+            drawn = self._act(shown, trials, draws)
+            weights = (drawn == actions[rows]).astype(float)
+            if may_forfeit(self.agent):
+                weights = _without_forfeits(weights, shown["action_mask"][np.arange(len(rows)), drawn] != 0, count)
         weights = weights.reshape(len(actions), count)
         self._particles_differ |= not np.allclose(weights, weights[:, :1])
         if self.has_memory:
@@ -221,6 +224,13 @@ def _trials(view: View, memories: Array, keys: Array, count: int) -> tuple[Array
     """`count` trials of each row: the row that each is of, its view, its particle and its key."""
     rows, numbers = np.divmod(np.arange(len(keys) * count), count)
     return rows, rows_of_view(view, rows), memories[rows, numbers % memories.shape[1]], branches(keys[rows], numbers)
+
+
+def _without_forfeits(matches: Array, is_legal: Array, count: int) -> Array:
+    """A forfeit is not some other action, so it takes the share of its row's legal draws, or 1 if there are none."""
+    matches, is_legal = matches.reshape(-1, count), is_legal.reshape(-1, count)
+    legal = is_legal.sum(axis=1, keepdims=True)
+    return np.where(is_legal, matches, np.where(legal, matches.sum(axis=1, keepdims=True) / legal.clip(1), 1))
 
 
 def _systematic_resampling(weights: Array, count: int) -> Array:

@@ -137,6 +137,7 @@ def evaluate(
     graded = None if honesty else samples_to_grade(played, samples, exploitability)
     followed = [games_to_follow(loaded.in_seat(seat), leak_games, pairs) * honesty for seat in range(2)]
     matches, talk, guesses, leaks, spent = [], [], [], [], usage_of(loaded)
+    unsaved: dict[int, RecordedMatch] = {}
     with forfeiting([loaded, *opponents], forfeits), writing_decisions(decisions, dataset, posteriors) as table:
         # Honesty plays each game again, with scrambled answers.
         each_match = games * (2 if honesty and free_answers(played) else 1)
@@ -154,8 +155,10 @@ def evaluate(
             recorded = RecordedMatch(
                 (loaded.name, opponent.name), [each.actions for each in recorders], [each.replies for each in recorders]
             )
-            if folder:
-                folder.save(index, recorded)
+            unsaved[index] = recorded
+            # A language model's evaluation is repeated after a failure, and must then find the folder empty.
+            if not any(map(chat_agent_in, (loaded, *opponents))):
+                _save(unsaved, folder)
             if table:
                 table.add(recorded.played(played, seed, index, (loaded, opponent)))
             if guessers:
@@ -172,8 +175,16 @@ def evaluate(
                 )
                 leaks.append((as_bright, as_dark))
         exact = grade_if_wanted(loaded, played, graded, samples is not None, seed)
+        _save(unsaved, folder)
     usage = usage_of(loaded).plus(spent, -1) if chat_agent_in(loaded) else None
     return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks, usage, table and table.table)
+
+
+def _save(matches: dict[int, RecordedMatch], folder: ReplayFolder | None) -> None:
+    for index in list(matches):
+        recorded = matches.pop(index)
+        if folder:
+            folder.save(index, recorded)
 
 
 def _calls_for_honesty(game: Any, pairs: int, followed: int, samples: int) -> float:

@@ -53,16 +53,16 @@ class ChatAgent(StatefulAgent):
     Args:
         complete: Takes a list of `{"role": ..., "content": ...}`, and returns the reply. Several threads call it.
         game: Needed only for `initial_state`. `load`, `evaluate` and `act` give it the game that they play.
-        seed: The cache keeps other replies for each.
+        seed: The cache keeps other replies for each. An evaluation has a seed of its own.
         name: For reports.
-        cache: A file that keeps the replies under this `name`. By default there is none.
+        cache: A file that keeps the replies under the `name`, which must then be given. By default there is none.
         **settings: Those of `ChatSettings`.
 
     Attributes:
         latest_replies: At the latest call, each row's replies, by the row's key.
     """
 
-    forfeits_on_fault = True
+    forfeits_on_fault, needs_every_decision = True, False
 
     def __init__(
         self,
@@ -76,6 +76,8 @@ class ChatAgent(StatefulAgent):
     ) -> None:
         if not callable(complete):
             raise InputError("complete must be a function from a list of chat messages to a string")
+        if cache is not None and not name and not hasattr(complete, "identity"):
+            raise InputError("a cache tells models apart by their names, so give the agent a name")
         super().__init__(make_game(game or "dubh_solus"), seed)
         self.has_game, self.name = game is not None, name or name_of(complete)
         self.settings = own = ChatSettings.parse(settings, "the chat agent's settings")

@@ -29,10 +29,10 @@ def check_sampling_budget(agent: Agent, calls: float, purpose: str, remedy: str)
     if (chat := chat_agent_in(agent)) is None:
         return
     limit = chat.settings.max_calls
-    budget = DEFAULT_SAMPLING_BUDGET if limit is None else limit - chat.usage.calls
+    budget, calls = DEFAULT_SAMPLING_BUDGET if limit is None else limit, calls * (1 + chat.settings.retries)
     if calls > budget:
         raise InputError(
-            f"{purpose} could take {calls:,.0f} calls of {agent.name}, and its budget is {budget:,}: "
+            f"{purpose} could take {calls:,.0f} calls of {agent.name} with retries, and its budget is {budget:,}: "
             f"{remedy}, or give it a larger max_calls"
         )
 

@@ -15,7 +15,7 @@ from ...core.extras import require
 from ...core.settings import Real, Settings, between
 from ...core.user_code import REMOTE_MODEL
 from ...envs.game import Game
-from ...envs.text import Message
+from ...envs.text import CUT_OFF, Message
 from .agent import ChatAgent, ChatSettings
 from .service import without_secrets
 
@@ -37,6 +37,10 @@ class LocalSettings(Settings):
     device: str = "cpu"
 
 
+class BadGatewayError(Exception):
+    status_code = 502
+
+
 class RemoteModel:
     settings_type = RemoteSettings
 
@@ -49,25 +53,32 @@ class RemoteModel:
         if not model or not re.match(r"https?://[^/]", address):
             example = f"{REMOTE_MODEL}MODEL@http://127.0.0.1:8000/v1"
             raise InputError(f"name a model and its address, as in {example}, or set OPENAI_BASE_URL")
-        if "@" in urlsplit(address).netloc:
+        if "@" in address.split("/")[2]:
             raise InputError("an address must not hold a password, since names reach reports: set OPENAI_API_KEY")
-        # The agent retries, so that every call is counted. The client insists on some key, which a server may ignore.
-        self._client = require("openai", "openai").OpenAI(
-            base_url=address, api_key=key.strip() or "none", timeout=settings.timeout, max_retries=0
-        )
+        openai = require("openai", "openai")
+        try:
+            # The agent retries, so that every call is counted. The client insists on a key, which a server may ignore.
+            self._client = openai.OpenAI(
+                base_url=address, api_key=key.strip() or "none", timeout=settings.timeout, max_retries=0
+            )
+            urlsplit(address)
+        except Exception as error:
+            raise InputError(without_secrets(f"cannot use the address {address}: {error}")) from None
         self._request = {"model": model} | settings.model_dump(exclude={"timeout"}, exclude_none=True)
         self.identity = repr((address.rstrip("/"), self._request))
 
     def __call__(self, messages: list[Message]) -> str:
         completion = self._client.chat.completions.create(messages=messages, **self._request)
-        if not getattr(completion, "choices", None):
-            raise ValueError(f"the server's response holds no reply: {str(completion)[:300]}")
-        return completion.choices[0].message.content or ""
+        choice = next(iter(getattr(completion, "choices", None) or ()), None)
+        # A gateway that has already sent the status 200 puts its provider's failure in the body.
+        if choice is None or choice.finish_reason == "error" or getattr(choice, "error", None):
+            raise BadGatewayError(f"the server's response holds no reply: {without_secrets(str(completion))[:300]}")
+        return (choice.message.content or "") + CUT_OFF * (choice.finish_reason == "length")
 
 
 class LocalModel:
     settings_type = LocalSettings
-    _lock = threading.Lock()  # A pipeline's tokenizer takes one thread at a time.
+    _lock = threading.Lock()  # A tokenizer takes one thread at a time.
 
     def __init__(self, name: str, settings: LocalSettings) -> None:
         folder = Path(name).expanduser()
@@ -81,8 +92,14 @@ class LocalModel:
         self.identity = repr((name, stamps, self._options))
 
     def __call__(self, messages: list[Message]) -> str:
+        model, tokenizer = self._pipeline.model, self._pipeline.tokenizer
         with self._lock:
-            return str(self._pipeline(messages, **self._options)[0]["generated_text"][-1]["content"])
+            given = tokenizer.apply_chat_template(
+                messages, add_generation_prompt=True, return_dict=True, return_tensors="pt"
+            )
+            tokens = model.generate(**given.to(model.device), **self._options)[0, given["input_ids"].shape[1] :]
+            is_cut_off = len(tokens) == self._options["max_new_tokens"] and tokens[-1] not in tokenizer.all_special_ids
+            return str(tokenizer.decode(tokens, skip_special_tokens=True)) + CUT_OFF * is_cut_off
 
 
 def is_model_name(text: str) -> bool:

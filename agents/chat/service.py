@@ -5,12 +5,14 @@ import json
 import os
 import re
 import threading
+import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from ...core.console import say
 from ...core.errors import ServiceError
 from ...envs.text import Message
 from .reply_cache import ReplyCache
@@ -20,7 +22,8 @@ Complete = Callable[[list[Message]], str]
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 120.0
 _TRANSIENT_STATUSES = (408, 429, *range(500, 600))
 _TRANSIENT_NAMES = re.compile("Timeout|RateLimit|Connect")  # Every client library has error classes of its own.
-_SHORTEST_SECRET = 6  # Servers without keys are given placeholders such as "x", which must not be hidden in replies.
+_PLACEHOLDER = re.compile(r"[a-z]{0,9}|.{0,5}")  # For a server without keys, as "x" or "ollama". Replies may hold it.
+_SECONDS_BETWEEN_NOTICES = 30
 
 
 class Service:
@@ -32,6 +35,7 @@ class Service:
         self.complete, self._identity, self.cache = complete, identity, cache
         self._attempts, self.max_calls = attempts, max_calls
         self.counts, self._lock = Counter[str](), threading.Lock()
+        self._last_notices = {"progress": time.monotonic(), "failure": -float("inf")}
 
     def __deepcopy__(self, _: object) -> "Service":
         return self
@@ -52,6 +56,9 @@ class Service:
             if self.cache:
                 self.cache.put(key, reply)
         self.count("replies")
+        self._notify(
+            "progress", f"So far {self.counts['calls']:,} calls, {self.counts['invalid_replies']:,} invalid replies"
+        )
         return reply
 
     def _call(self, messages: list[Message], stop: threading.Event) -> str:
@@ -64,12 +71,19 @@ class Service:
             except Exception as error:
                 if attempt == self._attempts or not _is_transient(error):
                     self._fail(error, attempt)
+                self._notify("failure", without_secrets(f"Trying again after {type(error).__name__}: {error}"))
                 stop.wait(_pause(error, attempt))
                 continue
             if not isinstance(reply, str):
                 raise self._error(f"the model's function returned {type(reply).__name__}, and must return a string")
             return reply
         raise Stopped
+
+    def _notify(self, kind: str, news: str) -> None:
+        with self._lock:
+            if time.monotonic() - self._last_notices[kind] >= _SECONDS_BETWEEN_NOTICES:
+                self._last_notices[kind] = time.monotonic()
+                say(news, errors=True)
 
     def _spend_call(self) -> None:
         with self._lock:
@@ -94,7 +108,7 @@ class Stopped(Exception):
 def without_secrets(text: str) -> str:
     """A server may quote the key that it was sent."""
     for name, value in os.environ.items():
-        if name.upper().endswith(("_KEY", "_TOKEN")) and len(secret := value.strip()) >= _SHORTEST_SECRET:
+        if name.upper().endswith(("_KEY", "_TOKEN")) and not _PLACEHOLDER.fullmatch(secret := value.strip()):
             text = text.replace(secret, f"[{name}]")
     return text
 

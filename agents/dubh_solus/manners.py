@@ -106,7 +106,7 @@ class MannersWrapper(StatefulAgent):
 
     def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
         talk, left, offered = self._talk(observations, masks)
-        actions, rows = sample(talk, branches(keys, 1)), left | self.carries_state
+        actions, rows = sample(talk, branches(keys, 1)), left | (self.carries_state and self.mover.needs_every_decision)
         if rows.any():
             heard = as_heard(observations, self.listens)
             try:

@@ -28,8 +28,10 @@ def further_rules(decision: Decision, has_legal_moves: bool) -> list[str]:
     )
     return [
         f"The cards. The deck has {SUIT_SIZE} of each suit. A question asks whether the other side holds at least so "
-        f"many cards of one suit, from 1 to {HAND_SIZE}.",
-        f"Homes. A piece comes back on its kind's first free home. Yours: {own}. Your opponent's: {opposing}.",
+        f"many cards of one suit, from 1 to {HAND_SIZE}. A turn has at most one stop. Ask one question in a reply: "
+        "after its answer you decide again.",
+        f"Homes. A piece comes back on the first home of its kind that has no opposing piece. "
+        f"Yours: {own}. Your opponent's: {opposing}.",
         "\n".join(decision.guide.text_map()),
         *[_geometry()] * (not has_legal_moves),
         _LEGEND,

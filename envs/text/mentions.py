@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..das.rules import ASPECTS, COLUMNS
 from ..das.text import column_names
 from ..dubh_solus.cards import SUITS
-from ..dubh_solus.record import FARMER, KINDS
+from ..dubh_solus.record import KINDS
 from .decision import Decision
 
 
@@ -20,26 +20,27 @@ class Mention(NamedTuple):
 _ASPECT, _KIND, _SUIT = (f"({'|'.join(names)})" for names in (ASPECTS, KINDS, SUITS))
 _COUNTS = ("one", "two", "three", "four", "five")
 _COUNT = rf"(\d{{1,3}}|{'|'.join(_COUNTS)})"
-_TRIANGLE = r"(?:triangle |#)?(\d{1,3})\b"
+_TRIANGLE = r"(?:triangle |heptagon |point |#)?(\d{1,3})\b"
 
 _LAYOUT = r"(?<!\d)(?<!\d[ ,-])(?<!\d, )(\d(?:(?:,? and |, |[ ,-]| - )?\d){4})(?!(?:, |[ ,.-])?\d)"
-_LAYING = r"\b(lay|play|place|put|choose|pick|go with|action|move|answer)"
+_LAYING = r"\b(lay|play|choose|layout(?: is)?|go with):? \(?$"
 _BY_ASPECT = rf"\b{_ASPECT}(?: ?[:=] ?| )(\d)\b", rf"\b(\d) on (?:my )?{_ASPECT}\b"
 _PATRON = (
-    rf"\b(?:choose|pick|take|select|patron:)(?: the| my| a)?(?: patron| aspect)?(?: of)? {_ASPECT}\b",
+    rf"\b(?:choose|pick|take|select|go with|my patron(?::| will be))(?: the| my| a)?(?: patron| aspect)?(?: of)? {_ASPECT}\b",
     rf"\b{_ASPECT} (?:as|for) (?:my |the |a )?patron\b",
 )
 
-_PIECE = rf"\b{_KIND}(?: piece)?(?: on| at| from| in)? {_TRIANGLE}"
+_PIECE = rf"\b{_KIND}(?: piece|s(?= from))?(?: on| at| from| in)? {_TRIANGLE}"
 _LANDS = r"land(?:s|ing)?(?: it)? (?:on|at)"
-_CONVERTS = r"(,? ?\(?(?:and |then |with )*(?:convert(?:ing|s)?|conversion)\b)?"
-_TOWARDS = rf"(?: ?(?:->|→|-) ?| to | onto | on | moves to |[,.;]?\s(?:and |then )*(?:action: )?{_LANDS} | )"
+_UNQUALIFIED = r"(?= it\b| (?:in)?to\b| the\b| ?[.,;)!}\n]|$)"  # Unlike "convert: no" and "convert later".
+_CONVERTS = rf"(,? ?\(?(?:and |then |with )*conver(?:t|ting|ts|sion)\b{_UNQUALIFIED})?"
+_TOWARDS = rf"(?: ?(?:->|=>|→|-) ?| to | onto | on | moves to |[,.;]?\s(?:and |then )*(?:action: )?{_LANDS} | )"
 _QUESTIONS = (
-    rf"\b(?:ask(?:ing)?\b[^.?!\n]{{0,60}}?|do you (?:hold|have) )at least {_COUNT} (?:cards? of |of )?{_SUIT}\b",
+    rf"\b(?:ask(?:ing)?\b[^.?!\n]{{0,60}}?|do(?:es)? \w+ (?:hold|have) )at least {_COUNT} (?:cards? of |of )?{_SUIT}\b",
     rf"\bask:? {_COUNT} {_SUIT}\b",
 )
 # "No" is also a determiner, as in "I hold no fire".
-_ANSWER = r"\b(yes)\b|(?:\b(?:answer|say|reply)(?: is)?:? |\b(?=no(?: (?:i|or|because|since)\b| ?(?:[^\w ]|$))))(no)\b"
+_ANSWER = r"\b(?:answer|say|reply)(?: is)?:? (yes|no)\b|\b(yes\b|no(?= (?:i|or|because|since)\b| ?(?:[^\w ]|$)))"
 
 
 def mentions(text: str, decision: Decision) -> list[Mention]:
@@ -55,9 +56,9 @@ def _found(pattern: str, text: str, typed: str) -> Iterator[Mention]:
 def _layouts(text: str, decision: Decision) -> Iterator[Mention]:
     for match in re.finditer(_LAYOUT, text):
         tiles = re.findall(r"\d", match[1])
-        sentence = re.split(r"[.?!\n]", text[max(match.start() - 80, 0) : match.start()])[-1]
+        is_laid = re.search(_LAYING, text[max(match.start() - 20, 0) : match.start()])
         # Prose also lists the tiles themselves, and the Aspects' worths.
-        if re.search(_LAYING, sentence) or (sorted(tiles) == list("12345") != tiles):
+        if is_laid or (sorted(tiles) == list("12345") != tiles):
             yield Mention(" ".join(tiles), *match.span())
     aspects = [column["aspect"].lower() for column in decision.choices["columns"]]
     for pattern, typed in zip(_BY_ASPECT, (r"\1 \2", r"\2 \1"), strict=True):
@@ -111,12 +112,6 @@ def _moves(text: str, decision: Decision) -> Iterator[Mention]:
 
 def _move(kind: str, origin: str | int, target: str | int, converts: str | None) -> str:
     return f"{kind} {int(origin)} {int(target)}{' convert' * bool(converts)}"
-
-
-def leaves_conversion_open(typed: str, text: str) -> bool:
-    """Whether the text speaks of converting, apart from a move that could convert and does not say so."""
-    speaks_of_it = re.search(r"(?<!not )(?<!n't )(?<!without )(?<!no )\bconver[ts]", text)
-    return bool(speaks_of_it and re.fullmatch(rf"({'|'.join(KINDS[FARMER:])}) \d+ [0-6]", typed))
 
 
 _FINDERS = {"lay": _layouts, "patron": _patrons, "answer": _answers, "move": _moves}

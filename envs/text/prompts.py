@@ -11,6 +11,7 @@ PROMPT_VERSION = 1
 Message = dict[str, str]  # Its `role` and its `content`.
 
 _BY_GAME: dict[str, Any] = {"das": das_prompt, "dubh_solus": dubh_solus_prompt}
+_LONGEST_QUOTE = 4000
 _ADVICE = ("price",)  # Lessons that are not rules.
 
 
@@ -29,6 +30,7 @@ def prompt(view: Mapping[str, Any], legal_moves: bool = True, version: int = 1) 
         f"You are playing the board game {guide.game.title} as {guide.seat_phrases[guide.seat]}. These are its rules.",
         *(f"{title}. {text}" for key, (title, text) in guide.lessons.items() if key not in _ADVICE),
         *words.further_rules(decision, legal_moves),
+        "Your replies. Your opponent sees none of your words. Too many invalid replies in a row forfeit the game.",
     ]
     parts = [
         words.position(decision),
@@ -43,4 +45,5 @@ def prompt(view: Mapping[str, Any], legal_moves: bool = True, version: int = 1) 
 def correction(reply: str, reason: str) -> list[Message]:
     """What follows the prompt after an invalid reply."""
     request = f"Not played: {reason}. Reply again, and end with one line that starts with Action:"
-    return [{"role": "assistant", "content": reply}, {"role": "user", "content": request}]
+    said = reply[-_LONGEST_QUOTE:].strip() or "(empty)"  # Servers refuse an empty message, and one that is too long.
+    return [{"role": "assistant", "content": said}, {"role": "user", "content": request}]

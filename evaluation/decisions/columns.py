@@ -99,7 +99,7 @@ def _shared_columns(steps: Steps, first_game: int) -> dict[str, Array]:
         "agent": names[steps.games, steps.seats],
         "opponent": names[steps.games, 1 - steps.seats],
         "action": steps.chosen,
-        "action_name": _action_names(type(game))[steps.chosen],
+        "action_name": np.where(steps.is_forfeit, "forfeit", _action_names(type(game))[steps.chosen]),
         "reply": reply,
         "invalid_replies": invalid,
         "result": np.ma.masked_invalid(results),

@@ -55,7 +55,7 @@ def _frames(replay: Replay, last: int) -> Iterator[Frame]:
         replies += replay.replies.get(step, ())  # Those of a pick wait for the frame of its landing.
         is_forfeit = replay.forfeit and step == len(replay)
         for frame in (
-            [_forfeit(step, before, action, after)]
+            [_forfeit(step, before, action, after, step in replay.replies)]
             if is_forfeit
             else frames.frames_of(step, before, action, after, step == last)
         ):
@@ -63,10 +63,12 @@ def _frames(replay: Replay, last: int) -> Iterator[Frame]:
             replies = []
 
 
-def _forfeit(step: int, before: GameState, action: int | None, after: GameState) -> Frame:
+def _forfeit(step: int, before: GameState, action: int | None, after: GameState, has_replied: bool) -> Frame:
     if action is None:
         return Frame(step, after, for_all("Both players forfeit by illegal actions."))
     game, seat = before.game, before.player
+    if has_replied:
+        return Frame(step, after, for_all(f"{game.seat_names[seat].title()} forfeits, having given no valid reply."))
 
     def caption(view: int) -> str:
         is_unseen = view == 1 - seat and game.is_secret(action)

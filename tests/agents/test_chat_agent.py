@@ -160,21 +160,25 @@ def test_a_failed_service_is_never_a_loss(complete, is_wrapped):
 
 @pytest.mark.parametrize("stop", [RuntimeError, KeyboardInterrupt])
 def test_an_interrupted_evaluation_continues_without_paying_twice(stop):
-    def run(complete, cache):
-        return evaluate(ChatAgent(complete, name="m", cache=cache), "greedy+curious", games=8, **SHORT)
+    def run(complete, cache, games=8, replays=None):
+        agent = ChatAgent(complete, name="m", cache=cache)
+        return evaluate(agent, ["greedy+curious", "random"], games=games, replays=replays, **SHORT)
 
     numbers, answered = count(), Recording()
 
     def failing(messages):
-        if next(numbers) == 20:
+        if next(numbers) == 65:
             raise stop
         return answered(messages)
 
     with pytest.raises((ServiceError, KeyboardInterrupt)):
-        run(failing, "replies.sqlite")
-    continued, whole = run(legal_reply, "replies.sqlite"), run(legal_reply, None)
+        run(failing, "replies.sqlite", replays="games")
+    continued, whole = run(legal_reply, "replies.sqlite", replays="games"), run(legal_reply, None)
     assert len(answered.calls) + continued.usage.calls == whole.usage.calls == continued.usage.replies
     assert continued.matches[0].pairs.as_json() == whole.matches[0].pairs.as_json()
+    assert continued.matches[0].usage[0].calls == 0 < continued.usage.calls
+    more = run(legal_reply, "replies.sqlite", games=12).usage
+    assert more.calls == more.replies - whole.usage.replies
 
 
 def test_the_cache_keeps_a_mixed_strategy_mixed_and_models_apart():
@@ -190,13 +194,41 @@ def test_the_cache_keeps_a_mixed_strategy_mixed_and_models_apart():
     assert (paid, paid_again, paid_by_other) == (20, 0, 20)
 
 
+def test_each_opponent_meets_replies_of_its_own():
+    assert evaluate(ChatAgent(legal_reply, name="m", cache="r"), ["random", "xen"], games=6, **SIMPLE).usage.calls == 12
+
+
+def test_a_decision_that_a_manner_makes_takes_no_call():
+    agent = load(ChatAgent(legal_reply), "dubh_solus", answers="honest", asks="curious")
+    report = evaluate(agent, "greedy+curious", games=4, decisions=True, **SHORT)
+    assert {row["kind"] for row in report.decisions.to_pylist() if row["reply"]} == {
+        "pick"
+    } and report.usage.calls == 12
+
+
+def test_forfeited_samples_do_not_count_as_the_other_answer():
+    numbers = count()
+
+    def yes_or_nothing(messages):
+        return (
+            ("yes", "?", "yes")[next(numbers) % 3] if "answer no" in messages[1]["content"] else legal_reply(messages)
+        )
+
+    options = {"turn_limit": 1, "stops": 1, "deal": "even"}
+    agent = ChatAgent(yes_or_nothing, "dubh_solus", retries=0, concurrency=1)
+    as_dark = evaluate(agent, "greedy+curious", games=6, game_options=options, honesty=True, samples=2).honesty[0][1]
+    assert as_dark.answers_given.mean > 0 == as_dark.bits_revealed.mean
+
+
 def test_a_cache_is_never_another_file_or_a_later_version(write, tmp_path):
+    with pytest.raises(InputError, match="give the agent a name"):
+        ChatAgent(legal_reply, cache="replies")
     with pytest.raises(InputError, match="does not hold saved replies"):
-        ChatAgent(legal_reply, cache=write("notes"))
-    evaluate(ChatAgent(legal_reply, cache="new/replies"), "random", games=2, **SIMPLE)
+        ChatAgent(legal_reply, name="m", cache=write("notes"))
+    evaluate(ChatAgent(legal_reply, name="m", cache="new/replies"), "random", games=2, **SIMPLE)
     sqlite3.connect(tmp_path / "new/replies").execute("PRAGMA user_version = 2").connection.close()
     with pytest.raises(InputError, match="upgrade"):
-        ChatAgent(legal_reply, cache="new/replies")
+        ChatAgent(legal_reply, name="m", cache="new/replies")
 
 
 def test_the_forecast_comes_first_and_is_near(capsys):
@@ -301,13 +333,30 @@ def test_the_command_reaches_a_server_and_retries_it(dasolus, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("response", "message"), [((401, {"error": f"bad key {KEY}"}), "401"), ((200, {"error": KEY}), "holds no reply")]
+    ("response", "message", "calls"),
+    [
+        ((401, {"error": f"bad key {KEY}"}), "401", 1),
+        ((200, {"error": KEY}), "holds no reply", 9),
+        ((200, {"choices": [{"finish_reason": "error", "message": {"content": ""}}]}), "holds no reply", 9),
+    ],
 )
-def test_a_refusal_stops_at_once_and_shows_no_key(response, message, monkeypatch):
+def test_a_servers_failure_is_no_reply_and_shows_no_key(response, message, calls, monkeypatch, capsys):
     with serving(lambda *_: response) as address, pytest.raises(ServiceError, match=message) as caught:
         monkeypatch.setenv("OPENAI_BASE_URL", address)
         evaluate(agent := load("openai://m", "das", concurrency=1), "random", games=4)
-    assert agent.usage.calls == 1 and KEY not in "".join(traceback.format_exception(caught.value))
+    assert agent.usage[:2] == (calls, 0)
+    assert KEY not in "".join([*traceback.format_exception(caught.value), *capsys.readouterr()])
+
+
+def test_a_reply_that_was_cut_off_is_invalid_and_a_placeholder_is_no_key(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "ollama")
+    choice = {"finish_reason": "length", "message": {"content": "ollama says: lay 1 3 5 4 2"}}
+    with serving(lambda *_: (200, {"choices": [choice]})) as address:
+        report = evaluate(f"openai://ollama/m@{address}?retries=0", "random", games=2, decisions=True, **SIMPLE)
+    assert report.usage.forfeits == 2
+    assert ("forfeit", "ollama says: lay 1 3 5 4 2\n[cut off]") in [
+        (row["action_name"], row["reply"]) for row in report.decisions.to_pylist()
+    ]
 
 
 def test_a_slow_server_times_out_and_is_asked_again():
@@ -331,6 +380,8 @@ def test_a_slow_server_times_out_and_is_asked_again():
         ("openai://m@http://127.0.0.1:1/v1?api_key=hunter2", "unknown key"),
         (f"openai://m@http://127.0.0.1:1/{KEY}", "must not hold a key"),
         ("openai://m@http://127.0.0.1:1/v1?retries=-1", "retries"),
+        ("openai://m@http://127.0.0.1:abc/v1", "cannot use the address"),
+        ("openai://m@http://[x/v1", "cannot use the address"),
         ("hf://m?concurrency=4", "one prompt at a time"),
         ("hf://m?timeout=4", "unknown key"),
     ],

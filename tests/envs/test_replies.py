@@ -5,7 +5,7 @@ import pytest
 from env_helpers import start
 
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
-from dasolus.envs.text import InvalidReplyError, read_reply
+from dasolus.envs.text import CUT_OFF, InvalidReplyError, read_reply
 
 HANDS = {"hands": [[0, 2, 0, 3], [2, 1, 1, 1]]}
 
@@ -93,6 +93,24 @@ def test_a_forced_pass_and_a_wait_parse_too():
         ("answer", "No, I do not.", "answer no"),
         ("answer", "The truth is no. Saying yes misleads them.\nAnswer: yes", "answer yes"),
         ("answer", "N", "answer no"),
+        ("answer", "I will lie, and answer yes.", "answer yes"),
+        (
+            "answer",
+            "Do I hold fire?\nAnswer: yes\nBut I may lie.\nAction: answer no (a lie; the truth is yes)",
+            "answer no",
+        ),
+        ("lay", "Action: lay <3> <5> <4> <2> <1>", LAY),
+        ("lay", "Action:\nLife: 3\nBlood: 5\nGold: 4\nDeath: 2\nTears: 1", LAY),
+        ("lay", "Action:\n```text\nlay 3 5 4 2 1\n```", LAY),
+        ("lay", "It is risky, but I think I will lay 3 5 4 2 1 because they cannot beat it. Good luck!", LAY),
+        ("lay", "My layout is:\n3 5 4 2 1", LAY),
+        ("patron", "I'll go with Gold.", "take column 2 as patron"),
+        ("move", "- Move: spirit 23 to 1\n- Move: spirit 27 to 2\n\nAction: Spirit 27 => (2)", MOVE),
+        ("move", '{"reasoning": "spirit 23 to 1 is weak", "action": "spirit 27 to 2"}', MOVE),
+        ("move", "<thinking>spirit 23 to 1</thinking>Move one of my spirits from 27 to heptagon 2", MOVE),
+        ("move", "Action: spirit 27 to 2\nThat holds the centre, but leaves my home.", MOVE),
+        ("move", "Action: farmer 26 to 3 (convert)", "pick the farmer on 26, land on 3 and convert"),
+        ("move", "Does Dark hold at least 2 fire cards?", "ask: at least 2 fire?"),
     ],
 )
 def test_an_action_is_found_among_other_words(decision, reply, wanted):
@@ -103,12 +121,12 @@ def test_an_action_is_found_among_other_words(decision, reply, wanted):
     ("decision", "reply", "reason"),
     [
         ("lay", "", "no action"),
-        ("lay", "lay 1 2 3 4 5 or lay 5 4 3 2 1", "alternatives"),
+        ("lay", "lay 1 2 3 4 5 or lay 5 4 3 2 1", "more than one"),
         ("lay", "lay 1 2 3 4 5\nlay 5 4 3 2 1", "more than one"),
         ("lay", "Options:\n1. 12345\n2. 54321", "more than one"),
         ("lay", "Action: lay 1 2 3 4 5\nAction: lay 5 4 3 2 1", "more than one"),
-        ("lay", "Maybe lay 1 2 3 4 5, or\n5 4 3 2 1", "alternatives"),
-        ("lay", "I will not lay 3 5 4 2 1", "reject"),
+        ("lay", "Maybe lay 1 2 3 4 5, or\n5 4 3 2 1", "more than one"),
+        ("lay", "I will not lay 3 5 4 2 1", "not clearly choose"),
         ("lay", "I hold 1, 2, 3, 4, 5 and must think.", "no action"),
         ("lay", "lay 1 2 3 4 5 6", "no action"),
         ("lay", "lay 1 1 2 3 4", "each once"),
@@ -131,13 +149,52 @@ def test_an_action_is_found_among_other_words(decision, reply, wanted):
         ("land", "pick the spirit on 27", "not on offer"),
         ("land", "ask fire 2", "no question left"),
         ("answer", "Yes. Well, no.", "more than one"),
-        ("answer", "answer <yes or no>", "alternatives"),
-        ("answer", "I won't say yes", "reject"),
+        ("answer", "answer <yes or no>", "more than one|alternatives"),
+        ("answer", "I won't say yes", "not clearly choose"),
         ("answer", "No fire cards are in my hand", "no action"),
     ],
 )
 def test_a_doubtful_or_illegal_reply_is_refused_with_its_reason(decision, reply, reason):
     with pytest.raises(InvalidReplyError, match=reason):
+        named(reply, decision)
+
+
+@pytest.mark.parametrize(
+    ("decision", "reply"),
+    [
+        ("answer", "The true answer is yes, but I will lie."),
+        ("answer", "The truthful answer is no. I will say the opposite."),
+        ("answer", "Do I hold at least 1 fire? Yes. As Dark I think I should deny it."),
+        ("answer", "If I say yes, Bright learns my range. So I deny it."),
+        ("answer", "Yes, I can lie here. I do not hold any fire."),
+        ("lay", "I need to place tiles 1, 2, 3, 4, and 5 on the five Aspects. Let me think about"),
+        ("lay", "Lay one tile on each Aspect: 1, 2, 3, 4, 5."),
+        ("lay", "Tiles available:\n1 2 3 4 5"),
+        ("lay", "My opponent will probably lay 1 3 5 4 2, so I should counter by"),
+        ("lay", "Last game you laid 1 3 5 4 2 and scored 4."),
+        ("lay", "Laying 5 4 3 2 1 would be a mistake."),
+        ("lay", "Action: lay 5 4 3 2 1 on Blood, Gold, Life, Death, Tears"),
+        ("patron", "I could pick Life, but Gold is better."),
+        ("patron", "My opponent may choose Gold, so I go with Blood."),
+        ("patron", "Your opponent's patron: Gold"),
+        ("move", "If I move spirit 27 to 2, Dark can capture it. So I should look for"),
+        ("move", "spirit 27 to 2 is not safe, so I move the farmer to 25."),
+        ("move", "I don't think it's a good idea to move my spirit from 27 to 2."),
+        ("move", "I have a spirit on 27. Landing on 2 would expose it to capture."),
+        ("move", "There is no point in asking if they have at least 2 fire."),
+        ("move", "Action: spirit 27 to 2\n\nActually no, that loses a piece."),
+        ("move", "Action: spirit 27 to 2\n\nStronger still is spirit 23 to 1."),
+        ("move", "Option 1.\nMove: spirit 27 to 2\nThis is risky.\n\nI will play farmer 26 to 25 instead."),
+        ("move", "Action: farmer 26 to 3 (convert: no)"),
+        ("move", "Action: farmer 26 to 3 and convert later"),
+        ("move", "Action: farmer 26 to 3 (becomes a spirit)"),
+        ("move", "Action: farmer 26 to 3\nand convert"),
+        ("move", "Action: genius 28 -> 27 -> 26"),
+        ("move", "Action: spirit 27 to 2" + CUT_OFF),
+    ],
+)
+def test_an_action_that_is_only_considered_is_never_played(decision, reply):
+    with pytest.raises(InvalidReplyError):
         named(reply, decision)
 
 

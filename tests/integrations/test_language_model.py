@@ -11,6 +11,7 @@ import pytest
 
 from dasolus.agents import load
 from dasolus.envs import InputError, Replay
+from dasolus.envs.text import CUT_OFF
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SETTINGS = "max_tokens=24&retries=1"
@@ -62,7 +63,7 @@ def test_every_game_ends_every_reply_is_kept_and_none_is_paid_for_twice(name, ga
     replays = [Replay.load(path) for path in tmp_path.glob("games/*/*")]
     replies = [reply for replay in replays for own in replay.replies.values() for reply in own]
     assert len(replays) == games and all(replay.outcome for replay in replays)
-    assert len(replies) == first["usage"]["replies"] >= games and any(map(str.strip, replies))
+    assert len(replies) == first["usage"]["replies"] >= games and any(reply.endswith(CUT_OFF) for reply in replies)
     assert sum(replay.forfeit for replay in replays) == first["usage"]["forfeits"]
     assert again["usage"] == first["usage"] | {"calls": 0}
     assert again["results"][0]["score"] == first["results"][0]["score"]
