@@ -25,8 +25,9 @@ _TRIANGLE = r"(?:triangle |heptagon |point |#)?(\d{1,3})\b"
 _LAYOUT = r"(?<!\d)(?<!\d[ ,-])(?<!\d, )(\d(?:(?:,? and |, |[ ,-]| - )?\d){4})(?!(?:, |[ ,.-])?\d)"
 _LAYING = r"\b(lay|play|choose|layout(?: is)?|go with):? \(?$"
 _BY_ASPECT = rf"\b{_ASPECT}(?: ?[:=] ?| )(\d)\b", rf"\b(\d) on (?:my )?{_ASPECT}\b"
+_CHOOSING = r"choose|pick|take|select|go with|my patron(?::| will be)"
 _PATRON = (
-    rf"\b(?:choose|pick|take|select|go with|my patron(?::| will be))(?: the| my| a)?(?: patron| aspect)?(?: of)? {_ASPECT}\b",
+    rf"\b(?:{_CHOOSING})(?: the| my| a)?(?: patron| aspect)?(?: of)? {_ASPECT}\b",
     rf"\b{_ASPECT} (?:as|for) (?:my |the |a )?patron\b",
 )
 
