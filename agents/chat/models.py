@@ -88,7 +88,7 @@ class LocalModel:
         self._pipeline = _load_pipeline(str(folder) if files else name, settings.device, stamps)
         self._options: dict[str, Any] = {"max_new_tokens": settings.max_tokens, "do_sample": settings.temperature > 0}
         if settings.temperature:
-            self._options |= {"temperature": settings.temperature, "top_k": 0, "top_p": 1.0}
+            self._options["temperature"] = settings.temperature
         self.identity = repr((name, stamps, self._options))
 
     def __call__(self, messages: list[Message]) -> str:
