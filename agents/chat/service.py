@@ -56,9 +56,7 @@ class Service:
             if self.cache:
                 self.cache.put(key, reply)
         self.count("replies")
-        self._notify(
-            "progress", f"So far {self.counts['calls']:,} calls, {self.counts['invalid_replies']:,} invalid replies"
-        )
+        self._notify("progress", f"Calls so far: {self.counts['calls']:,}")
         return reply
 
     def _call(self, messages: list[Message], stop: threading.Event) -> str:
