@@ -30,9 +30,13 @@ class GameFault(AgentError):
         self.game_options, self.seed, self.actions = game_options, seed, list(actions)
 
 
-def changed_options(game: Game) -> str:
+def changed_option_values(game: Game) -> dict[str, Any]:
     defaults = type(game)().all_option_values()
-    return "".join(f", {key}={value}" for key, value in game.all_option_values().items() if value != defaults[key])
+    return {key: value for key, value in game.all_option_values().items() if value != defaults[key]}
+
+
+def changed_options(game: Game) -> str:
+    return "".join(f", {key}={value}" for key, value in changed_option_values(game).items())
 
 
 def unchecked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:
@@ -43,11 +47,11 @@ def unchecked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -
                 actions, view["state"][:] = agent.act(view, view["state"])
             else:
                 actions = agent.act(view)
+            return np.asarray(actions)
     except (AgentError, InputError):
         raise
     except Exception as error:
         raise RowError(f"agent {agent.name!r} raised {type(error).__name__}: {error}") from error
-    return np.asarray(actions)
 
 
 def checked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:

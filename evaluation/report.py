@@ -170,7 +170,15 @@ def evaluate(
                 talk.append((bright, dark))
             if any(followed):
                 as_bright, as_dark = (
-                    measure_leaks(played, loaded.in_seat(seat), seat, each.actions[: followed[seat]], seed, draws)
+                    measure_leaks(
+                        played,
+                        loaded.in_seat(seat),
+                        seat,
+                        each.actions[: followed[seat]],
+                        seed,
+                        draws,
+                        bool(match.usage),
+                    )
                     for seat, each in enumerate(recorders)
                 )
                 leaks.append((as_bright, as_dark))

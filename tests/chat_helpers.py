@@ -7,6 +7,10 @@ import zlib
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+SIMPLE = {"game": "das", "game_options": {"patrons": False}}
+SHORT = {"game": "dubh_solus", "game_options": {"turn_limit": 3}}
+KEY = "sk-0123456789abcdef"
+
 
 def legal_reply(messages):
     """One of the moves that the prompt lists, after some prose."""

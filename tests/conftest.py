@@ -2,6 +2,7 @@ import signal
 import sys
 
 import pytest
+from chat_helpers import KEY
 
 # A suite started in the background inherits an ignored Ctrl-C, and the tests that send one would wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -30,3 +31,11 @@ def dasolus(monkeypatch, capsys, tmp_path):
         return exit_info.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def isolated_chat(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr("dasolus.agents.chat.service._FIRST_PAUSE", 0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.faults import changed_option_values
 from ...core.extras import require
 from ...core.jit import Array
 from ...envs.das.rules import CHOOSE_PATRON
@@ -90,8 +91,6 @@ def _shared_columns(steps: Steps, first_game: int) -> dict[str, Array]:
                 row = first + step - 1
                 reply[row], invalid[row] = _encodable(replies[-1]), len(replies) - 1 + steps.is_forfeit[row]
     results = steps.by_seat([replay.outcome or (np.nan, np.nan) for replay in replays]).astype(float)
-    defaults = type(game)().all_option_values()
-    options = {key: value for key, value in game.all_option_values().items() if value != defaults[key]}
     return {
         "game": first_game + steps.games,
         "step": steps.steps + 1,
@@ -105,7 +104,7 @@ def _shared_columns(steps: Steps, first_game: int) -> dict[str, Array]:
         "result": np.ma.masked_invalid(results),
         "source": np.array([_encodable(each.source) for each in steps.played], object)[steps.games],
         "env": np.full(count, game.env_id, object),
-        "options": np.full(count, json.dumps(options), object),
+        "options": np.full(count, json.dumps(changed_option_values(game)), object),
         "format_version": np.full(count, FORMAT_VERSION),
     }
 

@@ -88,7 +88,13 @@ class _Doubts(NamedTuple):
 
 
 def measure_leaks(
-    game: Game, agent: Agent, seat: int, played: Sequence[Sequence[int]], seed: int, samples: int
+    game: Game,
+    agent: Agent,
+    seat: int,
+    played: Sequence[Sequence[int]],
+    seed: int,
+    samples: int,
+    has_forfeits: bool = False,
 ) -> Leaks | None:
     """`played` holds the actions of the first games that the agent had in this seat, in a match with this seed."""
     actions = np.full((max(map(len, played)), len(played)), PASS)
@@ -96,7 +102,7 @@ def measure_leaks(
         actions[: len(own), index] = own
     seeds, at_once = chance_seeds(seed, len(played)), 1 if agent.one_game_at_a_time else _GAMES_AT_ONCE
     try:
-        parts = list(_follow_in_parts(game, agent, seat, actions, seeds, at_once, samples))
+        parts = list(_follow_in_parts(game, agent, seat, actions, seeds, at_once, samples, has_forfeits))
     except CopyError as error:
         warnings.warn(f"what its moves reveal is left out: {error}", stacklevel=3)
         return None
@@ -118,12 +124,12 @@ def measure_leaks(
 
 
 def _follow_in_parts(
-    game: Game, agent: Agent, seat: int, actions: Array, seeds: Array, at_once: int, samples: int
+    game: Game, agent: Agent, seat: int, actions: Array, seeds: Array, at_once: int, samples: int, has_forfeits: bool
 ) -> Iterator[_Doubts]:
     tracker = None
     for first in range(0, len(seeds), at_once):
         games = slice(first, first + at_once)
-        batch = Batch(game, len(seeds[games]), autoreset=False)
+        batch = Batch(game, len(seeds[games]), autoreset=False, illegal="forfeit" if has_forfeits else "raise")
         batch.reset(seeds=seeds[games])
         if tracker is None or len(tracker.probs) != len(batch):  # One that is kept has already checked the agent.
             tracker = PosteriorTracker(agent, batch.observe(1 - seat), samples=samples, seed=int(seeds[first]))

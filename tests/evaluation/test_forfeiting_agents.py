@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from dasolus.agents import load
+from dasolus.agents import Agent, load
 from dasolus.envs import Replay
 from dasolus.evaluation import GameFault, compare, evaluate, round_robin
 
@@ -79,3 +79,17 @@ def test_the_commands_take_the_flag(dasolus, write):
     assert result["usage"]["agent"]["forfeits"] == result["losses"] == 4
     for command in ("evaluate", "compare"):
         assert "Forfeits" in dasolus(command, "forfeiting_agent:make", "random", *shared)[1]
+
+
+def test_a_subclass_that_returns_a_ragged_list_has_a_fault_like_any_other():
+    class Ragged(Agent):
+        def choose(self, observations, masks, keys):
+            raise NotImplementedError
+
+        def act(self, observation, state=None):
+            return [0, [1, 2]]
+
+    agent = Ragged(load("random", "dubh_solus").game)
+    with pytest.raises(GameFault, match="raised ValueError"):
+        evaluate(agent, "random", games=2, **SHORT)
+    assert evaluate(agent, "random", games=2, forfeits=True, **SHORT).matches[0].usage[0].forfeits == 2
