@@ -230,6 +230,10 @@ class Game(ABC):
         """What `describe` says, as a picture."""
         raise InputError(f"{self.env_id} has no pictures")
 
+    def scene_parts(self, observation: Array, hidden: Array | None = None) -> list[Scene]:
+        """`scene` for a small window: the board with larger text, and then the panels to show below it."""
+        return [self.scene(observation, hidden)]
+
     def turns_taken(self, observations: Array) -> Array:
         """How many turns each observation's player has finished, in a game that `has_long_turns`."""
         raise NotImplementedError

@@ -69,6 +69,10 @@ class Layout(Mapping[str, slice]):
             raise unknown("field", name, self)
         return array[..., self[name]].reshape(array.shape[:-1] + self.fields[name].shape)
 
+    def read_all(self, array: Array) -> dict[str, Array]:
+        """Every field by name, as `read` gives it."""
+        return {name: self.read(array, name) for name in self}
+
     def rows(self, given: Any, what: str = "an observation") -> Array:
         """One array or a batch as int16 rows, checked so that a kernel can safely index with them."""
         array = bare(given)

@@ -3,6 +3,8 @@
 from typing import Any
 
 from ..core.graphics.vector import to_svg
+from ..core.jit import Array
+from ..envs.game import Game
 from .sitting import Sitting
 
 _LOG_LINES = 400
@@ -21,11 +23,13 @@ def document(sitting: Sitting) -> dict[str, Any]:
         "seat_in_a_sentence": guide.seat_phrases[session.seat],
         "other_seat": session.game.seat_names[1 - session.seat],
         "opponent": session.opponent,
-        "picture": to_svg(session.game.scene(view["observation"])),
+        **_pictures(session.game, view["observation"]),
+        "answer": session.answer,
         "prompt": guide.prompt(view),
         "over": session.over,
         "choices": guide.choices(view) if session.to_act else None,
-        "review": review and {"heading": review.heading, "picture": to_svg(session.game.scene(review.observation))},
+        "review": review and {"heading": review.heading, **_pictures(session.game, review.observation)},
+        "finished": [{"seat": game.seat, "result": game.result} for game in sitting.finished],
         "log": session.log[-_LOG_LINES:],
         "logged": len(session.log),
         "lessons": [
@@ -34,3 +38,7 @@ def document(sitting: Sitting) -> dict[str, Any]:
         ],
         "rules": [lesson._asdict() for lesson in guide.lessons.values()],
     }
+
+
+def _pictures(game: Game, observation: Array) -> dict[str, Any]:
+    return {"picture": to_svg(game.scene(observation)), "parts": list(map(to_svg, game.scene_parts(observation)))}

@@ -4,6 +4,7 @@ import json
 import threading
 import webbrowser
 from collections.abc import Callable
+from html import escape
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
@@ -11,6 +12,7 @@ from pathlib import Path, PurePath
 from re import fullmatch
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 
 from pydantic import StrictBool, StrictInt
 
@@ -20,6 +22,7 @@ from ..core.console import say
 from ..core.errors import InputError
 from ..core.json_files import parse_json
 from ..core.settings import Settings
+from ..envs.replay import Replay
 from ..evaluation.replays import Film, write_html
 from .document import document
 from .sitting import Sitting
@@ -29,9 +32,18 @@ MAX_BODY_BYTES = 1024
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_LINKABLE = ("/", "/index.html", "/replay.html")  # Showing these changes nothing, and the other site cannot read them.
+_REFUSAL_PAGE = """<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Dasolus</title>
+<link rel="stylesheet" href="/style.css">
+<body class="refusal"><h1>{reason}.</h1><p><a href="{home}">Go to the game</a>, which also lists its finished games.</p>
+</html>"""
 
 
 class _Reply(NamedTuple):
@@ -105,23 +117,25 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """The terminal is for the player, who has no use for a log of requests."""
 
-    def _answer(self, respond: Callable[[str], _Reply]) -> None:
+    def _answer(self, respond: Callable[[str, dict[str, str]], _Reply]) -> None:
+        path, _, query = self.path.partition("?")
         try:
-            self._check_sender()
-            status, reply = HTTPStatus.OK, respond(self.path.partition("?")[0])
+            self._check_sender(path)
+            status, reply = HTTPStatus.OK, respond(path, dict(parse_qsl(query)))
         except _Refusal as refusal:
-            status, reply = refusal.status, _as_json({"error": str(refusal)})
+            status, reply = refusal.status, self._refusal(str(refusal))
         except InputError as error:
-            status, reply = HTTPStatus.BAD_REQUEST, _as_json({"error": str(error)})
+            status, reply = HTTPStatus.BAD_REQUEST, self._refusal(str(error))
         except AgentError as error:
             # An agent's own message could quote its cards.
             say(f"Error: {error}", errors=True)
             status = HTTPStatus.INTERNAL_SERVER_ERROR
-            reply = _as_json({"error": "your opponent failed to move. The terminal shows why"})
+            reply = self._refusal("your opponent failed to move. The terminal shows why")
         described = {
             "Content-Type": f"{reply.media_type}; charset=utf-8",
             "Content-Length": str(len(reply.content)),
             "Content-Security-Policy": f"default-src {reply.sources}; base-uri 'none'; frame-ancestors 'none'",
+            "Dasolus-Sitting": self.server.sitting.id,
         }
         try:
             self.send_response(status)
@@ -132,35 +146,44 @@ class _Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             pass  # The page was reloaded or closed meanwhile.
 
-    def _check_sender(self) -> None:
+    def _refusal(self, reason: str) -> _Reply:
+        """A page for a person who followed a link, and JSON for a program."""
+        if "text/html" not in self.headers.get("Accept", ""):
+            return _as_json({"error": reason})
+        home = "/" if self._has_own_host() else self.server.url
+        page = _REFUSAL_PAGE.format(reason=escape(reason[0].upper() + reason[1:]), home=home)
+        return _Reply(page.encode(), "text/html")
+
+    def _has_own_host(self) -> bool:
+        """Any port will do, since a tunnel may change it."""
+        return bool(fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", self.headers.get("Host", "")))
+
+    def _check_sender(self, path: str) -> None:
         """Another site could get here by pointing its own name at this machine, or through the user's browser."""
-        host = self.headers.get("Host", "")
-        # Any port will do, since a tunnel may change it.
-        if not fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host):
+        if not self._has_own_host():
             raise _Refusal(HTTPStatus.FORBIDDEN, f"the game is served only as {LOOPBACK} or localhost")
-        own_origin = self.headers.get("Origin") in (None, f"http://{host}")
+        if self.command == "GET" and path in _LINKABLE and self.headers.get("Sec-Fetch-Dest") == "document":
+            return
+        own_origin = self.headers.get("Origin") in (None, f"http://{self.headers['Host']}")
         if not own_origin or self.headers.get("Sec-Fetch-Site") not in (None, "none", "same-origin"):
             raise _Refusal(HTTPStatus.FORBIDDEN, "requests from other sites are refused")
 
-    def _read(self, path: str) -> _Reply:
+    def _read(self, path: str, query: dict[str, str]) -> _Reply:
         if path in self.server.files:
             return self.server.files[path]
         with self.server.lock:
-            sitting = self.server.sitting
             if path == "/state":
-                return _as_json(document(sitting))
+                return _as_json(document(self.server.sitting))
             if path not in ("/replay.json", "/replay.html"):
                 raise _Refusal(HTTPStatus.NOT_FOUND, "there is no such page")
-            if not sitting.session.over:
-                raise _Refusal(HTTPStatus.CONFLICT, "the replay shows everything, so it comes when the game is over")
-            replay = sitting.session.replay()
+            replay = _replay_asked_for(self.server.sitting, query)
         if path == "/replay.json":
             return _Reply(replay.to_json().encode())
         with TemporaryDirectory() as folder:
             page = write_html(Film(replay, "all"), Path(folder, "replay.html"))
             return _Reply(page.read_bytes(), "text/html", "'unsafe-inline'")
 
-    def _change(self, path: str) -> _Reply:
+    def _change(self, path: str, query: dict[str, str]) -> _Reply:
         body = self._body()
         if path not in _CHANGES:
             raise _Refusal(HTTPStatus.NOT_FOUND, "there is no such page")
@@ -170,7 +193,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = _Request.parse(parse_json(body, "the request"), "the request")
         with self.server.lock:
             sitting = self.server.sitting
-            if request.version != sitting.version:
+            if request.version != sitting.version or query.get("sitting", sitting.id) != sitting.id:
                 raise _Refusal(HTTPStatus.CONFLICT, "the game has moved on since this page last saw it")
             _CHANGES[path](sitting, request)
             return _as_json(document(sitting))
@@ -182,6 +205,17 @@ class _Handler(BaseHTTPRequestHandler):
         if int(length) > MAX_BODY_BYTES:
             raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"a request may hold {MAX_BODY_BYTES:,} bytes at most")
         return self.rfile.read(int(length))
+
+
+def _replay_asked_for(sitting: Sitting, query: dict[str, str]) -> Replay:
+    if query.get("sitting", sitting.id) != sitting.id:
+        raise _Refusal(HTTPStatus.GONE, "that replay is from an earlier dasolus play. Use --save to keep replays")
+    by_number = {str(number): game.replay for number, game in enumerate(sitting.finished, 1)}
+    if (number := query.get("game", str(sitting.games))) in by_number:
+        return by_number[number]
+    if number == str(sitting.games):
+        raise _Refusal(HTTPStatus.CONFLICT, "the replay shows everything, so it comes when the game is over")
+    raise _Refusal(HTTPStatus.NOT_FOUND, "there is no such game")
 
 
 def _as_json(content: Any) -> _Reply:

@@ -23,6 +23,7 @@ class Session:
         self._replies: dict[int, list[str]] = {}  # A language model's, by step.
         self.view = self._state.observe(seat)
         self.log: list[str] = []
+        self.answer: str | None = None  # To the question that the person has just asked.
         self.lessons = self.guide.due(self.view)  # In the order in which they came up.
         self.old_lessons = 0  # How many had come up before the person's last move.
         agent.reset(agent_seed)
@@ -41,7 +42,7 @@ class Session:
         # Trying the actions on the true state would let a refusal show what happens after the first of them.
         if move not in self.guide.legal_moves(self.view):
             raise IllegalActionError("that is not a legal move now")
-        self.old_lessons = len(self.lessons)
+        self.old_lessons, self.answer = len(self.lessons), None
         for action in move:
             self._apply(action, is_seen=True)
 
@@ -77,4 +78,5 @@ class Session:
             self.log.append("Your opponent named no legal action, and forfeits.")
         else:
             self.log += self.guide.narrate(before, action if is_seen else None, self.view)
+            self.answer = self.guide.answer_heard(before, action) or self.answer
         self.lessons += [key for key in self.guide.due(self.view) if key not in self.lessons]

@@ -1,9 +1,10 @@
-"""The games of one `dasolus play`: their seats, seeds and saved replays."""
+"""The games of one `dasolus play`: their seats, seeds and replays."""
 
 import os
 import secrets
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from ..agents import Agent
 from ..core.checks import one_of, whole_between
@@ -11,11 +12,18 @@ from ..core.console import say
 from ..core.errors import InputError
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
+from ..envs.replay import Replay
 from ..envs.text.guide import Move
 from .session import Session
 
 _SEEDS = 2**64
 _SECRET_BITS = 53  # Too many to search, and few enough for any JSON reader.
+
+
+class FinishedGame(NamedTuple):
+    seat: str
+    result: str
+    replay: Replay
 
 
 class Sitting:
@@ -24,7 +32,9 @@ class Sitting:
         self._seed = None if seed is None else whole_between("the seed", seed, 0, _SEEDS - 1)
         if save is not None:
             _check_free(save)
+        self.id = secrets.token_hex(8)  # Tells it from an earlier one on the same port, whose pages may still be open.
         self.games = 0
+        self.finished: list[FinishedGame] = []
         self.version = 0  # Rises with every change, so that a move made on an outdated page can be refused.
         self._start(_seat_named(seat, agent.game, seed))
 
@@ -59,7 +69,9 @@ class Sitting:
 
     def _changed(self) -> None:
         self.version += 1
-        if self.session.over:
+        if (session := self.session).over:
+            seat, result = session.guide.seat_phrases[session.seat], session.guide.prompt(session.view)
+            self.finished.append(FinishedGame(seat, result, session.replay()))
             self._keep()
 
     def _keep(self) -> None:

@@ -27,7 +27,7 @@ def play_in_terminal(sitting: Sitting) -> None:
         told = len(session.log)
         _show_board(session)
         _teach(session.guide.lessons[key] for key in session.lessons[session.old_lessons :])
-        say("", session.guide.prompt(session.view))
+        say("", *filter(None, [session.answer]), session.guide.prompt(session.view))
         if session.over:
             _offer_to_save(sitting)
             return

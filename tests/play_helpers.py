@@ -27,8 +27,8 @@ def running(server):
 
 
 @contextmanager
-def served(game, against="random", seat="0", seed=0, save=None, **options):
-    with running(PlayServer(Sitting(load(against, game, game_options=options), seat, seed, save))) as server:
+def served(game, against="random", seat="0", seed=0, save=None, port=0, **options):
+    with running(PlayServer(Sitting(load(against, game, game_options=options), seat, seed, save), port)) as server:
         yield Client(server)
 
 

@@ -19,6 +19,15 @@ def page(title: str, subtitle: str, status: str, detail: str = "") -> list[Shape
     ]
 
 
+def part_header(left: float, width: float, subtitle: str, status: str, detail: str, size: float) -> list[Shape]:
+    """Above a board that is shown without its panels."""
+    return [
+        Text(left + 6, 19, subtitle, size, MUTED),
+        Text(left + 6, 52, status, size, INK, bold=True),
+        Text(left + width - 6, 19, detail, size, INK, "end"),
+    ]
+
+
 def heading(x: float, y: float, text: str) -> Text:
     return Text(x, y, text.upper(), 13, MUTED, bold=True)
 

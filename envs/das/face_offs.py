@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .rules import BLOOD_TRIBE, COLUMNS, GUEST, HOST, beats, facing, worth
+from .rules import BLOOD_TRIBE, COLUMNS, GUEST, HOST, TRIBES, beats, facing, worth
+
+TRIBE_RULES = {"life": "A 1 beats a 5", "blood": "Winning with a 3 scores one more"}
 
 
 class FaceOff(NamedTuple):
@@ -13,6 +15,7 @@ class FaceOff(NamedTuple):
     tiles: tuple[int, int]
     winner: int | None  # On equal tiles both Aspects fall.
     points: int  # What the winner scores.
+    tribe_rule: str = ""  # In words, if the tribe's own rule decided the winner or the points.
 
     @property
     def overpaid(self) -> int:
@@ -27,10 +30,12 @@ def face_offs(tiles: Sequence[Sequence[int]], patrons: Sequence[int], tribe: int
         columns = (facing(guest_column), guest_column)
         pair = (tiles[HOST][columns[HOST]], tiles[GUEST][columns[GUEST]])
         winner = next((seat for seat in (HOST, GUEST) if beats(pair[seat], pair[1 - seat], tribe)), None)
-        points = 0
+        points, tribe_rule = 0, ""
         if winner is not None:
-            points = worth(columns[winner], patrons[winner]) + (tribe == BLOOD_TRIBE and pair[winner] == 3)
-        found.append(FaceOff(columns, pair, winner, points))
+            bonus = tribe == BLOOD_TRIBE and pair[winner] == 3
+            points = worth(columns[winner], patrons[winner]) + bonus
+            tribe_rule = TRIBE_RULES[TRIBES[tribe]] if bonus or pair[winner] < pair[1 - winner] else ""
+        found.append(FaceOff(columns, pair, winner, points, tribe_rule))
     return found
 
 

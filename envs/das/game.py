@@ -193,6 +193,11 @@ class Das(Game):
 
         return das_scene(observation, hidden)
 
+    def scene_parts(self, observation: Array, hidden: Array | None = None) -> list[Scene]:
+        from .drawing.table import das_parts
+
+        return das_parts(observation, hidden)
+
     def action_name(self, action: int) -> str:
         return text.action_name(action)
 

@@ -21,7 +21,7 @@ def action_name(action: int) -> str:
 
 def describe(observation: Array, hidden: Array | None = None) -> str:
     layout = OBSERVATION if len(observation) == OBSERVATION.size else SERIES_OBSERVATION
-    seen = {name: layout.read(observation, name) for name in layout}
+    seen = layout.read_all(observation)
     seat, tribe = int(seen["seat"]), TRIBES[seen["tribe"].argmax()]
     names = SEAT_NAMES[seat], SEAT_NAMES[1 - seat]
     tiles = seen["tiles"].copy()
@@ -62,9 +62,10 @@ def _status(seen: dict[str, Array], names: tuple[str, str]) -> str:
         return f"The {SEAT_NAMES[int(host_has_patron)]} rolled a wild and chooses a patron."
     if not seen["phase"][OVER]:
         return "Tiles are being laid."
-    how = "by forfeit" if seen["forfeited"].any() else f"after {_versus(seen['points'])}"
+    series = "" if "series" not in seen else " the match" if seen["series"][0] else " the final"
+    how = "by forfeit" if seen["forfeited"].any() else f"after {_versus(seen['totals' if series else 'points'])}"
     if seen["outcome"].max() == 1:
-        return f"The {names[seen['outcome'].argmax()]} wins {how}."
+        return f"The {names[seen['outcome'].argmax()]} wins{series} {how}."
     return f"Both lose {how}." if seen["outcome"].any() else f"Drawn {how}."
 
 

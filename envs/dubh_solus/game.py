@@ -148,6 +148,11 @@ class DubhSolus(Game):
 
         return dubh_solus_scene(observation, hidden)
 
+    def scene_parts(self, observation: Array, hidden: Array | None = None) -> list[Scene]:
+        from .drawing.position import dubh_solus_parts
+
+        return dubh_solus_parts(observation, hidden)
+
     def hand_prior(self, observations: Array) -> Array:
         return belief(observations)
 

@@ -58,7 +58,7 @@ def position(
     lines = {one_of("side", side, SIDES): line for side, line in (waiting or {}).items()}
 
     observation = np.zeros(OBSERVATION.size, np.int64)
-    seen = {name: OBSERVATION.read(observation, name) for name in OBSERVATION}
+    seen = OBSERVATION.read_all(observation)
     turned_counts = _counts(given.turned)
     seen["pieces"][:] = _counts(given.bright), _counts(given.dark) + turned_counts
     seen["turned"][:] = turned_counts[FARMER:]

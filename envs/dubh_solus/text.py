@@ -41,7 +41,7 @@ def action_name(action: int) -> str:
 
 
 def describe(observation: Array, hidden: Array | None = None) -> str:
-    seen = {name: OBSERVATION.read(observation, name) for name in OBSERVATION}
+    seen = OBSERVATION.read_all(observation)
     seat = int(seen["seat"])
     names = [SIDES[seat].title(), SIDES[1 - seat].title()]
     title = "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus"

@@ -51,9 +51,7 @@ class DasGuide(Guide):
             return f"Your opponent is {'choosing a patron' if seen['phase'][CHOOSING] else 'laying tiles'}."
         if seen["phase"][CHOOSING]:
             return "You rolled a wild. Choose your patron."
-        sensed = [f"the {tile} on {self.aspects[column]}" for column, tile in enumerate(seen["tiles"][1]) if tile]
-        leads = seen["seals"][0] > seen["seals"][1]
-        return f"You sense {listed(sensed) or 'nothing this time'}. " * bool(leads) + "Lay one tile on each Aspect."
+        return " ".join([*self._sensed(seen), "Lay one tile on each Aspect."])
 
     def choices(self, view: View) -> dict[str, Any]:
         seen = self.read(view)
@@ -90,6 +88,8 @@ class DasGuide(Guide):
             lines += map(self._face_off, turned)
             if self.options.series != "game":
                 lines.append(self._result(now))
+        elif not own:
+            lines += self._sensed(now)
         return lines
 
     def review(self, view: View) -> Review | None:
@@ -98,6 +98,11 @@ class DasGuide(Guide):
             return None
         last = self._last_game(seen)
         return Review(self._result(seen), np.concatenate([field.ravel() for field in last.values()], dtype=np.int16))
+
+    def _sensed(self, seen: Seen) -> list[str]:
+        """What the leader in seals learns when the other has laid."""
+        sensed = [f"the {tile} on {self.aspects[column]}" for column, tile in enumerate(seen["tiles"][1]) if tile]
+        return [f"You sense {listed(sensed) or 'nothing this time'}."] * bool(seen["seals"][0] > seen["seals"][1])
 
     def _patron_choice(self, patron: int) -> dict[str, Any]:
         points = sum(worth(column, patron) for column in range(COLUMNS))
@@ -127,4 +132,5 @@ class DasGuide(Guide):
         )
         scorer = "you score" if face_off.winner == self.seat else "your opponent scores"
         result = "both fall" if face_off.winner is None else f"{scorer} {face_off.points}"
-        return f"Your {own} meets the {opposing}: {result}."
+        reason = f" {face_off.tribe_rule} in this tribe." if face_off.tribe_rule else ""
+        return f"Your {own} meets the {opposing}: {result}.{reason}"

@@ -16,12 +16,15 @@ _SERIES = {
 
 
 def lessons(options: DasOptions, seat: int) -> dict[str, Lesson]:
+    is_life = options.tribe == "life"
     found = {
         "goal": Lesson(
             "The game",
             "You each hide the tiles 1 to 5, one on each of your five Aspects, and then all are turned. In each facing "
-            "pair the Aspect with the lower tile falls, and on equal tiles both fall. You score the worth of your "
-            "Aspects that still stand, and more points win." + " Here every Aspect is worth 1." * (not options.patrons),
+            f"pair the Aspect with the lower tile falls{', except that a 1 beats a 5' * is_life}, and on equal tiles "
+            "both fall. You score the worth of your Aspects that still stand, and more points win."
+            + " Here every Aspect is worth 1."
+            * (not options.patrons),
         )
     }
     if options.patrons:
@@ -50,9 +53,10 @@ def lessons(options: DasOptions, seat: int) -> dict[str, Lesson]:
             f"{leads} highest tiles lie. Each seal of lead has one chance in four of showing a tile, up to four tiles. "
             "Only the leader knows how many were sensed.",
         )
+    waste = "A 5 that beats a 2 overpays by 2" if is_life else "A 5 that beats a 1 overpays by 3"
     found["price"] = Lesson(
         "The price of a face-off",
-        "Winning by one is the best buy. A 5 that beats a 1 overpays by 3, and leaves you weaker elsewhere. "
+        f"Winning by one is the best buy. {waste}, and leaves you weaker elsewhere. "
         "No layout is safe against an opponent who expects it, so vary yours.",
     )
     return found

@@ -12,6 +12,7 @@ from ..dubh_solus.record import (
     ANSWER_YES,
     ANSWERING,
     ASK,
+    BRIGHT,
     CAPTURED,
     CONVERTED,
     FARMER,
@@ -21,15 +22,13 @@ from ..dubh_solus.record import (
     OUTRIGHT,
     OVER,
     PASS,
-    RECAPTURED,
-    RETURNED,
     SIDES,
-    STRAYED,
     TURNED,
 )
 from ..game import Game
+from .dubh_solus_events import captured, consequences
 from .dubh_solus_lessons import kind_rule, lessons
-from .dubh_solus_moves import landings, named, obstacles
+from .dubh_solus_moves import landings, obstacles
 from .guide import Guide, Move, Seen, View, counted, listed, verdict
 
 _MAP_COLUMNS, _MAP_ROWS = 78, 21
@@ -151,12 +150,20 @@ class DubhSolusGuide(Guide):
             lied = not place and action != _true_answer(was)
             lines = [f"{who} said {'yes' if action == ANSWER_YES else 'no'}{', a lie' * lied}."]
         else:
-            lines = [f"{who} passed." if action == PASS else f"{who} {self._move(was, now, place)}."]
-            lines += self._aftermath(was, now, place)
+            lines = [f"{who} passed." if action == PASS else f"{who} {_move(was, now, place)}."]
+            lines += consequences(was, now, place, ("Your", f"{self.opponent}'s"))
         for suit, least, yes in np.argwhere(proven_lies(after) > proven_lies(before)).tolist():
             claim = f"{'yes' if yes else 'no'} to {_cards(suit * HAND_SIZE + least)}"
             lines.append(f"{self.opponent}'s {claim} was a lie: no hand fits both it and {self.opponent}'s moves.")
         return lines
+
+    def answer_heard(self, before: View, action: int) -> str | None:
+        was = self.read(before)
+        if action not in (ANSWER_NO, ANSWER_YES) or was["to_act"]:
+            return None
+        said = f"{self.opponent} says {'yes' if action == ANSWER_YES else 'no'}"
+        may_lie = self.seat == BRIGHT and self.options.dark_may_lie and not self.options.glas
+        return f"{said} to {_cards(int(was['question']) - 1)}{', and may be lying' * may_lie}."
 
     def _asking(self, seen: Seen) -> dict[str, Any]:
         left = counted(self.options.questions_per_stop - int(seen["asked"]), "question")
@@ -173,30 +180,12 @@ class DubhSolusGuide(Guide):
         ]
         return {"cost": cost, "suits": suits}
 
-    def _move(self, was: Seen, now: Seen, place: int) -> str:
-        kind, (origin, target), events = int(now["last_kind"]) - 1, now["last_move"] - 1, now["last_events"]
-        deeds = [f"moved a {KINDS[kind]} from {origin} to {target}"]
-        if events[CAPTURED]:
-            deeds.append(f"captured {named(was['pieces'][1 - place, :, target])}")
-        if events[CONVERTED]:
-            deeds.append(f"converted the {KINDS[kind]} into a {KINDS[kind - FARMER]}")
-        return listed(deeds)
 
-    def _aftermath(self, was: Seen, now: Seen, place: int) -> list[str]:
-        events, change, lines = now["last_events"], now["pieces"] - was["pieces"], []
-        if now["last_kind"]:  # A piece can come back on the very triangle that its like has just left.
-            change[place, now["last_kind"] - 1, now["last_move"][0] - 1] += 1
-        owner, other = (("Your", f"{self.opponent}'s")[side] for side in (place, 1 - place))
-        turned = [
-            (kind, triangle)
-            for kind, triangle in np.argwhere(change[1 - place] < 0).tolist()
-            if events[TURNED] and triangle != now["last_move"][1] - 1
-        ]
-        if events[RECAPTURED] or events[STRAYED]:
-            lines.append("A turned piece is Bright's again.")
-        for kind, home in np.argwhere(change[place] > 0).tolist():
-            if events[RETURNED] and home >= HEPTAGON_SIZE and (kind, home) not in turned:
-                lines.append(f"{owner} waiting {KINDS[kind]} came back on {home}.")
-        lines += [f"{other} {KINDS[kind]} on {at} was alone and stuck, and turned to Dark." for kind, at in turned]
-        lost = np.flatnonzero(now["lost"][place] > was["lost"][place])
-        return lines + [f"{owner} waiting {KINDS[kind]} ran out of time, and is lost for good." for kind in lost]
+def _move(was: Seen, now: Seen, place: int) -> str:
+    kind, (origin, target) = int(now["last_kind"]) - 1, now["last_move"] - 1
+    deeds = [f"moved a {KINDS[kind]} from {origin} to {target}"]
+    if taken := captured(was, now, place):
+        deeds.append(f"captured {taken}")
+    if now["last_events"][CONVERTED]:
+        deeds.append(f"converted the {KINDS[kind]} into a {KINDS[kind - FARMER]}")
+    return listed(deeds)

@@ -1,5 +1,6 @@
 """Where each of a player's pieces could land, and to what effect, worked out from that player's view alone."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,11 @@ from ...core.jit import Array
 from ..dubh_solus.board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES
 from ..dubh_solus.cards import HANDS
 from ..dubh_solus.movement import CAPTURES
-from ..dubh_solus.record import CONVERT, KINDS, LAND, RETURNED, STRAYED
+from ..dubh_solus.record import CONVERT, KINDS, LAND, RECAPTURED, RETURNED, STRAYED
 from ..dubh_solus.view import OBSERVATION
 from ..game import Game
-from .guide import Move, View, listed
+from .dubh_solus_events import blocks, named
+from .guide import Move, View
 
 
 class Landing(NamedTuple):
@@ -20,11 +22,6 @@ class Landing(NamedTuple):
     converting: Move | None
     captures: bool
     effects: list[str]
-
-
-def named(counts: Array) -> str:
-    """The kinds that are present on a triangle without a block."""
-    return listed([f"a {KINDS[kind]}" for kind in np.flatnonzero(counts)])
 
 
 def landings(game: Game, view: View) -> dict[tuple[int, int], list[Landing]]:
@@ -38,21 +35,21 @@ def landings(game: Game, view: View) -> dict[tuple[int, int], list[Landing]]:
     picked = _after(game, imagined.repeat(len(picks)), picks)
     masks = game.observe(picked, picked["player"].copy())[1]
     rows, targets = np.nonzero(masks[:, LAND:CONVERT])
-    events = _after(game, picked[rows], LAND + targets)["events"]
-    pieces = OBSERVATION.read(observation, "pieces")
+    can_convert = targets < HEPTAGON_SIZE
+    can_convert[can_convert] = masks[rows[can_convert], CONVERT + targets[can_convert]]
+    ways = (LAND + targets, np.where(can_convert, CONVERT, LAND) + targets)
+    staying, converting = (_effects(game, observation, picked[rows], actions, targets) for actions in ways)
+    opposing = OBSERVATION.read(observation, "pieces")[1].any(axis=0)
     found: dict[tuple[int, int], list[Landing]] = {}
-    for row, target, happened in zip(rows.tolist(), targets.tolist(), events.tolist(), strict=True):
-        pick = int(picks[row])
-        kind, origin = divmod(pick, TRIANGLES)
-        converts = target < HEPTAGON_SIZE and masks[row, CONVERT + target]
+    for index, (pick, target) in enumerate(zip(picks[rows].tolist(), targets.tolist(), strict=True)):
         landing = Landing(
             target,
             (pick, LAND + target),
-            (pick, CONVERT + target) if converts else None,
-            bool(pieces[1, :, target].any()),
-            _effects(pieces[:, :, target], kind, target, happened),
+            (pick, CONVERT + target) if can_convert[index] else None,
+            bool(opposing[target]),
+            _either_way(staying[index], converting[index]),
         )
-        found.setdefault((kind, origin), []).append(landing)
+        found.setdefault(divmod(pick, TRIANGLES), []).append(landing)
     return found
 
 
@@ -73,13 +70,30 @@ def _after(game: Game, records: Array, actions: Array) -> Array:
     return records
 
 
-def _effects(there: Array, kind: int, target: int, events: int) -> list[str]:
-    if events >> STRAYED & 1:
-        return ["gives the piece back to Bright"]
+def _effects(game: Game, observation: Array, picked: Array, actions: Array, targets: Array) -> list[list[str]]:
+    """For each landing, from the position that it leads to."""
+    seat, (own, opposing) = OBSERVATION.read(observation, "seat"), OBSERVATION.read(observation, "pieces")
+    after = game.observe(_after(game, picked, actions), np.full(len(picked), seat))[0]
+    pieces, events = OBSERVATION.read(after, "pieces")[:, 0], OBSERVATION.read(after, "last_events")
+    is_target = targets[:, None] == np.arange(TRIANGLES)
+    # Whether Dark's move turns a piece depends on Bright's hand, so those triangles are left out.
+    held = pieces.any(axis=1) & (is_target | ~opposing.any(axis=0))
+    gain = held[:, :STAR_SIZE].sum(axis=1) - own[:, :STAR_SIZE].any(axis=0).sum()
     applies = {
-        f"captures {named(there[1])}": there[1].any(),
-        "takes a star triangle": target < STAR_SIZE and not there[0].any(),
-        "makes a block": there[0, kind] == 1,
-        "brings back a waiting piece": events >> RETURNED & 1,
+        "gives the piece back to Bright": events[:, STRAYED],
+        "wins back a turned piece": events[:, RECAPTURED],
+        "takes a star triangle": gain == 1,
+        "takes two star triangles": gain == 2,
+        "gives up a star triangle": gain < 0,
+        "breaks a block": (blocks(own) & ~blocks(pieces)).any(axis=1),
+        "makes a block": (blocks(pieces) & ~blocks(own)).any(axis=1),
+        "brings back a waiting piece": events[:, RETURNED],
     }
-    return [effect for effect, holds in applies.items() if holds]
+    captures = [[f"captures {named(there)}"] if there.any() else [] for there in opposing.T]
+    by_landing = zip(targets.tolist(), np.transpose(list(applies.values())).tolist(), strict=True)
+    return [[*captures[target], *compress(applies, holds)] for target, holds in by_landing]
+
+
+def _either_way(staying: list[str], converting: list[str]) -> list[str]:
+    only_converting = [f"{effect} only if it converts" for effect in converting if effect not in staying]
+    return [effect if effect in converting else f"{effect} unless it converts" for effect in staying] + only_converting

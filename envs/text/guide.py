@@ -35,13 +35,17 @@ class Guide(ABC):
         self.options = game.options
 
     def read(self, view: View) -> Seen:
-        return {name: self.game.layout.read(view["observation"], name) for name in self.game.layout}
+        return self.game.layout.read_all(view["observation"])
 
     def legal_moves(self, view: View) -> list[Move]:
         return [(int(action),) for action in np.flatnonzero(view["action_mask"])]
 
     def review(self, view: View) -> Review | None:
         """The latest one, if there is any."""
+        return None
+
+    def answer_heard(self, before: View, action: int) -> str | None:
+        """If the action answered the player's question, a sentence with both."""
         return None
 
     def text_map(self) -> list[str]:

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 from ...agents.das.plays import plays_of
 from ...core.graphics.scene import Scene
-from ...envs.das.drawing.table import Showdown, das_scene
+from ...envs.das.drawing.table import Showdown, das_parts, das_scene
 from ...envs.das.face_offs import FaceOff, face_offs, points_of
 from ...envs.das.rules import CHOOSE_PATRON, COLUMNS, GUEST, HOST, LAYOUTS, NONE
 from ...envs.das.text import SEAT_NAMES, column_names
 from ...envs.game_state import GameState
 from .frame import TRUTH, Frame, by_view, for_all
 
+NOTES = for_all("")
 PLAY_NAMES = {
     "conservative": "Tra-Gar Defense",
     "jun_pyo": "Jun-Pyo Offense",
@@ -27,9 +28,15 @@ class _Turning(Frame):
     showdown: Showdown
 
     def scene(self, view: int) -> Scene:
+        return das_scene(*self.visible(view), self._showdown_for(view))
+
+    def scene_parts(self, view: int) -> list[Scene]:
+        return das_parts(*self.visible(view), self._showdown_for(view))
+
+    def _showdown_for(self, view: int) -> Showdown:
         is_public = view == TRUTH or self.showdown.turned == COLUMNS
         plays = [play if is_public or seat == view else "" for seat, play in enumerate(self.showdown.plays)]
-        return das_scene(*self.visible(view), self.showdown._replace(plays=plays))
+        return self.showdown._replace(plays=plays)
 
     def text(self, view: int) -> str:
         if self.state.over:
@@ -67,7 +74,20 @@ def frames_of(step: int, before: GameState, action: int, after: GameState, is_la
         caption = for_all(_face_off(pair, column_names(before.game.options.tribe)))
         frames.append(_Turning(step, before, caption, showdown=showdown._replace(turned=turned)))
     summary = replace(frames[-1], state=after if after.over else before, captions=for_all(_summary(pairs, showdown)))
-    return [*frames, summary] + ([] if after.over else [opening(after, step)])
+    if not after.over:
+        return [*frames, summary, opening(after, step)]
+    is_series = after.game.options.series != "game"
+    return [*frames, summary] + ([replace(summary, captions=for_all(_series_result(after)))] if is_series else [])
+
+
+def _series_result(state: GameState) -> str:
+    series, observation = state.game.options.series, state.observe(HOST)["observation"]
+    outcome, wins, totals = (state.game.layout.read(observation, name) for name in ("outcome", "wins", "totals"))
+    if outcome.max() > 0:
+        result = f"The {SEAT_NAMES[outcome.argmax()]} wins the {series}"
+    else:
+        result = f"Both lose the {series}" if outcome.any() else f"The {series} is drawn"
+    return f"{result}. Host against guest: wins {wins[0]} : {wins[1]}, points {totals[0]} : {totals[1]}."
 
 
 def _patrons(state: GameState) -> list[str]:
@@ -99,7 +119,8 @@ def _face_off(pair: FaceOff, names: list[str]) -> str:
     if pair.winner is None:
         return f"The {side(GUEST)} meets the {side(HOST)}: both fall."
     price = f"overpaid by {pair.overpaid}" if pair.overpaid else "the best buy"
-    return f"The {side(pair.winner)} beats the {side(1 - pair.winner)}: +{pair.points}, {price}."
+    reason = f" {pair.tribe_rule} in this tribe." if pair.tribe_rule else ""
+    return f"The {side(pair.winner)} beats the {side(1 - pair.winner)}: +{pair.points}, {price}.{reason}"
 
 
 def _summary(pairs: list[FaceOff], showdown: Showdown) -> str:

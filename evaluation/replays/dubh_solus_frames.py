@@ -1,20 +1,18 @@
 """Dubh Solus as frames: one for each move, question and answer."""
 
-from ...envs.dubh_solus.board import AS_SEEN
 from ...envs.dubh_solus.cards import HAND_SIZE, HANDS, SUITS
-from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, EVENTS, KINDS, LAND, PASS, SIDES
+from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, CONVERTED, FARMER, KINDS, LAND, SIDES
+from ...envs.dubh_solus.text import describe
+from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game_state import GameState
+from ...envs.text.dubh_solus_events import captured, consequences
 from .frame import TRUTH, Frame, by_view, for_all
 
-_CONSEQUENCES = {
-    "conversion": "It converts.",
-    "capture": "It captures.",
-    "recapture": "A turned piece is Bright's again.",
-    "return": "A waiting piece returns.",
-    "straying": "On the heptagon it is Bright's again.",
-    "turning": "Dark turns a stuck piece.",
-    "loss": "A waiting piece is lost for good.",
-}
+NOTES = (
+    "",
+    "Dark gives each triangle the number of its mirror image. Bright's view and the whole truth have Bright's numbers.",
+    "These are Bright's triangle numbers. Dark's game and view give each triangle the number of its mirror image.",
+)
 
 
 def opening(state: GameState) -> Frame:
@@ -30,14 +28,21 @@ def frames_of(step: int, before: GameState, action: int, after: GameState, is_la
         return [_answer(step, before, action == ANSWER_YES, after)]
     if action < LAND:
         return [Frame(step, after, for_all(f"{actor} picks a {KINDS[record['picked_kind']]}."))] * is_last
-    events = [name for bit, name in enumerate(EVENTS) if record["events"] >> bit & 1]
+    return [Frame(step, after, by_view(lambda view: _move(before, after, view % TRUTH)))]
 
-    def caption(view: int) -> str:
-        origin, target = AS_SEEN[view % TRUTH, [record["last_origin"], record["last_target"]]]
-        deed = "passes" if action == PASS else f"moves a {KINDS[record['last_kind']]} from {origin} to {target}"
-        return " ".join([f"{actor} {deed}.", *(_CONSEQUENCES[name] for name in events if name != "pass")])
 
-    return [Frame(step, after, by_view(caption))]
+def _move(before: GameState, after: GameState, seat: int) -> str:
+    observations = [state.observe(seat)["observation"] for state in (before, after)]
+    was, now = map(OBSERVATION.read_all, observations)
+    place, kind, (origin, target) = before.player ^ seat, int(now["last_kind"]) - 1, now["last_move"] - 1
+    deed = f"moves a {KINDS[kind]} from {origin} to {target}" if now["last_kind"] else "passes"
+    lines = [f"{SIDES[before.player].title()} {deed}."]
+    if taken := captured(was, now, place):
+        lines.append(f"It captures {taken}.")
+    if now["last_events"][CONVERTED]:
+        lines.append(f"It converts into a {KINDS[kind - FARMER]}.")
+    lines += consequences(was, now, place, [f"{SIDES[side].title()}'s" for side in (seat, 1 - seat)])
+    return " ".join(lines + (describe(observations[1]).splitlines()[-1:] if after.over else []))
 
 
 def _answer(step: int, before: GameState, yes: bool, after: GameState) -> Frame:

@@ -26,6 +26,7 @@ class Film:
         names = dict(zip((*PLAYERS, "all", *seats), (0, 1, TRUTH, 0, 1), strict=True))
         self.view = names[one_of("view", view, names)] if isinstance(view, str) else seat_of(view)
         self.view_names = (seats[0].title(), seats[1].title(), "Whole truth")
+        self.notes: tuple[str, ...] = _FRAMES_BY_GAME[replay.game.lookup_name].NOTES  # By view, and often empty.
         last = len(replay) if last is None else whole_between("the last step", last, 0, len(replay))
         first = whole_between("the first step", first, 0, last)
         self.frames = [frame for frame in _frames(replay, last) if frame.step >= first]

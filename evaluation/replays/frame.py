@@ -34,6 +34,9 @@ class Frame:
     def scene(self, view: int) -> Scene:
         return self.state.game.scene(*self.visible(view))
 
+    def scene_parts(self, view: int) -> list[Scene]:
+        return self.state.game.scene_parts(*self.visible(view))
+
     def text(self, view: int) -> str:
         return self.state.game.describe(*self.visible(view))
 

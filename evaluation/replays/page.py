@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from ...core.files import write_atomically
+from ...core.graphics.scene import Scene
 from ...core.graphics.vector import svg_parts
 from .film import Film
 from .frame import VIEWS, Frame
@@ -18,20 +19,23 @@ def write_html(film: Film, path: str | os.PathLike[str]) -> Path:
     # Frames share most of their shapes, so the page has each shape once and each picture as a list of numbers.
     shapes: dict[str, int] = {}
 
+    def numbered(scene: Scene) -> list[int]:
+        return [shapes.setdefault(shape, len(shapes)) for shape in svg_parts(scene)]
+
     def entry(frame: Frame) -> dict[str, object]:
-        pictures = [[shapes.setdefault(part, len(shapes)) for part in svg_parts(frame.scene(view))] for view in VIEWS]
-        words = ["\n".join(frame.words(view)) for view in VIEWS]
         return {
             "step": frame.step,
             "captions": frame.captions,
             "lie": frame.is_lie,
-            "pictures": pictures,
-            "words": words,
+            "pictures": [numbered(frame.scene(view)) for view in VIEWS],
+            "parts": [list(map(numbered, frame.scene_parts(view))) for view in VIEWS],
+            "words": ["\n".join(frame.words(view)) for view in VIEWS],
         }
 
     frames = [entry(frame) for frame in film.frames]
     data = {"heading": film.heading(), "views": film.view_names, "view": film.view, "steps": len(film.replay)}
+    data |= {"notes": film.notes, "frames": frames, "shapes": list(shapes)}
     # Without a `<` no name can end the script element.
-    text = json.dumps(data | {"frames": frames, "shapes": list(shapes)}, separators=(",", ":")).replace("<", "\\u003c")
+    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     write_atomically(Path(path), _TEMPLATE.read_text(encoding="utf-8").replace("REPLAY_DATA", text))
     return Path(path)

@@ -16,7 +16,7 @@ _START, _END = ("\x1b[H", "\x1b[1~", "\xe0G", "g"), ("\x1b[F", "\x1b[4~", "\xe0O
 
 def transcript(film: Film) -> Iterator[str]:
     """The lines of every frame in turn."""
-    yield film.heading()
+    yield from filter(None, [film.heading(), film.notes[film.view]])
     for frame in film.frames:
         yield from ["", *_lines(film, frame, film.view)]
 
@@ -25,7 +25,7 @@ def step_through(film: Film, show: Callable[[list[str]], None], read_key: Callab
     """Show one screen of lines after each key, until the user quits."""
     index, view, last = 0, film.view, len(film.frames) - 1
     while True:
-        show([film.heading(), *_lines(film, film.frames[index], view), "", KEYS])
+        show([film.heading(), *_lines(film, film.frames[index], view), "", *filter(None, [film.notes[view]]), KEYS])
         key = read_key()
         if key in ("q", "Q", "\x1b", ""):
             return

@@ -1,7 +1,10 @@
-// The arrow keys move the focus between the picture's buttons, by where they lie.
+// The arrow keys move the focus between the picture's buttons, or else the controls', by where they lie.
 
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const COST_OF_STRAYING = 2;
+
+let start = null;
+export const startArrowsAt = (node) => (start = node);
 
 function middle(node) {
   const box = node.getBoundingClientRect();
@@ -10,12 +13,13 @@ function middle(node) {
 
 export function followArrow(event) {
   const direction = DIRECTIONS[event.key];
-  const buttons = [...document.querySelectorAll('#picture [tabindex="0"]')];
+  const onPicture = [...document.querySelectorAll('#picture [tabindex="0"]')];
+  const buttons = onPicture.length ? onPicture : [...document.querySelectorAll("#controls :is(a, button:enabled)")];
   const focused = document.activeElement;
   // The lessons and the log scroll with the same keys.
-  if (!direction || !buttons.length || focused.matches("section")) return;
+  if (!direction || !buttons.length || focused.closest("aside, main:focus")) return;
   event.preventDefault();
-  if (!buttons.includes(focused)) return buttons[0].focus();
+  if (!buttons.includes(focused)) return (buttons.includes(start) ? start : buttons[0]).focus();
   const [fromX, fromY] = middle(focused);
   const ahead = buttons
     .map((node) => {

@@ -15,8 +15,9 @@ export function choosePatron({ picture, choices, seat, play }) {
   );
 }
 
-export function layTiles({ picture, choices, seat, play }) {
-  const laid = choices.columns.map(() => 0);
+export function layTiles({ picture, choices, seat, draft, play }) {
+  const laid = (draft.laid ??= choices.columns.map(() => 0));
+  const history = (draft.history ??= []); // The tiles in the order of their laying.
   let chosen; // From the rack. Otherwise the highest tile left is laid next.
   const held = () => chosen ?? TILES.find((tile) => !laid.includes(tile));
 
@@ -35,14 +36,21 @@ export function layTiles({ picture, choices, seat, play }) {
   const clear = button("Clear", () => {
     laid.fill(0);
     refresh();
+    focusNext();
   });
 
   /** A tile that is laid already changes places with the one in its way. */
   function put(tile, column) {
     if (laid.includes(tile)) laid[laid.indexOf(tile)] = laid[column];
     laid[column] = tile;
+    history.push(tile);
     refresh();
-    if (!laid.includes(0)) confirm.focus();
+    focusNext();
+  }
+
+  /** A digit goes where the focus is. */
+  function focusNext() {
+    (places[laid.indexOf(0)] ?? confirm).focus({ preventScroll: true });
   }
 
   function press(column) {
@@ -79,11 +87,10 @@ export function layTiles({ picture, choices, seat, play }) {
     if (TILES.includes(Number(key))) {
       const focused = places.indexOf(document.activeElement);
       const column = focused >= 0 ? focused : laid.indexOf(0);
-      if (column < 0) return;
-      put(Number(key), column);
-      if (laid.includes(0)) places[laid.indexOf(0)].focus();
+      // A digit that is typed twice must not shift the rest.
+      if (column >= 0 && (laid[column] || !laid.includes(Number(key)))) put(Number(key), column);
     } else if (key === "Backspace" && laid.some(Boolean)) {
-      const column = laid.findLastIndex(Boolean);
+      const column = laid.indexOf(history.findLast((tile) => laid.includes(tile)));
       laid[column] = 0;
       refresh();
       places[column].focus();

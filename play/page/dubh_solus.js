@@ -1,8 +1,10 @@
 // Dubh Solus's decisions: a move, a question before it, and an answer.
 
+import { startArrowsAt } from "./arrows.js";
 import { button, byId, capital, element, hint, pressable, row, setControls, shape } from "./elements.js";
 
 const INSET = 4;
+const NEAR_PX = 10; // A click this close to a piece may have been meant for it.
 
 export function answer({ choices, play }) {
   const mayLie = choices.answers.every(({ allowed }) => allowed);
@@ -34,6 +36,14 @@ function ring(group) {
   return shape("circle", { cx: x + width / 2, cy: y + height / 2, r: Math.max(width, height) * 0.72 });
 }
 
+function distance(click, group) {
+  const { left, right, top, bottom } = group.getBoundingClientRect();
+  const [x, y] = [click.clientX, click.clientY];
+  return Math.hypot(Math.max(left - x, 0, x - right), Math.max(top - y, 0, y - bottom));
+}
+
+let lastLanding = null;
+
 export function move({ picture, prompt, choices, seat, play }) {
   const marks = picture.firstElementChild.appendChild(shape("g", {}));
   const ground = (triangle) => picture.querySelector(`[data-triangle="${triangle}"]:not([data-kind])`);
@@ -54,13 +64,14 @@ export function move({ picture, prompt, choices, seat, play }) {
         ),
       ),
     );
+    startArrowsAt(marks.children[choices.pieces.findIndex(({ triangle }) => triangle === lastLanding)]);
     note.textContent = "";
+    const how = "Click one of your ringed pieces to see where it can land, or use the arrow keys and Enter.";
+    const ask = choices.asking && element("span", {}, element("u", {}, "A"), `sk a question (${choices.asking.cost})`);
     setControls(
-      choices.pass
-        ? row(button("Pass", () => play(choices.pass), { class: "primary" }))
-        : hint("Click one of your ringed pieces to see where it can land, or use the arrow keys and Enter."),
+      choices.pass ? row(button("Pass", () => play(choices.pass), { class: "primary" })) : hint(how),
       note,
-      choices.asking && row(button(`Ask a question (${choices.asking.cost})`, offerQuestions)),
+      ask && row(button(ask, offerQuestions, { "aria-keyshortcuts": "A" })),
     );
   }
 
@@ -75,7 +86,7 @@ export function move({ picture, prompt, choices, seat, play }) {
     byId("prompt").textContent = `Land your ${piece.kind} from ${piece.triangle}.`;
     marks.replaceChildren(shape("g", { class: "picked" }, ring(groupOf(piece))), ...piece.landings.map(target));
     setControls(hint(choices.kinds[piece.kind].rule), note, row(button("Choose another piece (Esc)", putBack)));
-    marks.children[1].focus();
+    marks.children[1].focus({ preventScroll: true });
     note.textContent = "Click an outlined triangle.";
   }
 
@@ -93,38 +104,55 @@ export function move({ picture, prompt, choices, seat, play }) {
     const label = `Land on ${landing.triangle}${landing.effects.length ? `: ${landing.effects.join(", ")}` : ""}`;
     for (const type of ["pointerenter", "focus"]) mark.addEventListener(type, () => (note.textContent = `${label}.`));
     return pressable(mark, label, (click) => {
-      const under = click ? document.elementsFromPoint(click.clientX, click.clientY) : [];
-      const other = choices.pieces.find((piece) => under.some((node) => groupOf(piece).contains(node)));
-      return other ? offerBoth(landing, mark, other) : land(landing, mark);
+      const near = click && nearestOwn(click);
+      // A finger covers several triangles, and cannot hover to read the note.
+      return near || click?.pointerType === "touch" ? confirmLanding(landing, mark, near) : land(landing, mark);
     });
   }
 
+  function nearestOwn(click) {
+    const groups = [...picture.querySelectorAll(`[data-kind][data-side="${seat}"]`)];
+    const [nearest] = groups.sort((one, other) => distance(click, one) - distance(click, other));
+    return distance(click, nearest) <= NEAR_PX ? nearest : null;
+  }
+
   function land(landing, mark) {
+    lastLanding = landing.triangle;
     return landing.converting ? offerConversion(landing, mark) : play(landing.move);
   }
 
-  /** A click on another own piece within reach may mean either, and a move cannot be taken back. */
-  function offerBoth(landing, mark, other) {
-    const join = button(`Land on ${landing.triangle}`, () => land(landing, mark), { class: "primary" });
-    marks.replaceChildren(marks.firstChild, mark);
-    pressable(mark, mark.getAttribute("aria-label"), () => join.click());
+  /** A click on or beside an own piece may mean that piece or the triangle, and a move cannot be taken back. */
+  function confirmLanding(landing, mark, group) {
+    const other = choices.pieces.find((piece) => piece !== picked && groupOf(piece) === group);
+    const confirm = button(`Land on ${landing.triangle}`, () => land(landing, mark), { class: "primary" });
+    showOnly(mark);
+    pressable(mark, mark.getAttribute("aria-label"), () => confirm.click());
     setControls(
-      hint(`Your ${picked.kind} can join the ${other.kind} there. To land, click it again.`),
-      row(join, button(`Move that ${other.kind} instead`, () => offerLandings(other)), button("Back", putBack)),
+      note,
+      hint("To land there, click the triangle again."),
+      row(confirm, other && button(`Move that ${other.kind} instead`, () => offerLandings(other)), backToLandings()),
     );
   }
 
   function offerConversion(landing, mark) {
     const becomes = choices.kinds[picked.kind].becomes;
     const convert = button(`Convert to a ${becomes}`, () => play(landing.converting), { class: "primary" });
-    marks.replaceChildren(marks.firstChild, mark);
+    showOnly(mark);
     byId("prompt").textContent = `Convert your ${picked.kind} on ${landing.triangle}?`;
     setControls(
       hint(`It may become a ${becomes} for good. ${choices.kinds[becomes].rule}`),
-      row(convert, button(`Stay a ${picked.kind}`, () => play(landing.move)), button("Back", putBack)),
+      note,
+      row(convert, button(`Stay a ${picked.kind}`, () => play(landing.move)), backToLandings()),
     );
     convert.focus();
   }
+
+  function showOnly(mark) {
+    marks.replaceChildren(marks.firstChild, mark);
+    note.textContent = `${mark.getAttribute("aria-label")}.`;
+  }
+
+  const backToLandings = () => button("Back", () => offerLandings(picked));
 
   function offerQuestions() {
     const rows = choices.asking.suits.map(({ suit, kind, possible, moves }) =>
@@ -138,6 +166,7 @@ export function move({ picture, prompt, choices, seat, play }) {
         }),
       ),
     );
+    picked = null;
     byId("prompt").textContent = "Ask: do you hold at least…";
     marks.replaceChildren();
     const back = row(button("Move instead (Esc)", putBack));
@@ -163,5 +192,8 @@ export function move({ picture, prompt, choices, seat, play }) {
   };
 
   offerPieces();
-  return (key) => key === "Escape" && putBack();
+  return (key) => {
+    if (key === "Escape") putBack();
+    if (key.toLowerCase() === "a" && choices.asking) offerQuestions();
+  };
 }

@@ -18,7 +18,12 @@ export const shape = (tag, attributes, ...children) =>
 
 export const hint = (text) => element("p", { class: "hint" }, text);
 export const row = (...children) => element("div", { class: "row" }, ...children);
-export const setControls = (...children) => byId("controls").replaceChildren(...children.filter(Boolean));
+
+/** If that, or an earlier change, removed what had the focus, the prompt takes it. No key plays a move from there. */
+export function setControls(...children) {
+  byId("controls").replaceChildren(...children.filter(Boolean));
+  if (document.activeElement === document.body) byId("prompt").focus({ preventScroll: true });
+}
 
 export function button(label, action, attributes = {}) {
   const node = element("button", attributes, label);
@@ -37,14 +42,18 @@ export function pressable(node, label, action) {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
     event.stopPropagation();
-    if (!event.repeat) action();
+    action();
   };
   return node;
 }
 
-export function showPicture(source) {
-  const picture = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
+const parsed = (source) => new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
+
+/** Returns the board. */
+export function showPictures([board, ...panels]) {
+  const picture = parsed(board);
   picture.setAttribute("role", "group"); // As an image it would hide its buttons from screen readers.
   byId("picture").replaceChildren(picture);
+  byId("panels").replaceChildren(...panels.map(parsed));
   return picture;
 }

@@ -3,13 +3,18 @@
 import { followArrow } from "./arrows.js";
 import { choosePatron, layTiles } from "./das.js";
 import { answer, move } from "./dubh_solus.js";
-import { button, byId, capital, element, hint, row, setControls, showPicture } from "./elements.js";
+import { button, byId, capital, element, hint, row, setControls, showPictures } from "./elements.js";
+import { ignoreRepeats } from "./repeats.js";
+import { replayAddress, request } from "./server.js";
 
 // Each sets up the picture and the controls, and may return a handler for keys.
 const DECISIONS = { patron: choosePatron, lay: layTiles, move, answer };
 const PAUSE_MS = 450; // Lets players see their own move before the reply.
+const REFUSED = { move: "Your move was not played.", again: "No new game was started." };
+const small = matchMedia("(max-width: 1199px), (max-height: 599px), (orientation: portrait)");
 
 let state = null;
+let draft = {}; // What the player has chosen and not yet sent.
 let onKey = null;
 let reviewed = null;
 let busy = false;
@@ -19,29 +24,13 @@ function setBusy(value) {
   document.body.setAttribute("aria-busy", value);
 }
 
-async function request(path, body) {
-  const sending = body && {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ version: state.version, ...body }),
-  };
-  const response = await fetch(path, sending).catch(() => {
-    throw new Error("the game cannot be reached. Is dasolus play still running?");
-  });
-  // Another tab has played, or this one did before a reload.
-  if (response.status === 409) return request("state");
-  const content = await response.json();
-  if (!response.ok) throw new Error(content.error);
-  return content;
-}
-
 /** Sends one request, and then lets the opponent reply. */
 async function advance(path, body) {
   if (busy) return;
   setBusy(true);
   byId("error").textContent = "";
   try {
-    show(await request(path, body));
+    show(await request(path, body), REFUSED[path]);
     while (!state.over && !state.choices) {
       const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
       const pause = new Promise((resolve) => setTimeout(resolve, still ? 0 : PAUSE_MS));
@@ -58,11 +47,19 @@ const rule = ({ title, text }) => element("article", {}, element("h2", {}, title
 const lesson = ({ title, text, new: isNew }) =>
   element("details", { class: isNew && "new", open: isNew }, element("summary", {}, title), element("p", {}, text));
 
-function show(next) {
+function show(next, ifRefused = "") {
+  if (next.restarted) {
+    state = reviewed = null;
+    byId("error").textContent = `${ifRefused} dasolus play was started again, so this is another game.`;
+  } else if (next.refused && ifRefused) {
+    byId("error").textContent = `${ifRefused} The game had moved on in another tab, and is shown as it is now.`;
+  }
   const told = state?.number === next.number ? state.logged : 0;
   const fresh = next.log.slice(Math.max(0, next.log.length - (next.logged - told)));
   byId("announcement").textContent = state ? fresh.join(" ") : "";
   state = next;
+  draft = {};
+  byId("answer").textContent = state.answer;
   document.title = `${state.title} against ${state.opponent}`;
   byId("seat").textContent = `You are ${state.seat_in_a_sentence}`;
   byId("opponent").textContent = byId("opponent").title = `against ${state.opponent}`;
@@ -72,13 +69,34 @@ function show(next) {
   byId("lessons").replaceChildren(...[...state.lessons.filter((each) => each.new), ...older].map(lesson));
   byId("lessons").scrollTop = 0;
   byId("log").replaceChildren(...state.log.map((line) => element("li", {}, line)));
+  showFinished();
   showDecision();
+}
+
+const replayLinks = (game, watch, save, kind = false) => [
+  element("a", { class: kind, href: replayAddress("html", game), target: "_blank" }, watch),
+  element("a", { href: replayAddress("json", game), download: `${state.game}-replay-${game}.json` }, save),
+];
+
+/** The game on the board has its links among the controls. */
+function showFinished() {
+  const games = state.finished
+    .slice(0, state.number - 1)
+    .map(({ seat, result }, index) =>
+      element("li", {}, `As ${seat}: ${result}`, ...replayLinks(index + 1, "Watch", "Save")),
+    );
+  const open = Boolean(byId("finished").firstChild?.open);
+  const summary = element("summary", {}, `Earlier games (${games.length})`);
+  const list = element("details", { open }, summary, element("ol", {}, ...games));
+  byId("finished").replaceChildren(...(games.length ? [list] : []));
 }
 
 function showDecision() {
   const review = `${state.number} ${state.review?.heading}`;
   const isReviewing = state.review && review !== reviewed;
-  const picture = showPicture(isReviewing ? state.review.picture : state.picture);
+  const shown = isReviewing ? state.review : state;
+  document.body.classList.toggle("small", small.matches);
+  const picture = showPictures(small.matches ? shown.parts : [shown.picture]);
   byId("prompt").textContent = isReviewing ? state.review.heading : state.prompt;
   onKey = null;
   setControls();
@@ -93,7 +111,7 @@ function showDecision() {
     showEnd();
   } else if (state.choices) {
     const play = (chosen) => advance("move", { move: chosen });
-    onKey = DECISIONS[state.choices.kind]({ ...state, picture, play });
+    onKey = DECISIONS[state.choices.kind]({ ...state, picture, draft, play });
   }
 }
 
@@ -101,14 +119,13 @@ function showEnd() {
   const again = (label, swap_seats) => button(label, () => advance("again", { swap_seats }));
   setControls(
     hint("The replay shows the whole truth, with all that was hidden from you."),
-    row(
-      element("a", { class: "primary", href: "replay.html", target: "_blank" }, "Watch the replay"),
-      element("a", { href: "replay.json", download: `${state.game}-replay.json` }, "Save the replay"),
-    ),
+    row(...replayLinks(state.number, "Watch the replay", "Save the replay", "primary")),
     row(again("Play again", false), again(`Play again as ${capital(state.other_seat)}`, true)),
   );
 }
 
+ignoreRepeats();
+small.addEventListener("change", () => state && showDecision());
 byId("open-rules").addEventListener("click", () => byId("rules").showModal());
 document.addEventListener("keydown", (event) => {
   if (busy || byId("rules").open || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -1,58 +1,22 @@
 """Whole games in a real browser, by mouse and by keyboard."""
 
 import re
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from play_helpers import running, scripted, seeds_with_host_wild, served
+from page_helpers import (
+    LAYOUTS,
+    actions_of,
+    click_triangle,
+    other_site,
+    press,
+    saved_replay,
+    settle,
+    triangle_of,
+    visit,
+)
+from play_helpers import scripted, seeds_with_host_wild, served
 from playwright.sync_api import expect
 
-from dasolus.envs import das_v0
 from dasolus.envs.dubh_solus.record import ASK, CONVERT, LAND
-from dasolus.envs.replay import Replay
-
-LAYOUTS = das_v0.LAYOUTS.tolist()
-
-
-def settle(page):
-    """Waits for the player's turn, and returns the prompt."""
-    page.wait_for_selector("body[aria-busy=false]", timeout=300_000)  # The first game may have kernels to compile.
-    return page.inner_text("#prompt")
-
-
-def visit(page, client):
-    page.goto(client.url)
-    return settle(page)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
-    return settle(page)
-
-
-def click_triangle(page, triangle):
-    """Aims at the mean of its corners, since the middle of a thin triangle's box can lie outside it."""
-    spot = page.locator(f"[data-triangle='{triangle}']:not([data-kind])").evaluate(
-        """face => {
-            const corners = [...face.points].map(corner => corner.matrixTransform(face.getScreenCTM()));
-            return ["x", "y"].map(axis => corners.reduce((sum, corner) => sum + corner[axis], 0) / 3);
-        }"""
-    )
-    page.mouse.click(*spot)
-    return settle(page)
-
-
-def triangle_of(landing):
-    return re.search(r"\d+", landing.get_attribute("aria-label"))[0]
-
-
-def saved_replay(page):
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Save the replay").click()
-    return Replay.load(download.value.path())
-
-
-def actions_of(replay, seat):
-    return [action for action, state in zip(replay.actions, replay.states(), strict=False) if state.player == seat]
 
 
 def test_a_whole_game_of_dubh_solus_by_clicking(page, screenshot):
@@ -64,6 +28,9 @@ def test_a_whole_game_of_dubh_solus_by_clicking(page, screenshot):
         press(page, "Ask a question")
         screenshot("dubh_solus_asking")
         press(page, "At least 2 fire")
+        said = re.compile("Dark says (yes|no) to at least 2 fire cards, and may be lying")
+        expect(page.locator("#decision")).to_contain_text(said)
+        screenshot("dubh_solus_answered")
         expect(page.locator("#log")).to_contain_text("You asked: at least 2 fire cards?Dark said")
 
         # Looking at a piece commits to nothing.
@@ -78,6 +45,9 @@ def test_a_whole_game_of_dubh_solus_by_clicking(page, screenshot):
         screenshot("dubh_solus_either")
         press(page, "Move that sailor instead")
         click_triangle(page, 12)
+
+        expect(page.locator("#decision")).not_to_contain_text("Dark says")
+        expect(page.locator("#log")).to_contain_text("You moved a sailor from 29 to 12")
 
         before = page.inner_html("#picture"), page.inner_text("#log")
         page.reload()
@@ -177,21 +147,15 @@ def test_an_outdated_tab_catches_up_and_a_stopped_server_is_reported(page):
         page.keyboard.type("12345\n")
         assert settle(page).startswith("Game 1 ")
         expect(page.locator("#log")).not_to_contain_text("You laid 1 2 3 4 5")
+        expect(page.get_by_role("alert")).to_contain_text("Your move was not played. The game had moved on")
         press(page, "Next game")
     page.keyboard.type("12345\n")
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
 
 
 def test_another_site_cannot_read_or_play(page):
-    class OtherSite(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html")
-            self.end_headers()
-            self.wfile.write(b"<p>Another site</p>")
-
-    with served("das", patrons=False) as client, running(ThreadingHTTPServer(("127.0.0.1", 0), OtherSite)) as other:
-        page.goto(f"http://127.0.0.1:{other.server_port}/")
+    with served("das", patrons=False) as client, other_site("<p>Another site</p>") as address:
+        page.goto(address)
         attempts = page.evaluate(
             """url => {
                 const body = '{"version": 0, "move": [0]}';
@@ -205,3 +169,34 @@ def test_another_site_cannot_read_or_play(page):
         )
         assert [attempt["status"] for attempt in attempts] == ["rejected"] * 3
         assert client.state()["version"] == 0
+
+
+def test_a_link_from_another_site_opens_the_game_but_not_its_data(page, screenshot):
+    with served("das", patrons=False) as client:
+        links = f'<a href="{client.url}">game</a> <a href="{client.url}state">data</a>'
+        with other_site(links) as address:
+            page.goto(address)
+            page.get_by_role("link", name="game").click()
+            assert settle(page) == "Lay one tile on each Aspect."
+            page.goto(address)
+            page.get_by_role("link", name="data").click()
+            expect(page.get_by_role("heading")).to_have_text("Requests from other sites are refused.")
+            screenshot("refusal")
+            page.get_by_role("link", name="Go to the game").click()
+            assert settle(page) == "Lay one tile on each Aspect."
+
+
+def test_a_landing_says_what_converting_changes(page):
+    with served("dubh_solus", scripted(*[27, LAND + 26, 26, LAND + 27] * 2), seed=1) as client:
+        state = client.state()
+        for origin, target in ((29, 12), (12, 2), (29, 12)):
+            state = client.change(client.change(state, "/move", move=[3 * 49 + origin, LAND + target]), "/opponent")
+        visit(page, client)
+        expect(page.locator("#log")).to_contain_text("Your block on 29 is broken.")
+        press(page, "sailor on 12")
+        assert click_triangle(page, 2) == "Convert your sailor on 2?"
+        expect(page.locator(".note")).to_have_text(
+            "Land on 2: gives up a star triangle, makes a block unless it converts."
+        )
+        press(page, "Stay a sailor")
+        expect(page.locator("#log")).to_contain_text("Your pieces on 2 are now a block.")

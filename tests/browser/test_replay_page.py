@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from dasolus.envs import Replay
 from dasolus.evaluation.replays import Film, write_html
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
+EXAMPLES = Path(__file__).parents[2] / "examples" / "replays"
 
 
 def press(page, *keys):
@@ -43,6 +45,8 @@ def test_a_das_match_plays_itself_and_names_stay_text(page, screenshot, tmp_path
     page.clock.install()
     page.goto(write_html(Film(replay, "guest"), tmp_path / "match.html").as_uri())
     expect(page.locator("h1")).to_have_text(f"{name} (Host) against b & c (Guest)")
+    press(page, "End")
+    expect(page.locator("#caption")).to_contain_text("Both lose the match. Host against guest: wins ")
     page.locator("#log li").nth(5).click()
     expect(page.locator('[data-fallen="1"]')).to_have_count(3)
     screenshot("replay_das")
@@ -64,3 +68,23 @@ def test_a_models_words_stay_text_and_only_its_own_view_and_the_whole_truth_show
     screenshot("replay_with_replies")
     press(page, "2")
     expect(page.locator("body")).not_to_contain_text("I hold no fire", use_inner_text=True)
+
+
+@pytest.mark.parametrize(("game", "last"), [("das", None), ("dubh_solus", 30)])
+def test_a_players_list_ends_at_the_moment_shown(page, tmp_path, game, last):
+    film = Film(Replay.load(EXAMPLES / f"{game}.json"), "all", last=last)
+    page.goto(write_html(film, tmp_path / "game.html").as_uri())
+    expect(page.locator("#log li:visible")).to_have_count(len(film.frames))
+    press(page, "End", "Home", "ArrowRight", "ArrowRight")
+    for view in (1, 0):
+        press(page, str(view + 1))
+        known = [frame.captions[view] for frame in film.frames[:3]]
+        expect(page.locator("#log li:visible")).to_have_text(known)
+        assert page.locator("#log").text_content() == "".join(known)
+
+
+def test_the_views_say_whose_triangle_numbers_they_have(page, tmp_path):
+    page.goto(write_html(Film(Replay("dubh_solus", [27, 196 + 11]), "all"), tmp_path / "game.html").as_uri())
+    expect(page.locator("#note")).to_contain_text("These are Bright's triangle numbers")
+    press(page, "2")
+    expect(page.locator("#note")).to_contain_text("Dark gives each triangle the number of its mirror image")

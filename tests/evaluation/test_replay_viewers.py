@@ -31,7 +31,10 @@ def captions(replay, view):
 
 def shown(replay, view):
     """All that each frame gives a view."""
-    return [(frame.captions[view], frame.text(view), frame.scene(view)) for frame in Film(replay).frames]
+    return [
+        (frame.captions[view], frame.text(view), frame.scene(view), frame.scene_parts(view))
+        for frame in Film(replay).frames
+    ]
 
 
 def test_das_turns_the_tiles_from_the_guests_left_with_plays_and_prices():
@@ -77,6 +80,30 @@ def test_each_view_numbers_the_triangles_as_its_actions_do():
     replay = Replay("dubh_solus", [27, 196 + 11, 27])
     assert captions(replay, "Bright")[1:] == ["Bright moves a spirit from 27 to 11.", "Dark picks a spirit."]
     assert captions(replay, "dark")[1] == "Bright moves a spirit from 42 to 18."
+
+
+@pytest.mark.parametrize(
+    ("series", "host", "guest", "result"),
+    [
+        ("match", [33, 33], [119, 119], None),
+        ("match", [119, 119], [33, 33], None),
+        ("final", [33, 33, 119], [119, 119, 33], None),
+        ("match", [0] * 3, [0] * 3, "Both lose the match. Host against guest: wins 0 : 0, points 6 : 6."),
+    ],
+)
+def test_a_series_ends_with_its_result(series, host, guest, result):
+    game = make_game("das", {"series": series, "patrons": False})
+    replay = Replay(game, [action for pair in zip(host, guest, strict=True) for action in pair])
+    winner = f"The {('host', 'guest')[replay.outcome[1] > 0]} wins the {series}"
+    for view in (0, 1, "all"):
+        assert captions(replay, view)[-1].startswith(result or f"{winner}. Host against guest: wins ")
+    assert (winner in replay.final_state.svg(0)) == (result is None)
+
+
+def test_the_whole_truth_says_that_its_numbers_are_brights():
+    replay = Replay("dubh_solus", [27, 196 + 11])
+    assert "Bright's triangle numbers" in "".join(ElementTree.fromstring(replay.final_state.svg("all")).itertext())
+    assert ["mirror image" in list(transcript(Film(replay, view)))[1] for view in (0, 1, "all")] == [False, True, True]
 
 
 def test_a_forfeit_is_told():

@@ -1,5 +1,8 @@
 """What a player is offered and told agrees with the rules."""
 
+import re
+
+import numpy as np
 import pytest
 from play_helpers import offered, scripted
 
@@ -67,8 +70,8 @@ def test_a_landing_is_described_before_and_after():
     choices = DubhSolusGuide(state.game, 0).choices(state.observe(0))
     farmer = next(piece for piece in choices["pieces"] if piece["kind"] == "farmer")
     assert {landing["triangle"]: landing["effects"] for landing in farmer["landings"]} == {
-        0: ["takes a star triangle", "brings back a waiting piece"],
-        7: ["captures a farmer", "takes a star triangle"],
+        0: ["brings back a waiting piece"],
+        7: ["captures a farmer"],
     }
     assert choices["kinds"]["farmer"]["obstacles"] == {
         22: "A farmer cannot capture a genius.",
@@ -81,6 +84,50 @@ def test_a_landing_is_described_before_and_after():
         "You moved a farmer from 8 to 0 and converted the farmer into a spirit.",
         "Your waiting sailor came back on 29.",
     ]
+
+
+@pytest.mark.parametrize("glas", [False, True])
+def test_what_is_said_of_a_landing_and_in_the_log_is_what_happens(glas):
+    def tally(state, seat):
+        pieces = dubh_solus_v0.OBSERVATION.read(state.observe(seat)["observation"], "pieces")[0]
+        return pieces[:, :21].any(axis=0).sum(), set(np.flatnonzero(pieces.max(axis=0) >= 2).tolist())
+
+    env, random, met = dubh_solus_v0.env(stops=0, glas=glas), np.random.default_rng(0), set()
+    env.reset(seed=0)
+    state = env.clone_state()
+    while not state.over:
+        seat = state.player
+        pieces = DubhSolusGuide(state.game, seat).choices(state.observe(seat))["pieces"]
+        landings = [landing for piece in pieces for landing in piece["landings"]]
+        # Those that depend on converting are rare, and the rest take turns.
+        landing = max(landings, key=lambda each: random.random() + ("converts" in "".join(each["effects"])))
+        converts = bool(landing["converting"]) and random.random() < 0.5
+        holding, failing = (" only if it converts", " unless it converts")[:: 1 if converts else -1]
+        said = {effect.removesuffix(holding) for effect in landing["effects"] if not effect.endswith(failing)}
+        star, blocks = tally(state, seat)
+        log = " ".join(told(state, seat, *landing["converting" if converts else "move"]))
+        new_star, new_blocks = tally(state, seat)
+        assert ("makes a block" in said, "breaks a block" in said) == (
+            bool(new_blocks - blocks),
+            bool(blocks - new_blocks),
+        )
+        assert set(map(int, re.findall(r"Your pieces on (\d+) are now a block", log))) == new_blocks - blocks
+        assert set(map(int, re.findall(r"Your block on (\d+) is broken", log))) == blocks - new_blocks
+        if "turned" not in log:
+            assert ("takes a star triangle" in said) - ("gives up a star triangle" in said) == new_star - star
+        met |= set(landing["effects"])
+    assert {"makes a block unless it converts", "gives up a star triangle", "takes a star triangle"} <= met
+
+
+@pytest.mark.parametrize(
+    ("dark", "where"),
+    [([1], ", on 0."), ([0, 1], ", on 2."), ([*range(7)], ", and waits in line, since Dark holds the whole heptagon.")],
+)
+def test_the_log_says_where_a_recaptured_piece_went(dark, where):
+    state = dubh_solus_v0.position(bright={"farmer": [8]}, dark={"spirit": dark}, turned={"farmer": [7]}, hands=HANDS)
+    assert told(state.clone(), 0, FARMER * 49 + 8, LAND + 7)[1:] == [f"The turned farmer is Bright's again{where}"]
+    mirrored = re.sub(r"\d", lambda number: str(MIRROR[int(number[0])]), where)
+    assert told(state, 1, FARMER * 49 + 8, LAND + 7)[1:] == [f"The turned farmer is Bright's again{mirrored}"]
 
 
 def test_a_return_to_the_triangle_just_left_is_told():
@@ -144,13 +191,33 @@ def test_a_game_of_a_match_is_told_from_the_guests_left_and_reviewed(seat):
     if not seat:
         session.let_opponent_play()
     from_own_left = [
-        "Your 3 on Life meets the 2 on Tears: you score 2.",
+        "Your 3 on Life meets the 2 on Tears: you score 2. Winning with a 3 scores one more in this tribe.",
         "Your 5 on Blood meets the 4 on Death: you score 1.",
         "Your 4 on Gold meets the 5 on Gold: your opponent scores 1.",
-        "Your 1 on Death meets the 3 on Blood: your opponent scores 2.",
+        "Your 1 on Death meets the 3 on Blood: your opponent scores 2. Winning with a 3 scores one more in this tribe.",
         "Your 2 on Tears meets the 1 on Life: you score 1.",
     ]
     assert session.log[2:] == [*from_own_left[:: 1 if seat else -1], "Game 1 is yours, 4 : 3."]
     assert session.lessons[session.old_lessons :] == ["price"]
     tiles = das_v0.SERIES_OBSERVATION.read(session.guide.review(session.view).observation, "tiles")
     assert tiles.tolist() == [layouts[own], layouts[opposing]]
+
+
+def test_the_life_tribes_rule_is_taught_and_told():
+    session = Session(load(scripted(0), "das", game_options={"patrons": False, "tribe": "life"}), 0, 0, 0)
+    lessons = " ".join(lesson.text for lesson in session.guide.lessons.values())
+    assert "5 that beats a 1" not in lessons and "except that a 1 beats a 5" in lessons
+    session.play((0,))
+    session.let_opponent_play()
+    assert "Your 1 on Life meets the 5 on Tears: you score 1. A 1 beats a 5 in this tribe." in session.log
+    assert sum("in this tribe" in line for line in session.log) == 2
+
+
+def test_the_log_tells_only_the_leader_what_was_sensed():
+    options = {"patrons": False, "seals": [1000, 0]}
+    leader, other = (Session(load(scripted(0), "das", game_options=options), seat, 0, 0) for seat in (0, 1))
+    leader.let_opponent_play()
+    assert leader.log[-1] == "You sense the 2 on Blood, the 3 on Gold, the 4 on Death and the 5 on Tears."
+    other.play((0,))
+    other.let_opponent_play()
+    assert "sense" not in " ".join(other.log)

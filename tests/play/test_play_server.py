@@ -46,6 +46,33 @@ def test_playing_again_deals_anew_and_keeps_both_replays(tmp_path):
     assert abs(first.seed - second.seed) > 1000
 
 
+def test_an_earlier_games_replay_stays_and_another_sittings_requests_are_refused():
+    with served("das", patrons=False) as client:
+        last, first = client.play_out(), client.replay().to_json()
+        state, own = client.change(last, "/again"), client.headers["Dasolus-Sitting"]
+        assert state["finished"] == [{"seat": "the host", "result": last["prompt"]}]
+        assert client.send(f"/replay.json?game=1&sitting={own}") == (200, first)
+        queries = ("game=2", "game=3", "game=0", "game=-1", "game=x", "game=1&sitting=other")
+        assert [client.send(f"/replay.json?{query}")[0] for query in queries] == [409, 404, 404, 404, 404, 410]
+        move = {"version": state["version"], "move": [0]}
+        assert [client.send(f"/move?sitting={each}", move)[0] for each in ("other", own)] == [409, 200]
+
+
+def test_a_link_may_open_the_page_and_nothing_else_and_people_get_no_json():
+    link = {"Sec_Fetch_Site": "cross-site", "Sec_Fetch_Dest": "document", "Accept": "text/html"}
+    with served("das") as client:
+        assert client.send("/", **link)[0] == 200
+        refused = [
+            client.send("/state", **link),
+            client.send("/move", {"version": 0, "move": [0]}, **link),
+            client.send("/", **link | {"Sec_Fetch_Dest": "iframe"}),
+            client.send("/", Host="site.invalid", **link),
+        ]
+        assert [(status, "Go to the game</a>" in text) for status, text in refused] == [(403, True)] * 4
+        status, text = client.send("/move", {"version": 0, "<b>": 1}, Accept="text/html")
+        assert status == 400 and "&lt;b&gt;" in text and "<b>" not in text
+
+
 @pytest.mark.parametrize("seat", [0, 1])
 def test_no_reply_depends_on_the_opposing_hand_or_the_seed(seat):
     with served("dubh_solus", seat=str(seat), seed=1, turn_limit=5) as first:

@@ -1,6 +1,6 @@
 """What lies beside Das's table: the score, and the standing and last games of a series."""
 
-from ....core.graphics.scene import Box, Paint, Shape, Text, line
+from ....core.graphics.scene import Box, Paint, Scene, Shape, Text, line
 from ....core.graphics.style import ALERT, GOLD, HEADER, HEIGHT, INK, MARGIN, MUTED, PANEL, RULE, WHITE, WIDTH, heading
 from ....core.jit import Array
 from ..face_offs import face_offs
@@ -11,8 +11,8 @@ from .aspects import crown
 _RIGHT = WIDTH - MARGIN - 16
 
 
-def score_panel(seen: dict[str, Array], edge: float, points: list[int] | None) -> list[Shape]:
-    """`points` are by seat, and None before any tile is turned. The opponent's row is on top, as at the table."""
+def score_panel(seen: dict[str, Array], edge: float, points: list[int] | None) -> Scene:
+    """Cropped to the figures, with the opponent's row on top. `points` are by seat, and None until a tile is turned."""
     seat, left = int(seen["seat"]), edge + 16
     in_series = "series" in seen
     top = HEADER + (0 if in_series else 316)
@@ -27,10 +27,14 @@ def score_panel(seen: dict[str, Array], edge: float, points: list[int] | None) -
             Text(_RIGHT - 16, y, str(points[owner]) if points else "0", 36, INK if points else RULE, "end", True)
         )
     if in_series:
+        earlier = min(int(seen["games_played"]), REMEMBERED_GAMES)
         shapes += _standing(seen, left, top + 198)
-        for age in range(min(int(seen["games_played"]), REMEMBERED_GAMES)):
+        for age in range(earlier):
             shapes += _earlier_game(seen, age, left, top + 340 + 152 * age)
-    return shapes + ([] if in_series else _key(left, HEIGHT - MARGIN - 100, bool(seen["has_patrons"])))
+    else:
+        shapes += _key(left, HEIGHT - MARGIN - 100, bool(seen["has_patrons"]))
+    height = 320 + 152 * earlier if in_series else 178
+    return Scene(round(WIDTH - MARGIN - edge), height, "The score", shapes, (edge, top))
 
 
 def _standing(seen: dict[str, Array], left: float, top: float) -> list[Shape]:

@@ -20,21 +20,20 @@ from ....core.graphics.style import (
     WIDTH,
     badge,
     page,
+    part_header,
 )
 from ....core.jit import Array
-from ..face_offs import FaceOff, face_offs, points_of
+from ..face_offs import TRIBE_RULES, FaceOff, face_offs, points_of
 from ..rules import CHOOSING, COLUMNS, GUEST, HOST, NONE, OVER, TRIBES, facing, worth
 from ..text import SEAT_NAMES, column_names, describe
 from ..view import HIDDEN, OBSERVATION, SERIES_OBSERVATION
 from .aspects import COLOURS, aspect_sign, crown
 from .score import score_panel
 
-_TABLE_WIDTH, _PITCH = 944, 182
+_TABLE_WIDTH, _PITCH, _LARGE_TEXT = 944, 182, 26
 _MIDDLE = (HEADER + HEIGHT - MARGIN) / 2
 _TILE_AT, _ASPECT_AT, _NAME_AT = 98, 256, 376  # Distances from the middle of the table.
 _TABLE, _TILE, _FALLEN, _FADED = "#e3e8e4", "#fffaea", "#d2d6d3", "#8b908f"
-
-_TRIBE_RULES = {"life": "A 1 beats a 5", "blood": "Winning with a 3 scores one more"}
 
 
 class Showdown(NamedTuple):
@@ -45,9 +44,31 @@ class Showdown(NamedTuple):
     plays: Sequence[str] = ("", "")
 
 
+class _Drawn(NamedTuple):
+    title: str
+    viewer: str
+    status: str
+    tribe_rule: str
+    table: list[Shape]
+    score_panel: Scene
+
+
 def das_scene(observation: Array, hidden: Array | None = None, showdown: Showdown | None = None) -> Scene:
-    layout = OBSERVATION if len(observation) == OBSERVATION.size else SERIES_OBSERVATION
-    seen = {name: layout.read(observation, name) for name in layout}
+    drawn = _draw(observation, hidden, showdown, least_text=0)
+    shapes = [*page(drawn.title, drawn.viewer, drawn.status, drawn.tribe_rule), *drawn.table, *drawn.score_panel.shapes]
+    return Scene(WIDTH, HEIGHT, f"{drawn.title}. {drawn.viewer}. {drawn.status}", shapes)
+
+
+def das_parts(observation: Array, hidden: Array | None = None, showdown: Showdown | None = None) -> list[Scene]:
+    """The table and the score panel."""
+    drawn = _draw(observation, hidden, showdown, _LARGE_TEXT)
+    header = part_header(MARGIN, _TABLE_WIDTH, drawn.viewer, drawn.status, drawn.tribe_rule, _LARGE_TEXT)
+    about = f"{drawn.title}. {drawn.viewer}. {drawn.status}"
+    return [Scene(_TABLE_WIDTH, HEIGHT - MARGIN, about, header + drawn.table, (MARGIN, 0)), drawn.score_panel]
+
+
+def _draw(observation: Array, hidden: Array | None, showdown: Showdown | None, least_text: float) -> _Drawn:
+    seen = (OBSERVATION if len(observation) == OBSERVATION.size else SERIES_OBSERVATION).read_all(observation)
     seat, tribe = int(seen["seat"]), int(seen["tribe"].argmax())
     by_seat = slice(None, None, -1 if seat else 1)
     patrons = [int(columns.argmax()) if columns.any() else NONE for columns in seen["patrons"][by_seat]]
@@ -67,8 +88,7 @@ def das_scene(observation: Array, hidden: Array | None = None, showdown: Showdow
 
     title = ("Das" if seen["has_patrons"] else "Simple Das") + f", {TRIBES[tribe].title()} tribe"
     viewer = f"Seen by the {SEAT_NAMES[seat]}" if hidden is None else "Everything shown"
-    shapes = page(title, viewer, status, _TRIBE_RULES.get(TRIBES[tribe], ""))
-    shapes.append(Box(MARGIN, HEADER, _TABLE_WIDTH, HEIGHT - MARGIN - HEADER, Paint(_TABLE), 12))
+    shapes: list[Shape] = [Box(MARGIN, HEADER, _TABLE_WIDTH, HEIGHT - MARGIN - HEADER, Paint(_TABLE), 12)]
     for owner in (HOST, GUEST):
         # An observation does not say whether the opponent has laid, so its tiles are there once it may have.
         face_down = owner != seat and hidden is None and not seen["phase"][CHOOSING]
@@ -80,12 +100,20 @@ def das_scene(observation: Array, hidden: Array | None = None, showdown: Showdow
             tile = face_off.tiles[owner] if face_off else tiles[owner][column]
             is_sensed = seals[owner] < seals[1 - owner] and face_off is None and tile > COLUMNS - sensed
             fallen = face_off is not None and face_off.winner != owner
-            shapes += [rank.aspect(column, fallen), rank.tile(column, tile, face_down, fallen, is_sensed)]
+            shapes += [rank.aspect(column, fallen), rank.tile(column, tile, face_down, fallen)]
+            shapes += rank.sensed(column, max(14, least_text)) if is_sensed else []
     for column in range(COLUMNS):
         shapes += _verdict(_x(column), next((each for each in turned if each.columns[seat] == column), None), seat)
     points = [points_of(turned, owner) for owner in (HOST, GUEST)] if turned else None
-    shapes += score_panel(seen, MARGIN + _TABLE_WIDTH + 14, points)
-    return Scene(WIDTH, HEIGHT, f"{title}. {viewer}. {status}", shapes)
+    panel = score_panel(seen, MARGIN + _TABLE_WIDTH + 14, points)
+    table = [_enlarged(shape, least_text) for shape in shapes]
+    return _Drawn(title, viewer, status, TRIBE_RULES.get(TRIBES[tribe], ""), table, panel)
+
+
+def _enlarged(shape: Shape, least_text: float) -> Shape:
+    if isinstance(shape, Tagged):
+        return shape._replace(shapes=[_enlarged(each, least_text) for each in shape.shapes])
+    return shape._replace(size=max(shape.size, least_text)) if isinstance(shape, Text) else shape
 
 
 def _x(column: int) -> float:
@@ -121,14 +149,13 @@ class _Rank(NamedTuple):
             shapes += [line((x - 38, y - 28 - 38 * way), (x + 38, y - 28 + 38 * way), ALERT, 5) for way in (1, -1)]
         return Tagged(shapes, self._data(column) | {"aspect": name.lower(), "fallen": int(fallen)})
 
-    def tile(self, column: int, number: int, face_down: bool, fallen: bool, is_sensed: bool) -> Shape:
+    def tile(self, column: int, number: int, face_down: bool, fallen: bool) -> Shape:
         x, y = self._x(column), _MIDDLE + self.down * _TILE_AT
         shapes: list[Shape]
         if number:
             paint = Paint(_FALLEN, _FADED, 1.6) if fallen else Paint(_TILE, INK, 2.5)
             shapes = [Box(x - 46, y - 50, 92, 100, paint, 12)]
             shapes.append(Text(x, y, str(number), 58, MUTED if fallen else INK, "middle", bold=True))
-            shapes += badge(x, y + 50, "sensed", GOLD, INK, 14) if is_sensed else []
         elif face_down:
             shapes = [Box(x - 46, y - 50, 92, 100, Paint(NIGHT, INK, 2.5), 12)]
             shapes += [
@@ -138,6 +165,9 @@ class _Rank(NamedTuple):
         else:
             shapes = [Box(x - 46, y - 50, 92, 100, Paint(PANEL, _FADED, 1.6, dashed=True), 12)]
         return Tagged(shapes, self._data(column) | {"tile": number or ("down" if face_down else "none")})
+
+    def sensed(self, column: int, size: float) -> list[Shape]:
+        return badge(self._x(column), _MIDDLE + self.down * _TILE_AT + 50, "sensed", GOLD, INK, size)
 
     def _x(self, column: int) -> float:
         return _x(column if self.down == 1 else facing(column))
@@ -155,7 +185,7 @@ def _verdict(x: float, face_off: FaceOff | None, viewer: int) -> list[Shape]:
     down = 1 if face_off.winner == viewer else -1
     price = f"overpaid {face_off.overpaid}" if face_off.overpaid else "best buy"
     pointer = Polygon(
-        placed([(-1, -0.7 * down), (1, -0.7 * down), (0, 0.8 * down)], x - 58, _MIDDLE - 13, 10), Paint(INK)
+        placed([(-1, -0.7 * down), (1, -0.7 * down), (0, 0.8 * down)], x - 68, _MIDDLE - 13, 10), Paint(INK)
     )
     scored = Text(
         x + 12, _MIDDLE - 13, f"{SEAT_NAMES[face_off.winner]} +{face_off.points}", 21, INK, "middle", bold=True

@@ -4,48 +4,73 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ....core.graphics.scene import Circle, Paint, Polygon, Scene, Shape, Text, placed
-from ....core.graphics.style import ALERT, HEIGHT, INK, WHITE, WIDTH, page
+from ....core.graphics.scene import Circle, Paint, Point, Polygon, Scene, Shape, Text, placed
+from ....core.graphics.style import ALERT, HEIGHT, INK, WHITE, WIDTH, page, part_header
 from ....core.jit import Array
 from ..record import BRIGHT, DARK, FARMER, SIDES
 from ..text import describe
 from ..view import OBSERVATION
 from .packing import Triangle
 from .pieces import piece
-from .side_panel import clock_face, side_panel
-from .star_board import HELD, arrow, board, hatching
+from .side_panel import clock_face, side_panel, star_held
+from .star_board import HELD, LEFT, SIZE, TOP, arrow, board, hatching
 
 _WEDGE = ((-1.1, 0.85), (0.9, 0.85), (0.9, -0.85))
+_NUMBER_SIZE, _LARGE_NUMBER_SIZE = 14, 21
 
 
 def dubh_solus_scene(observation: Array, hidden: Array | None = None) -> Scene:
-    seen = {name: OBSERVATION.read(observation, name) for name in OBSERVATION}
-    seat, lines = int(seen["seat"]), describe(observation).splitlines()
-    title = "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus"
-    viewer = f"seen by {SIDES[seat].title()}" if hidden is None else "everything shown"
-    turn = f"Turn {min(seen['turn'] // 2 + 1, seen['turn_limit'])} of {seen['turn_limit']}, {viewer}"
-    status, last_move = lines[-1], lines[-2] if lines[-2].startswith("Last move") else ""
-    shapes = page(title, turn, status, last_move) + board(seen)
-    for side in (BRIGHT, DARK):
-        shapes += side_panel(seen, side, seen["hand"] if side == seat else hidden, marks_lies=hidden is not None)
-    return Scene(WIDTH, HEIGHT, f"{title}. {turn}. {status}", shapes + _legend(HEIGHT - 28))
+    seen, (*_, before_status, status) = OBSERVATION.read_all(observation), describe(observation).splitlines()
+    title, turn = "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus", _turn(seen, hidden)
+    numbering = "" if hidden is None else f", with {SIDES[seen['seat']].title()}'s triangle numbers"
+    last_move = before_status if before_status.startswith("Last move") else ""
+    shapes = page(title, turn + numbering, status, last_move) + board(seen, _NUMBER_SIZE)
+    shapes += [shape for panel in _panels(seen, hidden) for shape in panel.shapes]
+    legend = _legend([(x, HEIGHT - 28) for x in (30, 180, 292, 412, 574, 746, 888, 1006)])
+    return Scene(WIDTH, HEIGHT, f"{title}. {turn}. {status}", shapes + legend)
 
 
-def _legend(y: float) -> list[Shape]:
-    def wedge(x: float, fill: str) -> Polygon:
+def dubh_solus_parts(observation: Array, hidden: Array | None = None) -> list[Scene]:
+    """The board, each side's panel and the legend."""
+    seen, status = OBSERVATION.read_all(observation), describe(observation).splitlines()[-1]
+    turn, star = _turn(seen, hidden), f"Star: Bright {star_held(seen, BRIGHT)}, Dark {star_held(seen, DARK)}"
+    shapes = [*part_header(LEFT, SIZE, turn, status, star, _LARGE_NUMBER_SIZE + 1), *board(seen, _LARGE_NUMBER_SIZE)]
+    legend = _legend([(x, y) for y in (20, 56, 92, 128) for x in (30, 250)])
+    return [
+        Scene(SIZE + 2, TOP + SIZE + 2, f"{turn}. {status}", shapes, (LEFT - 1, 0)),
+        *_panels(seen, hidden),
+        Scene(460, 148, "What the signs mean", legend),
+    ]
+
+
+def _turn(seen: dict[str, Array], hidden: Array | None) -> str:
+    viewer = f"seen by {SIDES[seen['seat']].title()}" if hidden is None else "everything shown"
+    return f"Turn {min(seen['turn'] // 2 + 1, seen['turn_limit'])} of {seen['turn_limit']}, {viewer}"
+
+
+def _panels(seen: dict[str, Array], hidden: Array | None) -> list[Scene]:
+    return [
+        side_panel(seen, side, seen["hand"] if side == seen["seat"] else hidden, marks_lies=hidden is not None)
+        for side in (BRIGHT, DARK)
+    ]
+
+
+def _legend(places: list[Point]) -> list[Shape]:
+    def wedge(x: float, y: float, fill: str) -> Polygon:
         return Polygon(placed(_WEDGE, x, y, 16), Paint(fill, INK))
 
-    def block(x: float) -> list[Shape]:
-        return [wedge(x, WHITE), hatching(Triangle.of(np.array(wedge(x, WHITE).points)), DARK)]
+    def block(x: float, y: float) -> list[Shape]:
+        return [wedge(x, y, WHITE), hatching(Triangle.of(np.array(wedge(x, y, WHITE).points)), DARK)]
 
-    entries: tuple[tuple[float, Callable[[float], list[Shape]], str], ...] = (
-        (30, lambda x: piece(BRIGHT, FARMER, x, y, 15, 3), "three alike"),
-        (180, block, "block"),
-        (292, lambda x: piece(DARK, FARMER, x, y, 15, turned=True), "turned"),
-        (412, lambda x: [wedge(x, HELD[BRIGHT])], "Bright holds"),
-        (574, lambda x: [wedge(x, HELD[DARK])], "Dark holds"),
-        (746, lambda x: arrow((x - 24, y), (x + 14, y)), "last move"),
-        (888, lambda x: [Circle(x, y, 12, Paint(WHITE, ALERT, 3.5))], "picked"),
-        (1006, lambda x: clock_face(x, y, 5), "turns left to return"),
-    )
-    return [shape for x, sign, label in entries for shape in (*sign(x), Text(x + 22, y, label, 16, INK))]
+    signs: dict[str, Callable[[float, float], list[Shape]]] = {
+        "three alike": lambda x, y: piece(BRIGHT, FARMER, x, y, 15, 3),
+        "block": block,
+        "turned": lambda x, y: piece(DARK, FARMER, x, y, 15, turned=True),
+        "Bright holds": lambda x, y: [wedge(x, y, HELD[BRIGHT])],
+        "Dark holds": lambda x, y: [wedge(x, y, HELD[DARK])],
+        "last move": lambda x, y: arrow((x - 24, y), (x + 14, y)),
+        "picked": lambda x, y: [Circle(x, y, 12, Paint(WHITE, ALERT, 3.5))],
+        "turns left to return": lambda x, y: clock_face(x, y, 5),
+    }
+    entries = zip(places, signs.items(), strict=True)
+    return [shape for (x, y), (label, sign) in entries for shape in (*sign(x, y), Text(x + 22, y, label, 16, INK))]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....core.graphics.scene import Box, Circle, Paint, Polygon, Shape, Tagged, Text, arc, star
+from ....core.graphics.scene import Box, Circle, Paint, Polygon, Scene, Shape, Tagged, Text, arc, star
 from ....core.graphics.style import ALERT, INK, MARGIN, MUTED, NIGHT, PANEL, RULE, WHITE, WIDTH, badge, heading
 from ....core.jit import Array
 from ..board import STAR_SIZE
@@ -25,8 +25,8 @@ class _Answer(NamedTuple):
     mark: str  # "lie", "caught" or nothing.
 
 
-def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies: bool) -> list[Shape]:
-    """`hand` is None if the viewer does not know it."""
+def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies: bool) -> Scene:
+    """In its place beside the board, and cropped to its content. `hand` is None if the viewer does not know it."""
     place = side ^ int(seen["seat"])
     edge = MARGIN if side == BRIGHT else WIDTH - MARGIN - _WIDTH
     left, possible = edge + _PADDING, HANDS[seen["possible_hands"][place] == 1]
@@ -47,18 +47,22 @@ def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies
     elif not answers:
         shapes.append(Text(left + _INNER, top + 32, "none", 15, MUTED, "end"))
     lay_out = _answer_list if len(answers) <= _LISTED_ANSWERS else _answer_grid
-    return shapes + lay_out(left, top + 58, answers)
+    shapes += lay_out(left, top + 58, answers)
+    bottom = top + 56 + (24 * len(answers) if lay_out is _answer_list else 164)
+    return Scene(_WIDTH + 2, round(bottom - TOP), f"{SIDES[side].title()}'s cards", shapes, (edge - 1, TOP - 1))
+
+
+def star_held(seen: dict[str, Array], side: int) -> int:
+    return int(seen["pieces"][side ^ seen["seat"], :, :STAR_SIZE].any(axis=0).sum())
 
 
 def _name_plate(seen: dict[str, Array], side: int, edge: float) -> list[Shape]:
-    place = side ^ int(seen["seat"])
-    held = int(seen["pieces"][place, :, :STAR_SIZE].any(axis=0).sum())
     fill, colour = (WHITE, INK) if side == BRIGHT else (NIGHT, WHITE)
     return [
         Box(edge, TOP, _WIDTH, 54, Paint(fill, INK, 2), 8),
         Text(edge + 12, TOP + 27, SIDES[side].title(), 24, colour, bold=True),
         Polygon(star(edge + 148, TOP + 27, 18, 7, 0.48), Paint(HELD[side], colour, 1.4)),
-        Text(edge + 194, TOP + 27, str(held), 26, colour, "middle", bold=True),
+        Text(edge + 194, TOP + 27, str(star_held(seen, side)), 26, colour, "middle", bold=True),
     ]
 
 
@@ -74,7 +78,7 @@ def _cards(left: float, top: float, hand: Array | None) -> list[Shape]:
                 Text(x, top + 30, "?", 20, HELD[1], "middle"),
             ]
         else:
-            face += [suit_sign(suit, x, top + 23, 12), Text(x, top + 48, SUITS[suit], 11.5, INK, "middle")]
+            face += [suit_sign(suit, x, top + 23, 12), Text(x, top + 48, SUITS[suit], 12, INK, "middle")]
         shapes.append(Tagged(face, {"card": "down" if suit is None else SUITS[suit]}))
     return shapes
 
@@ -117,7 +121,7 @@ def _waiting_line(left: float, top: float, side: int, kinds: Array, clocks: Arra
 def clock_face(x: float, y: float, turns_left: int) -> list[Shape]:
     colour = ALERT if turns_left <= 2 else INK
     hand = Polygon(arc(x, y, 10, 0, turns_left / TURNS_TO_RETURN, 21), Paint(stroke=colour, width=2.4), closed=False)
-    return [Circle(x, y, 10, Paint(WHITE, RULE)), hand, Text(x, y, str(turns_left), 13, colour, "middle", bold=True)]
+    return [Circle(x, y, 10, Paint(WHITE, RULE)), hand, Text(x, y, str(turns_left), 14, colour, "middle", bold=True)]
 
 
 def _lost(left: float, y: float, side: int, counts: Array) -> list[Shape]:
@@ -153,7 +157,7 @@ def _answer_list(left: float, top: float, answers: list[_Answer]) -> list[Shape]
         y, said = top + 24 * index, "yes" if yes else "no"
         row = [*_question(left, y, suit, least), Text(left + 118, y, said, 16, ALERT if mark else INK, bold=True)]
         if mark:
-            row += badge(left + 183, y, "LIE" if mark == "lie" else mark, ALERT, size=13 if mark == "lie" else 10.5)
+            row += badge(left + 183, y, "LIE" if mark == "lie" else mark, ALERT, size=13 if mark == "lie" else 12)
         shapes.append(Tagged(row, {"answer": said, "mark": mark}))
     return shapes
 

@@ -19,7 +19,7 @@ LEFT, TOP = (WIDTH - SIZE) / 2, HEADER
 HELD = ("#ffd45e", "#a5aad2")  # A star triangle, by the side that holds it.
 _HATCHING = ("#a8862f", "#737899")
 _HEPTAGON, _POINT, _OUTER, _EDGE, _NUMBER = "#fffdf5", "#f7eed2", "#d0d8dc", "#80878e", "#474d58"
-_LARGEST_PIECE, _NUMBER_INSET = 22, 12
+_LARGEST_PIECE = 22
 
 _TRIANGLES = [
     Triangle.of(corners * (1, -1) * SIZE / np.ptp(CORNERS) + (LEFT + SIZE / 2, TOP + SIZE / 2)) for corners in CORNERS
@@ -37,7 +37,7 @@ class _Group(NamedTuple):
     radius: float = 0
 
 
-def board(seen: dict[str, Array]) -> list[Shape]:
+def board(seen: dict[str, Array], number_size: float) -> list[Shape]:
     names = AS_SEEN[int(seen["seat"])].tolist()  # Between true numbers and the viewer's, either way.
     groups = [_groups(seen, triangle, names[triangle]) for triangle in range(TRIANGLES)]
     fills = [_fill(triangle, here[0].side if here else None) for triangle, here in enumerate(groups)]
@@ -48,7 +48,7 @@ def board(seen: dict[str, Array]) -> list[Shape]:
             shapes.append(Polygon(_TRIANGLES[triangle].corners, Paint(stroke=INK, width=1.2)))
     shapes += _outlines()
     for triangle, here in enumerate(groups):
-        shapes += _number(triangle, names[triangle], here, fills[triangle])
+        shapes += _number(triangle, names[triangle], here, fills[triangle], number_size)
     move: list[Shape] = []
     if seen["last_kind"]:
         origin, target = (names[triangle - 1] for triangle in seen["last_move"])
@@ -138,12 +138,13 @@ def _tagged(group: _Group, name: int) -> Shape:
     return Tagged(shapes, data | {"side": SIDES[group.side], "count": group.number, "turned": int(group.turned)})
 
 
-def _number(triangle: int, name: int, groups: list[_Group], fill: str) -> list[Shape]:
+def _number(triangle: int, name: int, groups: list[_Group], fill: str, size: float) -> list[Shape]:
     """In the first corner that the pieces leave free."""
-    for spot in _TRIANGLES[triangle].inset(_NUMBER_INSET):
-        if all(math.dist(spot, group.centre) > group.radius + 8 for group in groups):
-            clearing = [Circle(*spot, 9, Paint(fill))] if groups else []
-            return [*clearing, Text(*spot, str(name), 12, _NUMBER if triangle >= STAR_SIZE else INK, "middle")]
+    radius = 0.65 * size  # Of a circle around two digits.
+    for spot in _TRIANGLES[triangle].inset(size / 3 + 8):
+        if all(math.dist(spot, group.centre) > group.radius + radius - 1 for group in groups):
+            clearing = [Circle(*spot, radius, Paint(fill))] if groups else []
+            return [*clearing, Text(*spot, str(name), size, _NUMBER if triangle >= STAR_SIZE else INK, "middle")]
     return []
 
 
