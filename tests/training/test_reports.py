@@ -21,12 +21,13 @@ ODD_NAME = "_<script>$\\x$&龍"
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.sources, self.text = set(), [], ""
+        self.tags, self.sources, self.narrow_sources, self.text = set(), [], [], ""
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
         self.sources += [value for name, value in attributes if name in ("src", "href") and value[0] != "#"]
+        self.narrow_sources += [value for name, value in attributes if name == "srcset"]
 
     def handle_data(self, data):
         self.text += data
@@ -56,6 +57,9 @@ def test_the_page_holds_every_figure_that_is_also_a_file(report):
     embedded = {base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in Page(report).sources}
     assert embedded == {files[f"{name}.svg"] for name in names}
     assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in embedded)
+    assert [source.split(",")[0] for source in Page(report).narrow_sources] == ["data:image/svg+xml;base64"] * len(
+        names
+    )
 
 
 def test_the_page_gives_what_evaluate_does_and_names_stay_text(runs, report):
@@ -76,7 +80,9 @@ def test_the_page_says_which_setting_is_better_as_compare_does(runs, report):
     [found] = das["comparisons"]
     for figure in ("difference", "margin_difference", "exploitability_difference", "probability_of_improvement"):
         assert found[figure] == pytest.approx(direct.as_json()[figure])
-    assert found["sentence"] in Page(report).text and "ppo.entropy=0.5" in found["sentence"]
+    assert direct.difference.signed() in Page(report).text and "ppo.entropy=0.5" in found["sentence"]
+    assert direct.better is None and das["verdict"]["settings"]["best"] is None
+    assert das["verdict"]["text"].startswith("The games cannot tell which setting is better")
     assert dubh_solus["comparisons"] == []
 
 

@@ -46,15 +46,28 @@ class Section:
         labels = [group.label for group in self.groups]
         return [*labels, *(run.name for run in self.runs), *self.opponents, *strength_metrics(self.groups)]
 
+    @property
+    def seed(self) -> int:
+        return next((report.seed for report in self.scores.values()), 0)
+
+    @cached_property
+    def entrants(self) -> list[tuple[str, list[Entrant]]]:
+        """Each setting that has a checkpoint, with its seeds' games behind `scores`."""
+        by_run = {name: Entrant.of_report(name, report) for name, report in self.scores.items()}
+        settings = [
+            (group.label, [by_run[run.name] for run in group.seeds if run.name in by_run]) for group in self.groups
+        ]
+        return [setting for setting in settings if setting[1]]
+
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        """Of each later setting with the first, from the games behind `scores`."""
-        entrants = {name: Entrant.of_report(name, report) for name, report in self.scores.items()}
-        settings = [
-            (group.label, [entrants[run.name] for run in group.seeds if run.name in entrants]) for group in self.groups
-        ]
-        seed = next((report.seed for report in self.scores.values()), 0)
-        return compare_with_first(settings, self.game, seed, self.opponents)
+        """Of each later setting with the first."""
+        return compare_with_first(self.entrants, self.game, self.seed, self.opponents)
+
+    def rated_name(self, run: str) -> str:
+        """A run's name in the cross-table, where an opponent may have taken its own."""
+        is_taken = run in self.opponents and self.cross_table is not None and f"./{run}" in self.cross_table.names
+        return f"./{run}" if is_taken else run
 
     def scores_against(self, opponent: int) -> dict[str, Estimate]:
         return {name: report.matches[opponent].overall.score for name, report in self.scores.items()}

@@ -1,27 +1,25 @@
-"""A report's page and figures."""
+"""From run folders to a report's page."""
 
-import base64
-import io
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import jinja2
-from matplotlib.figure import Figure
 
 from ...agents.faults import changed_options
 from ...core.files import fresh_path
 from ...core.graphics.fonts import INSTALL_A_FONT
 from ...evaluation.matches import count_pairs
 from ...evaluation.report import DEFAULT_LISTENER
-from . import figures
+from .curves import MOST_RUNS_DRAWN, draws_each_run
+from .figures import draw
 from .folder import PAGE, check_folder, write_folder
 from .labels import Labels
-from .measuring import TALK_LABELS, Section, measure, opponents_for
-from .runs import find_runs, group_runs, strength_metrics
+from .measuring import TALK_LABELS, measure, opponents_for
+from .runs import find_runs, group_runs
+from .verdicts import verdict_on
 
 
 def write_report(
@@ -51,46 +49,31 @@ def write_report(
 
     label = Labels(name for section in sections for name in section.names)
     files, parts, seen = dict[str, bytes](), [], Counter[str]()
-    for section in sections:
+    verdicts = [verdict_on(section, is_only_section=len(sections) == 1) for section in sections]
+    for section, verdict in zip(sections, verdicts, strict=True):
         game = section.game
         seen[game.name] += 1
-        stem, pictures = game.name + f"_{seen[game.name]}" * (seen[game.name] > 1), {}
-        with figures.report_style(label):
-            for name, figure in _figures(section, label):
-                svg = files[f"{stem}_{name}.svg"] = _saved(figure, "svg", metadata={"Date": None})
-                files[f"{stem}_{name}.png"] = _saved(figure, "png", dpi=160)
-                pictures[name] = base64.b64encode(svg).decode()
+        stem, pictures = game.name + f"_{seen[game.name]}" * (seen[game.name] > 1), draw(section, label)
+        for name, picture in pictures.items():
+            files |= {f"{stem}_{name}.svg": picture.wide.svg, f"{stem}_{name}.png": picture.png}
         title = game.title + changed_options(game)
-        parts.append({"id": stem, "title": title, "section": section, "pictures": pictures})
+        parts.append({"id": stem, "title": title, "section": section, "verdict": verdict, "pictures": pictures})
     if label.numbers:
         say(f"No font has some letters of the names, so the figures number them: {INSTALL_A_FONT}")
     about = {"games": games, "seed": seed, "version": version("dasolus"), "left_out": left_out}
     page = _template().render(
-        parts=parts, labels=TALK_LABELS, listener=DEFAULT_LISTENER, numbers=label.numbers, **about
+        parts=parts,
+        labels=TALK_LABELS,
+        listener=DEFAULT_LISTENER,
+        numbers=label.numbers,
+        draws_each_run=draws_each_run,
+        most_runs_drawn=MOST_RUNS_DRAWN,
+        **about,
     )
-    data = about | {"figures": list(files), "sections": [section.as_json() for section in sections]}
+    stored = [each.as_json() | {"verdict": verdict.as_json()} for each, verdict in zip(sections, verdicts, strict=True)]
+    data = about | {"figures": list(files), "sections": stored}
     write_folder(folder, page, data, files)
     return folder / PAGE
-
-
-def _figures(section: Section, label: Labels) -> Iterator[tuple[str, Figure]]:
-    metrics = strength_metrics(section.groups)
-    if scores := [metric for metric in metrics if metric != "exploitability"]:
-        yield "learning_curves", figures.learning_curves(section.groups, scores, label)
-    if "exploitability" in metrics:
-        yield "exploitability", figures.learning_curves(section.groups, ["exploitability"], label)
-    if section.cross_table:
-        yield "scores", figures.scores(section, label)
-        yield "cross_table", figures.cross_table(section.cross_table, label)
-        yield "ratings", figures.ratings(section, section.cross_table, label)
-    if section.honesty:
-        yield "honesty", figures.honesty(section, label)
-
-
-def _saved(figure: Figure, kind: str, **settings: Any) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=kind, **settings)
-    return content.getvalue()
 
 
 def _template() -> jinja2.Template:

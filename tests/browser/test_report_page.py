@@ -1,0 +1,143 @@
+"""A report's page, as Chromium shows it."""
+
+import base64
+import json
+import re
+import shutil
+from itertools import combinations
+
+import pytest
+
+from dasolus.training import read_metrics, sweep, train, write_report
+
+SMALL = ["ppo.num_envs=16", "ppo.rollout_steps=16", "ppo.minibatch_size=64", "network.width=8", "total_steps=512"]
+SMALL += ["evaluation={every_steps: 256, games: 4, against: [random]}"]
+DAS_RUNS = [f"das/{setting}/seed_{seed}" for setting in ("1_entropy-0", "2_entropy-0.5") for seed in (0, 1, 2)]
+ODD_NAMES = ["<script>$\\x$&龍", "ניסוי ראשון", "a_long_name_" + "W" * 60]
+WINDOWS = {"phone": (390, 844), "small": (850, 650), "laptop": (1366, 680)}
+# Matplotlib draws a text as outlines of size 100, scaled, after a comment with each of its lines.
+TEXTS = """() => [...document.querySelectorAll("g[id^=text_]")].map(text => ({
+    words: [...text.childNodes].filter(node => node.nodeType == Node.COMMENT_NODE)
+        .map(node => node.data.trim()).join(""),
+    size: 100 * Math.min(...[...text.querySelectorAll(":scope > g[transform]")].map(line => {
+        const { a, b } = line.getScreenCTM();
+        return Math.hypot(a, b);
+    })),
+    inLegend: !!text.closest("g[id^=legend_]"),
+    ...text.getBoundingClientRect().toJSON(),
+})).filter(text => text.words)"""
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """Its sections have two settings of three seeds, three seeds with odd names, and a run without a checkpoint."""
+    runs = tmp_path_factory.mktemp("runs")
+    sweep("das", [*SMALL, "game_options.patrons=false"], runs / "das", seeds=[0, 1, 2], vary={"ppo.entropy": [0, 0.5]})
+    for seed, name in enumerate(ODD_NAMES):
+        train("dubh_solus", [*SMALL, "game_options.turn_limit=2", f"seed={seed}"], runs / name)
+    shutil.rmtree(
+        train("das", [*SMALL, "evaluation.against=[]", "game_options.series=match"], runs / "new") / "checkpoints"
+    )
+    given = [runs / name for name in ("das", *ODD_NAMES, "new")]
+    return write_report(given, tmp_path_factory.mktemp("report"), games=4)
+
+
+def data_of(report):
+    return json.loads(report.with_suffix(".json").read_text())
+
+
+def open_report(page, report, window):
+    page.set_viewport_size(dict(zip(("width", "height"), WINDOWS[window], strict=True)))
+    page.goto(report.as_uri())
+
+
+def figure(page, name):
+    return page.locator("figure", has_text=f"figures/{name}.svg").locator("img")
+
+
+def drawn(image):
+    """The texts of the figure that the page chose, measured at the size that the page gave it, and that size."""
+    source, box = image.evaluate("image => image.currentSrc"), image.bounding_box()
+    svg = base64.b64decode(source.split(",")[1]).decode()
+    context = image.page.context
+    tab = context.pages[1] if len(context.pages) > 1 else context.new_page()
+    style = f"body {{ margin: 0 }} svg {{ width: {box['width']}px; height: {box['height']}px }}"
+    tab.set_content(f"<style>{style}</style>{svg[svg.index('<svg') :]}")
+    return tab.evaluate(TEXTS), box
+
+
+def overlap(first, second):
+    sides = (("left", "right"), ("top", "bottom"))
+    return all(min(first[end], second[end]) - max(first[start], second[start]) > 1 for start, end in sides)
+
+
+def test_every_section_opens_with_its_verdict(page, screenshot, report):
+    open_report(page, report, "laptop")
+    screenshot("report_verdict")
+    openings = [" ".join(text.split()) for text in page.locator("h2 + *").all_inner_texts()]
+    sections = data_of(report)["sections"]
+    assert openings == [section["verdict"]["text"] for section in sections]
+    settings, seeds, unsaved = openings
+    assert settings.startswith("The games cannot tell which setting is better") and "of the 6 runs" in settings
+    assert seeds.startswith("The games cannot tell which of the 3 runs") and "nothing about settings" in seeds
+    assert unsaved.startswith("No run here has a checkpoint")
+    assert all("different rules" in opening for opening in openings)
+    assert page.locator("script").count() == 0
+
+
+@pytest.mark.parametrize("window", ["phone", "laptop"])
+@pytest.mark.parametrize(
+    ("name", "metric"), [("learning_curves", "score/random"), ("exploitability", "exploitability")]
+)
+def test_each_curve_ends_in_a_letter_that_the_legend_names(page, report, name, metric, window):
+    open_report(page, report, window)
+    texts, _ = drawn(figure(page, f"das_{name}"))
+    keys = [re.fullmatch(r"([A-Z]):\W+(.*)", text["words"]) for text in texts if text["inLegend"]]
+    named = dict(key.groups() for key in keys if key)
+    assert list(named.values()) == DAS_RUNS
+    from_the_top = [
+        named[text["words"]] for text in sorted(texts, key=lambda text: text["top"]) if text["words"] in named
+    ]
+    settings = data_of(report)["sections"][0]["settings"]
+    folders = {run["name"]: run["folder"] for setting in settings for run in setting["runs"]}
+    ends = [read_metrics(folders[run])[-1][metric] for run in from_the_top]
+    assert sorted(from_the_top) == DAS_RUNS and ends == sorted(ends, reverse=True)
+
+
+@pytest.mark.parametrize("window", ["phone", "laptop"])
+def test_the_cross_tables_columns_have_the_names_of_its_rows(page, report, window):
+    open_report(page, report, window)
+    agents = sorted([*DAS_RUNS, "random", "conservative"])
+    texts = [text for text in drawn(figure(page, "das_cross_table"))[0] if text["words"] in agents]
+    first_row = min(text["bottom"] for text in texts if text["left"] < min(each["right"] for each in texts))
+    columns = sorted((text for text in texts if text["bottom"] < first_row), key=lambda text: text["left"])
+    rows = sorted((text for text in texts if text not in columns), key=lambda text: text["top"])
+    names = [text["words"] for text in columns]
+    assert sorted(names) == agents and names == [text["words"] for text in rows]
+
+    das, dubh_solus = page.locator("details").all()
+    for table, expected in ((das, agents), (dubh_solus, sorted([*ODD_NAMES, "random", "greedy"]))):
+        table.locator("summary").click()
+        headings = table.locator("thead th").all_inner_texts()[2:]
+        assert sorted(headings) == expected and headings == table.locator("tbody th").all_inner_texts()
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+def test_figures_are_legible_and_the_page_does_not_scroll_sideways(page, screenshot, report, window):
+    open_report(page, report, window)
+    for summary in page.locator("summary").all():
+        summary.click()
+    figure(page, "das_learning_curves").scroll_into_view_if_needed()
+    screenshot(f"report_{window}")
+    assert page.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+    names = {name.rsplit(".", 1)[0] for name in data_of(report)["figures"]}
+    assert len(names) == page.locator("img").count() == 10
+    for name in names:
+        texts, box = drawn(figure(page, name))
+        assert 11 <= min(text["size"] for text in texts) <= 15, name
+        assert box["x"] + box["width"] <= WINDOWS[window][0] or name == "das_cross_table"
+        for text in texts:
+            assert min(text["left"], text["top"], box["width"] - text["right"], box["height"] - text["bottom"]) >= 0, (
+                name
+            )
+        assert [(a["words"], b["words"]) for a, b in combinations(texts, 2) if overlap(a, b)] == [], name

@@ -1,0 +1,112 @@
+"""A section's verdict says no more than the games show."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dasolus.evaluation import evaluate, round_robin
+from dasolus.evaluation.comparisons import Entrant
+from dasolus.training import load_config
+from dasolus.training.reports.labels import Labels
+from dasolus.training.reports.measuring import Section
+from dasolus.training.reports.rankings import rank
+from dasolus.training.reports.runs import Group, Run
+from dasolus.training.reports.sentences import Sentence
+from dasolus.training.reports.verdicts import verdict_on
+
+CONFIG = load_config({"game": "dubh_solus", "total_steps": 100, "game_options": {"turn_limit": 3}})
+GAME, RULES = CONFIG.make_game(), {"game": "dubh_solus", "game_options": {"turn_limit": 3}, "games": 60}
+PLAYERS = {"good": "greedy", "bad": "random"}
+
+
+@cache
+def scored(player):
+    return evaluate(player, "random", **RULES)
+
+
+def verdict(*settings, repeats=None, cross_table=None, is_only_section=True, steps=100):
+    """Each setting is its runs' names. One that starts with a key of `PLAYERS` plays so. Others are unsaved."""
+    groups, scores = [], {}
+    for number, names in enumerate(settings):
+        scores |= {name: scored(PLAYERS[name[:-1]]) for name in names.split() if name[:-1] in PLAYERS}
+        runs = [
+            Run(name, Path(), CONFIG, [], Path(f"step_{steps}") if name in scores else None) for name in names.split()
+        ]
+        groups.append(Group(f"S{number}", {}, runs, repeats or {}))
+    return verdict_on(Section(GAME, groups, scores, {}, cross_table, {}), is_only_section).as_json()
+
+
+@pytest.mark.parametrize(
+    ("settings", "opening", "also"),
+    [
+        (["bad1", "good1"], "The run good1 scores better than bad1.", "does not show which setting is better"),
+        (["bad1", "bad2"], "The games cannot tell which run is better, bad1 or bad2.", "More games may tell"),
+        (["bad1 good1"], "The run good1 scores better than bad1.", "says nothing about settings"),
+        (["bad1 bad2 good1"], "The run good1 scores best of the 3.", "luck"),
+        (
+            ["bad1", "good1", "good2"],
+            "The games cannot tell which of the 3 runs is best.",
+            "does score better than bad1.",
+        ),
+        (["bad1 bad2", "good1 good2"], "The setting S1 scores better than S0.", "which of the 4 runs is best"),
+        (["bad1 bad2", "bad3 bad4", "good1 good2"], "The setting S2 scores best of the 3.", "not their settings"),
+        (["bad1 bad2", "good1"], "The setting S1 scores better than S0.", "only one seed of S1"),
+        (["good1"], "There is no other run here to compare with good1.", "It beats random"),
+        (["new1", "bad1"], "There is no other run here to compare with bad1.", "lack of a checkpoint: new1."),
+        (["new1 new2"], "No run here has a checkpoint", "none could be scored"),
+    ],
+)
+def test_every_kind_of_section_has_a_verdict(settings, opening, also):
+    text = verdict(*settings)["text"]
+    assert text.startswith(opening) and also in text and "other sections" not in text
+
+
+def test_the_verdict_says_what_it_leaves_out():
+    found = verdict("bad1 good1 good2", repeats={"good2": "good1"}, is_only_section=False, steps=50)
+    assert found["settings"] is None and (found["runs"]["best"], found["runs"]["behind"]) == ("good1", ["bad1"])
+    for words in ("another run: good2.", "end of training: bad1 and good1.", "different rules"):
+        assert words in found["text"]
+
+
+@pytest.mark.parametrize("players", [("greedy", "random"), ("random", "greedy")])
+def test_a_best_run_that_loses_head_to_head_is_pointed_out(players):
+    table = round_robin(dict(zip(("good1", "bad1"), players, strict=True)), progress=False, **RULES)
+    assert ("good1 loses to bad1" in verdict("bad1 good1", cross_table=table)["text"]) == (players[0] == "random")
+
+
+@pytest.mark.parametrize(("count", "seeds"), [(2, 1), (12, 1), (5, 3)])
+def test_luck_rarely_sets_one_of_several_equals_above_another(count, seeds):
+    random, claims = np.random.default_rng(0), 0
+    for _ in range(200):
+        strengths = random.normal(0.5, 0.06 * (seeds > 1), (count, seeds, 1, 1))
+        scores = random.binomial(2, strengths, (count, seeds, 1, 100)) / 2
+        field = [(str(index), [Entrant("", each, each, None) for each in own]) for index, own in enumerate(scores)]
+        claims += bool(rank(field, GAME, 0, ["random"]).behind)
+    assert claims <= 0.07 * 200
+
+
+@pytest.mark.parametrize(
+    ("figures", "least"), [([[0.2], [0.1]], "1"), ([[0.1], [0.1]], None), ([[0.1, 0.3], [0.2, 0.4]], None)]
+)
+def test_the_least_exploitable_is_named_only_if_the_seeds_show_it(figures, least):
+    even = np.full((1, 4), 0.5)
+    field = [(str(index), [Entrant("", even, even, each) for each in own]) for index, own in enumerate(figures)]
+    assert rank(field, GAME, 0, ["random"]).least_exploitable == least
+
+
+def test_names_in_a_sentence_stay_text():
+    assert (
+        Sentence("{} or {}", "<b>{0}", ["a", "b"]).__html__()
+        == "<bdi>&lt;b&gt;{0}</bdi> or <bdi>a</bdi> and <bdi>b</bdi>"
+    )
+    assert str(Sentence("{}", list("abcdefg"))) == "a, b, c, d and 3 more"
+
+
+@pytest.mark.parametrize("wrap", [False, True])
+def test_shortened_names_fit_and_stay_apart(wrap):
+    names = [f"{'W' * 30}{first}{'_' * 30}{second}{'m' * 30}" for first in "ab" for second in "xy"]
+    label = Labels(names)
+    labels = label.distinct(names, 90, wrap)
+    assert len(set(labels)) == 4 and label.width(labels) <= 90
