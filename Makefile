@@ -3,7 +3,7 @@ BIN := .venv/bin
 PACKAGES := core envs agents adapters evaluation training play cli configs
 LIBRARIES := rllib torchrl tianshou mlflow
 
-.PHONY: demo test test-browser test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
+.PHONY: demo test test-browser test-firefox test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -19,6 +19,11 @@ test: lint types
 test-browser: .venv/installed
 	.ci/install-chromium
 	$(BIN)/pytest tests/browser
+
+# The pinned Playwright sends a command that Firefox 153 to 157 do not know, so this uses an older one.
+test-firefox: .venv/installed
+	test -d .venv-firefox || $(BIN)/pip install --quiet --target .venv-firefox playwright==1.62.0
+	PYTHONPATH=.venv-firefox TEST_BROWSER=firefox $(BIN)/pytest tests/browser/test_play_page.py -k whole
 
 test-ray: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt ray

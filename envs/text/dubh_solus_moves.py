@@ -85,7 +85,7 @@ def _effects(game: Game, observation: Array, picked: Array, actions: Array, targ
         "takes a star triangle": gain == 1,
         "takes two star triangles": gain == 2,
         "gives up a star triangle": gain < 0,
-        "breaks a block": (blocks(own) & ~blocks(pieces)).any(axis=1),
+        "breaks up your block": (blocks(own) & ~blocks(pieces)).any(axis=1),
         "makes a block": (blocks(pieces) & ~blocks(own)).any(axis=1),
         "brings back a waiting piece": events[:, RETURNED],
     }

@@ -66,7 +66,7 @@ def frames_of(step: int, before: GameState, action: int, after: GameState, is_la
     if not any(tiles[1 - seat]):
         return [Frame(step, after, laid)]
     showdown = Showdown(tiles, 0, [_plays(tiles[owner], patrons, owner) for owner in (HOST, GUEST)])
-    frames = [
+    frames: list[Frame] = [
         _Turning(step, before, by_view(lambda view: _laying(seat, tiles[seat], patrons, view)), showdown=showdown)
     ]
     pairs = face_offs(tiles, patrons, int(record["tribe"]))
@@ -74,10 +74,12 @@ def frames_of(step: int, before: GameState, action: int, after: GameState, is_la
         caption = for_all(_face_off(pair, column_names(before.game.options.tribe)))
         frames.append(_Turning(step, before, caption, showdown=showdown._replace(turned=turned)))
     summary = replace(frames[-1], state=after if after.over else before, captions=for_all(_summary(pairs, showdown)))
+    frames.append(summary)
     if not after.over:
-        return [*frames, summary, opening(after, step)]
-    is_series = after.game.options.series != "game"
-    return [*frames, summary] + ([replace(summary, captions=for_all(_series_result(after)))] if is_series else [])
+        frames.append(opening(after, step))
+    elif after.game.options.series != "game":
+        frames.append(replace(summary, captions=for_all(_series_result(after))))
+    return frames
 
 
 def _series_result(state: GameState) -> str:

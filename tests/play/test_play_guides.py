@@ -107,7 +107,7 @@ def test_what_is_said_of_a_landing_and_in_the_log_is_what_happens(glas):
         star, blocks = tally(state, seat)
         log = " ".join(told(state, seat, *landing["converting" if converts else "move"]))
         new_star, new_blocks = tally(state, seat)
-        assert ("makes a block" in said, "breaks a block" in said) == (
+        assert ("makes a block" in said, "breaks up your block" in said) == (
             bool(new_blocks - blocks),
             bool(blocks - new_blocks),
         )
