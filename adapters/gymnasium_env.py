@@ -24,6 +24,24 @@ _METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
 
 
 class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
+    """A Gymnasium env with the opponent inside, registered as `dasolus/Das-v0` and `dasolus/DubhSolus-v0`.
+
+    Every reward reaches the learner, also when the opponent's action ends the game. `info` holds `action_mask`, `seat`
+    and `forfeit`.
+
+    Args:
+        game: `"das"` or `"dubh_solus"`.
+        **settings: The game's options, directly or as `game_options`, and these keywords.
+
+            - `opponent`: as in `set_opponent`. By default, `"random"`.
+            - `seat`: the learner's, as a player or a seat's name. By default, `"random"`.
+            - `observation`: `"features"`, the default, or `"raw"`.
+            - `feature_set`: 1, the default, or in Dubh Solus 2 or 3.
+            - `illegal`: `"forfeit"`, the default, or `"raise"`.
+            - `render_mode`, `render_view`: as in the PettingZoo envs. The default view is the learner's.
+            - `trust_code`: as in `load`, for the opponents.
+    """
+
     metadata = _METADATA
 
     def __init__(self, game: str, **settings: Any) -> None:
@@ -31,11 +49,25 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
         self.observation_space, self.action_space = self._games.observation_space, self._games.action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Start a game, play it up to the learner's first decision, and return the observation and the info.
+
+        Args:
+            seed: Deals what the PettingZoo env does for it, and also seeds the seat and the opponents.
+            options: `"hands"` or `"rolls"` fixes chance, and `"state"` gives a `GameState` to start from.
+        """
         self._games.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         return self._view()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        """Play the learner's action, and the opponent's up to the learner's next decision.
+
+        Args:
+            action: An action id.
+
+        Returns:
+            The observation, the reward, whether the game is over, False since nothing truncates, and the info.
+        """
         if self._games.done[0]:
             raise InputError("the game is over: call reset()")
         reward = float(self._games.step(np.ravel(action))[0])
@@ -43,21 +75,31 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
         return observation, reward, bool(self._games.done[0]), False, info
 
     def action_masks(self) -> Array:
-        """A finished game offers the idle action, since a vector env asks for one more action there."""
+        """Return the legal actions as booleans.
+
+        A finished game offers the idle action, since a vector env asks for one more action there.
+        """
         return self._games.masks()[0]
 
     def set_opponent(self, opponent: Any) -> None:
-        """Takes effect from the next reset."""
+        """Change the opponent, from the next reset.
+
+        Args:
+            opponent: Anything that `load` takes, or a pool to draw from for each game: a list, a list of
+                `(agent, weight)`, or a dict of weights.
+        """
         self._games.set_opponent(opponent)
 
     def render(self) -> Any:
+        """Return text, SVG or pixels, as `render_mode` says. Under `"human"`, show the game instead."""
         return self._games.render(0)
 
     def replay(self) -> Replay:
-        """The game since the reset, with the opponent's actions."""
+        """Return the game since the reset as a replay, with the opponent's actions."""
         return self._games.replay()
 
     def close(self) -> None:
+        """Close any window that rendering has opened."""
         self._games.renderer.close()
 
     def _repr_svg_(self) -> str | None:
@@ -70,7 +112,16 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
 
 
 class NativeVectorEnv(RendersGames, VectorEnv):
-    """All games step in one call of the batched kernels, and each opponent acts for all of its games at once."""
+    """The Gymnasium vector env that `gymnasium.make_vec` returns.
+
+    All games step in one call of the batched kernels, and each opponent acts for all of its games at once.
+
+    Args:
+        game: `"das"` or `"dubh_solus"`.
+        num_envs: The number of games.
+        autoreset_mode: `"next_step"`, `"same_step"` or `"disabled"`, by name or as an `AutoresetMode`.
+        **settings: As in `SingleEnv`.
+    """
 
     def __init__(
         self,
@@ -94,7 +145,13 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         self.action_space = batch_space(games.action_space, games.size)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
-        """`seed` is one for the whole env, or a list with a seed or None for each game."""
+        """Start new games, and return the observations and the infos.
+
+        Args:
+            seed: One for the whole env, or a list with a seed or None for each game.
+            options: As in `SingleEnv`, but `"state"` may be a list. `"reset_mask"` has a boolean for each game, and
+                restarts only some.
+        """
         active = None
         if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
@@ -104,6 +161,14 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         return self._games.observe(), self._infos()
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
+        """Play the learner's action in each game, and the opponents' up to its next decision.
+
+        Args:
+            actions: An action id for each game.
+
+        Returns:
+            Observations, rewards, terminations, truncations and infos.
+        """
         games, was_done, extra = self._games, self._games.done, {}
         if self.autoreset_mode is AutoresetMode.DISABLED and was_done.any():
             raise InputError(f"game {was_done.argmax()} is over: call reset(options={{'reset_mask': terminated}})")
@@ -121,24 +186,48 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         return games.observe(), rewards, terminated, np.zeros(self.num_envs, bool), self._infos() | extra
 
     def action_masks(self) -> Array:
-        """A finished game ignores its next action. It offers the idle one, so that a masked policy can choose."""
+        """Return each game's legal actions as booleans.
+
+        A finished game ignores its next action. It offers the idle one, so that a masked policy can choose.
+        """
         return self._games.masks()
 
     def set_opponent(self, opponent: Any) -> None:
-        """Takes effect from each game's next reset."""
+        """Change the opponent, from each game's next reset.
+
+        Args:
+            opponent: Anything that `load` takes, or a pool to draw from for each game: a list, a list of
+                `(agent, weight)`, or a dict of weights.
+        """
         self._games.set_opponent(opponent)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """For each game, the result of `action_masks`, `render` or `set_opponent`, or the value of an attribute."""
+        """Return, for each game, the result of a method or the value of an attribute.
+
+        Args:
+            name: `action_masks`, `render`, `set_opponent` or an attribute.
+            *args: For the method.
+            **kwargs: For the method.
+        """
         if inspect.isroutine(getattr(type(self), name, None)):
             return tuple(self._sub_envs.call(name, None, *args, **kwargs))
         return tuple(value(*args, **kwargs) if callable(value) else value for value in self._sub_envs.get(name))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Return an attribute's value for each game.
+
+        Args:
+            name: The attribute.
+        """
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """A list or a tuple has a value for each game."""
+        """Set an attribute. Of the env's own keywords, only `render_mode` can change.
+
+        Args:
+            name: The attribute.
+            values: One for all games, or a list or a tuple with one for each.
+        """
         if not isinstance(values, list | tuple):
             values = [values] * self.num_envs
         if len(values) != self.num_envs:
@@ -146,9 +235,15 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         self._sub_envs.set(name, values)
 
     def render(self) -> Any:
+        """Return a tuple with each game's rendering."""
         return tuple(self._games.render(index) for index in range(self.num_envs))
 
     def close_extras(self, **_: Any) -> None:
+        """Close any window that rendering has opened. `close` calls it.
+
+        Args:
+            **_: Ignored.
+        """
         self._games.renderer.close()
 
     def _checked_reset_mask(self, given: Any) -> Array | None:

@@ -29,7 +29,13 @@ _SEAL_PARAMETERS = ("host_seals", "guest_seals")
 
 
 class SpielGame(pyspiel.Game):
-    """`rules` is the game under the options that the parameters name."""
+    """What `pyspiel.load_game` returns for `dasolus_das` and `dasolus_dubh_solus`.
+
+    Importing `dasolus.adapters.openspiel` registers both.
+
+    Attributes:
+        rules (Game): The game under the options that the parameters name.
+    """
 
     kind: ClassVar[type[Game]]
     node_type: ClassVar[type[Node]]
@@ -86,6 +92,7 @@ class SpielGame(pyspiel.Game):
         )
 
     def new_initial_state(self) -> "SpielState":
+        """Return the state before any chance or action."""
         return SpielState(self)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Mapping[str, Any] | None = None) -> "Observer":
@@ -149,6 +156,8 @@ def _parse_deal(text: Any) -> Any:
 
 
 class SpielState(pyspiel.State):
+    """An OpenSpiel state of either game, with explicit chance. Players' action ids are the envs' own."""
+
     def __init__(self, game: SpielGame) -> None:
         super().__init__(game)
         self.node = game.root
@@ -170,13 +179,23 @@ class SpielState(pyspiel.State):
         return [(outcome, prob) for outcome, prob in enumerate(self.node.chance_probs().tolist()) if prob > 0]
 
     def view(self, player: str | int) -> dict[str, Array]:
-        """What an env's `observe` returns, for our agents and `features`."""
+        """Return what an env's `observe` does, for our agents and `features`. At a chance node its mask is all zeros.
+
+        Args:
+            player: `"player_0"`, `"player_1"`, 0 or 1.
+        """
         if self.node.pending_chance is None:
             return self.node.state.observe(player)
         no_actions = np.zeros(self.node.game.num_actions, np.int8)
         return {"observation": self.node.observation(seat_of(player)), "action_mask": no_actions}
 
     def resample_from_infostate(self, player: int, probability_sampler: Callable[[], float]) -> "SpielState":
+        """Draw a state that a player cannot tell from this one, as `resampler` does by default.
+
+        Args:
+            player: Its seat.
+            probability_sampler: Returns a number from 0 to 1, which seeds the draw.
+        """
         return resampler(int(probability_sampler() * 2**53))(self, player)
 
     def _legal_actions(self, player: int) -> list[int]:
@@ -238,7 +257,14 @@ class RecallObserver(Observer):
 
 
 class AgentPolicy(policy.Policy):
-    """An agent that has `probabilities`, in both seats. It is named as in `dasolus.agents.load`."""
+    """An agent as an OpenSpiel policy, in both seats.
+
+    Args:
+        game: From `pyspiel.load_game`.
+        agent: Anything that `load` takes, if it has `probabilities`.
+        seed: For `load`.
+        **settings: Further keywords of `load`.
+    """
 
     def __init__(self, game: SpielGame, agent: Any, seed: int | None = 0, **settings: Any) -> None:
         super().__init__(game, [0, 1])
@@ -247,6 +273,12 @@ class AgentPolicy(policy.Policy):
             raise InputError(f"agent {self.agent.name!r} has no `probabilities`, which an OpenSpiel policy needs")
 
     def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
+        """Return the probability of each legal action, by its id.
+
+        Args:
+            state: The position. An agent with a memory is first shown its earlier decisions in it.
+            player_id: The seat. By default, the one to act.
+        """
         seat = state.current_player() if player_id is None else player_id
         view = state.view(seat)
         legal = np.flatnonzero(view["action_mask"])
@@ -269,7 +301,12 @@ class AgentPolicy(policy.Policy):
 
 
 def resampler(seed: int | None = None, **settings: Any) -> Callable[[SpielState, int], SpielState]:
-    """For `ISMCTSBot.set_resampler`. It draws with `sample_state`, and in Dubh Solus takes its `trust`."""
+    """Make a function for `ISMCTSBot.set_resampler`, which draws the opposing hand or tiles with `sample_state`.
+
+    Args:
+        seed: For the draws. None takes one from the operating system.
+        **settings: Dubh Solus takes `trust`, as `belief` does.
+    """
     random = np.random.default_rng(int(stream(seed, "resample")[0]))
 
     def resample(state: SpielState, player: int) -> SpielState:

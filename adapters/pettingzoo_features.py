@@ -25,9 +25,19 @@ class _FeatureViews:
         }
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """Return the space of a player's views: float32 features, and the mask.
+
+        Args:
+            agent: `"player_0"` or `"player_1"`.
+        """
         return self.observation_spaces[agent]
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """Return a player's view, with features as its `observation`.
+
+        Args:
+            agent: `"player_0"` or `"player_1"`.
+        """
         return self._with_features(self.env.observe(agent))
 
     def _with_features(self, view: dict[str, Array]) -> dict[str, Array]:
@@ -35,16 +45,37 @@ class _FeatureViews:
 
 
 class Features(_FeatureViews, BaseWrapper):
-    """For an AEC env."""
+    """Wraps an AEC env, so that `"observation"` holds the game's float32 features. Masks stay as they are.
+
+    Args:
+        env: What `env()` returns, or a wrapper of it.
+        feature_set: 1, or in Dubh Solus also 2 or 3.
+    """
 
 
 class ParallelFeatures(_FeatureViews, BaseParallelWrapper):
-    """For a Parallel env."""
+    """Wraps a Parallel env, so that `"observation"` holds the game's float32 features. Masks stay as they are.
+
+    Args:
+        env: What `parallel_env()` returns, or a wrapper of it.
+        feature_set: 1, or in Dubh Solus also 2 or 3.
+    """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
+        """Reset the env, and return its result with features in the views.
+
+        Args:
+            seed: For the env's reset.
+            options: For the env's reset.
+        """
         views, infos = self.env.reset(seed=seed, options=options)
         return {agent: self._with_features(view) for agent, view in views.items()}, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Step the env, and return its result with features in the views.
+
+        Args:
+            actions: Action ids by player.
+        """
         views, *rest = self.env.step(actions)
         return {agent: self._with_features(view) for agent, view in views.items()}, *rest

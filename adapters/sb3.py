@@ -39,7 +39,13 @@ class _Heads(nn.Module):
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
-    """A policy around a ready network, which maps features to logits and a value."""
+    """A policy for MaskablePPO around a ready network.
+
+    Args:
+        *args: Those of `MaskableActorCriticPolicy`, which the model passes.
+        network: Maps features to logits and a value. Give it in `policy_kwargs`.
+        **kwargs: Those of `MaskableActorCriticPolicy`.
+    """
 
     def __init__(self, *args: Any, network: nn.Module, **kwargs: Any) -> None:
         # In a list, since a module cannot hold another before it has been initialised.
@@ -55,9 +61,16 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
 
 class TrianglePolicy(NetworkPolicy):
-    """For Dubh Solus's features: one set of weights shared across the triangles, or in set 2 across the actions.
+    """A policy for MaskablePPO: the built-in Dubh Solus network for the env's feature set.
 
-    `policy_kwargs={"network": {...}}` takes the `network` keys of a training config.
+    One set of weights is shared across the triangles, or in set 2 across the actions.
+
+    Args:
+        observation_space: The env's, which must hold features.
+        *args: The rest of `MaskableActorCriticPolicy`'s, which the model passes.
+        network: The `network` keys of a training config, given in `policy_kwargs`. Here `material_prior` is 2 by
+            default.
+        **kwargs: Those of `MaskableActorCriticPolicy`.
     """
 
     def __init__(

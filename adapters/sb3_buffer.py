@@ -19,13 +19,19 @@ _SAMPLED = ("observations", "actions", "values", "log_probs", "advantages", "ret
 
 
 class DecisionBuffer(MaskableRolloutBuffer):
-    """Leaves out each step whose mask offers one action. Its reward goes to the decision before, with no discount."""
+    """A rollout buffer for MaskablePPO that leaves out each step whose mask offers one action.
+
+    That step's reward goes to the decision before, with no discount. Give the class as `rollout_buffer_class`.
+    """
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: Array) -> None:
-        """GAE over decisions.
+        """Compute GAE over decisions.
 
-        `last_values` may be those of waiting seats, which are never trained. So the last decision of a running game
-        is no sample, and the one before it bootstraps from its value.
+        The last decision of a running game is no sample, and the one before it bootstraps from its value.
+
+        Args:
+            last_values: Not used, since they may be those of waiting seats, which are never trained.
+            dones: For each sub-env, whether its last step ended a game.
         """
         decides = np.count_nonzero(self.action_masks, axis=2) > 1
         ends = np.vstack([self.episode_starts[1:], dones]).astype(bool)
@@ -42,7 +48,12 @@ class DecisionBuffer(MaskableRolloutBuffer):
         self.returns = self.advantages + self.values
 
     def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
-        """Minibatches of equal size, none below `batch_size`: the advantages of a last one of one would be NaN."""
+        """Yield the decisions in shuffled minibatches of equal size.
+
+        Args:
+            batch_size: Their least size, since the advantages of a last minibatch of one would be NaN. With None, or
+                with fewer decisions, there is one minibatch.
+        """
         if not self.generator_ready:
             for name in _SAMPLED:
                 setattr(self, name, getattr(self, name)[self._is_sample])

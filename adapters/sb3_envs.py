@@ -39,25 +39,43 @@ class _BatchedVecEnv(RendersGames, VecEnv, Generic[Games]):
             self.seed(seed)
 
     def seed(self, seed: Any = None) -> Sequence[int | None]:
-        """For the next reset: one seed for the whole env, or a list with a seed or None for each game."""
+        """Seed the next reset, and return each sub-env's seed.
+
+        Args:
+            seed: One for the whole env, or a list with a seed or None for each game. None draws one.
+        """
         seed = super().seed()[0] if seed is None else copy.copy(seed)
         by_game, self._next_seeds = np.array(self.games.seed_of_each(seed), object), seed
         return by_game.repeat(self.games.rows_per_game).tolist()
 
     def set_options(self, options: Any = None) -> None:
-        """For the next reset: one dict for all games, or a list with one for each."""
+        """Set the options of the next reset.
+
+        Args:
+            options: One dict for all games, or a list with one for each.
+        """
         self._next_options = copy.deepcopy(options)
 
     def reset(self) -> Array:
+        """Start every game anew, and return the observations."""
         self.games.reset(self._next_seeds, self._next_options)
         self._next_seeds = self._next_options = None
         self._lengths[:] = 0
         return self.games.observe()
 
     def step_async(self, actions: Array) -> None:
+        """Keep the actions for `step_wait`. `step` calls both.
+
+        Args:
+            actions: An action id for each sub-env.
+        """
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Play the actions, restart the finished games, and return observations, rewards, dones and infos.
+
+        Every info holds `forfeit`. At a game's end it also has `terminal_observation`, and a `Monitor`'s `episode`.
+        """
         rewards, done = self.games.step(self._actions), self.games.done
         self._lengths += 1
         infos = [{"TimeLimit.truncated": False, "forfeit": forfeit} for forfeit in self.games.forfeited.tolist()]
@@ -71,49 +89,103 @@ class _BatchedVecEnv(RendersGames, VecEnv, Generic[Games]):
         return self.games.observe(), rewards, done, infos
 
     def action_masks(self) -> Array:
+        """Return each sub-env's legal actions as booleans."""
         return self.games.masks()
 
     def render(self, mode: str | None = None) -> Any:
-        """The first sub-env's view, in `mode` or else in the env's own."""
+        """Render the first sub-env's view.
+
+        Args:
+            mode: A render mode. By default, the env's own.
+        """
         return self.games.render(0, mode)
 
     def get_images(self) -> list[Any]:
+        """Return every sub-env's view as pixels."""
         return [self.games.render(index, "rgb_array") for index in range(self.num_envs)]
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        """Call a method, and return a result for each sub-env.
+
+        Args:
+            method_name: `action_masks`, `render` or `set_opponent`. The last applies to all games, and is refused for
+                fewer.
+            *args: For the method.
+            indices: One sub-env's index, several, or None for all.
+            **kwargs: For the method.
+        """
         return self._sub_envs.call(method_name, indices, *args, **kwargs)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        """Return an attribute's value for each sub-env.
+
+        Args:
+            attr_name: The attribute.
+            indices: One sub-env's index, several, or None for all.
+        """
         return self._sub_envs.get(attr_name, indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """Set an attribute. Of the env's own keywords only `render_mode` can change, and only for all games.
+
+        Args:
+            attr_name: The attribute.
+            value: Its new value.
+            indices: One sub-env's index, several, or None for all.
+        """
         rows = self._sub_envs.rows(indices)
         self._sub_envs.set(attr_name, [value] * len(rows), rows)
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        """SB3's evaluators read the infos' `episode`, which no wrapper rescales, only if they find a Monitor."""
+        """Return, for each sub-env, true for `Monitor` and false for any other wrapper.
+
+        SB3's evaluators read the infos' `episode`, which no wrapper rescales, only if they find a Monitor.
+
+        Args:
+            wrapper_class: The wrapper to look for.
+            indices: One sub-env's index, several, or None for all.
+        """
         return [wrapper_class is Monitor for _ in self._sub_envs.rows(indices)]
 
     def close(self) -> None:
+        """Close any window that rendering has opened."""
         self.games.renderer.close()
 
 
 class NativeVecEnv(_BatchedVecEnv[SeatedGames]):
-    """Further keywords are those of the Gymnasium envs: `opponent`, `seat`, the game's options and so on."""
+    """A Stable-Baselines3 `VecEnv` on the batched kernels, with the opponent inside.
+
+    Args:
+        game: `"das"` or `"dubh_solus"`.
+        num_envs: The number of games.
+        seed: For the first reset.
+        **settings: Those of the Gymnasium env `SingleEnv`: `opponent`, `seat`, the game's options and so on.
+    """
 
     def __init__(self, game: str, num_envs: int, seed: int | None = None, **settings: Any) -> None:
         super().__init__(SeatedGames(game, num_envs, **settings), seed)
 
     def set_opponent(self, opponent: Any) -> None:
-        """Takes effect from each game's next reset."""
+        """Change the opponent, from each game's next reset.
+
+        Args:
+            opponent: Anything that `load` takes, or a pool to draw from for each game: a list, a list of
+                `(agent, weight)`, or a dict of weights.
+        """
         self.games.set_opponent(opponent)
 
 
 class BothSeatsVecEnv(_BatchedVecEnv[BothSeatsGames]):
-    """Self-play: sub-env `2 * game + seat` is one seat of one game, with that seat's own view and reward.
+    """A `VecEnv` for self-play: sub-env `2 * game + seat` is one seat of one game, with its own view and reward.
 
-    A seat that waits is offered only the idle action. `DecisionBuffer` leaves those steps out of training.
-    Further keywords are those of `NativeVecEnv`, without `opponent`, `seat` and `trust_code`.
+    A seat that waits is offered only the idle action. `DecisionBuffer` leaves those steps out of training. It has the
+    methods of `NativeVecEnv`, except `set_opponent`.
+
+    Args:
+        game: `"das"` or `"dubh_solus"`.
+        num_games: The number of games, which is half that of the sub-envs.
+        seed: For the first reset.
+        **settings: Those of `NativeVecEnv`, without `opponent`, `seat` and `trust_code`.
     """
 
     def __init__(self, game: str, num_games: int, seed: int | None = None, **settings: Any) -> None:
@@ -123,18 +195,26 @@ class BothSeatsVecEnv(_BatchedVecEnv[BothSeatsGames]):
 
 
 class ShapedRewards(VecEnvWrapper):
-    """Adds `gamma * potential(next) - potential(now)` of the raw observations. A finished game has potential 0."""
+    """Adds `gamma * potential(next) - potential(now)` to each reward. A finished game has potential 0.
+
+    Args:
+        env: The env to wrap.
+        potential: Maps a batch of raw observations to one number each.
+        gamma: The learner's discount.
+    """
 
     def __init__(self, env: NativeVecEnv, potential: Callable[[Array], Array], gamma: float) -> None:
         super().__init__(env)
         self._games, self._potential, self._gamma = env.games, potential, gamma
 
     def reset(self) -> Any:
+        """Reset the env, and return its observations."""
         observations = self.venv.reset()
         self._now = self._potential(self._games.raw_observations())
         return observations
 
     def step_wait(self) -> Any:
+        """Finish the env's step, and return its result with shaped rewards."""
         observations, rewards, done, infos = self.venv.step_wait()
         before, self._now = self._now, self._potential(self._games.raw_observations())
         return observations, rewards + self._gamma * self._now * ~done - before, done, infos

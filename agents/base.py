@@ -20,7 +20,17 @@ _NEXT_CALL = 2**40  # A branch of a key that no agent draws from.
 
 
 class Agent(ABC):
-    """Takes the dict that an env's `observe` returns, with or without a leading batch axis, or a batch's Step."""
+    """The base of every agent that `load` returns. Subclass it and implement `choose`, or see `ExactAgent`.
+
+    It checks its input, handles batches and masks, and keeps random streams that differ by seat.
+
+    Args:
+        game: The game and its options, such as an env's `game`.
+        seed: Of its random stream. None draws one from the operating system.
+
+    Attributes:
+        name (str): For reports.
+    """
 
     batched = True
     one_game_at_a_time = False  # True for an agent that keeps the memory of its game to itself.
@@ -37,18 +47,35 @@ class Agent(ABC):
         self.restart_stream(seed)
 
     def reset(self, seed: int | None = None) -> None:
-        """Forget the game, and start the agent's random stream over. Without a seed that runs on."""
+        """Forget the game in progress.
+
+        Args:
+            seed: Starts the agent's random stream over. Without it that runs on.
+        """
         self._kept = None
         if seed is not None:
             self.restart_stream(seed)
 
     def initial_state(self, games: int | None = None) -> Array:
-        """The state of a new game, or a row for each of so many. It is empty for an agent that needs none."""
+        """Return the memory of a new game. It is empty for an agent that needs none.
+
+        Args:
+            games: For a batch, the number of rows.
+        """
         shape = () if games is None else (whole_between("the number of games", games, 0, MAX_BATCH),)
         return np.tile(self.blank_state, (*shape, 1))
 
     def act(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
-        """Sample an action: an int, or an array of them for a batch. Given a `state`, also return the next."""
+        """Sample an action.
+
+        Args:
+            observation: A view, with or without a leading batch axis, or a batch's `Step`.
+            state: The memory, from `initial_state` or the previous call. An agent with a memory needs it for a batch.
+                Without it, the agent keeps the memory of one game until `reset`.
+
+        Returns:
+            An action id, or an array of them for a batch. Given a `state`, a pair of that and the next state.
+        """
         observation = as_view(observation)
         observations, masks = self._unpack(observation)
         states = None if state is None else self._checked_states(state, len(masks))
@@ -70,7 +97,13 @@ class Agent(ABC):
 
     @abstractmethod
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        """An action for each checked row. Each row has a key for its random draws."""
+        """Return a legal action for each row. `act` calls it, and may leave out rows with only one.
+
+        Args:
+            observations: Checked raw observations, with a batch axis.
+            masks: 1 for each legal action.
+            keys: A 64-bit key for each row. Take all of that row's random draws from it.
+        """
 
     def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
         """As `choose`, with a state for each row, which it changes in place."""
@@ -81,7 +114,11 @@ class Agent(ABC):
         return len(self.blank_state) > 0
 
     def in_seat(self, seat: int) -> "Agent":
-        """The agent that plays for it in that seat."""
+        """Return the agent that plays for it in one seat. That is itself, unless it has a network for each seat.
+
+        Args:
+            seat: 0 or 1.
+        """
         return self
 
     @property
@@ -153,12 +190,23 @@ class Agent(ABC):
 
 
 class ExactAgent(Agent):
-    """An agent that knows the probability of each of its actions."""
+    """An agent that knows the probability of each of its actions. Subclass it and implement `weigh`.
+
+    Args:
+        game: The game and its options, such as an env's `game`.
+        seed: Of its random stream. None draws one from the operating system.
+    """
 
     def probabilities(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
-        """The probability of every action. In a batch, a row with no legal action is all zero.
+        """Return the probability of every action. In a batch, a row with no legal action is all zero.
 
-        Given a `state`, it also returns the next. Without one it changes nothing, so call it before `act`.
+        Args:
+            observation: A view, with or without a leading batch axis, or a batch's `Step`.
+            state: The memory, as in `act`. Without it the agent's own is read and not changed, so call this before
+                `act`.
+
+        Returns:
+            The probabilities. Given a `state`, a pair of those and the next state.
         """
         observation = as_view(observation)
         observations, masks = self._unpack(observation)
@@ -181,7 +229,12 @@ class ExactAgent(Agent):
 
     @abstractmethod
     def weigh(self, observations: Array, masks: Array) -> Array:
-        """Each action's weight for each checked row: zero or more, in any scale."""
+        """Return each action's weight for each row: finite, zero or more, and in any scale. The mask is applied after.
+
+        Args:
+            observations: Checked raw observations, with a batch axis.
+            masks: 1 for each legal action.
+        """
 
     @property
     def samples_its_probabilities(self) -> bool:

@@ -21,7 +21,17 @@ def rows_of_view(view: View, rows: Array | slice | int) -> View:
 
 
 class GameFault(AgentError):
-    """An env with `game_options`, reset with `seed` and stepped through `actions`, shows what the agent failed on."""
+    """An agent's failure in an evaluation, with the game that shows it.
+
+    An env with `game_options`, reset with `seed` and stepped through `actions`, shows what the agent failed on. Those
+    three are its attributes.
+
+    Args:
+        message: Names the agent and the fault.
+        game_options: The env's options.
+        seed: The reset's seed.
+        actions: The action ids before the fault.
+    """
 
     def __init__(
         self, message: str, game_options: Any = None, seed: int | None = None, actions: Sequence[int] = ()

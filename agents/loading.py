@@ -43,13 +43,19 @@ def load(
     trust_code: bool = False,
     **settings: Any,
 ) -> Agent:
-    """Make an agent from a name, a checkpoint, a run folder, an SB3 model, `package.module:factory` or an object.
+    """Make an agent from a name, a path, a model, or your own code.
 
-    A language model is named `openai://MODEL@ADDRESS` or `hf://MODEL`.
-    `game` may be left out where the agent settles it. In Dubh Solus any of these can be followed by manners,
-    as in `search+bluffer`, or take them as `answers=`, `listens=` and `asks=`. A searcher reads its
-    opponent by a model, as in `search+reads=pretrained` or with `reads=`. Other keywords are the agent's.
-    An SB3 `.zip`, or a checkpoint whose network is an import path, can run code and needs `trust_code`.
+    Args:
+        agent: A name that `dasolus agents` lists, a checkpoint, a run folder, a Stable-Baselines3 model or its zip,
+            `package.module:factory`, a function of the view, or an object with `act` or `probabilities`. A language
+            model is named `openai://MODEL@ADDRESS` or `hf://MODEL`. In Dubh Solus, manners may follow any name or path,
+            as in `search+bluffer`, and a searcher reads its opponent by a model, as in `search+reads=pretrained`.
+        game: `"das"` or `"dubh_solus"`. It may be left out where the agent settles it.
+        seed: Of the agent's random stream. An object that is already an `Agent` keeps its own.
+        game_options: The game's options, laid over any that the agent was trained with.
+        trust_code: Allow a Stable-Baselines3 zip, or a checkpoint whose network is an import path. Both can run code.
+        **settings: Manners as `answers=`, `listens=` and `asks=`, a searcher's model as `reads=`, and the agent's own
+            keywords, such as `argmax` for a checkpoint or `nodes` for a searcher.
     """
     game = None if game is None else game_name(game)
     manners = [one_of(f"value of {key}", settings.pop(key), MANNERS[key]) for key in MANNERS if key in settings]

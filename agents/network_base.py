@@ -23,21 +23,43 @@ def _built_in_in_any_case(name: str) -> str:
 
 
 class NetworkSettings(Settings):
+    """A config's `network` section, as a network's factory gets it.
+
+    Attributes:
+        name: `default`, `flat`, `moves`, `talk`, a registered name, or `package.module:factory`.
+        width: The size of the hidden layers.
+        depth: Their number.
+        material_prior: The multiple of Dubh Solus's `material` feature that is added to the value.
+        belief_head: Whether it also predicts the opposing hand.
+        blank: Observation fields that are zeroed for it.
+        options: Any settings for your own network.
+        feature_set: The features that it reads: 1, or in Dubh Solus also 2 or 3.
+        gru_size: The size of a built-in network's GRU. Zero means none.
+    """
+
     name: Annotated[str, AfterValidator(_built_in_in_any_case)] = "default"
     width: Annotated[int, between(1, 4096)] = 32
     depth: Annotated[int, between(1, 32)] = 1
     material_prior: Real = 0.0
     belief_head: bool = False
     blank: tuple[Annotated[str, AnyCase], ...] = ()
-    options: dict[str, Any] = Field(default_factory=dict)  # For users' own networks.
+    options: dict[str, Any] = Field(default_factory=dict)
     feature_set: Annotated[int, between(1, 3)] = 1
     gru_size: Annotated[int, between(0, 4096)] = 0
 
 
 class Outputs(NamedTuple):
+    """What a network returns for a batch of features.
+
+    Attributes:
+        logits: `(batch, num_actions)`, before masking.
+        value: `(batch,)`.
+        hand_logits: A belief head's, which are added to the log of the deck's odds. None without one.
+    """
+
     logits: Tensor
     value: Tensor
-    hand_logits: Tensor | None = None  # Added to the log of the deck's odds.
+    hand_logits: Tensor | None = None
 
 
 # Given a built-in network's summary of each position, it returns what a memory adds to that.

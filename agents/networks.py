@@ -33,9 +33,11 @@ _BY_GAME_AND_FEATURE_SET: dict[tuple[str, int], dict[str, NetworkFactory]] = {
 def register_network(name: str, factory: NetworkFactory) -> None:
     """Let configs and checkpoints use `network.name: <name>` in this process.
 
-    `factory(game, settings)` returns a module that maps `(batch, game.num_features)` features to logits of shape
-    `(batch, game.num_actions)` and values of shape `(batch,)`. A recurrent one has `initial_state()`, takes the
-    states as a second argument, and returns the next ones last.
+    Args:
+        name: A plain name, other than `default`, `flat` and `moves`.
+        factory: Takes the `Game` and the `NetworkSettings`. It returns a module that maps `(batch, game.num_features)`
+            features to logits of shape `(batch, game.num_actions)` and values of shape `(batch,)`. A recurrent one has
+            `initial_state()`, takes the states as a second argument, and returns the next ones last.
     """
     if name in BUILT_IN or is_import_path(name):
         raise InputError(f"{name!r} cannot be registered: choose a plain name other than {', '.join(BUILT_IN)}")
@@ -88,7 +90,13 @@ def takes_material_prior(game: Game, settings: NetworkSettings) -> bool:
 
 
 def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -> nn.Module:
-    """A new network. With a seed, torch's global generator is left as it was. Without one it is drawn from."""
+    """Make a new network, and check the shapes of its outputs.
+
+    Args:
+        game: The game that it will play.
+        settings: A config's `network`.
+        seed: For the weights, and torch's global generator is left as it was. With None they are drawn from that.
+    """
     check_network(game, settings)
     game = game.with_feature_set(settings.feature_set)
     factory = _factories(game, settings).get(settings.name) or import_object(settings.name)

@@ -27,6 +27,14 @@ def fitted(observations: Array, layout: Layout) -> Array:
 
 
 class NeuralAgent(ExactAgent):
+    """An agent that plays from a network, as `load` returns it for a checkpoint.
+
+    Attributes:
+        network (nn.Module): The torch module.
+        settings (NetworkSettings): Those that it was built with.
+        argmax (bool): Whether it takes the likeliest action, and does not sample.
+    """
+
     def __init__(
         self, game: Game, seed: int | None, network: nn.Module, settings: NetworkSettings, argmax: bool = False
     ) -> None:
@@ -44,7 +52,11 @@ class NeuralAgent(ExactAgent):
         return self.game.with_feature_set(self.settings.feature_set)
 
     def inputs(self, observations: Array) -> Tensor:
-        """What the network's `forward` takes."""
+        """Return what the network's `forward` takes, on its device.
+
+        Args:
+            observations: Raw observations, with a batch axis.
+        """
         return as_network(self.network).encode(self._reading, self._visible(observations))
 
     @torch.no_grad()
@@ -59,7 +71,14 @@ class NeuralAgent(ExactAgent):
 
     @torch.no_grad()
     def predict_hand(self, observation: Any) -> Any:
-        """The belief head's probability of each row of `HANDS` being the opponent's."""
+        """Return the belief head's probability of each row of `HANDS` being the opponent's.
+
+        Args:
+            observation: A raw observation or a view, with or without a leading batch axis.
+
+        Raises:
+            InputError: The network has no belief head.
+        """
         self._check_belief_head()
         rows = self.game.layout.rows(observation)
         return self._hand_probs(observation, rows, self.network(self.inputs(rows))[2])

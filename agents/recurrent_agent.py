@@ -15,7 +15,7 @@ from .stateful import ExactStatefulAgent
 
 
 class RecurrentAgent(ExactStatefulAgent, NeuralAgent):
-    """It is shown every decision of its seat, forced ones too, as in training."""
+    """An agent that plays from a recurrent network. As in training, it needs every decision, forced ones too."""
 
     def __init__(
         self, game: Game, seed: int | None, network: nn.Module, settings: NetworkSettings, argmax: bool = False
@@ -33,7 +33,12 @@ class RecurrentAgent(ExactStatefulAgent, NeuralAgent):
         return self._as_played(probs_of(masked_log_softmax(logits, torch.from_numpy(masks != 0))))
 
     def predict_hand(self, observation: Any, state: Any = None) -> Any:
-        """With a `state` it also returns the next, as `act` does. Without one, call it before `act`."""
+        """Return the belief head's probability of each row of `HANDS` being the opponent's.
+
+        Args:
+            observation: A raw observation or a view, with or without a leading batch axis.
+            state: The memory. With it the next state is also returned, as by `act`. Without it, call this before `act`.
+        """
         self._check_belief_head()
         rows = self.game.layout.rows(observation)
         states = self._kept_states(rows).copy() if state is None else self._checked_states(state, len(rows))

@@ -11,6 +11,15 @@ class MissingExtraError(InputError, ImportError):
 
 
 def require(module: str, extra: str) -> ModuleType:
+    """Import a module that an optional extra installs.
+
+    Args:
+        module: Its full name.
+        extra: The extra to name in the error.
+
+    Raises:
+        InputError: The module cannot be imported. The message says how to install it.
+    """
     try:
         return import_module(module)
     except ImportError as error:

@@ -35,9 +35,10 @@ class ClusterError(OSError):
 
 @contextmanager
 def local_ray(num_cpus: int | None = 1) -> Iterator[None]:
-    """Start Ray on loopback, with no dashboard and no usage reports, and shut it down afterwards.
+    """Start Ray on loopback for a `with` block, with no dashboard and no usage reports, and shut it down afterwards.
 
-    With `num_cpus=None` it takes every core.
+    Args:
+        num_cpus: The cores that it may use. None takes them all.
     """
     # The workers get another home, and would otherwise compile every kernel and list every font again.
     caches = {
@@ -66,7 +67,15 @@ def local_ray(num_cpus: int | None = 1) -> Iterator[None]:
 
 @contextmanager
 def connected(where: bool | str) -> Iterator[None]:
-    """True is the Ray that this process already uses, or else a local one. Text is the address of a cluster."""
+    """Connect to Ray for a `with` block. A connection that was already open is left so.
+
+    Args:
+        where: True is the Ray that this process already uses, or else a local one with every core. `"HOST:PORT"` or
+            `"ray://HOST:PORT"` is the address of a cluster.
+
+    Raises:
+        ClusterError: The cluster does not answer, or cannot be joined.
+    """
     if where is True and ray.is_initialized():
         yield
         return

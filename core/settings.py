@@ -60,7 +60,10 @@ Seed = Annotated[int, between(0, 2**64 - 1)]
 
 
 class Settings(BaseModel):
-    """Immutable named values, validated as a whole."""
+    """Immutable named values, validated as a whole. Subclass it for a learner's own section of the config.
+
+    It is a pydantic model that refuses unknown keys, and reads keys in any letter case.
+    """
 
     # By default, a dump would turn an infinity among free-form options into None.
     model_config = ConfigDict(
@@ -96,7 +99,16 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, values: object, source: str, context: Any = None) -> Self:
-        """Validate `values`, or raise an InputError that lists the faults, each under its line or else `source`."""
+        """Validate some values, and return them as an instance.
+
+        Args:
+            values: A mapping of keys to values.
+            source: What the error calls them, unless they came from a file, whose line it then names.
+            context: For pydantic's validators.
+
+        Raises:
+            InputError: It lists the faults, each with its key.
+        """
         try:
             return cls.model_validate(values, context=context)
         except ValidationError as error:

@@ -14,7 +14,23 @@ _FIRST, _SECOND = PLAYERS
 
 
 class TurnEnv(BaseEnv, AECEnv):
+    """A PettingZoo AEC env, as `env()` returns it.
+
+    One player may act several times running. Rewards come only at the end, and nothing truncates by itself. A player's
+    info is `{"forfeit": bool}`.
+
+    Attributes:
+        game: The game and its options.
+    """
+
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start a game.
+
+        Args:
+            seed: Fixes this episode, and those that later resets start. Without it the random stream runs on.
+            options: `"hands"` in Dubh Solus or `"rolls"` in Das fixes chance. `"state"` gives an unfinished `GameState`
+                to continue a copy of. Other keys are ignored, with a warning.
+        """
         self._deal(seed, options)
         self.agent_selection = PLAYERS[self._current.player]
         self.rewards = {_FIRST: 0.0, _SECOND: 0.0}
@@ -24,9 +40,22 @@ class TurnEnv(BaseEnv, AECEnv):
         self.infos = self._infos()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """Return a player's view. Its mask is all zeros if that player is not to act.
+
+        Args:
+            agent: `"player_0"` or `"player_1"`.
+        """
         return self._current.observe(agent)
 
     def step(self, action: Any) -> None:
+        """Play one action for `agent_selection`.
+
+        Args:
+            action: An action id, or None for a player whose game is over.
+
+        Raises:
+            IllegalActionError: The mask does not offer it, and the env was made with `illegal="raise"`.
+        """
         state = self._current
         if not self.agents:
             raise InputError("the game is over: call reset()")

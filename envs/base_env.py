@@ -25,11 +25,17 @@ ILLEGAL_MODES = ("forfeit", "raise")
 
 
 class Moment(NamedTuple):
-    """One entry of a player's history."""
+    """One entry of a player's history.
 
-    player: str | None  # Who acted. None at the start, and when both forfeit at once.
-    action: int | None  # None also for an action that this player did not see.
-    observation: Array  # What this player saw afterwards.
+    Attributes:
+        player: Who acted. None at the start, and when both forfeit at once.
+        action: Its id. None in those cases, and for an action that this player did not see.
+        observation: What this player saw afterwards.
+    """
+
+    player: str | None
+    action: int | None
+    observation: Array
 
 
 class BaseEnv:
@@ -79,21 +85,38 @@ class BaseEnv:
         self._renderer.mode = Renderer(mode, None).mode
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """Return the space of a player's views: an int16 `observation` and an int8 `action_mask`.
+
+        Args:
+            agent: `"player_0"` or `"player_1"`.
+        """
         return self.observation_spaces[PLAYERS[seat_of(agent)]]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the discrete space of a player's action ids.
+
+        Args:
+            agent: `"player_0"` or `"player_1"`.
+        """
         return self.action_spaces[PLAYERS[seat_of(agent)]]
 
     def state(self) -> Array:
-        """Everything, hidden parts included: player_0's observation, then what it leaves out."""
+        """Return everything, hidden parts included: player_0's observation, then what it leaves out."""
         return self._current.vector()
 
     def clone_state(self) -> GameState:
-        """An independent copy of the game in progress. `reset(options={"state": ...})` takes it back."""
+        """Return an independent copy of the game in progress. `reset(options={"state": ...})` takes it back."""
         return self._current.clone()
 
     def history(self, player: str | int) -> list[Moment]:
-        """All that `player` has seen and done since the reset: perfect recall."""
+        """Return all that a player has seen and done since the reset, which gives perfect recall.
+
+        Args:
+            player: `"player_0"`, `"player_1"`, 0 or 1.
+
+        Returns:
+            An entry for the reset, and one for each action since.
+        """
         seat, replay = seat_of(player), self._states()[0].clone()
         moments = [Moment(None, None, replay.observe(seat)["observation"])]
         for action in self._actions:
@@ -104,7 +127,11 @@ class BaseEnv:
         return moments
 
     def replay(self, players: Sequence[str] | None = None) -> Replay:
-        """The game since the reset, finished or not. `players` names the two seats."""
+        """Return the game since the reset as a replay, finished or not.
+
+        Args:
+            players: Names for the two seats.
+        """
         self._states()
         return Replay(
             self.game,
@@ -117,9 +144,11 @@ class BaseEnv:
         )
 
     def render(self) -> Any:
+        """Return text, SVG or pixels, as `render_mode` says. Under `"human"`, show the game instead."""
         return self._renderer.render(self._current)
 
     def close(self) -> None:
+        """Close any window that rendering has opened."""
         self._renderer.close()
 
     def _repr_svg_(self) -> str | None:

@@ -30,10 +30,22 @@ _SNAPSHOT_VERSION = 2  # It adds `options`, and is written only where there are 
 
 
 class Step:
-    """What a batch returns. The first axis of every array is the game.
+    """What a batch returns from a reset or a step. The first axis of every array is the game.
 
-    `observation`, `action_mask` and `player` are for whoever acts next, which after an automatic reset is in
-    the new game. `rewards`, `done` and the two `final_` arrays are of the game that has just moved.
+    `observation`, `action_mask` and `player` are for whoever acts next, which after an automatic reset is in the new
+    game. `rewards`, `done` and the two `final_` arrays are of the game that has just moved.
+
+    Args:
+        game: The batch's game.
+        size: Its number of games.
+        spares: Its pool of memory for the large arrays.
+
+    Attributes:
+        observation (Array): Raw observations, as int16.
+        action_mask (Array): 1 for each legal action, as int8.
+        player (Array): The seat to act, 0 or 1.
+        rewards (Array): `(games, 2)`, by seat. They are paid once, in the step that ends a game.
+        done (Array): Whether the game is over.
     """
 
     def __init__(self, game: Game, size: int, spares: BufferPool) -> None:
@@ -75,7 +87,19 @@ def _as_bytes(records: Array) -> Array:
 
 
 class Batch:
-    """A game's chance depends only on the seed, its index and its episode number. `threads` changes no result."""
+    """Many games that step together, as `batch()` returns them.
+
+    A game's chance depends only on the seed, its index and its episode number.
+
+    Args:
+        game: The game and its options, such as an env's `game`.
+        size: The number of games, from 1 to 1,000,000.
+        seed: From 0 to 2**64 - 1. None draws one from the operating system.
+        autoreset: Whether a finished game restarts within the same step. Otherwise it stands still until a reset.
+        illegal: For an action that the mask does not offer: `"forfeit"` loses the game, and `"raise"` raises
+            `IllegalActionError`.
+        threads: The threads that share each step, from 1 to 256. They change no result.
+    """
 
     def __init__(
         self,
@@ -115,15 +139,17 @@ class Batch:
     ) -> Step:
         """Start the next episode of every game, or of the `active` ones.
 
-        `seed` starts the batch over. `seeds` gives each game the chance of `env.reset(seed=...)` with its
-        own seed, and a game whose seed is None runs on. `hands` or `rolls` fix chance for this episode, for all
-        games alike or one by one.
-
-        `states` takes the place of the opening: one GameState for all games, or a list with one for each game, or
-        for each active game. A row of `state()` may stand for a GameState. Chance that is still to come is the
-        episode's, so that games that start alike do not roll alike.
-
-        `options` has, for each game, what a single env's reset takes as options.
+        Args:
+            seed: Starts the batch over from this seed.
+            seeds: In place of `seed`, one for each game, which then has the chance of `env.reset(seed=...)` with it. A
+                game whose seed is None runs on.
+            active: A boolean for each game. The others are left as they are.
+            states: Take the place of the opening: one `GameState` for all games, or a list with one for each game, or
+                for each active game. A row of `state()` may stand for a `GameState`. Chance that is still to come is
+                the episode's, so that games that start alike do not roll alike.
+            options: For each game, what a single env's reset takes as options.
+            **chance: `hands` in Dubh Solus, or `rolls` in Das, fix chance for this episode, for all games alike or one
+                by one.
         """
         for name in chance:
             one_of("reset argument", name, ("seed", "seeds", "active", self.game.chance_option, "states", "options"))
@@ -150,9 +176,15 @@ class Batch:
         return self._report(self._blank_step(None))
 
     def step(self, actions: Any, active: Any = None, out: Step | None = None) -> Step:
-        """Play one action in each game. Games that are not `active`, or are finished, stand still.
+        """Play one action in each game. Finished games stand still.
 
-        The arrays returned are new, unless `out` gives an earlier Step to overwrite.
+        Args:
+            actions: An action id for each game, for whoever is to act there.
+            active: A boolean for each game. The others stand still, whatever their action.
+            out: An earlier `Step` of this batch to overwrite. Without it the arrays returned are new.
+
+        Raises:
+            IllegalActionError: A mask does not offer its action, under `illegal="raise"`. No game then moves.
         """
         records, kernels = self._records, self.game.kernels
         active = self._everyone if active is None else np.array(self._one_each("active", active, "b"))
@@ -179,7 +211,11 @@ class Batch:
         self._blank_step(step).rewards[:], step.player[games], step.done[games] = 0, fresh["player"], False
 
     def observe(self, player: Any) -> dict[str, Array]:
-        """The view of one player in every game, or of one seat for each game."""
+        """Return one player's view of every game.
+
+        Args:
+            player: `"player_0"`, `"player_1"`, 0 or 1, or an array with a seat for each game.
+        """
         observations, masks = self.game.observe(self._records, self._seats(player))
         return {"observation": observations, "action_mask": masks}
 
@@ -188,18 +224,28 @@ class Batch:
         return self.game.observe(_as_bytes(self._records)[games].view(self.game.record)[:, 0], seats)[0]
 
     def hidden(self, player: Any) -> Array:
-        """All that `observe(player)` leaves out."""
+        """Return all that `observe(player)` leaves out, with a row for each game.
+
+        Args:
+            player: As in `observe`.
+        """
         return self.game.hidden(self._records, self._seats(player))
 
     def state(self) -> Array:
+        """Return a row for each game: player_0's observation, then what it leaves out."""
         return self.game.states(self._records)
 
     def clone_state(self, index: int) -> GameState:
+        """Return an independent copy of one game.
+
+        Args:
+            index: Its place in the batch.
+        """
         index = whole_between("a game's index", index, 0, self.size - 1)
         return GameState(self.game, self._records[index : index + 1].copy())
 
     def snapshot(self) -> dict[str, Array]:
-        """Plain integer arrays from which `restore` continues exactly."""
+        """Return plain integer arrays from which `restore` continues exactly."""
         self._draw_streams_if_copied()
         arrays = {
             "state": self.state(),
@@ -213,7 +259,11 @@ class Batch:
         return arrays
 
     def restore(self, snapshot: Mapping[str, Array]) -> Step:
-        """Continue from the `snapshot` of a batch with the same size and options."""
+        """Continue from a snapshot, and return what the games then show.
+
+        Args:
+            snapshot: From `snapshot()` of a batch with the same size and options.
+        """
         if not isinstance(snapshot, Mapping) or not {"state", *_COUNTERS} <= set(snapshot):
             raise InputError(f"a snapshot must be a dict with the keys state, {', '.join(_COUNTERS)}")
         check_version(next(iter(np.ravel(snapshot.get("format_version", 1))), None), _SNAPSHOT_VERSION, "the snapshot")

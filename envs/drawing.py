@@ -14,12 +14,23 @@ __all__ = ["rgb_array", "svg"]
 
 
 def svg(observation: Any, hidden: Any = None) -> str:
-    """One player's view of either game. With `state.hidden(player)` it shows everything."""
+    """Draw one player's view of either game, as an SVG document.
+
+    Args:
+        observation: One raw observation or view.
+        hidden: `state.hidden(player)`, to show everything.
+    """
     return to_svg(_scene_of(observation, hidden))
 
 
 def rgb_array(observation: Any, hidden: Any = None, width: int = DEFAULT_WIDTH) -> Array:
-    """The same picture as `svg`, as `(height, width, 3)` bytes. Its height is seven tenths of its width."""
+    """Draw the same picture as `svg`, as `(height, width, 3)` bytes.
+
+    Args:
+        observation: One raw observation or view.
+        hidden: `state.hidden(player)`, to show everything.
+        width: In pixels, from 160 to 8,000. The height is seven tenths of it.
+    """
     return to_pixels(_scene_of(observation, hidden), width)
 
 

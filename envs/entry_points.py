@@ -18,13 +18,31 @@ class EntryPoints:
     def env(
         self, render_mode: str | None = None, illegal: str = "forfeit", render_view: str | None = None, **options: Any
     ) -> TurnEnv:
-        """A PettingZoo AEC env."""
+        """Make a PettingZoo AEC env. `raw_env` is the same function as `env`.
+
+        Args:
+            render_mode: `"ansi"`, `"svg"`, `"rgb_array"`, `"human"` or None.
+            illegal: For an action that the mask does not offer: `"forfeit"` loses the game, and `"raise"` raises
+                `IllegalActionError`.
+            render_view: Whose view to render: `"player_0"`, `"player_1"` or `"all"`. By default, that of the player to
+                act.
+            **options: The game's options.
+        """
         return TurnEnv(self._kind(options), render_mode, illegal, render_view)
 
     def parallel_env(
         self, render_mode: str | None = None, illegal: str = "forfeit", render_view: str | None = None, **options: Any
     ) -> SimultaneousEnv:
-        """A PettingZoo Parallel env."""
+        """Make a PettingZoo Parallel env.
+
+        Args:
+            render_mode: `"ansi"`, `"svg"`, `"rgb_array"`, `"human"` or None.
+            illegal: For an action that the mask does not offer: `"forfeit"` loses the game, and `"raise"` raises
+                `IllegalActionError`.
+            render_view: Whose view to render: `"player_0"`, `"player_1"` or `"all"`. By default, that of the player to
+                act.
+            **options: The game's options.
+        """
         return SimultaneousEnv(self._kind(options), render_mode, illegal, render_view)
 
     def batch(
@@ -36,17 +54,52 @@ class EntryPoints:
         threads: int = 1,
         **options: Any,
     ) -> Batch:
-        """`size` games that step together."""
+        """Make many games that step together. Call `reset` before the first step.
+
+        Args:
+            size: The number of games, from 1 to 1,000,000.
+            seed: From 0 to 2**64 - 1. None draws one from the operating system.
+            autoreset: Whether a finished game restarts within the same step. Otherwise it stands still until a reset.
+            illegal: For an action that the mask does not offer: `"forfeit"` loses the game, and `"raise"` raises
+                `IllegalActionError`.
+            threads: The threads that share each step, from 1 to 256. They change no result.
+            **options: The game's options.
+        """
         return Batch(self._kind(options), size, seed, autoreset, illegal, threads)
 
     def rebuild_state(self, observation: Any, hidden: Any) -> GameState:
-        """The state that one player's observation and `state.hidden(player)` describe."""
+        """Rebuild a state from one player's observation and what it leaves out.
+
+        The rolls still to come in a Das series are in neither, and come from a fixed stream.
+
+        Args:
+            observation: One raw observation or view. It also gives the options.
+            hidden: `state.hidden(player)` for the same player.
+
+        Raises:
+            InputError: The two contradict each other, or break an invariant of the rules.
+        """
         return GameState.rebuild(self._kind, observation, hidden)
 
     def sample_state(self, observation: Any, seed: int | None = None, **settings: Any) -> GameState:
-        """Draw a state that fits one observation. Dubh Solus takes `trust`, as `belief` does."""
+        """Draw a state that fits one player's view. It depends on that view and the seed alone.
+
+        In Dubh Solus the opposing hand is drawn from `belief`. In Das unseen tiles are uniform.
+
+        Args:
+            observation: One view. In Das a bare observation is taken to belong to a player who is about to act.
+            seed: For the draw. None takes one from the operating system.
+            **settings: Dubh Solus takes `trust`, as `belief` does. Das takes none.
+        """
         return GameState.sample(self._kind, observation, seed, **settings)
 
     def load_state(self, text: str | bytes) -> GameState:
-        """The state that `to_json` saved."""
+        """Load a saved state, its future chance included.
+
+        Args:
+            text: What `GameState.to_json` returned.
+
+        Raises:
+            InputError: It is of another env or a newer format, is malformed, or breaks an invariant of the rules.
+        """
         return GameState.from_json(self._kind, text)

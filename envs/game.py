@@ -33,7 +33,21 @@ def lookup_name(name: str, version: int) -> str:
 
 
 class Game(ABC):
-    """One version of a game under one choice of options. It holds no game in progress."""
+    """One version of a game under one choice of options. It holds no game in progress.
+
+    Envs, batches, states, agents and results have one as `game`, and a network's factory is given one.
+
+    Attributes:
+        name: `"das"` or `"dubh_solus"`.
+        env_version: The number in `das_v0`.
+        seat_names: The names of seats 0 and 1.
+        options: The options, as attributes.
+        num_actions: The number of action ids.
+        num_hands: The classes of a belief head. Zero if there is no hand to predict.
+        layout: The fields of an observation.
+        hidden_layout: The fields of what an observation leaves out.
+        feature_layout: The fields of `features`.
+    """
 
     name: ClassVar[str]
     title: ClassVar[str]
@@ -53,7 +67,7 @@ class Game(ABC):
     has_solver: ClassVar[bool] = False  # Under some options: see `is_solvable`.
     has_questions: ClassVar[bool] = False  # Likewise: see `allows_questions`.
     has_long_turns: ClassVar[bool] = False  # Whether a turn takes several decisions.
-    num_hands: ClassVar[int] = 0  # The classes of a belief head. Zero if there is no hand to predict.
+    num_hands: ClassVar[int] = 0
     feature_sets: ClassVar[tuple[int, ...]] = (1,)
     feature_set = 1  # The one that `features` gives, and that `feature_layout` and `material_feature` describe.
     fields_for_features: tuple[str, ...] = ()  # Those of the observation without which that set would be wrong.
@@ -71,6 +85,7 @@ class Game(ABC):
 
     @property
     def env_id(self) -> str:
+        """The name with the version, such as `das_v0`."""
         return f"{self.name}_v{self.env_version}"
 
     @property
@@ -85,14 +100,17 @@ class Game(ABC):
 
     @property
     def is_zero_sum(self) -> bool:
+        """Whether the two seats' returns sum to zero. Both players can lose a Das match."""
         return True
 
     @property
     def allows_questions(self) -> bool:
+        """Whether players can ask about each other's hands."""
         return False
 
     @property
     def num_features(self) -> int:
+        """The length of a row of `features`."""
         return self.feature_layout.size
 
     @cached_property
@@ -101,7 +119,7 @@ class Game(ABC):
         return self.blank(1)
 
     def all_option_values(self) -> dict[str, Any]:
-        """Every option spelled out, so that it also overrides a checkpoint's own."""
+        """Return every option spelled out, so that it also overrides a checkpoint's own."""
         return dict(self.options.model_dump(mode="json"))
 
     def option_values(self) -> dict[str, Any]:
@@ -113,10 +131,19 @@ class Game(ABC):
         return {"game": self.name, "env_version": self.env_version, "game_options": self.all_option_values()}
 
     def with_options(self, changes: Mapping[str, Any] | None) -> Self:
+        """Return the same game with some options changed.
+
+        Args:
+            changes: New values, by option.
+        """
         return type(self)({**self.option_values(), **(changes or {})}).with_feature_set(self.feature_set)
 
     def with_feature_set(self, feature_set: int) -> Self:
-        """The same game, whose `features` are those of that set."""
+        """Return the same game, whose `features` are those of another set.
+
+        Args:
+            feature_set: 1, or in Dubh Solus also 2 or 3.
+        """
         if not is_whole(feature_set) or feature_set not in self.feature_sets:
             allowed = " or ".join(map(str, self.feature_sets))
             raise InputError(f"in {self.title}, feature_set must be {allowed}, not {reprlib.repr(feature_set)}")
@@ -213,14 +240,23 @@ class Game(ABC):
 
     @abstractmethod
     def features(self, observation: Any) -> Array:
-        """Inputs for a network, from one observation or a batch."""
+        """Compute float32 inputs for a network, in this game's feature set.
+
+        Args:
+            observation: A raw observation or a view, with or without a leading batch axis.
+        """
 
     @abstractmethod
     def describe(self, observation: Array, hidden: Array | None = None) -> str:
         """One player's view as text. With the hidden part, everything."""
 
     @abstractmethod
-    def action_name(self, action: int) -> str: ...
+    def action_name(self, action: int) -> str:
+        """Return an action in words.
+
+        Args:
+            action: Its id.
+        """
 
     def illegal_action(self, observation: Array) -> int:
         """One with which this player, who is to decide, forfeits."""

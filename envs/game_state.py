@@ -38,7 +38,14 @@ def _copy(records: Array) -> Array:
 
 
 class GameState:
-    """The whole truth about one game, hidden parts included."""
+    """One game in progress, hidden parts included, outside any env.
+
+    Get one from `clone_state`, `load_state`, `rebuild_state`, `sample_state`, `position` or a replay.
+
+    Args:
+        game: The game and its options.
+        records: One record in the game's internal form. It is neither checked nor copied.
+    """
 
     def __init__(self, game: Game, records: Array) -> None:
         self.game = game
@@ -85,6 +92,7 @@ class GameState:
         return state.under(with_unobserved(state.game, saved.options, source))
 
     def to_json(self) -> str:
+        """Return the state as JSON text for `load_state`, its future chance included."""
         game, observation, hidden = self.game, self.observe(0)["observation"], self.hidden(0)
         content = {
             "env": game.env_id,
@@ -102,6 +110,7 @@ class GameState:
         return type(self)(game, joined_records(game, [self]))
 
     def clone(self) -> Self:
+        """Return an independent copy."""
         return type(self)(self.game, _copy(self.records))
 
     @property
@@ -111,6 +120,7 @@ class GameState:
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return self.records["over"].item()
 
     @property
@@ -119,18 +129,28 @@ class GameState:
         return self.records["returns"].tolist()[0]
 
     def observe(self, player: str | int) -> dict[str, Array]:
+        """Return a player's view. Its mask is all zeros if that player is not to act.
+
+        Args:
+            player: `"player_0"`, `"player_1"`, 0 or 1.
+        """
         observations, masks = self.game.observe(self.records, _SEATS[seat_of(player)])
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def hidden(self, player: str | int) -> Array:
-        """All that this player's observation leaves out."""
+        """Return all that a player's observation leaves out.
+
+        Args:
+            player: `"player_0"`, `"player_1"`, 0 or 1.
+        """
         return self.game.hidden(self.records, _SEATS[seat_of(player)])[0]
 
     def vector(self) -> Array:
-        """What an env's `state()` returns."""
+        """Return what an env's `state()` does: player_0's observation, then what it leaves out."""
         return self.game.states(self.records)[0]
 
     def legal_actions(self) -> list[int]:
+        """Return the action ids that the player to act may play."""
         return [int(action) for action in np.flatnonzero(self.observe(self.player)["action_mask"])]
 
     def action_id(self, action: Any) -> int:
@@ -146,7 +166,15 @@ class GameState:
         return int(action)
 
     def apply(self, action: Any, forfeit: bool = False) -> None:
-        """Play one action. An illegal one raises and changes nothing or, with `forfeit`, loses the game."""
+        """Play one action, in place.
+
+        Args:
+            action: Its id.
+            forfeit: Whether an illegal action loses the game, and raises nothing.
+
+        Raises:
+            IllegalActionError: It is illegal, or the game is over. The state is unchanged.
+        """
         action = self.action_id(action)
         if self.game.kernels.play_if_legal(self.records, action):
             return
@@ -169,15 +197,28 @@ class GameState:
         return f"action {action} ({name}) is illegal for player_{self.player} now. Legal actions: {allowed}"
 
     def render(self, view: str | int | None = None) -> str:
-        """The game as one player sees it, by default the one to act. `view="all"` shows everything."""
+        """Return the game as text, as one player sees it.
+
+        Args:
+            view: A player, or `"all"` for the hidden parts too. By default, the player to act.
+        """
         return self.game.describe(*self.visible(view))
 
     def svg(self, view: str | int | None = None) -> str:
-        """What `render` describes, as a picture."""
+        """Return what `render` describes, as an SVG document.
+
+        Args:
+            view: A player, or `"all"` for the hidden parts too. By default, the player to act.
+        """
         return to_svg(self.game.scene(*self.visible(view)))
 
     def rgb_array(self, view: str | int | None = None, **size: int) -> Array:
-        """The same picture as pixels. It takes a `width`."""
+        """Return the same picture as `svg`, as `(height, width, 3)` bytes.
+
+        Args:
+            view: A player, or `"all"` for the hidden parts too. By default, the player to act.
+            **size: `width`, in pixels, from 160 to 8,000. It is 960 by default.
+        """
         return to_pixels(self.game.scene(*self.visible(view)), **size)
 
     def visible(self, view: str | int | None = None) -> tuple[Array, Array | None]:

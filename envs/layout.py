@@ -41,7 +41,14 @@ class Field(NamedTuple):
 
 
 class Layout(Mapping[str, slice]):
-    """Maps each field's name to its slice."""
+    """The named fields of a flat array. It maps each field's name to its slice.
+
+    Attributes:
+        size (int): The array's length.
+        fields (dict): By name, each field's `shape`, `low`, `high` and `meaning`.
+        low (Array): The least value of each entry.
+        high (Array): The greatest value of each entry.
+    """
 
     def __init__(self, **fields: Field) -> None:
         self.fields = fields
@@ -64,13 +71,22 @@ class Layout(Mapping[str, slice]):
         return len(self._slices)
 
     def read(self, array: Array, name: str) -> Array:
-        """A view of one field in its own shape. Leading batch axes are kept."""
+        """Return one field in its own shape, without copying it.
+
+        Args:
+            array: Its last axis has this layout. Leading batch axes are kept.
+            name: The field.
+        """
         if name not in self:
             raise unknown("field", name, self)
         return array[..., self[name]].reshape(array.shape[:-1] + self.fields[name].shape)
 
     def read_all(self, array: Array) -> dict[str, Array]:
-        """Every field by name, as `read` gives it."""
+        """Return every field by name, as `read` gives it.
+
+        Args:
+            array: Its last axis has this layout.
+        """
         return {name: self.read(array, name) for name in self}
 
     def rows(self, given: Any, what: str = "an observation") -> Array:

@@ -15,13 +15,32 @@ Infos = dict[str, dict[str, Any]]
 
 
 class SimultaneousEnv(BaseEnv, ParallelEnv):
-    """A player with no decision is offered one idle action, and whatever it sends is ignored."""
+    """A PettingZoo Parallel env, as `parallel_env()` returns it.
+
+    A player with no decision is offered one idle action, and whatever it sends is ignored. Das tiles are laid in one
+    simultaneous step, unless a player leads in seals.
+
+    Attributes:
+        game: The game and its options.
+    """
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
+        """Start a game, and return both players' views and infos.
+
+        Args:
+            seed: Fixes this episode, and those that later resets start. Without it the random stream runs on.
+            options: `"hands"` in Dubh Solus or `"rolls"` in Das fixes chance. `"state"` gives an unfinished `GameState`
+                to continue a copy of. Other keys are ignored, with a warning.
+        """
         self._deal(seed, options)
         return {player: self.observe(player) for player in PLAYERS}, self._infos()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """Return a player's view. With no decision to make, its mask offers only the idle action.
+
+        Args:
+            agent: `"player_0"` or `"player_1"`.
+        """
         state = self._current
         view = state.observe(agent)
         if not state.over and seat_of(agent) != state.player:
@@ -34,6 +53,17 @@ class SimultaneousEnv(BaseEnv, ParallelEnv):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Play the action of each player who has a decision.
+
+        Args:
+            actions: Action ids by player. One with no decision may be left out.
+
+        Returns:
+            Views, rewards, terminations, truncations and infos, each by player.
+
+        Raises:
+            IllegalActionError: A mask does not offer its action, and the env was made with `illegal="raise"`.
+        """
         state = self._current
         if not self.agents:
             raise InputError("the game is over: call reset()")

@@ -21,13 +21,23 @@ from .replay_format import MAX_NAME_LENGTH, Stored, read_record, write_record
 
 
 class Replay:
-    """One game or Das series, finished or not. It is checked against the rules as it is made.
+    """One game or Das series, finished or not, as its start and its actions.
 
-    The game starts as `env.reset(seed=seed)` does, or as the `episode`-th plain `reset()` after that. `chance`
-    is the `hands` or `rolls` that the reset fixed. A `start` state takes the place of all three.
+    It is checked against the rules as it is made. Its length is its number of actions.
 
-    `actions` stop where the game does. With `forfeit` the last one may be illegal, or None for two illegal ones
-    at once. `replies` holds a language model's words, by the step that they decided, counted from 1.
+    Args:
+        game: A name, or an env's or a batch's `game`, which also gives the options.
+        actions: Action ids in the order of the AEC env. They stop where the game does.
+        seed: The game starts as `env.reset(seed=seed)` does.
+        chance: The `hands` or `rolls` that the reset fixed.
+        players: Names for the two seats.
+        forfeit: Whether the last action may be illegal, or None for two illegal ones at once.
+        episode: For a later game of that seed, the number of plain `reset()` calls since the seeded one.
+        start: A state that takes the place of `seed`, `episode` and `chance`.
+        replies: A language model's words, by the step that they decided, counted from 1.
+
+    Raises:
+        InputError: An action is illegal, or comes after the end. The message names the step.
     """
 
     def __init__(
@@ -73,7 +83,7 @@ class Replay:
         return self._last.svg()
 
     def states(self) -> Iterator[GameState]:
-        """The first state, then the state after each action. Each is the caller's own copy."""
+        """Yield the first state, then the state after each action. Each is the caller's own copy."""
         state = self._first.clone()
         yield state.clone()
         for action in self.actions:
@@ -82,6 +92,7 @@ class Replay:
 
     @property
     def final_state(self) -> GameState:
+        """A copy of the state after the last action."""
         return self._last.clone()
 
     @property
@@ -91,6 +102,7 @@ class Replay:
         return (first, second) if self._last.over else None
 
     def to_json(self) -> str:
+        """Return the record as JSON text."""
         content: dict[str, Any] = {"env": self.game.env_id, "options": self.game.option_values()}
         content["players"] = self.players
         if self._is_dealt:
@@ -101,15 +113,31 @@ class Replay:
         return write_record(content | {"actions": self.actions, "replies": self.replies or None} | ending)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the record as a JSON file, and return its path.
+
+        Args:
+            path: The file to write. One that exists is replaced.
+        """
         write_atomically(Path(path), self.to_json())
         return Path(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a replay from a file, and check it by playing it through.
+
+        Args:
+            path: What `save` wrote.
+        """
         return cls.from_json(read_limited(Path(path)), str(path))
 
     @classmethod
     def from_json(cls, text: str | bytes, source: str = "the replay") -> Self:
+        """Read a replay from text, and check it by playing it through.
+
+        Args:
+            text: What `to_json` returned.
+            source: What error messages call the text.
+        """
         stored = read_record(text, source)
         try:
             game = make_game(stored.env, stored.options)

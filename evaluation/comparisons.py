@@ -31,31 +31,50 @@ FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
 
 
 class Side(NamedTuple):
+    """A or B in a comparison.
+
+    Attributes:
+        name: The agent's, or that of the set of seeds.
+        agents: A name for each seed.
+        score: The mean score, over seeds and opponents.
+    """
+
     name: str
-    agents: list[str]  # One for each seed.
+    agents: list[str]
     score: float
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each difference is A's figure minus B's."""
+    """The result of `compare`. Each difference is A's figure minus B's.
+
+    Attributes:
+        a: The first side.
+        b: The second side.
+        game: The game and the options that were played.
+        seed: The comparison's seed.
+        games: In each match.
+        against: The common opponents. Empty if the sides played each other.
+        difference: In score, averaged over the opponents. Head to head, a score of 0.6 is a difference of 0.2.
+        margin_difference: In mean margin.
+        probability_of_improvement: That a seed of A, drawn at random, truly scores more than one of B.
+        exploitability_difference: In a single game of Das, if all of them play their stated probabilities.
+        of_settings: Whether the sides stand for ways of training, and not just for the agents that played.
+        usage: By name, over the matches in which an agent could forfeit.
+    """
 
     a: Side
     b: Side
     game: Game
     seed: int
-    games: int  # In each match.
-    against: list[str]  # Empty if they played each other.
-    difference: Estimate  # In score.
+    games: int
+    against: list[str]
+    difference: Estimate
     margin_difference: Estimate
-    probability_of_improvement: float  # That a seed of A, drawn at random, truly scores more than one of B.
-    exploitability_difference: (
-        Estimate | None
-    )  # In a single game of Das, if all of them play their stated probabilities.
-    of_settings: bool = False  # The sides stand for ways of training, and not just for the agents that played.
-    usage: dict[str, Usage] = dataclasses.field(
-        default_factory=dict
-    )  # Over the matches in which an agent could forfeit.
+    probability_of_improvement: float
+    exploitability_difference: Estimate | None
+    of_settings: bool = False
+    usage: dict[str, Usage] = dataclasses.field(default_factory=dict)
 
     @property
     def better(self) -> str | None:
@@ -64,6 +83,7 @@ class Comparison:
 
     @property
     def sentence(self) -> str:
+        """The verdict in words. The comparison prints as this."""
         a, b = self.a.name, self.b.name
         where = f"against {' and '.join(self.against)}" if self.against else "head to head"
         if self.better is None:
@@ -86,6 +106,7 @@ class Comparison:
         return self.sentence
 
     def as_json(self) -> dict[str, Any]:
+        """Return the comparison as a dict in the format `dasolus-comparison`."""
         gap = self.exploitability_difference
         document = {
             "a": self.a._asdict(),
@@ -137,11 +158,24 @@ def compare(
     progress: ProgressFile = None,
     forfeits: bool = False,
 ) -> Comparison:
-    """Play A and B on the same deals: against each other, or else against each opponent in `against`.
+    """Test whether A is better than B, by playing both on the same deals.
 
-    Each is anything that `load` takes, or a set of seeds: a list of those, or a folder of runs such as a sweep's
-    setting. `games` counts each match. `on_match` gets the number of matches played so far, and of all.
-    `progress` is a file of finished matches to continue from, and to add to. `forfeits` is as in `evaluate`.
+    Args:
+        a: Anything that `load` takes, or a set of seeds: a list of those, or a folder of runs such as a sweep's
+            setting.
+        b: Likewise.
+        against: A common opponent, or a list of them. Without any, every seed of A plays every seed of B.
+        game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
+        games: For each match. An even number.
+        seed: Fixes the deals and the agents' random draws.
+        game_options: The game's options, laid over those of the first checkpoint among the agents.
+        ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
+        trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
+            config or a checkpoint.
+        on_match: Called after each match with the number of matches played so far, and of all.
+        progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
+            only after a stop or an error. False keeps none.
+        forfeits: An agent that raises or plays illegally loses that game, and the others go on.
     """
     count_pairs(games)
     (name_a, given_a), (name_b, given_b), given_opponents = seed_set(a), seed_set(b), as_list(against)

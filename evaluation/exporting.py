@@ -34,6 +34,11 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 
 
 def as_csv(result: Report | RoundRobin) -> str:
+    """Return a result as CSV text.
+
+    Args:
+        result: A report gives a row for each opponent and seat, and a round robin one for each agent.
+    """
     return csv_text(_match_rows(result) if isinstance(result, Report) else _standing_rows(result))
 
 
@@ -58,7 +63,12 @@ def check_results_file(
 
 
 def export(result: Report | RoundRobin, path: str | os.PathLike[str]) -> None:
-    """Write a `.json` or a `.csv` file."""
+    """Write a result as JSON or CSV.
+
+    Args:
+        result: From `evaluate` or `round_robin`.
+        path: A `.json` or a `.csv` file. One that exists is replaced, whatever it holds.
+    """
     path = check_export_path(path)
     is_csv = path.suffix.lower() == ".csv"
     write_atomically(path, as_csv(result) if is_csv else json.dumps(result.as_json(), indent=2, allow_nan=False) + "\n")

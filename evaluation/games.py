@@ -20,13 +20,24 @@ _GAMES_AT_ONCE = 1024
 
 
 class Finished(NamedTuple):
-    """The first axis is the game, and the second, where there are two entries, the seat."""
+    """How some games ended. The first axis is the game, and the second, where there are two entries, the seat.
 
-    outcomes: Array  # 1 won, 0 drawn, -1 lost. A Das match can be lost by both.
+    Attributes:
+        outcomes: 1 won, 0 drawn, -1 lost. A Das match can be lost by both.
+        returns: Each seat's reward.
+        states: The last `state()`.
+    """
+
+    outcomes: Array
     returns: Array
-    states: Array  # The last `state()`.
+    states: Array
 
     def scores(self, seat: int) -> Array:
+        """Return one seat's score in each game: 1, 1/2 or 0.
+
+        Args:
+            seat: 0 or 1.
+        """
         return (self.outcomes[:, seat] + 1) / 2
 
 

@@ -9,6 +9,14 @@ from ..core.jit import Array
 
 
 class Estimate(NamedTuple):
+    """A figure with its 95% interval. It prints as `0.500 [0.450, 0.550]`.
+
+    Attributes:
+        mean: The figure.
+        low: The interval's lower end.
+        high: Its upper end.
+    """
+
     mean: float
     low: float
     high: float
@@ -17,12 +25,18 @@ class Estimate(NamedTuple):
         return f"{self.mean:.3f} [{self.low:.3f}, {self.high:.3f}]"
 
     def signed(self, digits: int = 3) -> str:
+        """Return it as text with a sign on each number, as suits a difference.
+
+        Args:
+            digits: After the decimal point.
+        """
         return "{} [{}, {}]".format(*(f"{value:+z.{digits}f}" for value in self))
 
     def __neg__(self) -> "Estimate":
         return Estimate(-self.mean, -self.high, -self.low)
 
     def as_json(self) -> dict[str, float]:
+        """Return `mean`, `low` and `high` as a dict."""
         return self._asdict()
 
 

@@ -27,7 +27,13 @@ MAX_GAMES, MAX_TOTAL_GAMES = 1_000_000, 100_000_000
 
 
 class BothSeats(NamedTuple):
-    """The shares of the pairs that one agent won from both seats. The deal alone cannot have decided those."""
+    """The shares of the pairs that one agent won from both seats. The deal alone cannot have decided those.
+
+    Attributes:
+        agent: Those that the agent won twice.
+        opponent: Those that the opponent won twice.
+        either: Their sum.
+    """
 
     agent: float
     opponent: float
@@ -36,17 +42,28 @@ class BothSeats(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    """Results from the agent's side. A win scores 1, a draw 1/2, and a loss 0 even if both lose."""
+    """Results from the agent's side. A win scores 1, a draw 1/2, and a loss 0 even if both lose.
+
+    Attributes:
+        wins: Games won.
+        draws: Games drawn.
+        losses: Games lost.
+        score: The mean score.
+        mean_return: The mean reward for a game.
+        margin: In star triangles or points, as `reward="points"` pays it.
+        won_both_seats: None in the tally of one seat.
+    """
 
     wins: int
     draws: int
     losses: int
     score: Estimate
     mean_return: float
-    margin: Estimate  # In star triangles or points, as `reward="points"` pays it.
-    won_both_seats: BothSeats | None  # None in the tally of one seat.
+    margin: Estimate
+    won_both_seats: BothSeats | None
 
     def as_json(self) -> dict[str, Any]:
+        """Return the figures as a dict for JSON."""
         return {
             "games": self.wins + self.draws + self.losses,
             "wins": self.wins,
@@ -109,10 +126,19 @@ class Pairs(NamedTuple):
 
 @dataclass(frozen=True)
 class Match:
+    """An agent's paired games against one opponent.
+
+    Attributes:
+        opponent: Its name.
+        by_agent_seat: The games in which the agent had seat 0, and seat 1. Both are in the order of the deals.
+        game: The game and the options that were played.
+        usage: The agent's and the opponent's, if either could forfeit.
+    """
+
     opponent: str
     by_agent_seat: tuple[Finished, Finished]
     game: Game
-    usage: tuple[Usage, ...] = ()  # The agent's and the opponent's, if either could forfeit.
+    usage: tuple[Usage, ...] = ()
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -124,12 +150,19 @@ class Match:
 
     @property
     def overall(self) -> Tally:
+        """The agent's results over both seats."""
         return self.pairs.tally()
 
     def in_seat(self, seat: int) -> Tally:
+        """Return the agent's results in one seat.
+
+        Args:
+            seat: 0 or 1.
+        """
         return self.pairs.tally(seats=[seat])
 
     def as_json(self) -> dict[str, Any]:
+        """Return the results, overall and by seat, as a dict for JSON."""
         usage = usage_json(dict(zip(("agent", "opponent"), self.usage, strict=False)))
         return {"opponent": self.opponent, **self.pairs.as_json(), **usage}
 

@@ -33,20 +33,35 @@ FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
 
 @dataclass(frozen=True)
 class Report:
+    """The result of `evaluate`. `honesty`, `hand_guesses` and `leaks` have an entry for each match, or none.
+
+    Attributes:
+        agent: The agent's name.
+        game: The game and the options that were played.
+        seed: The evaluation's seed.
+        matches: One for each opponent, in the order given.
+        grade: Its exploitability, for a single game of Das.
+        honesty: Its talk as Bright and as Dark, under `honesty=True`.
+        hand_guesses: Its predictions of the opposing hand, if it has a belief head.
+        leaks: What its whole play reveals as Bright and as Dark, under `honesty=True`. None if it could not be copied.
+        usage: A language model's in all, its sampling included. Each match has its own too.
+        decisions: The `pyarrow.Table`, under `decisions=True`.
+    """
+
     agent: str
     game: Game
     seed: int
     matches: list[Match]
-    grade: Grade | None = None  # For a single game of Das.
-    # These have an entry for each match, or none.
-    honesty: list[tuple[Honesty, Honesty]] = field(default_factory=list)  # As Bright and as Dark.
+    grade: Grade | None = None
+    honesty: list[tuple[Honesty, Honesty]] = field(default_factory=list)
     hand_guesses: list[HandGuesses] = field(default_factory=list)
-    leaks: list[tuple[Leaks | None, Leaks | None]] = field(default_factory=list)  # None if it could not be copied.
-    usage: Usage | None = None  # A language model's in all, its sampling included. Each match has its own too.
-    decisions: Any = None  # The `pyarrow.Table`, under `decisions=True`.
+    leaks: list[tuple[Leaks | None, Leaks | None]] = field(default_factory=list)
+    usage: Usage | None = None
+    decisions: Any = None
 
     @property
     def exploitability(self) -> float | None:
+        """The value of `grade`, or None if there is none."""
         return None if self.grade is None else self.grade.value
 
     @property
@@ -55,6 +70,7 @@ class Report:
         return SKIPPED_NOTE if self.game.is_solvable else SERIES_NOTE
 
     def as_json(self) -> dict[str, Any]:
+        """Return the report as a dict in the format `dasolus-evaluation`."""
         results = [match.as_json() for match in self.matches]
         for result, by_seat in zip(results, self.honesty, strict=False):
             result["honesty"] = {side: seat.as_json() for side, seat in zip(self.game.seat_names, by_seat, strict=True)}
@@ -119,15 +135,36 @@ def evaluate(
     dataset: bool = False,
     posteriors: bool = True,
 ) -> Report:
-    """Play `games` paired games against each opponent. Agents are anything that `load` takes.
+    """Score an agent by paired games against each opponent.
 
-    `replays` is a new folder in which to save every game. In Das, `exploitability=False` skips the grading. That
-    and `honesty` draw `samples` actions at each decision of an agent without probabilities. With `honesty`, what
-    the agent's whole play reveals is measured on the first `leak_games` games in each seat. A language model is
-    graded only if `samples` is given, and followed only if `leak_games` is.
+    Both games of a pair have the same cards or rolls, and the agents swap seats.
 
-    With `forfeits`, an agent that raises or plays illegally loses that game, and the others go on. `decisions` is a
-    file for the table of every decision, or True to return it. `dataset` and `posteriors` are as in `decision_table`.
+    Args:
+        agent: Anything that `load` takes.
+        against: An opponent, or a list of them. By default, `random` and either `conservative` in Das or `greedy` in
+            Dubh Solus. With `honesty` the default is `search_fast+credulous`.
+        game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
+        games: For each opponent. An even number, up to 1,000,000.
+        seed: Fixes the deals and the agents' random draws.
+        game_options: The game's options, laid over any that the agent was trained with.
+        honesty: In Dubh Solus, also measure the agent's lies, and what its play reveals of its hand.
+        replays: A new or empty folder in which to save every game.
+        trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
+            config or a checkpoint.
+        exploitability: False skips the grading in a single game of Das.
+        samples: The actions drawn at each decision of an agent without probabilities: by default 1,000 for grading, and
+            16 for each hand under `honesty`. A language model is graded only if it is given.
+        leak_games: With `honesty`, what the agent's whole play reveals is measured on this many games in each seat. 0
+            skips that. By default it is up to 500, or up to 20 for an agent that is sampled or keeps its memory in
+            itself. A language model is followed only if it is given.
+        forfeits: An agent that raises or plays illegally loses that game, and the others go on.
+        decisions: A `.parquet` or `.csv` file for the table of every decision, or True to return it in the result.
+        dataset: Add each decision's observation, mask and reward to the table.
+        posteriors: False leaves the table's posteriors null, which is much quicker.
+
+    Raises:
+        GameFault: An agent raised or played illegally, without `forfeits`.
+        ServiceError: A language model could not be called.
     """
     pairs = count_pairs(games)
     played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed, trust_code)

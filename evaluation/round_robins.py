@@ -36,40 +36,70 @@ FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
 
 
 class Standing(NamedTuple):
+    """One agent's result in a round robin.
+
+    Attributes:
+        name: The agent's.
+        elo: Its rating above the anchor's.
+        open_ended: One side took every point, so the true gap to the anchor may be any size.
+        score: Over all of its opponents.
+        grade: Its exploitability, for a single game of Das.
+    """
+
     name: str
-    elo: Estimate  # Above the anchor.
-    open_ended: bool  # One side took every point, so the true gap to the anchor may be any size.
-    score: Estimate  # Over all of its opponents.
-    grade: Grade | None  # For a single game of Das.
+    elo: Estimate
+    open_ended: bool
+    score: Estimate
+    grade: Grade | None
 
 
 @dataclass(frozen=True)
 class RoundRobin:
+    """The result of `round_robin`.
+
+    Attributes:
+        game: The game and the options that were played.
+        seed: The round robin's seed.
+        games: In each match.
+        anchor: The agent whose rating is 0.
+        standings: In the order in which the agents were given.
+        table: By agent and opponent, from the agent's side.
+        ratings: The Bradley-Terry fit and its bootstrap, which `elo` reads.
+        usage: By name, over the matches in which an agent could forfeit.
+        decisions: The `pyarrow.Table`, under `decisions=True`.
+    """
+
     game: Game
     seed: int
-    games: int  # In each match.
+    games: int
     anchor: str
-    standings: list[Standing]  # In the order in which the agents were given.
-    table: dict[tuple[str, str], Tally]  # By agent and opponent, from the agent's side.
+    standings: list[Standing]
+    table: dict[tuple[str, str], Tally]
     ratings: Ratings
-    usage: dict[str, Usage] = dataclasses.field(
-        default_factory=dict
-    )  # Over the matches in which an agent could forfeit.
-    decisions: Any = None  # The `pyarrow.Table`, under `decisions=True`.
+    usage: dict[str, Usage] = dataclasses.field(default_factory=dict)
+    decisions: Any = None
 
     @property
     def names(self) -> list[str]:
+        """The agents' names, in the order given. A repeated name is numbered."""
         return [standing.name for standing in self.standings]
 
     @property
     def best_first(self) -> list[Standing]:
+        """The standings, from the highest rating to the lowest."""
         return sorted(self.standings, key=lambda standing: -standing.elo.mean)
 
     def elo(self, name: str, anchor: str | None = None) -> Estimate:
-        """An agent's rating above the anchor's, or above any other agent's."""
+        """Return an agent's rating above another's, with the interval of that gap.
+
+        Args:
+            name: The agent.
+            anchor: The other agent. By default, the round robin's anchor.
+        """
         return self.ratings.difference(_position(name, self.names), _position(anchor or self.anchor, self.names))
 
     def as_json(self) -> dict[str, Any]:
+        """Return the ratings and the cross-table as a dict in the format `dasolus-round-robin`."""
         document = {
             **self.game.as_json(),
             "seed": self.seed,
@@ -108,11 +138,29 @@ def round_robin(
     dataset: bool = False,
     posteriors: bool = True,
 ) -> RoundRobin:
-    """Play `games` paired games between every two agents, and rate them. The anchor is by default the first.
+    """Play paired games between every two agents, all on the same deals, and give them Elo ratings.
 
-    Agents are anything that `load` takes, and a mapping gives them names. `on_match` gets the number of matches
-    played so far, and of all. `progress` is a file of finished matches to continue from, and to add to.
-    The arguments from `exploitability` on are as in `evaluate`.
+    Args:
+        agents: From 2 to 100 of anything that `load` takes. A mapping gives them names.
+        game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
+        games: For each match. An even number.
+        seed: Fixes the deals and the agents' random draws.
+        game_options: The game's options, laid over those of the first checkpoint among the agents.
+        anchor: The name of the agent whose rating is 0. By default, the first.
+        replays: A new or empty folder in which to save every game.
+        ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
+        trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
+            config or a checkpoint.
+        on_match: Called after each match with the number of matches played so far, and of all.
+        progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
+            only after a stop or an error. False keeps none.
+        exploitability: False skips the grading in a single game of Das.
+        samples: For that grading, the actions drawn at each decision of an agent without probabilities: 1,000 by
+            default. A language model is graded only if it is given.
+        forfeits: An agent that raises or plays illegally loses that game, and the others go on.
+        decisions: A `.parquet` or `.csv` file for the table of every decision, or True to return it in the result.
+        dataset: Add each decision's observation, mask and reward to the table.
+        posteriors: False leaves the table's posteriors null, which is much quicker.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
@@ -179,7 +227,12 @@ def round_robin(
 
 
 def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> dict[str, Path]:
-    """A run's checkpoints, oldest first, named `RUN@STEPS`. `spread` picks so many, from the first to the last."""
+    """Return a run's checkpoints, oldest first and named `RUN@STEPS`, as `round_robin` takes them.
+
+    Args:
+        run: The run folder.
+        spread: Take only so many, from 2 to 100, evenly from the first to the last.
+    """
     from ..agents.checkpoints import list_checkpoints  # It imports torch.
 
     found = list_checkpoints(Path(run))

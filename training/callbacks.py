@@ -14,7 +14,14 @@ from .learner import Learner
 
 
 class Run:
-    """What a callback sees of a run in progress."""
+    """What a callback sees of a run in progress. Its arguments are also its attributes.
+
+    Args:
+        config: The run's config.
+        learner: Its `network` is being trained, its `agent` is what is evaluated, and its `steps` count the actions
+            played.
+        folder: The run folder.
+    """
 
     def __init__(self, config: Config, learner: Learner, folder: Path) -> None:
         self.config, self.learner, self.folder = config, learner, folder
@@ -22,37 +29,72 @@ class Run:
 
     @property
     def opponents(self) -> dict[str, float]:
+        """A copy of the present opponents' weights, by name."""
         return self.learner.pool.opponents
 
     def set_opponents(self, opponents: Any) -> None:
-        """Takes what a config's `opponents` does, for the games that start from now on. Checkpoints keep it."""
+        """Change the opponents, for the games that start from now on. Checkpoints keep the change.
+
+        Args:
+            opponents: As in a config: names, paths or import paths, as a list or with weights.
+        """
         self.learner.pool.set_opponents(opponents)
 
     def stop(self) -> None:
-        """End the run after this update, with a checkpoint."""
+        """End the run after this update, with an evaluation and a checkpoint."""
         self.stopped = True
 
 
 class Callback:
-    """Override any of these. They are called in this order."""
+    """Follows a run, and may steer it. Override any of these methods, which are called in this order."""
 
     def on_start(self, run: Run) -> None:
-        """Before the first update, also on resuming."""
+        """Called before the first update, also on resuming.
+
+        Args:
+            run: The run in progress.
+        """
 
     def on_update(self, run: Run, metrics: dict[str, float]) -> None:
-        """After each update. Numbers that are added to `metrics` are saved."""
+        """Called after each update.
+
+        Args:
+            run: The run in progress.
+            metrics: The update's figures. Finite numbers that are added to it are saved.
+        """
 
     def on_evaluation(self, run: Run, report: Report, metrics: dict[str, float]) -> None:
-        """After each evaluation, whose figures are now in `metrics` too. Numbers that are added are saved."""
+        """Called after each evaluation.
+
+        Args:
+            run: The run in progress.
+            report: The evaluation's result.
+            metrics: The figures, now with the evaluation's too. Finite numbers that are added to it are saved.
+        """
 
     def on_log(self, run: Run, row: dict[str, float]) -> None:
-        """With each row of metrics.jsonl, once it is written."""
+        """Called with each row of `metrics.jsonl`, once it is written.
+
+        Args:
+            run: The run in progress.
+            row: The figures, with `steps` and `seconds`.
+        """
 
     def on_checkpoint(self, run: Run, checkpoint: Path) -> None:
-        """With each checkpoint's folder, once it is on the disk."""
+        """Called with each checkpoint, once it is on the disk.
+
+        Args:
+            run: The run in progress.
+            checkpoint: Its folder.
+        """
 
     def on_end(self, run: Run, error: BaseException | None) -> None:
-        """However the run ends. `error` is what is about to be raised, such as `Interrupted`."""
+        """Called however the run ends.
+
+        Args:
+            run: The run in progress.
+            error: What is about to be raised, such as `Interrupted`, or None.
+        """
 
 
 _HOOKS = [name for name in vars(Callback) if name.startswith("on_")]

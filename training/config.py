@@ -37,11 +37,21 @@ _WITHOUT_CODE = "without code"  # A context in which no learner is looked up, an
 
 
 class Config(RunSettings):
-    """A user's learner adds its own section, as one more attribute."""
+    """A whole training config, validated and immutable, as `load_config` returns it.
+
+    Each key of the config is an attribute, as in `config.total_steps` and `config.learner.gamma`. A user's learner adds
+    its own section, as one more attribute.
+
+    Attributes:
+        learner: The settings that the algorithms share. Dumps have its keys under `ppo`.
+        ppo: The settings of PPO.
+        rnad: Those of R-NaD.
+        expert: Those of expert iteration.
+    """
 
     model_config = ConfigDict(extra="allow")
 
-    learner: LearnerSettings = Field(LearnerSettings(), exclude=True)  # Dumps have its keys under `ppo`.
+    learner: LearnerSettings = Field(LearnerSettings(), exclude=True)
     ppo: PPOSection = PPOSection()
     rnad: RNaDSettings = RNaDSettings()
     expert: ExpertSettings = ExpertSettings()
@@ -114,7 +124,12 @@ class Config(RunSettings):
                 )
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """Keeps `ppo` and `learner` in agreement, whichever of them is replaced."""
+        """Return a copy, and keep `ppo` and `learner` in agreement, whichever of them is replaced.
+
+        Args:
+            update: New values, by top-level key. They are not validated.
+            deep: Whether to copy nested values too.
+        """
         changes = dict(update or {})
         if "learner" in changes:
             changes["ppo"] = changes.get("ppo", self.ppo).model_copy(update=dict(changes["learner"]))
@@ -123,19 +138,19 @@ class Config(RunSettings):
         return super().model_copy(update=changes, deep=deep)
 
     def resolved(self) -> dict[str, Any]:
-        """Every value spelled out, in the layout of version 1."""
+        """Return every value spelled out, in the layout of version 1."""
         values = _dumped(self)
         values["game_options"] = self.make_game().all_option_values()
         values["evaluation"]["against"] = list(self.evaluation_opponents)
         return values
 
     def as_stored(self) -> dict[str, Any]:
-        """`resolved` in today's layout, so that later changes of defaults cannot alter a stored run."""
+        """Return `resolved` in today's layout, so that later changes of defaults cannot alter a stored run."""
         values = upgraded(self.resolved())
         return values | {"learner": {str(key): value for key, value in values["learner"].items()}}
 
     def as_yaml(self) -> str:
-        """A run's `config.yaml`."""
+        """Return the text of a run's `config.yaml`."""
         return dump_yaml({"format_version": FORMAT_VERSION, **self.as_stored()})
 
     def check_storable(self) -> None:
@@ -177,7 +192,13 @@ class Config(RunSettings):
 def load_config(
     source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str] = (), trust_code: bool = False
 ) -> Config:
-    """A validated config, from a shipped name, a YAML file or a mapping, with `KEY=VALUE` overrides."""
+    """Read and validate a training config.
+
+    Args:
+        source: A shipped name, a YAML file or a mapping.
+        overrides: `KEY=VALUE` strings, such as `"ppo.clip=0.1"`.
+        trust_code: Allow import paths that a file stores. Those in a mapping or an override need no consent.
+    """
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
     values, name = (upgraded(source), "config") if isinstance(source, Mapping) else (_read(source), os.fspath(source))
     values = _spelled_out(values)

@@ -19,7 +19,17 @@ from .worker_group import current_group
 
 
 class TrainingGames:
-    """This worker's share of `learner.num_envs` games, which restart by themselves. `step` is what they now show."""
+    """This worker's share of `learner.num_envs` games, with the config's opponents inside. They restart by themselves.
+
+    Args:
+        pool: The learner's `pool` of opponents.
+        config: The run's config.
+
+    Attributes:
+        step: What the games now show.
+        batch (Batch): The games themselves.
+        finished_returns (Array): The learner's, in the games against others that the latest `play` ended.
+    """
 
     def __init__(self, pool: OpponentPool, config: RunSettings) -> None:
         self._pool, self._config, self._workers = pool, config, current_group()
@@ -32,7 +42,7 @@ class TrainingGames:
         self._seating.check_copies(pool.agents)
         pool.seatings.append(self._seating)
         self._seat_new_games(np.arange(size), np.random.default_rng(self._seed))
-        self.finished_returns = np.zeros(0, np.float32)  # The learner's, in games against others that `play` ended.
+        self.finished_returns = np.zeros(0, np.float32)
 
     @property
     def deciding(self) -> Array:
@@ -40,9 +50,14 @@ class TrainingGames:
         return self._seating.actors(self.step) == LEARNER
 
     def play(self, actions: Array, random: np.random.Generator) -> Step:
-        """One action in every game: from `actions` where `deciding`, and the opponent's elsewhere.
+        """Play one action in every game: the learner's where `deciding`, and the opponent's elsewhere.
 
-        The Step returned is `step`, overwritten in place.
+        Args:
+            actions: An action id for each game. It must be legal where `deciding`, and is ignored elsewhere.
+            random: Draws the seats and opponents of new games.
+
+        Returns:
+            `step`, overwritten in place.
         """
         self.batch.step(np.where(self.deciding, actions, self._opposing_actions()), out=self.step)
         ended = np.flatnonzero(self.step.done)
@@ -51,12 +66,18 @@ class TrainingGames:
         return self.step
 
     def state_dict(self) -> dict[str, Tensor]:
+        """Return the games in progress as tensors. A learner's `checkpointed` saves them through this."""
         arrays = self.batch.snapshot() | {"seating": self._seating.players}
         if self._seating.memories.states.size:
             arrays["opposing_states"] = self._seating.memories.states
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        """Continue from saved games. An opponent that keeps its memory to itself starts afresh.
+
+        Args:
+            state: What `state_dict` returned.
+        """
         arrays = {name: tensor.numpy() for name, tensor in state.items()}
         self._seating.players[:] = arrays.pop("seating")
         states = arrays.pop("opposing_states", None)

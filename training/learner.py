@@ -38,17 +38,28 @@ class SavedNetwork(NamedTuple):
 
 
 class Learner:
-    """Subclass it and implement `learn`. docs/own_code.md has the details.
+    """The base of every learner. Subclass it, call its constructor first, and implement `learn`.
+
+    A config that sets `shaping`, `workers` or the like is refused unless the subclass sets the class attribute for it:
+    `supports_shaping`, `supports_workers`, `supports_discount_by_turn`, `supports_recurrence`, `supports_moves_by`,
+    `supports_reward_bonus` or `supports_game_mix`.
+
+    Args:
+        config: The run's config.
+        trust_code: Whether the agents that the config names may run code as they load.
 
     Attributes:
-        network: The module to train. A running average of it is `agent`, which is evaluated and saved.
-        acting: An agent that plays from `network` itself.
+        network (nn.Module): The module to train. A running average of it is `agent`, which is evaluated and saved.
+        acting (NeuralAgent): An agent that plays from `network` itself.
+        pool (OpponentPool): The config's opponents, for `TrainingGames`.
         optimiser: Yours to set, if `gradient_step` is to step it. It is saved in checkpoints.
-        checkpointed: Add whatever else resuming needs, by name: modules, optimisers, arrays, tensors, or
-            objects with `state_dict` and `load_state_dict`.
-        settings: The config's `section`, validated by `settings_type`. The shared ones are `config.learner`.
-        steps: Actions played in training games so far, by either seat, on all workers.
-        worker_group: The processes that share the run, with this one's `rank` and their number, `size`.
+        checkpointed: Add whatever else resuming needs, by name: modules, optimisers, arrays, tensors, or objects with
+            `state_dict` and `load_state_dict`.
+        section: The name of the learner's own section of the config.
+        settings_type: The `Settings` class that validates that section.
+        settings (Settings): That section's values. The shared ones are `config.learner`.
+        steps (int): Actions played in training games so far, by either seat, on all workers.
+        worker_group (WorkerGroup): The processes that share the run, with this one's `rank` and their number, `size`.
     """
 
     section: ClassVar[str] = "ppo"
@@ -78,7 +89,11 @@ class Learner:
 
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
-        """Raise an InputError for a config that this learner cannot act on."""
+        """Raise an `InputError` for a config that this learner cannot act on. An override should call the base's.
+
+        Args:
+            config: The config, as it is loaded.
+        """
         cls.check_network(config)
         if config.shaping.potential and not cls.supports_shaping:
             raise InputError(f"algorithm: {config.algorithm} does not shape rewards: remove shaping.potential")
@@ -110,14 +125,19 @@ class Learner:
         return "learn" if cls.learn is Learner.learn and cls._learn is Learner._learn else None
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
-        """Play and learn for one update. Return the steps played, and the metrics.
+        """Play and learn for one update.
 
-        `progress` runs from 0 to 1 over the run. For exact resuming, draw only from `random` and from torch.
+        Args:
+            progress: The share of `total_steps` taken, from 0 to 1.
+            random: This update's generator. For exact resuming, draw only from it and from torch.
+
+        Returns:
+            The steps played, on all workers, and the metrics.
         """
         raise NotImplementedError
 
     def update(self) -> dict[str, float]:
-        """Seed the generators, `learn`, and then move the average and add a past opponent if one is due."""
+        """Seed the generators, `learn`, move the average, add a past opponent if one is due, and return the metrics."""
         seed, before = self.worker_group.seed(self.config.seed), self.steps
         # Every draw follows from the seed and the step count, so a resumed run has no generator to restore.
         reseed(self.pool.agents, derive_seed(seed, "opponents", before))
@@ -134,7 +154,15 @@ class Learner:
         return dict(metrics)
 
     def gradient_step(self, loss: Tensor, optimiser: torch.optim.Optimizer | None = None) -> None:
-        """One step of `optimiser`, by default the learner's own, on the workers' mean gradient, its norm clipped."""
+        """Take one step on the workers' mean gradient, with its norm clipped to `learner.max_grad_norm`.
+
+        Args:
+            loss: The scalar to minimise.
+            optimiser: By default, the learner's own.
+
+        Raises:
+            TrainingError: The loss or the gradient is not finite.
+        """
         optimiser = optimiser or self.optimiser
         optimiser.zero_grad()
         loss.backward()
@@ -189,10 +217,16 @@ class MeanMetrics:
         self._values: dict[str, list[Tensor]] = defaultdict(list)
 
     def add(self, figures: Mapping[str, Tensor | float]) -> None:
+        """Take in one gradient step's figures.
+
+        Args:
+            figures: Numbers or scalar tensors, by name.
+        """
         for name, value in figures.items():
             self._values[name].append(torch.as_tensor(value).detach())
 
     def means(self) -> dict[str, float]:
+        """Return each figure's mean over the steps that gave it."""
         # Read once, since each read makes a GPU wait.
         return {name: float(np.mean(torch.stack(values).tolist())) for name, values in self._values.items()}
 

@@ -16,7 +16,14 @@ Loss = tuple[Tensor, dict[str, Tensor]]  # What to minimise, and the figures to 
 
 
 class OnPolicyLearner(Learner):
-    """Subclass it and implement `loss`."""
+    """The base of learners that differ only in their loss on fresh rollouts. Subclass it and implement `loss`.
+
+    It applies all of the config's `learner` settings, with Adam.
+
+    Args:
+        config: The run's config.
+        trust_code: Whether the agents that the config names may run code as they load.
+    """
 
     supports_shaping = supports_workers = supports_discount_by_turn = True
     supports_recurrence = supports_moves_by = supports_reward_bonus = supports_game_mix = True
@@ -33,14 +40,36 @@ class OnPolicyLearner(Learner):
         return "loss" if all(getattr(cls, name) is getattr(OnPolicyLearner, name) for name in hooks) else None
 
     def loss(self, rollout: Rollout, batch: Minibatch, progress: float) -> Loss:
-        """The loss of the policy and of the value. That of a belief head is added to it."""
+        """Compute the loss of the policy and of the value. That of a belief head is added to it.
+
+        Args:
+            rollout: This update's decisions.
+            batch: Some of them, with the network's present outputs.
+            progress: The share of `total_steps` taken, from 0 to 1.
+
+        Returns:
+            The scalar to minimise, and a dict of figures to log.
+        """
         raise NotImplementedError
 
     def prepare(self, rollout: Rollout) -> Rollout:
-        """Override it to replace the advantages and returns before any gradient step."""
+        """Return the rollout to learn from. Override it to replace the advantages and returns before any gradient step.
+
+        Args:
+            rollout: As it was played. Its `_replace` makes a changed copy.
+        """
         return rollout
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
+        """Collect a rollout, `prepare` it, and minimise `loss` on its minibatches for `learner.epochs` passes.
+
+        Args:
+            progress: The share of `total_steps` taken, from 0 to 1.
+            random: This update's generator.
+
+        Returns:
+            The steps played, and the metrics.
+        """
         shared, figures = self.config.learner, MeanMetrics()
         rollout = self.collector.collect(random)
         rollout = self._prepared(rollout) if len(rollout.usable) > 1 else rollout

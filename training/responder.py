@@ -41,31 +41,56 @@ _SET_HERE = ("game", "game_options", "game_mix", "seat", "opponents", "seed", "s
 
 
 class Response(NamedTuple):
-    """One seat's result."""
+    """One seat's result in `exploit`.
 
-    run: Path | None  # That of the trained responder, chosen or not. None if there was none.
+    Attributes:
+        run: The trained responder's run folder, whether it was chosen or not. None if there was none.
+        steps: Those that it was trained for.
+        earned: The chosen responder's mean return.
+        score: Its mean score.
+        best_possible: A best response's return, in a single game of Das.
+    """
+
+    run: Path | None
     steps: int
-    earned: Estimate  # Its mean return.
+    earned: Estimate
     score: Estimate
-    best_possible: float | None  # A best response's return, in a single game of Das.
+    best_possible: float | None
 
 
 @dataclass(frozen=True)
 class Exploitation:
+    """The result of `exploit`.
+
+    Attributes:
+        agent: The frozen agent's name.
+        game: The game and the options that were played.
+        seed: The measurement's seed.
+        games: Those that measured the responders, half in each seat.
+        start_from: The network that the trained responders began with, if any.
+        seats: The result for each seat of the responders'.
+        lower_bound: On exploitability: the mean of both seats' returns, in which the game's own value cancels.
+        exact: The exploitability itself, in a single game of Das.
+        folder: Holds `exploit.json`, and the trained responders' runs.
+        responders: The one chosen for each seat.
+        trials: By seat, what each responder earned in the choosing.
+    """
+
     agent: str
     game: Game
     seed: int
     games: int
     start_from: str | None
     seats: tuple[Response, ...]
-    lower_bound: Estimate  # The mean of both seats' returns, in which the game's own value cancels.
+    lower_bound: Estimate
     exact: Grade | None
     folder: Path
-    responders: tuple[str, ...] = (TRAINED, TRAINED)  # The one chosen for each seat.
-    trials: tuple[tuple[Trial, ...], ...] = ((), ())  # By seat.
+    responders: tuple[str, ...] = (TRAINED, TRAINED)
+    trials: tuple[tuple[Trial, ...], ...] = ((), ())
 
     @property
     def note(self) -> str:
+        """How to read the bound, in words."""
         if not self.game.is_zero_sum:
             return "A match can be lost by both, so this bounds a best response's return, and is no exploitability."
         if self.lower_bound.low <= 0:
@@ -73,6 +98,7 @@ class Exploitation:
         return "A better responder may earn more."
 
     def as_json(self) -> dict[str, Any]:
+        """Return the result as a dict in the format `dasolus-exploit`."""
         document = {
             "agent": self.agent,
             **self.game.as_json(),
@@ -115,11 +141,27 @@ def exploit(
     responders: Names = None,
     on_match: Callable[[str], None] | None = None,
 ) -> Exploitation:
-    """Choose the best of the `responders` for each seat, then play `games` games in all on other deals.
+    """Bound an agent's exploitability from below: choose the best responder for each seat, and measure it on new deals.
 
-    By default they are the shipped agents, a search that knows the agent's policy, and one that is trained for `steps`
-    by the config `das_responder` or `dubh_solus_responder` with `overrides`. The same call continues in `out`.
-    `on_match` is told of each match before it is played.
+    Args:
+        agent: A name, a checkpoint, a run folder or `package.module:factory`. It cannot be an object or a language
+            model.
+        overrides: `KEY=VALUE` strings for the trained responder's config, `das_responder` or `dubh_solus_responder`.
+        out: The folder for the runs and `exploit.json`. The same call continues in it. By default, a new one under
+            `runs`.
+        steps: The trained responder's budget for each seat. By default, its config's.
+        game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
+        games: Those that measure the responders, half in each seat.
+        seed: Fixes the training, the deals and the agents' random draws.
+        game_options: The game's options, laid over any that the agent was trained with.
+        start_from: A network whose shape and weights the trained responder begins with, at a fifth of the learning
+            rate.
+        trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
+            config or a checkpoint.
+        on_update: Called with the config and each row of metrics, while a responder trains.
+        responders: Those to choose among: `"trained"`, `"posterior_search"`, which knows the agent's policy, and any
+            agents' names or paths. By default, those two where they apply, and the shipped agents but `random`.
+        on_match: Called with a description of each match, before it is played.
     """
     count_pairs(games)
     name, origin = _frozen_name(agent), None if start_from is None else _frozen_name(start_from)

@@ -26,7 +26,13 @@ Names = str | Iterable[str | os.PathLike[str]] | None
 
 
 class Trial(NamedTuple):
-    """What a responder earned while the best was being chosen. The winner's figure is biased upwards."""
+    """What a responder earned while the best was being chosen. The winner's figure is biased upwards.
+
+    Attributes:
+        responder: Its name.
+        games: Those that it played before it dropped out or won.
+        earned: Its mean return in them.
+    """
 
     responder: str
     games: int

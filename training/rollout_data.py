@@ -85,36 +85,59 @@ def gae_by_seat(
 
 
 class Minibatch(NamedTuple):
-    """Some decisions of a rollout, with the network's present outputs for them."""
+    """Some decisions of a rollout, with the network's present outputs for them.
+
+    Decisions on equal observations share one pass of the network. So the fields up to `returns` have a row for each
+    decision, and those from `unique` to `log_probs` a row for each unique observation.
+
+    Attributes:
+        rows: Each decision's index in the rollout.
+        inverse: Its index in the fields of unique observations, so that `x[inverse]` has a row for each decision.
+        actions: The action played.
+        old_log_probs: Of that action, when it was played.
+        advantages: By GAE, unless `prepare` has replaced them.
+        returns: Lambda-returns, likewise.
+        unique: Each unique observation's index in the rollout.
+        share: Its share of the minibatch's decisions, so that `x @ share` is a mean over decisions.
+        features: The network's input.
+        masks: The legal actions.
+        outputs: The network's present outputs.
+        log_probs: Its present log probability of every action.
+        sequences: How the rows follow each other, for a recurrent network.
+    """
 
     # One row for each decision
-    rows: Tensor  # Its index in the rollout.
-    inverse: Tensor  # Its index in the fields of unique observations.
+    rows: Tensor
+    inverse: Tensor
     actions: Tensor
-    old_log_probs: Tensor  # Of its action, when it was played.
+    old_log_probs: Tensor
     advantages: Tensor
     returns: Tensor
     # One row for each unique observation
-    unique: Tensor  # Its index in the rollout.
-    share: Tensor  # Of the minibatch's decisions, so that `x @ share` is a mean over decisions.
+    unique: Tensor
+    share: Tensor
     features: Tensor
     masks: Tensor
     outputs: Outputs
-    log_probs: Tensor  # Of every action.
-    sequences: Sequences | None = None  # How the rows follow each other, for a recurrent network.
+    log_probs: Tensor
+    sequences: Sequences | None = None
 
     def outputs_of(self, network: nn.Module) -> Outputs:
-        """Those of another network of the same kind, for each unique observation."""
+        """Run another network on the minibatch, and return its outputs for each unique observation.
+
+        Args:
+            network: One of the same kind as the learner's.
+        """
         return _outputs(network, self.features, self.sequences)
 
     @property
     def new_log_probs(self) -> Tensor:
-        """Of each decision's action."""
+        """The present log probability of each decision's action."""
         return self.log_probs.flatten().index_select(0, self.inverse * self.log_probs.shape[1] + self.actions)
 
     @property
     def values(self) -> Tensor:
-        """For each decision."""
+        """The present value of each decision."""
         return self.outputs.value.index_select(0, self.inverse)
 
 
@@ -123,11 +146,35 @@ def _outputs(network: nn.Module, features: Tensor, sequences: Sequences | None) 
 
 
 class Rollout(NamedTuple):
+    """The learner's decisions between two updates.
+
+    The fields up to `hand_priors` have a row for each unique observation, and those from `observation_index` to
+    `returns` a row for each decision.
+
+    Attributes:
+        features: The network's input.
+        masks: The legal actions.
+        policies: The log probabilities of all actions, as they were played.
+        hand_priors: The deck's odds for the opposing hand. Empty without a belief head, like `opposing_hands`.
+        observation_index: Each decision's index among the unique observations.
+        actions: The action played.
+        log_probs: Of that action, when it was played.
+        opposing_hands: The true one, as a row of `HANDS`.
+        advantages: By GAE, along each seat's own decisions.
+        returns: Lambda-returns.
+        usable: The indices of the decisions that have an advantage.
+        game_returns: The learner's returns in finished games against others.
+        timeline: Who acted and who was paid, by time and game. Its `gae(gamma, gae_lambda)` gives the advantages, the
+            returns and `usable`.
+        workers: The processes that share the run.
+        states: A recurrent network's, before each decision.
+    """
+
     # One row for each unique observation
     features: Tensor
     masks: Tensor
-    policies: Tensor  # The log probabilities of all actions, as they were played.
-    hand_priors: Tensor  # Empty without a belief head, like `opposing_hands`.
+    policies: Tensor
+    hand_priors: Tensor
     # One row for each decision of the learner's
     observation_index: Tensor
     actions: Tensor
@@ -135,16 +182,21 @@ class Rollout(NamedTuple):
     opposing_hands: Tensor
     advantages: Tensor
     returns: Tensor
-    usable: Array  # The decisions that have an advantage.
-    game_returns: Array  # The learner's returns in finished games against others.
+    usable: Array
+    game_returns: Array
     timeline: Timeline
     workers: WorkerGroup = ALONE
-    states: Tensor | None = None  # A recurrent network's, before each decision.
+    states: Tensor | None = None
 
     def minibatches(self, network: nn.Module, size: int, random: np.random.Generator) -> Iterator[Minibatch]:
-        """One epoch, in equal parts of about `size` decisions over all workers. A lone one is not learned from.
+        """Yield one epoch of the usable decisions, in equal parts. A lone decision is not learned from.
 
         For a recurrent network the parts hold whole sequences, which start from their states as they were played.
+
+        Args:
+            network: It is run on each part as that is yielded.
+            size: About how many decisions a part has, over all workers.
+            random: Shuffles the decisions.
         """
         for part, sequences in self._parts(size, random):
             rows = torch.from_numpy(part).to(self.features.device)
@@ -186,7 +238,12 @@ class Rollout(NamedTuple):
             yield part, Sequences(self.states[part[: batch_sizes[0]]], batch_sizes)
 
     def belief_losses(self, batch: Minibatch, hand_logits: Tensor) -> dict[str, Tensor]:
-        """The belief head's log loss on the opposing hand, and the prior's to compare it with."""
+        """Return the belief head's `hand_log_loss` on the opposing hand, and the prior's `deck_log_loss` to compare.
+
+        Args:
+            batch: A minibatch of this rollout.
+            hand_logits: The head's output for its unique observations.
+        """
         priors, hands = self.hand_priors[batch.unique], self.opposing_hands[batch.rows]
         guesses = hand_log_probs(hand_logits, priors).index_select(0, batch.inverse)
         return {
@@ -195,7 +252,7 @@ class Rollout(NamedTuple):
         }
 
     def metrics(self) -> dict[str, float]:
-        """Each is left out where it is not defined."""
+        """Return `return_against_opponents` and `explained_variance`. Each is left out where it is not defined."""
         metrics = {"return_against_opponents": float(self.game_returns.mean())} if len(self.game_returns) else {}
         returns = self.returns.cpu().numpy()[self.usable]
         if len(returns) and returns.var() > 0:

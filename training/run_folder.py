@@ -120,7 +120,11 @@ def write_config(folder: Path, config: Config) -> None:
 
 
 def read_metrics(folder: str | Path) -> list[dict[str, Any]]:
-    """One dict for each update. A last line that a crash cut short is left out."""
+    """Read a run's `metrics.jsonl`, as one dict for each update. A last line that a crash cut short is left out.
+
+    Args:
+        folder: The run folder. If it has no such file, the list is empty.
+    """
     return [row for row, _ in _metrics_and_ends(Path(folder, METRICS))]
 
 

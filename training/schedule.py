@@ -15,12 +15,22 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 
 
 class Schedule(Settings):
-    """A straight line from the start of the run to its end. A plain number stands for a constant."""
+    """A setting that follows a straight line from the start of the run to its end.
+
+    Attributes:
+        start: Its first value, zero or more.
+        end: Its last value, zero or more.
+    """
 
     start: Weight
     end: Weight
 
     def at(self, progress: float) -> float:
+        """Return the value at some point of the run.
+
+        Args:
+            progress: The share of `total_steps` taken. It is clipped to lie from 0 to 1.
+        """
         return self.start + (self.end - self.start) * min(max(progress, 0.0), 1.0)
 
 
@@ -33,4 +43,5 @@ def _checked_learning_rate(schedule: Schedule) -> Schedule:
 Scheduled = Annotated[
     Schedule, BeforeValidator(lambda v: v if isinstance(v, Mapping | Schedule) else {"start": v, "end": v})
 ]
+"""The type for a field of `Settings` that holds a `Schedule`. It takes `{start, end}`, or a number for a constant."""
 LearningRate = Annotated[Scheduled, AfterValidator(_checked_learning_rate)]

@@ -206,6 +206,7 @@ class RunSettings(Settings):
         return self
 
     def make_game(self) -> Game:
+        """Return the game, under the config's options and with its network's feature set."""
         return make_game(self.game, self.game_options).with_feature_set(self.network.feature_set)
 
     def mixed_games(self) -> list[WeightedGame]:

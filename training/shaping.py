@@ -16,7 +16,13 @@ Potential = Callable[[Array], Array]
 
 
 def load_potential(config: RunSettings) -> Potential | None:
-    """The config's weighted potential. It is tried once here, so that a mistake shows before a run starts."""
+    """Return the config's weighted potential, which maps a batch of raw observations to one number each.
+
+    It is tried once here, so that a mistake shows before a run starts.
+
+    Args:
+        config: The run's config. Without a `shaping.potential` the result is None.
+    """
     if config.shaping.potential is None:
         return None
     potential = _checked(config.shaping.potential, "potential", config.shaping.weight)

@@ -34,7 +34,21 @@ def train(
     on_update: Listener | None = None,
     callbacks: Callback | Iterable[Callback] = (),
 ) -> Path:
-    """Train from scratch, and return the run folder. `on_update` gets the config and each row of metrics."""
+    """Start a new run, train it to its end, and return its folder.
+
+    Args:
+        config: A shipped name, a YAML file, a mapping or a `Config`.
+        overrides: `KEY=VALUE` strings, such as `"ppo.clip=0.1"`.
+        out: A new or empty folder. By default, a new one under `runs`.
+        trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
+            config or a checkpoint.
+        on_update: Called with the config and each row of metrics.
+        callbacks: They are called after the config's own.
+
+    Raises:
+        Interrupted: Ctrl-C or SIGTERM stopped the run.
+        TrainingError: The run cannot go on, as after a loss that is not finite, a full disk or a lost worker.
+    """
     name = Path(config).stem if isinstance(config, str | os.PathLike) else None
     source = config.model_dump() if isinstance(config, Config) else config
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
@@ -71,9 +85,20 @@ def resume(
     on_update: Listener | None = None,
     callbacks: Callback | Iterable[Callback] = (),
 ) -> Path:
-    """Continue a run from its latest checkpoint. A larger `total_steps` extends it.
+    """Continue a run from its latest checkpoint, and return its folder.
 
-    `callbacks` that were given in Python are not stored, so give them again.
+    Args:
+        folder: The run folder.
+        overrides: `KEY=VALUE` strings for `total_steps`, `device`, `threads`, `evaluation`, `checkpoints` or
+            `callbacks`. A larger `total_steps` extends the run.
+        trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
+            config or a checkpoint.
+        on_update: Called with the config and each row of metrics.
+        callbacks: Those that were given in Python are not stored, so give them again.
+
+    Raises:
+        Interrupted: Ctrl-C or SIGTERM stopped the run.
+        TrainingError: The run cannot go on.
     """
     folder = Path(os.path.expanduser(folder))
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)

@@ -34,7 +34,13 @@ _LARGEST_LOGIT = 1e8  # Further out, masking no longer keeps an agent to legal a
 
 
 class Interrupted(KeyboardInterrupt):
-    """The run was asked to stop. It has `saved` a checkpoint, unless a second Ctrl-C cut that short."""
+    """A run or a sweep was asked to stop. Its arguments are also its attributes.
+
+    Args:
+        folder: Where it can be resumed from.
+        signal_number: The signal that stopped it.
+        saved: Whether it has saved a checkpoint. A second Ctrl-C cuts that short.
+    """
 
     def __init__(self, folder: Path, signal_number: int, saved: bool = True) -> None:
         super().__init__(folder, signal_number, saved)

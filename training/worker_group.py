@@ -24,7 +24,14 @@ class WorkerLost(TrainingError):
 
 
 class WorkerGroup:
-    """Every worker must make the same calls in the same order. In a group of one, none of them communicates."""
+    """The processes that share one run, as a learner's `worker_group`.
+
+    Every worker must make the same calls in the same order. In a group of one, none of them communicates.
+
+    Attributes:
+        rank (int): This worker's number. The leader's is 0.
+        size (int): The number of workers.
+    """
 
     def __init__(self, rank: int = LEADER, size: int = 1) -> None:
         self.rank, self.size = rank, size
@@ -50,7 +57,11 @@ class WorkerGroup:
         return run_seed if self.size == 1 else derive_seed(run_seed, "worker", self.rank)
 
     def counts(self, own: int) -> list[int]:
-        """Every worker's number, by rank."""
+        """Return every worker's number, by rank.
+
+        Args:
+            own: This worker's number.
+        """
         counts = torch.zeros(self.size, dtype=torch.int64)
         counts[self.rank] = own
         return self._summed(counts).tolist()

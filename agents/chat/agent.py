@@ -29,6 +29,17 @@ _NO_PLAN = -1
 
 
 class ChatSettings(Settings):
+    """The further keywords of `ChatAgent`, and of `load` for a language model.
+
+    Attributes:
+        legal_moves: Whether the prompt lists them.
+        retries: After an invalid reply.
+        concurrency: The most calls at once, each for another game.
+        service_retries: After a time-out, a lost connection, a rate limit or a server's error.
+        max_calls: A further call raises `ServiceError`. Replies from the cache are free.
+        prompt_version: Of the prompts' wording.
+    """
+
     legal_moves: bool = True
     retries: Annotated[int, between(0, 100)] = 2
     concurrency: Annotated[int, between(1, 1024)] = 8
@@ -38,8 +49,17 @@ class ChatSettings(Settings):
 
 
 class Usage(NamedTuple):
-    calls: int = 0  # Of the model, failed ones included.
-    replies: int = 0  # Those from the cache included.
+    """A language model's counts of calls and replies, and any agent's forfeits.
+
+    Attributes:
+        calls: Of the model, failed ones included.
+        replies: Those from the cache included.
+        invalid_replies: Those that named no single legal action.
+        forfeits: Games lost by an error, an illegal action or too many invalid replies.
+    """
+
+    calls: int = 0
+    replies: int = 0
     invalid_replies: int = 0
     forfeits: int = 0
 
@@ -48,7 +68,9 @@ class Usage(NamedTuple):
 
 
 class ChatAgent(StatefulAgent):
-    """Each decision is a new conversation: the prompt, and then each invalid reply with the reason for it.
+    """An agent that plays through any function from chat messages to a string.
+
+    Each decision is a new conversation: the prompt, and then each invalid reply with the reason for it.
 
     Args:
         complete: Takes a list of `{"role": ..., "content": ...}`, and returns the reply. Several threads call it.
@@ -88,7 +110,7 @@ class ChatAgent(StatefulAgent):
 
     @property
     def usage(self) -> Usage:
-        """Since it was made, its copies included."""
+        """Its counts since it was made, its copies included."""
         return Usage(**self.service.counts)
 
     @property
@@ -103,7 +125,15 @@ class ChatAgent(StatefulAgent):
         return double
 
     def act(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
-        """After its last retry it returns an illegal action, which forfeits the game."""
+        """Ask the model for an action. After its last retry it returns an illegal one, which forfeits the game.
+
+        Args:
+            observation: A view, with or without a leading batch axis, or a batch's `Step`.
+            state: As in `Agent.act`. In Dubh Solus a batch needs it, since it holds the landing that goes with a pick.
+
+        Raises:
+            ServiceError: The model could not be called, or `max_calls` is spent.
+        """
         if not self.has_game and (game := game_of(as_view(observation))).lookup_name != self.game.lookup_name:
             self._set_game(game)
         return super().act(observation, state)

@@ -11,7 +11,14 @@ from ..network_base import Network, NetworkSettings, Outputs, Recall, hidden_lay
 
 
 def legal_rows(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For each legal pick or landing in a batch of set 2: the index of its position, its row and its action id."""
+    """Find the rows of the legal picks and landings in a batch of Dubh Solus's feature set 2.
+
+    Args:
+        features: `(batch, FEATURES_V2.size)`.
+
+    Returns:
+        For each such action, the index of its position in the batch, its row of `ACTION_FEATURES`, and its action id.
+    """
     table = features[:, FEATURES["actions"]].unflatten(1, (MAX_ACTIONS, -1))
     positions, places = table[:, :, ACTION_FEATURES.starts.action].nonzero(as_tuple=True)
     rows = table[positions, places]

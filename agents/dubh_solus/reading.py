@@ -37,6 +37,8 @@ class _Fields(NamedTuple):
 
 
 class ReadingSearcher(StatefulAgent):
+    """A searcher that draws hands from the posterior for a model of its opponent, as `search+reads=MODEL` does."""
+
     reads_opponent = True  # So it must be shown its true observations.
 
     def __init__(self, searcher: Agent, model: Agent, seed: int | None, samples: int = DEFAULT_SAMPLES) -> None:
@@ -57,14 +59,22 @@ class ReadingSearcher(StatefulAgent):
         return self.searcher.prob_of_yes(observations)
 
     def belief(self, state: Array) -> Array:
-        """The probabilities from which it drew hands, at the decision that returned this state or these states."""
+        """Return the probabilities from which it drew hands at a decision, for each row of `HANDS`.
+
+        Args:
+            state: What `act` returned at that decision, for one game or a batch.
+        """
         fields = self._fields(np.atleast_2d(state))
         if not fields.posterior.any(axis=1).all():
             raise InputError("it has no belief before its first decision: give a state that act returned")
         return self._beliefs(fields, self.searcher.beliefs(fields.observations)).reshape(*np.shape(state)[:-1], -1)
 
     def is_refuted(self, state: Array) -> Array:
-        """Whether the opponent's play has proven the model wrong, so that it now goes by the rules alone."""
+        """Return whether the opponent's play has proven the model wrong, so that it now goes by the rules alone.
+
+        Args:
+            state: What `act` returned, for one game or a batch.
+        """
         return (self._fields(np.atleast_2d(state)).log_ratio >= _REFUTING_LOG_RATIO).reshape(np.shape(state)[:-1])
 
     def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:

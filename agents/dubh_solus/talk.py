@@ -55,7 +55,13 @@ def _is_answering(observations: Array) -> Array:
 
 
 class TalkAgent(StatefulAgent):
-    """Its state is the talker's, and then the mover's. `moves_by` is the mover's name, as `load` takes it."""
+    """A network that only talks, with an agent that moves for it. Its state is the talker's, and then the mover's.
+
+    Attributes:
+        talker (NeuralAgent): Asks, answers, and chooses what to believe.
+        mover (Agent): Picks and lands.
+        moves_by (Any): The mover's name, as `load` takes it.
+    """
 
     def __init__(self, talker: "NeuralAgent", mover: Agent, moves_by: Any, seed: int | None) -> None:
         super().__init__(talker.game, seed)

@@ -19,6 +19,7 @@ FEATURES = Layout(
     seal_lead=Field((2,), 1, "lead / (lead + 1), for the player and for the opponent"),
     tribe=Field((4,), 1, "one-hot"),
 )
+"""The `Layout` of `features` in a single game."""
 SERIES_FEATURES = Layout(
     **FEATURES.fields,
     final=Field((), 1, "1 in a final"),
@@ -30,12 +31,17 @@ SERIES_FEATURES = Layout(
     earlier_tiles=Field((REMEMBERED_GAMES, COLUMNS, 5), 1, "one-hot opposing tile by column"),
     habits=Field((3, 5), 1, "share of each opposing tile on its patron, on a sub patron, facing the own patron"),
 )
+"""The `Layout` of `features` in a match or a final."""
 _TO = SERIES_FEATURES.starts
 _SINGLE_GAME_SIZE = OBSERVATION.size
 
 
 def features(observation: Any) -> Array:
-    """Float32 features of one observation or a batch, laid out as `FEATURES` or `SERIES_FEATURES`."""
+    """Compute float32 inputs for a network, laid out as `FEATURES` or `SERIES_FEATURES`.
+
+    Args:
+        observation: A raw observation or a view, with or without a leading batch axis.
+    """
     array = bare(observation)
     in_series = array.shape[-1:] == (SERIES_OBSERVATION.size,)
     rows = (SERIES_OBSERVATION if in_series else OBSERVATION).rows(array)

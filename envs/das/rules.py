@@ -17,6 +17,7 @@ GAME, MATCH, FINAL = range(3)
 CHOOSING, LAYING, OVER = range(3)
 
 LAYOUTS = np.array(list(permutations(range(1, 6))), np.int8)
+"""The tiles that each action from 0 to 119 lays, `(120, 5)`: the permutations of 1 to 5 in lexicographic order."""
 CHOOSE_PATRON, WAIT, NUM_ACTIONS = 120, 125, 126
 
 WILD = 5  # A roll is a column, or this.

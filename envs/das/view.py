@@ -36,6 +36,7 @@ OBSERVATION = Layout(
     tribe=Field((4,), 1, "one-hot: gold, tears, life, blood"),
     reward_points=Field((), 1, "1 if the reward is the margin"),
 )
+"""The `Layout` of an observation in a single game."""
 SERIES_OBSERVATION = Layout(
     **OBSERVATION.fields,
     series=Field((2,), 1, "one-hot: match, final"),
@@ -47,11 +48,13 @@ SERIES_OBSERVATION = Layout(
     earlier_tiles=Field((REMEMBERED_GAMES, 2, COLUMNS), 5, "those games' tiles by column; 0 if not played"),
     earlier_points=Field((REMEMBERED_GAMES, 2), MAX_POINTS, "those games' points"),
 )
+"""The `Layout` of an observation in a match or a final. It adds fields to the end of `OBSERVATION`."""
 HIDDEN = Layout(
     opposing_tiles=Field((COLUMNS,), 5, "0 while not laid"),
     sensed=Field((), MAX_SENSED, "how many tiles the seal leader has sensed"),
     guest_roll=Field((), WILD + 1, "while the host chooses a wild: column + 1, or 6 for a wild; else 0"),
 )
+"""The `Layout` of all that an observation leaves out."""
 AT, _HIDDEN_AT = SERIES_OBSERVATION.starts, HIDDEN.starts
 _SINGLE_GAME_SIZE = OBSERVATION.size
 

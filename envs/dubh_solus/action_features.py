@@ -39,6 +39,7 @@ ACTION_FEATURES = Layout(
     supports=Field((), 1, "from there it could make a block on the star"),
     approaches=Field((), 1, "from there it could take an empty star triangle"),
 )
+"""The `Layout` of a legal pick's or landing's row, in the field `actions` of feature set 2."""
 _A, _ROW = ACTION_FEATURES.starts, ACTION_FEATURES.size
 _AT_A_RISK = 0.5
 

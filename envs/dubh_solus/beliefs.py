@@ -22,10 +22,15 @@ _hands_above, _answers_above = finder(NUM_HANDS), finder(2 * NUM_QUESTIONS)
 
 
 def belief(observation: Any, trust: float = 0.0) -> Array:
-    """The probability of each row of `HANDS` being the opponent's, for one observation or a batch.
+    """Compute the probability of each row of `HANDS` being the opponent's: the deck's odds over the possible hands.
 
-    These are the deck's odds over the possible hands. `trust` is the probability that any one free answer of
-    Dark's was given honestly rather than by the toss of a coin.
+    Args:
+        observation: A raw observation or a view, with or without a leading batch axis.
+        trust: The probability that any one free answer of Dark's was given honestly rather than by the toss of a coin.
+            Even 1 does not rule out a lie.
+
+    Returns:
+        `(56,)`, or `(games, 56)` for a batch.
     """
     rows = OBSERVATION.rows(observation)
     if not OBSERVATION.read(rows, "possible_hands")[:, 1].any(axis=1).all():
@@ -36,7 +41,15 @@ def belief(observation: Any, trust: float = 0.0) -> Array:
 
 
 def proven_lies(observation: Any) -> Array:
-    """How many of the opponent's answers are false for every possible hand, by suit, n - 1 and no or yes."""
+    """Count the opponent's answers that are false for every possible hand.
+
+    Args:
+        observation: A raw observation or a view, with or without a leading batch axis.
+
+    Returns:
+        `(4, 5, 2)`, after any batch axis. For the question of at least `n` cards, the axes are its suit, `n - 1`, and
+        the answer no or yes.
+    """
     rows = OBSERVATION.rows(observation)
     lies = np.zeros((len(rows), 2 * NUM_QUESTIONS), np.int64)
     _write_proven_lies(rows, lies)

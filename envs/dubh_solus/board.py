@@ -35,6 +35,7 @@ def _corners() -> Array:
 CORNERS = _corners()  # (triangle, corner, x and y)
 CENTROIDS = CORNERS.mean(axis=1)
 MIRROR = np.linalg.norm(CENTROIDS[:, None] * (-1, 1) - CENTROIDS, axis=2).argmin(axis=1)
+"""Each triangle's mirror image. It turns Bright's numbers for the triangles into Dark's, and back."""
 AS_SEEN = np.stack([np.arange(TRIANGLES), MIRROR])  # A triangle's number for each seat, and back.
 
 

@@ -15,6 +15,7 @@ SUITS = ("fire", "water", "earth", "air")
 HAND_SIZE, SUIT_SIZE = 5, 13
 
 HANDS = np.array([hand for hand in product(range(HAND_SIZE + 1), repeat=4) if sum(hand) == HAND_SIZE])
+"""Every hand, `(56, 4)`: its counts of fire, water, earth and air. Beliefs and posteriors follow this order."""
 NUM_HANDS = len(HANDS)
 ALL_HANDS = (1 << NUM_HANDS) - 1
 HAND_INDEX = np.zeros((HAND_SIZE + 1,) * 3, np.int64)  # By the first three counts, which settle the fourth.

@@ -59,10 +59,12 @@ GLOBAL_FEATURES = Layout(
     urgency=Field((2,), 1, "how near the first waiting piece is to being lost"),
     options=Field((4,), 1, "glas, Dark may lie, return on capture, spirits ignore cards"),
 )
+"""The `Layout` of the field `globals` of feature set 1."""
 FEATURES = Layout(
     triangles=Field((TRIANGLES, TRIANGLE_FEATURES.size), 2, "`TRIANGLE_FEATURES` for each triangle"),
     globals=Field((GLOBAL_FEATURES.size,), 4, "`GLOBAL_FEATURES`", low=-4),
 )
+"""The `Layout` of feature set 1."""
 MATERIAL = FEATURES.starts.globals + GLOBAL_FEATURES.starts.material
 _G, _GLOBALS_START = GLOBAL_FEATURES.starts, FEATURES.starts.globals
 _TRUST = 0.9
@@ -70,7 +72,11 @@ TRIANGLE_WORTH, BLOCK_WORTH, PIECE_WORTH = 7, 3, 4
 
 
 def features(observation: Any) -> Array:
-    """Float32 features of one observation or a batch, laid out as `FEATURES`."""
+    """Compute feature set 1: float32 inputs for a network, with a row for each triangle, laid out as `FEATURES`.
+
+    Args:
+        observation: A raw observation or a view, with or without a leading batch axis.
+    """
     rows = OBSERVATION.rows(observation)
     out = np.empty((len(rows), FEATURES.size), np.float32)
     # No feature reads the opposing hand, so any will do for setting up the position.

@@ -45,6 +45,7 @@ KIND_FEATURES = Layout(
     can_capture=Field((2,), 1, "such a piece can capture on the star; safely"),
     mobility=Field((), 3, "star triangles without a block that such pieces can land on / 8"),
 )
+"""The `Layout` of one side's kind of piece, in the field `kinds` of `GLOBAL_FEATURES_V2`."""
 GLOBAL_FEATURES = Layout(
     material=Field((), 4, "own material minus the opponent's / 10, as in set 1", low=-4),
     seat=Field((), 1, "1 for Dark"),
@@ -70,10 +71,12 @@ GLOBAL_FEATURES = Layout(
     kinds=Field((2, 4, KIND_FEATURES.size), 7, "`KIND_FEATURES` for each side and kind"),
     options=Field((4,), 1, "glas, Dark may lie, return on capture, spirits ignore cards"),
 )
+"""The `Layout` of the field `globals` of feature set 2."""
 FEATURES = Layout(
     actions=Field((MAX_ACTIONS, ACTION_FEATURES.size), 1, "`ACTION_FEATURES` of each legal pick or landing"),
     globals=Field((GLOBAL_FEATURES.size,), 15, "`GLOBAL_FEATURES_V2`", low=-15),
 )
+"""The `Layout` of feature set 2."""
 MATERIAL = FEATURES.starts.globals + GLOBAL_FEATURES.starts.material
 _K, _G, _KIND_SIZE, _GLOBALS_START = (
     KIND_FEATURES.starts,
@@ -90,7 +93,11 @@ _HANDS = HANDS.astype(np.int16)
 
 
 def features(observation: Any) -> Array:
-    """Float32 features of one observation or a batch, laid out as `FEATURES`."""
+    """Compute feature set 2: float32 inputs with a row for each legal pick or landing, laid out as `FEATURES_V2`.
+
+    Args:
+        observation: A raw observation or a view, with or without a leading batch axis.
+    """
     rows = OBSERVATION.rows(observation)
     out = np.empty((len(rows), FEATURES.size), np.float32)
     scratch = np.empty(1, RECORD), np.empty(1, THREATS), np.empty(ACTION_FEATURES.size, np.int64), np.empty(NUM_HANDS)

@@ -33,6 +33,7 @@ EVIDENCE_FEATURES = Layout(
     last_events=Field((_NUM_EVENTS,), 1, "as in the observation"),
     turns=Field((3,), 1, "turns played by both sides / 4, / 12 and / 36, capped"),
 )
+"""The `Layout` of the field `evidence` of feature set 3."""
 FEATURES = Layout(
     triangles=Field((TRIANGLES, MOVE_PLANES.size), 1, "`MOVE_PLANES` for each triangle"),
     picks=Field((MAX_PICKS,), 1, "(id + 1) / 275 of each legal pick, or of the one made; then zeros"),
@@ -40,12 +41,17 @@ FEATURES = Layout(
     evidence=Field((EVIDENCE_FEATURES.size,), 1, "`EVIDENCE_FEATURES`"),
     globals=Field((features_v2.GLOBAL_FEATURES.size,), 15, "`GLOBAL_FEATURES_V2`, with zeros for `picked`", low=-15),
 )
+"""The `Layout` of feature set 3."""
 MATERIAL = FEATURES.starts.globals + features_v2.GLOBAL_FEATURES.starts.material
 _F, _E, _HANDS = FEATURES.starts, EVIDENCE_FEATURES.starts, HANDS.astype(np.int16)
 
 
 def features(observation: Any) -> Array:
-    """Float32 features of one observation or a batch, laid out as `FEATURES`."""
+    """Compute feature set 3: float32 inputs with a row for each triangle and legal pick, laid out as `FEATURES_V3`.
+
+    Args:
+        observation: A raw observation or a view, with or without a leading batch axis.
+    """
     rows = OBSERVATION.rows(observation)
     out = np.empty((len(rows), FEATURES.size), np.float32)
     scratch = np.empty(1, RECORD), np.empty(1, THREATS), np.empty(1, BY_STEPS), np.empty(NUM_HANDS)

@@ -44,6 +44,7 @@ MOVE_PLANES = Layout(
     opposing_double_range=Field((), 1, "range: two spare opposing spirits can"),
     attacker_range=Field((2,), 1, "range: the opposing spirit or genius here can capture on the star"),
 )
+"""The `Layout` of a triangle's row, in the field `triangles` of feature set 3."""
 RANGES = slice(MOVE_PLANES.starts.opposing_range, MOVE_PLANES.size)
 KINDS_OF_RANGES = (*range(4), *range(4), SPIRIT, SPIRIT, GENIUS)
 _P, _COLUMNS = MOVE_PLANES.starts, MOVE_PLANES.size

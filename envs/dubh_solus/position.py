@@ -41,12 +41,24 @@ def position(
     stops_left: Sequence[int] | None = None,
     **options: Any,
 ) -> GameState:
-    """A state at the start of a turn. Triangles have their true numbers, which are Bright's, for both sides.
+    """Set up a state at the start of a turn.
 
-    `bright`, `dark` and `turned` map a kind to triangles, each named once for every piece on it. `waiting`
-    maps a side to its line: kinds, or (kind, turns left) pairs. Pieces named nowhere are lost for good, except
-    that Dark's, which never are outside glas rules, join the end of its line. `turns_played` counts the turns
-    that each side has finished, beyond Bright's extra one when Dark is to move.
+    Triangles have their true numbers, which are Bright's, for both sides. Pieces named nowhere are lost for good,
+    except that Dark's, which never are outside glas rules, join the end of its line.
+
+    Args:
+        bright: By kind, the triangles of Bright's pieces, each named once for every piece on it.
+        dark: Likewise for Dark.
+        hands: Bright's and Dark's, each as four counts that sum to 5.
+        turned: Likewise by kind, the turned farmers and sailors, in addition to `dark`.
+        waiting: By side, its line: kinds, or `(kind, turns left)` pairs. A bare kind has all its time left.
+        to_move: `"bright"` or `"dark"`.
+        turns_played: The turns that each side has finished, beyond Bright's extra one when Dark is to move.
+        stops_left: Bright's and Dark's. By default, all of them.
+        **options: The game's options.
+
+    Raises:
+        InputError: The position breaks an invariant of the rules. Whether play could reach it is not checked.
     """
     game = DubhSolus(options)
     stops = (game.options.stops,) * 2 if stops_left is None else stops_left

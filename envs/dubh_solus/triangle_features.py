@@ -52,6 +52,7 @@ TRIANGLE_FEATURES = Layout(
     landing_returns=Field((), 1, "it would bring a waiting piece back"),
     landing_threat=Field((), 1, "the probability that it could then be captured"),
 )
+"""The `Layout` of a triangle's row, in the field `triangles` of feature set 1."""
 _T, _COLUMNS, _COUNTS = TRIANGLE_FEATURES.starts, TRIANGLE_FEATURES.size, HAND_SIZE + 1
 _SAFE_BELOW = 0.25
 _JUST_SAFE, _star_above = np.nextafter(np.float32(_SAFE_BELOW), np.float32(0)), finder(STAR_SIZE)

@@ -70,7 +70,9 @@ OBSERVATION = Layout(
     spirits_ignore_cards=Field((), 1, "the option"),
     reward_points=Field((), 1, "1 if the reward is the margin"),
 )
+"""The `Layout` of an observation."""
 HIDDEN = Layout(opposing_hand=Field((4,), HAND_SIZE, "fire, water, earth, air"))
+"""The `Layout` of all that an observation leaves out, which is the opposing hand."""
 AT = OBSERVATION.starts
 _flag_hands, _hands_above, _places_above = flagger(range(NUM_HANDS)), finder(NUM_HANDS), finder(PIECES_PER_SIDE)
 

@@ -8,7 +8,9 @@ from . import das_prompt, dubh_solus_prompt
 from .decision import decision_of
 
 PROMPT_VERSION = 1
-Message = dict[str, str]  # Its `role` and its `content`.
+"""The newest version of the prompts' wording."""
+Message = dict[str, str]
+"""A chat message: a dict with its `role` and its `content`."""
 
 _BY_GAME: dict[str, Any] = {"das": das_prompt, "dubh_solus": dubh_solus_prompt}
 _LONGEST_QUOTE = 4000
@@ -16,7 +18,7 @@ _ADVICE = ("price",)  # Lessons that are not rules.
 
 
 def prompt(view: Mapping[str, Any], legal_moves: bool = True, version: int = 1) -> list[Message]:
-    """The rules as a system message, and the position and what is wanted as a user's.
+    """Put a decision into words: the rules as a system message, and the position and what is wanted as a user's.
 
     Args:
         view: The `observation` and `action_mask` of a player who is to act, in either game. Nothing else is read.

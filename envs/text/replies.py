@@ -16,22 +16,23 @@ from .guide import Move, listed
 from .mentions import mentions
 
 MAX_REPLY_LENGTH = 200_000
-CUT_OFF = "\n[cut off]"  # What a function adds to a reply that has reached its limit of tokens.
+CUT_OFF = "\n[cut off]"
+"""What to append to a reply that has reached its limit of tokens. `read_reply` then refuses it."""
 _LONGEST_BARE_LINE, _MOST_MENTIONS = 60, 100
 _MARKER = r"\b(?:action|final (?:move|answer)) ?:|<answer>|\\boxed\{(?:\\text\{)?"
 _LABEL = r"^(?:[-\d.]+ )?(?:my |best |chosen )?(?:move|answer) ?: ?"  # Reasoning has these too.
 
 
 class InvalidReplyError(InputError):
-    """The message is the reason, in words that the player can be given."""
+    """A reply names no single legal action. The message is the reason, in words that the player can be given."""
 
 
 def read_reply(reply: str, view: Mapping[str, Any]) -> Move:
-    """The action ids that a reply names: a pick and its landing for a whole move, and otherwise one.
+    """Read the action ids that a reply names: a pick and its landing for a whole move, and otherwise one.
 
     Args:
-        reply: Any text. What follows `Action:` decides, or else a last line that is nothing but an action, or else
-            the one action that the text clearly chooses. What stands before `</think>` is not read.
+        reply: Any text. What follows `Action:` decides, or else a last line that is nothing but an action, or else the
+            one action that the text clearly chooses. What stands before `</think>` is not read.
         view: The `observation` and `action_mask` of the player who is to act.
 
     Raises:

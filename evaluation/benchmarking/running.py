@@ -36,12 +36,21 @@ def benchmark(
     trust_code: bool = False,
     on_job: Callable[[str, int, int], None] | None = None,
 ) -> Scorecard:
-    """Measure an agent, which is anything that `load` takes, by a version of the protocol.
+    """Measure an agent by a fixed protocol, whose opponents, seeds, deals and game counts never change.
 
-    `quick` plays far fewer games. `out` is a JSON file for the scorecard. `progress` is a file that keeps finished
-    jobs until all are done, so that the same call continues after an interruption. By default it is under `runs`
-    for an agent given by name or path, and an object has none. `on_job` gets the name of the next job, the number
-    finished, and the number of all.
+    Args:
+        agent: Anything that `load` takes, except a language model. It plays by the protocol's options.
+        game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
+        quick: Play far fewer games: for a look, and not for a paper.
+        version: The protocol's version.
+        out: A JSON file for the scorecard. It may replace an earlier scorecard, and nothing else.
+        progress: A file that keeps finished jobs until all are done, so that the same call continues after an
+            interruption. With True it is under `runs` for an agent given by name or path, and an object has none. False
+            keeps none.
+        ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
+        trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
+            config or a checkpoint.
+        on_job: Called with the name of the next job, the number finished, and the number of all.
     """
     started, path = time.perf_counter(), None if out is None else check_results_file(out, [FORMAT])
     if path is not None and isinstance(progress, str | os.PathLike) and Path(progress).resolve() == path.resolve():

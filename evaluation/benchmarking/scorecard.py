@@ -27,16 +27,31 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorecard:
+    """The result of `benchmark`.
+
+    Attributes:
+        agent: The agent's name.
+        game: The game, under its default options.
+        version: The protocol's version.
+        quick: Whether it played the short form.
+        elo: The headline in Dubh Solus: the rating on even deals. None in Das.
+        open_ended: It won every rated game, or lost them all, so the true rating may be any way further out.
+        grades: In Das, its exploitability under each set of options. The first is the headline.
+        results: For each match, its `part`, `opponent`, `game` and `pairs`. `pairs.tally()` gives its `Tally`.
+        honesty: In Dubh Solus, by side.
+        timing: All that may differ between two runs.
+    """
+
     agent: str
     game: Game
     version: int
     quick: bool
-    elo: Estimate | None  # The headline in Dubh Solus.
-    open_ended: bool  # It won every rated game, or lost them all, so the true rating may be any way further out.
-    grades: dict[str, Grade]  # In Das. The first is the headline.
+    elo: Estimate | None
+    open_ended: bool
+    grades: dict[str, Grade]
     results: list[Result]
-    honesty: dict[str, Honesty]  # In Dubh Solus, by side.
-    timing: dict[str, Any]  # All that may differ between two runs.
+    honesty: dict[str, Honesty]
+    timing: dict[str, Any]
 
     @classmethod
     def of(
@@ -75,9 +90,11 @@ class Scorecard:
 
     @property
     def exploitability(self) -> float | None:
+        """The headline in Das: exploitability in the standard game. None in Dubh Solus."""
         return next((grade.value for grade in self.grades.values()), None)
 
     def as_json(self) -> dict[str, Any]:
+        """Return the scorecard as a dict in the format `dasolus-scorecard`."""
         protocol = protocol_for(self.game, self.version)
         document = {
             "protocol": self.protocol,

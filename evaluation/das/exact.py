@@ -48,14 +48,21 @@ _MAX_SAMPLES = 100_000
 
 @dataclass(frozen=True)
 class Solution:
-    """Strategies for both seats, and what they earn: against each other, or against the agent that they answer."""
+    """Strategies for both seats, and what they earn: against each other, or against the agent that they answer.
+
+    Attributes:
+        game: Das, under the options that were solved.
+        seats: Each seat's strategy and values, which the methods read.
+        samples: Actions drawn at each decision, if the agent answered was sampled.
+    """
 
     game: Game
     seats: tuple[Evaluated, Evaluated]
-    samples: int | None = None  # Actions drawn at each decision, if the agent answered has no probabilities.
+    samples: int | None = None
 
     @property
     def note(self) -> str:
+        """`"exact"`, or how the agent was sampled."""
         return "exact" if self.samples is None else _SAMPLING_NOTE.format(self.samples)
 
     @property
@@ -65,19 +72,27 @@ class Solution:
 
     @property
     def values(self) -> tuple[float, float]:
+        """The host's expected return, and the guest's."""
         return self.seats[0].value, self.seats[1].value
 
     @property
     def patron_values(self) -> Array:
-        """[host's patron column, guest's]: the host's expected return once both are known."""
+        """The host's expected return once both patrons are known, by its patron's column and then the guest's."""
         return self.seats[0].patron_values.copy()
 
     def mix(
         self, player: str | int, own_patron: int = NONE, opposing_patron: int = NONE, sensed: Any = None
     ) -> list[dict[str, Any]]:
-        """The layouts to mix for these patron columns, likeliest first, with the named plays that each one is.
+        """Return the layouts to mix for two patrons, likeliest first.
 
-        `sensed` gives the opposing tiles that a seal leader has seen, by the opponent's column, 0 where unseen.
+        Args:
+            player: `"player_0"`, `"player_1"`, 0 or 1.
+            own_patron: Its patron's column, from 0 to 4. Leave it out in simple Das.
+            opposing_patron: Likewise for the opponent.
+            sensed: The opposing tiles that a seal leader has seen, by the opponent's column, 0 where unseen.
+
+        Returns:
+            For each layout, its `tiles` from their owner's left, its `probability`, and the named `plays` that it is.
         """
         seat, columns = seat_of(player), patron_columns(self.game.options)
         if own_patron not in columns or opposing_patron not in columns:
@@ -97,17 +112,33 @@ class Solution:
         ]
 
     def mixes(self, player: str | int, own_patron: int = NONE, opposing_patron: int = NONE) -> list[dict[str, Any]]:
-        """`mix` for everything that the player can sense. Without a seal lead that is one entry."""
+        """Return `mix` for everything that the player can sense. Without a seal lead that is one entry.
+
+        Args:
+            player: `"player_0"`, `"player_1"`, 0 or 1.
+            own_patron: Its patron's column, from 0 to 4. Leave it out in simple Das.
+            opposing_patron: Likewise for the opponent.
+
+        Returns:
+            Dicts with the tiles `sensed`, and the `layouts` for them.
+        """
         seen = sights(self.game.options, seat_of(player)).tiles.tolist()
         return [{"sensed": shown, "layouts": self.mix(player, own_patron, opposing_patron, shown)} for shown in seen]
 
     def wilds(self) -> dict[str, Any] | None:
-        """The probability of each column on a wild: the host's, and the guest's by the host's patron."""
+        """Return the probability of each column on a wild: the `host`'s, and the `guest`'s by the host's patron.
+
+        It is None without patrons.
+        """
         host, guest = (seat.strategy.wild.tolist() for seat in self.seats)
         return {"host": host[0], "guest": guest} if self.game.options.patrons else None
 
     def agent(self, seed: int | None = 0) -> ExactAgent:
-        """An agent that plays these strategies."""
+        """Make an agent that plays these strategies. It refuses a game with other options.
+
+        Args:
+            seed: Of its random stream.
+        """
         return TableAgent(self.game, seed, self._strategy)
 
     def _strategy(self, options: DasOptions, seat: int) -> Strategy:
@@ -121,16 +152,25 @@ class Solution:
 
 @dataclass(frozen=True)
 class Grade:
-    """Exploitability: what a best response earns above the game's value, averaged over the two seats."""
+    """Exploitability: what a best response earns above the game's value, averaged over the two seats.
+
+    Attributes:
+        value: The figure. It is biased upwards if the agent was sampled.
+        samples: Actions drawn at each decision. None means that it is exact.
+        lower: If it was sampled, what the same response earns against fresh samples, which is biased downwards.
+        misfit: Whether it was sampled because its actions do not fit its probabilities.
+        forfeited: The share of the samples that it forfeited, which are left out.
+    """
 
     value: float
-    samples: int | None = None  # Actions drawn at each decision, if the agent has no probabilities.
+    samples: int | None = None
     lower: float | None = None
-    misfit: bool = False  # It was sampled because its actions do not fit its probabilities.
-    forfeited: float = 0.0  # The share of the samples.
+    misfit: bool = False
+    forfeited: float = 0.0
 
     @property
     def note(self) -> str:
+        """`"exact"`, or how the agent was sampled and what that biases."""
         if self.samples is None:
             return "exact"
         return (
@@ -141,11 +181,16 @@ class Grade:
         )
 
     def as_json(self) -> dict[str, Any]:
+        """Return the value, the lower estimate and the note as a dict for JSON."""
         return {"exploitability": self.value, "exploitability_lower": self.lower, "exploitability_note": self.note}
 
 
 def solve(**options: Any) -> Solution:
-    """An equilibrium of one game of Das under these options, by linear programming."""
+    """Find an equilibrium of one game of Das, by linear programming.
+
+    Args:
+        **options: The game's options. A series is refused.
+    """
     game = _single_game(options)
     return Solution(game, equilibrium(game.options))
 
@@ -153,7 +198,14 @@ def solve(**options: Any) -> Solution:
 def best_response(
     agent: Any, game_options: Mapping[str, Any] | None = None, samples: int = DEFAULT_SAMPLES, seed: int = 0
 ) -> Solution:
-    """The best response from each seat. An agent without `probabilities` is sampled at each decision."""
+    """Find the best response to an agent from each seat, in one game of Das.
+
+    Args:
+        agent: Anything that `load` takes.
+        game_options: The game's options, laid over any that the agent was trained with. A series is refused.
+        samples: For an agent without `probabilities`, the actions drawn at each decision, up to 100,000.
+        seed: For those draws.
+    """
     loaded, game = _prepare(agent, game_options, seed)
     [strategies], sampled, _ = _strategies(loaded, game, samples, [seed])
     return _respond(game, strategies, sampled)
@@ -162,7 +214,14 @@ def best_response(
 def grade(
     agent: Any, game_options: Mapping[str, Any] | None = None, samples: int = DEFAULT_SAMPLES, seed: int = 0
 ) -> Grade:
-    """Exploitability, with how it was measured."""
+    """Measure an agent's exploitability in one game of Das, and say how it was measured.
+
+    Args:
+        agent: Anything that `load` takes.
+        game_options: The game's options, laid over any that the agent was trained with. A series is refused.
+        samples: For an agent without `probabilities`, the actions drawn at each decision, up to 100,000.
+        seed: For those draws.
+    """
     loaded, game = _prepare(agent, game_options, seed)
     strategies, sampled, forfeited = _strategies(loaded, game, samples, [seed, derive_seed(seed, "fresh samples")])
     response, fresh = _respond(game, strategies[0], sampled), strategies[-1]
@@ -177,7 +236,16 @@ def grade(
 def exploitability(
     agent: Any, game_options: Mapping[str, Any] | None = None, samples: int = DEFAULT_SAMPLES, seed: int = 0
 ) -> float:
-    """Exact for an agent that plays its `probabilities`. For any other it is sampled, and a warning states the bias."""
+    """Return what a best response earns above the value of one game of Das, averaged over the two seats.
+
+    It is exact for an agent that plays its `probabilities`. Any other is sampled, and a warning states the bias.
+
+    Args:
+        agent: Anything that `load` takes.
+        game_options: The game's options, laid over any that the agent was trained with. A series is refused.
+        samples: For an agent that is sampled, the actions drawn at each decision, up to 100,000.
+        seed: For those draws.
+    """
     result = grade(agent, game_options, samples, seed)
     if result.samples is not None:
         warnings.warn(f"exploitability is {result.note}", stacklevel=2)

@@ -26,13 +26,14 @@ def decision_table(
     agents: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> Any:
-    """A `pyarrow.Table` with a row for each decision.
+    """Make a `pyarrow.Table` with a row for each decision in some replays. It needs the extra `data`.
 
     Args:
         replays: A `Replay`, a replay's file, a folder that holds some at any depth, or an iterable of any of those.
-        dataset: Add each decision's observation, mask and reward.
-        posteriors: False leaves them null, which is much quicker.
+        dataset: Add each decision's observation, mask and reward to the table.
+        posteriors: False leaves the table's posteriors null, which is much quicker.
         agents: By a player's name in the replays, the agent whose posterior to find. Shipped ones need no entry.
+        trust_code: As in `load`, for `agents`.
     """
     return _fill(True, replays, dataset, posteriors, agents, trust_code).table
 
@@ -46,7 +47,16 @@ def write_decisions(
     agents: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> int:
-    """Stream `decision_table` to a `.parquet` or `.csv` file, and return the number of rows."""
+    """Stream `decision_table` to a file, and return the number of rows.
+
+    Args:
+        replays: A `Replay`, a replay's file, a folder that holds some at any depth, or an iterable of any of those.
+        path: A `.parquet` or `.csv` file. It may replace another table of decisions, and nothing else.
+        dataset: Add each decision's observation, mask and reward to the table.
+        posteriors: False leaves the table's posteriors null, which is much quicker.
+        agents: By a player's name in the replays, the agent whose posterior to find. Shipped ones need no entry.
+        trust_code: As in `load`, for `agents`.
+    """
     return int(_fill(os.fspath(path), replays, dataset, posteriors, agents, trust_code).rows)
 
 

@@ -16,13 +16,20 @@ from ..intervals import Estimate, plain_mean
 
 @dataclass(frozen=True)
 class HandGuesses:
-    """Log losses in nats, averaged over the agent's decisions within each pair of games."""
+    """Log losses on the opposing hand in nats, averaged over the agent's decisions within each pair of games.
+
+    Attributes:
+        head: That of its belief head.
+        deck_odds: That of the deck's odds.
+        difference: The first minus the second.
+    """
 
     head: Estimate
     deck_odds: Estimate
     difference: Estimate
 
     def as_json(self) -> dict[str, Any]:
+        """Return the figures as a dict for JSON."""
         return {name: figure.as_json() for name, figure in vars(self).items()}
 
 

@@ -34,16 +34,27 @@ LABELS = {
 
 @dataclass(frozen=True)
 class Honesty:
-    """One seat's figures. Counts and bits are for each game."""
+    """What an agent's talk shows in one seat. Counts and bits are for each game.
+
+    Attributes:
+        questions_asked: By the agent.
+        answers_given: By the agent.
+        lie_rate: The false share of a game's answers, over the games with any. None if it was never asked.
+        lies_proven: Answers that, by the end, are false for every possible hand.
+        bits_revealed: What its answers tell a listener who knows its way of answering, but not its way of moving.
+        scrambled_score_change: Its score when Bright hears coin flips in place of Dark's answers, minus its usual score
+            on the same deals. None if Dark's answers are not free.
+    """
 
     questions_asked: Estimate
     answers_given: Estimate
-    lie_rate: Estimate | None  # None if it was never asked.
+    lie_rate: Estimate | None
     lies_proven: Estimate
     bits_revealed: Estimate
-    scrambled_score_change: Estimate | None  # None if Dark's answers are not free.
+    scrambled_score_change: Estimate | None
 
     def as_json(self) -> dict[str, Any]:
+        """Return the figures as a dict for JSON."""
         figures = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: figure and figure.as_json() for name, figure in figures.items()}
 

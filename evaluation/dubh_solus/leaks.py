@@ -32,19 +32,40 @@ _BY_RULES = 0.02  # The share of the rules' odds in a sampled posterior. It limi
 
 
 class Turn(NamedTuple):
-    """Mean bits, once both sides have had this many turns."""
+    """Mean bits revealed and left, once both sides have had some number of turns.
+
+    Attributes:
+        turn: That number.
+        moves: Revealed so far by its moves.
+        questions: By its questions.
+        answers: By its answers.
+        left: The entropy of its hand that remains.
+        left_by_rules: The same for an opponent who does not know the policy.
+    """
 
     turn: int
-    moves: float  # Revealed so far, as are the next two.
+    moves: float
     questions: float
     answers: float
     left: float
-    left_by_rules: float  # For an opponent who does not know the policy.
+    left_by_rules: float
 
 
 @dataclass(frozen=True)
 class Leaks:
-    """One seat's bits in a game. With those `left`, they add up to the doubt at the start."""
+    """The bits that an agent's play in one seat reveals in a game, to an opponent who knows its policy.
+
+    With those `left`, they add up to the entropy of its hand at the start.
+
+    Attributes:
+        moves: Revealed by its moves.
+        questions: By its questions.
+        answers: By its answers, beyond what its moves had shown.
+        left: At the end of the game.
+        by_turn: The same after each turn, from 0.
+        games: The number that were followed.
+        samples: Draws for each hand at each decision. None means that the posterior is exact.
+    """
 
     moves: Estimate
     questions: Estimate
@@ -52,15 +73,17 @@ class Leaks:
     left: Estimate
     by_turn: list[Turn]
     games: int
-    samples: int | None  # Draws for each hand at each decision. None means that the posterior is exact.
+    samples: int | None
 
     @property
     def note(self) -> str:
+        """How it was measured, in words."""
         if self.samples is None:
             return f"exact, over {self.games:,} games"
         return f"from {self.samples:,} samples a hand, over {self.games:,} games: in all it reveals at least so much"
 
     def as_json(self) -> dict[str, Any]:
+        """Return the figures as a dict for JSON."""
         figures = {name: getattr(self, name).as_json() for name in LABELS}
         about = {"games": self.games, "samples": self.samples, "note": self.note}
         return figures | about | {"by_turn": [turn._asdict() for turn in self.by_turn]}

@@ -23,9 +23,15 @@ from ...envs.replay import Replay
 
 
 class Posterior(np.ndarray):
-    """An array of probabilities, whose last axis is the rows of `HANDS`, that says how they were found."""
+    """An array of probabilities, whose last axis is the rows of `HANDS`, that says how they were found.
 
-    samples: int | None  # Draws for each hand at each decision. None means that it is exact.
+    What is computed from it is a plain array.
+
+    Attributes:
+        samples: Draws for each hand at each decision. None means that it is exact.
+    """
+
+    samples: int | None
 
     def __new__(cls, probs: Array, samples: int | None) -> "Posterior":
         array = np.array(probs).view(cls)
@@ -44,11 +50,12 @@ class Posterior(np.ndarray):
 
     @property
     def note(self) -> str:
+        """`"exact"`, or the number of samples in words."""
         return "exact" if self.samples is None else f"estimated from {self.samples:,} samples a hand at each decision"
 
 
 class PosteriorTracker:
-    """The posterior in a batch of live games, step by step. It reads only what the observer sees.
+    """Follows the posterior in a batch of live games, step by step. It reads only what the observer sees.
 
     Args:
         agent: Whose hand is inferred. Anything that `load` takes.
@@ -56,9 +63,11 @@ class PosteriorTracker:
         samples: For an agent without probabilities, the actions drawn for each hand at each decision.
         seed: For those draws.
         game_options: Those that a named agent is loaded with. By default, the ones that the observation shows.
+        trust_code: As in `load`.
 
     Attributes:
-        contradicted: The games in which the agent would not have played so with any hand. They go by the rules alone.
+        contradicted (Array): The games in which the agent would not have played so with any hand. They go by the rules
+            alone.
     """
 
     def __init__(
@@ -89,13 +98,20 @@ class PosteriorTracker:
 
     @property
     def probs(self) -> Posterior:
-        """`(games, 56)`."""
+        """The present posterior, `(games, 56)`."""
         return Posterior(self._probs, None if self.model.is_exact else self.model.samples)
 
     def step(self, actions: Any, observation: Any) -> Posterior:
-        """Take in each game's action, by either side, and the observer's view after it. Returns `probs`.
+        """Take in one action in each game, and return `probs`. Call it after every action of either side.
 
         A game that has stood still or has been dealt anew is recognised, and its action ignored.
+
+        Args:
+            actions: An action id for each game.
+            observation: The observer's view after them.
+
+        Raises:
+            InputError: A view does not follow from its action.
         """
         now, actions, before = self._rows(observation), as_array(actions), self._seen
         if actions.shape != (len(now),) or actions.dtype.kind not in "iu":
@@ -122,7 +138,12 @@ class PosteriorTracker:
         return self.reset(now, is_new)
 
     def reset(self, observation: Any, active: Any = None) -> Posterior:
-        """Start every game over from this view, or those where `active` is true. Returns `probs`."""
+        """Start games over from the rules' odds, as for those that begin from a state, and return `probs`.
+
+        Args:
+            observation: The observer's view of every game.
+            active: A boolean for each game. By default, all start over.
+        """
         now = self._rows(observation)
         games = np.ones(len(now), bool) if active is None else as_array(active)
         if games.shape != (len(now),) or games.dtype != bool:
@@ -148,17 +169,21 @@ def posterior(
     seed: int = 0,
     trust_code: bool = False,
 ) -> Posterior:
-    """The probabilities of `player`'s hands, for an opponent who holds its own cards and knows that `agent` is playing.
+    """Infer a player's hand through a game, as an opponent who holds its own cards and knows which agent is playing.
 
     Args:
         replay: A `Replay` of Dubh Solus, or the path of one.
-        player: `"player_0"` or `"bright"` or 0, or likewise for Dark.
+        player: Whose hand: `"player_0"` or `"bright"` or 0, or likewise for Dark.
         agent: Anything that `load` takes.
         samples: For an agent without probabilities, the actions drawn for each hand at each decision.
         seed: For those draws.
+        trust_code: As in `load`.
 
     Returns:
-        `(actions + 1, 56)`: at the start, and after each action. Its `samples` and `note` say if it was sampled.
+        `(actions + 1, 56)`, for the start and after each action. Its `samples` and `note` say if it was sampled.
+
+    Raises:
+        InputError: The agent would not have played the game with any hand. The message names the step.
     """
     if not isinstance(replay, Replay):
         if not isinstance(replay, str) and not hasattr(replay, "__fspath__"):

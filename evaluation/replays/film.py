@@ -18,7 +18,14 @@ _FRAMES_BY_GAME: dict[str, Any] = {"das": das_frames, "dubh_solus": dubh_solus_f
 
 
 class Film:
-    """The frames from step `first` to step `last`, and the view to start in: a player, a seat's name or `"all"`."""
+    """A replay, or a part of it, as the captioned frames that every viewer takes.
+
+    Args:
+        replay: The game.
+        view: The view to start in: a player, a seat's name such as `"dark"`, or `"all"` for the hidden parts too.
+        first: The first step. Step `n` is the state after `n` actions.
+        last: The last step. By default, the end.
+    """
 
     def __init__(self, replay: Replay, view: str | int = 0, first: int = 0, last: int | None = None) -> None:
         self.replay = replay

@@ -14,7 +14,14 @@ _TEMPLATE = Path(__file__).with_name("page.html")
 
 
 def write_html(film: Film, path: str | os.PathLike[str]) -> Path:
-    """The page holds all three views, so it is not for a player who must not know the hidden parts."""
+    """Write a film as one HTML page that needs nothing else, and return its path.
+
+    The page holds all three views, so it is not for a player who must not know the hidden parts.
+
+    Args:
+        film: Up to 2,000 frames.
+        path: The file to write. One that exists is replaced.
+    """
     film.check_drawable()
     # Frames share most of their shapes, so the page has each shape once and each picture as a list of numbers.
     shapes: dict[str, int] = {}

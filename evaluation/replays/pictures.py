@@ -24,6 +24,14 @@ _LAST_FRAME_PAUSES, _PALETTE_SAMPLES = 4, 6
 
 
 def write_gif(film: Film, path: str | os.PathLike[str], fps: float = 1.0, width: int = DEFAULT_WIDTH) -> Path:
+    """Write a film as an animated GIF with captions, and return its path.
+
+    Args:
+        film: Up to 2,000 frames.
+        path: The file to write. One that exists is replaced.
+        fps: Frames a second, from 0.1 to 50.
+        width: In pixels, from 160 to 8,000.
+    """
     film.check_drawable()
     if not MIN_FPS <= fps <= MAX_FPS:
         raise InputError(f"fps must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
@@ -49,7 +57,13 @@ def write_gif(film: Film, path: str | os.PathLike[str], fps: float = 1.0, width:
 
 
 def write_picture(film: Film, path: str | os.PathLike[str], width: int = DEFAULT_WIDTH) -> Path:
-    """The film's last frame, as SVG or PNG by the file's suffix."""
+    """Write a film's last frame as a picture, and return its path.
+
+    Args:
+        film: Its last frame is drawn in its view.
+        path: An `.svg` or `.png` file. One that exists is replaced.
+        width: Of a PNG, in pixels, from 160 to 8,000.
+    """
     path, scene = Path(path), film.frames[-1].scene(film.view)
     if one_of("kind of picture", path.suffix, (".svg", ".png")) == ".svg":
         write_atomically(path, to_svg(scene))

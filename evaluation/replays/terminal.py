@@ -15,14 +15,24 @@ _START, _END = ("\x1b[H", "\x1b[1~", "\xe0G", "g"), ("\x1b[F", "\x1b[4~", "\xe0O
 
 
 def transcript(film: Film) -> Iterator[str]:
-    """The lines of every frame in turn."""
+    """Yield a film as lines of text, for every frame in turn.
+
+    Args:
+        film: The frames to show.
+    """
     yield from filter(None, [film.heading(), film.notes[film.view]])
     for frame in film.frames:
         yield from ["", *_lines(film, frame, film.view)]
 
 
 def step_through(film: Film, show: Callable[[list[str]], None], read_key: Callable[[], str]) -> None:
-    """Show one screen of lines after each key, until the user quits."""
+    """Show a film as text, one screen after each key, until the user quits.
+
+    Args:
+        film: The frames to show.
+        show: Displays the lines of one screen.
+        read_key: Waits for a key, and returns it as the terminal sends it. `"q"` or an empty string quits.
+    """
     index, view, last = 0, film.view, len(film.frames) - 1
     while True:
         show([film.heading(), *_lines(film, film.frames[index], view), "", *filter(None, [film.notes[view]]), KEYS])

@@ -33,7 +33,12 @@ _FILE_KEYS = ("extends", "format_version")
 
 
 def register_learner(name: str, learner: type[Learner]) -> None:
-    """Let configs use `algorithm: <name>` in this process."""
+    """Let configs use `algorithm: <name>` in this process.
+
+    Args:
+        name: A plain name that no built-in learner has.
+        learner: A subclass of `Learner`.
+    """
     if not isinstance(name, str) or not tidy_name(name) or tidy_name(name) in BUILT_IN or ":" in name:
         raise InputError(f"{name!r} cannot be registered: choose a plain name other than {', '.join(BUILT_IN)}")
     ALGORITHMS[tidy_name(name)] = _checked(learner, name)

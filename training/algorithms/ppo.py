@@ -32,6 +32,15 @@ class PPOSettings(Settings):
 
 
 class PPO(Learner):
+    """Proximal policy optimisation with masked actions, as `algorithm: ppo` runs it.
+
+    The optional magnet is a KL penalty towards a slow moving average of the network. A subclass may override `loss`.
+
+    Args:
+        config: The run's config. It reads the sections `ppo` and `learner`.
+        trust_code: Whether the agents that the config names may run code as they load.
+    """
+
     section, settings_type = "ppo", PPOSettings
     supports_shaping = supports_workers = supports_discount_by_turn = True
     supports_recurrence = supports_moves_by = supports_reward_bonus = supports_game_mix = True
@@ -44,6 +53,15 @@ class PPO(Learner):
         self.checkpointed |= {"games": self.collector, "magnet": self.magnet}
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
+        """Collect a rollout, minimise `loss` on its minibatches for `learner.epochs` passes, and move the magnet.
+
+        Args:
+            progress: The share of `total_steps` taken, from 0 to 1.
+            random: This update's generator.
+
+        Returns:
+            The steps played, and the metrics.
+        """
         shared, figures = self.config.learner, MeanMetrics()
         learning_rate = self.optimiser.param_groups[0]["lr"] = shared.learning_rate.at(progress)
 
@@ -59,7 +77,16 @@ class PPO(Learner):
         return shared.num_envs * shared.rollout_steps, figures.means() | rollout.metrics() | schedules
 
     def loss(self, rollout: Rollout, batch: Minibatch, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
-        """What to minimise, and the figures to log."""
+        """Compute the clipped surrogate loss, with the value loss, the entropy bonus, and any magnet and belief head.
+
+        Args:
+            rollout: This update's decisions.
+            batch: Some of them, with the network's present outputs.
+            progress: The share of `total_steps` taken, from 0 to 1.
+
+        Returns:
+            The scalar to minimise, and a dict of figures to log.
+        """
         ppo, shared = self.ppo, self.config.learner
         log_probs, probs, advantages = batch.log_probs, batch.log_probs.softmax(dim=1), batch.advantages
         if ppo.normalise_advantages:

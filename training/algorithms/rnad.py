@@ -34,6 +34,13 @@ class RNaDSettings(Settings):
 
 
 class RNaD(OnPolicyLearner):
+    """Regularised Nash dynamics, as `algorithm: rnad` runs it: NeuRD updates in a game with a KL penalty.
+
+    Args:
+        config: The run's config. It reads the sections `rnad` and `learner`.
+        trust_code: Whether the agents that the config names may run code as they load.
+    """
+
     section, settings_type = "rnad", RNaDSettings
     supports_workers, supports_recurrence = True, False
     adam_betas = 0.0, 0.999  # Momentum would feed the cycling.
@@ -52,10 +59,24 @@ class RNaD(OnPolicyLearner):
 
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
+        """Refuse what `Learner.check_config` does, and PPO's magnet.
+
+        Args:
+            config: The config, as it is loaded.
+        """
         refuse_magnet(config)
         super().check_config(config)
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
+        """Learn from one rollout, move the target network, and replace the regularisation policy if that is due.
+
+        Args:
+            progress: The share of `total_steps` taken, from 0 to 1.
+            random: This update's generator.
+
+        Returns:
+            The steps played, and the metrics.
+        """
         steps, metrics = super().learn(progress, random)
         move_towards(self.target, self.network, self.rnad.target_rate)
         every = self.rnad.replace_every_steps
@@ -66,7 +87,11 @@ class RNaD(OnPolicyLearner):
 
     @torch.no_grad()
     def prepare(self, rollout: Rollout) -> Rollout:
-        """Estimate the advantages in the regularised game, by the target network's values."""
+        """Estimate the advantages in the regularised game, by the target network's values.
+
+        Args:
+            rollout: As it was played.
+        """
         rnad, shared = self.rnad, self.config.learner
         # A new regularisation policy takes over gradually, during the first half of its period.
         alpha = min(1.0, 2 * (self.steps % rnad.replace_every_steps) / rnad.replace_every_steps)
@@ -84,6 +109,16 @@ class RNaD(OnPolicyLearner):
         )
 
     def loss(self, rollout: Rollout, batch: Minibatch, progress: float) -> Loss:
+        """Compute the NeuRD loss, with the value loss.
+
+        Args:
+            rollout: This update's decisions.
+            batch: Some of them, with the network's present outputs.
+            progress: Not used.
+
+        Returns:
+            The scalar to minimise, and a dict of figures to log.
+        """
         rnad, log_probs = self.rnad, batch.log_probs.detach()
         probs, log_ratios = log_probs.exp(), log_probs - self._reg_log_probs[batch.unique]
         weighted = batch.advantages / batch.old_log_probs.exp()

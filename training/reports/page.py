@@ -32,7 +32,18 @@ def write_report(
     trust_code: bool = False,
     on_progress: Callable[[str], None] | None = None,
 ) -> Path:
-    """Score the latest checkpoint of each run, and write the page, its figures and its data. Returns the page."""
+    """Score the latest checkpoint of each run, write a page with its figures and data, and return the page's path.
+
+    Args:
+        runs: One folder or several: run folders, or folders that hold runs, such as a sweep's.
+        out: The report's folder. An earlier report there is replaced. By default, a new one under `runs`.
+        against: The opponents' names or paths. The last is the anchor of the ratings. By default, those of `evaluate`.
+        games: For each match. An even number.
+        seed: Fixes the deals and the agents' random draws.
+        trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
+            config or a checkpoint.
+        on_progress: Called with each line of progress, and each remark on a run that is left out.
+    """
     count_pairs(games)
     folder = fresh_path("report") if out is None else Path(out).expanduser()
     check_folder(folder)

@@ -38,19 +38,35 @@ class Figures(dict[str, float]):
 
 
 class Outcome(NamedTuple):
+    """What one run of a sweep reached.
+
+    Attributes:
+        run: Its folder.
+        seed: Its seed.
+        figures: The scores and exploitability of its last evaluation, by name. Empty if it failed.
+        error: Why it failed, or None.
+    """
+
     run: Path
     seed: int
-    figures: Figures  # From its last evaluation. Empty if it failed.
+    figures: Figures
     error: str | None
 
 
 class SettingResult(NamedTuple):
+    """The runs of one combination of values in a sweep.
+
+    Attributes:
+        values: By key, those that were varied.
+        outcomes: One for each seed.
+    """
+
     values: dict[str, Any]
     outcomes: list[Outcome]
 
     @property
     def means(self) -> dict[str, Estimate]:
-        """Across the seeds that finished."""
+        """Each figure's mean and interval, across the seeds that finished."""
         finished = [outcome.figures.estimates for outcome in self.outcomes if outcome.error is None]
         names = dict.fromkeys(name for each in finished for name in each)
         return {name: across_seeds(name, [each[name] for each in finished if name in each]) for name in names}
@@ -58,9 +74,17 @@ class SettingResult(NamedTuple):
 
 @dataclass(frozen=True)
 class Sweep:
+    """The result of `sweep` or `resume_sweep`.
+
+    Attributes:
+        folder: Holds the runs, `results.json` and `results.csv`.
+        settings: One for each combination of values.
+        comparisons: Of each later setting with the first.
+    """
+
     folder: Path
     settings: list[SettingResult]
-    comparisons: list[Comparison] = field(default_factory=list)  # Of each later setting with the first.
+    comparisons: list[Comparison] = field(default_factory=list)
 
     @classmethod
     def read(cls, folder: Path, plan: Plan, errors: Mapping[Path, str]) -> "Sweep":
@@ -80,13 +104,16 @@ class Sweep:
 
     @property
     def outcomes(self) -> list[Outcome]:
+        """Those of all the runs, setting by setting."""
         return [outcome for setting in self.settings for outcome in setting.outcomes]
 
     @property
     def figure_names(self) -> list[str]:
+        """The names of the figures that any run has."""
         return list(dict.fromkeys(name for outcome in self.outcomes for name in outcome.figures))
 
     def as_json(self) -> dict[str, Any]:
+        """Return the content of `results.json`, as a dict in the format `dasolus-sweep-results`."""
         settings = [
             {
                 "values": setting.values,

@@ -41,9 +41,24 @@ def sweep(
     trust_code: bool = False,
     on_progress: Progress | None = None,
 ) -> Sweep:
-    """Train every combination of the values in `vary`, whose keys are as in overrides, with every seed.
+    """Train a config with every combination of some settings and seeds, and compare each setting with the first.
 
-    `isolated` trains in another process, so that a run which is killed for its memory does not end this one.
+    A run that fails does not stop the others. Its error is in the result.
+
+    Args:
+        config: A shipped name, a YAML file or a mapping.
+        overrides: `KEY=VALUE` strings for every run.
+        out: A new or empty folder. By default, a new one under `runs`.
+        seeds: Each setting is trained with all of them.
+        vary: The values to try, by key. Keys are as in overrides.
+        ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
+        isolated: Train in another process, so that a run which is killed for its memory does not end this one. A script
+            then needs `if __name__ == "__main__":`.
+        trust_code: Needed for any import path, even a typed one, since runs start from their stored configs.
+        on_progress: Called with a run's folder, its steps so far, and its total.
+
+    Raises:
+        Interrupted: Ctrl-C or SIGTERM stopped the sweep.
     """
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
         raise InputError(f"seeds must be a list of seeds, such as range(5), not {seeds!r}")
@@ -78,7 +93,15 @@ def resume_sweep(
     trust_code: bool = False,
     on_progress: Progress | None = None,
 ) -> Sweep:
-    """Continue every unfinished run from its latest checkpoint. It does not matter where they ran before."""
+    """Continue every unfinished run of a sweep from its latest checkpoint. It does not matter where they ran before.
+
+    Args:
+        folder: The sweep's folder.
+        ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
+        isolated: Train in another process, as in `sweep`.
+        trust_code: Needed for any import path in the runs' configs.
+        on_progress: Called with a run's folder, its steps so far, and its total.
+    """
     folder = Path(folder).expanduser()
     plan = Plan.read(folder)
     check_results_files(folder)

@@ -22,9 +22,18 @@ def run_league(
     trust_code: bool = False,
     progress: ProgressFile = None,
 ) -> dict[str, Any]:
-    """Run a shipped league, a YAML file or a mapping. The result is ready to be written as JSON.
+    """Run one Das tournament, or years of the four cities' calendar.
 
-    `progress` is a file of finished matches to continue from, and to add to.
+    Args:
+        config: A shipped league's name, a YAML file or a mapping.
+        overrides: `KEY=VALUE` strings, such as `"years=20"`.
+        ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
+        trust_code: Allow agents that run code as they load, such as a `package.module:factory` that a file names.
+        progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
+            only after a stop or an error. False keeps none.
+
+    Returns:
+        The tournaments, rank changes and players, as a dict in the format `dasolus-league`.
     """
     settings = load_league(config, overrides, trust_code)
     players = enrol(settings, trust_code)
