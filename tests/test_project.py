@@ -1,23 +1,20 @@
 """The docs stay true, and imports run one way."""
 
 import re
+import shlex
+import shutil
 import tomllib
 from graphlib import TopologicalSorter
-from pathlib import Path
 
 import grimp
 import pytest
+import yaml
+from manual_helpers import PAGES, ROOT, blocks, pages_with, text
 
 from dasolus.core.config_files import shipped_names
 from dasolus.training import load_config
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = ["core", "envs", "agents", "adapters", "evaluation", "training", "play", "cli"]
-
-
-def text(page):
-    return page.read_text(encoding="utf-8")
 
 
 def snippets(page):
@@ -28,6 +25,24 @@ def snippets(page):
 def test_the_snippets_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(snippets(page)), str(page), "exec"), {"__name__": "snippets"})
+
+
+@pytest.mark.parametrize("page", pages_with(""), ids=lambda page: page.name)
+def test_the_quick_commands_of_a_page_run_in_order(page, dasolus, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for line in "".join(blocks(page, "")).splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "cd":
+            monkeypatch.chdir(*arguments)
+        else:
+            status, _, errors = dasolus(*arguments)
+            assert (program, status) == ("dasolus", 0), f"{line}\n{errors}"
+
+
+def test_the_citation_has_the_packages_version_and_licence():
+    citation = yaml.safe_load(text(ROOT / "CITATION.cff"))
+    project = tomllib.loads(text(ROOT / "pyproject.toml"))["project"]
+    assert (citation["version"], citation["license"]) == (project["version"], project["license"])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
