@@ -3,7 +3,7 @@ BIN := .venv/bin
 PACKAGES := core envs agents adapters evaluation training play cli configs
 LIBRARIES := rllib torchrl tianshou mlflow
 
-.PHONY: demo test test-browser test-firefox test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
+.PHONY: demo docs test test-browser test-firefox test-docs test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -12,6 +12,14 @@ LIBRARIES := rllib torchrl tianshou mlflow
 
 demo: .venv/installed
 	$(BIN)/dasolus demo
+
+docs: .venv/docs-installed
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo "Open build/site/index.html"
+
+.venv/docs-installed: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[docs]"
+	touch $@
 
 test: lint types
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
@@ -24,6 +32,9 @@ test-browser: .venv/installed
 test-firefox: .venv/installed
 	test -d .venv-firefox || $(BIN)/pip install --quiet --target .venv-firefox playwright==1.62.0
 	PYTHONPATH=.venv-firefox TEST_BROWSER=firefox $(BIN)/pytest tests/browser/test_play_page.py -k whole
+
+test-docs: .venv/installed
+	$(BIN)/pytest tests/integrations/test_manual_commands.py
 
 test-ray: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt ray

@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, test-browser]
+        target: [test, test-browser, docs]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
