@@ -76,9 +76,9 @@ class DasGuide(Guide):
         who = "You" if own else "Your opponent"
         if action is not None and action >= CHOOSE_PATRON:
             return [f"{who} rolled a wild and chose {self.aspects[action - CHOOSE_PATRON]}."]
-        lines = [
-            f"{who} laid tiles face down." if action is None else f"You laid {' '.join(map(str, LAYOUTS[action]))}."
-        ]
+        which = f" for game {_games_played(was) + 1}" * (self.options.series != "game")
+        laid = f"tiles face down{which}" if action is None else " ".join(map(str, LAYOUTS[action]))
+        lines = [f"{who} laid {laid}."]
         if _games_played(now) > _games_played(was):
             last = self._last_game(now)
             by_seat = slice(None, None, -1 if self.seat else 1)

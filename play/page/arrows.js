@@ -13,13 +13,16 @@ function middle(node) {
 
 export function followArrow(event) {
   const direction = DIRECTIONS[event.key];
-  const onPicture = [...document.querySelectorAll('#picture [tabindex="0"]')];
+  // Once a landing is chosen, what is left to decide is among the controls.
+  const onPicture = [...document.querySelectorAll('#picture:not(:has(.chosen)) [tabindex="0"]')];
   const buttons = onPicture.length ? onPicture : [...document.querySelectorAll("#controls :is(a, button:enabled)")];
   const focused = document.activeElement;
   // The lessons and the log scroll with the same keys.
   if (!direction || !buttons.length || focused.closest("aside, main:focus")) return;
   event.preventDefault();
-  if (!buttons.includes(focused)) return (buttons.includes(start) ? start : buttons[0]).focus();
+  if (!buttons.includes(focused) && !focused.matches(".picked")) {
+    return (buttons.includes(start) ? start : buttons[0]).focus();
+  }
   const [fromX, fromY] = middle(focused);
   const ahead = buttons
     .map((node) => {

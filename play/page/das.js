@@ -1,6 +1,6 @@
 // Das's decisions: a patron after a wild, and a layout.
 
-import { button, element, hint, pressable, row, setControls, shape } from "./elements.js";
+import { button, byId, element, focusPrompt, hint, pressable, row, setControls, shape } from "./elements.js";
 
 const TILES = [5, 4, 3, 2, 1];
 
@@ -50,7 +50,8 @@ export function layTiles({ picture, choices, seat, draft, play }) {
 
   /** A digit goes where the focus is. */
   function focusNext() {
-    (places[laid.indexOf(0)] ?? confirm).focus({ preventScroll: true });
+    if (laid.includes(0)) places[laid.indexOf(0)].focus({ preventScroll: true });
+    else focusPrompt();
   }
 
   function press(column) {
@@ -94,6 +95,8 @@ export function layTiles({ picture, choices, seat, draft, play }) {
       laid[column] = 0;
       refresh();
       places[column].focus();
+    } else if (key === "Enter" && document.activeElement === byId("prompt")) {
+      confirm.click();
     } else if (key === "Escape") {
       clear.click();
     }

@@ -84,9 +84,10 @@ export function move({ picture, prompt, choices, seat, play }) {
   function offerLandings(piece) {
     picked = piece;
     byId("prompt").textContent = `Land your ${piece.kind} from ${piece.triangle}.`;
-    marks.replaceChildren(shape("g", { class: "picked" }, ring(groupOf(piece))), ...piece.landings.map(target));
+    const held = shape("g", { class: "picked", tabindex: -1 }, ring(groupOf(piece)));
+    marks.replaceChildren(held, ...piece.landings.map(target));
     setControls(hint(choices.kinds[piece.kind].rule), note, row(button("Choose another piece (Esc)", putBack)));
-    marks.children[1].focus({ preventScroll: true });
+    held.focus({ preventScroll: true });
     note.textContent = "Click an outlined triangle.";
   }
 
@@ -125,31 +126,26 @@ export function move({ picture, prompt, choices, seat, play }) {
   function confirmLanding(landing, mark, group) {
     const other = choices.pieces.find((piece) => piece !== picked && groupOf(piece) === group);
     const confirm = button(`Land on ${landing.triangle}`, () => land(landing, mark), { class: "primary" });
-    showOnly(mark);
-    pressable(mark, mark.getAttribute("aria-label"), () => confirm.click());
-    setControls(
-      note,
-      hint("To land there, click the triangle again."),
-      row(confirm, other && button(`Move that ${other.kind} instead`, () => offerLandings(other)), backToLandings()),
-    );
+    const instead = other && button(`Move that ${other.kind} instead`, () => offerLandings(other));
+    byId("prompt").textContent = `Land your ${picked.kind} on ${landing.triangle}?`;
+    setControls(choose(mark), row(confirm, instead, backToLandings()));
   }
 
   function offerConversion(landing, mark) {
     const becomes = choices.kinds[picked.kind].becomes;
     const convert = button(`Convert to a ${becomes}`, () => play(landing.converting), { class: "primary" });
-    showOnly(mark);
     byId("prompt").textContent = `Convert your ${picked.kind} on ${landing.triangle}?`;
     setControls(
       hint(`It may become a ${becomes} for good. ${choices.kinds[becomes].rule}`),
-      note,
+      choose(mark),
       row(convert, button(`Stay a ${picked.kind}`, () => play(landing.move)), backToLandings()),
     );
-    convert.focus();
   }
 
-  function showOnly(mark) {
-    marks.replaceChildren(marks.firstChild, mark);
-    note.textContent = `${mark.getAttribute("aria-label")}.`;
+  /** Marks one landing, and returns what it does. The others can still be clicked. */
+  function choose(mark) {
+    for (const each of marks.children) each.classList.toggle("chosen", each === mark);
+    return element("p", { class: "note" }, `${mark.getAttribute("aria-label")}.`);
   }
 
   const backToLandings = () => button("Back", () => offerLandings(picked));
@@ -171,7 +167,6 @@ export function move({ picture, prompt, choices, seat, play }) {
     marks.replaceChildren();
     const back = row(button("Move instead (Esc)", putBack));
     setControls(element("table", {}, ...rows), hint("You still move afterwards."), back);
-    rows[0].querySelector("button").focus();
   }
 
   // Clicks that no mark took: on another piece, or where the picked one cannot go.
@@ -185,6 +180,7 @@ export function move({ picture, prompt, choices, seat, play }) {
       note.textContent = `That ${name} has nowhere to land.`;
     } else if (picked) {
       const obstacle = choices.kinds[picked.kind].obstacles[triangle];
+      if (!note.isConnected) offerLandings(picked);
       note.textContent = obstacle ?? `Triangle ${triangle} is too far, or the way is barred.`;
     } else if (side) {
       note.textContent = `That ${name} is ${capital(side)}'s. Yours are ringed.`;

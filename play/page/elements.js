@@ -19,11 +19,13 @@ export const shape = (tag, attributes, ...children) =>
 export const hint = (text) => element("p", { class: "hint" }, text);
 export const row = (...children) => element("div", { class: "row" }, ...children);
 
-/** If that, or an earlier change, removed what had the focus, the prompt takes it. No key plays a move from there. */
+/** The focus goes to the prompt, so that one key press too many chooses nothing on a new screen. */
 export function setControls(...children) {
   byId("controls").replaceChildren(...children.filter(Boolean));
-  if (document.activeElement === document.body) byId("prompt").focus({ preventScroll: true });
+  if (!document.activeElement.closest("header, aside, dialog")) focusPrompt();
 }
+
+export const focusPrompt = () => byId("prompt").focus({ preventScroll: true });
 
 export function button(label, action, attributes = {}) {
   const node = element("button", attributes, label);

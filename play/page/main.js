@@ -5,13 +5,13 @@ import { choosePatron, layTiles } from "./das.js";
 import { answer, move } from "./dubh_solus.js";
 import { button, byId, capital, element, hint, row, setControls, showPictures } from "./elements.js";
 import { ignoreRepeats } from "./repeats.js";
-import { replayAddress, request } from "./server.js";
+import { checkReplay, replayAddress, request } from "./server.js";
 
 // Each sets up the picture and the controls, and may return a handler for keys.
 const DECISIONS = { patron: choosePatron, lay: layTiles, move, answer };
 const PAUSE_MS = 450; // Lets players see their own move before the reply.
 const REFUSED = { move: "Your move was not played.", again: "No new game was started." };
-const small = matchMedia("(max-width: 1199px), (max-height: 599px), (orientation: portrait)");
+const small = matchMedia("(max-width: 1279px), (max-height: 659px), (orientation: portrait)");
 
 let state = null;
 let draft = {}; // What the player has chosen and not yet sent.
@@ -37,7 +37,7 @@ async function advance(path, body) {
       show((await Promise.all([request("opponent", {}), pause]))[0]);
     }
   } catch (error) {
-    byId("error").textContent = capital(error.message);
+    showError(error);
     setControls(row(button("Try again", () => advance("state"), { class: "primary" })));
   }
   setBusy(false);
@@ -73,10 +73,14 @@ function show(next, ifRefused = "") {
   showDecision();
 }
 
-const replayLinks = (game, watch, save, kind = false) => [
-  element("a", { class: kind, href: replayAddress("html", game), target: "_blank" }, watch),
-  element("a", { href: replayAddress("json", game), download: `${state.game}-replay-${game}.json` }, save),
-];
+const showError = (error) => (byId("error").textContent = capital(error.message));
+
+function replayLinks(game, watch, save, kind = false) {
+  const address = replayAddress("json", game);
+  const saving = element("a", { href: address, download: `${state.game}-replay-${game}.json` }, save);
+  saving.onclick = () => void checkReplay(address).catch(showError); // A failed download gives no reason.
+  return [element("a", { class: kind, href: replayAddress("html", game), target: "_blank" }, watch), saving];
+}
 
 /** The game on the board has its links among the controls. */
 function showFinished() {
@@ -106,7 +110,6 @@ function showDecision() {
       showDecision();
     };
     setControls(row(button("Next game", next, { class: "primary" })));
-    byId("controls").querySelector("button").focus();
   } else if (state.over) {
     showEnd();
   } else if (state.choices) {

@@ -43,10 +43,10 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """A tab on a laptop's screen. The test fails if a script raises, or if anything is fetched from elsewhere."""
     motion = None if IS_FIREFOX else "reduce"  # It skips the pause before a reply, but Firefox cannot emulate it.
-    context, faults = browser.new_context(viewport=LAPTOP, reduced_motion=motion), []
+    context, faults = browser.new_context(viewport=LAPTOP, reduced_motion=motion, **getattr(request, "param", {})), []
 
     def check_request(request):
         if urlsplit(request.url).hostname not in (None, "127.0.0.1"):

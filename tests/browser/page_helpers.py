@@ -40,8 +40,6 @@ def middle_of_triangle(page, triangle):
 
 def click_triangle(page, triangle):
     page.mouse.click(*middle_of_triangle(page, triangle))
-    if (confirm := page.locator("#controls").get_by_role("button", name=f"Land on {triangle}")).count():
-        confirm.click()  # It was beside an own piece.
     return settle(page)
 
 

@@ -63,6 +63,8 @@ def test_a_whole_game_of_dubh_solus_by_clicking(page, screenshot):
             press(page, "spirit on")
             screenshot("dubh_solus_landing")
             prompt = click_triangle(page, triangle_of(page.locator(".landing:has(circle)").first))
+            if prompt.startswith("Land your"):  # It was beside an own piece.
+                prompt = press(page, re.compile(r"^Land on \d+$"))
         screenshot("dubh_solus_end")
         assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
 
@@ -194,7 +196,8 @@ def test_a_landing_says_what_converting_changes(page):
         visit(page, client)
         expect(page.locator("#log")).to_contain_text("Your block on 29 is broken.")
         press(page, "sailor on 12")
-        assert click_triangle(page, 2) == "Convert your sailor on 2?"
+        assert click_triangle(page, 2) == "Land your sailor on 2?"
+        assert press(page, re.compile("^Land on 2$")) == "Convert your sailor on 2?"
         expect(page.locator(".note")).to_have_text(
             "Land on 2: gives up a star triangle, makes a block unless it converts."
         )

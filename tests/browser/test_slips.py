@@ -42,21 +42,43 @@ def test_a_click_just_beside_an_own_piece_plays_no_move(page):
             for across, down in ((-2, box["height"] / 2), (box["width"] + 2, 0), (box["width"] / 2, -2)):
                 press(page, "farmer on 30")
                 page.mouse.click(box["x"] + across, box["y"] + down)
+                asked += settle(page).endswith("?")
+                page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
                 settle(page)
-                asked += page.get_by_text("click the triangle again").count()
                 page.keyboard.press("Escape")
         assert asked >= 3 and client.state()["version"] == 0
 
 
-def test_a_tap_on_a_landing_is_confirmed(browser):
-    with browser.new_context(has_touch=True) as context, served("dubh_solus", seed=1) as client:
-        visit(page := context.new_page(), client)
-        press(page, "sailor on 29")
-        page.touchscreen.tap(*middle_of_triangle(page, 12))
-        expect(page.locator(".note")).to_contain_text("Land on 12")
+@pytest.mark.parametrize("page", [{"has_touch": True}], indirect=True)
+def test_a_tap_on_a_landing_is_confirmed_and_can_be_corrected(page):
+    with served("dubh_solus", seed=1) as client:
+        visit(page, client)
+        press(page, "spirit on 27")
+        for triangle in (1, 2):
+            page.touchscreen.tap(*middle_of_triangle(page, triangle))
+            assert settle(page) == f"Land your spirit on {triangle}?"
+        page.locator("#controls").get_by_role("button", name="Land on 2").tap()
+        expect(page.locator("#log")).to_contain_text("You moved a spirit from 27 to 2")
+
+
+@pytest.mark.parametrize("key", ["Space", "Enter"])
+def test_one_key_press_too_many_chooses_nothing(page, key):
+    with served("dubh_solus", seed=1) as client:
+        visit(page, client)
+        for name in ("spirit on 27", "Ask a question"):
+            prompt = press(page, name)
+            page.keyboard.press(key)
+            assert settle(page) == prompt
+            page.keyboard.press("Escape")
         assert client.state()["version"] == 0
-        page.get_by_role("button", name="Land on 12", exact=True).tap()
-        expect(page.locator("#log")).to_contain_text("You moved a sailor from 29 to 12")
+    with served("das", patrons=False, series="final") as client:
+        visit(page, client)
+        page.keyboard.type("12345 ")
+        assert settle(page) == "Lay one tile on each Aspect."
+        page.keyboard.press("Enter")
+        review = settle(page)
+        page.keyboard.press(key)
+        assert settle(page) == review and review.startswith("Game 1 ")
 
 
 def test_a_double_click_asks_no_question_and_lands_no_piece(page):
@@ -143,3 +165,6 @@ def test_a_tab_left_open_across_a_restart_plays_nothing(page):
         page.keyboard.type("54321\n")
         assert settle(page).startswith(("You", "It is a draw"))
         expect(page.get_by_role("alert")).to_have_count(0)
+    with served("das", patrons=False, port=client.port):
+        page.get_by_role("link", name="Save the replay").click()
+        expect(page.get_by_role("alert")).to_contain_text("That replay is from an earlier dasolus play")

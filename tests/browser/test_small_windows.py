@@ -11,7 +11,7 @@ from dasolus.envs import Replay
 from dasolus.evaluation.replays import Film, write_html
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "replays"
-WINDOWS = [(390, 700), (850, 650), (768, 1024), (1200, 600), (1366, 680)]
+WINDOWS = [(390, 700), (850, 650), (768, 1024), (1280, 590), (1280, 660), (1366, 680)]
 LEAST_TEXT_PX = 9.3
 
 
@@ -75,13 +75,29 @@ def test_a_replay_fits_the_window(page, screenshot, tmp_path, game, first, last)
         screenshot(f"replay_{game}_{width}x{height}")
 
 
+@pytest.mark.parametrize(("width", "height"), [(844, 390), (667, 375)])
+def test_a_short_window_shows_the_prompt_and_covers_no_control(page, screenshot, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    with served("dubh_solus", seed=1) as client:
+        visit(page, client)
+        for part in ("#picture svg", "#prompt"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        screenshot(f"dubh_solus_{width}x{height}")
+        press(page, "Ask a question")
+        for control in page.locator("#controls button").all()[-2:]:
+            control.click(trial=True, timeout=5000)  # It fails if anything else would take the click.
+
+
 def test_resizing_keeps_the_tiles_that_are_laid(page):
     with served("das", patrons=False) as client:
         visit(page, client)
         page.keyboard.type("35")
         page.set_viewport_size({"width": 390, "height": 700})
         expect(page.locator("#panels svg")).to_have_count(1)
-        page.keyboard.type("421\n")
+        page.keyboard.type("421")
+        page.set_viewport_size({"width": 1366, "height": 680})
+        expect(page.locator("#panels svg")).to_have_count(0)
+        page.keyboard.press("Enter")
         expect(page.locator("#log")).to_contain_text("You laid 3 5 4 2 1.")
 
 
@@ -95,7 +111,7 @@ def test_the_focus_stays_with_the_game_and_asking_is_one_key(page):
         expect(page.get_by_role("button", name="Ask a question")).to_be_focused()
         page.keyboard.press("ArrowUp")
         expect(page.get_by_role("button", name="sailor on 12")).to_be_focused()
-        for key in ("a", "ArrowDown", "ArrowRight", "Enter"):
+        for key in ("a", "ArrowDown", "ArrowDown", "ArrowRight", "Enter"):
             page.keyboard.press(key)
         expect(page.locator("#answer")).to_contain_text("at least 2 water cards")
         expect(page.locator("#prompt")).to_be_focused()

@@ -52,7 +52,7 @@ def verdict(*settings, repeats=None, cross_table=None, is_only_section=True, ste
         ),
         (["bad1 bad2", "good1 good2"], "The setting S1 scores better than S0.", "which of the 4 runs is best"),
         (["bad1 bad2", "bad3 bad4", "good1 good2"], "The setting S2 scores best of the 3.", "not their settings"),
-        (["bad1 bad2", "good1"], "The setting S1 scores better than S0.", "only one seed of S1"),
+        (["bad1 bad2", "good1"], "There is only one seed of S1, so this does not show", "The run good1 scores best"),
         (["good1"], "There is no other run here to compare with good1.", "It beats random"),
         (["new1", "bad1"], "There is no other run here to compare with bad1.", "lack of a checkpoint: new1."),
         (["new1 new2"], "No run here has a checkpoint", "none could be scored"),

@@ -36,7 +36,7 @@ def verdict_on(section: Section, is_only_section: bool) -> Verdict:
     if settings:
         headline, *details = _ranked(settings, "setting")
         if lone := [label for label, seeds in played if len(seeds) == 1]:
-            details.append(Sentence("There is only one seed of {}, which says nothing about other seeds.", lone))
+            headline = Sentence("There is only one seed of {}, so this does not show which setting is better.", lone)
         findings.append(Finding(headline, details))
     if runs:
         headline, *details = _ranked(runs, "run")
