@@ -19,7 +19,7 @@ from dasolus.training import Learner, load_config
 from dasolus.training.algorithms import build_learner
 
 from .common import REPORTING_SEED, print_table, train_for
-from .search_prototypes import EVEN, ByTheRules, UnknowingOpponent, WithCritic
+from .search_prototypes import EVEN, ByTheRules, UnknowingOpponent, Variant, WithCritic
 
 CONFIG = "dubh_solus_pretrained_2"
 _ALONE = ("workers=1", "learner.num_envs=192", "learner.average_rate=0.3")
@@ -39,7 +39,7 @@ RUNS = {
     "ppo": ("dubh_solus_fine_tune", "workers=1"),
 }
 SEARCHES: dict[str, Any] = {
-    "search": partial(load, "pretrained_2_search"),
+    "search": Variant,
     "unknowing": UnknowingOpponent,
     "by_rules": ByTheRules,
     "shipped": lambda: _by_critic("pretrained_2"),

@@ -24,14 +24,15 @@ from dasolus.envs.dubh_solus.record import PASS, mover
 from dasolus.envs.dubh_solus.turn import move
 
 EVEN = {"deal": "even"}
+SMALL = {"moves": 16, "depth": 4, "lead_weight": 0}  # Several times quicker than the shipped search.
 
 
 class Variant(BeliefSearch):
-    """It keeps the shipped network's proposals, belief and talk."""
+    """A small search that keeps the shipped network's proposals, belief and talk."""
 
     def __init__(self, **settings: Any) -> None:
         source: Any = load("pretrained_2", "dubh_solus", game_options=EVEN)
-        super().__init__(make_game("dubh_solus", EVEN), 0, source, **settings)
+        super().__init__(make_game("dubh_solus", EVEN), 0, source, **SMALL | settings)
 
     def proposals(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array) -> Array:
         return BeliefSearch.best_moves(self, seen, masks, keys, beliefs, 0)

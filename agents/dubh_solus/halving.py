@@ -1,26 +1,17 @@
 """Successive halving of a policy's candidate moves, by searches of growing depth under hands drawn from a belief."""
 
 from collections.abc import Callable
-from typing import Annotated
 
 import numpy as np
 
 from ...core.jit import Array, Record, rule
 from ...core.rng import branch, uniform
-from ...core.settings import Settings, between
 from ...envs.dubh_solus.cards import NUM_HANDS
-from .lookahead import MAX_BEAM, MAX_DEPTH, Workspace
+from .lookahead import Workspace
 from .moves import keep_best
 
 LOGIT_VALUE = 0.01  # A move's total starts at its logit times this, so the policy has a say as well.
 Limits = tuple[int, int, int]  # Hands, depth and width.
-
-
-class GuidedSettings(Settings):
-    moves: Annotated[int, between(1, 256)] = 24
-    hands: Annotated[int, between(1, 256)] = 6
-    depth: Annotated[int, between(1, MAX_DEPTH)] = 4
-    width: Annotated[int, between(1, MAX_BEAM)] = 6
 
 
 def successive_halving(value_of_move: Callable[..., float]) -> Callable[..., int]:

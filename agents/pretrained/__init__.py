@@ -34,7 +34,8 @@ def pretrained_2_search(game: Game, seed: int | None, checkpoint: Checkpoint = N
 def _response_search(game: Game, seed: int | None, target: Agent) -> Agent:
     from ..dubh_solus.learned_2.response import ResponseSearch
 
-    searcher: Any = pretrained_2_search(game, seed)
+    # Each move that it keeps costs calls to the target, whose real replies show what can be won back.
+    searcher: Any = pretrained_2_search(game, seed, moves=16, lead_weight=0)
     return ResponseSearch(searcher, target, seed)
 
 
@@ -67,7 +68,9 @@ PRETRAINED = {
         ),
         "pretrained_2": _network("A stronger network, which has learned to ask, answer and read moves.", "_2"),
         "pretrained_2_search": Entry(
-            pretrained_2_search, "That network, guiding a search. The strongest agent here.", _SEARCH_KEYWORDS
+            pretrained_2_search,
+            "That network, guiding a search. The strongest agent here.",
+            (*_SEARCH_KEYWORDS, "lead_weight"),
         ),
     },
 }

@@ -76,6 +76,26 @@ def test_the_search_keeps_to_a_narrower_mask_and_does_not_depend_on_its_batch(st
     )
 
 
+def test_the_search_tells_lost_positions_apart_by_their_material():
+    state = dubh_solus_v0.position(
+        bright={"spirit": [27]},
+        dark={"spirit": [0, 0, 1, 1, 3, 3], "genius": [4, 4, 5, 5, 6, 6], "farmer": [26]},
+        hands=[[1, 2, 1, 1]] * 2,
+        turns_played=59,
+    )
+    view, keys, spreads = {key: each[None] for key, each in to_act(state).items()}, np.zeros(1, np.uint64), []
+    for weight in (0, 0.3):
+        searcher = load("pretrained_2_search", lead_weight=weight)
+        seen = searcher.encode(view["observation"])
+        before, after = (
+            searcher.best_moves(seen, view["action_mask"], keys, searcher.hands_to_draw(seen), depth)[0]
+            for depth in (0, 1)
+        )
+        logits = {(move["target"], move["convert"]): move["value"] for move in before[before["action"] == 27]}
+        spreads.append(np.ptp([move["value"] - logits[move["target"], 0] for move in after[after["action"] == 27]]))
+    assert spreads[1] > 3 * spreads[0] > 0
+
+
 def test_each_search_refuses_the_other_generations_network():
     for name, folder in (("pretrained_search", "dubh_solus_2"), ("pretrained_2_search", "dubh_solus")):
         with pytest.raises(InputError, match="no critic to search with"):

@@ -1,6 +1,6 @@
 """A search in which the network proposes moves and its critic evaluates the lines."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from torch import nn
@@ -8,10 +8,11 @@ from torch import nn
 from ....core.errors import InputError
 from ....core.jit import Array, kernel
 from ....core.rng import below, branch
+from ....core.settings import Settings, between
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWERING, LANDING, PASS
 from ....envs.game import Game
-from ..halving import LOGIT_VALUE, GuidedSettings, successive_halving
-from ..lookahead import Workspace, new_workspace
+from ..halving import LOGIT_VALUE, successive_halving
+from ..lookahead import MAX_BEAM, MAX_DEPTH, Workspace, new_workspace
 from ..moves import MAX_MOVES, MOVE, keep_best
 from ..search import Searcher
 from .critic import value_of_move
@@ -19,6 +20,13 @@ from .network import MoveNetwork
 from .policy import list_scored_moves, positions
 
 _halve = successive_halving(value_of_move)
+
+
+class GuidedSettings(Settings):
+    moves: Annotated[int, between(1, 256)] = 24
+    hands: Annotated[int, between(1, 256)] = 6
+    depth: Annotated[int, between(1, MAX_DEPTH)] = 4
+    width: Annotated[int, between(1, MAX_BEAM)] = 6
 
 
 class GuidedSearch(Searcher):

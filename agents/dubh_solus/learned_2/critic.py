@@ -33,6 +33,7 @@ MODEL = np.dtype(
         ("sums", np.float32, (2, _WIDTH)),  # By the side to move: the first layer's, for `summed`.
         ("narrow", np.float32, _NARROW),
         ("last_bias", np.float64),
+        ("lead_weight", np.float64),  # Only a search sets it.
         ("summed", INPUTS, 2),
         ("inputs", INPUTS),
         ("reach", REACH),
@@ -168,10 +169,13 @@ def value_of_inputs(inputs: Record, model: Record) -> float:
 
 @rule
 def leaf_value(game: Record, side: int, model: Record) -> float:
-    if game.over:
-        return final_value(game, side)
     write_inputs(game, model.reach, model.inputs)
-    return value_of_inputs(model.inputs, model) * (1 if side == mover(game) else -1)
+    sign = 1 if side == mover(game) else -1
+    value = final_value(game, side) if game.over else value_of_inputs(model.inputs, model) * sign
+    if model.lead_weight:
+        # Near -1 the critic rates all moves alike, but a weaker opponent may still throw such a game away.
+        value += model.lead_weight * (np.arctanh(0.999 * value) + sign * model.inputs.dense[_MATERIAL])
+    return value
 
 
 _look_ahead = alpha_beta(leaf_value, likeliest_moves)

@@ -1,14 +1,16 @@
 """A search in which the second network proposes moves, believes and talks, and its critic evaluates the lines."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from ....core.errors import InputError
 from ....core.jit import Array, kernel
 from ....core.rng import branch, branches
+from ....core.settings import Real, Settings, between
 from ....envs.dubh_solus.action_features import MAX_ACTIONS
 from ....envs.dubh_solus.beliefs import belief
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, LAND, LANDING, NUM_ACTIONS, PASS
@@ -16,9 +18,9 @@ from ....envs.game import Game
 from ...network_base import probs_of
 from ...neural import NeuralAgent
 from ...sampling import sample
-from ..halving import LOGIT_VALUE, GuidedSettings, Limits, successive_halving
+from ..halving import LOGIT_VALUE, Limits, successive_halving
 from ..learned.policy import positions
-from ..lookahead import Workspace, new_workspace
+from ..lookahead import MAX_BEAM, MAX_DEPTH, Workspace, new_workspace
 from ..moves import MOVE
 from ..search import Searcher
 from .critic import clear_sums, value_of_move
@@ -28,9 +30,16 @@ from .scored_moves import MoveArrays, best_scored
 _BY_THE_RULES = 0.1  # Of its belief, since an opponent need not play as those that it learned from.
 _TALK = 1  # A branch of a row's key. The search has branch 0.
 _QUESTIONS = np.isin(np.arange(NUM_ACTIONS), range(ASK, ANSWER_NO))
-DEFAULTS = {"moves": 16, "hands": 4, "depth": 4, "width": 4}
 
 _halve = successive_halving(value_of_move)
+
+
+class BeliefSearchSettings(Settings):
+    moves: Annotated[int, between(1, 256)] = 64
+    hands: Annotated[int, between(1, 256)] = 4
+    depth: Annotated[int, between(1, MAX_DEPTH)] = 5
+    width: Annotated[int, between(1, MAX_BEAM)] = 4
+    lead_weight: Annotated[Real, Field(ge=0, le=100)] = 0.3
 
 
 class Encoded(NamedTuple):
@@ -51,8 +60,9 @@ class BeliefSearch(Searcher):
         super().__init__(game, seed)
         if not isinstance(source.network, BeliefNetwork) or not source.network.critic.last.weight.any():
             raise InputError("this checkpoint has no critic to search with: it must come from expert_iteration_2")
-        self.settings = GuidedSettings.parse(DEFAULTS | settings, "search settings")
+        self.settings = BeliefSearchSettings.parse(settings, "search settings")
         self._source, self._network, self.model = source, source.network, source.network.critic.compiled()
+        self.model["lead_weight"] = self.settings.lead_weight
 
     @torch.no_grad()
     def encode(self, observations: Array) -> Encoded:
