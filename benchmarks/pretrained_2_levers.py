@@ -25,16 +25,12 @@ CONFIG = "dubh_solus_pretrained_2"
 _ALONE = ("workers=1", "learner.num_envs=192", "learner.average_rate=0.3")
 _EVEN_ALONE = (*_ALONE, "game_options.deal=even", "game_mix=[]")
 _CRITIC = (*_EVEN_ALONE, "learner.minibatch_size=1536", "expert.drill_share=0.999999")
-_FURTHER = (*_EVEN_ALONE, "expert.drill_share=0.999999", "expert.critic_learning_rate={start: 1e-4, end: 1e-5}")
 _POLICY = (*_ALONE, "expert.drill_share=0", "expert.critic_learning_rate=1e-5")
 RUNS = {
     "critic": (CONFIG, *_CRITIC),
     "first_critic": ("dubh_solus_pretrained", *_CRITIC),
-    # These five start from the shipped critic. Deeper targets cost games, which a new critic needs more.
-    "further_critic": (CONFIG, *_FURTHER),
-    "further_deeper_critic": (CONFIG, *_FURTHER, "expert.depth=2"),
+    # These two start from the shipped critic.
     "policy": (CONFIG, *_POLICY),
-    "deeper_policy": (CONFIG, *_POLICY, "expert.depth=2"),
     "no_belief_policy": (CONFIG, *_POLICY, "network.belief_head=false"),
     "ppo": ("dubh_solus_fine_tune", "workers=1"),
 }
@@ -56,10 +52,6 @@ class Lever(NamedTuple):
 LEVERS = {
     "critic": Lever("The larger critic, trained from nothing", "critic", "first_critic"),
     "shipped_critic": Lever("The same, as shipped", "shipped", "first_shipped"),
-    "deeper_critic": Lever(
-        "Targets that also search the reply, for the critic", "further_deeper_critic", "further_critic"
-    ),
-    "deeper_policy": Lever("The same, for the policy", "deeper_policy", "policy"),
     "belief": Lever("A learned belief, in the policy", "policy", "no_belief_policy"),
     "search_belief": Lever("The same, in the search", "search", "by_rules"),
     "unknowing": Lever("A first reply that is chosen for a guess at the searcher's hand", "unknowing", "search"),
@@ -70,7 +62,7 @@ LEVERS = {
 def learner_of(name: str, seed: int) -> Learner:
     config, *overrides = RUNS[name]
     learner: Any = build_learner(load_config(config, [*overrides, f"seed={seed}"]), False)
-    if name.endswith("policy") or name.startswith("further"):
+    if name.endswith("policy"):
         shipped: Any = load("pretrained_2", "dubh_solus")
         learner.critic.load_state_dict(shipped.network.critic.state_dict())
     return learner

@@ -23,7 +23,6 @@ _NOT_IN_VERSION_1: dict[str, Any] = {"shaping": {"potential": None, "weight": 1.
 _NOT_IN_VERSION_1 |= {"moves_by": None, "reward_bonus": None, "seats": {}, "game_mix": []}
 _LATER_IN_LEARNER = {"stagger_steps": 0, "discount_by": "decision"}
 _LATER_IN_NETWORK = {"feature_set": 1, "gru_size": 0}
-_LATER_IN_EXPERT = {"depth": 1}
 _DEFAULT_CLIP = 10_000.0
 
 
@@ -99,7 +98,6 @@ def _read_config(path: Path) -> dict[str, Any]:
     try:
         ppo = {**_LATER_IN_LEARNER, **config.get("ppo", {}), **config.pop("learner", {})}
         config["network"] = {**_LATER_IN_NETWORK, **config.get("network", {})}
-        config["expert"] = {**_LATER_IN_EXPERT, **config.get("expert", {})}
     except TypeError:
         raise InputError(f"{path} is not the config of a run") from None
     options = make_game(config.get("game", ""), config.get("game_options")).all_option_values()

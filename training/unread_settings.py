@@ -23,7 +23,7 @@ from .settings import PAST, SELF
 _SECTIONS = ("ppo", "rnad", "expert")
 _SKIPPED = {
     "sb3_maskable_ppo": ("ppo.magnet_rate",),
-    "expert_iteration": ("learner.gamma", "learner.value_weight", "learner.belief_weight", "expert.depth"),
+    "expert_iteration": ("learner.gamma", "learner.value_weight", "learner.belief_weight"),
     "expert_iteration_2": ("learner.gamma",),
     "mccfr": ("learner.gamma", "learner.gae_lambda"),
 }

@@ -110,7 +110,7 @@ def test_a_network_whose_critic_was_never_trained_cannot_guide_the_search(tmp_pa
 
 def test_the_incremental_critic_equals_the_trained_one():
     critic, games = load("pretrained_2", "dubh_solus").network.critic, make_game("dubh_solus").blank(3)
-    turns = play_pretraining_games(games, critic.compiled(), 2, 0.05, np.arange(3, dtype=np.uint64))
+    turns = play_pretraining_games(games, critic.compiled(), 0.05, np.arange(3, dtype=np.uint64))
     values = critic(turns.critic_inputs.ravel()).detach().numpy()
     assert values.std() > 0.1
     assert turns.own_values.ravel() == pytest.approx(values, abs=1e-3)

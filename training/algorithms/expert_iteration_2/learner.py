@@ -74,7 +74,7 @@ class ExpertIteration2(ExpertLearner):
 
     def _pretrain(self, random: np.random.Generator) -> dict[str, float]:
         model, keys = self.critic.compiled(), self._keys(random)
-        turns = play_pretraining_games(self.pretraining_games, model, self.expert.depth, self.expert.exploration, keys)
+        turns = play_pretraining_games(self.pretraining_games, model, self.expert.exploration, keys)
         played = Trajectories(turns.critic_inputs, turns.values.max(axis=2), turns.ended, np.zeros_like(turns.ended))
         return self._improve_critic(played, turns.own_values, random, turns)
 
@@ -88,7 +88,7 @@ class ExpertIteration2(ExpertLearner):
             hand_logits, belief = self.network.believe(features)
             moves, values = self.network.score_moves(features, belief)
             ratings, own_values = rate_moves(
-                games, moves.as_arrays(len(games)), model, expert.moves, expert.depth, self._keys(random)
+                games, moves.as_arrays(len(games)), model, expert.moves, self._keys(random)
             )
             # A position that must pass may be the only one, and its places must still point at a score.
             scores = torch.nn.functional.pad(moves.scores.flatten(), (0, 1))

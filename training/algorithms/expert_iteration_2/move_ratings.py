@@ -12,24 +12,17 @@ from ....envs.dubh_solus.action_features import MAX_ACTIONS
 from ....envs.dubh_solus.record import LAND
 from ..expert_iteration.move_ratings import SPREAD, RatedMoves
 
-_WIDTH = 3  # Of a deeper search.
-
 
 @inlined_rule
-def rating(game: Record, option: Record, depth: int, model: Record, space: Workspace) -> float:
-    """The mean over the depths, which evens out the critic's errors."""
-    total = 0.0
-    for turns in range(1, depth + 1):
-        total += value_of_move(game, option, turns, _WIDTH, model, space)
-    return total / depth
+def rating(game: Record, option: Record, model: Record, space: Workspace) -> float:
+    """The critic's value of the position after the move. Searching the reply too does not repay its time."""
+    return value_of_move(game, option, 1, 1, model, space)
 
 
-def rate_moves(
-    games: Array, moves: MoveArrays, model: Array, count: int, depth: int, keys: Array
-) -> tuple[RatedMoves, Array]:
+def rate_moves(games: Array, moves: MoveArrays, model: Array, count: int, keys: Array) -> tuple[RatedMoves, Array]:
     """Also returns the critic's value of each position."""
     ratings, own_values = RatedMoves.blank(len(games), count, 1, INPUTS), np.zeros(len(games), np.float32)
-    _rate(games, moves, keys, model, np.zeros(count, MOVE), new_workspace(), depth, own_values, *ratings)
+    _rate(games, moves, keys, model, np.zeros(count, MOVE), new_workspace(), own_values, *ratings)
     return ratings, own_values
 
 
@@ -41,7 +34,6 @@ def _rate(
     models: Array,
     beam: Array,
     space: Workspace,
-    depth: int,
     own_values: Array,
     values: Array,
     places: Array,
@@ -55,5 +47,5 @@ def _rate(
         own_values[row] = value_of_inputs(critic_inputs[row], model)
         for index in range(best_scored(games[row], row, moves, SPREAD, keys[row], beam)):
             place = beam[index].action
-            values[row, index], places[row, index] = rating(games[row], beam[index], depth, model, space), place
+            values[row, index], places[row, index] = rating(games[row], beam[index], model, space), place
             actions[row, index, 0], actions[row, index, 1] = moves[1][place // MAX_ACTIONS], LAND + place % MAX_ACTIONS

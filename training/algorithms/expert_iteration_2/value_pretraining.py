@@ -30,7 +30,7 @@ class RatedTurns(NamedTuple):
     ended: Array
 
 
-def play_pretraining_games(games: Array, model: Array, depth: int, exploration: float, keys: Array) -> RatedTurns:
+def play_pretraining_games(games: Array, model: Array, exploration: float, keys: Array) -> RatedTurns:
     shape = TURNS, len(games)
     turns = RatedTurns(
         np.zeros(shape, INPUTS),
@@ -39,7 +39,7 @@ def play_pretraining_games(games: Array, model: Array, depth: int, exploration: 
         np.zeros((*shape, _MOVES, SCORES_A_MOVE), np.int32),
         np.zeros(shape, bool),
     )
-    _play(games, keys, model, depth, float(exploration), new_workspace(), *turns)
+    _play(games, keys, model, float(exploration), new_workspace(), *turns)
     return turns
 
 
@@ -48,7 +48,6 @@ def _play(
     games: Array,
     keys: Array,
     models: Array,
-    depth: int,
     exploration: float,
     space: Workspace,
     inputs: Array,
@@ -67,20 +66,13 @@ def _play(
             write_inputs(game, model.reach, inputs[turn, row])
             own_values[turn, row] = value_of_inputs(inputs[turn, row], model)
             key = branch(keys[row], 2 * turn + 1)
-            _take_turn(game, model, depth, exploration, key, space, values[turn, row], places[turn, row])
+            _take_turn(game, model, exploration, key, space, values[turn, row], places[turn, row])
             ended[turn, row] = game.over
 
 
 @rule
 def _take_turn(
-    game: Record,
-    model: Record,
-    depth: int,
-    exploration: float,
-    key: np.uint64,
-    space: Workspace,
-    values: Array,
-    places: Array,
+    game: Record, model: Record, exploration: float, key: np.uint64, space: Workspace, values: Array, places: Array
 ) -> None:
     beam, top, chosen = space[2][-1], -np.inf, -1
     model.noise, model.key = _ORDERING_NOISE, branch(key, _MOVES)
@@ -89,7 +81,7 @@ def _take_turn(
     for index in range(count):
         write_places(game, model, beam[index], places[index])
     for index in range(count):
-        values[index] = rating(game, beam[index], depth, model, space)
+        values[index] = rating(game, beam[index], model, space)
         noisy = values[index] + exploration * quick_gumbel(branch(key, index))
         if noisy > top:
             top, chosen = noisy, index
