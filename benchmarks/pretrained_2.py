@@ -20,7 +20,7 @@ PREDECESSORS, GAMES = {NETWORK: "pretrained", SEARCH: "pretrained_search"}, {NET
 OPPONENTS = ("greedy", "search_fast", "builder", "raider", "trapper", "search", "pretrained", "pretrained_search")
 SETTINGS: dict[str, Any] = {"game": "dubh_solus", "seed": REPORTING_SEED}
 EVEN = {"deal": "even"}
-TALK_GAMES = {NETWORK: 2000, SEARCH: 400}  # In each seat.
+TALK_GAMES = 2000  # In each seat.
 
 
 def das() -> Iterator[Figure]:
@@ -75,7 +75,7 @@ def search_deck() -> Iterator[Figure]:
 
 def _scores(agent: str, opponent: str, seat: int, deal: str, is_shown: bool = False) -> Any:
     """By game, on the same deals for every call."""
-    games = dubh_solus_v0.batch(TALK_GAMES[agent.partition("+")[0]], seed=REPORTING_SEED, autoreset=False, deal=deal)
+    games = dubh_solus_v0.batch(TALK_GAMES, seed=REPORTING_SEED, autoreset=False, deal=deal)
     players = {seat: load(agent, "dubh_solus", 1), 1 - seat: load(opponent, "dubh_solus", 2)}
     step, returns = games.reset(), np.zeros(len(games))
     shown = np.eye(NUM_HANDS)[rows_of(games.hidden(seat))]
@@ -93,8 +93,8 @@ def _scores(agent: str, opponent: str, seat: int, deal: str, is_shown: bool = Fa
     return (returns + 1) / 2
 
 
-def _knowledge(agent: str, deal: str) -> Iterator[Figure]:
-    opponent = NETWORK
+def _knowledge(deal: str) -> Iterator[Figure]:
+    agent = opponent = NETWORK
     for seat, side in enumerate(("Bright", "Dark")):
         plain, place = _scores(agent, opponent, seat, deal), f"{agent} as {side} against {opponent}, {deal}"
         yield Figure(f"{place}: score", plain_mean(plain))
@@ -108,11 +108,7 @@ def _knowledge(agent: str, deal: str) -> Iterator[Figure]:
 
 def knowledge() -> Iterator[Figure]:
     for deal in ("even", "deck"):
-        yield from _knowledge(NETWORK, deal)
-
-
-def search_knowledge() -> Iterator[Figure]:
-    yield from _knowledge(SEARCH, "even")
+        yield from _knowledge(deal)
 
 
 def leaks() -> Iterator[Figure]:
@@ -138,4 +134,4 @@ def timing() -> Iterator[Figure]:
 
 if __name__ == "__main__":
     strength = das, network, search, network_deck, search_deck
-    measure_chosen(__doc__, *strength, knowledge, search_knowledge, reading, leaks, timing)
+    measure_chosen(__doc__, *strength, knowledge, reading, leaks, timing)

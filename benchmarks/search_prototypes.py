@@ -90,7 +90,8 @@ def _value_with_unknowing_reply(
     after.hand[side] = weighted(branch(model.key, depth * NUM_HANDS + game.hand[1 - side]), model.changes[:NUM_HANDS])
     best, chosen = -np.inf, -1
     for index in range(likeliest_moves(after, model, replies, width, odds)):
-        if (value := value_of_move(after, replies[index], depth - 1, width, model, space)) > best:
+        value = value_of_move(after, replies[index], depth - 1, width, model, space)
+        if value > best:
             best, chosen = value, index
     is_right, after.hand[side] = after.hand[side] == game.hand[side], game.hand[side]
     if chosen < 0:
