@@ -15,7 +15,7 @@ from ..expert_iteration.move_ratings import SPREAD, RatedMoves
 
 @inlined_rule
 def rating(game: Record, option: Record, model: Record, space: Workspace) -> float:
-    """The critic's value of the position after the move. Searching the reply too does not repay its time."""
+    """The critic's value of the position after the move. Searching the reply too showed no gain at equal CPU time."""
     return value_of_move(game, option, 1, 1, model, space)
 
 
