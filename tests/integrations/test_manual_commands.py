@@ -44,4 +44,5 @@ def test_a_server_serves_until_it_is_stopped(command, clone):
             assert build_opener(ProxyHandler({})).open(f"{address}state").status == 200
         finally:
             server.send_signal(signal.SIGINT)
+            server.communicate()
     assert server.returncode == 0
