@@ -93,22 +93,17 @@ def _scores(agent: str, opponent: str, seat: int, deal: str, is_shown: bool = Fa
     return (returns + 1) / 2
 
 
-def _knowledge(deal: str) -> Iterator[Figure]:
-    agent = opponent = NETWORK
-    for seat, side in enumerate(("Bright", "Dark")):
-        plain, place = _scores(agent, opponent, seat, deal), f"{agent} as {side} against {opponent}, {deal}"
-        yield Figure(f"{place}: score", plain_mean(plain))
-        shown = _scores(agent, opponent, seat, deal, True)
-        yield Figure(f"{place}: gain from being shown", plain_mean(shown - plain), 0, is_change=True)
-        yield Figure(f"{place}: gain from asking", plain_mean(plain - _scores(f"{agent}+silent", opponent, seat, deal)))
-        for manner in ("silent", "coin_flip") * (seat == 0):
-            changed = _scores(agent, f"{opponent}+{manner}", seat, deal)
-            yield Figure(f"{place}: gain from a Dark that is {manner}", plain_mean(changed - plain), 0, is_change=True)
-
-
 def knowledge() -> Iterator[Figure]:
-    for deal in ("even", "deck"):
-        yield from _knowledge(deal)
+    for deal, (seat, side) in product(("even", "deck"), enumerate(("Bright", "Dark"))):
+        plain, place = _scores(NETWORK, NETWORK, seat, deal), f"{NETWORK} as {side} against {NETWORK}, {deal}"
+        yield Figure(f"{place}: score", plain_mean(plain))
+        shown = _scores(NETWORK, NETWORK, seat, deal, True)
+        yield Figure(f"{place}: gain from being shown", plain_mean(shown - plain), 0, is_change=True)
+        silent = _scores(f"{NETWORK}+silent", NETWORK, seat, deal)
+        yield Figure(f"{place}: gain from asking", plain_mean(plain - silent))
+        for manner in ("silent", "coin_flip") * (seat == 0):
+            changed = _scores(NETWORK, f"{NETWORK}+{manner}", seat, deal)
+            yield Figure(f"{place}: gain from a Dark that is {manner}", plain_mean(changed - plain), 0, is_change=True)
 
 
 def leaks() -> Iterator[Figure]:

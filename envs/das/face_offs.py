@@ -18,6 +18,11 @@ class FaceOff(NamedTuple):
     tribe_rule: str = ""  # In words, if the tribe's own rule decided the winner or the points.
 
     @property
+    def remark(self) -> str:
+        """A sentence to append to an account of it. Empty under the ordinary rules."""
+        return f" {self.tribe_rule} in this tribe." if self.tribe_rule else ""
+
+    @property
     def overpaid(self) -> int:
         """Winning by one is the best buy. So is the Life tribe's 1 on a 5."""
         return 0 if self.winner is None else max(self.tiles[self.winner] - self.tiles[1 - self.winner] - 1, 0)

@@ -132,5 +132,4 @@ class DasGuide(Guide):
         )
         scorer = "you score" if face_off.winner == self.seat else "your opponent scores"
         result = "both fall" if face_off.winner is None else f"{scorer} {face_off.points}"
-        reason = f" {face_off.tribe_rule} in this tribe." if face_off.tribe_rule else ""
-        return f"Your {own} meets the {opposing}: {result}.{reason}"
+        return f"Your {own} meets the {opposing}: {result}.{face_off.remark}"

@@ -37,8 +37,9 @@ def landings(game: Game, view: View) -> dict[tuple[int, int], list[Landing]]:
     rows, targets = np.nonzero(masks[:, LAND:CONVERT])
     can_convert = targets < HEPTAGON_SIZE
     can_convert[can_convert] = masks[rows[can_convert], CONVERT + targets[can_convert]]
-    ways = (LAND + targets, np.where(can_convert, CONVERT, LAND) + targets)
-    staying, converting = (_effects(game, observation, picked[rows], actions, targets) for actions in ways)
+    staying = converting = _effects(game, observation, picked[rows], LAND + targets, targets)
+    if can_convert.any():
+        converting = _effects(game, observation, picked[rows], np.where(can_convert, CONVERT, LAND) + targets, targets)
     opposing = OBSERVATION.read(observation, "pieces")[1].any(axis=0)
     found: dict[tuple[int, int], list[Landing]] = {}
     for index, (pick, target) in enumerate(zip(picks[rows].tolist(), targets.tolist(), strict=True)):

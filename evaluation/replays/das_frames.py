@@ -121,8 +121,7 @@ def _face_off(pair: FaceOff, names: list[str]) -> str:
     if pair.winner is None:
         return f"The {side(GUEST)} meets the {side(HOST)}: both fall."
     price = f"overpaid by {pair.overpaid}" if pair.overpaid else "the best buy"
-    reason = f" {pair.tribe_rule} in this tribe." if pair.tribe_rule else ""
-    return f"The {side(pair.winner)} beats the {side(1 - pair.winner)}: +{pair.points}, {price}.{reason}"
+    return f"The {side(pair.winner)} beats the {side(1 - pair.winner)}: +{pair.points}, {price}.{pair.remark}"
 
 
 def _summary(pairs: list[FaceOff], showdown: Showdown) -> str:
