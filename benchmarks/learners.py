@@ -45,20 +45,26 @@ ENTRANTS = {
 Curve = dict[int, Estimate]  # The mean over seeds, by steps.
 
 
-def measure(key: str, out: Path) -> Curve:
-    entrant, runs = ENTRANTS[key], []
-    marks = range(entrant.evaluate_every, entrant.steps + 1, entrant.evaluate_every)
-    shared = (
+def runs_of(key: str, out: Path) -> list[Path]:
+    """An entrant's run for each seed, trained if it is not yet."""
+    entrant = ENTRANTS[key]
+    overrides = (
+        *entrant.overrides,
         f"total_steps={entrant.steps}",
         f"evaluation={{every_steps: {entrant.evaluate_every}, against: []}}",
         f"checkpoints={{every_steps: {entrant.steps}, keep: 1}}",
     )
-    for seed in SEEDS:
-        run = trained(entrant.config, out / f"{key}_{seed}", *entrant.overrides, *shared, f"seed={seed}")
+    return [trained(entrant.config, out / f"{key}_{seed}", *overrides, f"seed={seed}") for seed in SEEDS]
+
+
+def measure(key: str, out: Path) -> Curve:
+    entrant, by_seed = ENTRANTS[key], []
+    marks = range(entrant.evaluate_every, entrant.steps + 1, entrant.evaluate_every)
+    for run in runs_of(key, out):
         graded = [(row["steps"], row["exploitability"]) for row in read_metrics(run) if "exploitability" in row]
         # Evaluations wait for the end of a rollout, so they fall a little after the marks.
-        runs.append(np.interp(marks, *np.transpose(graded)))
-    return {mark: plain_mean(values) for mark, values in zip(marks, np.transpose(runs), strict=True)}
+        by_seed.append(np.interp(marks, *np.transpose(graded)))
+    return {mark: plain_mean(values) for mark, values in zip(marks, np.transpose(by_seed), strict=True)}
 
 
 def plot(curves: dict[str, Curve], path: Path) -> None:

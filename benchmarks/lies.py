@@ -116,22 +116,29 @@ def meeting(deals: int, seed: int, bright: str, dark: str) -> list[float]:
 
 
 def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None:
-    pairs = [("believer", "honest"), ("believer", "liar"), ("listener", "liar"), ("both", "both"), ("believer", "both")]
-    pairs.append(("deaf", "both"))
-    named = {seed: own | {"honest": f"{MOVER}+honest", "deaf": f"{own['both']}+ignoring"} for seed, own in runs.items()}
+    pairs = [("believer", "honest"), ("believer", "liar"), ("listener", "liar")]
+    pairs += [(bright, "both") for bright in ("both", "believer", "ignoring")]
+    named = {
+        seed: own | {"honest": f"{MOVER}+honest", "ignoring": f"{own['both']}+ignoring"} for seed, own in runs.items()
+    }
     jobs = [
         [pool.submit(meeting, deals, seed, own[bright], own[dark]) for seed, own in named.items()]
         for bright, dark in pairs
     ]
-    figures = [np.array([job.result() for job in by_seed]) for by_seed in jobs]
+    figures = {pair: np.array([job.result() for job in by_seed]) for pair, by_seed in zip(pairs, jobs, strict=True)}
     print_table(
         ["Bright", "Dark", "Dark's score", "Questions", *LISTENING.values(), "Lie rate", "Bits in the answers alone"],
-        ([*pair, *map(over_seeds, by_seed.T)] for pair, by_seed in zip(pairs, figures, strict=True)),
+        ([*pair, *map(over_seeds, by_seed.T)] for pair, by_seed in figures.items()),
     )
-    print(f"What the listener gains over the believer: {over_seeds(figures[1][:, 0] - figures[2][:, 0])}")
-    print(f"What believing gains Bright, once both have learned: {over_seeds(figures[5][:, 0] - figures[3][:, 0])}")
-    # The asker is the same in both, or fewer questions would pass for less telling answers.
-    print(f"The change in the bits of Dark's answers: {over_seeds(figures[4][:, -1] - figures[1][:, -1])}")
+    score, bits = ({pair: by_seed[:, column] for pair, by_seed in figures.items()} for column in (0, -1))
+    differences = {
+        "What the listener gains over the believer": score["believer", "liar"] - score["listener", "liar"],
+        "What believing gains Bright, once both have learned": score["ignoring", "both"] - score["both", "both"],
+        # The asker is the same in both, or fewer questions would pass for less telling answers.
+        "The change in the bits of Dark's answers": bits["believer", "both"] - bits["believer", "liar"],
+    }
+    for name, by_seed in differences.items():
+        print(f"{name}: {over_seeds(by_seed)}")
 
 
 def over_seeds(values: Array) -> str:

@@ -109,7 +109,10 @@ def main() -> None:
     given = parser.parse_args()
     seeds = range(REPORTING_SEED, REPORTING_SEED + given.seeds)
     for part in given.parts:
-        reading() if part == "reading" else {"dubh_solus": dubh_solus, "das": das}[part](seeds, given.out)
+        if part == "reading":
+            reading()
+        else:
+            {"dubh_solus": dubh_solus, "das": das}[part](seeds, given.out)
 
 
 if __name__ == "__main__":

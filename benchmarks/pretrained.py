@@ -45,18 +45,25 @@ def search() -> Iterator[Figure]:
 
 def seconds_by_move(name: str) -> list[float]:
     """One game at a time, as in a user's own loop. A move takes in its questions, its pick and its landing."""
-    env, agent, seconds = dubh_solus_v0.env(), load(name, "dubh_solus"), [0.0]
-    for seed in range(6):
-        seconds = seconds if seed > 1 else [0.0]  # The first game compiles.
-        env.reset(seed=REPORTING_SEED + seed)
+    env, agent = dubh_solus_v0.env(), load(name, "dubh_solus")
+
+    def one_game(seed: int) -> Iterator[float]:
+        env.reset(seed=seed)
+        seconds = 0.0
         for _ in env.agent_iter():
             view, _, over, _, _ = env.last()
+            if over:
+                return
             start = time.perf_counter()
-            action = None if over else agent.act(view)
-            seconds[-1] += time.perf_counter() - start
-            seconds += [0.0] * (action is not None and LAND <= action < ASK)
+            action = agent.act(view)
+            seconds += time.perf_counter() - start
+            if LAND <= action < ASK:
+                yield seconds
+                seconds = 0.0
             env.step(action)
-    return seconds[:-1]
+
+    _compiling, *games = (list(one_game(REPORTING_SEED + number)) for number in range(6))
+    return [seconds for game in games for seconds in game]
 
 
 def timing() -> Iterator[Figure]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from dasolus.evaluation.intervals import Estimate
 from dasolus.training import Exploitation, exploit
 
 from .common import REPORTING_SEED, print_table, training_seconds
@@ -16,20 +15,16 @@ DAS_AGENTS = ("conservative", "random", "jun_pyo", "nash")
 GAMES = {"das": 200_000, "dubh_solus": 4000}
 
 
-def _signed(estimate: Estimate) -> str:
-    return "{:+.3f} [{:+.3f}, {:+.3f}]".format(*estimate)
-
-
 def _row(result: Exploitation) -> list[str]:
     seconds = sum(training_seconds(seat.run) for seat in result.seats if seat.run)
-    seats = [f"{_signed(seat.earned)}, `{name}`" for seat, name in zip(result.seats, result.responders, strict=True)]
+    seats = [f"{seat.earned.signed()}, `{name}`" for seat, name in zip(result.seats, result.responders, strict=True)]
     exact = [f"{result.exact.value:.3f}"] if result.exact else []
     return [
         f"`{result.agent}`",
         f"{result.seats[0].steps:,}",
         f"{seconds:.0f}",
         *seats,
-        _signed(result.lower_bound),
+        result.lower_bound.signed(),
         *exact,
     ]
 

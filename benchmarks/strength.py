@@ -87,7 +87,8 @@ def match(out: Path) -> Iterator[Figure]:
         )
         yield Figure(f"{config} against the mix", bounded_mean(pair_scores[-1]))
     gain = plain_mean(pair_scores[0] - pair_scores[1])
-    yield Figure("gain from seeing the earlier games", gain, least=round(gain.mean - gain.low, 3))
+    half_width = round(gain.mean - gain.low, 3)  # A gain above it has its whole interval above 0.
+    yield Figure("gain from seeing the earlier games", gain, least=half_width)
 
 
 def belief(out: Path) -> Iterator[Figure]:
