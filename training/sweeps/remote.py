@@ -85,7 +85,7 @@ def _saved(run: Path) -> list[Path]:
 
 
 def _read(run: Path, paths: Iterable[Path]) -> Files:
-    files = (file for path in paths for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file())
+    files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]) if file.is_file())
     return {file.relative_to(run).as_posix(): file.read_bytes() for file in files}
 
 

@@ -1,0 +1,31 @@
+"""The files that travel between a sweep and its Ray workers. A stand-in runs each job in this process."""
+
+from contextlib import nullcontext
+from functools import partial
+
+import pytest
+from training_helpers import TINY, checkpoints, contents
+
+from dasolus.training import sweep
+
+pytest.importorskip("ray")
+
+
+class InProcess:
+    def follow(self, keys, prepare, on_message):
+        for key in keys:
+            prepare(key).work(partial(on_message, key))
+        return {}
+
+
+def test_a_checkpoint_with_a_network_for_each_seat_arrives_whole(tmp_path, monkeypatch):
+    def last_checkpoint(name, ray):
+        settings = [*TINY, "total_steps=512", "game_options.series=match", "seats={host: {}, guest: {}}"]
+        [outcome] = sweep("das", settings, tmp_path / name, seeds=[0], ray=ray).outcomes
+        folder = checkpoints(outcome.run)[-1]
+        return {path.relative_to(folder).as_posix(): content for path, content in contents(folder).items()}
+
+    monkeypatch.setattr("dasolus.core.ray_workers.ray_workers", lambda _: nullcontext(InProcess()))
+    here, remote = last_checkpoint("here", False), last_checkpoint("remote", True)
+    assert sorted(remote) == sorted(here) and "player_1/weights.safetensors" in remote
+    assert remote["player_1/weights.safetensors"] == here["player_1/weights.safetensors"]
