@@ -3,6 +3,7 @@
 import inspect
 import math
 import os
+import reprlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Self
@@ -19,7 +20,7 @@ from ..core.json_files import json_text
 from ..core.rng import derive_seed
 from ..core.settings import Settings
 from ..core.unquoted import read_as
-from ..core.user_code import import_object, refuse_code
+from ..core.user_code import import_object, import_path_of, refuse_code
 from ..core.yaml_files import dump_yaml, parse_yaml
 from ..envs.catalogue import GAMES
 from ..envs.game import PLAYERS
@@ -59,7 +60,7 @@ class Config(RunSettings):
     @field_validator("algorithm", mode="before")
     @classmethod
     def _known_algorithm(cls, given: Any, info: ValidationInfo) -> Any:
-        if info.context == _WITHOUT_CODE:
+        if info.context == _WITHOUT_CODE and not callable(given):
             return tidy_name(given) if tidy_name(given) in BUILT_IN else given
         learner_type(name := algorithm_name(given))
         return name
@@ -86,8 +87,8 @@ class Config(RunSettings):
         cls.refuse_unknown_keys(own, [*cls.model_fields, *config.model_extra])
         if config.seats and issubclass(learner, ExpertLearner):
             raise InputError(f"algorithm: {config.algorithm} learns from the turns of both seats, so takes no seats")
-        for seat, own in enumerate(config.seat_settings()):  # Parsing them has checked each.
-            config._check_seat(seat, own)
+        for seat, settings in enumerate(config.seat_settings()):  # Parsing them has checked each.
+            config._check_seat(seat, settings)
         if not config.seats:
             learner.check_config(config)
         return config
@@ -195,22 +196,35 @@ def load_config(
     """Read and validate a training config.
 
     Args:
-        source: A shipped name, a YAML file or a mapping.
+        source: A shipped name, a YAML file or a mapping. A mapping may have `extends`, as a file may.
         overrides: `KEY=VALUE` strings, such as `"ppo.clip=0.1"`.
         trust_code: Allow import paths that a file stores. Those in a mapping or an override need no consent.
     """
-    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
-    values, name = (upgraded(source), "config") if isinstance(source, Mapping) else (_read(source), os.fspath(source))
+    overrides = listed_overrides(overrides)
+    if isinstance(source, Mapping):
+        own, name = upgraded(source), "config"
+        file = own.pop(key_in(own, "extends"), None)
+        values = own if file is None else merged(_read(file), own)
+    else:
+        own, file, values, name = {}, source, _read(source), os.fspath(source)
     values = _spelled_out(values)
     overridden = with_upgraded_overrides(values, overrides)
-    if not trust_code and not isinstance(source, Mapping):
-        refuse_code(named_code_in(overridden, name), name, overrides)
+    if file is not None and not trust_code:
+        refuse_code(named_code_in(overridden, name), os.fspath(file), [*overrides, *_texts_in(own)])
     with suppress(InputError):  # Only now may a user's learner be imported, to spell its section out too.
         learner = learner_type(algorithm_name(overridden.get(key_in(overridden, "algorithm"), "ppo")))
         if learner.settings_type and learner.section not in Config.model_fields:
             key = key_in(values, learner.section)
             values[key] = _dumped(learner.settings_type.parse(values.get(key) or {}, name))
     return Config.parse(with_upgraded_overrides(values, overrides), name)
+
+
+def listed_overrides(given: Iterable[str]) -> list[str]:
+    """One override needs no list."""
+    overrides = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(each, str) for each in overrides):
+        raise InputError(f"overrides must be a list of KEY=VALUE strings, not {reprlib.repr(given)}")
+    return overrides
 
 
 def plain_value(key: str, given: Any) -> Any:
@@ -237,7 +251,18 @@ def read_without_code(path: os.PathLike[str], overrides: Iterable[str] = ()) -> 
 
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"name a config by a shipped name or the path of a YAML file, not {reprlib.repr(source)}")
     return read_config(find_config(source), FORMAT_VERSION, upgrade=upgraded)
+
+
+def _texts_in(value: Any) -> list[str]:
+    """Every key and value as text, with a class or a function as its import path."""
+    if isinstance(value, Mapping | list | tuple):
+        return [text for each in (value.items() if isinstance(value, Mapping) else value) for text in _texts_in(each)]
+    with suppress(InputError):  # What is registered by name need have no import path.
+        return [str(import_path_of(value))]
+    return []
 
 
 def _dumped(settings: Settings, include: set[str] | None = None) -> dict[str, Any]:

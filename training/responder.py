@@ -11,7 +11,7 @@ import numpy as np
 
 from ..agents.chat.budgets import refuse_language_model
 from ..agents.checkpoints import find_checkpoint
-from ..agents.loading import ROSTERS, load, split_manners
+from ..agents.loading import is_named, load, split_manners
 from ..agents.networks import network_type, takes_material_prior
 from ..agents.seating import Seating
 from ..core.checks import tidy_name
@@ -27,7 +27,7 @@ from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
 from ..evaluation.matches import count_pairs, play_seat
 from ..evaluation.report import line_up
 from . import run_folder
-from .config import Config, load_config
+from .config import Config, listed_overrides, load_config
 from .learner import load_neural
 from .responder_choice import TRAINED, Names, Trial, choose_responder, responder_names, untrained_responders
 from .trainer import resume, train
@@ -167,7 +167,7 @@ def exploit(
     name, origin = _frozen_name(agent), None if start_from is None else _frozen_name(start_from)
     played, target, _ = line_up(name, [], game, game_options, seed=seed, trust_code=trust_code)
     refuse_language_model(target, "exploit")
-    typed = [overrides] if isinstance(overrides, str) else list(overrides)
+    typed = listed_overrides(overrides)
     budget = [] if steps is None else [f"total_steps={steps}"]
     names, tell = responder_names(responders, played, target), on_match or (lambda _: None)
     if TRAINED not in names and (typed or budget or origin):
@@ -175,7 +175,7 @@ def exploit(
             f"steps, start_from and overrides are for the responder {TRAINED}, which is not among those given"
         )
     configs = _configs(played, name, [*typed, *budget], seed, origin, trust_code) if TRAINED in names else []
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else Path(os.path.expanduser(out))
     if folder is not None:
         _check_folder(folder, configs, trust_code)
     if configs and (folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists()):
@@ -227,8 +227,8 @@ def _frozen_name(agent: object) -> str:
     """A run folder stands for its latest checkpoint, which would change under us if the run is still training."""
     if not isinstance(agent, str | os.PathLike):
         raise InputError("a run's config names its agents: give a name, a path or package.module:factory")
-    mover, manners = split_manners(os.fspath(agent))
-    if os.path.isdir(mover) and not any(tidy_name(mover) in roster for roster in ROSTERS.values()):
+    mover, manners = split_manners(os.path.expanduser(agent))
+    if os.path.isdir(mover) and not is_named(mover):
         mover = str(find_checkpoint(Path(mover)).absolute())
     return "+".join([mover, *manners])
 

@@ -6,6 +6,7 @@ import platform
 import shlex
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
@@ -31,7 +32,7 @@ CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
     "exploitability.png",
 )
 RUNS = Path("runs")
-_LOCK = ".lock"
+LOCK = ".lock"
 _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
 
 
@@ -50,7 +51,7 @@ def check_unused(folder: Path) -> None:
     check_output_folder(folder)
     if (folder / ABOUT).exists():
         raise InputError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
-    ours = {folder / _LOCK}
+    ours = {folder / LOCK}
     if partial_path(folder / ABOUT).exists():  # A process was killed inside `create`.
         ours |= {partial_path(folder / ABOUT), partial_path(folder / CONFIG), folder / CONFIG}
     if folder.exists() and set(contents(folder)) - ours:
@@ -76,7 +77,7 @@ def stopped_at(folder: Path) -> int | None:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The lock dies with its process, so a killed run leaves nothing to clear away."""
-    lock = FileLock(folder / _LOCK)
+    lock = FileLock(folder / LOCK)
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -123,9 +124,14 @@ def read_metrics(folder: str | Path) -> list[dict[str, Any]]:
     """Read a run's `metrics.jsonl`, as one dict for each update. A last line that a crash cut short is left out.
 
     Args:
-        folder: The run folder. If it has no such file, the list is empty.
+        folder: The run folder. The list is empty if it has logged nothing yet, and also, with a warning, if it holds
+            no run.
     """
-    return [row for row, _ in _metrics_and_ends(Path(folder, METRICS))]
+    folder = Path(os.path.expanduser(folder))
+    # Not refused, since a script may poll a run that is still starting.
+    if not (folder / METRICS).exists() and not (folder / ABOUT).exists():
+        warnings.warn(f"there is no run folder at {folder}, so there are no metrics to read", stacklevel=2)
+    return [row for row, _ in _metrics_and_ends(folder / METRICS)]
 
 
 def _metrics_and_ends(path: Path) -> Iterator[tuple[dict[str, Any], int]]:

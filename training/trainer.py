@@ -13,7 +13,7 @@ from ..core.outputs import check_output_folder
 from ..core.signals import deferred_signals
 from . import run_folder
 from .callbacks import Callback
-from .config import Config, load_config, read_without_code
+from .config import Config, listed_overrides, load_config, read_without_code
 from .config_v1 import as_trained
 from .distributed.launching import check_workers, leading
 from .distributed.torchrun import follow_leader, is_launched_follower
@@ -51,7 +51,7 @@ def train(
     """
     name = Path(config).stem if isinstance(config, str | os.PathLike) else None
     source = config.model_dump() if isinstance(config, Config) else config
-    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    overrides = listed_overrides(overrides)
     config = load_config(source, overrides, trust_code)
     config.check_new_run()
     check_unread(source, overrides, [config], has_callbacks=bool(callbacks))
@@ -101,7 +101,7 @@ def resume(
         TrainingError: The run cannot go on.
     """
     folder = Path(os.path.expanduser(folder))
-    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    overrides = listed_overrides(overrides)
     if is_launched_follower() and not _has_one_worker(folder):
         return _follow(None, overrides, trust_code)
     run_folder.check_is_run(folder)

@@ -16,7 +16,6 @@ from ..config_v1 import as_trained
 from ..trainer import CHANGEABLE_ON_RESUME
 from .plan import PLAN, Plan, Setting
 
-_LOCK = ".lock"
 _FIRST_FILES = {
     name for each in (run_folder.CONFIG, run_folder.ABOUT) for name in (each, partial_path(Path(each)).name)
 }
@@ -29,7 +28,7 @@ def check_unused(folder: Path) -> None:
         raise InputError(f"{folder} already holds a sweep: continue it with --resume, or choose another --out")
     runs = set(_unstarted_runs(folder))
     settings = {run.parent for run in runs}
-    ours = {folder / _LOCK, partial_path(folder / PLAN), *settings, *runs}
+    ours = {folder / run_folder.LOCK, partial_path(folder / PLAN), *settings, *runs}
     ours |= {run / name for run in runs for name in _FIRST_FILES}
     if any(set(contents(each)) - ours for each in {folder, *settings, *runs} if each.exists()):
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
@@ -99,7 +98,7 @@ def _read_config(run: Path, setting: Setting, seed: int) -> Config:
 
 
 def _is_deleted(run: Path) -> bool:
-    return not run.exists() or (run.is_dir() and set(contents(run)) <= {run / _LOCK})
+    return not run.exists() or (run.is_dir() and set(contents(run)) <= {run / run_folder.LOCK})
 
 
 def _check_setting(path: Path, config: Config, setting: Setting) -> None:

@@ -40,8 +40,6 @@ class Plan(Settings):
 
     @model_validator(mode="after")
     def _check_as_a_whole(self) -> Self:
-        if "seed" in self.vary:
-            raise InputError("seed cannot be varied like a setting: list the seeds")
         lists: dict[str, list[Any]] = {"seeds": self.seeds, **self.vary}
         if (runs := math.prod(map(len, lists.values()))) > MAX_RUNS:
             raise InputError(f"{runs:,} runs are over the limit of {MAX_RUNS:,}")

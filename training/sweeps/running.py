@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ...agents.loading import load
+from ...core.checks import tidy_name
 from ...core.errors import InputError
 from ...core.outputs import check_output_folder
 from ...core.user_code import import_path_of, refuse_code
 from .. import run_folder
-from ..config import Config, load_config
+from ..config import Config, listed_overrides, load_config
+from ..config_v1 import with_released_keys
 from ..training_loop import Interrupted
 from ..unread_settings import check_unread
 from . import folders
@@ -62,23 +64,25 @@ def sweep(
     """
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
         raise InputError(f"seeds must be a list of seeds, such as range(5), not {seeds!r}")
+    if not isinstance(vary or {}, Mapping):
+        raise InputError(f"vary must map keys to lists of values, such as {{'ppo.clip': [0.1, 0.2]}}, not {vary!r}")
     varied = {
         key: list(map(import_path_of, values)) if isinstance(values, list | tuple | range) else values
         for key, values in (vary or {}).items()
     }
     plan = Plan.parse({"seeds": list(seeds), "vary": varied}, "sweep")
-    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
-    if any(override.partition("=")[0].strip() == "seed" for override in overrides):
-        raise InputError("a sweep sets each run's seed: list them with --seeds")
-    if out is None:
-        check_output_folder(Path("runs"))
+    overrides = listed_overrides(overrides)
+    _check_keys(overrides, plan.vary)
+    folder = None if out is None else Path(os.path.expanduser(out))
+    if folder is None:
+        check_output_folder(run_folder.RUNS)
     else:
-        folders.check_unused(Path(out).expanduser())
+        folders.check_unused(folder)
     configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
     check_unread(config, [*overrides, *plan.settings(Path())[0].overrides], configs)
     with _trainer(ray, isolated) as train_all:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
-        folder = run_folder.claim_fresh(name) if out is None else Path(out).expanduser()
+        folder = folder or run_folder.claim_fresh(name)
         folder.mkdir(parents=True, exist_ok=True)
         with run_folder.locked(folder):
             folders.create(folder, plan, configs)
@@ -102,11 +106,24 @@ def resume_sweep(
         trust_code: Needed for any import path in the runs' configs.
         on_progress: Called with a run's folder, its steps so far, and its total.
     """
-    folder = Path(folder).expanduser()
+    folder = Path(os.path.expanduser(folder))
     plan = Plan.read(folder)
     check_results_files(folder)
     with run_folder.locked(folder), _trainer(ray, isolated) as train_all:
         return _finish(folder, plan, train_all, trust_code, on_progress)
+
+
+def _check_keys(overrides: list[str], varied: Iterable[str]) -> None:
+    """Refuse, however it is spelled, a key whose value another would replace."""
+    if any(tidy_name(override.partition("=")[0]) == "seed" for override in overrides):
+        raise InputError("a sweep sets each run's seed: list them with --seeds")
+    spellings: dict[str, str] = {}
+    for key in varied:
+        [setting] = with_released_keys({".".join(map(tidy_name, key.split("."))): None})
+        if setting == "seed":
+            raise InputError("seed cannot be varied like a setting: list the seeds")
+        if spellings.setdefault(setting, key) != key:
+            raise InputError(f"{spellings[setting]} and {key} are one setting: give all of its values under one key")
 
 
 def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Config:
