@@ -24,7 +24,7 @@ _RECORDED = ("masks", "policies", "hand_priors", "observation_index", "actions",
 
 
 class Collector(TrainingGames):
-    """What is remembered for a seat of a game is at the place `2 * game + seat`."""
+    """Recurrent states, the network's and the mover's, are indexed by place: `2 * game + seat`."""
 
     def __init__(self, learner: NeuralAgent, pool: OpponentPool, config: RunSettings) -> None:
         super().__init__(pool, config)
@@ -110,10 +110,8 @@ class Collector(TrainingGames):
         game, observations = self._learner.game, self.step.observation[rows]
         first, inverse = unique_observations(observations) if self._states is None else (np.arange(len(rows)),) * 2
         seen, masks, start = observations[first], self.step.action_mask[rows[first]] != 0, self._filled
-        masks, places = (
-            talk_masks(self._mover.agent, seen, masks) if self._mover else masks,
-            2 * rows + self.step.player[rows],
-        )
+        masks = talk_masks(self._mover.agent, seen, masks) if self._mover else masks
+        places = 2 * rows + self.step.player[rows]
         self._filled += len(seen)
         self._features[start : self._filled] = features = self._learner.inputs(seen)
         if self._states is None:

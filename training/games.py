@@ -82,7 +82,6 @@ class TrainingGames:
         self._seating.players[:] = arrays.pop("seating")
         states = arrays.pop("opposing_states", None)
         self.step = self.batch.restore(arrays)
-        # Only states are saved. An opponent that keeps its memory to itself starts afresh.
         everyone, random = np.arange(len(self.batch)), np.random.default_rng(self._seed)
         self._seating.clear_memories(self._pool.agents, everyone, random)
         if states is not None:

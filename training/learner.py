@@ -259,9 +259,7 @@ def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
     if isinstance(agent, TalkAgent):
         raise InputError(f"start_from={name} only talks, and a responder must make its own moves")
     if not isinstance(agent, NeuralAgent):
-        raise InputError(
-            f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
-        )
+        raise _not_a_network(name)
     return agent
 
 
@@ -274,10 +272,14 @@ def load_trained(config: RunSettings, trust_code: bool) -> NeuralAgent | TalkAge
             raise InputError(f"start_from={name} has a network for each seat: set seat, or name one seat's folder")
         agent = agent.in_seat(PLAYERS.index(config.seat))
     if not isinstance(agent, NeuralAgent | TalkAgent):
-        raise InputError(
-            f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
-        )
+        raise _not_a_network(name)
     return agent
+
+
+def _not_a_network(name: str) -> InputError:
+    return InputError(
+        f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
+    )
 
 
 def initial_network(config: RunSettings, trust_code: bool) -> nn.Module:

@@ -141,10 +141,7 @@ class OpponentPool:
 def frozen_copy(network: nn.Module) -> nn.Module:
     try:
         return copy.deepcopy(network).requires_grad_(False).eval()
-    except (
-        TypeError,
-        RuntimeError,
-    ) as error:  # For a lock or an open file, and for a tensor with a gradient's history.
+    except (TypeError, RuntimeError) as error:  # From a lock, an open file, or a tensor that is not a graph leaf.
         raise InputError(
             f"training needs copies of the network, but {type(network).__name__} cannot be copied ({error}). "
             "Keep that part outside it, or give it a __deepcopy__"
