@@ -7,16 +7,17 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..agents.chat.agent import Usage
 from ..core.errors import InputError
 from ..core.files import write_atomically
 from ..core.outputs import check_output_file, check_output_folder
+from .cells import FORMULA_STARTS, encodable
 from .matches import BothSeats
 from .report import Report
 from .round_robins import RoundRobin
 
-_FORMULA_STARTS = tuple("=+-@\t\r")
 _CSV_START = r"\W*agent,(opponent,seat,wins|elo,elo_low),"
 
 
@@ -27,10 +28,10 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
         line = io.StringIO()
         # The writer quotes only the characters of its own line ending, and the default has both.
         csv.writer(line).writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple(FORMULA_STARTS)) else cell for cell in row
         )
         lines.append(line.getvalue().removesuffix("\r\n") + "\n")
-    return "".join(lines).encode(errors="backslashreplace").decode()  # A folder's name need not be UTF-8.
+    return encodable("".join(lines))
 
 
 def as_csv(result: Report | RoundRobin) -> str:
@@ -39,6 +40,8 @@ def as_csv(result: Report | RoundRobin) -> str:
     Args:
         result: A report gives a row for each opponent and seat, and a round robin one for each agent.
     """
+    if not isinstance(result, Report | RoundRobin):
+        raise InputError(f"only a Report or a RoundRobin can be written as CSV, not a {type(result).__name__}")
     return csv_text(_match_rows(result) if isinstance(result, Report) else _standing_rows(result))
 
 
@@ -62,13 +65,17 @@ def check_results_file(
     return check_export_path(path, suffixes) if suffixes else path
 
 
-def export(result: Report | RoundRobin, path: str | os.PathLike[str]) -> None:
+def export(result: Any, path: str | os.PathLike[str]) -> None:
     """Write a result as JSON or CSV.
 
     Args:
-        result: From `evaluate` or `round_robin`.
+        result: From `evaluate` or `round_robin` or, for JSON alone, from `compare` or `benchmark`.
         path: A `.json` or a `.csv` file. One that exists is replaced, whatever it holds.
     """
+    if not hasattr(result, "as_json"):
+        raise InputError(
+            f"export takes the result of evaluate, round_robin, compare or benchmark, not a {type(result).__name__}"
+        )
     path = check_export_path(path)
     is_csv = path.suffix.lower() == ".csv"
     write_atomically(path, as_csv(result) if is_csv else json.dumps(result.as_json(), indent=2, allow_nan=False) + "\n")

@@ -12,6 +12,7 @@ from ...core.jit import Array
 from ...envs.das.rules import CHOOSE_PATRON
 from ...envs.dubh_solus.game import DubhSolus
 from ...envs.game import Game
+from ..cells import encodable
 from . import dubh_solus
 from .steps import Steps
 
@@ -60,7 +61,9 @@ def schema(dataset: bool) -> Any:
 def table_of(steps: Steps, first_game: int, wanted: Any, posteriors: bool) -> Any:
     """Under the schema `wanted`. A column that the game lacks is null."""
     own = dubh_solus.columns(steps, posteriors) if isinstance(steps.game, DubhSolus) else _das_columns(steps)
-    values = _shared_columns(steps, first_game) | _dataset_columns(steps) | own
+    values = _shared_columns(steps, first_game) | own
+    if DATASET_COLUMNS.keys() <= set(wanted.names):
+        values |= _dataset_columns(steps)
     values["kind"] = np.where(steps.is_forfeit, "forfeit", values["kind"]).astype(object)
     arrow, count = require("pyarrow", "data"), len(steps.chosen)
     arrays = [
@@ -83,13 +86,13 @@ def _as_arrow(values: Array, kind: Any) -> Any:
 
 def _shared_columns(steps: Steps, first_game: int) -> dict[str, Array]:
     game, replays, count = steps.game, [each.replay for each in steps.played], len(steps.chosen)
-    names = np.array([list(map(_encodable, replay.players)) for replay in replays], object)
+    names = np.array([list(map(encodable, replay.players)) for replay in replays], object)
     reply, invalid = np.full(count, None), np.ma.masked_all(count, np.int16)
     for replay, first in zip(replays, np.searchsorted(steps.games, np.arange(len(replays))), strict=True):
         for step, replies in replay.replies.items():
             if replies and replay.actions[step - 1] is not None:
                 row = first + step - 1
-                reply[row], invalid[row] = _encodable(replies[-1]), len(replies) - 1 + steps.is_forfeit[row]
+                reply[row], invalid[row] = encodable(replies[-1]), len(replies) - 1 + steps.is_forfeit[row]
     results = steps.by_seat([replay.outcome or (np.nan, np.nan) for replay in replays]).astype(float)
     return {
         "game": first_game + steps.games,
@@ -102,7 +105,7 @@ def _shared_columns(steps: Steps, first_game: int) -> dict[str, Array]:
         "reply": reply,
         "invalid_replies": invalid,
         "result": np.ma.masked_invalid(results),
-        "source": np.array([_encodable(each.source) for each in steps.played], object)[steps.games],
+        "source": np.array([encodable(each.source) for each in steps.played], object)[steps.games],
         "env": np.full(count, game.env_id, object),
         "options": np.full(count, json.dumps(changed_option_values(game)), object),
         "format_version": np.full(count, FORMAT_VERSION),
@@ -126,7 +129,3 @@ def _das_columns(steps: Steps) -> dict[str, Array]:
 @cache
 def _action_names(kind: type[Game]) -> Array:
     return np.array(list(map(kind().action_name, range(kind.num_actions))), object)
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()  # A folder's name need not be UTF-8.

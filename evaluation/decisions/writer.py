@@ -1,6 +1,7 @@
 """Writing the table a part at a time, so that memory does not grow with the number of games."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from ...core.errors import InputError
 from ...core.extras import require
 from ...core.files import replacing
 from ...core.outputs import check_output_file
+from ..cells import FORMULA_STARTS
 from .columns import FORMAT, schema, table_of
 from .steps import Played, Steps
 
@@ -17,7 +19,7 @@ Target = str | os.PathLike[str] | bool | None  # A file, or True for a table in 
 
 _RECORDS_AT_ONCE = 16_384
 _CSV_START = b'"game","step","turn","seat","agent",'
-_FORMULA = r"^[=+\-@\t\r]"
+_FORMULA = f"^[{re.escape(FORMULA_STARTS)}]"
 
 
 class DecisionWriter:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from dasolus.envs import InputError
-from dasolus.evaluation import GameFault, as_csv, compare, round_robin, run_league
+from dasolus.evaluation import GameFault, as_csv, compare, export, round_robin, run_league
 
 RECORD = Path(__file__).parents[2] / "examples" / "replays" / "das.json"
 COMMANDS = {
@@ -208,3 +208,23 @@ def test_a_closed_pipe_costs_no_file(name, dasolus, monkeypatch):
         patch.setattr(sys.stdout, "write", closed)
         assert dasolus(*COMMANDS[name], name, "--json")[0] == 1
     assert json.loads(Path(name).read_text())["format_version"] == 1
+
+
+def test_a_comparison_is_exported_as_json_and_refused_as_csv():
+    result = compare("xen", "nash", games=2)
+    export(result, "result.json")
+    assert json.loads(Path("result.json").read_text()) == result.as_json()
+    with pytest.raises(InputError, match="CSV, not a Comparison"):
+        export(result, "result.csv")
+    with pytest.raises(InputError, match="not a dict"):
+        export(result.as_json(), "other.json")
+    assert not Path("result.csv").exists()
+
+
+@pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t", "\r", "", ",", "\\"])
+def test_both_kinds_of_csv_keep_a_name_from_being_a_formula(start):
+    name = f"{start}a"
+    result = round_robin({name: "xen", "n": "nash"}, games=2, exploitability=False, decisions="decisions.csv")
+    for text in (as_csv(result), Path("decisions.csv").read_bytes().decode()):
+        names = {row["agent"] for row in csv.DictReader(io.StringIO(text, newline=""))}
+        assert names == {name if start in ("", ",", "\\") else f"'{name}", "n"}
