@@ -16,7 +16,7 @@ from ..core.jit import Array
 from ..core.json_files import wrap
 from ..core.workers import ThisProcess
 from ..envs.game import Game
-from .das.exact import Grade, grade
+from .das.exact import exact_exploitability
 from .differences import exact_difference, paired_difference, probability_of_improvement
 from .finished_matches import ProgressFile, identity_of, keeping_matches
 from .intervals import Estimate
@@ -140,7 +140,8 @@ class Entrant(NamedTuple):
 
     @classmethod
     def of_report(cls, name: str, report: Report) -> "Entrant":
-        return cls.of(name, [match.pairs for match in report.matches], _exact_value(report.grade))
+        is_exact = report.grade is not None and report.grade.samples is None
+        return cls.of(name, [match.pairs for match in report.matches], report.exploitability if is_exact else None)
 
 
 def compare(
@@ -205,14 +206,14 @@ def compare(
             usage.append((pairing, spent))
             if on_match:
                 on_match(len(results), len(pairings))
-        jobs = [partial(grade, agent, played.option_values(), seed=seed) for agent in field[:size] if is_graded]
-        grades: list[Grade | None] = [*ThisProcess().run(jobs)] or [None] * size
+        jobs = [partial(exact_exploitability, agent, played, seed) for agent in field[:size] if is_graded]
+        exploitabilities = [*ThisProcess().run(jobs)] or [None] * size
 
     entrants = []
     for index, agent in enumerate(field[:size]):
         side = int(not opposing and index >= size_a)
         matches = [result for pairing, result in results.items() if pairing[side] == index]
-        entrants.append(Entrant.of(agent.name, matches, _exact_value(grades[index]), side))
+        entrants.append(Entrant.of(agent.name, matches, exploitabilities[index], side))
     sides = (name_a or field[0].name, entrants[:size_a]), (name_b or field[size_a].name, entrants[size_a:])
     names = [agent.name for agent in field]
     return replace(compare_entrants(*sides, played, seed, names[size:]), usage=usage_by_name(names, usage))
@@ -255,7 +256,3 @@ def compare_entrants(
 
 def _exploitabilities(entrants: Iterable[Entrant]) -> list[float]:
     return [each.exploitability for each in entrants if each.exploitability is not None]
-
-
-def _exact_value(graded: Grade | None) -> float | None:
-    return graded.value if graded is not None and graded.samples is None else None

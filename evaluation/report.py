@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..agents.base import Agent
@@ -17,7 +18,7 @@ from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import SERIES_NOTE, SKIPPED_NOTE, Grade, calls_to_grade, grade_if_wanted, samples_to_grade
+from .das.exact import SERIES_NOTE, SKIPPED_NOTE, Grade, calls_to_grade, check_grading, grade_in_evaluation
 from .decisions.writer import Target, writing_decisions
 from .dubh_solus.hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .dubh_solus.honesty import Honesty, TalkRecorder, measure_honesty
@@ -43,7 +44,8 @@ class Report:
         grade: Its exploitability, for a single game of Das.
         honesty: Its talk as Bright and as Dark, under `honesty=True`.
         hand_guesses: Its predictions of the opposing hand, if it has a belief head.
-        leaks: What its whole play reveals as Bright and as Dark, under `honesty=True`. None if it could not be copied.
+        leaks: What its whole play reveals as Bright and as Dark, under `honesty=True`. None if it could not be copied,
+            or if its probabilities failed under `forfeits`.
         usage: A language model's in all, its sampling included. Each match has its own too.
         decisions: The `pyarrow.Table`, under `decisions=True`.
     """
@@ -171,16 +173,16 @@ def evaluate(
     if leak_games is not None and not honesty:
         raise InputError("leak_games is for measuring honesty, which is off")
     draws = DEFAULT_SAMPLES if samples is None else samples
-    graded = None if honesty else samples_to_grade(played, samples, exploitability)
-    followed = [games_to_follow(loaded.in_seat(seat), leak_games, pairs) * honesty for seat in range(2)]
-    matches, talk, guesses, leaks, spent = [], [], [], [], usage_of(loaded)
-    unsaved: dict[int, RecordedMatch] = {}
+    is_graded = not honesty and check_grading(played, samples, exploitability)
+    followed = [games_to_follow(loaded.in_seat(seat), leak_games, pairs) if honesty else 0 for seat in range(2)]
+    # A language model's evaluation is repeated after a failure, and must then find the folder of replays empty.
+    saves_last = any(map(chat_agent_in, (loaded, *opponents)))
+    matches, talk, guesses, leaks, unsaved, spent = [], [], [], [], [], usage_of(loaded)
     with forfeiting([loaded, *opponents], forfeits), writing_decisions(decisions, dataset, posteriors) as table:
-        # Honesty plays each game again, with scrambled answers.
-        each_match = games * (2 if honesty and free_answers(played) else 1)
-        sampling = len(opponents) * _calls_for_honesty(played, pairs, sum(followed), draws) if honesty else 0
-        own_plan = loaded, each_match * len(opponents), sampling + calls_to_grade(loaded, played, graded and samples)
-        forecast_calls(played, [own_plan, *((opponent, each_match, 0) for opponent in opponents)])
+        if honesty:
+            _forecast_honesty(played, loaded, opponents, games, sum(followed), draws)
+        else:
+            _forecast(played, loaded, opponents, games, calls_to_grade(loaded, played, samples))
         folder = None if replays is None else ReplayFolder(replays, played, games, len(opponents), seed)
         for index, opponent in enumerate(opponents):
             listeners = [TalkRecorder(loaded, seat, pairs, draws, seed) for seat in range(2) if honesty]
@@ -192,10 +194,10 @@ def evaluate(
             recorded = RecordedMatch(
                 (loaded.name, opponent.name), [each.actions for each in recorders], [each.replies for each in recorders]
             )
-            unsaved[index] = recorded
-            # A language model's evaluation is repeated after a failure, and must then find the folder empty.
-            if not any(map(chat_agent_in, (loaded, *opponents))):
-                _save(unsaved, folder)
+            if folder and saves_last:
+                unsaved.append(partial(folder.save, index, recorded))
+            elif folder:
+                folder.save(index, recorded)
             if table:
                 table.add(recorded.played(played, seed, index, (loaded, opponent)))
             if guessers:
@@ -206,33 +208,31 @@ def evaluate(
                 )
                 talk.append((bright, dark))
             if any(followed):
-                as_bright, as_dark = (
-                    measure_leaks(
-                        played,
-                        loaded.in_seat(seat),
-                        seat,
-                        each.actions[: followed[seat]],
-                        seed,
-                        draws,
-                        bool(match.usage),
-                    )
-                    for seat, each in enumerate(recorders)
-                )
-                leaks.append((as_bright, as_dark))
-        exact = grade_if_wanted(loaded, played, graded, samples is not None, seed)
-        _save(unsaved, folder)
+                leaks.append(_leaks_by_seat(loaded, match, recorded, followed, seed, draws))
+        exact = grade_in_evaluation(loaded, played, samples, seed) if is_graded else None
+        for save in unsaved:
+            save()
     usage = usage_of(loaded).plus(spent, -1) if chat_agent_in(loaded) else None
     return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks, usage, table and table.table)
 
 
-def _save(matches: dict[int, RecordedMatch], folder: ReplayFolder | None) -> None:
-    for index in list(matches):
-        recorded = matches.pop(index)
-        if folder:
-            folder.save(index, recorded)
+def _leaks_by_seat(
+    agent: Agent, match: Match, recorded: RecordedMatch, followed: list[int], seed: int, samples: int
+) -> tuple[Leaks | None, Leaks | None]:
+    as_bright, as_dark = (
+        measure_leaks(match.game, agent.in_seat(seat), seat, games[: followed[seat]], seed, samples, bool(match.usage))
+        for seat, games in enumerate(recorded.actions)
+    )
+    return as_bright, as_dark
 
 
-def _calls_for_honesty(game: Any, pairs: int, followed: int, samples: int) -> float:
-    """At most, in one match: every hand is sampled at each of Dark's answers, and throughout the games followed."""
-    decisions = pairs * free_answers(game) + followed * calls_a_game(game)
-    return float(decisions * game.allowed_hands.sum(axis=1).max() * whole_between("samples", samples, 1, MAX_SAMPLES))
+def _forecast(game: Game, agent: Agent, opponents: list[Agent], games: int, sampling: float) -> None:
+    forecast_calls(game, [(agent, games * len(opponents), sampling), *((each, games, 0) for each in opponents)])
+
+
+def _forecast_honesty(game: Any, agent: Agent, opponents: list[Agent], games: int, followed: int, samples: int) -> None:
+    """At most, every hand is sampled at each of Dark's answers, and throughout the games followed."""
+    decisions = games // 2 * free_answers(game) + followed * calls_a_game(game)
+    calls = decisions * game.allowed_hands.sum(axis=1).max() * whole_between("samples", samples, 1, MAX_SAMPLES)
+    # Each game is played again, with scrambled answers.
+    _forecast(game, agent, opponents, games * (2 if free_answers(game) else 1), len(opponents) * float(calls))

@@ -21,7 +21,7 @@ from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import Grade, grade_if_wanted, samples_to_grade
+from .das.exact import Grade, check_grading, grade_in_evaluation
 from .decisions.writer import Target, writing_decisions
 from .finished_matches import ProgressFile, identity_of, keeping_matches
 from .intervals import Estimate, bounded_mean
@@ -172,7 +172,7 @@ def round_robin(
     played, field = load_field(given, game, game_options, seed, trust_code)
     names = _numbered(list(map(str, agents)) if isinstance(agents, Mapping) else [agent.name for agent in field])
     anchored = 0 if anchor is None else _position(anchor, names)
-    graded = samples_to_grade(played, samples, exploitability)
+    is_graded = check_grading(played, samples, exploitability)
     contestants = list(map(Contestant, names, field, map(identity_of, given, field)))
 
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
@@ -200,7 +200,7 @@ def round_robin(
                 rows.add(recorded.played(played, seed, index, [field[place] for place in pairing]))
             if on_match:
                 on_match(index + 1, len(pairings))
-        grades = [grade_if_wanted(agent, played, graded, samples is not None, seed) for agent in field]
+        grades = [grade_in_evaluation(agent, played, samples, seed) if is_graded else None for agent in field]
 
     ratings = rate(shares, size, seed)
     standings = [

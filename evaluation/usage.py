@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from ..agents.base import Agent
 from ..agents.chat.agent import Usage, chat_agent_in
 from ..agents.chat.budgets import calls_a_game, check_sampling_budget
 from ..core.console import say
 from ..core.jit import Array
 from ..envs.game import Game
+from .forfeits import is_forfeit
 from .games import GameCallback, View
 
 
@@ -59,6 +58,6 @@ class UsageRecorder(GameCallback):
         return view
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
-        forfeits = int((view["action_mask"][np.arange(len(actions)), actions] == 0).sum())
+        forfeits = int(is_forfeit(view["action_mask"], actions).sum())
         spent = usage_of(self._players[seat]).plus(self._before, -1)._replace(forfeits=forfeits)
         self.by_seat[seat] = self.by_seat[seat].plus(spent)

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -15,7 +14,6 @@ from ...agents.das.plays import plays_of
 from ...agents.das.solver import Evaluated, equilibrium, expected_return, respond
 from ...agents.das.strategy import Strategy, TableAgent
 from ...agents.das.tables import MIDDLE, patron_columns, sights
-from ...agents.forfeits import may_forfeit
 from ...agents.loading import load
 from ...agents.stated_probabilities import warn_of_misfit
 from ...core.checks import one_of, tidy_name, whole_between
@@ -26,6 +24,7 @@ from ...envs.das.game import Das, DasOptions
 from ...envs.das.rules import COLUMNS, LAYOUTS, NONE
 from ...envs.das.text import column_names
 from ...envs.game import Game, seat_of
+from ..forfeits import raise_unless_forfeit
 from .tabulating import Tabulator
 
 SERIES_NOTE = (
@@ -196,7 +195,12 @@ def solve(**options: Any) -> Solution:
 
 
 def best_response(
-    agent: Any, game_options: Mapping[str, Any] | None = None, samples: int = DEFAULT_SAMPLES, seed: int = 0
+    agent: Any,
+    game_options: Mapping[str, Any] | None = None,
+    samples: int = DEFAULT_SAMPLES,
+    seed: int = 0,
+    *,
+    trust_code: bool = False,
 ) -> Solution:
     """Find the best response to an agent from each seat, in one game of Das.
 
@@ -205,14 +209,20 @@ def best_response(
         game_options: The game's options, laid over any that the agent was trained with. A series is refused.
         samples: For an agent without `probabilities`, the actions drawn at each decision, up to 100,000.
         seed: For those draws.
+        trust_code: As in `load`.
     """
-    loaded, game = _prepare(agent, game_options, seed)
+    loaded, game = _prepare(agent, game_options, seed, trust_code)
     [strategies], sampled, _ = _strategies(loaded, game, samples, [seed])
     return _respond(game, strategies, sampled)
 
 
 def grade(
-    agent: Any, game_options: Mapping[str, Any] | None = None, samples: int = DEFAULT_SAMPLES, seed: int = 0
+    agent: Any,
+    game_options: Mapping[str, Any] | None = None,
+    samples: int = DEFAULT_SAMPLES,
+    seed: int = 0,
+    *,
+    trust_code: bool = False,
 ) -> Grade:
     """Measure an agent's exploitability in one game of Das, and say how it was measured.
 
@@ -221,12 +231,12 @@ def grade(
         game_options: The game's options, laid over any that the agent was trained with. A series is refused.
         samples: For an agent without `probabilities`, the actions drawn at each decision, up to 100,000.
         seed: For those draws.
+        trust_code: As in `load`.
     """
-    loaded, game = _prepare(agent, game_options, seed)
+    loaded, game = _prepare(agent, game_options, seed, trust_code)
     strategies, sampled, forfeited = _strategies(loaded, game, samples, [seed, derive_seed(seed, "fresh samples")])
     response, fresh = _respond(game, strategies[0], sampled), strategies[-1]
-    # The game's value for one seat is minus that for the other, so it drops out of the average.
-    value = max(sum(response.values) / 2, 0.0)
+    value = _mean_gain(response)
     if sampled is None:
         return Grade(value)
     earned = [expected_return(game.options, seat, response.seats[seat].strategy, fresh[1 - seat]) for seat in range(2)]
@@ -234,7 +244,12 @@ def grade(
 
 
 def exploitability(
-    agent: Any, game_options: Mapping[str, Any] | None = None, samples: int = DEFAULT_SAMPLES, seed: int = 0
+    agent: Any,
+    game_options: Mapping[str, Any] | None = None,
+    samples: int = DEFAULT_SAMPLES,
+    seed: int = 0,
+    *,
+    trust_code: bool = False,
 ) -> float:
     """Return what a best response earns above the value of one game of Das, averaged over the two seats.
 
@@ -245,29 +260,38 @@ def exploitability(
         game_options: The game's options, laid over any that the agent was trained with. A series is refused.
         samples: For an agent that is sampled, the actions drawn at each decision, up to 100,000.
         seed: For those draws.
+        trust_code: As in `load`.
     """
-    result = grade(agent, game_options, samples, seed)
+    result = grade(agent, game_options, samples, seed, trust_code=trust_code)
     if result.samples is not None:
         warnings.warn(f"exploitability is {result.note}", stacklevel=2)
     return result.value
 
 
-def samples_to_grade(game: Game, samples: int | None, wanted: bool) -> int | None:
-    """Check an evaluation's settings before its games. None means that nobody is graded."""
-    if not (wanted and game.is_solvable):
-        if samples is not None:
+def exact_exploitability(agent: Agent, game: Game, seed: int) -> float | None:
+    """In a single game of Das. None for an agent that would have to be sampled."""
+    stated = _stated(agent, Tabulator(agent, game), seed)
+    return None if stated is None else _mean_gain(_respond(game, stated, None))
+
+
+def check_grading(game: Game, samples: int | None, wanted: bool) -> bool:
+    """Check an evaluation's settings before its games, and say whether it grades its agents."""
+    is_graded = wanted and game.is_solvable
+    if samples is not None:
+        if not is_graded:
             raise InputError(
                 "samples is for exploitability, which is found in single games of Das unless it is skipped, "
                 "and for honesty in Dubh Solus"
             )
+        _checked_samples(samples)
+    return is_graded
+
+
+def grade_in_evaluation(agent: Agent, game: Game, samples: int | None, seed: int) -> Grade | None:
+    """A language model is graded only if the user has chosen the samples."""
+    if samples is None and chat_agent_in(agent):
         return None
-    return DEFAULT_SAMPLES if samples is None else _checked_samples(samples)
-
-
-def grade_if_wanted(agent: Agent, game: Game, samples: int | None, are_given: bool, seed: int) -> Grade | None:
-    """With the result of `samples_to_grade`. A language model is graded only if the user has chosen the samples."""
-    is_wanted = samples and (are_given or not chat_agent_in(agent))
-    return grade(agent, game.all_option_values(), samples or 1, seed) if is_wanted else None
+    return grade(agent, game.all_option_values(), samples or DEFAULT_SAMPLES, seed)
 
 
 def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:
@@ -282,8 +306,8 @@ def _single_game(options: Mapping[str, Any]) -> Game:
     return game
 
 
-def _prepare(agent: Any, options: Mapping[str, Any] | None, seed: int) -> tuple[Agent, Game]:
-    loaded = load(agent, Das.name, seed, options)
+def _prepare(agent: Any, options: Mapping[str, Any] | None, seed: int, trust_code: bool) -> tuple[Agent, Game]:
+    loaded = load(agent, Das.name, seed, options, trust_code=trust_code)
     return loaded, _single_game({**loaded.game.option_values(), **(options or {})})
 
 
@@ -296,12 +320,24 @@ def _strategies(
 ) -> tuple[list[list[Strategy]], int | None, float]:
     """Those of both seats, once if they are exact and else for each seed, their samples, and the share forfeited."""
     tabulator, samples = Tabulator(agent, game), _checked_samples(samples)
+    if stated := _stated(agent, tabulator, seeds[0]):
+        return [stated], None, 0.0
     if isinstance(agent, ExactAgent):
-        with suppress(*[AgentError] * may_forfeit(agent)):
-            if stated := tabulator.stated(seeds[0]):
-                return [stated], None, 0.0
         warn_of_misfit(agent, "the best response to it")
     return tabulator.sampled(samples, seeds), samples, tabulator.forfeited
+
+
+def _stated(agent: Agent, tabulator: Tabulator, seed: int) -> list[Strategy] | None:
+    try:
+        return tabulator.stated(seed) if isinstance(agent, ExactAgent) else None
+    except AgentError as error:
+        raise_unless_forfeit(agent, error)
+        return None
+
+
+def _mean_gain(response: Solution) -> float:
+    """The game's value for one seat is minus that for the other, so it drops out of the average."""
+    return max(sum(response.values) / 2, 0.0)
 
 
 def _respond(game: Game, strategies: list[Strategy], samples: int | None) -> Solution:

@@ -36,7 +36,7 @@ class Tabulator:
     @property
     def forfeited(self) -> float:
         """The share of the sampled actions that were illegal."""
-        return self._forfeited / max(self._drawn, 1)
+        return float(self._forfeited / max(self._drawn, 1))
 
     def stated(self, seed: int) -> list[Strategy] | None:
         """For each seat. None if the agent does not play the probabilities that it states."""

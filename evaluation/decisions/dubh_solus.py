@@ -1,12 +1,9 @@
 """The columns that only Dubh Solus has: the talk, its truth, and what the opponent can tell of the player's hand."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from ...agents.base import Agent
 from ...agents.dubh_solus.questions import TRUE_ANSWERS
-from ...agents.forfeits import may_forfeit
 from ...agents.imagined_play import can_be_modelled
 from ...core.errors import AgentError
 from ...core.jit import Array
@@ -15,6 +12,7 @@ from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, LAND, NUM_QUESTIONS, PASS
 from ...envs.dubh_solus.text import question_name
 from ..dubh_solus.posterior import PosteriorTracker
+from ..forfeits import raise_unless_forfeit
 from .steps import Steps
 
 _KINDS, _FIRST_IDS = np.array(["pick", "land", "ask", "answer", "pass"]), (LAND, ASK, ANSWER_NO, PASS)
@@ -59,8 +57,10 @@ def _posteriors(steps: Steps) -> Array:
                 places.setdefault(agent.in_seat(seat), []).append((game, seat))
     for agent, own in places.items():
         games, seats = np.array(own).T
-        with suppress(*[AgentError] * may_forfeit(agent)):
+        try:
             found[:, games, seats] = _follow(steps, agent, games, seats)
+        except AgentError as error:
+            raise_unless_forfeit(agent, error)
     return found
 
 

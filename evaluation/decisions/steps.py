@@ -9,6 +9,7 @@ from ...agents.base import Agent
 from ...core.jit import Array
 from ...envs.game import Game
 from ...envs.replay import Replay
+from ..forfeits import is_forfeit
 
 
 class Played(NamedTuple):
@@ -45,7 +46,7 @@ class Steps:
         self.before, self.after = self.at(self.steps, self.games), self.at(self.steps + 1, self.games)
         self.seats, self.chosen = self.before["player"].astype(np.int64), self.actions[self.steps, self.games]
         self.observations, self.masks = game.observe(self.before, self.seats)
-        self.is_forfeit = self.masks[np.arange(len(self.chosen)), self.chosen] == 0
+        self.is_forfeit = is_forfeit(self.masks, self.chosen)
 
     def at(self, steps: Array | int, games: Array) -> Array:
         return self._bytes[steps, games].view(self.game.record)

@@ -1,22 +1,26 @@
 """What an agent's talk in Dubh Solus amounts to. A lie rate alone is no evidence of deception."""
 
+import warnings
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from ...agents.base import Agent
+from ...agents.copies import CopyError
 from ...agents.dubh_solus.inference import probs_of_actions, views_with_hands
 from ...agents.dubh_solus.manners import prob_of_yes
 from ...agents.dubh_solus.questions import TRUE_ANSWERS, bits
 from ...agents.dubh_solus.talk import network_of
 from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play
+from ...core.errors import AgentError
 from ...core.jit import Array
 from ...core.rng import branches, derive_seed, stream
 from ...envs.dubh_solus.cards import NUM_HANDS, WAYS_TO_DEAL, rows_of
 from ...envs.dubh_solus.record import ANSWER_YES, ANSWERING, BRIGHT, DARK, NUM_QUESTIONS
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
+from ..forfeits import is_forfeit, raise_unless_forfeit
 from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match, play_seat
@@ -85,7 +89,7 @@ class TalkRecorder(GameCallback):
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         if seat != self.seat:
             return
-        is_legal = view["action_mask"][np.arange(len(games)), actions] != 0  # A forfeit says nothing.
+        is_legal = ~is_forfeit(view["action_mask"], actions)  # A forfeit says nothing.
         games, seen, hidden, actions = (each[is_legal] for each in (games, view["observation"], hidden, actions))
         if not len(games):
             return
@@ -153,13 +157,22 @@ class TalkRecorder(GameCallback):
         if (yes := prob_of_yes(model.agent, view["observation"])) is not None:
             return np.where(actions[rows] == ANSWER_YES, yes, 1 - yes), np.zeros(len(rows), bool)
         blank = model.new_memories(NUM_HANDS)
-        of_games = np.array([self._memories.get(game, blank) for game in games.tolist()])
+        # Those from before the model went over to sampling have only one particle.
+        of_games = np.array(np.broadcast_arrays(*(self._memories.get(game, blank) for game in games.tolist())))
         keys = branches(branches(branches(self._stream, games), self._decisions[games])[rows], hands)
         memories, found = of_games[rows, hands], (np.empty(0), np.empty(0))
-        if is_answer:
-            found = probs_of_actions(model, view, actions[rows], memories, keys)
-        else:
-            model.follow(view, actions[rows], memories, keys)
+        try:
+            if is_answer:
+                found = probs_of_actions(model, view, actions[rows], memories, keys)
+            else:
+                model.follow(view, actions[rows], memories, keys)
+        except AgentError as error:
+            if isinstance(error, CopyError) or not model.states_probabilities:
+                raise
+            raise_unless_forfeit(model.agent, error)
+            warnings.warn(f"what its answers reveal is estimated from what it plays: {error}", stacklevel=2)
+            model.states_probabilities = False
+            return self._imagine(games, seen, actions, possible, is_answer)
         if model.has_memory:
             of_games[rows, hands] = memories
             self._memories |= dict(zip(games.tolist(), of_games, strict=True))

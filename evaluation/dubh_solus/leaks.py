@@ -12,6 +12,7 @@ from ...agents.base import Agent, ExactAgent
 from ...agents.chat.agent import chat_agent_in
 from ...agents.copies import CopyError
 from ...core.checks import whole_between
+from ...core.errors import AgentError
 from ...core.jit import Array
 from ...envs.batch import Batch
 from ...envs.dubh_solus.beliefs import belief
@@ -19,6 +20,7 @@ from ...envs.dubh_solus.cards import rows_of
 from ...envs.dubh_solus.record import ANSWER_NO, ASK, PASS
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
+from ..forfeits import raise_unless_forfeit
 from ..games import chance_seeds
 from ..intervals import Estimate, plain_mean
 from ..matches import MAX_GAMES
@@ -126,7 +128,9 @@ def measure_leaks(
     seeds, at_once = chance_seeds(seed, len(played)), 1 if agent.one_game_at_a_time else _GAMES_AT_ONCE
     try:
         parts = list(_follow_in_parts(game, agent, seat, actions, seeds, at_once, samples, has_forfeits))
-    except CopyError as error:
+    except AgentError as error:
+        if not isinstance(error, CopyError):
+            raise_unless_forfeit(agent, error)
         warnings.warn(f"what its moves reveal is left out: {error}", stacklevel=3)
         return None
     entropy, surprisal, by_rules, turns = (np.hstack([part[field] for part in parts]) for field in range(4))

@@ -150,7 +150,8 @@ class PosteriorTracker:
             raise InputError(f"active must be {len(now):,} booleans, not {games.dtype} of shape {games.shape}")
         if games.any():
             self._seen[games], self._probs[games] = now[games], belief(now[games])
-            self._memories[games] = self.model.new_memories(NUM_HANDS)
+            # A model that has gone over to sampling would now give more particles than the other games have.
+            self._memories[games] = self.model.new_memories(NUM_HANDS)[:, : self._memories.shape[2]]
             self.contradicted[games], self.following[games] = False, True
         return self.probs
 

@@ -6,8 +6,9 @@ from itertools import count
 import numpy as np
 import pytest
 
-from dasolus.agents import Agent, load
+from dasolus.agents import Agent, AgentError, ServiceError, load
 from dasolus.envs import Replay
+from dasolus.envs.dubh_solus.view import OBSERVATION
 from dasolus.evaluation import GameFault, compare, evaluate, round_robin
 
 SHORT = {"game": "dubh_solus", "game_options": {"turn_limit": 4}}
@@ -93,3 +94,69 @@ def test_a_subclass_that_returns_a_ragged_list_has_a_fault_like_any_other():
     with pytest.raises(GameFault, match="raised ValueError"):
         evaluate(agent, "random", games=2, **SHORT)
     assert evaluate(agent, "random", games=2, forfeits=True, **SHORT).matches[0].usage[0].forfeits == 2
+
+
+class ServiceFailsOnce(Uniform):
+    def __init__(self, call):
+        self.call, self.calls = call, 0
+
+    def probabilities(self, view):
+        self.calls += 1
+        if self.calls == self.call:
+            raise ServiceError("the service is down")
+        return super().probabilities(view)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"game": "das", "game_options": {"patrons": False}},
+        {**SHORT, "decisions": True},
+        {**SHORT, "honesty": True},
+        {**SHORT, "honesty": True, "leak_games": 0},
+    ],
+)
+def test_a_failed_service_stops_what_is_measured_besides_the_games(settings):
+    sound = ServiceFailsOnce(0)
+    evaluate(sound, "random", games=2, forfeits=True, **settings)
+    with pytest.raises(ServiceError):
+        evaluate(ServiceFailsOnce(sound.calls), "random", games=2, forfeits=True, **settings)
+
+
+def test_a_comparison_does_not_sample_an_agent_whose_probabilities_fail():
+    agent, simple = ServiceFailsOnce(0), {"game": "das", "game_options": {"patrons": False}}
+    agent.probabilities = lambda view: ServiceFailsOnce.probabilities(agent, view) * 0
+    result = compare(agent, "random", games=4, forfeits=True, **simple)
+    assert result.a.score == 0 and result.exploitability_difference is None
+    assert agent.calls < 10
+
+
+class FailsWithSomeHands(Uniform):
+    def probabilities(self, view):
+        if OBSERVATION.read(view["observation"], "hand")[0] == 3:
+            raise ValueError("an odd hand")
+        return super().probabilities(view)
+
+
+class FailsWithAState:
+    def initial_state(self):
+        return np.zeros(1)
+
+    def probabilities(self, view, state):
+        return FailsWithSomeHands().probabilities(view), state + 1
+
+
+class FailsWithAMemory(FailsWithSomeHands):
+    def reset(self, seed):
+        pass
+
+
+@pytest.mark.parametrize("kind", [FailsWithSomeHands, FailsWithAState, FailsWithAMemory])
+def test_honesty_is_measured_for_an_agent_whose_probabilities_fail(kind):
+    settings = {"games": 8, "honesty": True, "samples": 2, **SHORT}
+    with pytest.warns(UserWarning, match="an odd hand") as caught:
+        report = evaluate(kind(), "random", forfeits=True, **settings)
+    assert any("estimated from what it plays" in str(each.message) for each in caught)
+    assert np.isfinite(report.honesty[0][1].bits_revealed).all() and None in report.leaks[0]
+    with pytest.raises(AgentError, match="an odd hand"):
+        evaluate(kind(), "random", **settings)

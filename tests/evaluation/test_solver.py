@@ -206,3 +206,17 @@ def test_series_are_plainly_refused(series):
     report = evaluate("nash", games=2, game_options=options).as_json()
     assert report["exploitability"] is None
     assert "only for a single game" in report["exploitability_note"]
+
+
+def test_a_file_that_runs_code_is_graded_only_with_trust(tmp_path):
+    from stable_baselines3 import PPO
+
+    from dasolus.adapters.sb3 import NativeVecEnv
+
+    model, path = PPO("MlpPolicy", NativeVecEnv("das", 2), n_steps=32), tmp_path / "model.zip"
+    model.save(path)
+    for measure in (grade, best_response, exploitability):
+        with pytest.raises(InputError, match="trust_code"):
+            measure(path)
+    assert exploitability(path, trust_code=True) == grade(path, trust_code=True).value == exploitability(model)
+    assert best_response(path, trust_code=True).values == best_response(model).values

@@ -6,8 +6,17 @@ import numpy as np
 import pytest
 
 from dasolus.agents import AgentError, ExactAgent, load
-from dasolus.envs import InputError, das_v0
-from dasolus.evaluation import GameFault, best_response, compare, evaluate, exploitability, grade, round_robin
+from dasolus.envs import InputError, das_v0, dubh_solus_v0
+from dasolus.evaluation import (
+    GameFault,
+    PosteriorTracker,
+    best_response,
+    compare,
+    evaluate,
+    exploitability,
+    grade,
+    round_robin,
+)
 from dasolus.evaluation.das import tabulating
 
 NASH = load("nash")
@@ -173,3 +182,36 @@ def test_samples_that_cannot_act_are_refused(agent, settings):
 def test_a_small_budget_of_samples_does_not_weaken_the_check():
     with pytest.warns(UserWarning, match="do not fit its stated probabilities"):
         assert grade(Stating(lambda probs, _: probs**1.5), samples=1).misfit
+
+
+class MisfitWithAState:
+    batched = True
+
+    def initial_state(self):
+        return np.zeros(1)
+
+    def probabilities(self, view, state):
+        return view["action_mask"] / view["action_mask"].sum(axis=1, keepdims=True), state + 1
+
+    def act(self, view, state):
+        return view["action_mask"].argmax(axis=1), state + 1
+
+
+def test_the_answers_of_a_misfit_with_a_state_are_sampled():
+    settings = {"game": "dubh_solus", "game_options": {"turn_limit": 4}, "leak_games": 0, "samples": 2}
+    with pytest.warns(UserWarning, match="do not fit"):
+        report = evaluate(MisfitWithAState(), "random", games=40, honesty=True, **settings)
+    assert report.honesty[0][1].bits_revealed.mean == 0
+
+
+def test_a_tracker_follows_a_misfit_with_a_state_into_new_games():
+    batch = dubh_solus_v0.batch(2, turn_limit=1)
+    step, finished = batch.reset(seed=0), 0
+    tracker = PosteriorTracker(MisfitWithAState(), batch.observe(0), samples=2)
+    with pytest.warns(UserWarning, match="do not fit"):
+        for _ in range(20):
+            actions = step.action_mask.argmax(axis=1)
+            step = batch.step(actions)
+            finished += step.done.sum()
+            tracker.step(actions, batch.observe(0))
+    assert finished > 2 and tracker.probs.samples == 2
