@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ...agents.chat.budgets import refuse_language_model
-from ...agents.identity import digest_of
 from ...agents.loading import load
 from ...core.errors import InputError
 from ...core.files import write_atomically
@@ -18,6 +17,7 @@ from ...core.json_files import json_text
 from ...core.workers import Workers, open_workers
 from ...envs.catalogue import make_game
 from ..exporting import check_results_file
+from ..finished_matches import identity_of
 from ..progress import Progress, key_of, timed
 from .jobs import Job, Players, jobs_of
 from .protocols import protocol_for
@@ -60,7 +60,7 @@ def benchmark(
     base = make_game(first.game.lookup_name)
     protocol = protocol_for(base, version)
     jobs, players = list(jobs_of(protocol, quick)), Players(agent, base, protocol, trust_code)
-    kept = _open_progress(progress, agent, first.name, base.env_id, version, bool(quick))
+    kept = _open_progress(progress, agent, identity_of(agent, first), base.env_id, version, bool(quick))
     with open_workers(ray) as workers:
         _discard_if_changed(kept, jobs[0], players, workers)
         earlier, due = len(kept.finished), [job for job in jobs if job.name not in kept.finished]
@@ -84,9 +84,8 @@ def benchmark(
     return scorecard
 
 
-def _open_progress(where: str | os.PathLike[str] | bool, agent: Any, name: str, *protocol: object) -> Progress:
-    is_stored = isinstance(agent, str | os.PathLike)
-    key = key_of((digest_of(agent) if is_stored else name, *protocol))
+def _open_progress(where: str | os.PathLike[str] | bool, agent: Any, *settings: object) -> Progress:
+    is_stored, key = isinstance(agent, str | os.PathLike), key_of(settings)
     if isinstance(where, str | os.PathLike):
         return Progress(Path(where), key)
     return Progress(Path("runs", f"benchmark-{key}.progress") if where and is_stored else None, key)
