@@ -8,9 +8,8 @@ from html import escape
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from re import fullmatch
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -23,7 +22,8 @@ from ..core.errors import InputError
 from ..core.json_files import parse_json
 from ..core.settings import Settings
 from ..envs.replay import Replay
-from ..evaluation.replays import Film, write_html
+from ..evaluation.replays import Film
+from ..evaluation.replays.page import as_html
 from .document import document
 from .sitting import Sitting
 
@@ -179,9 +179,7 @@ class _Handler(BaseHTTPRequestHandler):
             replay = _replay_asked_for(self.server.sitting, query)
         if path == "/replay.json":
             return _Reply(replay.to_json().encode())
-        with TemporaryDirectory() as folder:
-            page = write_html(Film(replay, "all"), Path(folder, "replay.html"))
-            return _Reply(page.read_bytes(), "text/html", "'unsafe-inline'")
+        return _Reply(as_html(Film(replay, "all")).encode(), "text/html", "'unsafe-inline'")
 
     def _change(self, path: str, query: dict[str, str]) -> _Reply:
         body = self._body()

@@ -42,8 +42,9 @@ class Film:
         names = [_shortened(name, longest_name or len(name)) for name in self.replay.players]
         return " against ".join(f"{name} ({seat})" for name, seat in zip(names, self.view_names, strict=False))
 
-    def position(self, frame: Frame) -> str:
-        return f"Step {frame.step} of {len(self.replay)}"
+    def position(self, frame: Frame, view: int = TRUTH) -> str:
+        """A player did not know how long the game would last."""
+        return f"Step {frame.step}" + (f" of {len(self.replay)}" if view == TRUTH else "")
 
     def check_drawable(self) -> None:
         if len(self.frames) > MAX_DRAWN_FRAMES:

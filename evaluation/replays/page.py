@@ -22,6 +22,11 @@ def write_html(film: Film, path: str | os.PathLike[str]) -> Path:
         film: Up to 2,000 frames.
         path: The file to write. One that exists is replaced.
     """
+    write_atomically(Path(path), as_html(film))
+    return Path(path)
+
+
+def as_html(film: Film) -> str:
     film.check_drawable()
     # Frames share most of their shapes, so the page has each shape once and each picture as a list of numbers.
     shapes: dict[str, int] = {}
@@ -32,6 +37,7 @@ def write_html(film: Film, path: str | os.PathLike[str]) -> Path:
     def entry(frame: Frame) -> dict[str, object]:
         return {
             "step": frame.step,
+            "positions": [film.position(frame, view) for view in VIEWS],
             "captions": frame.captions,
             "lie": frame.is_lie,
             "pictures": [numbered(frame.scene(view)) for view in VIEWS],
@@ -40,9 +46,8 @@ def write_html(film: Film, path: str | os.PathLike[str]) -> Path:
         }
 
     frames = [entry(frame) for frame in film.frames]
-    data = {"heading": film.heading(), "views": film.view_names, "view": film.view, "steps": len(film.replay)}
-    data |= {"notes": film.notes, "frames": frames, "shapes": list(shapes)}
+    data = {"heading": film.heading(), "views": film.view_names, "view": film.view, "notes": film.notes}
+    data |= {"frames": frames, "shapes": list(shapes)}
     # Without a `<` no name can end the script element.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    write_atomically(Path(path), _TEMPLATE.read_text(encoding="utf-8").replace("REPLAY_DATA", text))
-    return Path(path)
+    return _TEMPLATE.read_text(encoding="utf-8").replace("REPLAY_DATA", text)

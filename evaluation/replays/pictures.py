@@ -88,6 +88,6 @@ def _captioned(film: Film, frame: Frame) -> Scene:
         Box(0, top, scene.width, _STRIP + 2, Paint(NIGHT)),
         Text(MARGIN, top + 24, caption, size, GOLD if frame.is_lie and film.view == TRUTH else WHITE),
         Text(MARGIN, top + 55, film.heading(_LONGEST_NAME), 16, WHITE),
-        Text(scene.width - MARGIN, top + 55, film.position(frame), 16, WHITE, "end"),
+        Text(scene.width - MARGIN, top + 55, film.position(frame, film.view), 16, WHITE, "end"),
     ]
     return scene._replace(height=top + _STRIP, shapes=[*scene.shapes, *strip])

@@ -44,4 +44,5 @@ def step_through(film: Film, show: Callable[[list[str]], None], read_key: Callab
 
 
 def _lines(film: Film, frame: Frame, view: int) -> list[str]:
-    return [f"{film.position(frame)}. {frame.captions[view]}", *frame.text(view).splitlines(), *frame.words(view)]
+    caption = f"{film.position(frame, view)}. {frame.captions[view]}"
+    return [caption, *frame.text(view).splitlines(), *frame.words(view)]

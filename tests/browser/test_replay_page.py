@@ -21,7 +21,7 @@ def test_keys_step_through_dubh_solus_and_the_whole_truth_marks_the_lies(page, s
     replay = Replay.load(STORED / "replay_v1_dubh_solus.json")
     page.goto(write_html(Film(replay), tmp_path / "game.html").as_uri())
     press(page, "ArrowLeft", "ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft")
-    expect(page.locator("#position")).to_have_text("Step 2 of 56")
+    expect(page.locator("#position")).to_have_text("Step 2")
     for key in "12":
         press(page, key)
         expect(page.locator('[data-card="down"]')).to_have_count(5)
@@ -88,3 +88,40 @@ def test_the_views_say_whose_triangle_numbers_they_have(page, tmp_path):
     expect(page.locator("#note")).to_contain_text("These are Bright's triangle numbers")
     press(page, "2")
     expect(page.locator("#note")).to_contain_text("Dark gives each triangle the number of its mirror image")
+
+
+def test_a_players_view_does_not_show_how_long_the_record_is(page, screenshot, tmp_path):
+    whole, shown = Replay.load(STORED / "replay_v1_das.json"), []
+    for replay in (Replay(whole.game, whole.actions[:3], seed=whole.seed, players=whole.players), whole):
+        page.goto(write_html(Film(replay), tmp_path / f"{len(replay)}.html").as_uri())
+        press(page, "ArrowRight")
+        for key in "12":
+            press(page, key)
+            shown.append((page.inner_text("body"), page.inner_html("footer")))
+    assert shown[:2] == shown[2:]
+    screenshot("replay_players_view")
+    press(page, "3")
+    expect(page.locator("#position")).to_have_text(f"Step 1 of {len(whole)}")
+
+
+def test_the_slider_still_reaches_every_frame_in_a_players_view(page, tmp_path):
+    there_and_back = [27, 196 + 11] * 2 + [11, 196 + 27] * 2
+    film = Film(Replay("dubh_solus", there_and_back * 14, chance=[[1, 1, 1, 2]] * 2))
+    page.goto(write_html(film, tmp_path / "game.html").as_uri())
+    box, counts = page.locator("#slider").bounding_box(), []
+    for end in (box["width"], box["width"], 0, box["width"]):
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        page.mouse.down()
+        page.mouse.move(box["x"] + end, box["y"] + box["height"] / 2, steps=5)
+        page.mouse.up()
+        counts.append(page.locator("#log li:visible").count())
+    assert counts == [51, len(film.frames), 1, len(film.frames)]
+
+
+def test_space_presses_the_button_that_has_the_focus(page, tmp_path):
+    page.goto(write_html(Film(Replay.load(STORED / "replay_v1_das.json"), last=2), tmp_path / "game.html").as_uri())
+    for name in ("Next", "Whole truth"):
+        page.get_by_role("button", name=name).focus()
+        press(page, " ")
+        assert page.inner_text("#play") == "Play"
+    expect(page.locator("#position")).to_contain_text("Step 1 of ")

@@ -13,7 +13,7 @@ from PIL import Image
 
 from dasolus.envs import InputError, Replay, das_v0, dubh_solus_v0
 from dasolus.envs.catalogue import make_game
-from dasolus.evaluation.replays import Film, step_through, transcript, write_html
+from dasolus.evaluation.replays import Film, step_through, transcript, write_gif, write_html
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
 DAS, DUBH_SOLUS = (STORED / f"replay_v1_{game}.json" for game in ("das", "dubh_solus"))
@@ -122,6 +122,16 @@ def test_keys_step_on_and_back_and_change_the_view():
     one, two, last = film.frames[1].step, film.frames[2].step, len(film.replay)
     assert steps == [0, 0, one, two, one, one, last, last, last, 0]
     assert ["everything shown" in screen[2] for screen in screens] == [False] * 5 + [True] * 3 + [False] * 2
+
+
+@pytest.mark.parametrize("view", [0, 1, "all"])
+def test_only_the_whole_truth_says_how_long_the_record_is(view, tmp_path):
+    def start(actions):
+        film, screens = Film(Replay("das", actions, chance=["life", "gold"]), view, last=0), []
+        step_through(film, screens.append, lambda: "q")
+        return list(transcript(film)), screens, write_gif(film, tmp_path / "start.gif").read_bytes()
+
+    assert [short == long for short, long in zip(start([0]), start([0, 77]), strict=True)] == [view != "all"] * 3
 
 
 def test_without_a_terminal_the_command_prints_every_frame(dasolus):
