@@ -18,8 +18,8 @@ export function choosePatron({ picture, choices, seat, play }) {
 export function layTiles({ picture, choices, seat, draft, play }) {
   const laid = (draft.laid ??= choices.columns.map(() => 0));
   const history = (draft.history ??= []); // The tiles in the order of their laying.
-  let chosen; // From the rack. Otherwise the highest tile left is laid next.
-  const held = () => chosen ?? TILES.find((tile) => !laid.includes(tile));
+  // The tile chosen from the rack, or else the highest one left.
+  const held = () => draft.chosen ?? TILES.find((tile) => !laid.includes(tile));
 
   const own = (part, column) => picture.querySelector(`[data-${part}][data-side="${seat}"][data-column="${column}"]`);
   const places = laid.map((_, column) => {
@@ -55,13 +55,13 @@ export function layTiles({ picture, choices, seat, draft, play }) {
   }
 
   function press(column) {
-    if (!laid[column] || chosen) return put(held(), column);
+    if (!laid[column] || draft.chosen) return put(held(), column);
     laid[column] = 0;
     refresh();
   }
 
   function refresh(choice) {
-    chosen = choice;
+    draft.chosen = choice;
     rack.forEach((tile, index) => {
       tile.setAttribute("aria-pressed", TILES[index] === held());
       tile.classList.toggle("spent", laid.includes(TILES[index]));
@@ -82,7 +82,7 @@ export function layTiles({ picture, choices, seat, draft, play }) {
     row(confirm, clear),
     element("p", { class: "keys" }, "Or type the five tiles from left to right, then Enter."),
   );
-  refresh();
+  refresh(draft.chosen);
 
   return (key) => {
     if (TILES.includes(Number(key))) {

@@ -44,7 +44,7 @@ function distance(click, group) {
 
 let lastLanding = null;
 
-export function move({ picture, prompt, choices, seat, play }) {
+export function move({ picture, prompt, choices, seat, draft, play }) {
   const marks = picture.firstElementChild.appendChild(shape("g", {}));
   const ground = (triangle) => picture.querySelector(`[data-triangle="${triangle}"]:not([data-kind])`);
   // Dark's own piece moves before a turned one beside it, and is drawn first.
@@ -56,6 +56,7 @@ export function move({ picture, prompt, choices, seat, play }) {
 
   function offerPieces() {
     picked = null;
+    draft.stage = {};
     byId("prompt").textContent = prompt;
     marks.replaceChildren(
       ...choices.pieces.map((piece) =>
@@ -83,6 +84,7 @@ export function move({ picture, prompt, choices, seat, play }) {
 
   function offerLandings(piece) {
     picked = piece;
+    draft.stage = { piece };
     byId("prompt").textContent = `Land your ${piece.kind} from ${piece.triangle}.`;
     const held = shape("g", { class: "picked", tabindex: -1 }, ring(groupOf(piece)));
     marks.replaceChildren(held, ...piece.landings.map(target));
@@ -106,8 +108,9 @@ export function move({ picture, prompt, choices, seat, play }) {
     for (const type of ["pointerenter", "focus"]) mark.addEventListener(type, () => (note.textContent = `${label}.`));
     return pressable(mark, label, (click) => {
       const near = click && nearestOwn(click);
+      const other = choices.pieces.find((piece) => piece !== picked && groupOf(piece) === near);
       // A finger covers several triangles, and cannot hover to read the note.
-      return near || click?.pointerType === "touch" ? confirmLanding(landing, mark, near) : land(landing, mark);
+      return near || click?.pointerType === "touch" ? confirmLanding(landing, other) : land(landing);
     });
   }
 
@@ -117,33 +120,35 @@ export function move({ picture, prompt, choices, seat, play }) {
     return distance(click, nearest) <= NEAR_PX ? nearest : null;
   }
 
-  function land(landing, mark) {
+  function land(landing) {
     lastLanding = landing.triangle;
-    return landing.converting ? offerConversion(landing, mark) : play(landing.move);
+    return landing.converting ? offerConversion(landing) : play(landing.move);
   }
 
   /** A click on or beside an own piece may mean that piece or the triangle, and a move cannot be taken back. */
-  function confirmLanding(landing, mark, group) {
-    const other = choices.pieces.find((piece) => piece !== picked && groupOf(piece) === group);
-    const confirm = button(`Land on ${landing.triangle}`, () => land(landing, mark), { class: "primary" });
+  function confirmLanding(landing, other) {
+    draft.stage = { piece: picked, confirming: landing, other };
+    const confirm = button(`Land on ${landing.triangle}`, () => land(landing), { class: "primary" });
     const instead = other && button(`Move that ${other.kind} instead`, () => offerLandings(other));
     byId("prompt").textContent = `Land your ${picked.kind} on ${landing.triangle}?`;
-    setControls(choose(mark), row(confirm, instead, backToLandings()));
+    setControls(choose(landing), row(confirm, instead, backToLandings()));
   }
 
-  function offerConversion(landing, mark) {
+  function offerConversion(landing) {
+    draft.stage = { piece: picked, converting: landing };
     const becomes = choices.kinds[picked.kind].becomes;
     const convert = button(`Convert to a ${becomes}`, () => play(landing.converting), { class: "primary" });
     byId("prompt").textContent = `Convert your ${picked.kind} on ${landing.triangle}?`;
     setControls(
       hint(`It may become a ${becomes} for good. ${choices.kinds[becomes].rule}`),
-      choose(mark),
+      choose(landing),
       row(convert, button(`Stay a ${picked.kind}`, () => play(landing.move)), backToLandings()),
     );
   }
 
   /** Marks one landing, and returns what it does. The others can still be clicked. */
-  function choose(mark) {
+  function choose(landing) {
+    const mark = marks.querySelectorAll(".landing")[picked.landings.indexOf(landing)];
     for (const each of marks.children) each.classList.toggle("chosen", each === mark);
     return element("p", { class: "note" }, `${mark.getAttribute("aria-label")}.`);
   }
@@ -163,6 +168,7 @@ export function move({ picture, prompt, choices, seat, play }) {
       ),
     );
     picked = null;
+    draft.stage = { asking: true };
     byId("prompt").textContent = "Ask: do you hold at least…";
     marks.replaceChildren();
     const back = row(button("Move instead (Esc)", putBack));
@@ -187,7 +193,14 @@ export function move({ picture, prompt, choices, seat, play }) {
     }
   };
 
-  offerPieces();
+  // A resize can draw the picture anew in the middle of a move.
+  const { piece, confirming, other, converting, asking } = draft.stage ?? {};
+  if (piece) offerLandings(piece);
+  else if (asking) offerQuestions();
+  else offerPieces();
+  if (confirming) confirmLanding(confirming, other);
+  if (converting) offerConversion(converting);
+
   return (key) => {
     if (key === "Escape") putBack();
     if (key.toLowerCase() === "a" && choices.asking) offerQuestions();

@@ -18,6 +18,7 @@ let draft = {}; // What the player has chosen and not yet sent.
 let onKey = null;
 let reviewed = null;
 let busy = false;
+let hasFailed = false;
 
 function setBusy(value) {
   busy = value;
@@ -28,6 +29,7 @@ function setBusy(value) {
 async function advance(path, body) {
   if (busy) return;
   setBusy(true);
+  hasFailed = false;
   byId("error").textContent = "";
   try {
     show(await request(path, body), REFUSED[path]);
@@ -38,10 +40,13 @@ async function advance(path, body) {
     }
   } catch (error) {
     showError(error);
-    setControls(row(button("Try again", () => advance("state"), { class: "primary" })));
+    hasFailed = true;
+    offerRetry();
   }
   setBusy(false);
 }
+
+const offerRetry = () => setControls(row(button("Try again", () => advance("state"), { class: "primary" })));
 
 const rule = ({ title, text }) => element("article", {}, element("h2", {}, title), element("p", {}, text));
 const lesson = ({ title, text, new: isNew }) =>
@@ -128,7 +133,10 @@ function showEnd() {
 }
 
 ignoreRepeats();
-small.addEventListener("change", () => state && showDecision());
+small.addEventListener("change", () => {
+  if (state) showDecision();
+  if (hasFailed) offerRetry();
+});
 byId("open-rules").addEventListener("click", () => byId("rules").showModal());
 document.addEventListener("keydown", (event) => {
   if (busy || byId("rules").open || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 from page_helpers import click_triangle, press, settle, visit
-from play_helpers import served
+from play_helpers import scripted, served
 from playwright.sync_api import expect
 
 from dasolus.envs import Replay
+from dasolus.envs.dubh_solus.record import LAND
 from dasolus.evaluation.replays import Film, write_html
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "replays"
@@ -99,6 +100,57 @@ def test_resizing_keeps_the_tiles_that_are_laid(page):
         expect(page.locator("#panels svg")).to_have_count(0)
         page.keyboard.press("Enter")
         expect(page.locator("#log")).to_contain_text("You laid 3 5 4 2 1.")
+
+
+def cross_the_breakpoint(page):
+    """Checks that the decision is shown as it was."""
+
+    def decision():
+        marks = page.locator("#picture :is(.movable, .picked, .landing)").evaluate_all(
+            "marks => marks.map(mark => [mark.getAttribute('class'), mark.ariaLabel])"
+        )
+        return page.inner_text("#prompt"), page.locator("#controls button").all_inner_texts(), marks
+
+    before, is_small = decision(), page.viewport_size["width"] < 1280
+    page.set_viewport_size({"width": 1366 if is_small else 1200, "height": 680})
+    page.wait_for_selector("body:not(.small)" if is_small else "body.small")
+    assert decision() == before
+
+
+def test_resizing_keeps_every_stage_of_a_move(page, screenshot):
+    with served("dubh_solus", scripted(*[27, LAND + 26, 26, LAND + 27] * 2), seed=1) as client:
+        state = client.state()
+        for origin, target in ((29, 12), (12, 2), (29, 12)):
+            state = client.change(client.change(state, "/move", move=[3 * 49 + origin, LAND + target]), "/opponent")
+        visit(page, client)
+        for name in ("Ask a question", "Move instead", "sailor on 12"):
+            press(page, name)
+            cross_the_breakpoint(page)
+        screenshot("resized_with_a_picked_piece")
+        press(page, "Choose another piece")
+        cross_the_breakpoint(page)
+        press(page, "sailor on 12")
+        assert click_triangle(page, 2) == "Land your sailor on 2?"
+        cross_the_breakpoint(page)
+        page.locator("#controls").get_by_role("button", name="Land on 2").click()
+        cross_the_breakpoint(page)
+        press(page, "Stay a sailor")
+        expect(page.locator("#log")).to_contain_text("Your pieces on 2 are now a block.")
+
+
+def test_resizing_keeps_the_raised_tile(page):
+    with served("das", patrons=False) as client:
+        visit(page, client)
+        press(page, "Tile 2")
+        cross_the_breakpoint(page)
+        assert page.inner_text(".tile[aria-pressed=true]") == "2"
+
+
+def test_resizing_keeps_the_way_on_after_a_failure(page):
+    with served("das", scripted(), "guest", patrons=False) as client:
+        visit(page, client)
+        cross_the_breakpoint(page)
+        expect(page.get_by_role("button", name="Try again")).to_be_visible()
 
 
 def test_the_focus_stays_with_the_game_and_asking_is_one_key(page):
