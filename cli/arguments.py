@@ -1,31 +1,10 @@
 """Arguments that several commands take."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
-
-Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings that replace the config's.")]
-GameOptions = Annotated[
-    list[str] | None, Option("--option", "-o", metavar="KEY=VALUE", help="A game option; repeatable.")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
-TrustCode = Annotated[bool, Option("--trust-code", help="Allow what a file names to run code.")]
-Forfeits = Annotated[bool, Option("--forfeits", help="An agent's error or illegal action loses only that game.")]
-Dataset = Annotated[bool, Option("--dataset", help="Add observations, masks and rewards to the table of decisions.")]
-NoPosteriors = Annotated[bool, Option("--no-posteriors", help="Leave them out of that table, which is much quicker.")]
-Ray = Annotated[bool, Option("--ray", help="Use every core of this machine, through Ray.")]
-RayAddress = Annotated[str | None, Option(metavar="HOST:PORT", help="Use the Ray cluster at this address.")]
-
-
-def ray_target(ray: bool, address: str | None) -> bool | str:
-    return ray if address is None else address
-
-
-def parse_options(settings: list[str] | None) -> dict[str, Any]:
-    from ..core.config_files import with_overrides
-    from ..core.unquoted import read_as
-
-    return dict(read_as(int, with_overrides({}, settings or ())))  # Every number in a game's options is whole.
 
 
 def count_option(meaning: str) -> Any:
@@ -48,3 +27,34 @@ def whole_number(text: str | int) -> int:
     if not number.is_integer() or abs(number) >= 2**53:
         raise BadParameter(f"must be a whole number such as 2000, 1e6 or 1_000_000, not {text!r}")
     return int(number)
+
+
+Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings that replace the config's.")]
+GameOptions = Annotated[
+    list[str] | None, Option("--option", "-o", metavar="KEY=VALUE", help="A game option; repeatable.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
+TrustCode = Annotated[bool, Option("--trust-code", help="Allow what a file names to run code.")]
+Forfeits = Annotated[bool, Option("--forfeits", help="An agent's error or illegal action loses only that game.")]
+Dataset = Annotated[bool, Option("--dataset", help="Add observations, masks and rewards to the table of decisions.")]
+NoPosteriors = Annotated[bool, Option("--no-posteriors", help="Leave them out of that table, which is much quicker.")]
+Ray = Annotated[bool, Option("--ray", help="Use every core of this machine, through Ray.")]
+RayAddress = Annotated[str | None, Option(metavar="HOST:PORT", help="Use the Ray cluster at this address.")]
+Against = Annotated[list[str] | None, Option(metavar="A,B", help="The opponents.")]
+Progress = Annotated[Path | None, Option(metavar="FILE", help="Keep finished matches here, and continue from them.")]
+Samples = Annotated[int | None, count_option("Actions drawn at each decision of an agent without probabilities.")]
+
+
+def ray_target(ray: bool, address: str | None) -> bool | str:
+    return ray if address is None else address
+
+
+def parse_options(settings: list[str] | None) -> dict[str, Any]:
+    from ..core.config_files import with_overrides
+    from ..core.unquoted import read_as
+
+    return dict(read_as(int, with_overrides({}, settings or ())))  # Every number in a game's options is whole.
+
+
+def opponent_names(against: list[str] | None) -> list[str]:
+    return [name.strip() for text in against or () for name in ([text] if os.path.exists(text) else text.split(","))]

@@ -1,5 +1,6 @@
 """Playing by typed moves."""
 
+import os
 import shutil
 import textwrap
 from collections.abc import Iterable
@@ -65,7 +66,7 @@ def _ask_for_move(session: Session) -> Move | None:
 
 def _offer_to_save(sitting: Sitting) -> None:
     while not sitting.saved and (name := _read_line("Save the replay as (Enter to skip): ")):
-        sitting.save_replay(Path(name).expanduser())
+        sitting.save_replay(Path(os.path.expanduser(name)))
 
 
 def _show_board(session: Session) -> None:

@@ -6,9 +6,20 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...core.console import say
-from ..arguments import Forfeits, GameOptions, Json, Ray, RayAddress, TrustCode, count_option, parse_options, ray_target
+from ..arguments import (
+    Forfeits,
+    GameOptions,
+    Json,
+    Progress,
+    Ray,
+    RayAddress,
+    TrustCode,
+    count_option,
+    opponent_names,
+    parse_options,
+    ray_target,
+)
 from ..output import as_json
-from .evaluate import Progress, opponent_names
 
 _SIDE = "An agent, or a set of seeds: a folder of runs, or agents joined by commas."
 

@@ -1,5 +1,6 @@
 """`dasolus demo`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,7 @@ def demo(
     from ...core.files import fresh_path
     from ...training.run_folder import check_unused
 
-    out = (out or fresh_path("demo")).expanduser()
+    out = Path(os.path.expanduser(out or fresh_path("demo")))
     for game in CONFIGS:
         check_unused(out / game)
     for game, config in CONFIGS.items():

@@ -1,6 +1,7 @@
 """`dasolus evaluate`."""
 
-import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,27 +9,23 @@ from typer import Argument, Option
 
 from ...core.console import say
 from ..arguments import (
+    Against,
     Dataset,
     Forfeits,
     GameOptions,
     Json,
     NoPosteriors,
+    Progress,
     Ray,
     RayAddress,
+    Samples,
     TrustCode,
     count_option,
+    opponent_names,
     parse_options,
     ray_target,
 )
 from ..output import as_json
-
-Against = Annotated[list[str] | None, Option(metavar="A,B", help="The opponents.")]
-Progress = Annotated[Path | None, Option(metavar="FILE", help="Keep finished matches here, and continue from them.")]
-Samples = Annotated[int | None, count_option("Actions drawn at each decision of an agent without probabilities.")]
-
-
-def opponent_names(against: list[str] | None) -> list[str]:
-    return [name.strip() for text in against or () for name in ([text] if os.path.exists(text) else text.split(","))]
 
 
 def evaluate(
@@ -121,7 +118,8 @@ def evaluate(
                 **shared,
             )
     else:
-        result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, leak_games=leak_games, **shared)
+        with redirect_stdout(sys.stderr if json or csv else sys.stdout):  # An agent may print.
+            result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, leak_games=leak_games, **shared)
 
     try:
         for path in files:

@@ -7,9 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...core.console import say
-from ..arguments import Json, Overrides, Ray, RayAddress, TrustCode, ray_target
+from ..arguments import Json, Overrides, Progress, Ray, RayAddress, TrustCode, ray_target
 from ..output import as_json
-from .evaluate import Progress
 
 
 def league(

@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...core.console import say
-from ..arguments import TrustCode, count_option
-from .evaluate import Against, opponent_names
+from ..arguments import Against, TrustCode, count_option, opponent_names
 
 
 def report(

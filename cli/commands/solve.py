@@ -1,12 +1,13 @@
 """`dasolus solve`."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Annotated
 
 from typer import Argument, Option
 
-from ..arguments import GameOptions, Json, TrustCode, parse_options
+from ..arguments import GameOptions, Json, Samples, TrustCode, parse_options
 from ..output import as_json
-from .evaluate import Samples
 
 
 def solve(
@@ -32,7 +33,8 @@ def solve(
             raise InputError("--samples is for the agent of --against")
         solution = exact.solve(**rules)
     else:
-        agent = load(against, "das", game_options=rules, trust_code=trust_code)
-        solution = exact.best_response(agent, rules, exact.DEFAULT_SAMPLES if samples is None else samples)
+        with redirect_stdout(sys.stderr if json else sys.stdout):  # An agent may print.
+            agent = load(against, "das", game_options=rules, trust_code=trust_code)
+            solution = exact.best_response(agent, rules, exact.DEFAULT_SAMPLES if samples is None else samples)
     pairs = exact.patron_pairs(solution, patrons)
     print(as_json(solution_json(solution, pairs, against))) if json else show_solution(solution, pairs, against)

@@ -42,6 +42,11 @@ def test_das_with_a_wild_mistakes_and_saving(typing):
     assert Path("taken.json").read_text() == "mine"
 
 
+def test_a_tilde_before_an_unknown_user_is_part_of_the_replays_name(typing):
+    typing("das --against xen -o patrons=false", "35421", "~no-such-user.json")
+    assert Replay.load("~no-such-user.json").outcome
+
+
 def test_the_page_has_the_newest_opponent_and_the_terminal_keeps_the_released_one(typing, dasolus, monkeypatch):
     typing("das -o patrons=false --save game.json", "35421")
     assert Replay.load("game.json").players == ("human", "pretrained")

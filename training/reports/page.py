@@ -45,7 +45,7 @@ def write_report(
         on_progress: Called with each line of progress, and each remark on a run that is left out.
     """
     count_pairs(games)
-    folder = fresh_path("report") if out is None else Path(out).expanduser()
+    folder = fresh_path("report") if out is None else Path(os.path.expanduser(out))
     check_folder(folder)
     say = on_progress or (lambda _: None)
     left_out: dict[str, str] = {}

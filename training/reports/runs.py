@@ -81,7 +81,7 @@ def find_runs(
     With `on_damaged`, which gets its name and the error, a damaged run is left out unless it is one of the paths.
     """
     found: dict[Path, Path] = {}
-    given = [Path(each).expanduser() for each in paths]
+    given = [Path(os.path.expanduser(each)) for each in paths]
     for path in given:
         before, is_empty = len(found), True
         for folder in _run_folders(path, _MAX_DEPTH):
