@@ -70,7 +70,8 @@ def import_paths_in(name: str) -> list[str]:
 def refuse_code(names: Iterable[str], source: str, typed: Sequence[str] = ()) -> None:
     """Refuse the import paths and remote models among a file's names. Having typed one is consent enough."""
     for name in names:
-        if REMOTE_MODEL in name and not any(name in text for text in typed):
+        # The start of a longer name is another address, as port 80 is to port 8000.
+        if REMOTE_MODEL in name and not any(re.search(rf"{re.escape(name)}(?![\w./@-]|:\w)", text) for text in typed):
             raise InputError(f"{source} names the model {name!r}, whose address would be sent your key: {CONSENT}")
         for path in import_paths_in(name):
             if not any(re.search(rf"(?<![\w.]){re.escape(path)}(?!\w)", text) for text in typed):
