@@ -139,7 +139,8 @@ def parse_yaml(content: bytes | str, source: str, keep_spelling: bool = False) -
         raise InputError(
             f"{source} is not readable YAML: {error.reason} at position {error.position}. Save it as UTF-8 text"
         ) from None
-    except (ValueError, TypeError, LookupError, AttributeError) as error:  # What a value that belies its !!tag raises.
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        # What PyYAML raises for a value that does not fit its !!tag, or an escape beyond Unicode.
         raise InputError(f"{source} is not readable YAML: it has a malformed value ({str(error)[:100]})") from None
 
 

@@ -72,6 +72,12 @@ def test_a_mistake_has_its_line(text, message, encoding):
         parse_yaml(text.encode(encoding), "it")
 
 
+@pytest.mark.parametrize("text", [r'"\U0011FFFF"', r'"\UFFFFFFFF"', "!!bool x", "!!float " + "1:" * 200 + "1"])
+def test_a_malformed_value_is_refused(text):
+    with pytest.raises(InputError, match="malformed value"):
+        parse_yaml(text, "it")
+
+
 def test_another_encoding_is_refused():
     with pytest.raises(InputError, match="Save it as UTF-8"):
         parse_yaml("a: café".encode("cp1252"), "it")
