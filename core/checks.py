@@ -32,7 +32,7 @@ def unknown(what: str, given: object, allowed: Iterable[str]) -> InputError:
     names = list(allowed)
     nearest = difflib.get_close_matches(tidy_name(str(given)[:100]), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return InputError(f"unknown {what} {reprlib.repr(given)}.{hint} Allowed: {', '.join(names)}")
+    return InputError(f"unknown {what} {reprlib.repr(given)}.{hint} Allowed: {', '.join(names) or 'none'}")
 
 
 def one_of(what: str, given: object, allowed: Iterable[str]) -> str:

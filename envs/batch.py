@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.buffer_pool import BufferPool
-from ..core.checks import as_array, one_of, whole_between
+from ..core.checks import as_array, one_of, unknown, whole_between
 from ..core.errors import IllegalActionError, InputError
 from ..core.jit import Array
 from ..core.json_files import check_version, parse_json
@@ -152,7 +152,9 @@ class Batch:
                 by one.
         """
         for name in chance:
-            one_of("reset argument", name, ("seed", "seeds", "active", self.game.chance_option, "states", "options"))
+            if name != self.game.chance_option:
+                allowed = "seed", "seeds", "active", self.game.chance_option, "states", "options"
+                raise unknown("reset argument", name, allowed)
         if seed is not None and seeds is not None:
             raise InputError("give seed or seeds, not both")
         self._draw_streams_if_copied()
@@ -208,7 +210,8 @@ class Batch:
         self.game.kernels.start(fresh, self._streams[games], self._episodes[games])
         _as_bytes(self._records)[games] = _as_bytes(fresh)
         step.observation[games], step.action_mask[games] = self.game.observe(fresh, fresh["player"].astype(np.int64))
-        self._blank_step(step).rewards[:], step.player[games], step.done[games] = 0, fresh["player"], False
+        step.player[games], step.done[games] = fresh["player"], False
+        self._blank_step(step).rewards[:] = 0
 
     def observe(self, player: Any) -> dict[str, Array]:
         """Return one player's view of every game.

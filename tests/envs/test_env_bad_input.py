@@ -135,6 +135,18 @@ def test_a_bad_reset_says_what_is_allowed_and_changes_nothing(module, arguments,
     assert env.clone_state().to_json() == twin.clone_state().to_json()
 
 
+@pytest.mark.parametrize("name", ["Rolls", "SEED"])
+def test_a_batch_refuses_a_reset_argument_in_another_case(name):
+    with pytest.raises(InputError, match=f"Did you mean '{name.lower()}'"):
+        das_v0.batch(2).reset(**{name: None})
+
+
+def test_drawing_a_das_state_takes_no_settings():
+    view = das_v0.batch(1).reset().observation[0]
+    with pytest.raises(InputError, match=r"unknown key 'trust'\. Allowed: none$"):
+        das_v0.sample_state(view, trust=0.5)
+
+
 def test_simple_das_takes_no_rolls():
     with pytest.raises(InputError, match="only with patrons=True"):
         das_v0.env(patrons=False).reset(options={"rolls": ["gold", "gold"]})
