@@ -7,7 +7,7 @@ import numpy as np
 from ...core.jit import Array, kernel, rule
 from ..layout import Field, Layout, bare
 from .rules import COLUMNS, LAYING, NONE, REMEMBERED_GAMES, column_of, facing, worth
-from .view import AT, OBSERVATION, SERIES_OBSERVATION, hot
+from .view import AT, OBSERVATION, SINGLE_GAME_SIZE, hot, layout_of
 
 FEATURES = Layout(
     seat=Field((), 1, "1 for the guest"),
@@ -33,7 +33,6 @@ SERIES_FEATURES = Layout(
 )
 """The `Layout` of `features` in a match or a final."""
 _TO = SERIES_FEATURES.starts
-_SINGLE_GAME_SIZE = OBSERVATION.size
 
 
 def features(observation: Any) -> Array:
@@ -43,9 +42,9 @@ def features(observation: Any) -> Array:
         observation: A raw observation or a view, with or without a leading batch axis.
     """
     array = bare(observation)
-    in_series = array.shape[-1:] == (SERIES_OBSERVATION.size,)
-    rows = (SERIES_OBSERVATION if in_series else OBSERVATION).rows(array)
-    out = np.zeros((len(rows), (SERIES_FEATURES if in_series else FEATURES).size), np.float32)
+    layout = layout_of(array)
+    rows = layout.rows(array)
+    out = np.zeros((len(rows), (FEATURES if layout is OBSERVATION else SERIES_FEATURES).size), np.float32)
     _write_features(rows, out)
     return out.reshape(*array.shape[:-1], out.shape[1])
 
@@ -54,7 +53,7 @@ def features(observation: Any) -> Array:
 def _write_features(observations: Array, out: Array) -> None:
     for index in range(len(observations)):
         _write_game(observations[index], out[index])
-        if observations.shape[1] > _SINGLE_GAME_SIZE:
+        if observations.shape[1] > SINGLE_GAME_SIZE:
             _write_standing(observations[index], out[index])
             _write_earlier_games(observations[index], out[index])
 

@@ -108,7 +108,7 @@ class Das(Game):
     @classmethod
     def of_observation(cls, observation: Any) -> Self:
         array = bare(observation)
-        layout = SERIES_OBSERVATION if array.shape[-1:] == (SERIES_OBSERVATION.size,) else OBSERVATION
+        layout = view.layout_of(array)
         seen = layout.row(array)
         seals = layout.read(seen, "seals").tolist()
         series = "game" if layout is OBSERVATION else rules.SERIES[1 + layout.read(seen, "series").argmax()]
@@ -163,7 +163,7 @@ class Das(Game):
         """Unseen tiles are uniform. A view without a mask is taken to be of a player about to act."""
         Settings.parse(settings, "drawing a Das state")
         random = np.random.default_rng(int(branches(key, 0)[0]))
-        seen = {name: self.layout.read(self.layout.row(observation), name) for name in OBSERVATION}
+        seen = self.layout.read_all(self.layout.row(observation))
         (own, shown), (own_seals, opposing_seals) = seen["tiles"], seen["seals"].tolist()
         lays_first = (own_seals, int(seen["seat"])) < (opposing_seals, 1 - int(seen["seat"]))
         mask = observation.get("action_mask") if isinstance(observation, Mapping) else None
@@ -178,7 +178,8 @@ class Das(Game):
         elif own.any():
             probs = sensing_probs(abs(own_seals - opposing_seals))
             hidden[HIDDEN["sensed"]] = random.choice(len(probs), p=probs)
-        if self.options.patrons and not seen["patrons"][seen["seat"]].any():
+        host_has_patron = seen["patrons"][seen["seat"]].any()
+        if self.options.patrons and not host_has_patron:
             hidden[HIDDEN["guest_roll"]] = random.integers(1, 7)
         return hidden
 

@@ -2,7 +2,7 @@
 
 from ...core.jit import Array
 from .rules import ASPECTS, CHOOSE_PATRON, CHOOSING, COLUMNS, LAYOUTS, NONE, OVER, TRIBES, WAIT, column_of, worth
-from .view import HIDDEN, OBSERVATION, SERIES_OBSERVATION
+from .view import HIDDEN, layout_of
 
 SEAT_NAMES = ("host", "guest")
 
@@ -20,8 +20,7 @@ def action_name(action: int) -> str:
 
 
 def describe(observation: Array, hidden: Array | None = None) -> str:
-    layout = OBSERVATION if len(observation) == OBSERVATION.size else SERIES_OBSERVATION
-    seen = layout.read_all(observation)
+    seen = layout_of(observation).read_all(observation)
     seat, tribe = int(seen["seat"]), TRIBES[seen["tribe"].argmax()]
     names = SEAT_NAMES[seat], SEAT_NAMES[1 - seat]
     tiles = seen["tiles"].copy()
@@ -29,7 +28,7 @@ def describe(observation: Array, hidden: Array | None = None) -> str:
         tiles[1] = HIDDEN.read(hidden, "opposing_tiles")
     title = f"Das, {tribe} tribe, " + ("everything shown" if hidden is not None else f"seen by the {names[0]}")
     lines = [title + (f", seals {_versus(seen['seals'])}" if seen["seals"].any() else "")]
-    if layout is SERIES_OBSERVATION:
+    if "series" in seen:
         lines += _series(seen, names)
     # The opponent sits opposite, so its columns run from right to left.
     for place, direction in ((1, -1), (0, 1)):
@@ -42,31 +41,32 @@ def describe(observation: Array, hidden: Array | None = None) -> str:
         rows = [(names[place], aspects), ("", [f"[{tile or unseen}]" for tile in tiles[place]])]
         for label, cells in rows[::-direction]:
             lines.append((f"{label:6}" + "".join(f"{cell:^12}" for cell in cells[::direction])).rstrip())
-    return "\n".join([*lines, _status(seen, names)])
+    return "\n".join([*lines, status_line(seen)])
 
 
 def _series(seen: dict[str, Array], names: tuple[str, str]) -> list[str]:
     played = int(seen["games_played"])
     kind = "Match" if seen["series"][0] else "Final"
     lines = [f"{kind}, {played} played: wins {_versus(seen['wins'])}, points {_versus(seen['totals'])}"]
-    for age in reversed(range(min(played, 3))):
+    for age in reversed(range(min(played, len(seen["earlier_tiles"])))):
         own, opposing = seen["earlier_tiles"][age]
         laid = f"{names[0]} {_row(own)}, {names[1]} {_row(opposing)}"
         lines.append(f"  game {played - age}: {laid}, {_versus(seen['earlier_points'][age])}")
     return lines
 
 
-def _status(seen: dict[str, Array], names: tuple[str, str]) -> str:
+def status_line(seen: dict[str, Array], with_score: bool = True) -> str:
     if seen["phase"][CHOOSING]:
         host_has_patron = seen["patrons"][seen["seat"]].any()
         return f"The {SEAT_NAMES[int(host_has_patron)]} rolled a wild and chooses a patron."
     if not seen["phase"][OVER]:
         return "Tiles are being laid."
     series = "" if "series" not in seen else " the match" if seen["series"][0] else " the final"
-    how = "by forfeit" if seen["forfeited"].any() else f"after {_versus(seen['totals' if series else 'points'])}"
+    score = f" after {_versus(seen['totals' if series else 'points'])}" if with_score else ""
+    how = " by forfeit" if seen["forfeited"].any() else score
     if seen["outcome"].max() == 1:
-        return f"The {names[seen['outcome'].argmax()]} wins{series} {how}."
-    return f"Both lose {how}." if seen["outcome"].any() else f"Drawn {how}."
+        return f"The {SEAT_NAMES[seen['seat'] ^ seen['outcome'].argmax()]} wins{series}{how}."
+    return f"Both lose{how}." if seen["outcome"].any() else f"Drawn{how}."
 
 
 def _row(tiles: Array) -> str:

@@ -56,7 +56,12 @@ HIDDEN = Layout(
 )
 """The `Layout` of all that an observation leaves out."""
 AT, _HIDDEN_AT = SERIES_OBSERVATION.starts, HIDDEN.starts
-_SINGLE_GAME_SIZE = OBSERVATION.size
+SINGLE_GAME_SIZE = OBSERVATION.size
+
+
+def layout_of(observations: Array) -> Layout:
+    """By the last axis. Any other length gives `OBSERVATION`, whose checks then refuse it."""
+    return SERIES_OBSERVATION if observations.shape[-1:] == (SERIES_OBSERVATION.size,) else OBSERVATION
 
 
 @rule
@@ -140,7 +145,7 @@ def restore(game: Record, seen: Array, hidden: Array) -> None:
     for column in range(COLUMNS):
         game.tiles[seat, column] = seen[AT.tiles + column]
         game.tiles[1 - seat, column] = hidden[_HIDDEN_AT.opposing_tiles + column]
-    if len(seen) > _SINGLE_GAME_SIZE:
+    if len(seen) > SINGLE_GAME_SIZE:
         _restore_series(game, seat, seen)
     if seen[AT.phase + OVER]:
         finish(game)

@@ -1,6 +1,5 @@
 """A Das observation as a scene. The viewer sits at the bottom, and the opponent's rank runs from the right."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,8 +24,8 @@ from ....core.graphics.style import (
 from ....core.jit import Array
 from ..face_offs import TRIBE_RULES, FaceOff, face_offs, points_of
 from ..rules import CHOOSING, COLUMNS, GUEST, HOST, NONE, OVER, TRIBES, facing, worth
-from ..text import SEAT_NAMES, column_names, describe
-from ..view import HIDDEN, OBSERVATION, SERIES_OBSERVATION
+from ..text import SEAT_NAMES, column_names, status_line
+from ..view import HIDDEN, layout_of
 from .aspects import COLOURS, aspect_sign, crown
 from .score import score_panel
 
@@ -68,13 +67,12 @@ def das_parts(observation: Array, hidden: Array | None = None, showdown: Showdow
 
 
 def _draw(observation: Array, hidden: Array | None, showdown: Showdown | None, least_text: float) -> _Drawn:
-    seen = (OBSERVATION if len(observation) == OBSERVATION.size else SERIES_OBSERVATION).read_all(observation)
+    seen = layout_of(observation).read_all(observation)
     seat, tribe = int(seen["seat"]), int(seen["tribe"].argmax())
     by_seat = slice(None, None, -1 if seat else 1)
     patrons = [int(columns.argmax()) if columns.any() else NONE for columns in seen["patrons"][by_seat]]
-    tiles, status = seen["tiles"][by_seat].tolist(), describe(observation).splitlines()[-1]
-    status = re.sub(r" after .*\d", "", status)  # The score has a place of its own.
-    seals = seen["seals"][by_seat].tolist()
+    tiles, seals = seen["tiles"][by_seat].tolist(), seen["seals"][by_seat].tolist()
+    status = status_line(seen, with_score=False)  # The score has a place of its own.
     sensed = 0 if seals[seat] <= seals[1 - seat] else COLUMNS - tiles[1 - seat].count(0)
     if hidden is not None:
         tiles[1 - seat], sensed = HIDDEN.read(hidden, "opposing_tiles").tolist(), int(HIDDEN.read(hidden, "sensed"))
