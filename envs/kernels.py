@@ -1,6 +1,6 @@
 """The loops that run one game's rules over an array of games.
 
-Every game's record has the fields `player` (the seat to act), `over` and `returns`.
+Every game's record has the fields `player` (the seat to act), `over`, `returns`, `outcome` and `chance` (a random key).
 """
 
 from collections.abc import Callable
