@@ -68,6 +68,11 @@ SHARES_SIDE, SHARES_POINT = _neighbours()
 BETWEEN = _lines()
 
 
+def count_star_triangles(pieces: Array) -> Array:
+    """From one side's counts by [..., kind, triangle], how many star triangles it holds."""
+    return pieces[..., :STAR_SIZE].any(axis=-2).sum(axis=-1)
+
+
 def as_sets(members: Array) -> Array:
     """Booleans along the last axis as the bits of integers."""
     return (members.astype(np.int64) << np.arange(members.shape[-1])).sum(axis=-1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.jit import Array, Record
-from .board import HEPTAGON_SIZE, STAR_SIZE
+from .board import HEPTAGON_SIZE, count_star_triangles
 from .record import BRIGHT, COUNT, DARK, FARMER, FORFEIT, KINDS, LANDING, PIECES_PER_KIND, SIDES
 from .rules import hands_saying
 
@@ -47,7 +47,7 @@ def _check_board(game: Record) -> None:
 
 
 def _check_outcome(game: Record) -> None:
-    bright, dark = game["count"][:, :, :STAR_SIZE].any(axis=1).sum(axis=1).tolist()
+    bright, dark = count_star_triangles(game["count"]).tolist()
     outcome = game["outcome"].tolist()
     if game["ending"] == FORFEIT:
         fits = sorted(outcome) == [-1, 1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.jit import Array
-from .board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES
+from .board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES, count_star_triangles
 from .cards import HAND_SIZE, SUITS
 from .record import (
     ANSWER_NO,
@@ -70,8 +70,7 @@ def _side(seen: dict[str, Array], place: int, name: str, hand: Array | None) -> 
         cards = f"{seen['possible_hands'][place].sum()} possible hands"
     else:
         cards = ", ".join(f"{count} {suit}" for count, suit in zip(hand, SUITS, strict=True))
-    star = counts[:, :STAR_SIZE].any(axis=0).sum()
-    lines = [f"{name}: {cards}; star {star}; stops {seen['stops_left'][place]}"]
+    lines = [f"{name}: {cards}; star {count_star_triangles(counts)}; stops {seen['stops_left'][place]}"]
 
     def stack(at: int) -> str:
         own = counts[:, at] - turned[:, at]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..dubh_solus.beliefs import proven_lies
-from ..dubh_solus.board import CENTROIDS, HEPTAGON_SIZE, STAR_SIZE
+from ..dubh_solus.board import CENTROIDS, HEPTAGON_SIZE, STAR_SIZE, count_star_triangles
 from ..dubh_solus.cards import HAND_SIZE, HANDS, SUITS
 from ..dubh_solus.record import (
     ANSWER_NO,
@@ -101,7 +101,7 @@ class DubhSolusGuide(Guide):
             if seen["ending"][OUTRIGHT]:
                 shut_out = f"{self.opponent} is" if seen["outcome"][0] > 0 else "you are"
                 return f"{verdict(seen['outcome'])} outright: {shut_out} shut out of the star."
-            own, opposing = seen["pieces"][:, :, :STAR_SIZE].any(axis=1).sum(axis=1)
+            own, opposing = count_star_triangles(seen["pieces"])
             return f"{verdict(seen['outcome'])}, with {counted(own, 'star triangle')} to {opposing}."
         if not seen["to_act"]:
             return f"{self.opponent} is thinking."

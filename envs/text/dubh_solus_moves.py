@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.jit import Array
-from ..dubh_solus.board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES
+from ..dubh_solus.board import HEPTAGON_SIZE, TRIANGLES, count_star_triangles
 from ..dubh_solus.cards import HANDS
 from ..dubh_solus.movement import CAPTURES
 from ..dubh_solus.record import CONVERT, KINDS, LAND, RECAPTURED, RETURNED, STRAYED
@@ -78,8 +78,8 @@ def _effects(game: Game, observation: Array, picked: Array, actions: Array, targ
     pieces, events = OBSERVATION.read(after, "pieces")[:, 0], OBSERVATION.read(after, "last_events")
     is_target = targets[:, None] == np.arange(TRIANGLES)
     # Whether Dark's move turns a piece depends on Bright's hand, so those triangles are left out.
-    held = pieces.any(axis=1) & (is_target | ~opposing.any(axis=0))
-    gain = held[:, :STAR_SIZE].sum(axis=1) - own[:, :STAR_SIZE].any(axis=0).sum()
+    is_certain = is_target | ~opposing.any(axis=0)
+    gain = count_star_triangles(pieces * is_certain[:, None]) - count_star_triangles(own)
     applies = {
         "gives the piece back to Bright": events[:, STRAYED],
         "wins back a turned piece": events[:, RECAPTURED],

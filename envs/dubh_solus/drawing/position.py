@@ -7,12 +7,13 @@ import numpy as np
 from ....core.graphics.scene import Circle, Paint, Point, Polygon, Scene, Shape, Text, placed
 from ....core.graphics.style import ALERT, HEIGHT, INK, WHITE, WIDTH, page, part_header
 from ....core.jit import Array
+from ..board import count_star_triangles
 from ..record import BRIGHT, DARK, FARMER, SIDES
 from ..text import describe
 from ..view import OBSERVATION
 from .packing import Triangle
 from .pieces import piece
-from .side_panel import clock_face, side_panel, star_held
+from .side_panel import clock_face, side_panel
 from .star_board import HELD, LEFT, SIZE, TOP, arrow, board, hatching
 
 _WEDGE = ((-1.1, 0.85), (0.9, 0.85), (0.9, -0.85))
@@ -33,7 +34,8 @@ def dubh_solus_scene(observation: Array, hidden: Array | None = None) -> Scene:
 def dubh_solus_parts(observation: Array, hidden: Array | None = None) -> list[Scene]:
     """The board, each side's panel and the legend."""
     seen, status = OBSERVATION.read_all(observation), describe(observation).splitlines()[-1]
-    turn, star = _turn(seen, hidden), f"Star: Bright {star_held(seen, BRIGHT)}, Dark {star_held(seen, DARK)}"
+    bright, dark = (count_star_triangles(seen["pieces"][side ^ seen["seat"]]) for side in (BRIGHT, DARK))
+    turn, star = _turn(seen, hidden), f"Star: Bright {bright}, Dark {dark}"
     shapes = [*part_header(LEFT, SIZE, turn, status, star, _LARGE_NUMBER_SIZE + 1), *board(seen, _LARGE_NUMBER_SIZE)]
     legend = _legend([(x, y) for y in (20, 56, 92, 128) for x in (30, 250)])
     return [

@@ -7,7 +7,7 @@ import numpy as np
 from ....core.graphics.scene import Box, Circle, Paint, Polygon, Scene, Shape, Tagged, Text, arc, star
 from ....core.graphics.style import ALERT, INK, MARGIN, MUTED, NIGHT, PANEL, RULE, WHITE, WIDTH, badge, heading
 from ....core.jit import Array
-from ..board import STAR_SIZE
+from ..board import count_star_triangles
 from ..cards import HAND_SIZE, HANDS, SUITS
 from ..record import BRIGHT, KINDS, SIDES, TURNS_TO_RETURN
 from .pieces import piece, suit_sign
@@ -52,17 +52,14 @@ def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies
     return Scene(_WIDTH + 2, round(bottom - TOP), f"{SIDES[side].title()}'s cards", shapes, (edge - 1, TOP - 1))
 
 
-def star_held(seen: dict[str, Array], side: int) -> int:
-    return int(seen["pieces"][side ^ seen["seat"], :, :STAR_SIZE].any(axis=0).sum())
-
-
 def _name_plate(seen: dict[str, Array], side: int, edge: float) -> list[Shape]:
     fill, colour = (WHITE, INK) if side == BRIGHT else (NIGHT, WHITE)
+    held = count_star_triangles(seen["pieces"][side ^ seen["seat"]])
     return [
         Box(edge, TOP, _WIDTH, 54, Paint(fill, INK, 2), 8),
         Text(edge + 12, TOP + 27, SIDES[side].title(), 24, colour, bold=True),
         Polygon(star(edge + 148, TOP + 27, 18, 7, 0.48), Paint(HELD[side], colour, 1.4)),
-        Text(edge + 194, TOP + 27, str(star_held(seen, side)), 26, colour, "middle", bold=True),
+        Text(edge + 194, TOP + 27, str(held), 26, colour, "middle", bold=True),
     ]
 
 
