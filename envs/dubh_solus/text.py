@@ -1,5 +1,7 @@
 """A Dubh Solus observation as text. Triangles are numbered as the viewer names them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...core.jit import Array
@@ -28,6 +30,15 @@ _REGIONS = (("heptagon", 0, HEPTAGON_SIZE), ("points", HEPTAGON_SIZE, STAR_SIZE)
 _ENDING_PHRASES = dict(zip(ENDINGS, ("on the count", "outright", "by forfeit"), strict=True))
 
 
+class Captions(NamedTuple):
+    """The words that the text and the pictures share."""
+
+    title: str
+    turn: str  # Such as "3 of 60, seen by Dark".
+    last_move: str  # Empty before the first.
+    status: str
+
+
 def action_name(action: int) -> str:
     if action < LAND:
         return f"pick the {KINDS[action // TRIANGLES]} on {action % TRIANGLES}"
@@ -42,27 +53,33 @@ def action_name(action: int) -> str:
 
 def describe(observation: Array, hidden: Array | None = None) -> str:
     seen = OBSERVATION.read_all(observation)
-    seat = int(seen["seat"])
-    names = [SIDES[seat].title(), SIDES[1 - seat].title()]
-    title = "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus"
+    title, turn, last_move, status = captions(seen, shows_everything=hidden is not None)
+    lines = [f"{title}, turn {turn}", "S spirit, G genius, F farmer, A sailor; lower case is turned"]
+    lines += [*_side(seen, 0, seen["hand"]), *_side(seen, 1, hidden), last_move, status]
+    return "\n".join(filter(None, lines))
+
+
+def captions(seen: dict[str, Array], shows_everything: bool) -> Captions:
     turn = min(seen["turn"] // 2 + 1, seen["turn_limit"])
-    viewer = f"seen by {names[0]}" if hidden is None else "everything shown"
-    lines = [
-        f"{title}, turn {turn} of {seen['turn_limit']}, {viewer}",
-        "S spirit, G genius, F farmer, A sailor; lower case is turned",
-    ]
-    for place, hand in enumerate((seen["hand"], hidden)):
-        lines += _side(seen, place, names[place], hand)
+    viewer = "everything shown" if shows_everything else f"seen by {_name(seen, 0)}"
     happened = [EVENTS[event] for event in np.flatnonzero(seen["last_events"])]
     if seen["last_kind"]:
         origin, target = seen["last_move"] - 1
         happened.insert(0, f"{KINDS[seen['last_kind'] - 1]} from {origin} to {target}")
-    if happened:
-        lines.append(f"Last move: {', '.join(happened)}")
-    return "\n".join([*lines, _status(seen, names)])
+    return Captions(
+        "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus",
+        f"{turn} of {seen['turn_limit']}, {viewer}",
+        f"Last move: {', '.join(happened)}" if happened else "",
+        _status(seen),
+    )
 
 
-def _side(seen: dict[str, Array], place: int, name: str, hand: Array | None) -> list[str]:
+def _name(seen: dict[str, Array], place: int) -> str:
+    """Of the viewer (0) or its opponent (1)."""
+    return SIDES[seen["seat"] ^ place].title()
+
+
+def _side(seen: dict[str, Array], place: int, hand: Array | None) -> list[str]:
     counts, turned = seen["pieces"][place], np.zeros((4, TRIANGLES), int)
     if seen["seat"] ^ place == DARK:
         turned[FARMER:] = seen["turned"]
@@ -70,7 +87,7 @@ def _side(seen: dict[str, Array], place: int, name: str, hand: Array | None) -> 
         cards = f"{seen['possible_hands'][place].sum()} possible hands"
     else:
         cards = ", ".join(f"{count} {suit}" for count, suit in zip(hand, SUITS, strict=True))
-    lines = [f"{name}: {cards}; star {count_star_triangles(counts)}; stops {seen['stops_left'][place]}"]
+    lines = [f"{_name(seen, place)}: {cards}; star {count_star_triangles(counts)}; stops {seen['stops_left'][place]}"]
 
     def stack(at: int) -> str:
         own = counts[:, at] - turned[:, at]
@@ -91,11 +108,11 @@ def _side(seen: dict[str, Array], place: int, name: str, hand: Array | None) -> 
     return lines + [f"  {label:9}{' '.join(entries)}" for label, entries in rows.items() if entries]
 
 
-def _status(seen: dict[str, Array], names: list[str]) -> str:
-    actor = names[1 - seen["to_act"]]
+def _status(seen: dict[str, Array]) -> str:
+    actor = _name(seen, 1 - int(seen["to_act"]))
     if seen["phase"][OVER]:
         how = _ENDING_PHRASES[ENDINGS[seen["ending"].argmax()]]
-        return f"{names[seen['outcome'].argmax()]} wins {how}." if seen["outcome"].any() else f"Drawn {how}."
+        return f"{_name(seen, int(seen['outcome'].argmax()))} wins {how}." if seen["outcome"].any() else f"Drawn {how}."
     if seen["phase"][LANDING]:
         return f"{actor} lands the {KINDS[seen['picked_kind'] - 1]} from {seen['picked_triangle'] - 1}."
     if seen["phase"][ANSWERING]:

@@ -9,7 +9,7 @@ from ....core.graphics.style import ALERT, HEIGHT, INK, WHITE, WIDTH, page, part
 from ....core.jit import Array
 from ..board import count_star_triangles
 from ..record import BRIGHT, DARK, FARMER, SIDES
-from ..text import describe
+from ..text import captions
 from ..view import OBSERVATION
 from .packing import Triangle
 from .pieces import piece
@@ -21,21 +21,21 @@ _NUMBER_SIZE, _LARGE_NUMBER_SIZE = 14, 21
 
 
 def dubh_solus_scene(observation: Array, hidden: Array | None = None) -> Scene:
-    seen, (*_, before_status, status) = OBSERVATION.read_all(observation), describe(observation).splitlines()
-    title, turn = "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus", _turn(seen, hidden)
+    seen = OBSERVATION.read_all(observation)
+    title, turn, last_move, status = captions(seen, shows_everything=hidden is not None)
     numbering = "" if hidden is None else f", with {SIDES[seen['seat']].title()}'s triangle numbers"
-    last_move = before_status if before_status.startswith("Last move") else ""
-    shapes = page(title, turn + numbering, status, last_move) + board(seen, _NUMBER_SIZE)
+    shapes = page(title, f"Turn {turn}{numbering}", status, last_move) + board(seen, _NUMBER_SIZE)
     shapes += [shape for panel in _panels(seen, hidden) for shape in panel.shapes]
     legend = _legend([(x, HEIGHT - 28) for x in (30, 180, 292, 412, 574, 746, 888, 1006)])
-    return Scene(WIDTH, HEIGHT, f"{title}. {turn}. {status}", shapes + legend)
+    return Scene(WIDTH, HEIGHT, f"{title}. Turn {turn}. {status}", shapes + legend)
 
 
 def dubh_solus_parts(observation: Array, hidden: Array | None = None) -> list[Scene]:
     """The board, each side's panel and the legend."""
-    seen, status = OBSERVATION.read_all(observation), describe(observation).splitlines()[-1]
+    seen = OBSERVATION.read_all(observation)
+    words = captions(seen, shows_everything=hidden is not None)
     bright, dark = (count_star_triangles(seen["pieces"][side ^ seen["seat"]]) for side in (BRIGHT, DARK))
-    turn, star = _turn(seen, hidden), f"Star: Bright {bright}, Dark {dark}"
+    turn, status, star = f"Turn {words.turn}", words.status, f"Star: Bright {bright}, Dark {dark}"
     shapes = [*part_header(LEFT, SIZE, turn, status, star, _LARGE_NUMBER_SIZE + 1), *board(seen, _LARGE_NUMBER_SIZE)]
     legend = _legend([(x, y) for y in (20, 56, 92, 128) for x in (30, 250)])
     return [
@@ -43,11 +43,6 @@ def dubh_solus_parts(observation: Array, hidden: Array | None = None) -> list[Sc
         *_panels(seen, hidden),
         Scene(460, 148, "What the signs mean", legend),
     ]
-
-
-def _turn(seen: dict[str, Array], hidden: Array | None) -> str:
-    viewer = f"seen by {SIDES[seen['seat']].title()}" if hidden is None else "everything shown"
-    return f"Turn {min(seen['turn'] // 2 + 1, seen['turn_limit'])} of {seen['turn_limit']}, {viewer}"
 
 
 def _panels(seen: dict[str, Array], hidden: Array | None) -> list[Scene]:
