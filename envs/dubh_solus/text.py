@@ -112,7 +112,9 @@ def _status(seen: dict[str, Array]) -> str:
     actor = _name(seen, 1 - int(seen["to_act"]))
     if seen["phase"][OVER]:
         how = _ENDING_PHRASES[ENDINGS[seen["ending"].argmax()]]
-        return f"{_name(seen, int(seen['outcome'].argmax()))} wins {how}." if seen["outcome"].any() else f"Drawn {how}."
+        if seen["outcome"].max() == 1:
+            return f"{_name(seen, int(seen['outcome'].argmax()))} wins {how}."
+        return f"Both lose {how}." if seen["outcome"].any() else f"Drawn {how}."
     if seen["phase"][LANDING]:
         return f"{actor} lands the {KINDS[seen['picked_kind'] - 1]} from {seen['picked_triangle'] - 1}."
     if seen["phase"][ANSWERING]:
