@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.checks import as_array
 from ...core.errors import InputError
 from ..catalogue import one_game_per_layout
 from ..dubh_solus.board import TRIANGLES
@@ -30,16 +31,18 @@ def game_of(view: Mapping[str, Any]) -> Game:
     """The game of a view, or of the first in a batch, under the options that it shows."""
     if not isinstance(view, Mapping) or not {"observation", "action_mask"} <= view.keys():
         raise InputError("a view is a dict with 'observation' and 'action_mask', as an env gives it")
-    observations = np.atleast_2d(view["observation"])
+    given = as_array(view["observation"])
+    observations = np.atleast_2d(given)
     if observations.shape[1] not in _GAMES_BY_SIZE or not len(observations):
-        raise InputError(f"no game has observations of shape {np.shape(view['observation'])}")
+        raise InputError(f"no game has observations of shape {given.shape}")
     return _GAMES_BY_SIZE[observations.shape[1]].of_observation(observations[0])
 
 
 def decision_of(given: Mapping[str, Any]) -> Decision:
     game = game_of(given)
-    view = {"observation": game.layout.row(given["observation"]), "action_mask": np.asarray(given["action_mask"])}
-    if view["action_mask"].shape != (game.num_actions,) or not view["action_mask"].any():
+    mask = as_array(given["action_mask"])
+    view = {"observation": game.layout.row(given["observation"]), "action_mask": mask}
+    if mask.shape != (game.num_actions,) or mask.dtype.kind not in "biuf" or not mask.any():
         raise InputError(f"the view must be of one player who is to act, with a mask of {game.num_actions} actions")
     guide = GUIDES[game.lookup_name](game, int(game.layout.read(view["observation"], "seat")))
     seen = guide.read(view)

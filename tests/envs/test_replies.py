@@ -233,3 +233,13 @@ def test_any_text_gives_a_legal_action_or_a_reason(decision):
 def test_what_is_no_view_is_refused(view):
     with pytest.raises(InputError, match=r"view|no game"):
         read_reply("yes", view)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"observation": [[1], [1, 2]]}, {"action_mask": [[1], [1, 2]]}, {"action_mask": ["0"] * 275}],
+    ids=["ragged observation", "ragged mask", "mask of strings"],
+)
+def test_a_view_that_is_not_arrays_of_numbers_is_refused(change):
+    with pytest.raises(InputError, match=r"the view must|no game"):
+        read_reply("spirit 27 to 26", view_after(dubh_solus_v0, HANDS) | change)
