@@ -12,13 +12,16 @@ from .cards import HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS
 from .orientation import copy_as_seen, triangles_above
 from .record import (
     ANSWERING,
+    COUNT,
     DARK,
     ENDINGS,
     EVENTS,
     FARMER,
+    FORFEIT,
     LANDING,
     NONE,
     NUM_QUESTIONS,
+    OUTRIGHT,
     OVER,
     PICKING,
     PIECES_PER_KIND,
@@ -162,7 +165,7 @@ def restore_position(game: Record, seen: Array, hidden: Array) -> None:
     _find_sets(game)  # Not sooner, since a processor is slow to read what it has only just written.
     game.player, game.phase, game.ending = mover(game), PICKING, NONE
     if seen[AT.phase + OVER]:
-        ending = seen[AT.ending + 2] * 2 or seen[AT.ending + 1]
+        ending = FORFEIT if seen[AT.ending + FORFEIT] else OUTRIGHT if seen[AT.ending + OUTRIGHT] else COUNT
         finish(game, ending, seen[AT.outcome + seat], seen[AT.outcome + (seat ^ DARK)])
     elif game.question != NONE:
         game.player, game.phase = 1 - mover(game), ANSWERING
