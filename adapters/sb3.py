@@ -1,11 +1,14 @@
 """Stable-Baselines3: native `VecEnv`s, and our networks as policies for MaskablePPO."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from torch import Tensor, nn
 
+from ..agents.network_base import as_network
 from ..agents.networks import NetworkSettings, build_network
+from ..agents.recurrent_networks import is_recurrent
 from ..core.errors import InputError
 from ..core.extras import require
 from ..envs.catalogue import make_game
@@ -48,6 +51,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     """
 
     def __init__(self, *args: Any, network: nn.Module, **kwargs: Any) -> None:
+        if is_recurrent(network) or not as_network(network).is_actor_critic:
+            raise InputError("MaskablePPO needs a network that gives logits and a value from the features alone")
         # In a list, since a module cannot hold another before it has been initialised.
         self._given = [network]
         super().__init__(*args, **kwargs)
@@ -69,7 +74,7 @@ class TrianglePolicy(NetworkPolicy):
         observation_space: The env's, which must hold features.
         *args: The rest of `MaskableActorCriticPolicy`'s, which the model passes.
         network: The `network` keys of a training config, given in `policy_kwargs`. Here `material_prior` is 2 by
-            default.
+            default, `blank` and `belief_head` have no effect, and `gru_size` is refused.
         **kwargs: Those of `MaskableActorCriticPolicy`.
     """
 
@@ -87,6 +92,9 @@ class TrianglePolicy(NetworkPolicy):
             raise InputError(
                 f"the network reads feature set {self._settings.feature_set}, and the env gives set {given}"
             )
+        for key in ("blank", "belief_head"):
+            if getattr(self._settings, key):
+                warnings.warn(f"TrianglePolicy ignores network.{key}, which needs the built-in trainer", stacklevel=2)
         super().__init__(observation_space, *args, network=build_network(game, self._settings, None), **kwargs)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:

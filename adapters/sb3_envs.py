@@ -210,11 +210,20 @@ class ShapedRewards(VecEnvWrapper):
     def reset(self) -> Any:
         """Reset the env, and return its observations."""
         observations = self.venv.reset()
-        self._now = self._potential(self._games.raw_observations())
+        self._now = self._potentials()
         return observations
 
     def step_wait(self) -> Any:
         """Finish the env's step, and return its result with shaped rewards."""
         observations, rewards, done, infos = self.venv.step_wait()
-        before, self._now = self._now, self._potential(self._games.raw_observations())
+        before, self._now = self._now, self._potentials()
         return observations, rewards + self._gamma * self._now * ~done - before, done, infos
+
+    def _potentials(self) -> Array:
+        # A copy, since the result may be a view of the observations, which each step overwrites.
+        potentials = np.array(self._potential(self._games.raw_observations()))
+        if potentials.shape not in ((), (self.num_envs,)):
+            raise InputError(
+                f"a potential must give one number for each of the {self.num_envs} games, not shape {potentials.shape}"
+            )
+        return potentials

@@ -14,7 +14,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
-from dasolus.adapters.sb3 import NativeVecEnv, TrianglePolicy
+from dasolus.adapters.sb3 import NativeVecEnv, ShapedRewards, TrianglePolicy
 from dasolus.agents import load
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
 from dasolus.evaluation import evaluate, run_league
@@ -84,6 +84,41 @@ def test_masks_work_under_spawned_workers():
         assert MaskablePPO("MlpPolicy", env, n_steps=32).learn(64).num_timesteps == 64
     finally:
         env.close()
+
+
+def shaped_rewards(potential):
+    env = ShapedRewards(NativeVecEnv("das", 4, seed=0, series="match"), potential, 0.5)
+    env.reset()
+    return np.array([env.step(env.action_masks().argmax(axis=1))[1] for _ in range(6)])
+
+
+def test_a_potential_may_be_a_column_of_the_observations():
+    column = das_v0.env(series="match").game.layout["games_played"].start
+    assert np.array_equal(
+        shaped_rewards(lambda seen: seen[:, column]), shaped_rewards(lambda seen: seen[:, column].copy())
+    )
+
+
+def test_a_potential_gives_one_number_for_each_game():
+    with pytest.raises(InputError, match=r"one number for each of the 4 games, not shape \(4, 1\)"):
+        shaped_rewards(lambda seen: seen[:, :1])
+
+
+def triangle_policy(**network):
+    env = NativeVecEnv("dubh_solus", 1)
+    return TrianglePolicy(env.observation_space, env.action_space, lambda _: 0.001, network=network)
+
+
+@pytest.mark.parametrize("network", [{"gru_size": 4}, {"name": "moves"}])
+def test_the_triangle_policy_refuses_a_network_that_it_cannot_run(network):
+    with pytest.raises(InputError, match="from the features alone"):
+        triangle_policy(**network)
+
+
+@pytest.mark.parametrize(("key", "value"), [("blank", ["possible_hands"]), ("belief_head", True)])
+def test_the_triangle_policy_warns_of_a_setting_that_it_ignores(key, value):
+    with pytest.warns(UserWarning, match=f"ignores network.{key}"):
+        triangle_policy(**{key: value})
 
 
 def test_the_triangle_policy_trains_and_survives_saving(tmp_path):
