@@ -37,6 +37,9 @@ class GameStreams:
 
     def next_keys(self, agent: Agent, games: Array, seats: Array) -> Array:
         """The key that `Agent.act` would draw in each of the `games`, if that were its only one."""
+        if agent not in self._streams:  # It was out of the pool when the games were seeded, and has returned.
+            for game, seed in self._seeds.items():
+                self._restart(game, derive_seed(seed, "returning opponent"), [agent])
         streams, calls = self._streams[agent]
         keys = branches(branches(branches(streams[games], calls[games]), 0), seats)
         calls[games] += 1

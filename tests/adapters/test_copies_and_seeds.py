@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from dasolus.adapters.sb3 import BothSeatsVecEnv, NativeVecEnv
-from dasolus.agents import AgentError
+from dasolus.agents import AgentError, load
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
 
 DAS, DUBH_SOLUS = "dasolus/Das-v0", "dasolus/DubhSolus-v0"
@@ -181,6 +181,19 @@ def test_seeding_one_game_seeds_its_seat_and_leaves_the_other_game_alone(seeds):
         seats.add(envs.reset(seed=seeds(seed), options={"reset_mask": np.array([False, True])})[1]["seat"][1])
         other_game.add(play(envs, 6)[:, 0].tobytes())
     assert seats == {0, 1} and len(other_game) == 1
+
+
+def test_an_earlier_opponent_can_return_after_a_list_of_seeds():
+    def trace():
+        earlier = load("random", "das")
+        envs = gymnasium.make_vec(DAS, 2, opponent=earlier)
+        envs.reset(seed=0)
+        envs.call("set_opponent", "conservative")
+        envs.reset(seed=[1, 2])
+        envs.call("set_opponent", earlier)
+        return play(envs, 12)
+
+    assert np.array_equal(trace(), trace())
 
 
 def test_one_seed_starts_the_whole_env_over_after_a_list():
