@@ -61,8 +61,10 @@ def load(
     manners = [one_of(f"value of {key}", settings.pop(key), MANNERS[key]) for key in MANNERS if key in settings]
     name = None
     if isinstance(agent, str):
-        name = "+".join([agent, *manners])
-        agent, named_manners = split_manners(agent)
+        name, (agent, named_manners) = agent, split_manners(agent)
+        # Manners go before a model, since any after it would be the model's.
+        reads = "".join(f"+{manner}" for manner in named_manners if manner.startswith(READS))
+        name = "+".join([name.removesuffix(reads), *manners]) + reads
         manners = named_manners + manners
     models = [manner.removeprefix(READS) for manner in manners if manner.startswith(READS)]
     manners = [manner for manner in manners if not manner.startswith(READS)]

@@ -100,6 +100,7 @@ def test_a_model_that_keeps_its_memory_to_itself_makes_it_play_one_game_at_a_tim
 def test_a_name_gives_the_model_all_that_follows():
     assert load("search+bluffer+reads=greedy+honest").name == "search+bluffer+reads=greedy+honest"
     assert load("search", reads="greedy").name == "search+reads=greedy"
+    assert load("search+reads=greedy", answers="bluffer").name == "search+bluffer+reads=greedy"
 
 
 @pytest.mark.parametrize(
