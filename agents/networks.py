@@ -1,5 +1,6 @@
 """Networks by name: the built-in ones, and users' own."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..core.checks import unknown
+from ..core.checks import tidy_name, unknown
 from ..core.errors import InputError
 from ..core.user_code import import_object, is_import_path
 from ..envs.game import Game
@@ -41,6 +42,8 @@ def register_network(name: str, factory: NetworkFactory) -> None:
     """
     if name in BUILT_IN or is_import_path(name):
         raise InputError(f"{name!r} cannot be registered: choose a plain name other than {', '.join(BUILT_IN)}")
+    if tidy_name(name) in BUILT_IN:
+        warnings.warn(f"{name!r} means the built-in network {tidy_name(name)}: choose another name", stacklevel=2)
     _FOR_ANY_GAME[name] = factory
 
 
