@@ -31,11 +31,8 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
             statistics = statistics_beside(model)
             content = read_member(model, POLICY) + (statistics.read_bytes() if statistics else b"")
         else:
-            from .checkpoints import (
-                find_checkpoint,
-                read_description,
-                weights_in,
-            )  # Only neural agents pay for importing torch.
+            # Only neural agents pay for importing torch.
+            from .checkpoints import find_checkpoint, read_description, weights_in
 
             files = weights_in(find_checkpoint(Path(mover)))
             movers = filter(None, (read_description(file.parent).moves_by for file in files))

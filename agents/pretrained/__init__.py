@@ -34,7 +34,8 @@ def pretrained_2_search(game: Game, seed: int | None, checkpoint: Checkpoint = N
 def _response_search(game: Game, seed: int | None, target: Agent) -> Agent:
     from ..dubh_solus.learned_2.response import ResponseSearch
 
-    # Each move that it keeps costs calls to the target, whose real replies show what can be won back.
+    # Fewer moves than by default, since the target is asked to reply to each that is kept. No `lead_weight`, since
+    # those replies already show which moves regain ground in a lost position.
     searcher: Any = pretrained_2_search(game, seed, moves=16, lead_weight=0)
     return ResponseSearch(searcher, target, seed)
 
