@@ -1,5 +1,6 @@
 """Importing this registers `dasolus_das` and `dasolus_dubh_solus` with OpenSpiel."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -271,6 +272,12 @@ class AgentPolicy(policy.Policy):
         self.agent: Any = load(agent, game.rules.lookup_name, seed, game.rules.all_option_values(), **settings)
         if not hasattr(self.agent, "probabilities"):
             raise InputError(f"agent {self.agent.name!r} has no `probabilities`, which an OpenSpiel policy needs")
+        if self.agent.one_game_at_a_time:
+            warnings.warn(
+                f"agent {self.agent.name!r} keeps its own memory, which cannot follow OpenSpiel's positions: it is "
+                "never reset, and is shown both seats. Give it an `initial_state`",
+                stacklevel=2,
+            )
 
     def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
         """Return the probability of each legal action, by its id.

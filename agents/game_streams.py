@@ -8,6 +8,8 @@ from ..core.jit import Array
 from ..core.rng import branches, derive_seed, stream
 from .base import Agent
 
+_UNSEEDED = -1  # In place of a count of calls.
+
 
 def seating_generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(derive_seed(seed, "seats and opponents"))
@@ -28,6 +30,8 @@ class GameStreams:
 
     def seed(self, game: int, seed: int, pool: Sequence[Agent]) -> None:
         self.has_seed[game], self._seeds[game], self.generators[game] = True, seed, seating_generator(seed)
+        for _, calls in self._streams.values():
+            calls[game] = _UNSEEDED
         self._restart(game, seed, pool)
 
     def change_agents(self, agents: Sequence[Agent], added: Sequence[Agent]) -> None:
@@ -37,10 +41,9 @@ class GameStreams:
 
     def next_keys(self, agent: Agent, games: Array, seats: Array) -> Array:
         """The key that `Agent.act` would draw in each of the `games`, if that were its only one."""
-        if agent not in self._streams:  # It was out of the pool when the games were seeded, and has returned.
-            for game, seed in self._seeds.items():
-                self._restart(game, derive_seed(seed, "returning opponent"), [agent])
-        streams, calls = self._streams[agent]
+        streams, calls = self._streams_of(agent)
+        for game in games[calls[games] == _UNSEEDED].tolist():  # The agent was out of the pool when it was seeded.
+            self._restart(game, derive_seed(self._seeds[game], "returning opponent"), [agent])
         keys = branches(branches(branches(streams[games], calls[games]), 0), seats)
         calls[games] += 1
         return keys
@@ -50,7 +53,10 @@ class GameStreams:
 
     def _restart(self, game: int, seed: int, agents: Sequence[Agent]) -> None:
         for index, agent in enumerate(agents):
-            if agent not in self._streams:
-                self._streams[agent] = np.zeros(len(self.has_seed), np.uint64), np.zeros(len(self.has_seed), np.int64)
-            streams, calls = self._streams[agent]
+            streams, calls = self._streams_of(agent)
             streams[game], calls[game] = stream(opponent_seed(seed, index), "agent")[0], 0
+
+    def _streams_of(self, agent: Agent) -> tuple[Array, Array]:
+        if agent not in self._streams:
+            self._streams[agent] = np.zeros(len(self.has_seed), np.uint64), np.full(len(self.has_seed), _UNSEEDED)
+        return self._streams[agent]

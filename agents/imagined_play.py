@@ -83,7 +83,8 @@ class ImaginedPlay:
             drawn = self._act(shown, trials, draws)
             weights = (drawn == actions[rows]).astype(float)
             if may_forfeit(self.agent):
-                weights = _without_forfeits(weights, shown["action_mask"][np.arange(len(rows)), drawn] != 0, count)
+                is_legal = (drawn != _FAULT) & (shown["action_mask"][np.arange(len(rows)), drawn] != 0)
+                weights = _without_forfeits(weights, is_legal, count)
         weights = weights.reshape(len(actions), count)
         self._particles_differ |= not np.allclose(weights, weights[:, :1])
         if self.has_memory:

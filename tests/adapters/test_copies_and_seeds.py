@@ -196,6 +196,19 @@ def test_an_earlier_opponent_can_return_after_a_list_of_seeds():
     assert np.array_equal(trace(), trace())
 
 
+def test_a_returning_opponent_draws_by_the_latest_seeds_and_not_by_earlier_ones():
+    def trace(first_seeds):
+        earlier = load("random", "das")
+        envs = gymnasium.make_vec(DAS, 2, opponent=earlier)
+        envs.reset(seed=first_seeds)
+        envs.call("set_opponent", "conservative")
+        envs.reset(seed=[1, 2])
+        envs.call("set_opponent", earlier)
+        return play(envs, 12)
+
+    assert np.array_equal(trace([3, 4]), trace([5, 6]))
+
+
 def test_one_seed_starts_the_whole_env_over_after_a_list():
     used, new = (gymnasium.make_vec(DAS, 4, observation="raw") for _ in range(2))
     used.reset(seed=[1, None, 3, 4])

@@ -268,3 +268,15 @@ def test_the_example_grades_an_agent_and_finishes_a_game(capsys):
     printed = capsys.readouterr().out
     assert f"simple Das: {evaluation.exploitability('xen', {'patrons': False}):.4f}" in printed
     assert "turn 3 of 3" in printed and "Returns of IS-MCTS" in printed
+
+
+def test_a_policy_warns_of_an_agent_that_keeps_its_own_memory():
+    class Remembering:
+        def reset(self):
+            pass
+
+        def probabilities(self, view):
+            return view["action_mask"] / view["action_mask"].sum()
+
+    with pytest.warns(UserWarning, match="keeps its own memory"):
+        AgentPolicy(pyspiel.load_game("dasolus_das"), Remembering())
