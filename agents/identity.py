@@ -34,7 +34,7 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
             # Only neural agents pay for importing torch.
             from .checkpoints import find_checkpoint, read_description, weights_in
 
-            files = weights_in(find_checkpoint(Path(mover)))
+            files = weights_in(find_checkpoint(model))
             movers = filter(None, (read_description(file.parent).moves_by for file in files))
             content = b"".join(file.read_bytes() for file in files) + "".join(map(digest_of, movers)).encode()
     manners = [digest_of(each.removeprefix(READS)) if each.startswith(READS) else each for each in manners]

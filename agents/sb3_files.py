@@ -27,7 +27,8 @@ def zip_members(path: Path) -> list[str] | None:
 
 def with_zip_suffix(path: str | os.PathLike[str]) -> Path:
     """`model.save("x")` writes `x.zip`, and SB3 loads that as "x"."""
-    longer = f"{os.fspath(path)}.zip"
+    path = os.path.expanduser(path)
+    longer = f"{path}.zip"
     return Path(longer if not os.path.exists(path) and os.path.isfile(longer) else path)
 
 

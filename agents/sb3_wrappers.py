@@ -8,7 +8,6 @@ import re
 import reprlib
 import warnings
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -16,6 +15,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.extras import require
+from ..core.files import user_path
 from ..core.user_code import CONSENT
 from ..envs.catalogue import one_game_per_layout
 from ..envs.game import Game
@@ -156,7 +156,7 @@ def _given_normaliser(given: Any, trust_code: bool) -> Normaliser | None:
     if isinstance(given, str | os.PathLike):
         if not trust_code:
             raise InputError(f"loading the statistics {given} unpickles them, which can run code: {CONSENT}")
-        return Normaliser(read_statistics(Path(given)))
+        return Normaliser(read_statistics(user_path(given)))
     if not (wrappers := _normalising_wrappers(given) or _wrappers(given, "VecNormalize")):
         raise InputError(f"vec_normalize must be a VecNormalize, its saved file or False, not {reprlib.repr(given)}")
     return Normaliser(wrappers[0])

@@ -78,6 +78,14 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return dict(entries.values())
 
 
+def listed_overrides(given: Iterable[str]) -> list[str]:
+    """One override needs no list."""
+    overrides = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(each, str) for each in overrides):
+        raise InputError(f"overrides must be a list of KEY=VALUE strings, not {reprlib.repr(given)}")
+    return overrides
+
+
 def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
     """Apply `a.b=value` settings. Each value is read as YAML and replaces what was there."""
     result = dict(values)

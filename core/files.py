@@ -13,6 +13,11 @@ from .errors import InputError
 MAX_FILE_BYTES, MAX_NESTING = 1_000_000, 20
 
 
+def user_path(given: str | os.PathLike[str]) -> Path:
+    """With a leading `~` expanded. Unlike `Path.expanduser`, it takes `~name` as it stands if there is no such user."""
+    return Path(os.path.expanduser(given))
+
+
 def read_limited(path: Path) -> bytes:
     try:
         with path.open("rb") as file:

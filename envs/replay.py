@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.checks import whole_between
 from ..core.errors import InputError
-from ..core.files import read_limited, write_atomically
+from ..core.files import read_limited, user_path, write_atomically
 from ..core.rng import branches, stream
 from .catalogue import make_game
 from .game import PLAYERS, Game
@@ -118,8 +118,8 @@ class Replay:
         Args:
             path: The file to write. One that exists is replaced.
         """
-        write_atomically(Path(path), self.to_json())
-        return Path(path)
+        write_atomically(file := user_path(path), self.to_json())
+        return file
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -128,7 +128,7 @@ class Replay:
         Args:
             path: What `save` wrote.
         """
-        return cls.from_json(read_limited(Path(path)), str(path))
+        return cls.from_json(read_limited(user_path(path)), str(path))
 
     @classmethod
     def from_json(cls, text: str | bytes, source: str = "the replay") -> Self:

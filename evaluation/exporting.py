@@ -11,7 +11,7 @@ from typing import Any
 
 from ..agents.chat.agent import Usage
 from ..core.errors import InputError
-from ..core.files import write_atomically
+from ..core.files import user_path, write_atomically
 from ..core.outputs import check_output_file, check_output_folder
 from .cells import FORMULA_STARTS, encodable
 from .matches import BothSeats
@@ -47,7 +47,7 @@ def as_csv(result: Report | RoundRobin) -> str:
 
 def check_export_path(path: str | os.PathLike[str], suffixes: Sequence[str] = (".json", ".csv")) -> Path:
     """For use before the games are played."""
-    path = Path(path)
+    path = user_path(path)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"cannot write results to {path}: name a file that ends in {' or '.join(suffixes)}")
     check_output_folder(path.parent)
@@ -58,7 +58,7 @@ def check_results_file(
     path: str | os.PathLike[str], formats: Sequence[str], suffixes: Sequence[str] | None = (".json",)
 ) -> Path:
     """Likewise, and an existing file must hold earlier results: JSON in one of the `formats`, or one of our CSVs."""
-    path, start = Path(path), rf'\W*\{{\s*"format"\s*:\s*"({"|".join(formats)})"'
+    path, start = user_path(path), rf'\W*\{{\s*"format"\s*:\s*"({"|".join(formats)})"'
     if suffixes and path.suffix.lower() == ".csv":
         start = _CSV_START
     check_output_file(path, "earlier results of this kind", re.compile(start.encode()).match)

@@ -4,13 +4,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 from ..agents.base import Agent
 from ..agents.identity import digest_of
 from ..core.errors import InputError
-from ..core.files import fresh_path
+from ..core.files import fresh_path, user_path
 from ..core.workers import Workers, open_workers
 from .progress import Finished, Progress, key_of, timed
 
@@ -52,7 +51,7 @@ def keeping_matches(kind: str, settings: object, path: ProgressFile, ray: bool |
     """
     if not (path is False or isinstance(path, str | os.PathLike | None)):
         raise InputError(f"progress must be the path of a file, or False, not {path!r}")
-    progress = Progress(None if path is None or path is False else Path(path), key_of((kind, settings)))
+    progress = Progress(None if path is None or path is False else user_path(path), key_of((kind, settings)))
     with open_workers(ray) as workers:
         matches = FinishedMatches(workers, progress)
         try:

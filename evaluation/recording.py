@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..agents.base import Agent
 from ..core.errors import InputError
+from ..core.files import user_path
 from ..core.jit import Array
 from ..core.outputs import check_output_folder, contents
 from ..envs.game import PLAYERS, Game
@@ -66,7 +67,7 @@ class ReplayFolder:
         begun: Sequence[RecordedMatch] = (),
     ) -> None:
         """`begun` holds the matches that were recorded before a stop. Their replays may be there already."""
-        self._path, self._game, self._matches, self._seed = Path(path), game, matches, seed
+        self._path, self._game, self._matches, self._seed = user_path(path), game, matches, seed
         if games * matches > MAX_REPLAYS:
             raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
         self._seeds = chance_seeds(seed, games // 2).tolist()

@@ -18,6 +18,7 @@ from ..agents.forfeits import forfeiting
 from ..agents.loading import AmbiguousAgentError, load, mark_if_unshared
 from ..core.checks import whole_between
 from ..core.errors import InputError
+from ..core.files import user_path
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
@@ -235,7 +236,7 @@ def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> di
     """
     from ..agents.checkpoints import list_checkpoints  # It imports torch.
 
-    found = list_checkpoints(Path(run))
+    found = list_checkpoints(user_path(run))
     if not found:
         raise InputError(f"{os.fspath(run)} is not a run folder with checkpoints")
     if spread is not None and whole_between("spread", spread, 2, MAX_AGENTS) < len(found):
@@ -245,7 +246,7 @@ def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> di
 
 def with_checkpoints(agents: Sequence[str], spread: int | None = None) -> dict[str, Any]:
     """The agents by name, with each run folder among them replaced by its checkpoints."""
-    runs = [agent for agent in agents if os.path.isdir(Path(agent, "checkpoints"))]
+    runs = [agent for agent in agents if os.path.isdir(user_path(agent) / "checkpoints")]
     if not runs:
         raise InputError(f"none of these is a run folder with checkpoints: {', '.join(agents)}")
     parts = [checkpoints_of(agent, spread) if agent in runs else {agent: agent} for agent in agents]
@@ -260,7 +261,7 @@ def load_field(
     def loaded(index: int, game: str | None, options: Mapping[str, Any] | None) -> Agent:
         return load(agents[index], game, derive_seed(seed, "agent", index), options, trust_code=trust_code)
 
-    is_stored = [isinstance(agent, str | os.PathLike) and os.path.exists(agent) for agent in agents]
+    is_stored = [isinstance(agent, str | os.PathLike) and os.path.exists(user_path(agent)) for agent in agents]
     errors = []
     for leader in sorted(range(len(agents)), key=lambda index: not is_stored[index]):
         try:

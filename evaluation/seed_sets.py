@@ -55,7 +55,7 @@ def seed_set(given: Any) -> tuple[str | None, list[Any]]:
 def _runs_in(agent: Any) -> list[str]:
     if not isinstance(agent, str | os.PathLike):
         return []
-    path, manners = split_manners(os.fspath(agent))
+    path, manners = split_manners(os.path.expanduser(agent))
     if not os.path.isdir(path) or (isinstance(agent, str) and is_named(path)):
         return []
     # It imports torch.

@@ -22,7 +22,7 @@ class MLflowLogger(Callback):
     """Logs the config, every row of metrics and the latest agent. A resumed run goes on in the same MLflow run."""
 
     def __init__(self, store: str = "runs/mlflow", experiment: str = "dasolus") -> None:
-        self.store, self.experiment = Path(store).expanduser().resolve(), experiment
+        self.store, self.experiment = Path(os.path.expanduser(store)).resolve(), experiment
 
     def on_start(self, run: Run) -> None:
         self.store.mkdir(parents=True, exist_ok=True)

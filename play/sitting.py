@@ -10,6 +10,7 @@ from ..agents import Agent
 from ..core.checks import one_of, whole_between
 from ..core.console import say
 from ..core.errors import InputError
+from ..core.files import user_path
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..envs.replay import Replay
@@ -28,10 +29,10 @@ class FinishedGame(NamedTuple):
 
 class Sitting:
     def __init__(self, agent: Agent, seat: str = "0", seed: int | None = None, save: Path | None = None) -> None:
-        self._agent, self.save = agent, save
+        self._agent, self.save = agent, save and user_path(save)
         self._seed = None if seed is None else whole_between("the seed", seed, 0, _SEEDS - 1)
-        if save is not None:
-            _check_free(save)
+        if self.save is not None:
+            _check_free(self.save)
         self.id = secrets.token_hex(8)  # Tells it from an earlier one on the same port, whose pages may still be open.
         self.games = 0
         self.finished: list[FinishedGame] = []

@@ -1,13 +1,12 @@
 """Playing by typed moves."""
 
-import os
 import shutil
 import textwrap
 from collections.abc import Iterable
-from pathlib import Path
 
 from ..core.console import say
 from ..core.errors import InputError
+from ..core.files import user_path
 from ..envs.text import typed
 from ..envs.text.guide import Lesson, Move
 from .session import Session
@@ -66,7 +65,7 @@ def _ask_for_move(session: Session) -> Move | None:
 
 def _offer_to_save(sitting: Sitting) -> None:
     while not sitting.saved and (name := _read_line("Save the replay as (Enter to skip): ")):
-        sitting.save_replay(Path(os.path.expanduser(name)))
+        sitting.save_replay(user_path(name))
 
 
 def _show_board(session: Session) -> None:

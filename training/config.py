@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationInfo, field_valid
 
 from ..agents.networks import takes_material_prior
 from ..core.checks import tidy_name
-from ..core.config_files import find_config, key_in, merged, read_config
+from ..core.config_files import find_config, key_in, listed_overrides, merged, read_config
 from ..core.errors import InputError
 from ..core.extras import require
 from ..core.files import MAX_FILE_BYTES
@@ -217,14 +217,6 @@ def load_config(
             key = key_in(values, learner.section)
             values[key] = _dumped(learner.settings_type.parse(values.get(key) or {}, name))
     return Config.parse(with_upgraded_overrides(values, overrides), name)
-
-
-def listed_overrides(given: Iterable[str]) -> list[str]:
-    """One override needs no list."""
-    overrides = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not all(isinstance(each, str) for each in overrides):
-        raise InputError(f"overrides must be a list of KEY=VALUE strings, not {reprlib.repr(given)}")
-    return overrides
 
 
 def plain_value(key: str, given: Any) -> Any:

@@ -15,8 +15,9 @@ from ..agents.loading import is_named, load, split_manners
 from ..agents.networks import network_type, takes_material_prior
 from ..agents.seating import Seating
 from ..core.checks import tidy_name
+from ..core.config_files import listed_overrides
 from ..core.errors import InputError
-from ..core.files import partial_path, write_atomically
+from ..core.files import partial_path, user_path, write_atomically
 from ..core.jit import Array
 from ..core.json_files import json_text, wrap
 from ..core.outputs import check_output_file, check_output_folder, contents
@@ -27,7 +28,7 @@ from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
 from ..evaluation.matches import count_pairs, play_seat
 from ..evaluation.report import line_up
 from . import run_folder
-from .config import Config, listed_overrides, load_config
+from .config import Config, load_config
 from .learner import load_neural
 from .responder_choice import TRAINED, Names, Trial, choose_responder, responder_names, untrained_responders
 from .trainer import resume, train
@@ -175,7 +176,7 @@ def exploit(
             f"steps, start_from and overrides are for the responder {TRAINED}, which is not among those given"
         )
     configs = _configs(played, name, [*typed, *budget], seed, origin, trust_code) if TRAINED in names else []
-    folder = None if out is None else Path(os.path.expanduser(out))
+    folder = None if out is None else user_path(out)
     if folder is not None:
         _check_folder(folder, configs, trust_code)
     if configs and (folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists()):

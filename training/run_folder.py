@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from ..agents.checkpoints import CHECKPOINTS, RUN_CONFIG, RUN_DESCRIPTION, list_checkpoints, read_description
 from ..core.checks import is_whole
 from ..core.errors import InputError
-from ..core.files import fresh_path, partial_path, replacing, sync, sync_folder, write_atomically, writing
+from ..core.files import fresh_path, partial_path, replacing, sync, sync_folder, user_path, write_atomically, writing
 from ..core.json_files import json_text, parse_json, read_document, wrap
 from ..core.outputs import check_output_folder, contents
 from ..core.user_code import refuse_code
@@ -127,7 +127,7 @@ def read_metrics(folder: str | Path) -> list[dict[str, Any]]:
         folder: The run folder. The list is empty if it has logged nothing yet, and also, with a warning, if it holds
             no run.
     """
-    folder = Path(os.path.expanduser(folder))
+    folder = user_path(folder)
     # Not refused, since a script may poll a run that is still starting.
     if not (folder / METRICS).exists() and not (folder / ABOUT).exists():
         warnings.warn(f"there is no run folder at {folder}, so there are no metrics to read", stacklevel=2)

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ..agents import checkpoints
+from ..core.config_files import listed_overrides
 from ..core.errors import InputError
+from ..core.files import user_path
 from ..core.outputs import check_output_folder
 from ..core.signals import deferred_signals
 from . import run_folder
 from .callbacks import Callback
-from .config import Config, listed_overrides, load_config, read_without_code
+from .config import Config, load_config, read_without_code
 from .config_v1 import as_trained
 from .distributed.launching import check_workers, leading
 from .distributed.torchrun import follow_leader, is_launched_follower
@@ -58,7 +60,7 @@ def train(
     check_workers(config)
     if config.workers > 1 and is_launched_follower():
         return _follow(config, overrides, trust_code)
-    folder = None if out is None else Path(os.path.expanduser(out))
+    folder = None if out is None else user_path(out)
     with leading(config, trust_code) as leader:
         if folder is None:
             check_output_folder(run_folder.RUNS)
@@ -100,7 +102,7 @@ def resume(
         Interrupted: Ctrl-C or SIGTERM stopped the run.
         TrainingError: The run cannot go on.
     """
-    folder = Path(os.path.expanduser(folder))
+    folder = user_path(folder)
     overrides = listed_overrides(overrides)
     if is_launched_follower() and not _has_one_worker(folder):
         return _follow(None, overrides, trust_code)

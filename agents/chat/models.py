@@ -4,7 +4,6 @@ import os
 import re
 import threading
 from functools import lru_cache
-from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -12,6 +11,7 @@ from pydantic import Field
 
 from ...core.errors import InputError
 from ...core.extras import require
+from ...core.files import user_path
 from ...core.settings import Real, Settings, between
 from ...core.user_code import REMOTE_MODEL
 from ...envs.game import Game
@@ -81,7 +81,7 @@ class LocalModel:
     _lock = threading.Lock()  # A tokenizer takes one thread at a time.
 
     def __init__(self, name: str, settings: LocalSettings) -> None:
-        folder = Path(name).expanduser()
+        folder = user_path(name)
         # Fine-tuning writes new weights under the old name.
         files = sorted(folder.iterdir()) if name and folder.is_dir() else []
         stamps = tuple((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)

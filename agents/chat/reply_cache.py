@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...core.files import user_path
 from ...core.json_files import check_version
 from ...core.outputs import check_output_file
 
@@ -18,7 +19,7 @@ class ReplyCache:
     """An SQLite table of keys and replies. The file is made with the first reply."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path.expanduser().absolute(), threading.Lock()
+        self.path, self._lock = user_path(path).absolute(), threading.Lock()
         check_output_file(self.path, "saved replies", lambda start: start[_APPLICATION_ID_AT:].startswith(b"DASR"))
         self.get("")
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...core.files import user_path
 from ...envs.game import Game
 from ..base import Agent, Entry
 
@@ -48,7 +49,7 @@ def _guide(game: Game, checkpoint: Checkpoint, suffix: str) -> Any:
     from ..checkpoints import load_agent
 
     return load_agent(
-        _folder(game, suffix) if checkpoint is None else Path(checkpoint), game.lookup_name, 0, None, False
+        _folder(game, suffix) if checkpoint is None else user_path(checkpoint), game.lookup_name, 0, None, False
     )
 
 

@@ -1,6 +1,5 @@
 """`dasolus demo`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -17,10 +16,10 @@ def demo(
     out: Annotated[Path | None, Option(help="The folder for both runs. By default, one under runs/.")] = None,
 ) -> None:
     """Train an agent for each game, and score both."""
-    from ...core.files import fresh_path
+    from ...core.files import fresh_path, user_path
     from ...training.run_folder import check_unused
 
-    out = Path(os.path.expanduser(out or fresh_path("demo")))
+    out = user_path(out or fresh_path("demo"))
     for game in CONFIGS:
         check_unused(out / game)
     for game, config in CONFIGS.items():

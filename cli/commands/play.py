@@ -1,5 +1,6 @@
 """`dasolus play`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def play(
     from ...play.sitting import Sitting
     from ...play.terminal import play_in_terminal
 
+    if terminal and port:
+        warnings.warn("--port is for the page, and has no effect with --terminal", stacklevel=1)
     if against is None:  # A script can type a seeded game into the terminal, so that opponent must not change.
         against = "pretrained" if terminal else "pretrained_2"
     agent = load(against, game, game_options=parse_options(option), trust_code=trust_code)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from typer import Argument, Option
 
 from ...core.console import console, say
 
+_FPS, _WIDTH = 1.0, 960
 # Patterns for how the files that this command writes begin. It replaces no others.
 _STARTS = {
     "a GIF": b"GIF8",
@@ -27,19 +29,25 @@ def replay(
     picture: Annotated[Path | None, Option(metavar="FILE", help="Write the last step as .svg or .png.")] = None,
     first: Annotated[int, Option("--from", metavar="STEP", help="The first step to show.")] = 0,
     last: Annotated[int | None, Option("--to", metavar="STEP", help="The last step to show.")] = None,
-    fps: Annotated[float, Option(help="The GIF's frames a second.")] = 1.0,
-    width: Annotated[int, Option(help="The width of a GIF or PNG in pixels.")] = 960,
+    fps: Annotated[float, Option(help="The GIF's frames a second.")] = _FPS,
+    width: Annotated[int, Option(help="The width of a GIF or PNG in pixels.")] = _WIDTH,
 ) -> None:
     """Step through a saved game, or write it as a GIF, a page or a picture."""
+    from ...core.files import user_path
     from ...core.outputs import check_output_file
     from ...envs import InputError, Replay
     from ...evaluation import replays
 
     film = replays.Film(Replay.load(file), view, first, last)
+    file, (picture, gif, html) = user_path(file), (path and user_path(path) for path in (picture, gif, html))
     outputs = [path for path in (picture, gif, html) if path is not None]
     if len({path.resolve() for path in (file, *outputs)}) <= len(outputs):
         raise InputError("each output needs a file of its own, which is not the record")
     is_svg = picture is not None and picture.suffix.lower() == ".svg"
+    if fps != _FPS and gif is None:
+        warnings.warn("--fps has no effect without --gif", stacklevel=1)
+    if width != _WIDTH and gif is None and (picture is None or is_svg):
+        warnings.warn("--width has no effect without a GIF or a PNG", stacklevel=1)
     for path, kind in ((picture, "an SVG" if is_svg else "a PNG"), (gif, "a GIF"), (html, "a replay page")):
         if path is not None:
             check_output_file(path, kind, re.compile(_STARTS[kind]).match)

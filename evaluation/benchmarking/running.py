@@ -12,7 +12,7 @@ from typing import Any
 from ...agents.chat.budgets import refuse_language_model
 from ...agents.loading import load
 from ...core.errors import InputError
-from ...core.files import write_atomically
+from ...core.files import user_path, write_atomically
 from ...core.json_files import json_text
 from ...core.workers import Workers, open_workers
 from ...envs.catalogue import make_game
@@ -53,7 +53,7 @@ def benchmark(
         on_job: Called with the name of the next job, the number finished, and the number of all.
     """
     started, path = time.perf_counter(), None if out is None else check_results_file(out, [FORMAT])
-    if path is not None and isinstance(progress, str | os.PathLike) and Path(progress).resolve() == path.resolve():
+    if path is not None and isinstance(progress, str | os.PathLike) and user_path(progress).resolve() == path.resolve():
         raise InputError(f"{path} cannot hold both the progress and the scorecard")
     first = load(agent, game, trust_code=trust_code)
     refuse_language_model(first, "the benchmark")
@@ -87,7 +87,7 @@ def benchmark(
 def _open_progress(where: str | os.PathLike[str] | bool, agent: Any, *settings: object) -> Progress:
     is_stored, key = isinstance(agent, str | os.PathLike), key_of(settings)
     if isinstance(where, str | os.PathLike):
-        return Progress(Path(where), key)
+        return Progress(user_path(where), key)
     return Progress(Path("runs", f"benchmark-{key}.progress") if where and is_stored else None, key)
 
 

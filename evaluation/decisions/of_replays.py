@@ -5,13 +5,12 @@ import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from ...agents.base import Agent
 from ...agents.loading import READS, is_named, load_for, split_manners
 from ...core.errors import InputError
-from ...core.files import natural_order
+from ...core.files import natural_order, user_path
 from ...envs.catalogue import make_game
 from ...envs.replay import Replay
 from .steps import Played
@@ -95,7 +94,7 @@ def _read(given: Any) -> Iterator[tuple[Replay, str]]:
     if isinstance(given, Replay):
         yield given, ""
     elif isinstance(given, str | os.PathLike):
-        path = Path(given).expanduser()
+        path = user_path(given)
         found = (each for each in path.rglob("*") if each.suffix.lower() == ".json" and not each.name.startswith("."))
         if not (files := sorted(found, key=natural_order) if path.is_dir() else [path]):
             raise InputError(f"the folder {path} holds no replays")

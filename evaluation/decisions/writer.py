@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.extras import require
-from ...core.files import replacing
+from ...core.files import replacing, user_path
 from ...core.outputs import check_output_file
 from ..cells import FORMULA_STARTS
 from .columns import FORMAT, schema, table_of
@@ -72,7 +72,7 @@ def _in_parts(games: Iterable[Played]) -> Iterator[list[Played]]:
 def _checked_path(target: Any) -> Path:
     if not isinstance(target, str | os.PathLike) or Path(target).suffix.lower() not in (".parquet", ".csv"):
         raise InputError(f"cannot write decisions to {target}: name a file that ends in .parquet or .csv")
-    path = Path(target).expanduser()
+    path = user_path(target)
     check_output_file(path, "a table of decisions", lambda start: start.startswith(_CSV_START) or _is_our_parquet(path))
     return path
 

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from ...core.files import write_atomically
+from ...core.files import user_path, write_atomically
 from ...core.graphics.scene import Scene
 from ...core.graphics.vector import svg_parts
 from .film import Film
@@ -22,8 +22,8 @@ def write_html(film: Film, path: str | os.PathLike[str]) -> Path:
         film: Up to 2,000 frames.
         path: The file to write. One that exists is replaced.
     """
-    write_atomically(Path(path), as_html(film))
-    return Path(path)
+    write_atomically(file := user_path(path), as_html(film))
+    return file
 
 
 def as_html(film: Film) -> str:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ...core.checks import one_of
 from ...core.errors import InputError
-from ...core.files import write_atomically
+from ...core.files import user_path, write_atomically
 from ...core.graphics.pixels import DEFAULT_WIDTH, to_pixels
 from ...core.graphics.scene import Box, Paint, Scene, Shape, Text
 from ...core.graphics.style import GOLD, MARGIN, NIGHT, WHITE
@@ -52,8 +52,8 @@ def write_gif(film: Film, path: str | os.PathLike[str], fps: float = 1.0, width:
     durations[-1] *= _LAST_FRAME_PAUSES
     content = io.BytesIO()
     next(images).save(content, "GIF", save_all=True, append_images=images, duration=durations, loop=0, optimize=True)
-    write_atomically(Path(path), content.getvalue())
-    return Path(path)
+    write_atomically(file := user_path(path), content.getvalue())
+    return file
 
 
 def write_picture(film: Film, path: str | os.PathLike[str], width: int = DEFAULT_WIDTH) -> Path:
@@ -64,7 +64,7 @@ def write_picture(film: Film, path: str | os.PathLike[str], width: int = DEFAULT
         path: An `.svg` or `.png` file. One that exists is replaced.
         width: Of a PNG, in pixels, from 160 to 8,000.
     """
-    path, scene = Path(path), film.frames[-1].scene(film.view)
+    path, scene = user_path(path), film.frames[-1].scene(film.view)
     if one_of("kind of picture", path.suffix, (".svg", ".png")) == ".svg":
         write_atomically(path, to_svg(scene))
     else:

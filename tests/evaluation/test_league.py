@@ -234,3 +234,10 @@ def test_bad_configs_are_refused(config, message):
 def test_a_failing_player_is_reported_with_the_citys_rules():
     with pytest.raises(AgentError, match=r"'Fixed' raised ValueError.*tribe=life, series=final"):
         tournament(["xen", Fixed([1, 1, 1, 1, 1])], city="life")
+
+
+def test_a_mapping_extends_a_league_as_a_file_does(tmp_path):
+    assert run_league({"extends": "tournament", "seed": 4}) == run_league("tournament", ["seed=4"])
+    (tmp_path / "base.yaml").write_text("players: [xen, 'mine:make']")
+    with pytest.raises(InputError, match="names the import path"):
+        run_league({"extends": tmp_path / "base.yaml"})

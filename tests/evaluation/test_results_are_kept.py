@@ -210,7 +210,8 @@ def test_a_closed_pipe_costs_no_file(name, dasolus, monkeypatch):
     assert json.loads(Path(name).read_text())["format_version"] == 1
 
 
-def test_a_comparison_is_exported_as_json_and_refused_as_csv():
+def test_a_comparison_is_exported_as_json_and_refused_as_csv(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     result = compare("xen", "nash", games=2)
     export(result, "result.json")
     assert json.loads(Path("result.json").read_text()) == result.as_json()
@@ -222,7 +223,8 @@ def test_a_comparison_is_exported_as_json_and_refused_as_csv():
 
 
 @pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t", "\r", "", ",", "\\"])
-def test_both_kinds_of_csv_keep_a_name_from_being_a_formula(start):
+def test_both_kinds_of_csv_keep_a_name_from_being_a_formula(start, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     name = f"{start}a"
     result = round_robin({name: "xen", "n": "nash"}, games=2, exploitability=False, decisions="decisions.csv")
     for text in (as_csv(result), Path("decisions.csv").read_bytes().decode()):

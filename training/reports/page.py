@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from ...agents.faults import changed_options
-from ...core.files import fresh_path
+from ...core.files import fresh_path, user_path
 from ...core.graphics.fonts import INSTALL_A_FONT
 from ...evaluation.matches import count_pairs
 from ...evaluation.report import DEFAULT_LISTENER
@@ -45,7 +45,7 @@ def write_report(
         on_progress: Called with each line of progress, and each remark on a run that is left out.
     """
     count_pairs(games)
-    folder = fresh_path("report") if out is None else Path(os.path.expanduser(out))
+    folder = fresh_path("report") if out is None else user_path(out)
     check_folder(folder)
     say = on_progress or (lambda _: None)
     left_out: dict[str, str] = {}

@@ -13,7 +13,7 @@ import numpy as np
 from ...agents.checkpoints import list_checkpoints, read_tensors, weights_in
 from ...agents.identity import digest_of
 from ...core.errors import InputError
-from ...core.files import natural_order
+from ...core.files import natural_order, user_path
 from ...core.jit import Array
 from ...evaluation.intervals import Estimate
 from ...evaluation.seed_sets import NO_PART_OF_A_SETTING, without_unread_clip
@@ -81,7 +81,7 @@ def find_runs(
     With `on_damaged`, which gets its name and the error, a damaged run is left out unless it is one of the paths.
     """
     found: dict[Path, Path] = {}
-    given = [Path(os.path.expanduser(each)) for each in paths]
+    given = [user_path(each) for each in paths]
     for path in given:
         before, is_empty = len(found), True
         for folder in _run_folders(path, _MAX_DEPTH):

@@ -11,11 +11,13 @@ from typing import Any
 
 from ...agents.loading import load
 from ...core.checks import tidy_name
+from ...core.config_files import listed_overrides
 from ...core.errors import InputError
+from ...core.files import user_path
 from ...core.outputs import check_output_folder
 from ...core.user_code import import_path_of, refuse_code
 from .. import run_folder
-from ..config import Config, listed_overrides, load_config
+from ..config import Config, load_config
 from ..config_v1 import with_released_keys
 from ..training_loop import Interrupted
 from ..unread_settings import check_unread
@@ -73,7 +75,7 @@ def sweep(
     plan = Plan.parse({"seeds": list(seeds), "vary": varied}, "sweep")
     overrides = listed_overrides(overrides)
     _check_keys(overrides, plan.vary)
-    folder = None if out is None else Path(os.path.expanduser(out))
+    folder = None if out is None else user_path(out)
     if folder is None:
         check_output_folder(run_folder.RUNS)
     else:
@@ -106,7 +108,7 @@ def resume_sweep(
         trust_code: Needed for any import path in the runs' configs.
         on_progress: Called with a run's folder, its steps so far, and its total.
     """
-    folder = Path(os.path.expanduser(folder))
+    folder = user_path(folder)
     plan = Plan.read(folder)
     check_results_files(folder)
     with run_folder.locked(folder), _trainer(ray, isolated) as train_all:

@@ -25,7 +25,7 @@ def run_league(
     """Run one Das tournament, or years of the four cities' calendar.
 
     Args:
-        config: A shipped league's name, a YAML file or a mapping.
+        config: A shipped league's name, a YAML file or a mapping. A mapping may have `extends`, as a file may.
         overrides: `KEY=VALUE` strings, such as `"years=20"`.
         ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
         trust_code: Allow agents that run code as they load, such as a `package.module:factory` that a file names.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ....core.config_files import SHIPPED, find_config, read_config, with_overrides
+from ....core.config_files import SHIPPED, find_config, key_in, listed_overrides, merged, read_config, with_overrides
 from ....core.errors import InputError
 from ....core.settings import AnyCase, Seed, Settings, between
 from ....core.user_code import refuse_code
@@ -55,11 +55,16 @@ class LeagueConfig(Settings):
 def load_league(
     source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str], trust_code: bool
 ) -> LeagueConfig:
-    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    overrides = listed_overrides(overrides)
     if isinstance(source, Mapping):
-        return LeagueConfig.parse(with_overrides(source, overrides), "league config")
-    values = read_config(find_config(source, SHIPPED_LEAGUES), _FORMAT_VERSION, SHIPPED_LEAGUES)
-    config = LeagueConfig.parse(with_overrides(values, overrides), os.fspath(source))
-    if not trust_code:
-        refuse_code([str(entrant.agent) for entrant in config.players], os.fspath(source), overrides)
+        own, name = dict(source), "league config"
+        file = own.pop(key_in(own, "extends"), None)
+    else:
+        own, name, file = {}, os.fspath(source), source
+    if not isinstance(file, str | os.PathLike | None):
+        raise InputError(f"name a league by a shipped name or the path of a YAML file, not by a {type(file).__name__}")
+    stored = {} if file is None else read_config(find_config(file, SHIPPED_LEAGUES), _FORMAT_VERSION, SHIPPED_LEAGUES)
+    config = LeagueConfig.parse(with_overrides(merged(stored, own), overrides), name)
+    if file is not None and key_in(own, "players") not in own and not trust_code:
+        refuse_code([str(entrant.agent) for entrant in config.players], os.fspath(file), overrides)
     return config
