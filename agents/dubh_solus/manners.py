@@ -14,7 +14,7 @@ from ..sampling import sample
 from ..stateful import ExactStatefulAgent, StatefulAgent, choose_in, probabilities_in
 from ..user_agents import RowError
 from .questions import NO_QUESTION, TRUE_ANSWERS, best_questions
-from .search import Searcher
+from .search import ScriptedTalkSearcher
 
 MANNERS = {
     "answers": {
@@ -173,7 +173,7 @@ def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
         chosen[aspect] = given[0] if given else None
     if chosen["listens"] and reads_opponent(mover):
         raise InputError("a searcher that reads a model of its opponent takes no manner of listening")
-    if isinstance(mover, Searcher) and mover.asks_by_script:
+    if isinstance(mover, ScriptedTalkSearcher):
         # It would otherwise repeat the questions whose answers it has been made to forget.
         chosen["asks"] = chosen["asks"] or "curious"
     agent = (ExactMannersWrapper if isinstance(mover, ExactAgent) else MannersWrapper)(mover, seed, **chosen)

@@ -36,36 +36,46 @@ class SearchSettings(Settings):
 
 
 class Searcher(Agent):
-    """Asks what tells it most, answers at random where it may, and moves by search."""
-
-    asks_by_script = True
+    """Moves by a search over opposing hands, which it draws from its own belief or from one that it is given."""
 
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
         return self.choose_by(observations, masks, keys, self.beliefs(observations))
 
+    def beliefs(self, observations: Array) -> Array:
+        return belief(observations)
+
+    @abstractmethod
     def choose_by(
         self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
     ) -> Array:
         """As `choose`, with these beliefs about the opposing hand."""
+
+    @abstractmethod
+    def prob_of_yes(self, observations: Array) -> Array:
+        """For answers that are free. Known exactly, although the probabilities of its moves are not."""
+
+
+class ScriptedTalkSearcher(Searcher):
+    """Asks what tells it most, and answers at random where it may."""
+
+    def choose_by(
+        self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
+    ) -> Array:
         actions = best_questions(observations, masks, to_ask)
         rows = actions == NO_QUESTION
         if rows.any():
             actions[rows] = self.move_or_answer(observations[rows], masks[rows], keys[rows], to_move[rows])
         return actions
 
-    def beliefs(self, observations: Array) -> Array:
-        return belief(observations)
-
     @abstractmethod
     def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
         """As `choose`, for the rows in which it asks nothing."""
 
     def prob_of_yes(self, observations: Array) -> Array:
-        """For answers that are free. Known exactly, although the probabilities of its moves are not."""
         return np.full(len(observations), 0.5)
 
 
-class Search(Searcher):
+class Search(ScriptedTalkSearcher):
     def __init__(self, game: Game, seed: int | None = 0, **settings: Any) -> None:
         super().__init__(game, seed)
         self.settings = SearchSettings.parse(settings, "search settings")

@@ -14,7 +14,7 @@ from ....envs.game import Game
 from ..halving import LOGIT_VALUE, successive_halving
 from ..lookahead import MAX_BEAM, MAX_DEPTH, Workspace, new_workspace
 from ..moves import MAX_MOVES, MOVE, keep_best
-from ..search import Searcher
+from ..search import ScriptedTalkSearcher
 from .critic import value_of_move
 from .network import MoveNetwork
 from .policy import list_scored_moves, positions
@@ -29,7 +29,7 @@ class GuidedSettings(Settings):
     width: Annotated[int, between(1, MAX_BEAM)] = 6
 
 
-class GuidedSearch(Searcher):
+class GuidedSearch(ScriptedTalkSearcher):
     def __init__(self, game: Game, seed: int | None, network: nn.Module, **settings: Any) -> None:
         super().__init__(game, seed)
         if not isinstance(network, MoveNetwork):

@@ -29,7 +29,6 @@ from .scored_moves import MoveArrays, best_scored
 
 _BY_THE_RULES = 0.1  # Of its belief, since an opponent need not play as those that it learned from.
 _TALK = 1  # A branch of a row's key. The search has branch 0.
-_QUESTIONS = np.isin(np.arange(NUM_ACTIONS), range(ASK, ANSWER_NO))
 
 _halve = successive_halving(value_of_move)
 
@@ -54,8 +53,6 @@ class Encoded(NamedTuple):
 
 
 class BeliefSearch(Searcher):
-    asks_by_script = False
-
     def __init__(self, game: Game, seed: int | None, source: NeuralAgent, **settings: Any) -> None:
         super().__init__(game, seed)
         if not isinstance(source.network, BeliefNetwork) or not source.network.critic.last.weight.any():
@@ -84,9 +81,6 @@ class BeliefSearch(Searcher):
     ) -> Array:
         """It asks by its own belief."""
         return self._talk_or_move(self.encode(observations), masks, keys, to_move)
-
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
-        return self.choose_by(observations, masks * ~_QUESTIONS, keys, beliefs)
 
     def prob_of_yes(self, observations: Array) -> Array:
         offered = np.tile(np.isin(np.arange(ASK, NUM_ACTIONS), (ANSWER_NO, ANSWER_YES)), (len(observations), 1))
