@@ -1,9 +1,12 @@
 """A searcher that reads its opponent's moves and talk by a model of it, and draws hands from the posterior."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.checks import as_array
 from ...core.errors import InputError
 from ...core.jit import Array
 from ...core.rng import branches
@@ -35,6 +38,16 @@ class _Fields(NamedTuple):
     posterior: Array  # All zero before its first decision.
     memories: Array  # The model's, for each hand.
 
+    @property
+    def is_refuted(self) -> Array:
+        return self.log_ratio >= _REFUTING_LOG_RATIO
+
+    def beliefs(self, observations: Array, if_refuted: Callable[[Array], Array]) -> Array:
+        """The posterior, while the model holds. The other belief may cost a pass through a network."""
+        if not self.is_refuted.any():
+            return self.posterior.copy()
+        return np.where(self.is_refuted[:, None], if_refuted(observations), self.posterior)
+
 
 class ReadingSearcher(StatefulAgent):
     """A searcher that draws hands from the posterior for a model of its opponent, as `search+reads=MODEL` does."""
@@ -62,26 +75,26 @@ class ReadingSearcher(StatefulAgent):
         """Return the probabilities from which it drew hands at a decision, for each row of `HANDS`.
 
         Args:
-            state: What `act` returned at that decision, for one game or a batch.
+            state: The state that `act` returned at that decision, for one game or a batch.
         """
-        fields = self._fields(np.atleast_2d(state))
+        fields = self._checked_fields(state)
         if not fields.posterior.any(axis=1).all():
             raise InputError("it has no belief before its first decision: give a state that act returned")
-        return self._beliefs(fields, self.searcher.beliefs(fields.observations)).reshape(*np.shape(state)[:-1], -1)
+        return fields.beliefs(fields.observations, self.searcher.beliefs).reshape(*np.shape(state)[:-1], NUM_HANDS)
 
     def is_refuted(self, state: Array) -> Array:
-        """Return whether the opponent's play has proven the model wrong, so that it now goes by the rules alone.
+        """Return whether the opponent's play has proven the model wrong, so that it is back to the searcher's belief.
 
         Args:
-            state: What `act` returned, for one game or a batch.
+            state: The state that `act` returned, for one game or a batch.
         """
-        return (self._fields(np.atleast_2d(state)).log_ratio >= _REFUTING_LOG_RATIO).reshape(np.shape(state)[:-1])
+        return self._checked_fields(state).is_refuted.reshape(np.shape(state)[:-1])
 
     def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
         fields = self._fields(states)
         self._catch_up(fields, observations, branches(keys, _MODEL))
-        to_move, to_ask = self.searcher.beliefs(observations), belief(observations, trust=1)
-        to_move, to_ask = self._beliefs(fields, to_move), self._beliefs(fields, to_ask)
+        to_move = fields.beliefs(observations, self.searcher.beliefs)
+        to_ask = fields.beliefs(observations, partial(belief, trust=1))
         actions = self.choose_by(observations, masks, keys, to_move, to_ask, fields.memories)
         actions = np.where(masks.sum(axis=1) == 1, masks.argmax(axis=1), actions)  # A searcher expects a choice.
         fields.observations[:], fields.chosen[:] = observations, actions
@@ -101,7 +114,7 @@ class ReadingSearcher(StatefulAgent):
             posterior[is_first] = belief(before[is_first])
         replies, is_complete = opposing_decisions(before, fields.chosen.astype(np.int64), now)
         for index, (games, observations, actions) in enumerate(replies):
-            if (rows := is_complete[games] & (fields.log_ratio[games] < _REFUTING_LOG_RATIO)).any():
+            if (rows := is_complete[games] & ~fields.is_refuted[games]).any():
                 games, memories = games[rows], fields.memories[games[rows]]
                 prior = normalised(posterior[games] * possible_hands(observations[rows]))
                 found = weigh_action(
@@ -131,8 +144,8 @@ class ReadingSearcher(StatefulAgent):
         opening[:, OBSERVATION["hand"]] = now[:, OBSERVATION["hand"]]
         return opening
 
-    def _beliefs(self, fields: _Fields, by_rules: Array) -> Array:
-        return np.where(fields.log_ratio[:, None] < _REFUTING_LOG_RATIO, fields.posterior, by_rules)
+    def _checked_fields(self, state: Array) -> _Fields:
+        return self._fields(self._checked_states(state, len(np.atleast_2d(as_array(state)))))
 
     def _fields(self, states: Array) -> _Fields:
         observations, chosen, log_ratio, posterior, rest = np.hsplit(

@@ -64,6 +64,17 @@ def test_when_the_model_proves_wrong_it_goes_by_the_rules_alone(model):
     assert reader.is_refuted(states).all() and np.allclose(reader.belief(states), dubh_solus_v0.belief(seen))
 
 
+@pytest.mark.parametrize("method", ["belief", "is_refuted"])
+def test_only_its_own_state_can_be_read(method):
+    reader = load("search_fast+reads=greedy")
+    action, state = reader.act(Replay(reader.game, [], seed=0).final_state.observe(0), reader.initial_state())
+    read = getattr(reader, method)
+    assert np.array_equal(read([state, state]), [read(state)] * 2)
+    for wrong in ((action, state), None, state[:-5]):
+        with pytest.raises(InputError, match="as initial_state gives them"):
+            read(wrong)
+
+
 def test_it_searches_with_the_hands_that_it_has_read():
     """Against an honest Dark whose answers it knows to be true, it moves as if the rules had made them so."""
     game = dubh_solus_v0.batch(1, questions_per_stop=10).game
