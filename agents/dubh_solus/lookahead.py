@@ -6,12 +6,12 @@ import numpy as np
 
 from ...core.bits import contains, lowest, size
 from ...core.jit import Array, Record, rule
-from ...envs.dubh_solus.board import HEPTAGON, STAR, TRIANGLES
+from ...envs.dubh_solus.board import HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
 from ...envs.dubh_solus.movement import FIRST_STEP, landings, open_ground
 from ...envs.dubh_solus.prospects import hunted, reach_of_kinds
 from ...envs.dubh_solus.record import BRIGHT, DARK, FARMER, PIECES_PER_SIDE, RECORD, mover
 from ...envs.dubh_solus.turn import isolated, move, pass_turn
-from .moves import MOVE
+from .moves import MOVE, insert_move
 
 MAX_DEPTH, MAX_BEAM = 8, 16
 WIN = 100.0
@@ -112,7 +112,7 @@ def promising_moves(game: Record, weights: Record, beam: Array, width: int, gain
             # One quiet move for each piece stands for all of them.
             quiet = targets & ~worthwhile & ~exposed or targets & ~worthwhile
             targets = targets & worthwhile | quiet & -quiet
-            returning = HEPTAGON & ~game.held[1 - side] if game.waiting[side] and origin >= 7 else 0
+            returning = HEPTAGON & ~game.held[1 - side] if game.waiting[side] and origin >= HEPTAGON_SIZE else 0
             while targets:
                 target = lowest(targets)
                 targets &= targets - 1
@@ -134,12 +134,9 @@ def _admit(beam: Array, count: int, width: int, kind: int, origin: int, target: 
             if beam[rival].value >= value:
                 return count
             place = rival
-    count = max(count, place + 1)
-    while place and beam[place - 1].value < value:
-        beam[place] = beam[place - 1]
-        place -= 1
-    beam[place].kind, beam[place].origin, beam[place].target, beam[place].value = kind, origin, target, value
-    return count
+    option = insert_move(beam, place, width, value)
+    option.kind, option.origin, option.target = kind, origin, target
+    return max(count, place + 1)
 
 
 @rule

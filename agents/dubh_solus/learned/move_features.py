@@ -7,8 +7,8 @@ from ....core.jit import Array, Record, kernel, rule
 from ....envs.dubh_solus.board import AS_SEEN, STAR, TRIANGLES
 from ....envs.dubh_solus.cards import HAND_SIZE
 from ....envs.dubh_solus.features import GLOBAL_FEATURES
-from ....envs.dubh_solus.movement import barriers, landings, open_ground, reach, steps_allowed, steps_for
-from ....envs.dubh_solus.prospects import singles, spare
+from ....envs.dubh_solus.movement import barriers, landings, open_ground, reach, steps_for
+from ....envs.dubh_solus.prospects import posts, singles, spare
 from ....envs.dubh_solus.record import mover
 from ....envs.layout import Field, Layout
 
@@ -67,15 +67,10 @@ def _write_own(game: Record, seat: int, kind: int, planes: Array) -> None:
     paint(planes, seat, _F.blocks + kind, game.blocks[seat, kind], 1.0)
     paint(planes, seat, _F.spare_reach + kind, by_spare, 1.0)
     paint(planes, seat, _F.double_reach + kind, twice, 1.0)
-    # A path serves in both directions, so the places from which a goal can be reached are those that it reaches.
-    barred, steps = barriers(game, seat, kind), steps_allowed(game, seat, kind)
-    prey = game.held[1 - seat] & open_ground(game, seat, kind)
-    for feature, goals in (
-        (_F.attacks, prey),
-        (_F.supports, singles(game, seat, kind)),
-        (_F.approaches, ~(game.held[0] | game.held[1])),
-    ):
-        paint(planes, seat, feature + kind, reach(kind, goals & STAR, barred, steps), 1.0)
+    attacks, supports, approaches = posts(game, seat, kind)
+    paint(planes, seat, _F.attacks + kind, attacks, 1.0)
+    paint(planes, seat, _F.supports + kind, supports, 1.0)
+    paint(planes, seat, _F.approaches + kind, approaches, 1.0)
 
 
 @rule
