@@ -57,4 +57,5 @@ def parse_options(settings: list[str] | None) -> dict[str, Any]:
 
 
 def opponent_names(against: list[str] | None) -> list[str]:
-    return [name.strip() for text in against or () for name in ([text] if os.path.exists(text) else text.split(","))]
+    lists = ([text] if os.path.exists(os.path.expanduser(text)) else text.split(",") for text in against or ())
+    return [name.strip() for names in lists for name in names]

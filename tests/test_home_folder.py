@@ -45,3 +45,9 @@ def test_runs_are_loaded_from_there():
 def test_an_unknown_user_is_an_ordinary_name():
     with pytest.raises(InputError, match="~nobody_here"):
         write_decisions("~nobody_here/game.json", "table.csv")
+
+
+def test_commands_expand_what_a_shell_leaves_after_an_equals_sign(dasolus, home):
+    status, _, errors = dasolus("evaluate", "xen", "--games=2", "--out=~/both.csv", "--decisions=~/both.csv")
+    assert status == 2 and "needs a file of its own" in errors
+    assert dasolus("league", "tournament", "--out=~")[0] == 0 and (home / "league.json").exists()

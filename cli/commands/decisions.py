@@ -20,10 +20,11 @@ def decisions(
     trust_code: TrustCode = False,
 ) -> None:
     """Write every decision of saved games as a table."""
+    from ...core.files import user_path
     from ...evaluation import write_decisions
 
     # A run's folder may have an equals sign in its own name.
-    pairs = [(each, "", "") if Path(each).exists() else each.partition("=") for each in agent or ()]
+    pairs = [(each, "", "") if user_path(each).exists() else each.partition("=") for each in agent or ()]
     agents = {name: given or name for name, _, given in pairs}
     rows = write_decisions(
         replays, out, dataset=dataset, posteriors=not no_posteriors, agents=agents, trust_code=trust_code

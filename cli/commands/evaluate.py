@@ -69,6 +69,7 @@ def evaluate(
     from ... import evaluation
     from ...envs import InputError
     from ...evaluation import report, round_robins
+    from ...core.files import user_path
     from ...evaluation.exporting import check_results_file
     from ..progress_bar import progress_bar
     from ..stopping import showing_finished_matches
@@ -86,6 +87,7 @@ def evaluate(
         raise InputError("--anchor and --ray are for a round robin: name several agents, or a run with --checkpoints")
     if not is_round_robin and progress is not None:
         raise InputError("--progress is for a round robin: name several agents, or a run with --checkpoints")
+    replays, decisions, progress = (path and user_path(path) for path in (replays, decisions, progress))
     files = [check_results_file(path, (report.FORMAT, round_robins.FORMAT), (".json", ".csv")) for path in out or ()]
     if replays is not None and any(replays.resolve().is_relative_to(path.resolve()) for path in files):
         raise InputError(f"--replays {replays} makes a folder where --out names a file")

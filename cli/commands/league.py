@@ -23,7 +23,7 @@ def league(
     progress: Progress = None,
 ) -> None:
     """Run a Das tournament, or years of the four cities' calendar."""
-    from ...core.files import fresh_path, write_atomically
+    from ...core.files import fresh_path, user_path, write_atomically
     from ...core.outputs import check_output_folder
     from ...evaluation import run_league
     from ...evaluation.das.league.calendar import FORMAT
@@ -33,7 +33,7 @@ def league(
     from ..tables.leagues import show_league
 
     if out is not None:
-        out = check_results_file(out / "league.json" if os.path.isdir(out) else out, [FORMAT], suffixes=None)
+        out = check_results_file(out / "league.json" if os.path.isdir(user_path(out)) else out, [FORMAT], suffixes=None)
     elif not json:
         check_output_folder(Path("runs"))
     with showing_finished_matches(), progress_bar():

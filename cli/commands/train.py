@@ -27,7 +27,7 @@ def train(
 
     if resume is not None and (out is not None or (config is not None and "=" not in config)):
         raise InputError("--resume continues a run in its own folder with its own config: give no CONFIG or --out")
-    if resume is None and (config is None or ("=" in config and not os.path.exists(config))):
+    if resume is None and (config is None or ("=" in config and not os.path.exists(os.path.expanduser(config)))):
         raise InputError("name a config, such as das or dubh_solus, or continue a run with --resume DIR")
     try:
         with training_progress() as show:

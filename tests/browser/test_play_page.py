@@ -203,3 +203,13 @@ def test_a_landing_says_what_converting_changes(page):
         )
         press(page, "Stay a sailor")
         expect(page.locator("#log")).to_contain_text("Your pieces on 2 are now a block.")
+
+
+def test_the_life_tribe_and_sensed_tiles_are_told(page):
+    with served("das", scripted(0), patrons=False, tribe="life", seals=[1000, 0]) as client:
+        visit(page, client)
+        expect(page.locator("#log")).to_contain_text("You sense the 2 on")
+        page.keyboard.type("12345\n")
+        settle(page)
+        expect(page.locator("#log")).to_contain_text("A 1 beats a 5 in this tribe.")
+        expect(page.locator("#lessons")).not_to_contain_text("5 that beats a 1")
