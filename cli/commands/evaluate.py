@@ -67,9 +67,9 @@ def evaluate(
 ) -> None:
     """Score an agent in paired games, or rate several in a round robin."""
     from ... import evaluation
+    from ...core.files import user_path
     from ...envs import InputError
     from ...evaluation import report, round_robins
-    from ...core.files import user_path
     from ...evaluation.exporting import check_results_file
     from ..progress_bar import progress_bar
     from ..stopping import showing_finished_matches
