@@ -29,7 +29,7 @@ def test_results_are_written_there(home):
 
 
 def test_replays_are_written_and_read_there(home):
-    assert Replay("das", [0, 0], options={"patrons": False}).save("~/game.json") == home / "game.json"
+    assert Replay("das", [0, 0], chance=["gold", "gold"]).save("~/game.json") == home / "game.json"
     film = Film(Replay.load("~/game.json"))
     for write, name in ((write_html, "game.html"), (write_picture, "game.svg"), (write_gif, "game.gif")):
         assert write(film, f"~/{name}") == home / name and (home / name).exists()
