@@ -63,7 +63,7 @@ def _cards(game: str) -> Iterator[tuple[list[str], dict[str, Any]]]:
         path, cells = SCORECARDS / game / f"{name}.json", [f"`{name}`", ""]
         if name in LEARNERS[game]:
             about = read_document(path.with_suffix(".training.json"), _TRAINING_FORMAT, 1)
-            training = f"{about['steps'] / 1e6:.1f}M steps, {about['cpu_seconds'] / 60:.0f} min"
+            training = f"{about['steps'] / 1e6:.1f}M steps, {about['cpu_seconds'] / 60:.1f} min"
             cells = [f"Config `{name}` ({load_config(name).algorithm})", training]
         yield cells, read_document(path, FORMAT, FORMAT_VERSION)
 
