@@ -48,7 +48,7 @@ def peer(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:
-        sys.exit(f'{error}. The peers are an extra: pip install ".[bench]"')
+        sys.exit(f'{error}. The peers are an extra: pip install -e ".[bench]"')
 
 
 def our_batch(module: Any, features: Callable[[Any], Any] | None = None, count_moves: bool = False) -> Stepper:

@@ -24,5 +24,5 @@ def require(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f'{module} cannot be imported ({error}). In a checkout of dasolus, run: pip install ".[{extra}]"'
+            f'{module} cannot be imported ({error}). In a checkout of dasolus, run: pip install -e ".[{extra}]"'
         ) from error

@@ -195,4 +195,4 @@ def test_without_the_extra_the_command_says_how_to_install_it(tmp_path):
     result = subprocess.run(
         [sys.executable, "-c", program, "train", "das_sb3"], capture_output=True, text=True, cwd=tmp_path
     )
-    assert result.returncode == 2 and 'pip install ".[sb3]"' in result.stderr and "Traceback" not in result.stderr
+    assert result.returncode == 2 and 'pip install -e ".[sb3]"' in result.stderr and "Traceback" not in result.stderr

@@ -103,7 +103,7 @@ def test_a_bad_name_is_refused_without_being_repeated(name, message):
 )
 def test_a_missing_extra_gives_its_install_command(name, module, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=rf'pip install "\.\[{extra}\]"'):
+    with pytest.raises(InputError, match=rf'pip install -e "\.\[{extra}\]"'):
         load(name, "das")
 
 

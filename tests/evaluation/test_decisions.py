@@ -177,7 +177,7 @@ def test_bad_input_is_refused_before_any_game_and_loses_nothing(write, tmp_path,
             write_decisions(replays, tmp_path / "d.csv")
     assert (tmp_path / "d.csv").read_bytes() == before and not list(tmp_path.glob(".*"))
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[data\]"'):
+    with pytest.raises(InputError, match=r'pip install -e "\.\[data\]"'):
         evaluate(never, "random", decisions=True, **SHORT)
 
 

@@ -144,5 +144,5 @@ def test_without_ray_the_error_says_how_to_install_it(dasolus, tmp_path, monkeyp
     for name in ("ray_instance", "ray_workers"):
         monkeypatch.delitem(sys.modules, f"dasolus.core.{name}", raising=False)
     status, _, error = dasolus(*command.split(), "--ray")
-    assert status == 2 and 'pip install ".[ray]"' in error
+    assert status == 2 and 'pip install -e ".[ray]"' in error
     assert not list(tmp_path.iterdir())
