@@ -39,6 +39,12 @@ def test_the_quick_commands_of_a_page_run_in_order(page, dasolus, tmp_path, monk
             assert (program, status) == ("dasolus", 0), f"{line}\n{errors}"
 
 
+def test_no_two_commands_train_into_one_folder():
+    """A reader goes from page to page in one checkout, and a folder that holds a run is refused."""
+    folders = re.findall(r"--out (runs/\w+)", "".join(map(text, PAGES)))
+    assert len(folders) == len(set(folders)) > 3
+
+
 def test_the_citation_has_the_packages_version_and_licence():
     citation = yaml.safe_load(text(ROOT / "CITATION.cff"))
     project = tomllib.loads(text(ROOT / "pyproject.toml"))["project"]
