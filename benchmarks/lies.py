@@ -139,6 +139,7 @@ def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None
     }
     for name, by_seed in differences.items():
         print(f"{name}: {over_seeds(by_seed)}")
+    print("Each run's bits, once both have learned:", *(f"{each:z.2f}" for each in bits["both", "both"]))
 
 
 def over_seeds(values: Array) -> str:
