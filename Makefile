@@ -69,7 +69,7 @@ types: .venv/installed
 	MYPYPATH="$$folder" "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" \
 		--cache-dir "$(CURDIR)/.mypy_cache" $(PACKAGES:%=-p dasolus.%) -p dasolus.benchmarks -p dasolus.examples
 
+# A missed target fails the command, but only after both scripts have reported.
 bench: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.vec_env
+	$(BIN)/python -m benchmarks.speed; status=$$?; $(BIN)/python -m benchmarks.vec_env && exit $$status
