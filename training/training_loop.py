@@ -88,10 +88,9 @@ class TrainingLoop:
                 return
             self._tensorboard = TensorBoardWriter(folder / run_folder.TENSORBOARD, earlier)
         self.leader.start_followers()
-        with self._callbacks_running(run):
+        with torch_threads(self.config.threads), self._callbacks_running(run):
             try:
-                with torch_threads(self.config.threads):
-                    self._loop(run, signals, earlier[-1]["seconds"] if earlier else 0)
+                self._loop(run, signals, earlier[-1]["seconds"] if earlier else 0)
             except KeyboardInterrupt:
                 raise Interrupted(folder, signal.SIGINT, saved=False) from None
             if signals:

@@ -7,6 +7,7 @@ from ...core.checks import tidy_name, unknown
 from ...core.errors import InputError
 from ...core.rng import derive_seed
 from ...core.settings import Settings
+from ...core.torch_threads import torch_threads
 from ...core.user_code import import_object, import_path_of, is_import_path
 from ..learner import Learner, seeded_torch
 from ..seat_learners import SeatLearners
@@ -64,7 +65,7 @@ def build_learner(config: RunSettings, trust_code: bool, workers: WorkerGroup = 
         with seeded_torch(derive_seed(own.seed, "learner")):  # For any further networks.
             return learner_type(own.algorithm)(own, trust_code)
 
-    with building_for(workers):
+    with building_for(workers), torch_threads(config.threads):  # Orthogonal weights round by the thread count.
         return SeatLearners(config, trust_code, build) if config.seats else build(config)
 
 
