@@ -213,3 +213,22 @@ def test_the_life_tribe_and_sensed_tiles_are_told(page):
         settle(page)
         expect(page.locator("#log")).to_contain_text("A 1 beats a 5 in this tribe.")
         expect(page.locator("#lessons")).not_to_contain_text("5 that beats a 1")
+
+
+def test_the_blood_tribes_extra_point_is_told(page):
+    with served("das", scripted(LAYOUTS.index([1, 3, 5, 4, 2])), patrons=False, tribe="blood") as client:
+        visit(page, client)
+        page.keyboard.type("35412\n")
+        settle(page)
+        expect(page.locator("#log")).to_contain_text("you score 2. Winning with a 3 scores one more in this tribe.")
+
+
+def test_the_log_says_where_a_recaptured_piece_went(page):
+    with served("dubh_solus", "trapper", seed=8, stops=0) as client:
+        visit(page, client)
+        for piece, target in ("sailor on 29", 12), ("farmer on 22", 21), ("genius on 28", 29), ("spirit on 23", 21):
+            press(page, piece)
+            if click_triangle(page, target).startswith("Land your"):  # An own piece is there, or beside it.
+                press(page, re.compile(r"^Land on \d+$"))
+        expect(page.locator("#log")).to_contain_text("Your farmer on 21 was alone and stuck, and turned to Dark.")
+        expect(page.locator("#log")).to_contain_text("captured a farmer.The turned farmer is Bright's again, on 0.")
