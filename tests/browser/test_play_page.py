@@ -16,7 +16,8 @@ from page_helpers import (
 from play_helpers import scripted, seeds_with_host_wild, served
 from playwright.sync_api import expect
 
-from dasolus.envs.dubh_solus.record import ASK, CONVERT, LAND
+from dasolus.envs.dubh_solus.board import MIRROR
+from dasolus.envs.dubh_solus.record import ASK, CONVERT, LAND, SAILOR, SPIRIT
 
 
 def test_a_whole_game_of_dubh_solus_by_clicking(page, screenshot):
@@ -224,7 +225,9 @@ def test_the_blood_tribes_extra_point_is_told(page):
 
 
 def test_the_log_says_where_a_recaptured_piece_went(page):
-    with served("dubh_solus", "trapper", seed=8, stops=0) as client:
+    replies = ((SPIRIT, 42, 12), (SAILOR, 40, 22), (SAILOR, 36, 48), (SPIRIT, 12, 42))  # As Bright numbers them.
+    actions = [action for kind, origin, to in replies for action in (kind * 49 + MIRROR[origin], LAND + MIRROR[to])]
+    with served("dubh_solus", scripted(*actions), seed=8, stops=0) as client:
         visit(page, client)
         for piece, target in ("sailor on 29", 12), ("farmer on 22", 21), ("genius on 28", 29), ("spirit on 23", 21):
             press(page, piece)
@@ -232,3 +235,4 @@ def test_the_log_says_where_a_recaptured_piece_went(page):
                 press(page, re.compile(r"^Land on \d+$"))
         expect(page.locator("#log")).to_contain_text("Your farmer on 21 was alone and stuck, and turned to Dark.")
         expect(page.locator("#log")).to_contain_text("captured a farmer.The turned farmer is Bright's again, on 0.")
+        assert not client.state()["over"]
