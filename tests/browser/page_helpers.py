@@ -43,6 +43,12 @@ def click_triangle(page, triangle):
     return settle(page)
 
 
+def land_on(page, triangle):
+    """Confirms if asked, as the page does on or beside an own piece."""
+    prompt = click_triangle(page, triangle)
+    return press(page, re.compile(r"^Land on \d+$")) if prompt.startswith("Land your") else prompt
+
+
 def triangle_of(landing):
     return re.search(r"\d+", landing.get_attribute("aria-label"))[0]
 

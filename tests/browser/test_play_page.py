@@ -6,6 +6,7 @@ from page_helpers import (
     LAYOUTS,
     actions_of,
     click_triangle,
+    land_on,
     other_site,
     press,
     saved_replay,
@@ -63,9 +64,7 @@ def test_a_whole_game_of_dubh_solus_by_clicking(page, screenshot):
         while prompt == "Your move.":
             press(page, "spirit on")
             screenshot("dubh_solus_landing")
-            prompt = click_triangle(page, triangle_of(page.locator(".landing:has(circle)").first))
-            if prompt.startswith("Land your"):  # It was beside an own piece.
-                prompt = press(page, re.compile(r"^Land on \d+$"))
+            prompt = land_on(page, triangle_of(page.locator(".landing:has(circle)").first))
         screenshot("dubh_solus_end")
         assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
 
@@ -231,8 +230,7 @@ def test_the_log_says_where_a_recaptured_piece_went(page):
         visit(page, client)
         for piece, target in ("sailor on 29", 12), ("farmer on 22", 21), ("genius on 28", 29), ("spirit on 23", 21):
             press(page, piece)
-            if click_triangle(page, target).startswith("Land your"):  # An own piece is there, or beside it.
-                press(page, re.compile(r"^Land on \d+$"))
+            land_on(page, target)
         expect(page.locator("#log")).to_contain_text("Your farmer on 21 was alone and stuck, and turned to Dark.")
         expect(page.locator("#log")).to_contain_text("captured a farmer.The turned farmer is Bright's again, on 0.")
         assert not client.state()["over"]
