@@ -1,16 +1,18 @@
 """Reading files up to a limit, and writing them atomically."""
 
+import glob
 import os
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 from .errors import InputError
 
 MAX_FILE_BYTES, MAX_NESTING = 1_000_000, 20
+_STEM_LETTERS = 50  # A temporary name must fit wherever the file's own does.
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
@@ -56,8 +58,16 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def partial_path(path: Path) -> Path:
-    """Where `path` is written until it is whole. The suffix stays last, since some libraries go by it."""
-    return path.with_name(f".{path.stem}.partial{path.suffix}")
+    """A new name under which to write `path` until it is whole, so that no two writers share one.
+
+    The suffix stays last, since some libraries go by it.
+    """
+    return path.with_name(f".{path.stem[:_STEM_LETTERS]}.partial-{secrets.token_hex(4)}{path.suffix}")
+
+
+def partial_paths(path: Path) -> list[Path]:
+    """What writers of `path` have under way, or left when they were killed."""
+    return sorted(path.parent.glob(f".{glob.escape(path.stem[:_STEM_LETTERS])}.partial*{glob.escape(path.suffix)}"))
 
 
 @contextmanager
@@ -91,7 +101,5 @@ def natural_order(path: Path) -> list[str | int]:
 
 
 def fresh_path(name: str, suffix: str = "") -> Path:
-    """A path under `runs` that nothing has taken."""
-    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    candidates = (Path("runs", f"{stem}{f'-{number}' if number > 1 else ''}{suffix}") for number in count(1))
-    return next(path for path in candidates if not path.exists())
+    """A new path under `runs`. The random part sets apart commands that start in the same second."""
+    return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}{suffix}")
