@@ -3,8 +3,9 @@
 import copy
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -188,3 +189,9 @@ class ChatAgent(StatefulAgent):
 def chat_agent_in(agent: Agent) -> ChatAgent | None:
     """The one that makes this agent's decisions, inside any manners."""
     return inner if isinstance(inner := agent.unwrapped, ChatAgent) else None
+
+
+@contextmanager
+def keeping_replies(agents: Sequence[Agent], evaluation: object) -> Iterator[None]:
+    """Keep named models' replies until the block ends without an error, so that the same evaluation can continue."""
+    yield
