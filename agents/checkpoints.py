@@ -112,7 +112,6 @@ def write_checkpoint(
         for name, content in {**files, DESCRIPTION: description}.items()
     }
     partial = partial_path(folder)
-    shutil.rmtree(partial, ignore_errors=True)
     try:
         with writing(folder):
             partial.mkdir(parents=True)

@@ -17,7 +17,7 @@ from ..agents.seating import Seating
 from ..core.checks import tidy_name
 from ..core.config_files import listed_overrides
 from ..core.errors import InputError
-from ..core.files import partial_path, user_path, write_atomically
+from ..core.files import partial_paths, user_path, write_atomically
 from ..core.jit import Array
 from ..core.json_files import json_text, wrap
 from ..core.outputs import check_output_file, check_output_folder, contents
@@ -259,7 +259,7 @@ def _configs(
 
 def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None:
     check_output_folder(folder)
-    ours = {*PLAYERS, RESULT, partial_path(Path(RESULT)).name}
+    ours = {*PLAYERS, RESULT, *(path.name for path in partial_paths(folder / RESULT))}
     if folder.exists() and any(path.name not in ours for path in contents(folder)):
         raise InputError(f"{folder} exists and holds something other than responders: choose another --out")
     check_output_file(folder / RESULT, "a result of exploit", lambda start: _FORMAT.encode() in start)

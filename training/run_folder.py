@@ -10,15 +10,24 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..agents.checkpoints import CHECKPOINTS, RUN_CONFIG, RUN_DESCRIPTION, list_checkpoints, read_description
+from ..agents.checkpoints import (
+    CHECKPOINTS,
+    DESCRIPTION,
+    RUN_CONFIG,
+    RUN_DESCRIPTION,
+    TRAINING_STATE,
+    list_checkpoints,
+    read_description,
+)
 from ..core.checks import is_whole
 from ..core.errors import InputError
-from ..core.files import fresh_path, partial_path, replacing, sync, sync_folder, user_path, write_atomically, writing
+from ..core.files import fresh_path, partial_paths, replacing, sync, sync_folder, user_path, write_atomically, writing
 from ..core.json_files import json_text, parse_json, read_document, wrap
 from ..core.outputs import check_output_folder, contents
 from ..core.user_code import refuse_code
@@ -37,14 +46,10 @@ _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
 
 
 def claim_fresh(name: str) -> Path:
-    """Make a folder under `runs`. Processes that start in the same second get different ones."""
+    """Make a new folder under `runs`."""
     check_output_folder(RUNS)
-    RUNS.mkdir(exist_ok=True)
-    while True:
-        folder = fresh_path(name)
-        with suppress(FileExistsError):
-            folder.mkdir()
-            return folder
+    (folder := fresh_path(name)).mkdir(parents=True)
+    return folder
 
 
 def check_unused(folder: Path) -> None:
@@ -52,10 +57,15 @@ def check_unused(folder: Path) -> None:
     if (folder / ABOUT).exists():
         raise InputError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
     ours = {folder / LOCK}
-    if partial_path(folder / ABOUT).exists():  # A process was killed inside `create`.
-        ours |= {partial_path(folder / ABOUT), partial_path(folder / CONFIG), folder / CONFIG}
+    if partial_paths(folder / ABOUT):  # A process was killed inside `create`.
+        ours |= {*unfinished_files(folder), folder / CONFIG}
     if folder.exists() and set(contents(folder)) - ours:
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
+
+
+def unfinished_files(folder: Path) -> list[Path]:
+    """What a run's writers left when they were killed, or have under way."""
+    return [path for name in (ABOUT, CONFIG, PLOT) for path in partial_paths(folder / name)]
 
 
 def check_is_run(folder: Path) -> None:
@@ -170,6 +180,9 @@ def rewind(folder: Path, steps: int) -> list[dict[str, Any]]:
         os.truncate(folder / METRICS, length)
     for unfinished in (folder / CHECKPOINTS).glob(".step_*"):
         shutil.rmtree(unfinished, ignore_errors=True)
+    in_checkpoints = [each / name for each in list_checkpoints(folder) for name in (DESCRIPTION, TRAINING_STATE)]
+    for unfinished in (*unfinished_files(folder), *chain(*map(partial_paths, in_checkpoints))):
+        unfinished.unlink()
     return kept
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.files import partial_path, sync, sync_folder, writing
+from ...core.files import partial_path, partial_paths, sync, sync_folder, writing
 from ...core.outputs import check_output_folder, contents
 from ...core.user_code import refuse_code
 from .. import run_folder
@@ -15,10 +15,6 @@ from ..config import Config, read_without_code
 from ..config_v1 import as_trained
 from ..trainer import CHANGEABLE_ON_RESUME
 from .plan import PLAN, Plan, Setting
-
-_FIRST_FILES = {
-    name for each in (run_folder.CONFIG, run_folder.ABOUT) for name in (each, partial_path(Path(each)).name)
-}
 
 
 def check_unused(folder: Path) -> None:
@@ -28,8 +24,9 @@ def check_unused(folder: Path) -> None:
         raise InputError(f"{folder} already holds a sweep: continue it with --resume, or choose another --out")
     runs = set(_unstarted_runs(folder))
     settings = {run.parent for run in runs}
-    ours = {folder / run_folder.LOCK, partial_path(folder / PLAN), *settings, *runs}
-    ours |= {run / name for run in runs for name in _FIRST_FILES}
+    ours = {folder / run_folder.LOCK, *partial_paths(folder / PLAN), *settings, *runs}
+    for run in runs:
+        ours |= {run / run_folder.CONFIG, run / run_folder.ABOUT, *run_folder.unfinished_files(run)}
     if any(set(contents(each)) - ours for each in {folder, *settings, *runs} if each.exists()):
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
 
@@ -38,6 +35,8 @@ def create(folder: Path, plan: Plan, configs: Sequence[Config]) -> None:
     """The plan's unfinished file shows which folders are ours, and its renaming makes them a sweep."""
     check_unused(folder)
     _remove(folder, _unstarted_runs(folder))
+    for unfinished in partial_paths(folder / PLAN):
+        unfinished.unlink()
     partial = partial_path(folder / PLAN)
     try:
         with writing(folder / PLAN):
@@ -112,10 +111,11 @@ def _check_setting(path: Path, config: Config, setting: Setting) -> None:
 
 
 def _unstarted_runs(folder: Path) -> list[Path]:
-    try:
-        return Plan.read_file(partial_path(folder / PLAN)).runs(folder)
-    except InputError:  # No run is made until the file is whole.
-        return []
+    runs = []
+    for path in partial_paths(folder / PLAN):
+        with suppress(InputError):  # No run is made until the file is whole.
+            runs += Plan.read_file(path).runs(folder)
+    return runs
 
 
 def _remove(folder: Path, runs: Iterable[Path]) -> None:

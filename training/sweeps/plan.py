@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import JsonValue, model_validator
 
 from ...core.errors import InputError
-from ...core.files import partial_path
+from ...core.files import partial_paths
 from ...core.json_files import json_text, read_document, wrap
 from ...core.settings import Seed, Settings
 from ...core.yaml_files import parse_yaml
@@ -68,7 +68,7 @@ class Plan(Settings):
     def read(cls, folder: Path) -> Self:
         if (folder / PLAN).is_file():
             return cls.read_file(folder / PLAN)
-        if partial_path(folder / PLAN).exists():
+        if partial_paths(folder / PLAN):
             raise InputError(f"{folder} was stopped before any run began: give the command that started it again")
         raise InputError(f"{folder} is not a sweep's folder: it has no {PLAN}")
 
