@@ -37,8 +37,8 @@ _SB3 = (
 ENTRANTS = {
     "ppo": Entrant("Plain PPO", "das", (*_PLAIN, "learner.average_rate=0.025")),
     "magnet": Entrant("PPO with the magnet", "das", ("learner.average_rate=0.025",)),
-    "rnad": Entrant("R-NaD", "das_rnad"),
-    "rnad_100": Entrant("R-NaD, clipped at 100", "das_rnad", ("rnad.advantage_limit=100",)),
+    "rnad_100": Entrant("R-NaD", "das_rnad"),
+    "rnad_10000": Entrant("R-NaD, with the reference's clip", "das_rnad", ("rnad.advantage_limit=10000",)),
     "sb3": Entrant("SB3", "das", (*_PLAIN, *_SB3, "learner.average_rate=0.12"), SB3_STEPS, 250_000),
 }
 

@@ -22,8 +22,8 @@ def _shares_cut(run: Path) -> tuple[list[float], list[float]]:
 
 def das(out: Path) -> None:
     rows = []
-    for limit, key in ((10_000, "rnad"), (100, "rnad_100")):
-        shares = [np.interp((0, DAS_STEPS), *_shares_cut(run)) for run in runs_of(key, out)]
+    for limit in (100, 10_000):
+        shares = [np.interp((0, DAS_STEPS), *_shares_cut(run)) for run in runs_of(f"rnad_{limit}", out)]
         rows.append([f"{limit:,}", *(f"{share:.1%}" for share in np.mean(shares, axis=0))])
     print_table(["Limit", "Cut in the first update", f"At {DAS_STEPS:,} steps"], rows)
 

@@ -27,7 +27,7 @@ _SKIPPED = {
     "expert_iteration_2": ("learner.gamma",),
     "mccfr": ("learner.gamma", "learner.gae_lambda"),
 }
-_RELEASED_DEFAULTS = {"rnad": {"advantage_limit": 100.0}}  # Runs of every learner have stored these.
+_RELEASED_DEFAULTS = {"rnad": {"advantage_limit": 10_000.0}}  # Runs of every learner have stored these.
 _ABSENT = object()
 
 

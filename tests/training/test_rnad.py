@@ -84,16 +84,17 @@ def test_logits_follow_their_advantages_however_unlikely_but_stop_at_the_limit()
     assert moves([1.0, -1.0, 0.0, 7.0]) == [0, 0, 0, 0]
 
 
-def test_by_default_the_layouts_of_uniform_play_are_not_clipped(tmp_path):
-    """Each has a probability of 1/120, so a clip of 100 would cut nearly every win and loss short."""
+def test_the_default_clip_cuts_the_layouts_of_uniform_play_and_the_references_does_not(tmp_path):
+    """Each has a probability of 1/120."""
     settings = [*TINY, "total_steps=1", "evaluation.against=[]", "learner.epochs=1"]
-    shipped, tight = (
+    shipped, loose = (
         read_metrics(train("das_rnad", [*settings, *extra], tmp_path / name))[-1]["clip_fraction"]
-        for name, extra in (("shipped", []), ("tight", ["rnad.advantage_limit=100"]))
+        for name, extra in (("shipped", []), ("loose", ["rnad.advantage_limit=10000"]))
     )
-    assert shipped == 0 and tight > 0.5
+    assert shipped > 0.5 and loose == 0
     for config in ("das_rnad", {"game": "das", "algorithm": "rnad"}):
-        assert load_config(config).rnad.advantage_limit == 10_000
+        assert load_config(config).rnad.advantage_limit == 100
+    assert load_config(resume(tmp_path / "loose", ["total_steps=300"]) / "config.yaml").rnad.advantage_limit == 10_000
 
 
 def test_mistakes_are_named(tmp_path):

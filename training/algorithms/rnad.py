@@ -30,7 +30,8 @@ class RNaDSettings(Settings):
     replace_every_steps: Steps = 200_000  # How often the target network becomes the regularisation policy.
     target_rate: Annotated[Real, Field(gt=0, le=1)] = 0.3  # How far the target network moves in an update.
     logit_limit: Annotated[Real, Field(gt=0)] = 4.0  # NeuRD's threshold on centred logits.
-    advantage_limit: Annotated[Real, Field(gt=0)] = 10_000.0  # The clip on importance-weighted advantages.
+    # The clip on importance-weighted advantages. OpenSpiel's is 10,000, which trains a weaker agent on Das.
+    advantage_limit: Annotated[Real, Field(gt=0)] = 100.0
 
 
 class RNaD(OnPolicyLearner):
