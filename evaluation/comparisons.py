@@ -57,10 +57,13 @@ class Comparison:
         against: The common opponents. Empty if the sides played each other.
         difference: In score, averaged over the opponents. Head to head, a score of 0.6 is a difference of 0.2.
         margin_difference: In mean margin.
-        probability_of_improvement: That a seed of A, drawn at random, truly scores more than one of B.
+        probability_of_improvement: That a seed of A, drawn at random, truly scores more than one of B. None for
+            settings of which one has a single seed.
         exploitability_difference: In a single game of Das, if all of them play their stated probabilities.
-        of_settings: Whether the sides stand for ways of training, and not just for the agents that played.
+        of_settings: Whether the sides stand for ways of training, and not just for the agents that played. If one
+            of them then has a single seed, every interval is the whole range.
         usage: By name, over the matches in which an agent could forfeit.
+        left_out: Each run or agent that is no further seed of its side, and the one that it repeats.
     """
 
     a: Side
@@ -71,10 +74,11 @@ class Comparison:
     against: list[str]
     difference: Estimate
     margin_difference: Estimate
-    probability_of_improvement: float
+    probability_of_improvement: float | None
     exploitability_difference: Estimate | None
     of_settings: bool = False
     usage: dict[str, Usage] = dataclasses.field(default_factory=dict)
+    left_out: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @property
     def better(self) -> str | None:
@@ -100,6 +104,8 @@ class Comparison:
             text += f" {b if gap.mean > 0 else a} is the less exploitable, by {abs(gap.mean):.3f}."
         if self.of_settings and min(counts) == 1:
             text += " A lone run says nothing about the other seeds of its setting."
+        for name, counted in self.left_out.items():
+            text += f" {name} is left out, since it has the seed or the weights of {counted}."
         return text
 
     def __str__(self) -> str:
@@ -121,6 +127,7 @@ class Comparison:
             "probability_of_improvement": self.probability_of_improvement,
             "better": self.better,
             "sentence": self.sentence,
+            "left_out": self.left_out,
         }
         return wrap(document | usage_json(self.usage), FORMAT, _FORMAT_VERSION)
 
@@ -163,7 +170,7 @@ def compare(
 
     Args:
         a: Anything that `load` takes, or a set of seeds: a list of those, or a folder of runs such as a sweep's
-            setting.
+            setting. Every run in a set must have finished.
         b: Likewise.
         against: A common opponent, or a list of them. Without any, every seed of A plays every seed of B.
         game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
@@ -179,7 +186,8 @@ def compare(
         forfeits: An agent that raises or plays illegally loses that game, and the others go on.
     """
     count_pairs(games)
-    (name_a, given_a), (name_b, given_b), given_opponents = seed_set(a), seed_set(b), as_list(against)
+    (name_a, given_a, repeats_a), (name_b, given_b, repeats_b) = seed_set(a), seed_set(b)
+    given_opponents = as_list(against)
     size_a, size = len(given_a), len(given_a) + len(given_b)
     opposing = range(size, size + len(given_opponents))
     pairings = list(product(range(size), opposing) if opposing else product(range(size_a), range(size_a, size)))
@@ -216,7 +224,8 @@ def compare(
         entrants.append(Entrant.of(agent.name, matches, exploitabilities[index], side))
     sides = (name_a or field[0].name, entrants[:size_a]), (name_b or field[size_a].name, entrants[size_a:])
     names = [agent.name for agent in field]
-    return replace(compare_entrants(*sides, played, seed, names[size:]), usage=usage_by_name(names, usage))
+    found = compare_entrants(*sides, played, seed, names[size:])
+    return replace(found, usage=usage_by_name(names, usage), left_out=repeats_a | repeats_b)
 
 
 def compare_with_first(
@@ -224,9 +233,22 @@ def compare_with_first(
 ) -> list[Comparison]:
     """Each later setting as A, and the first as B. Taking the best for B would favour whichever was luckiest."""
     played = [setting for setting in settings if setting[1]]
-    return [
-        replace(compare_entrants(setting, played[0], game, seed, against), of_settings=True) for setting in played[1:]
-    ]
+    return [about_settings(compare_entrants(setting, played[0], game, seed, against)) for setting in played[1:]]
+
+
+def about_settings(found: Comparison) -> Comparison:
+    """Keep what a comparison of runs shows of their settings. One seed has no spread, so it bounds no difference."""
+    if min(len(found.a.agents), len(found.b.agents)) > 1:
+        return replace(found, of_settings=True)
+    game, gap = found.game, found.exploitability_difference
+    return replace(
+        found,
+        difference=Estimate(found.difference.mean, -1.0, 1.0),
+        margin_difference=Estimate(found.margin_difference.mean, -2 * game.widest_margin, 2 * game.widest_margin),
+        exploitability_difference=gap and Estimate(gap.mean, -game.widest_return, game.widest_return),
+        probability_of_improvement=None,
+        of_settings=True,
+    )
 
 
 def compare_entrants(
@@ -245,7 +267,7 @@ def compare_entrants(
     margin = paired_difference(differences("margins"), game.widest_margin)
     exact_a, exact_b = (_exploitabilities(side[1]) for side in (a, b))
     are_all_exact = (len(exact_a), len(exact_b)) == (len(a[1]), len(b[1]))
-    exact = exact_difference(exact_a, exact_b) if are_all_exact else None
+    exact = exact_difference(exact_a, exact_b, game.widest_return) if are_all_exact else None
     side_a, side_b = (
         Side(name, [each.name for each in seeds], float(np.mean([each.scores for each in seeds])))
         for name, seeds in (a, b)
