@@ -1,5 +1,6 @@
 """The checkpoint format: a folder of safetensors files and one JSON description. Nothing in it is pickled."""
 
+import hashlib
 import re
 import shutil
 from collections.abc import Mapping
@@ -7,10 +8,11 @@ from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
 import safetensors.torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from ..core.errors import InputError
-from ..core.files import partial_path, sync, sync_folder, writing
+from ..core.files import partial_path, sync, sync_folder, write_atomically, writing
 from ..core.json_files import json_text, read_document, wrap
 from ..core.settings import Real, Settings, between
 from ..core.user_code import refuse_code
@@ -24,9 +26,8 @@ from .sb3_files import zip_members
 DESCRIPTION, WEIGHTS, TRAINING_STATE = "checkpoint.json", "weights.safetensors", "training.safetensors"
 CHECKPOINTS, RUN_DESCRIPTION, RUN_CONFIG = "checkpoints", "run.json", "config.yaml"  # Within a run folder.
 _FORMAT = "dasolus-checkpoint"
-# Version 2 adds `network.feature_set`, and 3 `network.gru_size`, `moves_by` and `by_seat`. Each is written only where
-# it is not at its default, under the oldest version that has it.
-_FORMAT_VERSION = 3
+# Version 2 adds `network.feature_set`, 3 `network.gru_size`, `moves_by` and `by_seat`, and 4 the last two fields.
+_FORMAT_VERSION = 4
 
 
 class Description(Settings):
@@ -38,6 +39,8 @@ class Description(Settings):
     rating: Real | None = None  # From the evaluation at this step, if there was one. Higher is better.
     moves_by: str | None = None  # The agent that moves, if the network only talks.
     by_seat: bool = False  # It has no weights of its own, but a checkpoint in a folder for each seat.
+    mover_digest: str | None = None  # The `digest_of` the agent in `moves_by`, as it was in training.
+    checksums: dict[str, str] = Field(default_factory=dict)  # The SHA-256 of the files beside it, by name.
 
     @property
     def lookup_name(self) -> str:
@@ -88,29 +91,26 @@ def weights_in(folder: Path) -> list[Path]:
     return [folder / part / WEIGHTS for part in (PLAYERS if read_description(folder).by_seat else [""])]
 
 
-def _description_bytes(description: Description) -> bytes:
-    values, version = description.model_dump(mode="json"), 1
-    for added_in, section, key, default in (
-        (2, values["network"], "feature_set", 1),
-        (3, values["network"], "gru_size", 0),
-        (3, values, "moves_by", None),
-        (3, values, "by_seat", False),
-    ):
-        if section[key] == default:
-            del section[key]
-        else:
-            version = added_in
-    return json_text(wrap(values, _FORMAT, version)).encode()
+def _description_bytes(description: Description, checksums: Mapping[str, str]) -> bytes:
+    values = description.model_dump(mode="json") | {"checksums": checksums}
+    return json_text(wrap(values, _FORMAT, _FORMAT_VERSION)).encode()
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def write_checkpoint(
     folder: Path, description: Description, files: Mapping[str, Mapping[str, Tensor] | Description]
 ) -> None:
-    """The folder appears whole or not at all. A file may be in a folder inside it."""
-    contents = {
-        name: _description_bytes(content) if isinstance(content, Description) else tensor_bytes(content)
-        for name, content in {**files, DESCRIPTION: description}.items()
-    }
+    """Write a checkpoint, which appears whole or not at all. A file may be in a folder inside it."""
+    entries = {Path(name): content for name, content in {**files, DESCRIPTION: description}.items()}
+    tensors = {path: tensor_bytes(each) for path, each in entries.items() if not isinstance(each, Description)}
+    contents = dict(tensors)
+    for path, each in entries.items():
+        if isinstance(each, Description):
+            beside = {file.name: _checksum(content) for file, content in tensors.items() if file.parent == path.parent}
+            contents[path] = _description_bytes(each, beside)
     partial = partial_path(folder)
     try:
         with writing(folder):
@@ -127,6 +127,16 @@ def write_checkpoint(
         shutil.rmtree(partial, ignore_errors=True)
 
 
+def replace_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    """Replace one file of a checkpoint. It has no checksum meanwhile, so that a kill leaves the checkpoint sound."""
+    description, content = read_description(path.parent), tensor_bytes(tensors)
+    others = {name: each for name, each in description.checksums.items() if name != path.name}
+    write_atomically(path.with_name(DESCRIPTION), _description_bytes(description, others))
+    write_atomically(path, content)
+    checksums = description.checksums | {path.name: _checksum(content)}
+    write_atomically(path.with_name(DESCRIPTION), _description_bytes(description, checksums))
+
+
 def read_description(folder: Path) -> Description:
     path = folder / DESCRIPTION
     description = Description.parse(read_document(path, _FORMAT, _FORMAT_VERSION), str(path))
@@ -136,12 +146,19 @@ def read_description(folder: Path) -> Description:
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Read one file of a checkpoint, and verify its checksum if the description has one."""
     try:
-        return safetensors.torch.load(path.read_bytes())
+        tensors = safetensors.torch.load(content := path.read_bytes())
     except OSError as error:
         raise InputError(f"{path} is missing or unreadable: {error.strerror}") from None
     except (safetensors.SafetensorError, KeyError) as error:  # The second for a type of number that torch lacks.
         raise InputError(f"{path} is cut short, damaged or not a safetensors file: {error}") from None
+    if read_description(path.parent).checksums.get(path.name) not in (None, _checksum(content)):
+        raise InputError(
+            f"{path} is damaged or was changed: it does not match its checksum. If you changed it on purpose, "
+            f"remove its entry from checksums in {path.with_name(DESCRIPTION)}"
+        )
+    return tensors
 
 
 def load_weights(network: nn.Module, tensors: Mapping[str, Tensor], source: Path) -> None:

@@ -1,6 +1,5 @@
 """Networks by name: the built-in ones, and users' own."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -40,10 +39,8 @@ def register_network(name: str, factory: NetworkFactory) -> None:
             features to logits of shape `(batch, game.num_actions)` and values of shape `(batch,)`. A recurrent one has
             `initial_state()`, takes the states as a second argument, and returns the next ones last.
     """
-    if name in BUILT_IN or is_import_path(name):
+    if tidy_name(name) in BUILT_IN or is_import_path(name):
         raise InputError(f"{name!r} cannot be registered: choose a plain name other than {', '.join(BUILT_IN)}")
-    if tidy_name(name) in BUILT_IN:
-        warnings.warn(f"{name!r} means the built-in network {tidy_name(name)}: choose another name", stacklevel=2)
     _FOR_ANY_GAME[name] = factory
 
 

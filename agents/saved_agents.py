@@ -11,6 +11,7 @@ from ..envs.game import PLAYERS, Game
 from .base import Agent
 from .checkpoints import DESCRIPTION, find_checkpoint, load_agent, read_description
 from .dubh_solus.talk import talk_agent
+from .identity import digest_of
 from .seat_pair import seat_pair
 
 _LOADING = ContextVar[tuple[Path, ...]]("checkpoints whose movers are being loaded", default=())
@@ -51,8 +52,14 @@ def load_saved(
         try:
             mover = load_mover(network.game.with_feature_set(1), name, seed, trust_code)
         except InputError as error:
-            raise InputError(f"{path} leaves its moves to another agent: {error}") from None
+            raise InputError(f"{path} leaves its moves to another agent: {error}") from error
         finally:
             _LOADING.reset(token)
+        if moves_by is None and read_description(part).mover_digest not in (None, digest_of(stored)):
+            raise InputError(
+                f"{path} leaves its moves to {stored!r}, which is not the agent that it was trained with: that has "
+                f"changed, or was in another working folder. To play with it all the same, give load moves_by="
+                f"{stored!r}, or remove mover_digest from {part / DESCRIPTION}"
+            )
         agents[-1] = talk_agent(network, mover, name, seed)
     return seat_pair(agents[0].game, seed, agents) if description.by_seat else agents[0]

@@ -122,7 +122,8 @@ class Settings(BaseModel):
             parts.append(prefix + (f"{path}: " if path else "") + _explain(fault))
         if len(faults) > _MOST_FAULTS_SHOWN:
             parts.append(f"and {len(faults) - _MOST_FAULTS_SHOWN:,} more")
-        raise (InputError if places[0] == source else _PlacedError)("; ".join(parts))
+        cause = faults[0].get("ctx", {}).get("error")  # It may come from a user's code, whose frames are wanted.
+        raise (InputError if places[0] == source else _PlacedError)("; ".join(parts)) from cause
 
 
 def _is_section(field: FieldInfo) -> bool:

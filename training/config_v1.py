@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ..agents.networks import build_network, has_own_material_prior
 from ..core.checks import tidy_name
-from ..core.config_files import key_in, merged, with_overrides
+from ..core.config_files import key_in, with_overrides
 from ..core.errors import InputError
 from ..core.files import read_limited
 from ..core.settings import Key, Settings
@@ -16,7 +16,6 @@ from .algorithms.ppo import PPOSettings
 from .settings import LearnerSettings, RunSettings
 
 SHARED_KEYS = frozenset(LearnerSettings.model_fields)
-_KEYS_OF_VERSION_1 = SHARED_KEYS - {"discount_by", "stagger_steps"}
 AnyConfig = TypeVar("AnyConfig", bound=RunSettings)
 
 
@@ -24,29 +23,36 @@ class PPOSection(PPOSettings, LearnerSettings):
     """`config.ppo`, which also shows the values of `config.learner`."""
 
 
-def upgraded(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values with any shared keys moved from `ppo` to `learner`."""
+def upgraded(values: Mapping[str, Any], is_override: bool = False) -> dict[str, Any]:
+    """The values with any shared keys moved from `ppo` to `learner`, in each seat's section too.
+
+    A key under both is refused, unless an override has just put it under `ppo`.
+    """
+    values, seats_key = dict(values), key_in(values, "seats")
+    if isinstance(seats := values.get(seats_key), Mapping):
+        values[seats_key] = {
+            name: upgraded(own, is_override) if isinstance(own, Mapping) else own for name, own in seats.items()
+        }
     ppo_key, learner_key = key_in(values, "ppo"), key_in(values, "learner")
     ppo, learner = values.get(ppo_key), values.get(learner_key) or {}
     if isinstance(ppo, Settings) and not learner:
         ppo = dict(ppo)
     learner = dict(learner) if isinstance(learner, Settings) else learner
     if not isinstance(ppo, Mapping) or not isinstance(learner, Mapping):
-        return dict(values)
+        return values
     moved: dict[str, Any] = {}
     for key in (key for key in ppo if tidy_name(key) in SHARED_KEYS):
         placed = Key(key)
         placed.place, placed.written_under = getattr(key, "place", ""), "ppo"
-        if placed.place and key_in(learner, key) in learner:
-            raise InputError(f"{placed.place}: {key} is given under both ppo and learner: keep the second")
+        if key_in(learner, key) in learner and not is_override:
+            place = f"{placed.place}: " if placed.place else ""
+            raise InputError(f"{place}{key} is given under both ppo and learner: keep the second")
         moved[placed] = ppo[key]
     if not moved:
-        return dict(values)
+        return values
     own = {key: value for key, value in ppo.items() if key not in moved}
-    # A program may have dumped a config in one layout, and set a key in the other.
-    is_dump = {tidy_name(key) for key in moved} >= _KEYS_OF_VERSION_1
-    shared = merged(moved, learner) if is_dump else merged(learner, moved)
-    return {**values, ppo_key: own, learner_key: shared}
+    kept = {key: value for key, value in learner.items() if key_in(moved, key) not in moved}
+    return {**values, ppo_key: own, learner_key: kept | moved}
 
 
 def as_trained(config: AnyConfig, path: Path) -> AnyConfig:
@@ -63,11 +69,15 @@ def with_released_keys(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_upgraded_overrides(values: Mapping[str, Any], overrides: list[str]) -> dict[str, Any]:
-    """`ppo={...}` replaces the shared keys too, as it did, unless `learner` is among the overrides."""
-    paths = [[tidy_name(key) for key in override.partition("=")[0].split(".")] for override in overrides]
+    """Apply overrides to upgraded values. A shared key under `ppo` acts as it does under `learner`."""
+    upgraded(with_overrides({}, overrides))  # Refuses a key that is given under both.
     result = dict(values)
-    for override, path in zip(overrides, paths, strict=True):
-        if path == ["ppo"] and all(each[0] != "learner" for each in paths):
-            result.pop(key_in(result, "learner"), None)
-        result = upgraded(with_overrides(result, [override]))
+    for override in overrides:
+        path, _, text = override.partition("=")
+        keys = path.split(".")
+        depth = 2 * (tidy_name(keys[0]) == "seats")
+        match [tidy_name(key) for key in keys[depth : depth + 2]]:
+            case ["ppo", key] if key in SHARED_KEYS:
+                override = f"{'.'.join([*keys[:depth], 'learner', *keys[depth + 1 :]])}={text}"
+        result = upgraded(with_overrides(result, [override]), is_override=True)
     return result

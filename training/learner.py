@@ -252,6 +252,24 @@ def seeded_torch(seed: int) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def reported_memory(config: RunSettings, kind: type[Exception] = TrainingError) -> Iterator[None]:
+    """Turn a failed allocation into an error of that `kind`, which names the settings that take memory."""
+    try:
+        yield
+    except (MemoryError, RuntimeError, InputError) as error:
+        cause = error.__cause__ if isinstance(error, InputError) else error
+        # Torch has no class for it on the CPU.
+        if not isinstance(cause, MemoryError | torch.OutOfMemoryError) and "DefaultCPUAllocator" not in str(cause):
+            raise
+        shared, network = config.learner, config.network
+        raise kind(
+            f"there is not enough memory for this run: lower learner.num_envs ({shared.num_envs:,}), "
+            f"learner.rollout_steps ({shared.rollout_steps:,}), learner.minibatch_size ({shared.minibatch_size:,}), "
+            f"network.width ({network.width:,}) or network.depth ({network.depth:,})"
+        ) from error
+
+
 def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
     agent = load(name, game, trust_code=trust_code)
     if isinstance(agent, SeatPair):

@@ -6,12 +6,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from torch import nn
 
 from ..agents.base import Agent
-from ..agents.loading import load_for
+from ..agents.checkpoints import find_checkpoint
+from ..agents.identity import digest_of
+from ..agents.loading import is_named, load_for, split_manners
 from ..agents.neural import NeuralAgent
 from ..agents.recurrent_agent import neural_agent
 from ..agents.seating import Seating
@@ -46,6 +49,10 @@ class OpponentPool:
         self.seatings: list[Seating] = []  # Those that index `agents`.
         self.changes = 0
         self.history: list[dict[str, float]] = []  # What `set_opponents` has been given in this process.
+        played_by = getattr(partner, "moves_by", None) if partner else config.moves_by
+        self._past_mover = played_by and pinned_name(played_by)  # Each copy from the past loads it again.
+        # Of the movers and the named opponents, as they were when they were loaded.
+        self.digests = {name: digest_of(name) for name in (config.moves_by, played_by) if name}
         self._use({name: weight for name, weight in config.opponents.items() if weight > 0})
 
     @property
@@ -125,17 +132,25 @@ class OpponentPool:
             self._past = [self._frozen_learner()]
 
     def _load(self, name: str) -> Agent:
-        return load_for(self._learner.game, name, derive_seed(self._config.seed, name), self.trust_code)
+        agent = load_for(self._learner.game, name, derive_seed(self._config.seed, name), self.trust_code)
+        self.digests[name] = digest_of(name)
+        return agent
 
     def _weight_of(self, kind: str) -> float:
         return sum(weight / self._unit for name, weight in self._weights.items() if tidy_name(name) == kind)
 
     def _frozen_learner(self) -> NeuralAgent | TalkAgent:
-        source, moves_by = self._learner, self._config.moves_by
-        for partner in self._partner:
-            source, moves_by = network_of(partner), getattr(partner, "moves_by", None)
+        source = network_of(self._partner[0]) if self._partner else self._learner
         frozen = neural_agent(source.trained_on, 0, frozen_copy(source.network), source.settings)
-        return whole_agent(frozen, moves_by, self._config.seed, self.trust_code)
+        return whole_agent(frozen, self._past_mover, self._config.seed, self.trust_code)
+
+
+def pinned_name(name: str) -> str:
+    """An agent's name, with a run folder replaced by its latest checkpoint, since the run may still be training."""
+    mover, manners = split_manners(os.path.expanduser(name))
+    if os.path.isdir(mover) and not is_named(mover):
+        mover = str(find_checkpoint(Path(mover)).absolute())
+    return "+".join([mover, *manners])
 
 
 def frozen_copy(network: nn.Module) -> nn.Module:

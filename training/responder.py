@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.chat.budgets import refuse_language_model
-from ..agents.checkpoints import find_checkpoint
-from ..agents.loading import is_named, load, split_manners
+from ..agents.checkpoints import find_checkpoint, read_description
+from ..agents.identity import digest_of
+from ..agents.loading import load
 from ..agents.networks import network_type, takes_material_prior
 from ..agents.seating import Seating
 from ..core.checks import tidy_name
 from ..core.config_files import listed_overrides
+from ..core.console import printable
 from ..core.errors import InputError
 from ..core.files import partial_paths, user_path, write_atomically
 from ..core.jit import Array
@@ -29,7 +31,9 @@ from ..evaluation.matches import count_pairs, play_seat
 from ..evaluation.report import line_up
 from . import run_folder
 from .config import Config, load_config
+from .distributed.launching import check_alone
 from .learner import load_neural
+from .opponents import pinned_name
 from .responder_choice import TRAINED, Names, Trial, choose_responder, responder_names, untrained_responders
 from .trainer import resume, train
 from .training_loop import Listener
@@ -165,10 +169,13 @@ def exploit(
         on_match: Called with a description of each match, before it is played.
     """
     count_pairs(games)
+    check_alone("exploit")
     name, origin = _frozen_name(agent), None if start_from is None else _frozen_name(start_from)
     played, target, _ = line_up(name, [], game, game_options, seed=seed, trust_code=trust_code)
     refuse_language_model(target, "exploit")
     typed = listed_overrides(overrides)
+    if steps is not None and any(tidy_name(each.partition("=")[0]) == "total_steps" for each in typed):
+        raise InputError("steps and total_steps are one setting: give only one")
     budget = [] if steps is None else [f"total_steps={steps}"]
     names, tell = responder_names(responders, played, target), on_match or (lambda _: None)
     if TRAINED not in names and (typed or budget or origin):
@@ -199,7 +206,7 @@ def exploit(
         chosen, trials = choose_responder(candidates, played, target, seat, games, seed, tell)
         if chosen != TRAINED and responders is None and (typed or budget or origin):
             advice = f"to measure the effect of its settings, give {TRAINED} as the only responder"
-            warnings.warn(f"as {player}, {chosen} beat the trained responder: {advice}", stacklevel=2)
+            warnings.warn(f"as {player}, {printable(chosen)} beat the trained responder: {advice}", stacklevel=2)
         tell(f"Measuring {chosen} as {player}")
         finished = play_seat(played, candidates[chosen], target, seat, games, seed)
         returns.append(finished.returns[:, seat])
@@ -221,17 +228,13 @@ def _train(config: Config, run: Path, trust_code: bool, on_update: Listener | No
         resume(run, trust_code=trust_code, on_update=on_update)
     else:
         train(config, out=run, trust_code=trust_code, on_update=on_update)
-    return int(run_folder.read_metrics(run)[-1]["steps"])
+    return read_description(find_checkpoint(run)).steps
 
 
 def _frozen_name(agent: object) -> str:
-    """A run folder stands for its latest checkpoint, which would change under us if the run is still training."""
     if not isinstance(agent, str | os.PathLike):
         raise InputError("a run's config names its agents: give a name, a path or package.module:factory")
-    mover, manners = split_manners(os.path.expanduser(agent))
-    if os.path.isdir(mover) and not is_named(mover):
-        mover = str(find_checkpoint(Path(mover)).absolute())
-    return "+".join([mover, *manners])
+    return pinned_name(os.fspath(agent))
 
 
 def _configs(
@@ -272,6 +275,9 @@ def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None
         wanted = {key: value for key, value in config.as_stored().items() if key not in unread_sections(config)}
         if changed := [key for key, value in wanted.items() if value != stored.get(key)]:
             raise InputError(f"{folder} holds responders with another {' and '.join(changed)}: choose another --out")
+        digests = {name: digest_of(name) for name in (*config.opponents, config.start_from) if name}
+        if name := run_folder.changed_agent(folder / player, digests):
+            raise InputError(f"{folder} holds responders from when {name!r} was another agent: choose another --out")
 
 
 def _mean_return(game: Game, returns: Array) -> Estimate:

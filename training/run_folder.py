@@ -6,11 +6,10 @@ import platform
 import shlex
 import shutil
 import sys
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
-from itertools import chain
+from itertools import chain, count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -71,17 +70,35 @@ def unfinished_files(folder: Path) -> list[Path]:
 def check_is_run(folder: Path) -> None:
     if not (folder / ABOUT).is_file():
         raise InputError(f"{folder} is not a run folder: it has no {ABOUT}. To start a run there, use --out")
-    read_document(folder / ABOUT, _FORMAT, _FORMAT_VERSION)
+    _read_about(folder)
 
 
-def mark_stopped(folder: Path, steps: int) -> None:
-    about = read_document(folder / ABOUT, _FORMAT, _FORMAT_VERSION) | {"stopped_at": steps}
-    write_atomically(folder / ABOUT, json_text(wrap(about, _FORMAT, _FORMAT_VERSION)))
+def _read_about(folder: Path) -> dict[str, Any]:
+    about = read_document(folder / ABOUT, _FORMAT, _FORMAT_VERSION)
+    if not isinstance(about.get("agents", {}), dict) or not is_whole(about.get("saved_at", 0)):
+        raise InputError(f"{folder / ABOUT} is damaged: its agents must be a mapping, and its saved_at a whole number")
+    return about
+
+
+def update_about(folder: Path, **changes: Any) -> None:
+    """Set keys of `run.json`."""
+    write_atomically(folder / ABOUT, json_text(wrap(_read_about(folder) | changes, _FORMAT, _FORMAT_VERSION)))
 
 
 def stopped_at(folder: Path) -> int | None:
     """The steps after which a callback last stopped the run."""
-    return read_document(folder / ABOUT, _FORMAT, _FORMAT_VERSION).get("stopped_at")
+    return _read_about(folder).get("stopped_at")
+
+
+def recorded_agents(folder: Path) -> dict[str, str]:
+    """The digest of each agent that the run has loaded, by name."""
+    return dict(_read_about(folder).get("agents", {}))
+
+
+def changed_agent(folder: Path, digests: Mapping[str, str]) -> str | None:
+    """The first name that stood for another agent earlier in the run."""
+    recorded = recorded_agents(folder)
+    return next((name for name, digest in digests.items() if recorded.get(name, digest) != digest), None)
 
 
 @contextmanager
@@ -98,9 +115,10 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def create(folder: Path, config: Config) -> None:
+def create(folder: Path, config: Config, digests: Mapping[str, str]) -> None:
     versions = {name: version(name) for name in ("dasolus", "torch", "numpy", "numba")}
-    about = {"command": sys.argv, "versions": {"python": platform.python_version(), **versions}}
+    about: dict[str, Any] = {"command": sys.argv, "versions": {"python": platform.python_version(), **versions}}
+    about |= {"agents": dict(digests), "saved_at": 0}
     try:
         # The unfinished ABOUT shows that the config is ours, and its renaming makes the folder a run.
         with replacing(folder / ABOUT) as partial:
@@ -134,13 +152,14 @@ def read_metrics(folder: str | Path) -> list[dict[str, Any]]:
     """Read a run's `metrics.jsonl`, as one dict for each update. A last line that a crash cut short is left out.
 
     Args:
-        folder: The run folder. The list is empty if it has logged nothing yet, and also, with a warning, if it holds
-            no run.
+        folder: The run folder. The list is empty if it has logged nothing yet.
+
+    Raises:
+        InputError: The folder holds no run.
     """
     folder = user_path(folder)
-    # Not refused, since a script may poll a run that is still starting.
     if not (folder / METRICS).exists() and not (folder / ABOUT).exists():
-        warnings.warn(f"there is no run folder at {folder}, so there are no metrics to read", stacklevel=2)
+        raise InputError(f"there is no run folder at {folder}, so there are no metrics to read")
     return [row for row, _ in _metrics_and_ends(folder / METRICS)]
 
 
@@ -164,6 +183,41 @@ def append_metrics(folder: Path, row: dict[str, Any]) -> None:
 def sync_metrics(folder: Path) -> None:
     with writing(folder / METRICS):
         sync(folder / METRICS)
+
+
+def protect_metrics(folder: Path, config: Config) -> None:
+    """Before resuming a run whose latest checkpoint is gone, copy its metrics aside. Refuse one that has lost all."""
+    steps = max((int(path.name.removeprefix("step_")) for path in list_checkpoints(folder)), default=None)
+    saved, path = _last_saved(folder, config), folder / METRICS
+    if saved <= (steps or 0):
+        return
+    if path.exists() and path.stat().st_size:
+        if steps is None:
+            raise InputError(
+                f"{folder} was saved after {saved:,} steps, but has no checkpoint in {folder / CHECKPOINTS}: put them "
+                f"back. To train it again from step 0, move its {METRICS} away too"
+            )
+        copies = (folder / f"earlier_metrics_{number}.jsonl" for number in count(1))
+        write_atomically(next(copy for copy in copies if not copy.exists()), path.read_bytes())
+    update_about(folder, saved_at=steps or 0)
+
+
+def _last_saved(folder: Path, config: Config) -> int:
+    """The steps of the latest checkpoint that the run has written, whether or not it is still there."""
+    if "saved_at" in (about := _read_about(folder)):
+        return int(about["saved_at"])
+    # Older runs have no record. They saved at their end, and wherever one was due and they went on.
+    rows = [{"steps": 0}]
+    with suppress(InputError):
+        rows.extend(row for row, _ in _metrics_and_ends(folder / METRICS))
+    if (last := rows[-1]["steps"]) >= config.total_steps or last == about.get("stopped_at"):
+        return last
+    every, saved = config.checkpoints.every_steps, 0
+    for before, row in pairwise(rows[:-1]):
+        is_rated = any(name.startswith(("score/", "exploitability")) for name in row)
+        if is_rated or row["steps"] // every > before["steps"] // every:
+            saved = row["steps"]
+    return saved
 
 
 def rewind(folder: Path, steps: int) -> list[dict[str, Any]]:

@@ -36,6 +36,10 @@ class SeatPools:
     def history(self) -> list[dict[str, float]]:
         return self._pools[0].history
 
+    @property
+    def digests(self) -> dict[str, str]:
+        return {name: digest for pool in self._pools for name, digest in pool.digests.items()}
+
     def set_opponents(self, opponents: Any) -> None:
         for pool in self._pools:
             pool.set_opponents(opponents)

@@ -238,6 +238,12 @@ class RunSettings(Settings):
         return [*opponents, *self.evaluation_opponents, *own]
 
     @property
+    def starting_agents(self) -> set[str]:
+        """Those that only give a learner its first weights, and so do not bear on a run that has a checkpoint."""
+        starts = [each.start_from for seat, each in enumerate(self._learners) if not self.is_frozen(seat)]
+        return {name for name in starts if name and self.named_agents.count(name) == starts.count(name)}
+
+    @property
     def named_hooks(self) -> list[str]:
         """The import paths of the rewards and of the callbacks."""
         rewards = [path for each in self._learners for path in (each.shaping.potential, each.reward_bonus) if path]

@@ -1,7 +1,6 @@
 """Starting a run, and resuming one."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -74,7 +73,7 @@ def train(
         with run_folder.locked(folder), deferred_signals() as signals:
             run_folder.check_unused(folder)
             with reported_writes("No run was started"):
-                run_folder.create(folder, config)
+                run_folder.create(folder, config, loop.digests)
             loop.finish(folder, signals)
     return folder
 
@@ -109,7 +108,8 @@ def resume(
     run_folder.check_is_run(folder)
     with run_folder.locked(folder), ExitStack() as endings:
         path = folder / run_folder.CONFIG
-        stored = as_trained(load_config(path, trust_code=trust_code), path).as_stored()
+        trained = as_trained(load_config(path, trust_code=trust_code), path)
+        stored = trained.as_stored()
         config = load_config(stored, overrides)
         changed = [key for key, value in config.as_stored().items() if value != stored.get(key)]
         if fixed := [key for key in changed if key not in CHANGEABLE_ON_RESUME]:
@@ -125,12 +125,19 @@ def resume(
                 loop.restore(found[-1])
         except InputError as error:
             way_out = f". To resume from {found[-2].name}, move {found[-1]} out of the run" if found[1:] else ""
-            raise InputError(f"{error}{way_out}") from None
+            raise InputError(f"{error}{way_out}") from error
         if changed and loop.learner.steps >= config.total_steps:
             config = _changed_without_training(load_config(stored), config, loop.learner.steps)
+        if loop.learner.steps < config.total_steps and (name := run_folder.changed_agent(folder, loop.digests)):
+            raise InputError(
+                f"{name!r} is not the agent that this run had: it has changed since, or the run was started in another "
+                f"working folder. Put it back, or to go on with this one, remove its entry from agents in "
+                f"{folder / run_folder.ABOUT}"
+            )
         with deferred_signals() as signals:
-            if config.as_stored() != stored:
-                with reported_writes("The run is as it was"):
+            with reported_writes("The run is as it was"):
+                run_folder.protect_metrics(folder, trained)
+                if config.as_stored() != stored:
                     run_folder.write_config(folder, config)
             loop.finish(folder, signals)
     return folder
@@ -150,18 +157,13 @@ def _has_one_worker(folder: Path) -> bool:
 
 def _changed_without_training(stored: Config, wanted: Config, steps: int) -> Config:
     """With no step left to take, only pruning can act. The rest must go on saying how the run was made."""
-    if wanted.total_steps < stored.total_steps:
-        raise InputError(
-            f"the run has already taken {steps:,} steps, so total_steps={wanted.total_steps} cannot act. "
-            "To extend it, give a larger total_steps"
-        )
     pruned = stored.checkpoints.model_copy(update={"keep": wanted.checkpoints.keep})
     result = stored.model_copy(update={"checkpoints": pruned})
-    # These are not refused, since a script that extends a run in small steps, or that starts again, gives them.
     for key in ("total_steps", "evaluation", "checkpoints", "callbacks"):
         if wanted.as_stored()[key] != result.as_stored()[key]:
-            warnings.warn(
-                f"the run is finished, so the change to {key} has no effect. That takes a total_steps above {steps:,}",
-                stacklevel=3,
+            change = f"total_steps={wanted.total_steps}" if key == "total_steps" else f"the change to {key}"
+            raise InputError(
+                f"the run has already taken {steps:,} steps, so {change} cannot act. "
+                "To extend it, give a larger total_steps"
             )
     return result

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from ..agents import checkpoints
+from ..agents.identity import digest_of
 from ..agents.loading import load_for
 from ..core.errors import InputError, TrainingError
-from ..core.files import replacing, write_atomically
+from ..core.files import replacing
 from ..core.rng import derive_seed
 from ..core.torch_threads import torch_threads
 from ..envs.batch import Batch
@@ -25,7 +26,7 @@ from . import run_folder
 from .callbacks import Callback, Run, load_callbacks
 from .config import Config
 from .distributed.leader import Leader
-from .learner import as_numbers
+from .learner import as_numbers, reported_memory
 from .plot import plot_exploitability
 from .tensorboard_writer import TensorBoardWriter
 
@@ -61,6 +62,12 @@ class TrainingLoop:
         self.callbacks = load_callbacks(config, callbacks)
         self.openings = Batch(self.game, 8).reset().observation
         self.opponents = [load_for(self.game, name, trust_code=trust_code) for name in config.evaluation_opponents]
+        self._digests = {name: digest_of(name) for name in config.named_agents}
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of every agent that bears on the rest of the run, by name."""
+        return self._digests | self.learner.pool.digests
 
     def restore(self, checkpoint: Path) -> None:
         _check_same_run(checkpoint, self._description(None))
@@ -73,7 +80,8 @@ class TrainingLoop:
         try:
             self.leader.restore(steps, tensors)
         except (RuntimeError, KeyError, ValueError) as error:
-            raise InputError(f"{state} does not fit the run's config: {' '.join(str(error).split())[:300]}") from None
+            raise InputError(f"{state} does not fit the run's config: {' '.join(str(error).split())[:300]}") from error
+        self._digests = {name: each for name, each in self._digests.items() if name not in self.config.starting_agents}
 
     def finish(self, folder: Path, signals: list[int]) -> None:
         """Train until the end, a callback's stop or one of the `signals`."""
@@ -90,7 +98,8 @@ class TrainingLoop:
         self.leader.start_followers()
         with torch_threads(self.config.threads), self._callbacks_running(run):
             try:
-                self._loop(run, signals, earlier[-1]["seconds"] if earlier else 0)
+                with reported_memory(self.config):
+                    self._loop(run, signals, earlier[-1]["seconds"] if earlier else 0)
             except KeyboardInterrupt:
                 raise Interrupted(folder, signal.SIGINT, saved=False) from None
             if signals:
@@ -119,7 +128,7 @@ class TrainingLoop:
             self._save(run, rating)
         if run.stopped:
             with reported_writes(self._advice):
-                run_folder.mark_stopped(run.folder, learner.steps)
+                run_folder.update_about(run.folder, stopped_at=learner.steps)
 
     def _call(self, hook: str, *arguments: Any) -> None:
         for callback in self.callbacks:
@@ -187,9 +196,12 @@ class TrainingLoop:
 
     def _description(self, rating: float | None) -> checkpoints.Description:
         if not self.config.seats:
-            return self.learner.saved_networks()[""].description.model_copy(update={"rating": rating})
+            return self._with_mover(self.learner.saved_networks()[""].description).model_copy(update={"rating": rating})
         own: Any = {"network": self.config.network, "steps": self.learner.steps, "rating": rating, "by_seat": True}
         return checkpoints.Description(**self.game.as_json(), **own)
+
+    def _with_mover(self, description: checkpoints.Description) -> checkpoints.Description:
+        return description.model_copy(update={"mover_digest": self.digests.get(description.moves_by or "")})
 
     def _save(self, run: Run, rating: float | None) -> int:
         """Return the steps saved."""
@@ -197,17 +209,23 @@ class TrainingLoop:
         files: dict[str, Any] = {checkpoints.TRAINING_STATE: self.leader.state()}
         for part, (agent, description) in learner.saved_networks().items():
             files[Path(part, checkpoints.WEIGHTS).as_posix()] = agent.network.state_dict()
-            files[Path(part, checkpoints.DESCRIPTION).as_posix()] = description
+            files[Path(part, checkpoints.DESCRIPTION).as_posix()] = self._with_mover(description)
         with reported_writes(self._advice):
             run_folder.sync_metrics(run.folder)
             checkpoints.write_checkpoint(checkpoint, self._description(rating), files)
+            self._record_save(run.folder)
             run_folder.prune_checkpoints(run.folder, self.config.checkpoints.keep)
         changes = learner.pool.changes
         self._call("on_checkpoint", run, checkpoint)
         if learner.pool.changes != changes:  # A run that resumes from here must face the new opponents too.
             with reported_writes(self._advice):
-                write_atomically(checkpoint / checkpoints.TRAINING_STATE, checkpoints.tensor_bytes(self.leader.state()))
+                checkpoints.replace_tensors(checkpoint / checkpoints.TRAINING_STATE, self.leader.state())
+                self._record_save(run.folder)
         return learner.steps
+
+    def _record_save(self, folder: Path) -> None:
+        agents = run_folder.recorded_agents(folder) | self.digests
+        run_folder.update_about(folder, saved_at=self.learner.steps, agents=agents)
 
 
 def _check_same_run(checkpoint: Path, own: checkpoints.Description) -> None:

@@ -1,20 +1,16 @@
-"""Settings that a new run would never read.
-
-Version 1 of configs accepted them, and what ran then must still run. So they are refused only with a config of the
-user's that states a later version, and otherwise get a warning.
-"""
+"""Refusing settings that a new run would never read."""
 
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..agents.networks import is_built_in
 from ..core.checks import tidy_name
 from ..core.config_files import SHIPPED, find_config, key_in, read_mapping, shipped_names
 from ..core.errors import InputError
-from ..core.unquoted import read_as
 from .algorithms import BUILT_IN, learner_type
 from .config import Config, load_config, read_without_code
 from .config_v1 import upgraded, with_upgraded_overrides
@@ -28,6 +24,11 @@ _SKIPPED = {
     "mccfr": ("learner.gamma", "learner.gae_lambda"),
 }
 _RELEASED_DEFAULTS = {"rnad": {"advantage_limit": 10_000.0}}  # Runs of every learner have stored these.
+# A run's own config, from any release, has all of these.
+_SPELLED_OUT = (
+    *("game", "game_options", "algorithm", "total_steps", "seed", "device", "threads", "seat", "opponents"),
+    *("network", "ppo", "past", "evaluation", "checkpoints"),
+)
 _ABSENT = object()
 
 
@@ -42,7 +43,11 @@ def check_unread(
     configs: Sequence[Config],
     has_callbacks: bool = False,
 ) -> None:
-    """`configs` are all that are trained from `source` and `overrides`. It is enough that one reads a setting."""
+    """Refuse a setting of the user's that none of `configs`, which are made from `source` and `overrides`, reads.
+
+    A setting is no mistake if it comes from a shipped config, or if a later file or an override has switched off what
+    read it, as `algorithm=rnad` does.
+    """
     for config in configs:
         _check_seats(config)
     unread = [dict(_unread(own, has_callbacks)) for config in configs for own in config.learning_settings()]
@@ -50,23 +55,22 @@ def check_unread(
         unread[0].pop("seat", None)
         unread[0].pop("expert.respond", None)
     stored, defaults = [config.as_stored() for config in configs], load_config({"game": configs[0].game}).as_stored()
-    typed, written = with_upgraded_overrides({}, list(overrides)), _written_for_this_run(source)
-    version = read_as(Any, written.get(key_in(written, "format_version"), 1))
+    layers = [with_upgraded_overrides({}, list(overrides)), *_users_layers(source)]
     for path, (reason, decided_by) in unread[0].items():
         values = [value for each in stored if (value := _find(each, path)[1]) != _find(defaults, path)[1]]
         if not values or not all(path in each for each in unread):
             continue
-        key, value = _find(typed, path)
-        if value is _ABSENT and _find(typed, decided_by)[1] is _ABSENT:
-            key, value = _find(written, path)
-        if value is not _ABSENT and version != 1:
-            place = f"{key.place}: " if getattr(key, "place", "") else ""
-            raise InputError(f"{place}{path} cannot act, since {reason}: remove it")
-        # What is inherited from a shipped config is no choice of the user's.
-        if value is not _ABSENT or values[0] not in [
-            _find(each, path)[1] for each in (*_shipped(), _RELEASED_DEFAULTS)
-        ]:
-            warnings.warn(f"{path} has no effect on this run, since {reason}", stacklevel=3)
+        layer = next((each for each in layers if any(_find(each, key)[0] for key in (path, decided_by))), {})
+        if (key := _find(layer, path)[0]) is None:
+            continue
+        if all(key_in(layer, each) in layer for each in _SPELLED_OUT):
+            if values[0] in [_find(each, path)[1] for each in (*_shipped(), _RELEASED_DEFAULTS)]:
+                continue
+            if key_in(layer, "format_version") in layer:  # A run's own config must train again, whatever it holds.
+                warnings.warn(f"{path} has no effect on this run, since {reason}", stacklevel=3)
+                continue
+        place = f"{key.place}: " if getattr(key, "place", "") else ""
+        raise InputError(f"{place}{path} cannot act, since {reason}: remove it")
 
 
 def _check_seats(config: Config) -> None:
@@ -113,13 +117,15 @@ def _unread(config: Config, has_callbacks: bool) -> Iterator[tuple[str, _Unread]
         yield path, _Unread(f"algorithm: {config.algorithm} does not read it", "algorithm")
 
 
-def _written_for_this_run(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[str, Any]:
-    """The source's own values, without those that it extends."""
-    if not isinstance(source, Mapping) and find_config(source).parent == SHIPPED:
-        return {}
-    values = upgraded(source if isinstance(source, Mapping) else read_mapping(find_config(source)))
-    # A config with every learner's section is a stored one, or serves them all.
-    return {} if all(key_in(values, section) in values for section in _SECTIONS) else values
+def _users_layers(source: Any, beside: Path = Path()) -> Iterator[dict[str, Any]]:
+    """The source's own values, and then those of each file that it extends, up to a shipped config."""
+    if not isinstance(source, Mapping):
+        if (path := find_config(source, beside=beside)).parent == SHIPPED:
+            return
+        source, beside = read_mapping(path), path.parent
+    yield upgraded(source)
+    if (base := source.get(key_in(source, "extends"))) is not None:
+        yield from _users_layers(base, beside)
 
 
 def _find(values: Any, path: str) -> tuple[Any, Any]:

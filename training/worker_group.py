@@ -33,15 +33,17 @@ class WorkerGroup:
         size (int): The number of workers.
     """
 
-    def __init__(self, rank: int = LEADER, size: int = 1) -> None:
-        self.rank, self.size = rank, size
+    def __init__(self, rank: int = LEADER, size: int = 1, *, is_local: bool = False) -> None:
+        self.rank, self.size, self._is_local = rank, size, is_local
         self._backend: Any = None
 
     def connect(self, store: Any, timeout: timedelta) -> None:
         """The group is private, so that a user's own default process group is left alone."""
         try:
             with _starting_batch_threads():
-                self._backend = dist.ProcessGroupGloo(store, self.rank, self.size, timeout)
+                is_on_loopback = self._is_local and not os.environ.get("GLOO_SOCKET_IFNAME")
+                options = _loopback_options(timeout) if is_on_loopback else timeout
+                self._backend = dist.ProcessGroupGloo(store, self.rank, self.size, options)
         except RuntimeError as error:
             raise WorkerLost(f"the workers could not connect ({_first_line(error)})") from None
 
@@ -143,6 +145,13 @@ def _starting_batch_threads() -> Iterator[None]:
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
                 endings.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
         yield
+
+
+def _loopback_options(timeout: timedelta) -> Any:
+    """Gloo would listen on the address of the host's name. Loopback's interface has no one name on all systems."""
+    options: Any = dist.ProcessGroupGloo._Options()
+    options._timeout, options._devices = timeout, [dist.ProcessGroupGloo.create_device(hostname="127.0.0.1")]
+    return options
 
 
 def _padded(content: bytes, length: int) -> Tensor:

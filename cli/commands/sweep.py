@@ -58,7 +58,7 @@ def sweep(
     command = report_command(result.folder, [outcome.run for outcome in result.outcomes])
     say(f"The runs and results.csv are in {result.folder}. To compare them: {command}", errors=json)
     if failures := [f"Error: {outcome.run}: {outcome.error}" for outcome in result.outcomes if outcome.error]:
-        say(*failures, errors=True)
+        say(*"\n".join(failures).split("\n"), errors=True)
         raise typer.Exit(1)
 
 

@@ -9,7 +9,7 @@ from ...core.rng import derive_seed
 from ...core.settings import Settings
 from ...core.torch_threads import torch_threads
 from ...core.user_code import import_object, import_path_of, is_import_path
-from ..learner import Learner, seeded_torch
+from ..learner import Learner, reported_memory, seeded_torch
 from ..seat_learners import SeatLearners
 from ..settings import RunSettings
 from ..worker_group import ALONE, WorkerGroup, building_for
@@ -65,7 +65,8 @@ def build_learner(config: RunSettings, trust_code: bool, workers: WorkerGroup = 
         with seeded_torch(derive_seed(own.seed, "learner")):  # For any further networks.
             return learner_type(own.algorithm)(own, trust_code)
 
-    with building_for(workers), torch_threads(config.threads):  # Orthogonal weights round by the thread count.
+    # Orthogonal weights round by the thread count.
+    with building_for(workers), torch_threads(config.threads), reported_memory(config, InputError):
         return SeatLearners(config, trust_code, build) if config.seats else build(config)
 
 

@@ -8,9 +8,10 @@ from ...agents.checkpoints import tensor_bytes
 from ...core.errors import TrainingError
 from ...core.signals import deferred_signals
 from ...core.torch_threads import torch_threads
+from ...core.user_code import import_paths_in
 from ..algorithms import build_learner
 from ..config import Config
-from ..learner import as_numbers
+from ..learner import as_numbers, reported_memory
 from ..worker_group import WorkerGroup, WorkerLost
 from . import orders
 
@@ -24,7 +25,7 @@ def follow(
             group.connect(store, orders.CONNECT_TIMEOUT)
             last = _obey(group, accept, trust_code, signals)
     except WorkerLost as error:
-        raise TrainingError(orders.first_fault(store) or str(error)) from None
+        raise (orders.first_fault(store) or orders.Fault(str(error))).as_error() from None
     except Exception as error:
         orders.report_fault(store, group.rank, error)
         raise
@@ -43,8 +44,10 @@ def _obey(
         return order
     config = accept(order["config"])
     learner = build_learner(config, trust_code, group)
-    group.gather(b"")
-    with torch_threads(config.threads):
+    # A script's code reaches a follower without its file, so only stored agents can be compared.
+    stored = {name: digest for name, digest in learner.pool.digests.items() if not import_paths_in(name)}
+    group.gather(json.dumps(stored).encode())
+    with torch_threads(config.threads), reported_memory(config):
         while True:
             order, tensors = orders.receive_order(group)
             if order["kind"] == orders.STOP:

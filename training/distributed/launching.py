@@ -1,6 +1,5 @@
 """Giving a run the workers that its config asks for."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -18,19 +17,23 @@ def check_workers(config: Config) -> None:
     launched = launched_workers()
     if config.workers > 1 and not (dist.is_available() and dist.is_gloo_available()):
         raise InputError(f"workers: {config.workers} needs torch.distributed with Gloo, which this torch lacks")
-    if config.workers == 1 < launched:  # Each has always trained a run of its own, as a script for many seeds wants.
-        warnings.warn(
-            f"each of torchrun's {launched} processes trains a run of its own. To share one, set workers={launched}",
-            stacklevel=3,
+    if 1 < launched != config.workers:
+        raise InputError(
+            f"torchrun started {launched} processes, but the run has workers: {config.workers}. "
+            f"To share a new run among them, set workers={launched}. For several seeds, use dasolus sweep"
         )
-    elif 1 < launched != config.workers:
-        raise InputError(f"torchrun started {launched} processes, but the run has workers: {config.workers}")
+
+
+def check_alone(work: str) -> None:
+    """Refuse work that each of torchrun's processes would repeat."""
+    if (launched := launched_workers()) > 1:
+        raise InputError(f"torchrun's {launched} processes cannot share {work}: start it without torchrun")
 
 
 @contextmanager
 def leading(config: Config, trust_code: bool) -> Iterator[Leader]:
     """When it ends, so has every follower's part in the run."""
-    group = WorkerGroup(LEADER, config.workers)
+    group = WorkerGroup(LEADER, config.workers, is_local=launched_workers() == 1)
     with ExitStack() as endings:
         # The connection closes last, since that waits for any exchange that a live follower has not finished.
         endings.callback(group.disconnect)

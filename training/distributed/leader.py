@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import safetensors.torch
 from torch import Tensor
 
-from ...core.errors import TrainingError
+from ...core.errors import InputError
 from ..algorithms import build_learner
 from ..config import Config
 from ..learner import as_numbers
@@ -22,7 +22,7 @@ class Followers(Protocol):
 
     def connect(self, group: WorkerGroup) -> None: ...
 
-    def fault(self) -> str | None:
+    def fault(self) -> orders.Fault | None:
         """What is known of why one was lost."""
 
 
@@ -48,7 +48,10 @@ class Leader:
             return
         with self._exchanging():
             self._connect()
-        self._order(orders.BUILD, {}, config=self.config.as_stored())
+        for rank, reply in enumerate(self._order(orders.BUILD, {}, config=self.config.as_stored())[1:], 1):
+            for name, digest in json.loads(reply).items():
+                if digest != self.learner.pool.digests[name]:
+                    raise InputError(f"{name!r} is another agent for worker {rank}: give every worker the same files")
         if self._restored:
             self._order(orders.RESTORE, self._restored[1], steps=self._restored[0])
         self._restored = None
@@ -110,6 +113,6 @@ class Leader:
         try:
             yield
         except WorkerLost as error:
-            cause = self._followers and self._followers.fault()
-            raise TrainingError(f"{str(cause or error).rstrip('.')}. {self.advice}") from None
+            fault = self._followers.fault() if self._followers else None
+            raise (fault or orders.Fault(str(error))).as_error(self.advice) from None
         self._is_busy = False

@@ -1,4 +1,4 @@
-"""Followers as child processes on this machine. They talk over loopback, and never outlive the leader."""
+"""Followers as child processes on this machine. They talk over loopback by default, and never outlive the leader."""
 
 import os
 import pickle
@@ -26,7 +26,6 @@ from ..worker_group import WorkerGroup, WorkerLost
 from . import orders
 from .follower import follow
 
-_INTERFACE, _LOOPBACK = "GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo"
 _POLL_SECONDS, _EXIT_SECONDS = 0.02, 2
 
 
@@ -40,16 +39,15 @@ class LocalFollowers:
             if any(process.poll() is not None for process in self._processes.values()):
                 raise WorkerLost("a worker did not start")
             time.sleep(_POLL_SECONDS)
-        with _on_loopback():
-            group.connect(self._store, orders.CONNECT_TIMEOUT)
+        group.connect(self._store, orders.CONNECT_TIMEOUT)
 
-    def fault(self) -> str | None:
+    def fault(self) -> orders.Fault | None:
         """One that loses its connection leaves with status 0, and so is not taken for the cause."""
         deadline = time.monotonic() + _EXIT_SECONDS
         while not (fault := orders.first_fault(self._store)) and time.monotonic() < deadline:
             for rank, process in self._processes.items():
                 if status := process.poll():
-                    return orders.first_fault(self._store) or f"worker {rank} {describe_ending(status)}"
+                    return orders.first_fault(self._store) or orders.Fault(f"worker {rank} {describe_ending(status)}")
             time.sleep(_POLL_SECONDS)
         return fault
 
@@ -58,7 +56,7 @@ class LocalFollowers:
 def local_followers(config: Config, trust_code: bool) -> Iterator[LocalFollowers]:
     """New interpreters, since neither torch's threads nor CUDA survive a fork. They do not run the user's script."""
     code, processes = _code_of_this_process(config), {}
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), _INTERFACE: _LOOPBACK}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with tempfile.TemporaryDirectory(prefix="dasolus-workers-") as folder, ExitStack() as endings:
         Path(folder, "code").write_bytes(code)
         for rank in range(1, config.workers):
@@ -87,7 +85,7 @@ def run_follower(folder: str, rank: str, size: str, trust_code: str) -> None:
 
     store.set(f"ready/{rank}", "")
     with suppress(Exception):  # The leader reports it.
-        follow(WorkerGroup(int(rank), int(size)), store, accept, bool(int(trust_code)))
+        follow(WorkerGroup(int(rank), int(size), is_local=True), store, accept, bool(int(trust_code)))
     os._exit(0)
 
 
@@ -111,7 +109,7 @@ def _code_of_this_process(config: Config) -> bytes:
         raise InputError(
             f"workers: {config.workers} needs copies of the code that the config names, which cannot be made "
             f"({error}). Move it to a module, and name it as package.module:name"
-        ) from None
+        ) from error
 
 
 def _adopt_code(learners: dict[str, Any], networks: dict[str, Any], of_main: dict[str, Any]) -> None:
@@ -121,16 +119,3 @@ def _adopt_code(learners: dict[str, Any], networks: dict[str, Any], of_main: dic
         register_network(name, factory)
     for path, value in of_main.items():
         setattr(sys.modules["__main__"], path.partition(":")[2], value)
-
-
-@contextmanager
-def _on_loopback() -> Iterator[None]:
-    """Gloo would otherwise listen on the address of the host's name."""
-    previous, os.environ[_INTERFACE] = os.environ.get(_INTERFACE), _LOOPBACK
-    try:
-        yield
-    finally:
-        if previous is None:
-            del os.environ[_INTERFACE]
-        else:
-            os.environ[_INTERFACE] = previous

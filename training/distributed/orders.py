@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ...agents.checkpoints import tensor_bytes
 from ...core.errors import InputError, TrainingError
+from ...core.user_code import user_frames
 from ..training_state import section
 from ..worker_group import WorkerGroup
 
@@ -22,6 +23,19 @@ _ORDER_TIMEOUT = timedelta(days=1)  # The leader may be evaluating.
 _FAULT = "fault"  # In the store, which outlives a follower's connection.
 _WORKERS = "#workers"  # In a training state.
 Tensors = Mapping[str, Tensor]
+
+
+class Fault(NamedTuple):
+    """Why a worker was lost, and the traceback of the user's code in it."""
+
+    cause: str
+    frames: str = ""
+
+    def as_error(self, advice: str = "") -> TrainingError:
+        error = TrainingError(f"{self.cause.rstrip('.')}. {advice}" if advice else self.cause)
+        if self.frames:
+            error.add_note(self.frames)
+        return error
 
 
 def send_order(group: WorkerGroup, order: Mapping[str, Any], tensors: Tensors) -> None:
@@ -36,13 +50,14 @@ def receive_order(group: WorkerGroup) -> tuple[dict[str, Any], dict[str, Tensor]
 def report_fault(store: Any, rank: int, error: BaseException) -> None:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = "" if isinstance(error, InputError | TrainingError) else f" ({frame.filename}, line {frame.lineno})"
+    fault = Fault(f"worker {rank} failed with {type(error).__name__}: {error}{place}", user_frames(error))
     with suppress(RuntimeError):  # The store may have gone with its launcher.
-        store.compare_set(_FAULT, "", f"worker {rank} failed with {type(error).__name__}: {error}{place}")
+        store.compare_set(_FAULT, "", json.dumps(fault))
 
 
-def first_fault(store: Any) -> str | None:
+def first_fault(store: Any) -> Fault | None:
     with suppress(RuntimeError):
-        return store.get(_FAULT).decode() if store.check([_FAULT]) else None
+        return Fault(*json.loads(store.get(_FAULT))) if store.check([_FAULT]) else None
     return None
 
 

@@ -40,7 +40,7 @@ class LaunchedFollowers:
     def connect(self, group: WorkerGroup) -> None:
         group.connect(self._store, orders.CONNECT_TIMEOUT)
 
-    def fault(self) -> str | None:
+    def fault(self) -> orders.Fault | None:
         return orders.first_fault(self._store)
 
 

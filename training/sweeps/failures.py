@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import AgentError, InputError, TrainingError
+from ...core.user_code import user_frames
 from ..config import Config
 from ..trainer import resume
 from ..training_loop import Listener
@@ -33,8 +34,10 @@ def attempt(run: Path, trust_code: bool, on_update: Listener) -> str | None:
 
 
 def describe(error: Exception) -> str:
-    """An error that is not one of ours, as from a user's learner, says where it was raised."""
+    """Put an error into words, with the user's own frames on further lines. One that is not ours names its type."""
     if isinstance(error, InputError | AgentError | TrainingError):
-        return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}{f': {error}' if str(error) else ''} ({place.filename}, line {place.lineno})"
+        summary = str(error)
+    else:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        summary = f"{type(error).__name__}{f': {error}' if str(error) else ''} ({place.filename}, line {place.lineno})"
+    return "\n".join(filter(None, [summary, *getattr(error, "__notes__", ()), user_frames(error)]))

@@ -2,10 +2,11 @@
 
 import shlex
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ...agents.identity import digest_of
 from ...core.errors import InputError
 from ...core.files import partial_path, partial_paths, sync, sync_folder, writing
 from ...core.outputs import check_output_folder, contents
@@ -34,6 +35,7 @@ def check_unused(folder: Path) -> None:
 def create(folder: Path, plan: Plan, configs: Sequence[Config]) -> None:
     """The plan's unfinished file shows which folders are ours, and its renaming makes them a sweep."""
     check_unused(folder)
+    digests = {name: digest_of(name) for name in {name for config in configs for name in config.named_agents}}
     _remove(folder, _unstarted_runs(folder))
     for unfinished in partial_paths(folder / PLAN):
         unfinished.unlink()
@@ -44,7 +46,7 @@ def create(folder: Path, plan: Plan, configs: Sequence[Config]) -> None:
             sync(partial)
             for setting, config in zip(plan.settings(folder), configs, strict=True):
                 for seed, run in setting.runs.items():
-                    _create_run(run, config, seed)
+                    _create_run(run, config, seed, {name: digests[name] for name in config.named_agents})
     except BaseException:
         _remove(folder, plan.runs(folder))
         partial.unlink(missing_ok=True)  # Last, in case this too is interrupted.
@@ -61,7 +63,8 @@ def read_configs(folder: Path, plan: Plan, trust_code: bool) -> tuple[dict[Path,
         for seed, run in sorted(setting.runs.items(), key=lambda item: _is_deleted(item[1])):
             try:
                 if sound is not None and _is_deleted(run):
-                    _create_run(run, as_trained(configs[sound], sound / run_folder.CONFIG), seed)
+                    config = as_trained(configs[sound], sound / run_folder.CONFIG)
+                    _create_run(run, config, seed, run_folder.recorded_agents(sound))
                 configs[run] = _read_config(run, setting, seed)
             except (InputError, OSError) as error:
                 errors[run] = str(error)
@@ -80,9 +83,9 @@ def report_command(folder: Path, runs: Iterable[Path]) -> str:
     return shlex.join(["dasolus", "report", str(folder), *["--trust-code"] * trust_code])
 
 
-def _create_run(run: Path, config: Config, seed: int) -> None:
+def _create_run(run: Path, config: Config, seed: int, digests: Mapping[str, str]) -> None:
     run.mkdir(parents=True, exist_ok=True)
-    run_folder.create(run, config.model_copy(update={"seed": seed}))
+    run_folder.create(run, config.model_copy(update={"seed": seed}), digests)
 
 
 def _read_config(run: Path, setting: Setting, seed: int) -> Config:
@@ -102,8 +105,7 @@ def _is_deleted(run: Path) -> bool:
 
 def _check_setting(path: Path, config: Config, setting: Setting) -> None:
     """Resuming may extend a run or change some keys, and only its code could read a user's section."""
-    keep_learner = f"learner.gamma={config.learner.gamma}"  # Or else varying `ppo` as a whole would reset it.
-    wanted = read_without_code(path, [keep_learner, *setting.overrides]).as_stored()
+    wanted = read_without_code(path, setting.overrides).as_stored()
     free = *CHANGEABLE_ON_RESUME, *(config.model_extra or ())
     for key, value in config.as_stored().items():
         if value < wanted[key] if key == "total_steps" else key not in free and value != wanted[key]:

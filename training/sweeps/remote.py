@@ -33,7 +33,8 @@ def train_on(
 ) -> dict[Path, str]:
     def prepare(run: Path) -> LongJob:
         needed = [run / name for name in (run_folder.CONFIG, run_folder.ABOUT, run_folder.METRICS)]
-        with _failing_the_job():
+        with _failing_the_job(), run_folder.locked(run):
+            run_folder.protect_metrics(run, runs[run])
             files = _read(run, [*needed, *list_checkpoints(run)[-1:]])
         device = runs[run].device
         work = partial(_train, str(run), files, trust_code)
@@ -77,11 +78,11 @@ def _train(name: str, files: Files, trust_code: bool, send: Callable[[Message], 
         if (error := attempt(run, trust_code, report)) is not None:
             raise TrainingError(error.replace(temporary, name))
         if (steps := run_folder.stopped_at(run)) is not None:
-            send(Message(steps, _read(run, [run / run_folder.ABOUT, *_saved(run)])))
+            send(Message(steps, _read(run, _saved(run))))
 
 
 def _saved(run: Path) -> list[Path]:
-    return [run / run_folder.METRICS, run / run_folder.PLOT, *list_checkpoints(run)[-1:]]
+    return [run / run_folder.METRICS, run / run_folder.PLOT, *list_checkpoints(run)[-1:], run / run_folder.ABOUT]
 
 
 def _read(run: Path, paths: Iterable[Path]) -> Files:
@@ -96,7 +97,8 @@ def _write(run: Path, files: Files) -> None:
     for name, content in files.items():
         write_atomically(arriving / name, content)
     logs = [arriving / name for name in files if not name.startswith(f"{CHECKPOINTS}/")]
-    for source in [*logs, *list_checkpoints(arriving)]:
+    # `run.json` comes last, since it says what has been saved.
+    for source in sorted([*logs, *list_checkpoints(arriving)], key=lambda path: path.name == run_folder.ABOUT):
         target = run / source.relative_to(arriving)
         target.parent.mkdir(exist_ok=True)
         if not target.is_dir():

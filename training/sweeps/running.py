@@ -19,6 +19,7 @@ from ...core.user_code import import_path_of, refuse_code
 from .. import run_folder
 from ..config import Config, load_config
 from ..config_v1 import with_released_keys
+from ..distributed.launching import check_alone
 from ..training_loop import Interrupted
 from ..unread_settings import check_unread
 from . import folders
@@ -64,6 +65,7 @@ def sweep(
     Raises:
         Interrupted: Ctrl-C or SIGTERM stopped the sweep.
     """
+    check_alone("a sweep")
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
         raise InputError(f"seeds must be a list of seeds, such as range(5), not {seeds!r}")
     if not isinstance(vary or {}, Mapping):
@@ -81,6 +83,7 @@ def sweep(
     else:
         folders.check_unused(folder)
     configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
+    _check_distinct(plan, configs)
     check_unread(config, [*overrides, *plan.settings(Path())[0].overrides], configs)
     with _trainer(ray, isolated) as train_all:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
@@ -108,6 +111,7 @@ def resume_sweep(
         trust_code: Needed for any import path in the runs' configs.
         on_progress: Called with a run's folder, its steps so far, and its total.
     """
+    check_alone("a sweep")
     folder = user_path(folder)
     plan = Plan.read(folder)
     check_results_files(folder)
@@ -126,6 +130,14 @@ def _check_keys(overrides: list[str], varied: Iterable[str]) -> None:
             raise InputError("seed cannot be varied like a setting: list the seeds")
         if spellings.setdefault(setting, key) != key:
             raise InputError(f"{spellings[setting]} and {key} are one setting: give all of its values under one key")
+
+
+def _check_distinct(plan: Plan, configs: list[Config]) -> None:
+    """Refuse settings that come to the same, as when a whole section replaces a key that is varied before it."""
+    seen: dict[str, list[str]] = {}
+    for setting, config in zip(plan.settings(Path()), configs, strict=True):
+        if (first := seen.setdefault(config.as_yaml(), setting.overrides)) != setting.overrides:
+            raise InputError(f"{' '.join(first)} and {' '.join(setting.overrides)} give the same config: keep one")
 
 
 def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Config:
