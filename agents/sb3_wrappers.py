@@ -6,7 +6,6 @@ The evidence is its spaces, the last observations that it keeps, and the env of 
 import os
 import re
 import reprlib
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -58,10 +57,9 @@ def find_encoder(source: Source, named: str | None, options: Mapping[str, Any] |
     if looks_changed or _is_wrapped(source.env, gymnasium.ObservationWrapper):
         raise InputError(f"{source.name} was trained under a wrapper that changes its observations: {_PREPROCESS}")
     if unknown := [name for name in _wrapper_names(source.env) if name not in _UNDERSTOOD]:
-        warnings.warn(
-            f"{source.name} was trained under {unknown[0]}, and plays without it. If that changes observations, "
-            f"{_PREPROCESS}. If it changes actions, {OWN_AGENT}",
-            stacklevel=2,
+        raise InputError(
+            f"{source.name} was trained under {unknown[0]}, and would play without it: {_PREPROCESS}. If it leaves "
+            f"observations alone, that function is the env module's features. If it changes actions, {OWN_AGENT}"
         )
     return fitting[0]
 
@@ -95,10 +93,9 @@ def find_normaliser(source: Source, encoder: Encoder, frames: int, given: Any, t
     if source.path and (path := statistics_beside(source.path)):
         normaliser = Normaliser(read_statistics(path))
         if path.name in SHARED_NAMES and not _were_saved_together(source, normaliser):
-            warnings.warn(
-                f"{source.name} plays with the statistics in {path}, which may be those of another model or moment. "
-                f"If they are the right ones, copy them to {own_statistics_path(source.path)}",
-                stacklevel=2,
+            raise InputError(
+                f"the statistics in {path} may be those of another model or moment than {source.name}. If they are "
+                f"the right ones, copy them to {own_statistics_path(source.path)}, or pass vec_normalize= to load"
             )
         return normaliser
     remedy = "pass vec_normalize= to load: the VecNormalize, its saved file, or False if observations were left alone"
@@ -107,11 +104,7 @@ def find_normaliser(source: Source, encoder: Encoder, frames: int, given: Any, t
     if is_needed:
         raise InputError(f"{source.name} was trained under VecNormalize, and needs its statistics: {remedy}")
     if source.attributes.get("num_timesteps") != 0:
-        warnings.warn(
-            f"{source.name} does not show whether it was trained under VecNormalize, and plays without statistics. "
-            f"To settle it, {remedy}",
-            stacklevel=2,
-        )
+        raise InputError(f"{source.name} does not show whether it was trained under VecNormalize: {remedy}")
     return None
 
 

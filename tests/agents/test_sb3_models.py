@@ -225,7 +225,7 @@ def test_statistics_are_given_by_keyword_and_a_file_of_them_needs_trust():
     for agent in (reloaded, PPO.load("model", wrapped([]))):
         with pytest.raises(InputError, match="needs its statistics: pass vec_normalize="):
             load(agent)
-    with pytest.warns(UserWarning, match="does not show whether it was trained under VecNormalize"):
+    with pytest.raises(InputError, match="does not show whether it was trained under VecNormalize"):
         load(model.policy)
     Path("list.pkl").write_bytes(pickle.dumps([]))
     for given, trust, message in (
@@ -254,7 +254,7 @@ def test_statistics_are_found_where_sb3_and_rl_zoo_put_them(dasolus):
         env.save(statistics)
         assert exploitability(load(name, trust_code=True)) == exploitability(model)
     trained(PPO, wrapped([VecNormalize]), seed=1).save("manual/other")
-    with pytest.warns(UserWarning, match="may be those of another model"):
+    with pytest.raises(InputError, match="may be those of another model"):
         load("manual/other", trust_code=True)
 
 
@@ -394,13 +394,14 @@ class Plain(gymnasium.Wrapper):
 def test_a_wrapper_that_may_change_what_the_model_sees_is_named():
     mirrored = trained(PPO, wrapped([Mirrored]))
     for model, name in ((mirrored, "Mirrored"), (PPO("MlpPolicy", Plain(gymnasium.make(DAS))), "Plain")):
-        with pytest.warns(UserWarning, match=f"trained under {name}, and plays without it.*pass preprocess="):
+        with pytest.raises(InputError, match=f"trained under {name}, and would play without it.*pass preprocess="):
             load(model)
+    assert load(model, preprocess=das_v0.features).game.name == "das"
     assert_plays_alike(mirrored, load(mirrored, argmax=True, preprocess=lambda view: das_v0.features(view)[::-1]))
     assert load(PPO("MlpPolicy", wrappers.RecordEpisodeStatistics(gymnasium.make(DAS)))).game.name == "das"
 
 
-def test_a_subclass_of_vec_normalize_is_followed_with_no_warning():
+def test_a_subclass_of_vec_normalize_is_followed():
     model = trained(PPO, wrapped([type("Mine", (VecNormalize,), {})]))
     assert_plays_alike(model, load(model, argmax=True))
 
