@@ -5,10 +5,12 @@ import inspect
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.user_code import import_object, is_import_path
+from ..envs.catalogue import make_game
 from .loading import READS, is_named, split_manners
 from .sb3_files import POLICY, is_saved_model, read_member, statistics_beside, with_zip_suffix
 
@@ -39,3 +41,27 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
             content = b"".join(file.read_bytes() for file in files) + "".join(map(digest_of, movers)).encode()
     manners = [digest_of(each.removeprefix(READS)) if each.startswith(READS) else each for each in manners]
     return hashlib.sha256(content + repr(sorted(manners)).encode()).hexdigest()
+
+
+def is_fixed_by_digest(agent: Any) -> bool:
+    """Whether an equal digest proves that an agent which loads is unchanged.
+
+    That holds for named agents and for checkpoints of the built-in networks. A user's code may read anything, and a
+    language model's name may come to stand for other weights.
+    """
+    if not isinstance(agent, str | os.PathLike):
+        return False
+    mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
+    others = [each.removeprefix(READS) for each in manners if each.startswith(READS)]
+    if not (isinstance(agent, str) and is_named(mover)):
+        if is_import_path(mover) or not os.path.exists(path := with_zip_suffix(mover)) or is_saved_model(path):
+            return False
+        from .checkpoints import find_checkpoint, read_description, weights_in
+        from .networks import is_built_in
+
+        for file in weights_in(find_checkpoint(path)):
+            about = read_description(file.parent)
+            if not is_built_in(make_game(about.lookup_name), about.network):
+                return False
+            others += filter(None, [about.moves_by])
+    return all(map(is_fixed_by_digest, others))

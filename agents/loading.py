@@ -146,13 +146,14 @@ def _load_mover(
         if is_model_name(agent):
             return load_model(agent, _named_game(game, options, "a language model"), seed, settings)
         if is_import_path(agent):
-            offered = {"game": game, "seed": seed, "game_options": dict(options or {})}
-            made = [call_factory(agent, offered, settings)]
+            made = [call_factory(agent, game, seed, options, settings)]
             is_kept = hasattr(made[0], "reset") and is_held_elsewhere(made)
             adopted = _adopt(made[0], game, seed, options)
             adopted.is_kept_by_factory = is_kept
             return adopted
         if not os.path.exists(with_zip_suffix(agent)) and os.sep not in agent:
+            if plays := [name for name, roster in ROSTERS.items() if tidy_name(agent) in roster]:
+                raise InputError(f"agent {agent!r} plays {plays[0]}, not {game}")
             names = dict.fromkeys(name for roster in _rosters(game).values() for name in roster)
             raise InputError(f"{unknown('agent', agent, names)}, or the path of a checkpoint or run folder")
     if isinstance(agent, str | os.PathLike):

@@ -2,7 +2,8 @@
 
 import inspect
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..core.user_code import import_object, takes_state
 from ..envs.game import Game
 from .base import Agent, ExactAgent
 from .stateful import ExactStatefulAgent, StatefulAgent
+
+_NAME_THE_GAME = "name das or dubh_solus by --game, or in Python by game="
 
 
 class RowError(AgentError):
@@ -182,12 +185,28 @@ def wrap(inner: Any, game: Game, seed: int | None) -> Agent:
     )
 
 
-def call_factory(path: str, offered: dict[str, Any], settings: dict[str, Any]) -> Any:
-    """Call a user's factory with all of `settings`, and those of `offered` that it has parameters for."""
-    factory = import_object(path)
+def call_factory(
+    path: str, game: str | None, seed: int | None, options: Mapping[str, Any] | None, settings: dict[str, Any]
+) -> Any:
+    """Call a user's factory with all of `settings`, and those of the other three that it has parameters for.
+
+    If no game is named, the factory's own default for it applies.
+    """
+    factory, parameters = import_object(path), dict[str, inspect.Parameter]()
+    with suppress(TypeError, ValueError):  # The call then says what is wrong.
+        parameters |= inspect.signature(factory).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    offered = {"game": game, "seed": seed, "game_options": dict(options or {})}
+    offered = {key: value for key, value in offered.items() if takes_any or key in parameters}
+    lacks_game = "game" in offered and game is None
+    if lacks_game:
+        del offered["game"]
+        if "game" in parameters and parameters["game"].default is inspect.Parameter.empty:
+            raise InputError(f"the factory {path} takes a game, so {_NAME_THE_GAME}")
     try:
-        parameters = inspect.signature(factory).parameters
-        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        return factory(**{key: value for key, value in offered.items() if takes_any or key in parameters}, **settings)
+        return factory(**offered, **settings)
     except Exception as error:
-        raise AgentError(f"the factory {path} raised {type(error).__name__}: {error}") from error
+        failure = f"the factory {path} raised {type(error).__name__}: {error}"
+        if lacks_game:
+            raise InputError(f"{failure}. It was given no game: {_NAME_THE_GAME}") from error
+        raise AgentError(failure) from error

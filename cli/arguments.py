@@ -42,6 +42,9 @@ Ray = Annotated[bool, Option("--ray", help="Use every core of this machine, thro
 RayAddress = Annotated[str | None, Option(metavar="HOST:PORT", help="Use the Ray cluster at this address.")]
 Against = Annotated[list[str] | None, Option(metavar="A,B", help="The opponents.")]
 Progress = Annotated[Path | None, Option(metavar="FILE", help="Keep finished matches here, and continue from them.")]
+SameAgents = Annotated[
+    bool, Option("--same-agents", help="Your own agents are unchanged since the stop, so reuse what they played.")
+]
 Samples = Annotated[int | None, count_option("Actions drawn at each decision of an agent without probabilities.")]
 
 

@@ -1,6 +1,7 @@
 """The `dasolus` command."""
 
 import sys
+import warnings
 from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from ..core.console import say
+from ..core.console import printable, say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -49,14 +50,22 @@ def _start(
     on_first_compile(lambda: say("Compiling the game kernels. They are kept for later runs.", errors=True))
 
 
+def _format_warning(message: Warning | str, *_: object, **__: object) -> str:
+    return f"Warning: {printable(message)}\n"
+
+
 def main() -> None:
+    previous, warnings.formatwarning = warnings.formatwarning, _format_warning  # type: ignore[assignment]
     try:
         app()
     except Exception as error:
-        from ..agents import AgentError
-        from ..core.errors import InputError, TrainingError
+        from ..core.errors import AgentError, InputError, TrainingError
+        from ..core.user_code import user_frames
 
         if not isinstance(error, InputError | AgentError | TrainingError | OSError):
             raise
-        say(f"Error: {error}", errors=True)
+        details = "\n".join([*getattr(error, "__notes__", []), user_frames(error)]).strip().splitlines()
+        say(*details, f"Error: {error}", errors=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        warnings.formatwarning = previous

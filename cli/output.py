@@ -1,6 +1,7 @@
-"""Tables and JSON, as the commands print them."""
+"""Tables, JSON and CSV, as the commands print them."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -22,3 +23,8 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], number
 
 def as_json(document: Any) -> str:
     return json.dumps(document, indent=2, allow_nan=False)
+
+
+def printable_csv(text: str) -> str:
+    """Escape the control characters that could drive a terminal. Tabs and line feeds stay, since they may be data."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: printable(found[0]), text.removesuffix("\n"))

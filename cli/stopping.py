@@ -30,10 +30,8 @@ def showing_finished_matches() -> Iterator[None]:
         finished = getattr(error, "finished_matches", [])
         for match in finished[-_MOST_SHOWN:]:
             say(_summary(match), errors=True)
-        for note in getattr(error, "__notes__", []) if finished else []:
-            say(note, errors=True)
         if isinstance(error, KeyboardInterrupt):
-            say("Stopped.", errors=True)
+            say("Stopped.", *getattr(error, "__notes__", []), errors=True)
             raise typer.Exit(128 + received) from None
         raise
     finally:

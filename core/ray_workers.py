@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from .errors import AgentError, InputError, TrainingError
 from .ray_instance import ClusterError, connected, is_own_instance, ray
 from .torch_threads import torch_threads
+from .user_code import user_frames
 
 ATTEMPTS = 4
 _POLL_SECONDS = 0.25
@@ -234,8 +235,13 @@ def _unpack(pickled: bytes, release: str, folder: str) -> Any:
 
 def _call(pickled: bytes, release: str, folder: str) -> Any:
     job = _unpack(pickled, release, folder)
-    with torch_threads(1):
-        return job()
+    try:
+        with torch_threads(1):
+            return job()
+    except _OUR_ERRORS as error:
+        if frames := user_frames(error):
+            error.add_note(frames)
+        raise
 
 
 def _call_reporting(pickled: bytes, release: str, folder: str, key: Hashable, mailbox: Any) -> None:

@@ -5,8 +5,12 @@ import inspect
 import os
 import re
 import reprlib
+import site
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Sequence
+from itertools import dropwhile
+from types import FrameType
 from typing import Any
 
 from .errors import InputError
@@ -14,6 +18,7 @@ from .errors import InputError
 CONSENT = "pass --trust-code, or trust_code=True in Python, if you trust it"
 REMOTE_MODEL = "openai://"
 _IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
+_named_packages: set[str] = set()  # These are the user's own even if they are installed.
 
 
 def is_import_path(text: str) -> bool:
@@ -45,10 +50,40 @@ def import_object(path: str) -> Any:
     module, name = path.split(":")
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+    _named_packages.add(module.partition(".")[0])
     try:
         return getattr(importlib.import_module(module), name)
     except Exception as error:
         raise InputError(f"cannot import {path}: {type(error).__name__}: {error}") from error
+
+
+def user_frames(error: BaseException | None) -> str:
+    """Format the part of a traceback that runs through the user's code, for an error and its causes. It may be empty.
+
+    A traceback does not survive pickling, so a worker adds this text to its error as a note.
+    """
+    lines: list[str] = []
+    while error is not None:
+        # What called this package, such as the user's own script, is not where the fault lies.
+        frames = list(dropwhile(lambda each: _package_of(each[0]) != "dasolus", traceback.walk_tb(error.__traceback__)))
+        frames = frames or list(traceback.walk_tb(error.__traceback__))
+        shown = dropwhile(lambda each: not _is_users(each[0]), frames)
+        if stack := traceback.StackSummary.extract(each for each in shown if _package_of(each[0]) != "dasolus"):
+            lines = ["Traceback (most recent call last):\n", *stack.format(), *lines]
+        error = error.__cause__
+    return "".join(lines).rstrip()
+
+
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def _is_users(frame: FrameType) -> bool:
+    package, file = _package_of(frame), frame.f_code.co_filename
+    is_installed = file.startswith(("<", *site.getsitepackages(), site.getusersitepackages()))
+    return package != "dasolus" and (
+        package in _named_packages or not (is_installed or package in sys.stdlib_module_names)
+    )
 
 
 def takes_state(owner: object, method: Callable[..., Any]) -> bool:

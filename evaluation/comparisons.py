@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import ExactAgent
-from ..agents.chat.agent import Usage
+from ..agents.chat.agent import Usage, keeping_replies
 from ..agents.forfeits import forfeiting
 from ..core.jit import Array
 from ..core.json_files import wrap
@@ -165,6 +165,7 @@ def compare(
     on_match: Callable[[int, int], None] | None = None,
     progress: ProgressFile = None,
     forfeits: bool = False,
+    same_agents: bool = False,
 ) -> Comparison:
     """Test whether A is better than B, by playing both on the same deals.
 
@@ -184,6 +185,7 @@ def compare(
         progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
             only after a stop or an error. False keeps none.
         forfeits: An agent that raises or plays illegally loses that game, and the others go on.
+        same_agents: Say that your own agents and language models are unchanged, so that their saved matches are reused.
     """
     count_pairs(games)
     (name_a, given_a, repeats_a), (name_b, given_b, repeats_b) = seed_set(a), seed_set(b)
@@ -202,10 +204,11 @@ def compare(
     is_graded = played.is_solvable and all(isinstance(agent, ExactAgent) for agent in field[:size])
 
     results: dict[tuple[int, int], Pairs] = {}
-    usage = []
+    usage, names, settings = [], [agent.name for agent in field], (played.as_json(), games, seed)
     with (
+        keeping_replies(field, ("comparison", settings)),
         forfeiting(field, forfeits),
-        keeping_matches("comparison", (played.as_json(), games, seed), progress, ray) as kept,
+        keeping_matches("comparison", settings, zip(names, given, strict=True), progress, same_agents, ray) as kept,
     ):
         forecast_field(played, field, pairings, games)
         all_results = play_pairings(kept, played, contestants, numbers, games, seed)
@@ -223,7 +226,6 @@ def compare(
         matches = [result for pairing, result in results.items() if pairing[side] == index]
         entrants.append(Entrant.of(agent.name, matches, exploitabilities[index], side))
     sides = (name_a or field[0].name, entrants[:size_a]), (name_b or field[size_a].name, entrants[size_a:])
-    names = [agent.name for agent in field]
     found = compare_entrants(*sides, played, seed, names[size:])
     return replace(found, usage=usage_by_name(names, usage), left_out=repeats_a | repeats_b)
 

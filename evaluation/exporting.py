@@ -12,12 +12,15 @@ from typing import Any
 from ..agents.chat.agent import Usage
 from ..core.errors import InputError
 from ..core.files import user_path, write_atomically
-from ..core.outputs import check_output_file, check_output_folder
+from ..core.outputs import check_output_file
 from .cells import FORMULA_STARTS, encodable
 from .matches import BothSeats
+from .report import FORMAT as REPORT_FORMAT
 from .report import Report
+from .round_robins import FORMAT as ROUND_ROBIN_FORMAT
 from .round_robins import RoundRobin
 
+EVALUATION_FORMATS = REPORT_FORMAT, ROUND_ROBIN_FORMAT  # One command writes both, so either replaces the other.
 _CSV_START = r"\W*agent,(opponent,seat,wins|elo,elo_low),"
 
 
@@ -45,40 +48,38 @@ def as_csv(result: Report | RoundRobin) -> str:
     return csv_text(_match_rows(result) if isinstance(result, Report) else _standing_rows(result))
 
 
-def check_export_path(path: str | os.PathLike[str], suffixes: Sequence[str] = (".json", ".csv")) -> Path:
-    """For use before the games are played."""
-    path = user_path(path)
-    if path.suffix.lower() not in suffixes or path.is_dir():
+def check_results_file(
+    path: str | os.PathLike[str],
+    formats: Sequence[str],
+    suffixes: Sequence[str] | None = (".json",),
+    overwrite: bool = False,
+) -> Path:
+    """Check where results will go. An existing file must hold JSON in one of the `formats`, or one of our CSVs."""
+    path, start = user_path(path), rf'\W*\{{\s*"format"\s*:\s*"({"|".join(formats)})"'
+    if suffixes and (path.suffix.lower() not in suffixes or os.path.isdir(path)):
         raise InputError(f"cannot write results to {path}: name a file that ends in {' or '.join(suffixes)}")
-    check_output_folder(path.parent)
+    if suffixes and path.suffix.lower() == ".csv":
+        start = _CSV_START
+    check_output_file(path, "earlier results of this kind", re.compile(b"" if overwrite else start.encode()).match)
     return path
 
 
-def check_results_file(
-    path: str | os.PathLike[str], formats: Sequence[str], suffixes: Sequence[str] | None = (".json",)
-) -> Path:
-    """Likewise, and an existing file must hold earlier results: JSON in one of the `formats`, or one of our CSVs."""
-    path, start = user_path(path), rf'\W*\{{\s*"format"\s*:\s*"({"|".join(formats)})"'
-    if suffixes and path.suffix.lower() == ".csv":
-        start = _CSV_START
-    check_output_file(path, "earlier results of this kind", re.compile(start.encode()).match)
-    return check_export_path(path, suffixes) if suffixes else path
-
-
-def export(result: Any, path: str | os.PathLike[str]) -> None:
+def export(result: Any, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write a result as JSON or CSV.
 
     Args:
         result: From `evaluate` or `round_robin` or, for JSON alone, from `compare` or `benchmark`.
-        path: A `.json` or a `.csv` file. One that exists is replaced, whatever it holds.
+        path: A `.json` or a `.csv` file. One that exists must hold earlier results of this kind.
+        overwrite: Replace an existing file whatever it holds.
     """
-    if not hasattr(result, "as_json"):
+    if not hasattr(result, "as_json") or "format" not in (document := result.as_json()):
         raise InputError(
             f"export takes the result of evaluate, round_robin, compare or benchmark, not a {type(result).__name__}"
         )
-    path = check_export_path(path)
+    formats = EVALUATION_FORMATS if document["format"] in EVALUATION_FORMATS else [document["format"]]
+    path = check_results_file(path, formats, (".json", ".csv"), overwrite)
     is_csv = path.suffix.lower() == ".csv"
-    write_atomically(path, as_csv(result) if is_csv else json.dumps(result.as_json(), indent=2, allow_nan=False) + "\n")
+    write_atomically(path, as_csv(result) if is_csv else json.dumps(document, indent=2, allow_nan=False) + "\n")
 
 
 def _match_rows(report: Report) -> Iterable[Sequence[object]]:

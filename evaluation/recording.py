@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -79,7 +80,12 @@ class ReplayFolder:
 
     def save(self, number: int, match: RecordedMatch) -> None:
         folder = self._path / f"{number + 1:0{len(str(self._matches))}}_{_title(match.names)}"
+        is_own = folder in self._earlier
         self._remove_earlier(match.names)
+        try:
+            folder.mkdir(exist_ok=is_own)
+        except FileExistsError:  # Another command found the folder empty too, and these games must not mix with its.
+            folder = folder.with_name(f"{folder.name}-{secrets.token_hex(4)}")
         for seat, pair, replay in match.replays(self._game, self._seed):
             assert replay.outcome is not None
             padded, result = f"{pair:0{len(str(len(self._seeds) - 1))}}", _RESULTS[replay.outcome[seat]]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..agents.base import Agent
-from ..agents.chat.agent import Usage, chat_agent_in
+from ..agents.chat.agent import Usage, chat_agent_in, keeping_replies
 from ..agents.chat.budgets import calls_a_game, free_answers
 from ..agents.faults import check_apart
 from ..agents.forfeits import forfeiting
@@ -18,7 +18,15 @@ from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import SERIES_NOTE, SKIPPED_NOTE, Grade, calls_to_grade, check_grading, grade_in_evaluation
+from .das.exact import (
+    NOT_SAMPLED_NOTE,
+    SERIES_NOTE,
+    SKIPPED_NOTE,
+    Grade,
+    calls_to_grade,
+    check_grading,
+    grade_in_evaluation,
+)
 from .decisions.writer import Target, writing_decisions
 from .dubh_solus.hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .dubh_solus.honesty import Honesty, TalkRecorder, measure_honesty
@@ -41,13 +49,14 @@ class Report:
         game: The game and the options that were played.
         seed: The evaluation's seed.
         matches: One for each opponent, in the order given.
-        grade: Its exploitability, for a single game of Das.
+        grade: Its exploitability, in a single game of Das. None if it would take samples that were not asked for.
         honesty: Its talk as Bright and as Dark, under `honesty=True`.
         hand_guesses: Its predictions of the opposing hand, if it has a belief head.
         leaks: What its whole play reveals as Bright and as Dark, under `honesty=True`. None if it could not be copied,
             or if its probabilities failed under `forfeits`.
         usage: A language model's in all, its sampling included. Each match has its own too.
         decisions: The `pyarrow.Table`, under `decisions=True`.
+        ungraded_note: Why a report on Das has no exploitability.
     """
 
     agent: str
@@ -60,16 +69,12 @@ class Report:
     leaks: list[tuple[Leaks | None, Leaks | None]] = field(default_factory=list)
     usage: Usage | None = None
     decisions: Any = None
+    ungraded_note: str = SKIPPED_NOTE
 
     @property
     def exploitability(self) -> float | None:
         """The value of `grade`, or None if there is none."""
         return None if self.grade is None else self.grade.value
-
-    @property
-    def ungraded_note(self) -> str:
-        """Why a report on Das has no exploitability."""
-        return SKIPPED_NOTE if self.game.is_solvable else SERIES_NOTE
 
     def as_json(self) -> dict[str, Any]:
         """Return the report as a dict in the format `dasolus-evaluation`."""
@@ -154,8 +159,8 @@ def evaluate(
         trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
             config or a checkpoint.
         exploitability: False skips the grading in a single game of Das.
-        samples: The actions drawn at each decision of an agent without probabilities: by default 1,000 for grading, and
-            16 for each hand under `honesty`. A language model is graded only if it is given.
+        samples: The actions drawn at each decision of an agent without probabilities. In Das such an agent is graded
+            only if it is given. Under `honesty` it is for each hand, and 16 by default.
         leak_games: With `honesty`, what the agent's whole play reveals is measured on this many games in each seat. 0
             skips that. By default it is up to 500, or up to 20 for an agent that is sampled or keeps its memory in
             itself. A language model is followed only if it is given.
@@ -178,7 +183,11 @@ def evaluate(
     # A language model's evaluation is repeated after a failure, and must then find the folder of replays empty.
     saves_last = any(map(chat_agent_in, (loaded, *opponents)))
     matches, talk, guesses, leaks, unsaved, spent = [], [], [], [], [], usage_of(loaded)
-    with forfeiting([loaded, *opponents], forfeits), writing_decisions(decisions, dataset, posteriors) as table:
+    with (
+        keeping_replies([loaded, *opponents], ("evaluation", played.as_json(), games, seed)),
+        forfeiting([loaded, *opponents], forfeits),
+        writing_decisions(decisions, dataset, posteriors) as table,
+    ):
         if honesty:
             _forecast_honesty(played, loaded, opponents, games, sum(followed), draws)
         else:
@@ -213,7 +222,8 @@ def evaluate(
         for save in unsaved:
             save()
     usage = usage_of(loaded).plus(spent, -1) if chat_agent_in(loaded) else None
-    return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks, usage, table and table.table)
+    note = NOT_SAMPLED_NOTE if is_graded else SKIPPED_NOTE if played.is_solvable else SERIES_NOTE
+    return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks, usage, table and table.table, note)
 
 
 def _leaks_by_seat(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.chat.agent import Usage
+from ..agents.chat.agent import Usage, keeping_replies
 from ..agents.faults import check_apart
 from ..agents.forfeits import forfeiting
 from ..agents.loading import AmbiguousAgentError, load, mark_if_unshared
@@ -44,7 +44,7 @@ class Standing(NamedTuple):
         elo: Its rating above the anchor's.
         open_ended: One side took every point, so the true gap to the anchor may be any size.
         score: Over all of its opponents.
-        grade: Its exploitability, for a single game of Das.
+        grade: Its exploitability, in a single game of Das. None if it would take samples that were not asked for.
     """
 
     name: str
@@ -138,6 +138,7 @@ def round_robin(
     decisions: Target = None,
     dataset: bool = False,
     posteriors: bool = True,
+    same_agents: bool = False,
 ) -> RoundRobin:
     """Play paired games between every two agents, all on the same deals, and give them Elo ratings.
 
@@ -156,12 +157,13 @@ def round_robin(
         progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
             only after a stop or an error. False keeps none.
         exploitability: False skips the grading in a single game of Das.
-        samples: For that grading, the actions drawn at each decision of an agent without probabilities: 1,000 by
-            default. A language model is graded only if it is given.
+        samples: For that grading, the actions drawn at each decision of an agent without probabilities. Such an agent
+            is graded only if it is given.
         forfeits: An agent that raises or plays illegally loses that game, and the others go on.
         decisions: A `.parquet` or `.csv` file for the table of every decision, or True to return it in the result.
         dataset: Add each decision's observation, mask and reward to the table.
         posteriors: False leaves the table's posteriors null, which is much quicker.
+        same_agents: Say that your own agents and language models are unchanged, so that their saved matches are reused.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
@@ -177,11 +179,12 @@ def round_robin(
     contestants = list(map(Contestant, names, field, map(identity_of, given, field)))
 
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
-    usage = []
+    usage, settings = [], (played.as_json(), games, seed)
     with (
+        keeping_replies(field, ("round-robin", settings)),
         forfeiting(field, forfeits),
         writing_decisions(decisions, dataset, posteriors) as rows,
-        keeping_matches("round-robin", (played.as_json(), games, seed), progress, ray) as matches,
+        keeping_matches("round-robin", settings, zip(names, given, strict=True), progress, same_agents, ray) as matches,
     ):
         forecast_field(played, field, pairings, games, samples)
         begun = list(map(recorded_in, matches.earlier))

@@ -13,6 +13,7 @@ from ..arguments import (
     Progress,
     Ray,
     RayAddress,
+    SameAgents,
     TrustCode,
     count_option,
     opponent_names,
@@ -40,6 +41,7 @@ def compare(
     ray_address: RayAddress = None,
     trust_code: TrustCode = False,
     progress: Progress = None,
+    same_agents: SameAgents = False,
     forfeits: Forfeits = False,
 ) -> None:
     """Say whether A is better than B, from games on the same deals."""
@@ -65,6 +67,7 @@ def compare(
             ray=ray_target(ray, ray_address),
             trust_code=trust_code,
             progress=progress,
+            same_agents=same_agents,
             forfeits=forfeits,
             on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
         )

@@ -18,6 +18,7 @@ from ..arguments import (
     Progress,
     Ray,
     RayAddress,
+    SameAgents,
     Samples,
     TrustCode,
     count_option,
@@ -25,7 +26,7 @@ from ..arguments import (
     parse_options,
     ray_target,
 )
-from ..output import as_json
+from ..output import as_json, printable_csv
 
 
 def evaluate(
@@ -53,6 +54,7 @@ def evaluate(
     ray_address: RayAddress = None,
     trust_code: TrustCode = False,
     progress: Progress = None,
+    same_agents: SameAgents = False,
     samples: Samples = None,
     no_exploitability: Annotated[bool, Option("--no-exploitability", help="Das: skip the grading.")] = False,
     leak_games: Annotated[
@@ -69,8 +71,8 @@ def evaluate(
     from ... import evaluation
     from ...core.files import user_path
     from ...envs import InputError
-    from ...evaluation import report, round_robins
-    from ...evaluation.exporting import check_results_file
+    from ...evaluation import round_robins
+    from ...evaluation.exporting import EVALUATION_FORMATS, check_results_file
     from ..progress_bar import progress_bar
     from ..stopping import showing_finished_matches
     from ..tables.evaluations import show_report, show_round_robin
@@ -85,10 +87,12 @@ def evaluate(
         raise InputError("--honesty measures one agent, and not a round robin")
     if not is_round_robin and (anchor is not None or ray or ray_address is not None):
         raise InputError("--anchor and --ray are for a round robin: name several agents, or a run with --checkpoints")
-    if not is_round_robin and progress is not None:
-        raise InputError("--progress is for a round robin: name several agents, or a run with --checkpoints")
+    if not is_round_robin and (progress is not None or same_agents):
+        raise InputError(
+            "--progress and --same-agents are for a round robin: name several agents, or a run with --checkpoints"
+        )
     replays, decisions, progress = (path and user_path(path) for path in (replays, decisions, progress))
-    files = [check_results_file(path, (report.FORMAT, round_robins.FORMAT), (".json", ".csv")) for path in out or ()]
+    files = [check_results_file(path, EVALUATION_FORMATS, (".json", ".csv")) for path in out or ()]
     if replays is not None and any(replays.resolve().is_relative_to(path.resolve()) for path in files):
         raise InputError(f"--replays {replays} makes a folder where --out names a file")
     if decisions is not None and decisions.resolve() in [
@@ -115,12 +119,14 @@ def evaluate(
                 round_robins.with_checkpoints(field, spread) if of_runs else field,
                 anchor=anchor,
                 progress=progress,
+                same_agents=same_agents,
                 ray=ray_target(ray, ray_address),
                 on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
                 **shared,
             )
     else:
-        with redirect_stdout(sys.stderr if json or csv else sys.stdout):  # An agent may print.
+        # An agent may print.
+        with showing_finished_matches(), redirect_stdout(sys.stderr if json or csv else sys.stdout):
             result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, leak_games=leak_games, **shared)
 
     try:
@@ -128,7 +134,7 @@ def evaluate(
             evaluation.export(result, path)
     finally:  # A full disk must not cost the results.
         if json or csv:
-            print(as_json(result.as_json()) if json else evaluation.as_csv(result).removesuffix("\n"))
+            print(as_json(result.as_json()) if json else printable_csv(evaluation.as_csv(result)))
         else:
             show_report(result) if isinstance(result, evaluation.Report) else show_round_robin(result)
     for path in files:

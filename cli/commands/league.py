@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...core.console import say
-from ..arguments import Json, Overrides, Progress, Ray, RayAddress, TrustCode, ray_target
+from ..arguments import Json, Overrides, Progress, Ray, RayAddress, SameAgents, TrustCode, ray_target
 from ..output import as_json
 
 
@@ -21,6 +21,7 @@ def league(
     ray_address: RayAddress = None,
     trust_code: TrustCode = False,
     progress: Progress = None,
+    same_agents: SameAgents = False,
 ) -> None:
     """Run a Das tournament, or years of the four cities' calendar."""
     from ...core.files import fresh_path, user_path, write_atomically
@@ -37,8 +38,14 @@ def league(
     elif not json:
         check_output_folder(Path("runs"))
     with showing_finished_matches(), progress_bar():
-        where = ray_target(ray, ray_address)
-        result = run_league(config, overrides or (), ray=where, trust_code=trust_code, progress=progress)
+        result = run_league(
+            config,
+            overrides or (),
+            ray=ray_target(ray, ray_address),
+            trust_code=trust_code,
+            progress=progress,
+            same_agents=same_agents,
+        )
     out = out or (None if json else fresh_path("league", ".json"))
     try:
         if out is not None:

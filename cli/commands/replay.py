@@ -1,8 +1,6 @@
 """`dasolus replay`."""
 
-import re
 import sys
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -12,13 +10,6 @@ from typer import Argument, Option
 from ...core.console import console, say
 
 _FPS, _WIDTH = 1.0, 960
-# Patterns for how the files that this command writes begin. It replaces no others.
-_STARTS = {
-    "a GIF": b"GIF8",
-    "a PNG": b"\x89PNG",
-    "an SVG": rb"\W*<svg",
-    "a replay page": rb"(?s).*<title>Dasolus replay<",
-}
 
 
 def replay(
@@ -34,9 +25,10 @@ def replay(
 ) -> None:
     """Step through a saved game, or write it as a GIF, a page or a picture."""
     from ...core.files import user_path
-    from ...core.outputs import check_output_file
     from ...envs import InputError, Replay
     from ...evaluation import replays
+    from ...evaluation.replays.page import checked_page_path
+    from ...evaluation.replays.pictures import checked_picture_path
 
     film = replays.Film(Replay.load(file), view, first, last)
     file, (picture, gif, html) = user_path(file), (path and user_path(path) for path in (picture, gif, html))
@@ -45,12 +37,11 @@ def replay(
         raise InputError("each output needs a file of its own, which is not the record")
     is_svg = picture is not None and picture.suffix.lower() == ".svg"
     if fps != _FPS and gif is None:
-        warnings.warn("--fps has no effect without --gif", stacklevel=1)
+        raise InputError("--fps is for --gif")
     if width != _WIDTH and gif is None and (picture is None or is_svg):
-        warnings.warn("--width has no effect without a GIF or a PNG", stacklevel=1)
-    for path, kind in ((picture, "an SVG" if is_svg else "a PNG"), (gif, "a GIF"), (html, "a replay page")):
-        if path is not None:
-            check_output_file(path, kind, re.compile(_STARTS[kind]).match)
+        raise InputError("--width is for a GIF or a PNG")
+    for path in outputs:  # Before any is written.
+        checked_page_path(path) if path is html else checked_picture_path(path)
     if picture is not None:
         say(f"Wrote {replays.write_picture(film, picture, width)}")
     if gif is not None:

@@ -5,6 +5,8 @@ from html import escape
 from .scene import Box, Circle, Paint, Polygon, Scene, Shape, Tagged, Text
 
 _FONTS = "'DejaVu Sans', Verdana, Arial, sans-serif"
+# Only tagged shapes take clicks, so that labels and arrows hide nothing from the pointer.
+SVG_DEFAULTS = f'<g font-family="{_FONTS}" stroke-linejoin="round" stroke-linecap="round" pointer-events="none">'
 
 
 def to_svg(scene: Scene) -> str:
@@ -16,9 +18,7 @@ def svg_parts(scene: Scene) -> list[str]:
     window = " ".join(map(_number, (*scene.corner, scene.width, scene.height)))
     size = f'viewBox="{window}" width="{scene.width}" height="{scene.height}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" aria-label="{escape(scene.title)}">'
-    # Only tagged shapes take clicks, so that labels and arrows hide nothing from the pointer.
-    defaults = f'<g font-family="{_FONTS}" stroke-linejoin="round" stroke-linecap="round" pointer-events="none">'
-    return [opening, defaults, *map(_element, scene.shapes), "</g></svg>"]
+    return [opening, SVG_DEFAULTS, *map(_element, scene.shapes), "</g></svg>"]
 
 
 def _element(shape: Shape, tags: str = "") -> str:

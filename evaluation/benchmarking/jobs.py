@@ -1,6 +1,5 @@
 """A protocol as independent jobs. Each gives plain JSON values, so that it can be saved or sent from a worker."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -80,11 +79,8 @@ def pairs_of(result: dict[str, Any]) -> Pairs:
 
 
 def _play(game: Game, agent: Agent, opponent: Agent, games: int, seed: int) -> dict[str, Any]:
-    match = play_match(game, agent, opponent, games, seed)
-    outcomes, _, margins, widest = match.pairs
-    # Equal results may come of different play, and equal last states hardly can.
-    checksum = zlib.crc32(np.array([half.states for half in match.by_agent_seat], "<i2").tobytes())
-    return {"outcomes": outcomes.tolist(), "margins": margins.tolist(), "widest_margin": widest, "checksum": checksum}
+    outcomes, _, margins, widest = play_match(game, agent, opponent, games, seed).pairs
+    return {"outcomes": outcomes.tolist(), "margins": margins.tolist(), "widest_margin": widest}
 
 
 def _talk(game: Game, agent: Agent, opponent: Agent, games: int, seed: int) -> dict[str, Any]:

@@ -3,23 +3,24 @@
 import os
 import platform
 import time
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ...agents.chat.budgets import refuse_language_model
+from ...agents.identity import is_fixed_by_digest
 from ...agents.loading import load
 from ...core.errors import InputError
 from ...core.files import user_path, write_atomically
 from ...core.json_files import json_text
-from ...core.workers import Workers, open_workers
+from ...core.workers import open_workers
 from ...envs.catalogue import make_game
 from ..exporting import check_results_file
 from ..finished_matches import identity_of
-from ..progress import Progress, key_of, timed
-from .jobs import Job, Players, jobs_of
+from ..progress import Progress, key_of, same_agents_advice, timed
+from .jobs import Players, jobs_of
 from .protocols import protocol_for
 from .scorecard import FORMAT, Scorecard
 
@@ -35,6 +36,7 @@ def benchmark(
     ray: bool | str = False,
     trust_code: bool = False,
     on_job: Callable[[str, int, int], None] | None = None,
+    same_agents: bool = False,
 ) -> Scorecard:
     """Measure an agent by a fixed protocol, whose opponents, seeds, deals and game counts never change.
 
@@ -51,6 +53,7 @@ def benchmark(
         trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
             config or a checkpoint.
         on_job: Called with the name of the next job, the number finished, and the number of all.
+        same_agents: Say that your own agent is unchanged since the interruption, so that its finished jobs are reused.
     """
     started, path = time.perf_counter(), None if out is None else check_results_file(out, [FORMAT])
     if path is not None and isinstance(progress, str | os.PathLike) and user_path(progress).resolve() == path.resolve():
@@ -61,8 +64,12 @@ def benchmark(
     protocol = protocol_for(base, version)
     jobs, players = list(jobs_of(protocol, quick)), Players(agent, base, protocol, trust_code)
     kept = _open_progress(progress, agent, identity_of(agent, first), base.env_id, version, bool(quick))
-    with open_workers(ray) as workers:
-        _discard_if_changed(kept, jobs[0], players, workers)
+    if same_agents and kept.path is None:
+        raise InputError("same_agents is for continuing: name the file of finished jobs as progress")
+    unproven = [] if is_fixed_by_digest(agent) else [first.name]
+    with open_workers(ray) as workers, _saying_how_to_continue(kept, unproven):
+        if unproven and not same_agents:
+            kept.discard_unproven(list(kept.finished), unproven)
         earlier, due = len(kept.finished), [job for job in jobs if job.name not in kept.finished]
         work = (partial(timed, players.work_for(job)) for job in due)
         results = workers.run(work, lambda index, finished: kept.add({due[index].name: finished}))
@@ -91,12 +98,12 @@ def _open_progress(where: str | os.PathLike[str] | bool, agent: Any, *settings: 
     return Progress(Path("runs", f"benchmark-{key}.progress") if where and is_stored else None, key)
 
 
-def _discard_if_changed(kept: Progress, job: Job, players: Players, workers: Workers) -> None:
-    """The key does not cover all that a user's agent may read, so the first job is played again."""
-    if (saved := kept.finished.get(job.name)) is None:
-        return
-    [again] = workers.run([players.work_for(job)])
-    # An agent that never repeats itself cannot be checked like this.
-    if again != saved.result and [again] == list(workers.run([players.work_for(job)])):
-        warnings.warn("the agent has changed since its benchmark was interrupted, so it starts over", stacklevel=3)
-        kept.discard()
+@contextmanager
+def _saying_how_to_continue(kept: Progress, unproven: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if kept.path and kept.finished:
+            note = f"The finished jobs are in {kept.path}. To continue, repeat the command in this folder"
+            error.add_note(note + same_agents_advice(unproven))
+        raise

@@ -41,6 +41,10 @@ _FORFEITS_NOTE = (
     "with nothing else counts as uniform play"
 )
 SKIPPED_NOTE = "Exploitability was skipped."
+NOT_SAMPLED_NOTE = (
+    "Exploitability was skipped, since the agent does not play probabilities that it states. To estimate it from "
+    "many more calls, give --samples, or in Python samples="
+)
 DEFAULT_SAMPLES = 1000
 _MAX_SAMPLES = 100_000
 
@@ -288,10 +292,11 @@ def check_grading(game: Game, samples: int | None, wanted: bool) -> bool:
 
 
 def grade_in_evaluation(agent: Agent, game: Game, samples: int | None, seed: int) -> Grade | None:
-    """A language model is graded only if the user has chosen the samples."""
-    if samples is None and chat_agent_in(agent):
-        return None
-    return grade(agent, game.all_option_values(), samples or DEFAULT_SAMPLES, seed)
+    """Sampling takes many calls, which may be paid for, so it is done only if the user has chosen the samples."""
+    if samples is not None:
+        return grade(agent, game.all_option_values(), samples, seed)
+    value = exact_exploitability(agent, game, seed)
+    return None if value is None else Grade(value)
 
 
 def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:

@@ -7,22 +7,30 @@ from pathlib import Path
 from ...core.files import user_path, write_atomically
 from ...core.graphics.scene import Scene
 from ...core.graphics.vector import svg_parts
+from ...core.outputs import check_output_file
 from .film import Film
 from .frame import VIEWS, Frame
 
 _TEMPLATE = Path(__file__).with_name("page.html")
+_TITLE = b"<title>Dasolus replay<"
 
 
-def write_html(film: Film, path: str | os.PathLike[str]) -> Path:
+def write_html(film: Film, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
     """Write a film as one HTML page that needs nothing else, and return its path.
 
     The page holds all three views, so it is not for a player who must not know the hidden parts.
 
     Args:
         film: Up to 2,000 frames.
-        path: The file to write. One that exists is replaced.
+        path: The file to write. One that exists must be the page of a replay.
+        overwrite: Replace an existing file whatever it holds.
     """
-    write_atomically(file := user_path(path), as_html(film))
+    write_atomically(file := checked_page_path(path, overwrite), as_html(film))
+    return file
+
+
+def checked_page_path(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+    check_output_file(file := user_path(path), "a replay page", lambda start: overwrite or _TITLE in start)
     return file
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from ...core.checks import one_of
 from ...core.errors import InputError
@@ -13,7 +14,8 @@ from ...core.files import user_path, write_atomically
 from ...core.graphics.pixels import DEFAULT_WIDTH, to_pixels
 from ...core.graphics.scene import Box, Paint, Scene, Shape, Text
 from ...core.graphics.style import GOLD, MARGIN, NIGHT, WHITE
-from ...core.graphics.vector import to_svg
+from ...core.graphics.vector import SVG_DEFAULTS, to_svg
+from ...core.outputs import check_output_file
 from .film import Film
 from .frame import TRUTH, Frame
 
@@ -21,17 +23,22 @@ MIN_FPS, MAX_FPS = 0.1, 50
 MAX_GIF_PIXELS = 2_000_000_000  # Pillow holds all the frames, at a byte a pixel.
 _STRIP, _LONGEST_NAME, _CAPTION_SIZE = 76, 36, 21
 _LAST_FRAME_PAUSES, _PALETTE_SAMPLES = 4, 6
+_COMMENT = "Dasolus replay"  # In each GIF and PNG, so that none but ours is replaced.
 
 
-def write_gif(film: Film, path: str | os.PathLike[str], fps: float = 1.0, width: int = DEFAULT_WIDTH) -> Path:
+def write_gif(
+    film: Film, path: str | os.PathLike[str], fps: float = 1.0, width: int = DEFAULT_WIDTH, *, overwrite: bool = False
+) -> Path:
     """Write a film as an animated GIF with captions, and return its path.
 
     Args:
         film: Up to 2,000 frames.
-        path: The file to write. One that exists is replaced.
+        path: The file to write. One that exists must be a picture of a replay.
         fps: Frames a second, from 0.1 to 50.
         width: In pixels, from 160 to 8,000.
+        overwrite: Replace an existing file whatever it holds.
     """
+    file = checked_picture_path(path, overwrite)
     film.check_drawable()
     if not MIN_FPS <= fps <= MAX_FPS:
         raise InputError(f"fps must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
@@ -51,20 +58,25 @@ def write_gif(film: Film, path: str | os.PathLike[str], fps: float = 1.0, width:
     durations = [round(1000 / fps)] * len(frames)
     durations[-1] *= _LAST_FRAME_PAUSES
     content = io.BytesIO()
-    next(images).save(content, "GIF", save_all=True, append_images=images, duration=durations, loop=0, optimize=True)
-    write_atomically(file := user_path(path), content.getvalue())
+    next(images).save(
+        content, "GIF", save_all=True, append_images=images, duration=durations, loop=0, optimize=True, comment=_COMMENT
+    )
+    write_atomically(file, content.getvalue())
     return file
 
 
-def write_picture(film: Film, path: str | os.PathLike[str], width: int = DEFAULT_WIDTH) -> Path:
+def write_picture(
+    film: Film, path: str | os.PathLike[str], width: int = DEFAULT_WIDTH, *, overwrite: bool = False
+) -> Path:
     """Write a film's last frame as a picture, and return its path.
 
     Args:
         film: Its last frame is drawn in its view.
-        path: An `.svg` or `.png` file. One that exists is replaced.
+        path: An `.svg` or `.png` file. One that exists must be a picture of a replay.
         width: Of a PNG, in pixels, from 160 to 8,000.
+        overwrite: Replace an existing file whatever it holds.
     """
-    path, scene = user_path(path), film.frames[-1].scene(film.view)
+    path, scene = checked_picture_path(path, overwrite), film.frames[-1].scene(film.view)
     if one_of("kind of picture", path.suffix, (".svg", ".png")) == ".svg":
         write_atomically(path, to_svg(scene))
     else:
@@ -72,9 +84,21 @@ def write_picture(film: Film, path: str | os.PathLike[str], width: int = DEFAULT
     return path
 
 
+def checked_picture_path(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+    check_output_file(file := user_path(path), "a picture of a replay", lambda start: overwrite or _is_ours(start))
+    return file
+
+
+def _is_ours(start: bytes) -> bool:
+    if start.startswith(b"<svg"):
+        return SVG_DEFAULTS.encode() in start
+    return start.startswith((b"GIF8", b"\x89PNG")) and _COMMENT.encode() in start
+
+
 def write_png(scene: Scene, path: Path, width: int) -> None:
-    content = io.BytesIO()
-    Image.fromarray(to_pixels(scene, width)).save(content, "PNG", optimize=True)
+    content, text = io.BytesIO(), PngInfo()
+    text.add_text("Comment", _COMMENT)
+    Image.fromarray(to_pixels(scene, width)).save(content, "PNG", optimize=True, pnginfo=text)
     write_atomically(path, content.getvalue())
 
 

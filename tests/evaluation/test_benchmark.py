@@ -2,13 +2,16 @@
 
 import json
 import sys
+from datetime import datetime
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.special import expit
 
+from dasolus import evaluation
 from dasolus.agents import load
 from dasolus.envs import InputError
 from dasolus.evaluation import benchmark, exploitability
@@ -148,9 +151,9 @@ def test_the_command_says_how_to_continue(short_version, dasolus, monkeypatch):
     command = "benchmark", "stopping:Agent", "--game", "das", "--quick", "--version", 2, "--json"
     Path("stop").touch()
     status, printed, errors = dasolus(*command)
-    assert (status, printed) == (130, "") and "repeat the command" in errors
+    assert (status, printed) == (130, "") and "repeat the command" in errors and "--same-agents" in errors
     Path("stop").unlink()
-    assert json.loads(dasolus(*command)[1])["timing"]["jobs_from_earlier"] == 1
+    assert json.loads(dasolus(*command, "--same-agents")[1])["timing"]["jobs_from_earlier"] == 1
 
 
 def test_a_factory_that_keeps_its_own_random_stream_continues_to_the_same_scorecard(short_version):
@@ -165,7 +168,7 @@ def test_a_factory_that_keeps_its_own_random_stream_continues_to_the_same_scorec
     with pytest.raises(KeyboardInterrupt):
         run(on_job=stop_at(4))
     benchmark("xen", quick=True, progress="shared", **short_version)
-    continued = run()
+    continued = run(same_agents=True)
     assert continued.timing["jobs_from_earlier"] == 4 and untimed(continued) == untimed(whole)
 
 
@@ -175,12 +178,44 @@ def test_an_agent_that_has_changed_starts_over(short_version):
     first.name = second.name = "mine"
     with pytest.raises(KeyboardInterrupt):
         benchmark(first, on_job=stop_at(3), **settings)
-    with pytest.warns(UserWarning, match="has changed"):
-        changed = benchmark(second, **settings)
-    assert untimed(changed) == untimed(benchmark(second, **settings))
+    assert untimed(benchmark(second, **settings)) == untimed(benchmark(second, **settings))
 
 
-def test_an_agent_that_never_repeats_itself_still_continues(short_version):
+def test_a_factory_with_other_weights_gets_none_of_the_old_figures(short_version, capsys):
+    Path("weighted.py").write_text(
+        "import numpy as np\n\nclass Agent:\n    batched = True\n"
+        "    def __init__(self):\n        self.weights, self.random = np.load('w.npy'), np.random.default_rng()\n"
+        "    def act(self, view):\n"
+        "        noise = self.random.gumbel(size=view['action_mask'].shape)\n"
+        "        return np.where(view['action_mask'], self.weights + noise, -np.inf).argmax(axis=1)\n"
+    )
+    run = partial(benchmark, "weighted:Agent", "das", quick=True, **short_version)
+    np.save("w.npy", 100.0 * np.arange(126))
+    with pytest.raises(KeyboardInterrupt):
+        run(on_job=stop_at(5))
+    np.save("w.npy", np.zeros(126))
+    with pytest.raises(KeyboardInterrupt):
+        run(on_job=stop_at(2))
+    assert "(5) are measured again" in capsys.readouterr().err
+    card = run(same_agents=True)  # As in the second call, so nothing of the first may come back.
+    assert card.timing["jobs_from_earlier"] == 2 and card.exploitability < 0.8
+
+
+def test_commands_of_the_same_second_get_a_scorecard_each(short_version, dasolus, monkeypatch):
+    real = evaluation.benchmark
+
+    def with_another_begun(agent, *arguments, **settings):
+        if agent == "xen":
+            assert dasolus("benchmark", "nash", "--quick", "--version", 2)[0] == 0
+        return real(agent, *arguments, **settings)
+
+    monkeypatch.setattr("dasolus.core.files.datetime", SimpleNamespace(now=lambda: datetime(2000, 1, 1)))
+    monkeypatch.setattr(evaluation, "benchmark", with_another_begun)
+    assert dasolus("benchmark", "xen", "--quick", "--version", 2)[0] == 0
+    assert sorted(json.loads(file.read_text())["agent"] for file in Path("runs").iterdir()) == ["nash", "xen"]
+
+
+def test_an_agent_that_never_repeats_itself_continues_on_the_users_word(short_version):
     class Unseeded:
         batched = True
 
@@ -190,7 +225,7 @@ def test_an_agent_that_never_repeats_itself_still_continues(short_version):
     settings = {"quick": True, "progress": "kept.jsonl", **short_version}
     with pytest.raises(KeyboardInterrupt):
         benchmark(Unseeded(), "das", on_job=stop_at(3), **settings)
-    card = benchmark(Unseeded(), "das", **settings)
+    card = benchmark(Unseeded(), "das", same_agents=True, **settings)
     assert card.timing["jobs_from_earlier"] == 3 and "biased upwards" in card.grades["gold"].note
 
 
@@ -202,6 +237,7 @@ def test_an_agent_that_never_repeats_itself_still_continues(short_version):
         ({"out": "mine.txt/card.json"}, "not a folder"),
         ({"progress": "mine.txt"}, "does not hold saved progress"),
         ({"progress": "a.json", "out": "./a.json"}, "both the progress and the scorecard"),
+        ({"progress": False, "same_agents": True}, "same_agents is for continuing"),
         ({"game": "dubh_solus"}, "nash"),
     ],
 )

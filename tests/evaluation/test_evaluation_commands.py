@@ -145,7 +145,7 @@ def test_a_league_file_runs_code_only_with_consent(dasolus, tmp_path):
         ("solve tribe=death", "tribe"),
         ("solve --patrons gold", "HOST,GUEST"),
         ("solve patrons=false --patrons all", "no patrons"),
-        ("solve --against greedy", "unknown agent"),
+        ("solve --against greedy", "'greedy' plays dubh_solus"),
         ("evaluate random", "name the game"),
         ("evaluate gredy", "Did you mean 'greedy'"),
         ("evaluate nash --games 3", "must be even"),

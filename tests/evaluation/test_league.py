@@ -213,7 +213,7 @@ def test_players_that_would_share_a_name_are_numbered():
         ({"players": ["xen"]}, "from 2 to 4,096"),
         ({"players": [{"agent": "xen", "count": 4096}, "xen"]}, "from 2 to 4,096"),
         ({"players": "xen"}, "valid list"),
-        ({"players": ["xen", "greedy"]}, "unknown agent 'greedy'"),
+        ({"players": ["xen", "greedy"]}, "agent 'greedy' plays dubh_solus, not das"),
         ({"players": ["xen", None]}, "not an agent"),
         ({"players": ["xen", {"agent": "xen", "seals": -1}]}, "seals"),
         ({"players": ["xen", {"agent": "xen", "rank": "master"}]}, "rank"),

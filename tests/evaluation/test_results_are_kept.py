@@ -6,12 +6,14 @@ import json
 import re
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from dasolus.envs import InputError
-from dasolus.evaluation import GameFault, as_csv, compare, export, round_robin, run_league
+from dasolus.evaluation import GameFault, as_csv, compare, export, pairings, round_robin, run_league
+from dasolus.training import train
 
 RECORD = Path(__file__).parents[2] / "examples" / "replays" / "das.json"
 COMMANDS = {
@@ -109,8 +111,36 @@ def test_finished_matches_are_kept_and_not_played_again(measure, limit, raised, 
     [path] = Path("runs").iterdir()
     assert str(path) in stop.value.__notes__[0]
     assert "own" in json.dumps(stop.value.finished_matches)
-    assert measure(rest, progress=path) == expected
+    assert measure(rest, progress=path, same_agents=True) == expected
     assert (rest.resets, path.exists()) == (whole.resets - limit, False)
+
+
+@pytest.mark.parametrize(("measure", "limit"), MEASUREMENTS.values(), ids=MEASUREMENTS)
+def test_another_object_of_the_same_class_plays_all_its_own_matches(measure, limit, tmp_path):
+    path, whole, other = tmp_path / "kept", Failing("own"), Failing("own")
+    whole.act = other.act = lambda view: int(view["action_mask"].nonzero()[0][-1])
+    with pytest.raises(GameFault):
+        measure(Failing("own", limit), progress=path)
+    assert measure(other, progress=path) == measure(whole) and other.resets == whole.resets
+    with pytest.raises(InputError, match="same_agents is for continuing"):
+        measure(other, same_agents=True)
+
+
+@pytest.mark.parametrize(("network", "reused"), [("flat", 3), ("dasolus.agents.networks:FlatNetwork", 1)])
+def test_only_agents_without_the_users_code_are_known_to_be_the_same(network, reused, tmp_path, monkeypatch):
+    def stop(done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    tiny = ["total_steps=1", "learner.num_envs=4", "learner.rollout_steps=8", "learner.minibatch_size=16"]
+    run = train("das", [*tiny, "network.width=8", f"network.name={network}", "evaluation.against=[]"], tmp_path / "run")
+    measure = partial(round_robin, ["xen", "nash", run], games=2, progress=tmp_path / "kept", trust_code=True)
+    with pytest.raises(KeyboardInterrupt):
+        measure(on_match=stop)
+    played, real = [], pairings.play_match
+    monkeypatch.setattr(pairings, "play_match", lambda *arguments: played.append(1) or real(*arguments))
+    measure()
+    assert len(played) == 3 - reused
 
 
 def test_matches_under_other_settings_are_not_used_and_not_lost(tmp_path):

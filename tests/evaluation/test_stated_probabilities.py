@@ -112,7 +112,8 @@ def test_no_result_takes_a_misfit_for_exact():
             return masks.argmax(axis=1)
 
     agent = Subclass(lambda weights, _: weights)
-    assert evaluate(agent, games=2).exploitability > 0.9
+    assert evaluate(agent, games=2).exploitability is None
+    assert evaluate(agent, games=2, samples=20).exploitability > 0.9
     assert best_response(agent).note != "exact"
     assert compare(agent, "nash", games=2).exploitability_difference is None
 
@@ -168,6 +169,22 @@ def test_grading_shows_its_progress_and_can_be_shortened_or_skipped(dasolus, tmp
     assert "estimated from 3 actions" in json.loads(output)["exploitability_note"]
     assert "estimated from 2 actions" in dasolus("solve", "--against", "slow_to_grade:Agent", "--samples", 2)[1]
     assert round_robin(["xen", "nash"], games=2, exploitability=False).standings[0].grade is None
+
+
+def test_an_agent_is_sampled_only_when_that_is_asked_for():
+    calls = []
+
+    def paid(view):
+        calls.append(1)
+        return int(view["action_mask"].argmax())
+
+    report = evaluate(paid, games=2, game="das")
+    assert report.grade is None and "--samples" in report.as_json()["exploitability_note"]
+    standings = round_robin([paid, "xen"], games=2).standings
+    assert standings[0].grade is None and standings[1].grade.note == "exact"
+    assert len(calls) <= 12  # Six games, each of a layout and at most one wild.
+    assert evaluate(paid, games=2, game="das", samples=2).grade.samples == 2
+    assert round_robin([paid, "xen"], games=2, samples=2).standings[0].grade.samples == 2
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ def run_league(
     ray: bool | str = False,
     trust_code: bool = False,
     progress: ProgressFile = None,
+    same_agents: bool = False,
 ) -> dict[str, Any]:
     """Run one Das tournament, or years of the four cities' calendar.
 
@@ -31,13 +32,15 @@ def run_league(
         trust_code: Allow agents that run code as they load, such as a `package.module:factory` that a file names.
         progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
             only after a stop or an error. False keeps none.
+        same_agents: Say that your own agents are unchanged, so that their saved matches are reused.
 
     Returns:
         The tournaments, rank changes and players, as a dict in the format `dasolus-league`.
     """
     settings = load_league(config, overrides, trust_code)
     players = enrol(settings, trust_code)
-    with keeping_matches("league", settings.seed, progress, ray) as matches:
+    given = [(player.name, player.given) for player in players]
+    with keeping_matches("league", settings.seed, given, progress, same_agents, ray) as matches:
         league = _League(players, settings.seed, matches)
         if settings.years is None:
             league.hold_open_tournament(settings.city or "gold")

@@ -23,6 +23,7 @@ SEAL_CAP = 2
 class Player:
     name: str
     agent: Agent
+    given: Any  # The agent as the config has it.
     identity: str
     city: str
     seals: int
@@ -81,7 +82,6 @@ def enrol(config: LeagueConfig, trust_code: bool = False) -> list[Player]:
         city = entrant.city or CITIES[index % len(CITIES)]
         if id(entrant) not in identities:  # Once for all of an entry's copies, since it reads the weights.
             identities[id(entrant)] = identity_of(entrant.agent, agent)
-        players.append(
-            Player(name, agent, identities[id(entrant)], city, min(entrant.seals, SEAL_CAP), entrant.rank, entrant.rank)
-        )
+        identity, seals = identities[id(entrant)], min(entrant.seals, SEAL_CAP)
+        players.append(Player(name, agent, entrant.agent, identity, city, seals, entrant.rank, entrant.rank))
     return players
