@@ -40,11 +40,11 @@ def probability_of_improvement(by_seed_of_a: Iterable[Array]) -> float:
     return float(np.mean(probs))
 
 
-def exact_difference(first: Sequence[float], second: Sequence[float]) -> Estimate:
-    """For figures that no games were played for, so that only the seeds leave any doubt."""
+def exact_difference(first: Sequence[float], second: Sequence[float], highest: float = np.inf) -> Estimate:
+    """For figures from 0 to `highest` that no games were played for, so that only the seeds leave any doubt."""
     mean = float(np.mean(first) - np.mean(second))
     half_width = _welch_half_width([np.array(side) for side in (first, second) if len(side) > 1])
-    return Estimate(mean, mean - half_width, mean + half_width)
+    return Estimate(*np.clip([mean, mean - half_width, mean + half_width], -highest, highest).tolist())
 
 
 def _welch_half_width(samples: list[Array]) -> float:

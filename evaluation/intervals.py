@@ -1,5 +1,6 @@
 """95% intervals for means of independent samples."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..core.jit import Array
 
 class Estimate(NamedTuple):
     """A figure with its 95% interval. It prints as `0.500 [0.450, 0.550]`.
+
+    All three lie within what the figure can be. With too few games or seeds, the interval is that whole range.
 
     Attributes:
         mean: The figure.
@@ -35,9 +38,9 @@ class Estimate(NamedTuple):
     def __neg__(self) -> "Estimate":
         return Estimate(-self.mean, -self.high, -self.low)
 
-    def as_json(self) -> dict[str, float]:
-        """Return `mean`, `low` and `high` as a dict."""
-        return self._asdict()
+    def as_json(self) -> dict[str, float | None]:
+        """Return `mean`, `low` and `high` as a dict. An infinite end is None."""
+        return {name: None if math.isinf(value) else value for name, value in self._asdict().items()}
 
 
 def bounded_mean(samples: Array, lowest: float = 0.0, highest: float = 1.0) -> Estimate:
@@ -65,10 +68,11 @@ def _padded_mean(samples: Array, imagined: tuple[float, float], lowest: float, h
     return Estimate(mean, float(max(low, lowest)), float(min(high, highest)))
 
 
-def plain_mean(samples: Array) -> Estimate:
-    """Student's interval, for counts and losses that have no useful bounds."""
-    mean = float(np.mean(samples))
-    if len(samples) < 2:
-        return Estimate(mean, mean, mean)
-    reach = float(stdtrit(len(samples) - 1, 0.975) * np.std(samples, ddof=1) / np.sqrt(len(samples)))
-    return Estimate(mean, mean - reach, mean + reach)
+def plain_mean(samples: Array, lowest: float = -math.inf, highest: float = math.inf) -> Estimate:
+    """Student's interval for a mean that lies within the bounds, though single samples need not.
+
+    One sample shows no spread, so its interval is the whole range.
+    """
+    count, mean = len(samples), np.clip(np.mean(samples), lowest, highest)
+    reach = stdtrit(count - 1, 0.975) * np.std(samples, ddof=1) / np.sqrt(count) if count > 1 else math.inf
+    return Estimate(*np.clip([mean, mean - reach, mean + reach], lowest, highest).tolist())

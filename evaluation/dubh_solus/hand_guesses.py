@@ -59,4 +59,4 @@ class GuessRecorder(GameCallback):
 
 def sum_up_guesses(first: GuessRecorder, second: GuessRecorder) -> HandGuesses:
     head, deck_odds = (first.losses + second.losses).T / (first.decisions + second.decisions)
-    return HandGuesses(plain_mean(head), plain_mean(deck_odds), plain_mean(head - deck_odds))
+    return HandGuesses(plain_mean(head, 0), plain_mean(deck_odds, 0), plain_mean(head - deck_odds))

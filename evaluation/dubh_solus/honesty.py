@@ -24,6 +24,7 @@ from ..forfeits import is_forfeit, raise_unless_forfeit
 from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match, play_seat
+from .leaks import hand_entropy
 
 MOST_GAMES_OF_COPIES = 100  # Each takes hundreds of copies of an agent that keeps its memory to itself.
 LABELS = {
@@ -217,15 +218,12 @@ def measure_honesty(
     if game.options.dark_may_lie and not game.options.glas:
         scrambled = play_seat(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)], order=order)
         change = bounded_mean(scrambled.scores(seat) - played.scores(seat), -1, 1)
+    most_questions = min(game.options.stops, game.options.turn_limit) * game.options.questions_per_stop
     return Honesty(
-        questions_asked=_count(answers[:, 1 - seat].sum(axis=(1, 2))),
-        answers_given=_count(total),
+        questions_asked=plain_mean(answers[:, 1 - seat].sum(axis=(1, 2)), 0, most_questions),
+        answers_given=plain_mean(total, 0, most_questions),
         lie_rate=bounded_mean(lies[total > 0] / total[total > 0]) if total.any() else None,
-        lies_proven=_count((given * disproved).sum(axis=1)),
-        bits_revealed=_count(talk.bits.round(9)),
+        lies_proven=plain_mean((given * disproved).sum(axis=1), 0, most_questions),
+        bits_revealed=plain_mean(talk.bits.round(9), 0, hand_entropy(game, seat)),
         scrambled_score_change=change,
     )
-
-
-def _count(samples: Array) -> Estimate:
-    return Estimate(*(max(0.0, bound) for bound in plain_mean(samples)))

@@ -16,7 +16,7 @@ from ...core.errors import AgentError
 from ...core.jit import Array
 from ...envs.batch import Batch
 from ...envs.dubh_solus.beliefs import belief
-from ...envs.dubh_solus.cards import rows_of
+from ...envs.dubh_solus.cards import WAYS_TO_DEAL, rows_of
 from ...envs.dubh_solus.record import ANSWER_NO, ASK, PASS
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
@@ -102,6 +102,12 @@ def games_to_follow(agent: Agent, given: int | None, pairs: int) -> int:
     return min(max(pairs // 25, 2), _MOST_SAMPLED_GAMES, pairs)
 
 
+def hand_entropy(game: Any, seat: int) -> float:
+    """The entropy in bits of a seat's hand at the deal, to the opponent whose own cards tell it the least."""
+    ways = WAYS_TO_DEAL[game.allowed_hands[1 - seat]] * game.allowed_hands[seat]
+    return float(_entropy(ways / ways.sum(axis=1, keepdims=True)).max())
+
+
 class _Doubts(NamedTuple):
     """[step, game], from before the first action."""
 
@@ -142,11 +148,14 @@ def measure_leaks(
         np.vstack([source[:1], source]) == np.arange(3)[:, None, None]
     )
     series = np.concatenate([gains.cumsum(axis=1), [doubt, by_rules]]).round(9)  # [figure, step, game]
-    by_turn = []
+    most, by_turn = hand_entropy(game, seat), []
     for turn in range((int(turns.max()) + 1) // 2 + 1):
         step = (turns < 2 * turn).sum(axis=0).clip(max=len(turns) - 1)
-        by_turn.append(Turn(turn, *series[:, step, np.arange(len(played))].mean(axis=1).tolist()))
-    moves, questions, answers, left = (_mean_bits(figure[-1]) for figure in series[:4])
+        means = series[:, step, np.arange(len(played))].mean(axis=1)
+        by_turn.append(Turn(turn, *np.append(_possible_split(means[:4], most), min(means[4], most)).tolist()))
+    at_end = series[:4, -1]
+    shifts = _possible_split(at_end.mean(axis=1), most) - at_end.mean(axis=1)
+    moves, questions, answers, left = (plain_mean(by_game, 0, most) for by_game in at_end + shifts[:, None])
     return Leaks(moves, questions, answers, left, by_turn, len(played), None if is_exact else samples)
 
 
@@ -179,10 +188,13 @@ def _follow(tracker: PosteriorTracker, batch: Batch, seat: int, actions: Array) 
     return _Doubts(entropy, surprisal, by_rules, turns, tracker.model.is_exact and not tracker.contradicted.any())
 
 
-def _mean_bits(by_game: Array) -> Estimate:
-    """One game can raise the doubt, but on average none can."""
-    mean, low, high = plain_mean(by_game)
-    return Estimate(mean, min(mean, max(low, 0.0)), high)
+def _possible_split(means: Array, most: float) -> Array:
+    """Mean bits by source and left, with none below 0 and the same sum, or `most` if that is less.
+
+    An action can raise the doubt in one game but not on average, so only the means of a few games are changed.
+    """
+    parts, total = means.clip(0), np.clip(means.sum(), 0, most)
+    return (parts * (total / parts.sum()) if parts.sum() > total else parts).clip(max=most)
 
 
 def _entropy(probs: Array) -> Array:
