@@ -57,8 +57,8 @@ class Comparison:
         against: The common opponents. Empty if the sides played each other.
         difference: In score, averaged over the opponents. Head to head, a score of 0.6 is a difference of 0.2.
         margin_difference: In mean margin.
-        probability_of_improvement: That a seed of A, drawn at random, truly scores more than one of B. None for
-            settings of which one has a single seed.
+        probability_of_improvement: That a seed of A truly scores more than one of B, each drawn from those that
+            played. None for settings of which one has a single seed.
         exploitability_difference: In a single game of Das, if all of them play their stated probabilities.
         of_settings: Whether the sides stand for ways of training, and not just for the agents that played. If one
             of them then has a single seed, every interval is the whole range.

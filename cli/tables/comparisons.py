@@ -18,4 +18,5 @@ def show_comparison(result: Comparison) -> None:
         differences.append(["Exploitability", result.exploitability_difference.signed()])
     show_table(["", "A minus B [95% interval]"], differences)
     show_usage(result.usage)
-    say(f"Probability of improvement: {result.probability_of_improvement:.3f}", result.sentence)
+    scope = " (among the seeds that played)" * any(len(side.agents) > 1 for side in sides.values())
+    say(f"Probability of improvement: {result.probability_of_improvement:.3f}{scope}", result.sentence)

@@ -13,7 +13,7 @@ from dasolus.agents import ExactAgent, load
 from dasolus.envs import InputError, das_v0
 from dasolus.evaluation import best_response, compare, evaluate, exploitability
 from dasolus.evaluation.differences import exact_difference, paired_difference, probability_of_improvement
-from dasolus.training import resume, train
+from dasolus.training import Callback, resume, train
 
 TRIALS = 500
 NORMAL = np.polynomial.hermite_e.hermegauss(40)
@@ -187,18 +187,63 @@ def released_sweep(tmp_path):
 
 def test_runs_of_different_releases_can_be_seeds_of_one_setting(released_sweep):
     setting = released_sweep[0]
-    train(setting / "seed_0" / "config.yaml", ["seed=2", "rnad.advantage_limit=10000"], out=setting / "seed_2")
+    config = train(setting / "seed_0" / "config.yaml", ["seed=2"], out=setting / "seed_2") / "config.yaml"
+    assert "advantage_limit: 100.0" in config.read_text()
+    config.write_text(config.read_text().replace("advantage_limit: 100.0", "advantage_limit: 10000.0"))
     assert len(compare(setting, "xen", games=2).a.agents) == 3
     train(setting / "seed_0" / "config.yaml", ["seed=3", "game_options.tribe=life"], out=setting / "seed_3")
     with pytest.raises(InputError, match="differ in game_options"):
         compare(setting, "xen", games=2)
 
 
-def test_an_unfinished_run_is_pointed_out_and_a_further_trained_copy_stands_for_it(released_sweep):
-    setting = released_sweep[1]
-    shutil.rmtree(setting / "seed_1")
-    with pytest.warns(UserWarning, match="seed_0 counts as a seed, but has trained only 64 of 128 steps"):
-        compare(setting, "xen", games=2)
-    finished = resume(shutil.copytree(setting / "seed_0", setting / "seed_0 finished"))
-    with pytest.warns(UserWarning, match="seed_0 is a copy of .*finished, or has its seed"):
-        assert compare(setting, "xen", games=2).a.agents == [str(finished)]
+@pytest.fixture
+def unfinished(released_sweep):
+    """A run at 64 of 128 steps, beside a finished seed."""
+    run = released_sweep[1] / "seed_0"
+    shutil.rmtree(run.with_name("seed_1"))
+    train(run / "config.yaml", ["seed=1"], out=run.with_name("seed_1"))
+    return run
+
+
+def test_an_unfinished_run_is_refused_as_a_seed(unfinished):
+    other = unfinished.with_name("seed_1")
+    for side in (unfinished.parent, [other, unfinished], [other, unfinished / "checkpoints"]):
+        with pytest.raises(InputError, match=r"seed_0 is unfinished, at 64 of 128 steps.* train --resume"):
+            compare("xen", side, games=2)
+    [checkpoint] = (unfinished / "checkpoints").iterdir()
+    assert len(compare([other, checkpoint], "xen", games=2).a.agents) == 2
+    assert compare(unfinished, "xen", games=2).a.agents == [str(unfinished)]
+
+
+def test_a_run_that_a_callback_stopped_is_a_seed(unfinished):
+    class Stop(Callback):
+        def on_start(self, run):
+            run.stop()
+
+    resume(unfinished, callbacks=Stop())
+    assert len(compare(unfinished.parent, "xen", games=2).a.agents) == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_result_names_the_runs_that_are_no_further_seed(unfinished):
+    finished = resume(shutil.copytree(unfinished, unfinished.with_name("seed_0 finished")))
+    result = compare(unfinished.parent, "xen", games=2)
+    assert result.a.agents == [str(finished), str(unfinished.with_name("seed_1"))]
+    assert result.left_out == result.as_json()["left_out"] == {str(unfinished): str(finished)}
+    assert f"{unfinished} is left out" in result.sentence
+    copy = shutil.copytree(finished, unfinished.parents[2] / "copy")
+    assert compare("xen", [finished, copy], games=2).left_out == {str(copy): str(finished)}
+
+
+def test_a_folder_of_one_run_goes_by_that_run_and_not_by_its_setting(released_sweep):
+    shutil.rmtree(released_sweep[0] / "seed_1")
+    assert compare(released_sweep[0], "xen", games=2).a.name == str(released_sweep[0] / "seed_0")
+
+
+def test_escape_codes_in_a_runs_name_do_not_reach_the_terminal(dasolus, released_sweep, unfinished):
+    name = "\x1b]0;title\x07\x1b[31m"
+    setting = released_sweep[0].rename(released_sweep[0].with_name(name))
+    shutil.copytree(setting / "seed_0", setting / f"z{name}")
+    for side, expected in ((setting, 0), (unfinished.rename(unfinished.with_name(name)).parent, 2)):
+        status, text, error = dasolus("compare", side, "xen", "--games", 2)
+        assert status == expected and "\\x1b]0;title" in text + error and "\x1b" not in text + error

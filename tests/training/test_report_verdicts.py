@@ -26,13 +26,14 @@ def scored(player):
     return evaluate(player, "random", **RULES)
 
 
-def verdict(*settings, repeats=None, cross_table=None, is_only_section=True, steps=100):
+def verdict(*settings, repeats=None, cross_table=None, is_only_section=True, unfinished=()):
     """Each setting is its runs' names. One that starts with a key of `PLAYERS` plays so. Others are unsaved."""
     groups, scores = [], {}
     for number, names in enumerate(settings):
         scores |= {name: scored(PLAYERS[name[:-1]]) for name in names.split() if name[:-1] in PLAYERS}
         runs = [
-            Run(name, Path(), CONFIG, [], Path(f"step_{steps}") if name in scores else None) for name in names.split()
+            Run(name, Path(), CONFIG, [], Path("step_100") if name in scores else None, name not in unfinished)
+            for name in names.split()
         ]
         groups.append(Group(f"S{number}", {}, runs, repeats or {}))
     return verdict_on(Section(GAME, groups, scores, {}, cross_table, {}), is_only_section).as_json()
@@ -64,10 +65,21 @@ def test_every_kind_of_section_has_a_verdict(settings, opening, also):
 
 
 def test_the_verdict_says_what_it_leaves_out():
-    found = verdict("bad1 good1 good2", repeats={"good2": "good1"}, is_only_section=False, steps=50)
+    found = verdict("bad1 good1 good2", repeats={"good2": "good1"}, is_only_section=False, unfinished=["bad1", "good1"])
     assert found["settings"] is None and (found["runs"]["best"], found["runs"]["behind"]) == ("good1", ["bad1"])
-    for words in ("another run: good2.", "end of training: bad1 and good1.", "different rules"):
+    for words in ("another run: good2.", "of a setting: bad1 and good1.", "different rules"):
         assert words in found["text"]
+
+
+def test_nothing_is_claimed_of_a_setting_with_one_finished_seed():
+    for found in (verdict("bad1 bad2", "good1"), verdict("bad1 bad2", "good1 good2", unfinished=["good2"])):
+        assert found["text"].startswith("There is only one seed of S1")
+        assert (found["settings"]["best"], found["settings"]["behind"]) == (None, [])
+    found = verdict("bad1 bad2", "good1 good2", unfinished=["good1", "good2"])
+    assert found["settings"] is None and "This compares single runs" in found["text"]
+    even = np.full((1, 4), 0.5)
+    field = [("a", [Entrant("", even, even, 0.1)]), ("b", [Entrant("", even, even, each) for each in (0.8, 0.81)])]
+    assert rank(field, GAME, 0, ["random"], of_settings=True).least_exploitable is None
 
 
 @pytest.mark.parametrize("players", [("greedy", "random"), ("random", "greedy")])

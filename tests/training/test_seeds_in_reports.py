@@ -1,14 +1,16 @@
 """Intervals over seeds count each seed once, and are never narrower than the games allow."""
 
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
 from training_helpers import TINY, checkpoints
 
+from dasolus.envs import InputError
 from dasolus.evaluation.intervals import bounded_mean
-from dasolus.training import read_metrics, resume, resume_sweep, sweep, write_report
+from dasolus.training import Callback, load_config, read_metrics, resume, resume_sweep, sweep, train, write_report
 from dasolus.training.reports.runs import find_runs, group_runs
 from dasolus.training.sweeps.across_seeds import across_seeds
 
@@ -58,22 +60,86 @@ def test_of_two_runs_of_one_seed_the_further_trained_counts(folder):
     assert [run.folder for run in lone.seeds] == [extended] and len(other.seeds) == 2  # It is a setting of its own.
     shutil.copy(extended / "config.yaml", first)
     [[group]] = group_runs(find_runs([first, extended]))
-    assert group.repeats == {"seed_0": "z"} and group.curve(SCORE).steps[-1] == 768
+    assert group.repeats == {"seed_0": "z"} and [run.steps for run in group.seeds] == [768]
 
 
 def test_a_changed_default_of_another_learner_makes_no_other_setting(swept, folder):
-    config = folder / "1_entropy-0/seed_0/config.yaml"
-    text = config.read_text()
-    assert "advantage_limit: 10000.0" in text
-    config.write_text(text.replace("advantage_limit: 10000.0", "advantage_limit: 100.0"))
+    for seed, limit in enumerate((100.0, 10000.0)):
+        config = folder / f"1_entropy-0/seed_{seed}/config.yaml"
+        text, count = re.subn(r"advantage_limit: [\d.]+", f"advantage_limit: {limit}", config.read_text())
+        config.write_text(text)
+        assert count == 1
     assert curves(folder) == curves(swept.folder)
 
 
-def test_an_unfinished_seed_is_pointed_out(folder, tmp_path):
-    config, said = folder / "1_entropy-0/seed_0/config.yaml", []
-    config.write_text(config.read_text().replace("total_steps: 512", "total_steps: 1024"))
-    write_report(config.parent, tmp_path / "report", against="random", games=2, on_progress=said.append)
-    assert "seed_0 counts as a seed, but has trained only 512 of 1,024 steps" in said
+def reported(runs, out):
+    page = write_report(runs, out, against="random", games=4)
+    return page.read_text(), json.loads(page.with_suffix(".json").read_text())["sections"][0]
+
+
+def test_an_unfinished_run_is_scored_but_is_no_seed_unless_a_callback_stopped_it(swept, folder, tmp_path):
+    class Stop(Callback):
+        def on_start(self, run):
+            run.stop()
+
+    first = folder / "1_entropy-0/seed_0"
+    third = train(first / "config.yaml", ["seed=2"], first.with_name("seed_2"))
+    shutil.rmtree(checkpoints(third)[-1])
+    assert curves(folder) == curves(swept.folder)
+    text, section = reported(folder, tmp_path / "report")
+    assert section["comparisons"][0]["b"]["agents"] == ["1_entropy-0/seed_0", "1_entropy-0/seed_1"]
+    run = section["settings"][0]["runs"][2]
+    assert not run["finished"] and run["evaluation"] and "of 512, unfinished" in text
+    assert "every figure of a setting: 1_entropy-0/seed_2." in section["verdict"]["text"]
+    legend = (tmp_path / "report/figures/das_learning_curves.svg").read_text()
+    assert "(unfinished)" in legend and "mean of 3" not in legend
+
+    resume(third, callbacks=Stop())
+    assert [len(group.seeds) for group in group_runs(find_runs([folder]))[0]] == [3, 2]
+
+
+def test_one_seed_shows_nothing_of_its_setting(tmp_path):
+    settings = [*TINY, "total_steps=256", "game_options.patrons=false"]
+    result = sweep("das", settings, tmp_path / "sweep", seeds=[0], vary={"network.width": [4, 8]})
+    text, section = reported(result.folder, tmp_path / "report")
+    assert "Probability of improvement" not in text and "against the first" not in text
+    stored = json.loads((result.folder / "results.json").read_text())
+    for [found] in (section["comparisons"], stored["comparisons"]):
+        assert found["probability_of_improvement"] is found["better"] is None
+        for figure in ("difference", "exploitability_difference"):
+            assert (found[figure]["low"], found[figure]["high"]) == (-1, 1)
+        assert "less exploitable" not in found["sentence"] and "A lone run says nothing" in found["sentence"]
+    assert {(mean["low"], mean["high"]) for each in stored["settings"] for mean in each["means"].values()} == {(0, 1)}
+
+
+@pytest.mark.parametrize("reward", ["outcome", "points"])
+def test_exploitability_across_seeds_stays_within_the_games_returns(tmp_path, reward):
+    settings = [*TINY, "total_steps=256", f"game_options={{patrons: false, reward: {reward}}}"]
+    result = sweep("das", settings, tmp_path, seeds=[0, 1])
+    most = load_config(result.outcomes[0].run / "config.yaml").make_game().widest_return
+    for (run, *_), share in zip(result.outcomes, (0.1, 0.9), strict=True):
+        (run / "metrics.jsonl").write_text(json.dumps(read_metrics(run)[-1] | {"exploitability": share * most}) + "\n")
+    [[group]] = group_runs(find_runs([tmp_path]))
+    assert resume_sweep(tmp_path).settings[0].means["exploitability"] == pytest.approx((most / 2, 0, most))
+    assert np.ravel(group.curve("exploitability")[1:]) == pytest.approx((most / 2, 0, most))
+
+
+def test_a_sweep_pools_no_run_that_was_extended_past_the_other_seeds(swept, folder):
+    resume(folder / "1_entropy-0/seed_0", ["total_steps=768"])
+    result = resume_sweep(folder)
+    assert "extended to 768 steps" in result.outcomes[0].error and len(result.comparisons[0].b.agents) == 1
+    assert result.settings[0].means[SCORE].mean == swept.outcomes[1].figures[SCORE]
+    resume(folder / "1_entropy-0/seed_1", ["total_steps=768"])
+    assert not any(outcome.error for outcome in resume_sweep(folder).outcomes)
+
+
+def test_a_users_json_that_only_mentions_our_formats_is_kept(folder):
+    notes = json.dumps({"made_from": ["dasolus-report", "dasolus-sweep-results"]})
+    for name, write in (("results.json", resume_sweep), ("report.json", lambda out: write_report(out, out))):
+        (folder / name).write_text(notes)
+        with pytest.raises(InputError, match=name):
+            write(folder)
+        assert (folder / name).read_text() == notes
 
 
 def test_seeds_that_score_alike_keep_the_interval_of_their_games(folder):
@@ -85,7 +151,7 @@ def test_seeds_that_score_alike_keep_the_interval_of_their_games(folder):
     assert [field[-1] for field in curves(folder)[0][1:]] == expected
 
 
-@pytest.mark.parametrize(("seeds", "pairs", "spread"), [(1, 10, 0), (2, 2, 0), (2, 10, 0.05), (3, 100, 0.1)])
+@pytest.mark.parametrize(("seeds", "pairs", "spread"), [(1, 10, 0.2), (2, 2, 0), (2, 10, 0.05), (3, 100, 0.1)])
 def test_the_interval_covers_the_true_mean(seeds, pairs, spread):
     random, covered = np.random.default_rng(0), 0
     for _ in range(400):

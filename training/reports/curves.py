@@ -33,7 +33,7 @@ class _Line(NamedTuple):
 
 
 def draws_each_run(groups: Sequence[Group]) -> bool:
-    return sum(len(group.seeds) for group in groups) <= MOST_RUNS_DRAWN
+    return sum(len(group.distinct) for group in groups) <= MOST_RUNS_DRAWN
 
 
 def learning_curves(groups: Sequence[Group], metrics: Sequence[str], label: Labels, layout: Layout) -> Figure:
@@ -66,7 +66,7 @@ def learning_curves(groups: Sequence[Group], metrics: Sequence[str], label: Labe
 
 
 def _lines(groups: Sequence[Group], metrics: Sequence[str]) -> list[list[_Line]]:
-    """For each setting that has a curve: its mean and then its runs, or else its one run."""
+    """For each setting that has a curve: the mean of its seeds and then its runs, or else its runs alone."""
     blocks, looks, each_run, places = [], run_looks(groups), draws_each_run(groups), count()
 
     def letter() -> str:
@@ -75,24 +75,28 @@ def _lines(groups: Sequence[Group], metrics: Sequence[str]) -> list[list[_Line]]
     for index, group in enumerate(groups):
         by_run = {
             run.name: curves
-            for run in group.seeds
+            for run in group.distinct
             if (curves := {metric: Curve(*points) for metric in metrics if (points := run.curve(metric)).size})
         }
         means = {metric: curve for metric in metrics if (curve := group.curve(metric)) and curve.steps.size}
-        if len(by_run) == 1:
-            [name] = by_run
-            note = group.label if len(groups) > 1 and group.label != name else ""
-            blocks.append([_Line(name, note, means, looks[name], True, letter())])
-        elif by_run:
-            note, thick = f"mean of {len(by_run)} seeds", look(index) | {"linewidth": 2.2}
+        seeds, block = [run.name for run in group.seeds if run.name in by_run], []
+        if len(seeds) > 1:
+            note, thick = f"mean of {len(seeds)} seeds", look(index) | {"linewidth": 2.2}
             own = "" if each_run else letter()
             if len(groups) == 1:
-                block = [_Line(note.capitalize(), "", means, thick | {"color": GREY, "marker": ""}, True, own)]
+                block.append(_Line(note.capitalize(), "", means, thick | {"color": GREY, "marker": ""}, True, own))
             else:
-                block = [_Line(group.label, note, means, thick, True, own)]
-            for place, (name, curves) in enumerate(by_run.items()) if each_run else ():
-                thin = {"linewidth": 0.9, "markersize": 2.5, "linestyle": _DASHES[place % len(_DASHES)]}
-                block.append(_Line(name, "", curves, looks[name] | thin, False, letter()))
+                block.append(_Line(group.label, note, means, thick, True, own))
+        # Where runs are too many to draw, a setting without a mean shows one, and a seed if it has any.
+        for place, name in enumerate(by_run if each_run else [] if block else [*seeds, *by_run][:1]):
+            thin = {"linewidth": 0.9, "markersize": 2.5, "linestyle": _DASHES[place % len(_DASHES)]}
+            notes = [] if name in seeds else ["unfinished"]
+            if len(seeds) < 2 and len(groups) > 1 and group.label != name:
+                notes.append(group.label)
+            is_alone = len(by_run) == 1 or not each_run
+            line = _Line(name, ", ".join(notes), by_run[name], looks[name] | ({} if is_alone else thin), is_alone)
+            block.append(line._replace(letter=letter()))
+        if block:
             blocks.append(block)
     return blocks
 

@@ -12,6 +12,7 @@ from ...core.files import write_atomically
 from ...core.json_files import json_text, wrap
 from ...core.outputs import check_output_file, check_output_folder, contents
 from ...envs.catalogue import GAMES
+from ...evaluation.exporting import check_results_file
 
 PAGE, DATA, FIGURES = "report.html", "report.json", "figures"
 _FORMAT, _FORMAT_VERSION = "dasolus-report", 1
@@ -25,7 +26,7 @@ def check_folder(folder: Path) -> None:
     check_output_folder(folder)
     check_output_folder(folder / FIGURES)
     check_output_file(folder / PAGE, "a report", lambda start: _TITLE in start)
-    check_output_file(folder / DATA, "a report's data", lambda start: f'"{_FORMAT}"'.encode() in start)
+    check_results_file(folder / DATA, [_FORMAT])
     ours, games = _earlier_figures(folder), "|".join(re.escape(kind.name) for kind in GAMES.values())
     for path in contents(folder / FIGURES) if (folder / FIGURES).exists() else ():
         # Without regard to case, as some disks are.

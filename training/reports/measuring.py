@@ -16,7 +16,7 @@ from ...evaluation.round_robins import MAX_AGENTS, RoundRobin, round_robin
 from ..config_v1 import with_released_keys
 from .runs import Group, Run, strength_metrics
 
-_MOST_RUNS_RATED = 12  # Past this, one run stands for each setting, since matches grow as the square.
+_MOST_RUNS_RATED = 12  # Past this, one run of each setting is rated, since matches grow as the square.
 
 TALK_LABELS = LABELS | {"moves": "Bits revealed by its moves"}
 
@@ -52,12 +52,12 @@ class Section:
 
     @cached_property
     def entrants(self) -> list[tuple[str, list[Entrant]]]:
-        """Each setting that has a checkpoint, with its seeds' games behind `scores`."""
-        by_run = {name: Entrant.of_report(name, report) for name, report in self.scores.items()}
-        settings = [
-            (group.label, [by_run[run.name] for run in group.seeds if run.name in by_run]) for group in self.groups
-        ]
-        return [setting for setting in settings if setting[1]]
+        """Each setting that has a finished run with a checkpoint, with its seeds' games."""
+        return [(group.label, seeds) for group in self.groups if (seeds := self.entrants_of(group.seeds))]
+
+    def entrants_of(self, runs: list[Run]) -> list[Entrant]:
+        """The games behind `scores`, for those of the runs that have a checkpoint."""
+        return [Entrant.of_report(run.name, self.scores[run.name]) for run in runs if run.name in self.scores]
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -88,6 +88,7 @@ class Section:
                 "name": run.name,
                 "folder": str(run.folder),
                 "seed": run.config.seed,
+                "finished": run.finished,
                 "repeats": group.repeats.get(run.name),
                 "evaluation": report and report.as_json(),
                 "honesty": talk and {"bright": talk[0].as_json(), "dark": talk[1].as_json()},
@@ -126,11 +127,9 @@ def measure(
     for group in groups:
         for name, counted in group.repeats.items():
             say(f"{name} has the seed or the weights of {counted}, so it does not count as another seed")
-        for run in group.seeds:
-            if 0 < (steps := run.saved_steps) < (total := run.config.total_steps):
-                say(f"{run.name} counts as a seed, but has trained only {steps:,} of {total:,} steps")
-    saved = [[run for run in group.runs if run.checkpoint] for group in groups]
-    runs, scores, honesty, leaks = [run for each in saved for run in each], {}, {}, {}
+        for run in (run for run in group.distinct if not run.finished):
+            say(f"{run.name} has trained {run.steps:,} of {run.config.total_steps:,} steps, so it is not yet a seed")
+    runs, scores, honesty, leaks = [run for group in groups for run in group.runs if run.checkpoint], {}, {}, {}
     for run in runs:
         say(f"Scoring {run.name}")
         scores[run.name] = evaluate(run.checkpoint, opponents, **shared)
@@ -139,6 +138,7 @@ def measure(
             honesty[run.name], leaks[run.name] = talk.honesty[0], talk.leaks[0]
     if not runs:
         return Section(game, groups, scores, honesty, None, leaks)
+    saved = [[run for run in (*group.seeds, *group.runs) if run.checkpoint] for group in groups]
     rated = runs if len(runs) <= _MOST_RUNS_RATED else [each[0] for each in saved if each]
     field: dict[str, Any] = {name: name for name in opponents[: MAX_AGENTS - len(rated)]}
     anchor = list(field)[-1]

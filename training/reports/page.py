@@ -35,7 +35,8 @@ def write_report(
     """Score the latest checkpoint of each run, write a page with its figures and data, and return the page's path.
 
     Args:
-        runs: One folder or several: run folders, or folders that hold runs, such as a sweep's.
+        runs: One folder or several: run folders, or folders that hold runs, such as a sweep's. An unfinished run is
+            scored, but is no seed of its setting.
         out: The report's folder. An earlier report there is replaced. By default, a new one under `runs`.
         against: The opponents' names or paths. The last is the anchor of the ratings. By default, those of `evaluate`.
         games: For each match. An even number.

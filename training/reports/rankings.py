@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ...envs.game import Game
-from ...evaluation.comparisons import Comparison, Entrant, compare_entrants
+from ...evaluation.comparisons import Comparison, Entrant, about_settings, compare_entrants
 from ...evaluation.differences import exact_difference
 
 Candidate = tuple[str, Sequence[Entrant]]  # A name and its seeds.
@@ -43,14 +43,19 @@ class Ranking(NamedTuple):
         return {key: getattr(self, key) for key in ("leader", "best", "close", "behind", "least_exploitable")}
 
 
-def rank(candidates: Sequence[Candidate], game: Game, seed: int, against: list[str]) -> Ranking | None:
+def rank(
+    candidates: Sequence[Candidate], game: Game, seed: int, against: list[str], of_settings: bool = False
+) -> Ranking | None:
     """None for fewer than two."""
     if len(candidates) < 2:
         return None
     leader, *others = sorted(candidates, key=lambda each: -float(np.mean([entrant.scores for entrant in each[1]])))
     leads = [compare_entrants(leader, other, game, seed, against) for other in others]
+    if of_settings:
+        leads = list(map(about_settings, leads))
     are_exact = all(lead.exploitability_difference is not None for lead in leads)
-    return Ranking(leads, _least_exploitable(candidates) if are_exact else None)
+    has_lone_seed = of_settings and any(len(seeds) == 1 for _, seeds in candidates)
+    return Ranking(leads, _least_exploitable(candidates) if are_exact and not has_lone_seed else None)
 
 
 def _holds_among(pairs: int, lead: Comparison) -> bool:

@@ -16,8 +16,9 @@ from ...core.errors import InputError
 from ...core.files import natural_order, user_path
 from ...core.jit import Array
 from ...evaluation.intervals import Estimate
-from ...evaluation.seed_sets import NO_PART_OF_A_SETTING, without_unread_clip
+from ...evaluation.seed_sets import NO_PART_OF_A_SETTING, is_finished, without_unread_clip
 from .. import run_folder
+from ..algorithms.rnad import RNaDSettings
 from ..config import Config, read_without_code
 from ..sweeps.across_seeds import across_seeds, estimate_in, is_strength
 
@@ -31,10 +32,14 @@ class Run(NamedTuple):
     config: Config
     metrics: list[dict[str, Any]]
     checkpoint: Path | None  # The latest.
+    finished: bool = False
 
     @property
-    def saved_steps(self) -> int:
-        return int(self.checkpoint.name.removeprefix("step_")) if self.checkpoint else 0
+    def steps(self) -> int:
+        """Those of the checkpoint that is scored or, without one, of the last metrics."""
+        if self.checkpoint:
+            return int(self.checkpoint.name.removeprefix("step_"))
+        return self.metrics[-1]["steps"] if self.metrics else 0
 
     def curve(self, metric: str) -> Array:
         """[steps or a field of an `Estimate`, point]"""
@@ -58,18 +63,24 @@ class Group(NamedTuple):
     repeats: dict[str, str]  # The name of each run that is no further seed, and of the one that counts for it.
 
     @property
-    def seeds(self) -> list[Run]:
+    def distinct(self) -> list[Run]:
         return [run for run in self.runs if run.name not in self.repeats]
 
+    @property
+    def seeds(self) -> list[Run]:
+        """The runs that count for the setting. An unfinished one speaks only for itself."""
+        return [run for run in self.distinct if run.finished]
+
     def curve(self, metric: str) -> Curve | None:
-        """The mean across seeds, over the steps that all of them cover."""
+        """The mean across seeds, over the steps that all of them cover. None for fewer than two."""
         curves = [curve for run in self.seeds if (curve := run.curve(metric)).size]
-        if not curves:
+        if len(curves) < 2:
             return None
         steps = np.unique(np.concatenate([each[0] for each in curves]))
         steps = steps[(steps >= max(each[0, 0] for each in curves)) & (steps <= min(each[0, -1] for each in curves))]
         table = np.array([[np.interp(steps, each[0], field) for field in each[1:]] for each in curves])
-        by_step = [across_seeds(metric, list(map(Estimate._make, by_seed))) for by_seed in table.transpose(2, 0, 1)]
+        widest = self.runs[0].config.make_game().widest_return
+        by_step = [across_seeds(metric, list(map(Estimate._make, each)), widest) for each in table.transpose(2, 0, 1)]
         return Curve(steps, *np.array(by_step).reshape(-1, 3).T)
 
 
@@ -142,7 +153,8 @@ def _read_run(name: str, folder: Path) -> Run:
     if checkpoint := next(reversed(list_checkpoints(folder)), None):
         for weights in weights_in(checkpoint):
             read_tensors(weights)
-    return Run(name, folder, config, metrics, checkpoint)
+    run = Run(name, folder, config, metrics, checkpoint)
+    return run._replace(finished=is_finished(folder, run.steps, config.total_steps))
 
 
 def _is_sound(entry: tuple[str, Any]) -> bool:
@@ -152,7 +164,7 @@ def _is_sound(entry: tuple[str, Any]) -> bool:
 
 
 def _setting(run: Run) -> dict[str, Any]:
-    stored = without_unread_clip(run.config.as_stored())
+    stored = without_unread_clip(run.config.as_stored(), RNaDSettings().advantage_limit)
     return dict(_flattened({key: value for key, value in stored.items() if key not in NO_PART_OF_A_SETTING}))
 
 
@@ -170,7 +182,9 @@ def _repeats(runs: list[Run]) -> dict[str, str]:
     """Runs of one seed are not independent, even where they differ. The furthest trained counts for them all."""
     counted: dict[int | str, str] = {}
     repeats = {}
-    for run in sorted(runs, key=lambda run: (run.saved_steps, len(run.metrics)), reverse=True):
+    for run in sorted(
+        runs, key=lambda run: (bool(run.checkpoint), run.finished, run.steps, len(run.metrics)), reverse=True
+    ):
         marks: list[int | str] = [run.config.seed, *([digest_of(run.checkpoint)] if run.checkpoint else [])]
         first = next((counted[mark] for mark in marks if mark in counted), run.name)
         counted = dict.fromkeys(marks, first) | counted

@@ -30,8 +30,10 @@ class Verdict(NamedTuple):
 
 def verdict_on(section: Section, is_only_section: bool) -> Verdict:
     played, shared = section.entrants, (section.game, section.seed, section.opponents)
-    singles = [(entrant.name, [entrant]) for _, seeds in played for entrant in seeds]
-    runs, settings = rank(singles, *shared), rank(played, *shared) if len(singles) > len(played) else None
+    by_setting = [scored for group in section.groups if (scored := section.entrants_of(group.distinct))]
+    singles = [(entrant.name, [entrant]) for scored in by_setting for entrant in scored]
+    runs = rank(singles, *shared)
+    settings = rank(played, *shared, of_settings=True) if any(len(seeds) > 1 for _, seeds in played) else None
     findings = []
     if settings:
         headline, *details = _ranked(settings, "setting")
@@ -40,7 +42,8 @@ def verdict_on(section: Section, is_only_section: bool) -> Verdict:
         findings.append(Finding(headline, details))
     if runs:
         headline, *details = _ranked(runs, "run")
-        findings.append(Finding(headline, [*details, *_head_to_head(section, runs), _scope(len(played), len(singles))]))
+        scope = _scope(len(by_setting), len(singles))
+        findings.append(Finding(headline, [*details, *_head_to_head(section, runs), scope]))
     elif singles:
         findings.append(_lone_run(section, singles[0][0]))
     else:
@@ -92,10 +95,10 @@ def _head_to_head(section: Section, runs: Ranking) -> Iterator[Sentence]:
 
 def _scope(settings: int, runs: int) -> Sentence:
     if settings == 1:
-        return Sentence("These runs are seeds of one setting, so this says nothing about settings.")
+        return Sentence("These runs share one setting, so this says nothing about settings.")
     if settings == runs:
         return Sentence(
-            "Each setting has one seed, so this compares the runs, and does not show which setting is better."
+            "Each setting has one run, so this compares the runs, and does not show which setting is better."
         )
     return Sentence("This compares single runs, and not their settings.")
 
@@ -112,12 +115,14 @@ def _lone_run(section: Section, name: str) -> Finding:
 
 
 def _limits(section: Section, is_only_section: bool) -> Iterator[Sentence]:
-    seeds = [run for group in section.groups for run in group.seeds]
-    if section.scores and (unsaved := [run.name for run in seeds if not run.checkpoint]):
+    runs = [run for group in section.groups for run in group.distinct]
+    if section.scores and (unsaved := [run.name for run in runs if not run.checkpoint]):
         yield Sentence("Left out for lack of a checkpoint: {}.", unsaved)
     if repeats := [name for group in section.groups for name in group.repeats]:
         yield Sentence("Left out for having the seed or the weights of another run: {}.", repeats)
-    if unfinished := [run.name for run in seeds if 0 < run.saved_steps < run.config.total_steps]:
-        yield Sentence("Scored before the end of training: {}.", unfinished)
+    if unfinished := [run.name for run in runs if run.checkpoint and not run.finished]:
+        yield Sentence(
+            "Scored before the end of training, and so left out of every figure of a setting: {}.", unfinished
+        )
     if not is_only_section:
         yield Sentence("The runs in other sections play by different rules, and cannot be compared with these.")

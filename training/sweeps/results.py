@@ -17,7 +17,8 @@ from ...core.outputs import check_output_file, check_output_folder
 from ...evaluation.comparisons import Comparison
 from ...evaluation.exporting import csv_text
 from ...evaluation.intervals import Estimate
-from ..run_folder import METRICS, read_metrics
+from ..config import read_without_code
+from ..run_folder import CONFIG, METRICS, read_metrics
 from .across_seeds import across_seeds, estimate_in, is_strength
 from .plan import Plan
 
@@ -29,11 +30,13 @@ class Figures(dict[str, float]):
     """A run's figures by name. `estimates` has them with the intervals over their games."""
 
     estimates: dict[str, Estimate]
+    widest_return: float  # In its game, and so the most that its exploitability can be.
 
     @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "Figures":
+    def of(cls, row: Mapping[str, Any], widest_return: float = 1.0) -> "Figures":
         figures = cls({name: value for name, value in row.items() if is_strength(name)})
         figures.estimates = {name: estimate_in(row, name) for name in figures}
+        figures.widest_return = widest_return
         return figures
 
 
@@ -66,10 +69,14 @@ class SettingResult(NamedTuple):
 
     @property
     def means(self) -> dict[str, Estimate]:
-        """Each figure's mean and interval, across the seeds that finished."""
-        finished = [outcome.figures.estimates for outcome in self.outcomes if outcome.error is None]
-        names = dict.fromkeys(name for each in finished for name in each)
-        return {name: across_seeds(name, [each[name] for each in finished if name in each]) for name in names}
+        """Each figure's mean and interval, across the seeds that finished. One seed leaves the whole range."""
+        finished = [outcome.figures for outcome in self.outcomes if outcome.error is None]
+        return {
+            name: across_seeds(
+                name, [each.estimates[name] for each in finished if name in each], finished[0].widest_return
+            )
+            for name in dict.fromkeys(name for each in finished for name in each)
+        }
 
 
 @dataclass(frozen=True)
@@ -88,19 +95,7 @@ class Sweep:
 
     @classmethod
     def read(cls, folder: Path, plan: Plan, errors: Mapping[Path, str]) -> "Sweep":
-        def outcome(run: Path, seed: int) -> Outcome:
-            try:
-                return Outcome(run, seed, Figures.of({} if run in errors else _last_evaluation(run)), errors.get(run))
-            except (InputError, OSError) as error:
-                return Outcome(run, seed, Figures.of({}), str(error))
-
-        return cls(
-            folder,
-            [
-                SettingResult(setting.values, [outcome(run, seed) for seed, run in setting.runs.items()])
-                for setting in plan.settings(folder)
-            ],
-        )
+        return cls(folder, [SettingResult(each.values, _outcomes(each.runs, errors)) for each in plan.settings(folder)])
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -155,8 +150,30 @@ def saved_steps(run: Path) -> int:
     return max((read_description(latest).steps for latest in list_checkpoints(run)[-1:]), default=0)
 
 
+def _outcomes(runs: Mapping[int, Path], errors: Mapping[Path, str]) -> list[Outcome]:
+    """Read the runs of one setting. One that was extended past the others is no seed of it."""
+    errors, figures, budgets = dict(errors), {}, {}
+    for run in (run for run in runs.values() if run not in errors):
+        try:
+            config = read_without_code(run / CONFIG)
+            figures[run] = Figures.of(_last_evaluation(run), config.make_game().widest_return)
+            budgets[run] = config.total_steps
+        except (InputError, OSError) as error:
+            errors[run] = str(error)
+    for run, budget in budgets.items():
+        if budget > (least := min(budgets.values())):
+            errors[run] = (
+                f"it was extended to {budget:,} steps, and another seed has {least:,}: "
+                "extend them all, or move it away to have that seed trained again"
+            )
+    return [
+        Outcome(run, seed, Figures.of({}) if run in errors else figures[run], errors.get(run))
+        for seed, run in runs.items()
+    ]
+
+
 def _is_our_json(start: bytes) -> bool:
-    return f'"{_FORMAT}"'.encode() in start
+    return bool(re.match(rf'\W*\{{\s*"format"\s*:\s*"{_FORMAT}"'.encode(), start))
 
 
 def _is_our_csv(start: bytes) -> bool:
