@@ -35,7 +35,8 @@ INTERRUPTED = {  # Each has six matches, and was stopped after four.
     "comparison": (compare, ["run_v2_das_seats", ["run_v2_das", "xen"], ["conservative", "jun_pyo"]], 20),
 }
 # Under these keys a later release may give other values: wording, bounds, and what tells of the call itself.
-FREE = {"sentence", "note", "text", "low", "high", "interval", "timing", "usage", "dasolus_version", "format_version"}
+FREE = {"sentence", "note", "text", "low", "high", "interval", "timing", "usage", "version"}
+FREE_ENDINGS = ("_note", "_low", "_high", "dasolus_version", "format_version")
 
 
 @pytest.fixture(autouse=True)
@@ -70,8 +71,8 @@ def check_repeats(result, stored):
     """Today's result has every key of the stored one, and the same figures."""
     now, then = leaves(result), leaves(read(stored))
     assert then and not then.keys() - now.keys()
-    fixed = [path for path in then if FREE.isdisjoint(path) and not str(path[-1]).endswith(("_low", "_high", "_note"))]
-    assert {path: now[path] for path in fixed} == pytest.approx({path: then[path] for path in fixed}, abs=1e-3)
+    fixed = [path for path in then if FREE.isdisjoint(path) and not str(path[-1]).endswith(FREE_ENDINGS)]
+    assert not {path: (then[path], now[path]) for path in fixed if now[path] != pytest.approx(then[path], abs=1e-3)}
 
 
 def check_replaces(dasolus, arguments, files):
