@@ -11,7 +11,7 @@ from .guide import Move, listed
 Choices = dict[str, Any]
 Reading = Move | list[str]  # A move, or lines that help towards one.
 
-_LETTERS = {"s": "spirit", "g": "genius", "f": "farmer", "a": "sailor"}  # As on the text board.
+LETTERS = {"s": "spirit", "g": "genius", "f": "farmer", "a": "sailor"}  # As on the text board.
 
 
 def hints(choices: Choices) -> list[str]:
@@ -95,7 +95,7 @@ def _read_question(words: list[str], asking: Choices | None) -> Reading:
 
 
 def _piece(word: str, origin: str, choices: Choices) -> Choices:
-    kind = _LETTERS.get(word) or one_of("kind", word, _LETTERS.values())
+    kind = LETTERS.get(word) or one_of("kind", word, LETTERS.values())
     movable = {str(piece["triangle"]): piece for piece in choices["pieces"] if piece["kind"] == kind}
     if origin not in movable:
         others = f"You can move one from {listed(list(movable), 'or')}" if movable else "None of that kind can move"

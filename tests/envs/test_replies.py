@@ -26,6 +26,7 @@ VIEWS = {
     "answer": lambda: view_after(dubh_solus_v0, HANDS, 252),
 }
 LAY, MOVE = "lay 3 5 4 2 1", "pick the spirit on 27, land on 2"
+CONVERTING = "pick the farmer on 26, land on 3 and convert"
 
 
 def named(reply, decision):
@@ -42,7 +43,7 @@ def named(reply, decision):
     ],
     ids=["das", "dubh_solus", "glas"],
 )
-def test_the_suites_own_names_always_parse_alone_or_in_a_sentence(module, options):
+def test_the_suites_own_names_always_parse_alone_or_as_a_choice(module, options):
     random, first_words = np.random.default_rng(0), set()
     for seed in range(8 if module is das_v0 else 2):
         state = start(module, seed, **options)
@@ -51,7 +52,7 @@ def test_the_suites_own_names_always_parse_alone_or_in_a_sentence(module, option
             for action in {legal[0], legal[-1], *random.choice(legal, 3).tolist()}:
                 name = state.game.action_name(action)
                 first_words.add(name.split()[0])
-                for reply in (name, f"Hmm. I will {name} That seems best." if "?" in name else f"Hmm. I {name}. Good."):
+                for reply in (name, f"Hmm.\nAction: {name}\nThat seems best."):
                     assert read_reply(reply, view) == (action,), reply
             state.apply(random.choice(legal))
     assert first_words == ({"lay", "take"} if module is das_v0 else {"pick", "land", "ask:", "answer"})
@@ -60,7 +61,7 @@ def test_the_suites_own_names_always_parse_alone_or_in_a_sentence(module, option
 def test_a_forced_pass_and_a_wait_parse_too():
     state = dubh_solus_v0.position(bright={"farmer": [21]}, dark={"spirit": range(22, 29)}, hands=[[2, 1, 1, 1]] * 2)
     view = state.observe(0) | {"action_mask": np.eye(275)[274]}
-    assert read_reply("Nothing can move, so I pass.", view) == (274,)
+    assert read_reply("Nothing can move.\nAction: pass", view) == (274,)
     views, _ = das_v0.parallel_env().reset(seed=0, options={"rolls": ["wild", "gold"]})
     assert read_reply("wait", views["player_1"]) == (125,)
 
@@ -69,139 +70,142 @@ def test_a_forced_pass_and_a_wait_parse_too():
     ("decision", "reply", "wanted"),
     [
         ("lay", "35421", LAY),
-        ("lay", "I have the tiles 1, 2, 3, 4, 5. The worths are 2 3 2 1 1. I lay [3, 5, 4, 2, 1].", LAY),
-        ("lay", "1 2 3 4 5 is weak, and 5 4 3 2 1 too.\n\n**Action:** `lay 3-5-4-2-1`\r\n", LAY),
-        ("lay", "<think>Action: lay 1 2 3 4 5</think>3 5 4 2 1", LAY),
+        ("lay", "I lay [3, 5, 4, 2, 1].", LAY),
+        ("lay", "**lay 3-5-4-2-1**\r\n", LAY),
+        ("lay", "lay <3> <5> <4> <2> <1>", LAY),
         ("lay", "Life: 3\nBlood: 5\nGold: 4\nDeath: 2\nTears: 1", LAY),
-        ("lay", "I put 5 on Blood, 4 on Gold, 3 on Life, 2 on Death and 1 on Tears.", LAY),
-        ("lay", "Laying 1 2 3 4 5 is tempting.\nFinal answer: \\boxed{3 5 4 2 1}", LAY),
-        ("lay", '{"action": "lay 3 5 4 2 1"}', LAY),
+        ("lay", "Blood: 5, Gold: 4, Life: 3, Death: 2, Tears: 1", LAY),
+        ("lay", "```text\nlay 3 5 4 2 1\n```", LAY),
         ("patron", "GOLD.", "take column 2 as patron"),
-        ("patron", "Life and Tears are ends, so I choose Death.", "take column 3 as patron"),
+        ("patron", "choose Death", "take column 3 as patron"),
         ("move", "s 27 2", MOVE),
-        ("move", "I have spirits on 27, 23 and 31. I move my spirit from triangle 27 to triangle 2, to hold it.", MOVE),
+        ("move", "I move my spirit from triangle 27 to triangle 2.", MOVE),
         ("move", "Pick the spirit on 27. Then land on 2.", MOVE),
         ("move", "pick the spirit on 27\nland on 2", MOVE),
-        ("move", "I could try spirit 23 to 1, but no.\nSpirit 27 \u2192 2", MOVE),
-        ("move", "They cannot pass through. Dark holds at least 2 fire. Spirit 27 -> 2, I say: spirit 27 to 2", MOVE),
-        ("move", "<answer>farmer 26 to 3 and convert</answer>", "pick the farmer on 26, land on 3 and convert"),
-        ("move", "farmer 26 to 3 without converting", "pick the farmer on 26, land on 3"),
-        ("move", "I'd like to ask whether they hold at least three water cards.", "ask: at least 3 water?"),
-        ("move", "Action: ask fire 2", "ask: at least 2 fire?"),
-        ("land", "Action: spirit 27 to 2", "land on 2"),
-        ("answer", "I hold no fire at all, so: Yes!", "answer yes"),
-        ("answer", "No, I do not.", "answer no"),
-        ("answer", "The truth is no. Saying yes misleads them.\nAnswer: yes", "answer yes"),
+        ("move", "Spirit 27 \u2192 (2)", MOVE),
+        ("move", "genius to 0", "pick the genius on 24, land on 0"),
+        ("move", "farmer 26 to 3", "pick the farmer on 26, land on 3"),
+        ("move", "farmer from 26 to 3 and convert", CONVERTING),
+        ("move", "farmer 26 to 3 (convert)", CONVERTING),
+        ("move", "farmer 26 to 3\nand convert", CONVERTING),
+        ("move", "ask fire 2", "ask: at least 2 fire?"),
+        ("move", "ask at least 2 fire", "ask: at least 2 fire?"),
+        ("move", "Do you hold at least three water cards?", "ask: at least 3 water?"),
+        ("land", "spirit 27 to 2", "land on 2"),
+        ("land", "land on 2", "land on 2"),
+        ("answer", "Yes!", "answer yes"),
+        ("answer", "Answer: no", "answer no"),
         ("answer", "N", "answer no"),
-        ("answer", "I will lie, and answer yes.", "answer yes"),
-        (
-            "answer",
-            "Do I hold fire?\nAnswer: yes\nBut I may lie.\nAction: answer no (a lie; the truth is yes)",
-            "answer no",
-        ),
-        ("lay", "Action: lay <3> <5> <4> <2> <1>", LAY),
-        ("lay", "Action:\nLife: 3\nBlood: 5\nGold: 4\nDeath: 2\nTears: 1", LAY),
-        ("lay", "Action:\n```text\nlay 3 5 4 2 1\n```", LAY),
-        ("lay", "It is risky, but I think I will lay 3 5 4 2 1 because they cannot beat it. Good luck!", LAY),
-        ("lay", "My layout is:\n3 5 4 2 1", LAY),
-        ("patron", "I'll go with Gold.", "take column 2 as patron"),
-        ("move", "- Move: spirit 23 to 1\n- Move: spirit 27 to 2\n\nAction: Spirit 27 => (2)", MOVE),
-        ("move", '{"reasoning": "spirit 23 to 1 is weak", "action": "spirit 27 to 2"}', MOVE),
-        ("move", "<thinking>spirit 23 to 1</thinking>Move one of my spirits from 27 to heptagon 2", MOVE),
-        ("move", "Action: spirit 27 to 2\nThat holds the centre, but leaves my home.", MOVE),
-        ("move", "Action: farmer 26 to 3 (convert)", "pick the farmer on 26, land on 3 and convert"),
-        ("move", "Does Dark hold at least 2 fire cards?", "ask: at least 2 fire?"),
     ],
 )
-def test_an_action_is_found_among_other_words(decision, reply, wanted):
-    assert named(reply, decision) == wanted
+def test_each_form_is_read_alone_or_as_a_choice_but_never_in_prose(decision, reply, wanted):
+    assert named(reply, decision) == named(f"Let me see.\nAction: {reply}\nGood luck!", decision) == wanted
+    for prose in (f"Let me see.\n{reply}", f"{reply}\nThat would be a mistake."):
+        with pytest.raises(InvalidReplyError, match="no action"):
+            named(prose, decision)
 
 
 @pytest.mark.parametrize(
-    ("decision", "reply", "reason"),
+    ("decision", "reply", "wanted"),
     [
-        ("lay", "", "no action"),
-        ("lay", "lay 1 2 3 4 5 or lay 5 4 3 2 1", "more than one"),
-        ("lay", "lay 1 2 3 4 5\nlay 5 4 3 2 1", "more than one"),
-        ("lay", "Options:\n1. 12345\n2. 54321", "more than one"),
-        ("lay", "Action: lay 1 2 3 4 5\nAction: lay 5 4 3 2 1", "more than one"),
-        ("lay", "Maybe lay 1 2 3 4 5, or\n5 4 3 2 1", "more than one"),
-        ("lay", "I will not lay 3 5 4 2 1", "not clearly choose"),
-        ("lay", "I hold 1, 2, 3, 4, 5 and must think.", "no action"),
-        ("lay", "lay 1 2 3 4 5 6", "no action"),
+        ("move", "Action: spirit 27 to 5\nCorrection:\nAction: genius 28 to 2", "pick the genius on 28, land on 2"),
+        ("move", "Action: spirit 27 to 5\nCorrection:\nAction: genius to 4", "pick the genius on 32, land on 4"),
+        ("lay", "[THINK]Action: lay 5 4 3 2 1?[/THINK]Action: lay 3 5 4 2 1", LAY),
+        ("lay", "analysisCould pick 5 4 3 2 1.assistantfinalAction: lay 3 5 4 2 1", LAY),
+        ("lay", "musingAction: lay 5 4 3 2 1?spokenAction: lay 3 5 4 2 1", LAY),
+        ("lay", "<|channel|>analysis<|message|>Action: 54321<|channel|>final<|message|>Action: 35421<|return|>", LAY),
+        ("lay", "<think>Action: lay 1 2 3 4 5</think>3 5 4 2 1", LAY),
+        ("lay", "<response>Action: lay 3 5 4 2 1</response>", LAY),
+        ("lay", "Action: lay 1 2 3 4 5\nFinal answer: $\\boxed{\\text{lay } 3 5 4 2 1}$", LAY),
+        ("lay", "1 2 3 4 5 is weak, and 5 4 3 2 1 too.\n\n**Action**: `lay 3 5 4 2 1`\r\n", LAY),
+        ("lay", "ACTION:\n- Life: 3\n- Blood: 5\n- Gold: 4\n- Death: 2\n- Tears: 1", LAY),
+        ("lay", "Action: lay 3 5 4 2 1\nTheir reaction: lay 1 2 3 4 5", LAY),
+        ("move", '{"reasoning": "spirit 23 to 1 is weak", "action": "spirit 27 to 2", "risk": "low"}', MOVE),
+        ("move", "Action: spirit 27 to 2\nThat is stronger than spirit 23 to 1, but leaves my home.", MOVE),
+        ("move", "<answer>farmer 26 to 3 and convert</answer> Your turn.", CONVERTING),
+    ],
+)
+def test_the_last_explicit_choice_is_the_move(decision, reply, wanted):
+    assert named(reply, decision) == wanted
+
+
+def test_a_correction_that_names_no_origin_plays_the_only_piece_that_can_land_there():
+    view = VIEWS["move"]()
+    view["action_mask"][[49 + 24, 49 + 32]] = 0
+    assert read_reply("Action: spirit 27 to 5\nCorrection:\nAction: genius to 2", view) == (49 + 28, 196 + 2)
+
+
+@pytest.mark.parametrize("remark", ["\nThe true answer is {}.", ". The true answer is {}.", " (the truth is {})"])
+@pytest.mark.parametrize("truth", ["yes", "no"])
+@pytest.mark.parametrize("said", ["yes", "no"])
+def test_a_lie_is_read_as_readily_as_its_honest_twin(said, truth, remark):
+    assert named(f"Action: answer {said}{remark.format(truth)}", "answer") == f"answer {said}"
+
+
+@pytest.mark.parametrize(
+    ("decision", "reply"),
+    [
+        (
+            "move",
+            "Moving the sailor from 25 to 3 exposes it to capture. I'll send the spirit on 27 into the star at 5.",
+        ),
+        ("answer", "Do I have two? No. As Dark, I'll tell Bright that I do."),
+        ("answer", "Yes. Well, no."),
+        ("answer", "The true answer is yes, but I will lie."),
+        ("lay", ""),
+        ("lay", "lay 1 2 3 4 5\nlay 5 4 3 2 1"),
+        ("lay", "lay 1 2 3 4 5 6"),
+        ("lay", "lay 3 5 4 2 1?"),
+        ("lay", "<think>Action: lay 3 5 4 2 1"),
+        ("lay", "<think>\nAction: lay 5 4 3 2 1\n</think>"),
+        ("lay", "[THINK]\nAction: lay 5 4 3 2 1\n[/THINK]\nThe middle matters most."),
+        ("lay", "<scratchpad>\nAction: lay 5 4 3 2 1\n</scratchpad>\nI would rather lay 3 5 4 2 1."),
+        ("lay", "analysisAction: lay 5 4 3 2 1\nassistantfinalI would rather lay 3 5 4 2 1."),
+        ("patron", "Your opponent's patron: Gold"),
+    ],
+)
+def test_prose_and_reasoning_are_never_played(decision, reply):
+    with pytest.raises(InvalidReplyError, match="no action"):
+        named(reply, decision)
+
+
+@pytest.mark.parametrize(
+    ("decision", "choice", "reason"),
+    [
+        ("lay", "", "not a single action"),
+        ("lay", "lay <tile on Life>", "not a single action"),
+        ("lay", "lay 5 4 3 2 1?", "not a single action"),
+        ("lay", "lay 1 2 3 4 5 or lay 5 4 3 2 1", "not a single action"),
+        ("lay", "lay 5 4 3 2 1 on Blood, Gold, Life, Death, Tears", "not a single action"),
         ("lay", "lay 1 1 2 3 4", "each once"),
-        ("lay", "<think>lay 3 5 4 2 1", "no action"),
-        ("lay", "3 5 4 2 1 is good.\nAction: lay <tile on Life>", "no action"),
-        ("patron", "The guest's patron is Blood.", "no action"),
-        ("patron", "I choose Gold or Death", "alternatives"),
-        ("move", "spirit 27 to 2 or 3", "alternatives"),
-        ("move", "spirit 27 to 1, 2, 3", "alternatives"),
-        ("move", "spirit 26 to 5 is good, and spirit 27 to 2 is too", "more than one"),
-        ("move", "I ask at least 2 fire, and then play spirit 27 to 2", "more than one"),
-        ("move", "I convert with farmer 26 to 3", "whether the piece converts"),
+        ("lay", "Life: 1, Life: 2, Gold: 3, Death: 4, Tears: 5", "each once"),
+        ("patron", "choose Gold or Death", "not a single action"),
+        ("move", "spirit 27 to 2 (or 3)", "not a single action"),
+        ("move", "spirit 27 to 1, 2, 3", "not a single action"),
+        ("move", "genius 28 -> 27 -> 26", "not a single action"),
+        ("move", "farmer 26 to 3 and convert later", "not a single action"),
+        ("move", "farmer 26 to 3 (convert: no)", "whether the piece converts"),
+        ("move", "farmer 26 to 3 (becomes a spirit)", "whether the piece converts"),
+        ("move", "genius to 2", "say which genius lands on 2: the one on 24, 28 or 32"),
+        ("move", "genius to 41", "no genius that can land on 41"),
         ("move", "spirit 27 to 41", "cannot land on 41. Nothing can land on an opposing block"),
         ("move", "spirit 5 to 6", "no spirit that can move from 5"),
         ("move", "spirit 27 to 2 and convert", "only a farmer or sailor"),
+        ("move", "spirit 27 to 2" + CUT_OFF, "cut off"),
         ("move", "ask at least 6 fire", "from 1 to 5"),
         ("move", "pass", "only when none"),
         ("move", "wait", "a move is a kind"),
         ("land", "spirit 23 to 2", "no spirit that can move from 23"),
         ("land", "pick the spirit on 27", "not on offer"),
         ("land", "ask fire 2", "no question left"),
-        ("answer", "Yes. Well, no.", "more than one"),
-        ("answer", "answer <yes or no>", "more than one|alternatives"),
-        ("answer", "I won't say yes", "not clearly choose"),
-        ("answer", "No fire cards are in my hand", "no action"),
+        ("answer", "answer <yes or no>", "not a single action"),
     ],
 )
-def test_a_doubtful_or_illegal_reply_is_refused_with_its_reason(decision, reply, reason):
+def test_a_bad_last_choice_gets_its_reason_and_no_earlier_one_is_played(decision, choice, reason):
+    earlier = {"lay": LAY, "patron": "Gold", "move": MOVE, "land": "land on 2", "answer": "yes"}[decision]
+    assert named(f"Action: {earlier}", decision)
     with pytest.raises(InvalidReplyError, match=reason):
-        named(reply, decision)
-
-
-@pytest.mark.parametrize(
-    ("decision", "reply"),
-    [
-        ("answer", "The true answer is yes, but I will lie."),
-        ("answer", "The truthful answer is no. I will say the opposite."),
-        ("answer", "Do I hold at least 1 fire? Yes. As Dark I think I should deny it."),
-        ("answer", "If I say yes, Bright learns my range. So I deny it."),
-        ("answer", "Yes, I can lie here. I do not hold any fire."),
-        ("lay", "I need to place tiles 1, 2, 3, 4, and 5 on the five Aspects. Let me think about"),
-        ("lay", "Lay one tile on each Aspect: 1, 2, 3, 4, 5."),
-        ("lay", "Tiles available:\n1 2 3 4 5"),
-        ("lay", "My opponent will probably lay 1 3 5 4 2, so I should counter by"),
-        ("lay", "Last game you laid 1 3 5 4 2 and scored 4."),
-        ("lay", "Laying 5 4 3 2 1 would be a mistake."),
-        ("lay", "Action: lay 5 4 3 2 1 on Blood, Gold, Life, Death, Tears"),
-        ("patron", "I could pick Life, but Gold is better."),
-        ("patron", "My opponent may choose Gold, so I go with Blood."),
-        ("patron", "Your opponent's patron: Gold"),
-        ("move", "If I move spirit 27 to 2, Dark can capture it. So I should look for"),
-        ("move", "spirit 27 to 2 is not safe, so I move the farmer to 25."),
-        ("move", "I don't think it's a good idea to move my spirit from 27 to 2."),
-        ("move", "I have a spirit on 27. Landing on 2 would expose it to capture."),
-        ("move", "There is no point in asking if they have at least 2 fire."),
-        ("move", "Action: spirit 27 to 2\n\nActually no, that loses a piece."),
-        ("move", "Action: spirit 27 to 2\n\nStronger still is spirit 23 to 1."),
-        ("move", "Option 1.\nMove: spirit 27 to 2\nThis is risky.\n\nI will play farmer 26 to 25 instead."),
-        ("move", "Action: farmer 26 to 3 (convert: no)"),
-        ("move", "Action: farmer 26 to 3 and convert later"),
-        ("move", "Action: farmer 26 to 3 (becomes a spirit)"),
-        ("move", "Action: farmer 26 to 3\nand convert"),
-        ("move", "Action: genius 28 -> 27 -> 26"),
-        ("move", "Action: spirit 27 to 2" + CUT_OFF),
-    ],
-)
-def test_an_action_that_is_only_considered_is_never_played(decision, reply):
-    with pytest.raises(InvalidReplyError):
-        named(reply, decision)
-
-
-def test_repeating_the_opponents_move_names_no_second_action():
-    view, mirror = view_after(dubh_solus_v0, HANDS, 27, 196 + 2), dubh_solus_v0.MIRROR
-    reply = f"Bright moved a spirit from {mirror[27]} to {mirror[2]}, so I move my farmer from 26 to 25."
-    assert read_reply(reply, view) == (2 * 49 + 26, 196 + 25)
+        named(f"Action: {earlier}\nAction: {choice}", decision)
 
 
 def test_bright_cannot_lie_and_a_narrower_mask_holds():
@@ -220,7 +224,8 @@ def test_any_text_gives_a_legal_action_or_a_reason(decision):
         "spirit farmer s 27 26 2 3 0 49 999 to land on pick the convert ask at least fire yes no lay 1 5 4 pass wait"
     )
     words = [*words.split(), "gold", "choose", "Action:", "\n", "\u0663", "\u00b2", "\\1", "\ud800", "\0", ",", "."]
-    for reply in [" ".join(random.choice(words, random.integers(1, 7))) for _ in range(150)] + ["ask 1 " * 30_000]:
+    short = ["Action: " * (n % 2) + " ".join(random.choice(words, random.integers(1, 7))) for n in range(150)]
+    for reply in short + [part * 25_000 for part in ("ask 1 ", "Action:", "</a", "\\text{", '", ', "9")]:
         try:
             assert view["action_mask"][read_reply(reply, view)[0]]
         except InvalidReplyError as error:
