@@ -7,6 +7,7 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import chat_agent_in
+from ..agents.chat.settings import canonical_name
 from ..agents.faults import GameFault, View, changed_options, find_row, rows_of_view
 from ..agents.forfeits import decide, may_forfeit
 from ..agents.row_draws import RowDraws
@@ -104,7 +105,7 @@ def _play_together(
     step, returns = batch.reset(seeds=seeds), np.zeros((len(seeds), 2))
     agent_seeds = [derive_seed(agent_seed, f"seat {seat}", first) for seat in range(2)]
     history: list[Array] = []
-    has_language_model = any(map(chat_agent_in, players))
+    has_language_model, names = any(map(chat_agent_in, players)), [canonical_name(each.name) for each in players]
     memories = [player.blank_state[None].repeat(len(seeds), axis=0) for player in players]
 
     def fault(error: AgentError, seat: int, row: int | None) -> GameFault:
@@ -141,7 +142,7 @@ def _play_together(
                 shown_rows, draws = rows[shuffle], RowDraws(unshuffled_rows=shuffle)
             if has_language_model:
                 # For its cached replies to fit, neither side's draws may depend on how many other games there are.
-                source = stream(derive_seed(agent_seeds[seat], ascii(players[1 - seat].name)), "replies")
+                source = stream(derive_seed(agent_seeds[seat], ascii(names[1 - seat])), "replies")
                 draws = RowDraws(keys=branches(branches(source, first + shown_rows), len(history)), owner=player)
             if player.carries_state:
                 shown = shown | {"state": memories[seat][shown_rows]}

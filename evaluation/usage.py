@@ -18,13 +18,14 @@ def forecast_calls(game: Game, plans: Iterable[tuple[Agent, int, float]]) -> Non
         if (chat := chat_agent_in(agent)) is None:
             continue
         playing, cache = games * calls_a_game(game), chat.service.cache
+        how_long = " until this evaluation finishes." if chat.service.keeps_unfinished else ", and reused."
         if sampling:
             check_sampling_budget(agent, playing + sampling, "this evaluation", "lower the samples or the games")
         say(
             f"{agent.name}: about {playing:,.0f} calls for {games:,} games"
             + f", and up to {sampling:,.0f} to sample its play" * bool(sampling)
             + f". A game that ends early takes fewer, and retries can take {1 + chat.settings.retries} times as many."
-            + (f" Replies are kept in {cache.path}, and reused." if cache else " Replies are not kept."),
+            + (f" Replies are kept in {cache.path}{how_long}" if cache else " Replies are not kept."),
             errors=True,
         )
 

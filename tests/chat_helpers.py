@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import zlib
+from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,20 +34,41 @@ class Recording:
         return self.complete(messages)
 
 
+def completion(content, ending="stop", **message):
+    return 200, {
+        "choices": [{"finish_reason": ending, "message": {"role": "assistant", "content": content, **message}}]
+    }
+
+
+class Server:
+    """A `respond` for `serving` that plays legally, and keeps each request's headers."""
+
+    def __init__(self):
+        self.headers = []
+
+    def __call__(self, body, headers):
+        self.headers.append(headers)
+        return legal_reply(body["messages"])
+
+
 @contextmanager
 def serving(respond):
-    """A chat endpoint on loopback. `respond` maps a request's body and headers to a reply, or a status and a body."""
+    """A chat endpoint on loopback.
+
+    `respond` maps a request's body and headers to a reply, or to a status, a body and perhaps headers. A body is JSON,
+    or an iterator of bytes.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             result = respond(json.loads(self.rfile.read(int(self.headers["content-length"]))), self.headers)
-            choice = {"index": 0, "message": {"role": "assistant", "content": result}}
-            status, body = result if isinstance(result, tuple) else (200, {"choices": [choice]})
+            status, body, *headers = result if isinstance(result, tuple) else completion(result)
             self.send_response(status)
-            self.send_header("content-type", "application/json")
-            self.send_header("retry-after", "0")
+            for header in [("content-type", "application/json"), ("retry-after", "0"), *headers]:
+                self.send_header(*header)
             self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
+            for part in body if isinstance(body, Iterator) else [json.dumps(body).encode()]:
+                self.wfile.write(part)
 
         def log_message(self, *_):
             pass

@@ -4,49 +4,31 @@ import copy
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ...core.console import say
 from ...core.errors import InputError
 from ...core.jit import Array
-from ...core.settings import Settings, between
 from ...envs.batch import Step
 from ...envs.catalogue import make_game
 from ...envs.game import Game
-from ...envs.text import PROMPT_VERSION, InvalidReplyError, prompt, read_reply
+from ...envs.text import InvalidReplyError, prompt, read_reply
 from ...envs.text.decision import game_of
 from ...envs.text.prompts import correction
 from ..base import Agent, as_view
 from ..stateful import StatefulAgent
 from ..user_agents import name_of
-from .reply_cache import ReplyCache
-from .service import Complete, Service, Stopped
+from .reply_cache import ReplyCache, cache_until_finished
+from .service import Complete, Service
+from .settings import ChatSettings, canonical_name
 
 _NO_PLAN = -1
-
-
-class ChatSettings(Settings):
-    """The further keywords of `ChatAgent`, and of `load` for a language model.
-
-    Attributes:
-        legal_moves: Whether the prompt lists them.
-        retries: After an invalid reply.
-        concurrency: The most calls at once, each for another game.
-        service_retries: After a time-out, a lost connection, a rate limit or a server's error.
-        max_calls: A further call raises `ServiceError`. Replies from the cache are free.
-        prompt_version: Of the prompts' wording.
-    """
-
-    legal_moves: bool = True
-    retries: Annotated[int, between(0, 100)] = 2
-    concurrency: Annotated[int, between(1, 1024)] = 8
-    service_retries: Annotated[int, between(0, 100)] = 8
-    max_calls: Annotated[int, between(0, 10**12)] | None = None
-    prompt_version: Annotated[int, between(1, PROMPT_VERSION)] = 1
+_GRACE_SECONDS = 1.0  # After Ctrl-C, for the replies that have arrived and are still being read.
 
 
 class Usage(NamedTuple):
@@ -78,7 +60,7 @@ class ChatAgent(StatefulAgent):
         game: Needed only for `initial_state`. `load`, `evaluate` and `act` give it the game that they play.
         seed: The cache keeps other replies for each. An evaluation has a seed of its own.
         name: For reports.
-        cache: A file that keeps the replies under the `name`, which must then be given. By default there is none.
+        cache: A file that keeps the replies for good under the `name`, which must then be given.
         **settings: Those of `ChatSettings`.
 
     Attributes:
@@ -99,12 +81,14 @@ class ChatAgent(StatefulAgent):
     ) -> None:
         if not callable(complete):
             raise InputError("complete must be a function from a list of chat messages to a string")
-        if cache is not None and not name and not hasattr(complete, "identity"):
+        if cache and not isinstance(cache, str | os.PathLike):
+            raise InputError(f"cache must be the path of a file, not {cache!r}")
+        if cache and not name and not hasattr(complete, "identity"):
             raise InputError("a cache tells models apart by their names, so give the agent a name")
         super().__init__(make_game(game or "dubh_solus"), seed)
         self.has_game, self.name = game is not None, name or name_of(complete)
         self.settings = own = ChatSettings.parse(settings, "the chat agent's settings")
-        identity, kept = getattr(complete, "identity", self.name), None if cache is None else ReplyCache(Path(cache))
+        identity, kept = getattr(complete, "identity", self.name), ReplyCache(Path(cache)) if cache else None
         self.service = Service(complete, identity, kept, own.service_retries + 1, own.max_calls)
         self.latest_replies: dict[int, list[str]] = {}
         self._set_game(self.game)
@@ -153,24 +137,37 @@ class ChatAgent(StatefulAgent):
         self.game, self.blank_state, self._kept = game, np.full(int(game.has_long_turns), float(_NO_PLAN)), None
 
     def _decide_all(self, observations: Array, masks: Array, keys: Array) -> list[tuple[int, ...]]:
-        stop = threading.Event()
+        """Decide each row, several at once. A failure waits for the calls under way, and Ctrl-C abandons them."""
+        due, stop = iter(range(len(keys))), threading.Event()
+        moves, failures = list[tuple[int, ...]]([()] * len(keys)), list[BaseException]()
 
-        def decide(observation: Array, mask: Array, key: int) -> tuple[int, ...]:
+        def work(ended: Future[None]) -> None:
             try:
-                return self._decide({"observation": observation, "action_mask": mask}, key, stop)
-            except Stopped:
-                return ()  # Never played, since the failure that stopped it is raised.
-            except BaseException:
+                for row in due:
+                    view = {"observation": observations[row], "action_mask": masks[row]}
+                    moves[row] = self._decide(view, int(keys[row]), stop)
+            except BaseException as error:
+                failures.append(error)  # The first is the cause, and the others are then `Stopped`.
                 stop.set()
-                raise
+            ended.set_result(None)
 
-        if self.settings.concurrency == 1 or len(keys) < 2:
-            return list(map(decide, observations, masks, keys.tolist()))
-        with ThreadPoolExecutor(self.settings.concurrency) as pool:  # Leaving it waits for the calls under way.
-            try:
-                return list(pool.map(decide, observations, masks, keys.tolist()))
-            finally:
-                stop.set()
+        workers = [Future[None]() for _ in range(min(self.settings.concurrency, len(keys)))]
+        try:
+            if len(workers) == 1:
+                work(workers[0])
+            else:
+                for ended in workers:  # Daemons, since Python waits at its exit for an executor's threads.
+                    threading.Thread(target=work, args=[ended], daemon=True).start()
+            wait(workers)
+        finally:
+            stop.set()
+            wait(workers, _GRACE_SECONDS)
+            if self.service.cache:
+                with suppress(InputError):  # The thread that put the reply reports that.
+                    self.service.cache.flush()
+        if failures:
+            raise failures[0]
+        return moves
 
     def _decide(self, view: dict[str, Array], key: int, stop: threading.Event) -> tuple[int, ...]:
         messages = prompt(view, self.settings.legal_moves, self.settings.prompt_version)
@@ -193,5 +190,21 @@ def chat_agent_in(agent: Agent) -> ChatAgent | None:
 
 @contextmanager
 def keeping_replies(agents: Sequence[Agent], evaluation: object) -> Iterator[None]:
-    """Keep named models' replies until the block ends without an error, so that the same evaluation can continue."""
-    yield
+    """Keep named models' replies until the block ends without an error, so that the same evaluation can continue.
+
+    `evaluation` is a plain value of all that its games depend on, except the agents.
+    """
+    names = [canonical_name(agent.name) for agent in agents]
+    with ExitStack() as stack:
+        for place, chat in enumerate(map(chat_agent_in, agents)):
+            if chat is None or (service := chat.service).cache or not service.keeps_unfinished:
+                continue
+            service.cache = stack.enter_context(cache_until_finished((evaluation, names, place, service.identity)))
+            stack.callback(setattr, service, "cache", None)
+            if service.cache.path.exists():
+                say(
+                    f"{names[place]}: continuing an unfinished evaluation from its replies in {service.cache.path}. "
+                    "If the model has changed since, stop and delete that file.",
+                    errors=True,
+                )
+        yield

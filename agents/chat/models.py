@@ -1,83 +1,138 @@
-"""Language models by name: `openai://MODEL@ADDRESS` and `hf://MODEL`, each with `?SETTING=VALUE&...`."""
+"""Language models by name: at an OpenAI-compatible address, or from Hugging Face in this process."""
 
+import asyncio
+import json
 import os
 import re
 import threading
-from functools import lru_cache
-from typing import Annotated, Any
-from urllib.parse import parse_qsl, urlsplit
-
-from pydantic import Field
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import urlsplit
 
 from ...core.errors import InputError
 from ...core.extras import require
 from ...core.files import user_path
-from ...core.settings import Real, Settings, between
 from ...core.user_code import REMOTE_MODEL
 from ...envs.game import Game
 from ...envs.text import CUT_OFF, Message
-from .agent import ChatAgent, ChatSettings
+from .agent import ChatAgent
 from .service import without_secrets
+from .settings import LocalSettings, RemoteSettings, parse_name
+from .settings import is_model_name as is_model_name
 
-LOCAL_MODEL = "hf://"
-DEFAULT_CACHE = "runs/replies.sqlite"
-_Temperature = Annotated[Real, Field(ge=0)]
-_Tokens = Annotated[int, between(1, 10**6)]
-
-
-class RemoteSettings(Settings):
-    temperature: _Temperature | None = None  # None leaves it to the server, since some models refuse any other.
-    max_tokens: _Tokens | None = None
-    timeout: Annotated[Real, Field(gt=0, le=86_400)] = 300.0
+_NORMAL_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")  # Servers' words for one thing.
+_HOW_TO_GIVE_A_KEY = (
+    "OPENAI_API_KEY is sent only to the address in OPENAI_BASE_URL, and for another address ?key_variable=NAME after "
+    "the model's name sends the key in the variable NAME"
+)
 
 
-class LocalSettings(Settings):
-    temperature: _Temperature = 1.0
-    max_tokens: _Tokens = 256
-    device: str = "cpu"
+class NoReplyError(Exception):
+    """The status was 200, but the body holds no reply that the model ended. It is retried as a bad gateway is."""
 
-
-class BadGatewayError(Exception):
     status_code = 502
 
 
+class RefusedError(Exception):
+    """The server wants another key or another address."""
+
+
 class RemoteModel:
-    settings_type = RemoteSettings
+    _lock = threading.Lock()
 
     def __init__(self, name: str, settings: RemoteSettings) -> None:
         model, *given = re.split(r"@(?=https?://)", name, maxsplit=1)
-        address, key = (
-            given[0] if given else os.environ.get("OPENAI_BASE_URL", ""),
-            os.environ.get("OPENAI_API_KEY", ""),
-        )
+        home = os.environ.get("OPENAI_BASE_URL", "")
+        address = given[0] if given else home
         if not model or not re.match(r"https?://[^/]", address):
             example = f"{REMOTE_MODEL}MODEL@http://127.0.0.1:8000/v1"
             raise InputError(f"name a model and its address, as in {example}, or set OPENAI_BASE_URL")
         if "@" in address.split("/")[2]:
-            raise InputError("an address must not hold a password, since names reach reports: set OPENAI_API_KEY")
-        openai = require("openai", "openai")
+            raise InputError(f"an address must not hold a password, since names reach reports: {_HOW_TO_GIVE_A_KEY}")
+        is_home = settings.key_variable is None and address.rstrip("/") == home.rstrip("/")
+        variable = "OPENAI_API_KEY" if is_home else settings.key_variable
+        key = os.environ.get(variable, "").strip() if variable else ""
+        if settings.key_variable is not None and not key:  # The value is not repeated, since it may be the key itself.
+            raise InputError("key_variable must be the name of an environment variable that is set")
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"the key in {variable} must be one line of ASCII characters")
+        self.keys = {variable: key} if variable and key else {}
+        self._key, self._timeout = key or "none", settings.timeout  # The client insists on one.
+        self._openai = openai = require("openai", "openai")
         try:
-            # The agent retries, so that every call is counted. The client insists on a key, which a server may ignore.
-            self._client = openai.OpenAI(
-                base_url=address, api_key=key.strip() or "none", timeout=settings.timeout, max_retries=0
+            hooks = {"request": [] if is_home else [self._set_own_headers]}
+            http = openai.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks=hooks)
+            # The agent retries, so that every call is counted.
+            self._client = openai.AsyncOpenAI(
+                base_url=address, api_key=self._key, timeout=None, max_retries=0, http_client=http
             )
             urlsplit(address)
         except Exception as error:
-            raise InputError(without_secrets(f"cannot use the address {address}: {error}")) from None
-        self._request = {"model": model} | settings.model_dump(exclude={"timeout"}, exclude_none=True)
+            raise InputError(without_secrets(f"cannot use the address {address}: {error}", self.keys)) from None
+        self._request = {"model": model} | settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
         self.identity = repr((address.rstrip("/"), self._request))
 
     def __call__(self, messages: list[Message]) -> str:
-        completion = self._client.chat.completions.create(messages=messages, **self._request)
-        choice = next(iter(getattr(completion, "choices", None) or ()), None)
-        # A gateway that has already sent the status 200 puts its provider's failure in the body.
-        if choice is None or choice.finish_reason == "error" or getattr(choice, "error", None):
-            raise BadGatewayError(f"the server's response holds no reply: {without_secrets(str(completion))[:300]}")
-        return (choice.message.content or "") + CUT_OFF * (choice.finish_reason == "length")
+        call = asyncio.run_coroutine_threadsafe(self._post(messages), self._loop())
+        try:
+            return self._reply_in(call.result())
+        finally:
+            call.cancel()
+
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        with self._lock:  # Or the first calls would each start one.
+            return _event_loop(os.getpid())
+
+    async def _set_own_headers(self, request: Any) -> None:
+        """Replace what the client takes from the environment: an organisation, a project, and any custom headers."""
+        for name in set(request.headers) - {"content-length"}:
+            del request.headers[name]
+        own = {"host": request.url.netloc.decode(), "authorization": f"Bearer {self._key}", "user-agent": "dasolus"}
+        request.headers.update(own | {"accept": "application/json", "content-type": "application/json"})
+
+    async def _post(self, messages: list[Message]) -> str:
+        """Asynchronous, since only a task can be cancelled. The client's own time-out starts again with each byte."""
+        try:
+            async with asyncio.timeout(self._timeout):
+                body = {"messages": messages, **self._request}
+                return str(await self._client.post("/chat/completions", body=body, cast_to=str))
+        except TimeoutError:
+            raise TimeoutError(f"no whole reply came within the timeout of {self._timeout:g} seconds") from None
+        except self._openai.APIStatusError as error:
+            if error.status_code in (401, 403):
+                sent = f"the key in {', '.join(self.keys)}" if self.keys else "no key"
+                raise RefusedError(f"{error}. It was sent {sent}. {_HOW_TO_GIVE_A_KEY}") from None
+            if error.response.has_redirect_location:
+                target = error.response.headers["location"]
+                raise RefusedError(f"the server redirects to {target}, and only the named address is called") from None
+            raise
+
+    def _reply_in(self, body: Any) -> str:
+        with suppress(ValueError):
+            body = json.loads(body)
+        match body:
+            # A gateway that has already sent the status 200 puts its provider's failure in the body.
+            case {"choices": [{"finish_reason": str(ending), "message": dict(message)} as choice, *_]} if not (
+                body.get("error") or choice.get("error")
+            ):
+                text = _text_of(message.get("content") or message.get("refusal") or "")
+                if text is not None and ending.lower() in _NORMAL_ENDINGS:
+                    return text
+                if text is not None and ending == "length" and "max_tokens" in self._request:
+                    return text + CUT_OFF
+                if ending == "length":
+                    raise NoReplyError(
+                        "the server cut the reply off at a limit of its own: raise that limit, or give the model "
+                        "max_tokens, so that a reply which reaches it counts as invalid"
+                    )
+                if text is not None:
+                    raise NoReplyError(f"the reply did not end normally, but with the finish_reason {ending!r}")
+        shown = without_secrets(str(body), self.keys)[:300]
+        raise NoReplyError(f"the server's response holds no reply with a finish_reason: {shown}")
 
 
 class LocalModel:
-    settings_type = LocalSettings
     _lock = threading.Lock()  # A tokenizer takes one thread at a time.
 
     def __init__(self, name: str, settings: LocalSettings) -> None:
@@ -102,26 +157,36 @@ class LocalModel:
             return str(tokenizer.decode(tokens, skip_special_tokens=True)) + CUT_OFF * is_cut_off
 
 
-def is_model_name(text: str) -> bool:
-    return text.startswith((REMOTE_MODEL, LOCAL_MODEL))
-
-
 def load_model(name: str, game: Game, seed: int | None, keywords: dict[str, Any]) -> ChatAgent:
-    kind: Any = RemoteModel if name.startswith(REMOTE_MODEL) else LocalModel
-    if without_secrets(name) != name:
-        raise InputError(
-            "a model's name must not hold a key, since names reach reports: it is read from the environment"
-        )
-    model, _, query = name.partition("://")[2].partition("?")
-    given = dict(parse_qsl(query, keep_blank_values=True)) | keywords
-    Settings.refuse_unknown_keys(given, [*kind.settings_type.model_fields, *ChatSettings.model_fields, "cache"])
-    own = {key: given.pop(key) for key in kind.settings_type.model_fields if key in given}
-    cache = given.pop("cache", DEFAULT_CACHE) or None
-    if kind is LocalModel and given.setdefault("concurrency", 1) not in (1, "1"):
-        raise InputError("a local model answers one prompt at a time, so its concurrency is 1: serve it for more")
-    ChatSettings.parse(given, "the model's settings")  # Before the weights are loaded.
-    complete = kind(model, kind.settings_type.parse(own, "the model's settings"))
-    return ChatAgent(complete, seed=seed, cache=cache, **given).playing(game)
+    _refuse_key_in(name, {})
+    model, own, chat, given_cache = parse_name(name, keywords)
+    complete = RemoteModel(model, own) if isinstance(own, RemoteSettings) else LocalModel(model, own)
+    keys = complete.keys if isinstance(complete, RemoteModel) else {}
+    _refuse_key_in(name, keys)
+    agent = ChatAgent(complete, seed=seed, **given_cache, **chat.model_dump())
+    agent.service.keeps_unfinished, agent.service.keys = not given_cache, keys
+    return agent.playing(game)
+
+
+def _refuse_key_in(name: str, keys: dict[str, str]) -> None:
+    if without_secrets(name, keys) != name:
+        raise InputError(f"a model's name must not hold a key, since names reach reports: {_HOW_TO_GIVE_A_KEY}")
+
+
+def _text_of(content: Any) -> str | None:
+    """A message's content as text, without its chunks of thinking. None if it has no known form."""
+    if isinstance(content, list) and all(isinstance(chunk, dict) for chunk in content):
+        texts = [chunk.get("text") for chunk in content if chunk.get("type") == "text"]
+        return "".join(texts) if all(isinstance(text, str) for text in texts) else None
+    return content if isinstance(content, str) else None
+
+
+@cache
+def _event_loop(_process: int) -> asyncio.AbstractEventLoop:
+    """In a thread of its own, since the caller's may run one already, as a notebook's does."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
 
 
 @lru_cache(maxsize=2)

@@ -8,12 +8,12 @@ import threading
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from ...core.console import say
-from ...core.errors import ServiceError
+from ...core.errors import InputError, ServiceError
 from ...envs.text import Message
 from .reply_cache import ReplyCache
 
@@ -32,7 +32,9 @@ class Service:
     def __init__(
         self, complete: Complete, identity: str, cache: ReplyCache | None, attempts: int, max_calls: int | None
     ) -> None:
-        self.complete, self._identity, self.cache = complete, identity, cache
+        self.complete, self.identity, self.cache = complete, identity, cache
+        self.keeps_unfinished = False  # Whether an evaluation lends it a cache.
+        self.keys: Mapping[str, str] = {}  # By variable, those that the model is called with.
         self._attempts, self.max_calls = attempts, max_calls
         self.counts, self._lock = Counter[str](), threading.Lock()
         self._last_notices = {"progress": time.monotonic(), "failure": -float("inf")}
@@ -49,12 +51,17 @@ class Service:
 
     def reply(self, messages: list[Message], draw: int, stop: threading.Event) -> str:
         """`draw` tells equal prompts apart, or the cache would turn a mixed strategy into a pure one."""
-        key = hashlib.sha256(json.dumps([self._identity, draw, messages]).encode()).hexdigest()
-        reply = self.cache.get(key) if self.cache else None
-        if reply is None:
-            reply = without_secrets(self._call(messages, stop)).encode(errors="replace").decode()
-            if self.cache:
-                self.cache.put(key, reply)
+        key, cache = hashlib.sha256(json.dumps([self.identity, draw, messages]).encode()).hexdigest(), self.cache
+        try:
+            reply = cache.get(key) if cache else None
+            if reply is None:
+                reply = self._scrubbed(self._call(messages, stop)).encode(errors="replace").decode()
+                if cache:
+                    cache.put(key, reply)
+        except InputError as error:  # A full disk is no fault of the model's play either.
+            raise ServiceError(str(error)) from None
+        if stop.is_set():
+            raise Stopped
         self.count("replies")
         self._notify("progress", f"Calls so far: {self.counts['calls']:,}")
         return reply
@@ -67,9 +74,11 @@ class Service:
             try:
                 reply = self.complete([dict(message) for message in messages])
             except Exception as error:
+                if stop.is_set():
+                    break
                 if attempt == self._attempts or not _is_transient(error):
                     self._fail(error, attempt)
-                self._notify("failure", without_secrets(f"Trying again after {type(error).__name__}: {error}"))
+                self._notify("failure", self._scrubbed(f"Trying again after {type(error).__name__}: {error}"))
                 stop.wait(_pause(error, attempt))
                 continue
             if not isinstance(reply, str):
@@ -91,11 +100,16 @@ class Service:
 
     def _fail(self, error: Exception, attempts: int) -> NoReturn:
         trace, tries = "".join(traceback.format_exception(error)), f" {attempts} times" * (attempts > 1)
-        failure = self._error(without_secrets(f"the model failed{tries}: {type(error).__name__}: {error}"))
-        raise failure from error if without_secrets(trace) == trace else None
+        failure = self._error(self._scrubbed(f"the model failed{tries}: {type(error).__name__}: {error}"))
+        raise failure from error if self._scrubbed(trace) == trace else None
+
+    def _scrubbed(self, text: str) -> str:
+        return without_secrets(text, self.keys)
 
     def _error(self, cause: str) -> ServiceError:
-        kept = f" Its replies are kept in {self.cache.path}: the same call continues from them." if self.cache else ""
+        kept = ""
+        if self.cache and self.cache.path.exists():
+            kept = f" Its replies are kept in {self.cache.path}: the same call continues from them."
         return ServiceError(f"{cause.rstrip('.')}. No game is scored as lost for that.{kept}")
 
 
@@ -103,10 +117,11 @@ class Stopped(Exception):
     """Another game has failed, or the user has interrupted."""
 
 
-def without_secrets(text: str) -> str:
-    """A server may quote the key that it was sent."""
-    for name, value in os.environ.items():
-        if name.upper().endswith(("_KEY", "_TOKEN")) and not _PLACEHOLDER.fullmatch(secret := value.strip()):
+def without_secrets(text: str, keys: Mapping[str, str] | None = None) -> str:
+    """Replace these keys, and those in the environment, by their variables' names. A server may quote a key."""
+    usual = {name: value for name, value in os.environ.items() if name.upper().endswith(("_KEY", "_TOKEN"))}
+    for name, value in [*(keys or {}).items(), *usual.items()]:
+        if not _PLACEHOLDER.fullmatch(secret := value.strip()):
             text = text.replace(secret, f"[{name}]")
     return text
 

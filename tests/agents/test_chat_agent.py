@@ -9,7 +9,7 @@ from itertools import count
 import gymnasium
 import numpy as np
 import pytest
-from chat_helpers import SHORT, SIMPLE, Recording, legal_reply, serving
+from chat_helpers import KEY, SHORT, SIMPLE, Recording, legal_reply, serving
 
 from dasolus.agents import AgentError, ChatAgent, ServiceError, load
 from dasolus.envs import InputError, Replay, das_v0, dubh_solus_v0
@@ -144,6 +144,23 @@ def test_a_failed_service_is_never_a_loss(complete, is_wrapped):
     with pytest.raises(ServiceError, match="No game is scored as lost"):
         evaluate((lambda view: chat.act(view)) if is_wrapped else chat, "random", games=4, forfeits=True, **SIMPLE)
     assert chat.usage.calls == 1
+
+
+@pytest.mark.parametrize(("said", "cause"), [("a bug", ValueError), (KEY, type(None))], ids=["plain", "key"])
+def test_a_functions_error_is_the_cause_unless_it_holds_a_key(said, cause):
+    def complete(_):
+        raise ValueError(said)
+
+    with pytest.raises(ServiceError) as caught:
+        evaluate(ChatAgent(complete), "random", games=8, **SIMPLE)
+    assert type(caught.value.__cause__) is cause and KEY not in str(caught.value)
+
+
+def test_a_cache_that_cannot_be_written_is_never_a_loss(write):
+    chat = ChatAgent(legal_reply, name="m", cache="folder/replies")
+    write("", "folder")
+    with pytest.raises(ServiceError, match="cannot keep replies"):
+        evaluate(lambda view: chat.act(view), "random", games=4, forfeits=True, **SIMPLE)
 
 
 @pytest.mark.parametrize("stop", [RuntimeError, KeyboardInterrupt])

@@ -19,10 +19,15 @@ def naming(tmp_path):
 
 @pytest.mark.parametrize("stored", ["openai://m@http://127.0.0.1:80", "openai://m@http://127.0.0.1", "openai://m"])
 def test_the_start_of_a_typed_name_needs_its_own_consent(naming, stored):
-    with pytest.raises(InputError, match="sent your key"):
+    with pytest.raises(InputError, match="--trust-code"):
         load_config(naming(stored), [f"opponents=[{TYPED}]"])
 
 
 @pytest.mark.parametrize("value", [TYPED, f"[{TYPED}]", f"['{TYPED}', random]", f"{{{TYPED}: 1}}"])
 def test_a_typed_name_needs_no_further_consent(naming, value):
     assert TYPED in load_config(naming(TYPED), [f"opponents={value}"]).named_code
+
+
+def test_a_typed_name_is_no_consent_to_send_it_a_variable(naming):
+    with pytest.raises(InputError, match="--trust-code"):
+        load_config(naming(f"{TYPED}?key_variable=MINE"), [f"opponents=[{TYPED}]"])

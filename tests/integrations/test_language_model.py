@@ -56,6 +56,7 @@ def test_it_answers_a_plain_question(name):
 @pytest.mark.parametrize(("game", "games"), [("das", 4), ("dubh_solus", 2)])
 def test_every_game_ends_every_reply_is_kept_and_none_is_paid_for_twice(name, game, games, dasolus, tmp_path):
     options = ["-o", "turn_limit=2"] * (game == "dubh_solus")
+    name += "&cache=replies.sqlite"
     arguments = "evaluate", name, "--game", game, "--against", "random", "--games", games, *options, "--json"
     status, out, err = dasolus(*arguments, "--replays", "games")
     assert status == 0, err
