@@ -62,7 +62,7 @@ class TurnEnv(BaseEnv, AECEnv):
         if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._leave(action)
             return
-        self._play(state.action_id(action))
+        self._play(self.game.action_id(action))
         if state.over:
             # The only rewards come now, so they are also all that each player has had since last acting.
             first, second = state.returns

@@ -96,8 +96,8 @@ class Batch:
         size: The number of games, from 1 to 1,000,000.
         seed: From 0 to 2**64 - 1. None draws one from the operating system.
         autoreset: Whether a finished game restarts within the same step. Otherwise it stands still until a reset.
-        illegal: For an action that the mask does not offer: `"forfeit"` loses the game, and `"raise"` raises
-            `IllegalActionError`.
+        illegal: For an action that the mask does not offer: `"raise"` raises `IllegalActionError`, and `"forfeit"`
+            loses the game.
         threads: The threads that share each step, from 1 to 256. They change no result.
     """
 
@@ -107,7 +107,7 @@ class Batch:
         size: int,
         seed: int | None = 0,
         autoreset: bool = True,
-        illegal: str = "forfeit",
+        illegal: str = "raise",
         threads: int = 1,
     ) -> None:
         self.game = game
@@ -186,14 +186,10 @@ class Batch:
             out: An earlier `Step` of this batch to overwrite. Without it the arrays returned are new.
 
         Raises:
-            IllegalActionError: A mask does not offer its action, under `illegal="raise"`. No game then moves.
+            IllegalActionError: A mask does not offer its action, unless `illegal="forfeit"`. No game then moves.
         """
-        records, kernels = self._records, self.game.kernels
         active = self._everyone if active is None else np.array(self._one_each("active", active, "b"))
         actions = self._checked_actions(actions, active)
-        if self.illegal == "raise" and (index := kernels.first_illegal(records, actions, active)) >= 0:
-            reason = self.clone_state(index).explain_illegal(int(actions[index]))
-            raise IllegalActionError(f"in game {index}, {reason}")
         self._draw_streams_if_copied()
         return self._report(self._blank_step(out), actions, active)
 
@@ -277,6 +273,7 @@ class Batch:
             raise InputError(f"the snapshot's state must have the shape {shape}, not {states.shape}")
         observations, hidden = np.hsplit(states, [game.layout.size])
         records = self._saved_records(observations, hidden, snapshot)
+        self._check_restored(records, states)
         records["chance"] = chance.astype(np.uint64)
         self._started, self._streams = records, sources.astype(np.uint64)
         self._episodes, self._unseeded = episodes.astype(np.int64), ~self._everyone
@@ -302,6 +299,18 @@ class Batch:
         records = game.rebuild(observations, hidden)
         game.adopt(records)
         return records
+
+    def _check_restored(self, records: Array, states: Array) -> None:
+        """Refuse a row that has other options than this batch's game in its place, or that contradicts itself."""
+        game, saved, own = self.game, records.copy(), self._blank_records()
+        for each in (saved, own):  # A start keeps only the options, so with equal chance the two must look alike.
+            game.kernels.start(each, self._streams, np.zeros(self.size, np.int64))
+        saved, own = game.states(saved), game.states(own)
+        for row in np.flatnonzero((saved != own).any(axis=1)):
+            theirs, ours = (game.of_observation(each[row, : game.layout.size]).option_values() for each in (saved, own))
+            raise InputError(f"game {row} of the snapshot has {theirs}, but the batch has {ours}")
+        for row in np.flatnonzero((game.states(records) != states).any(axis=1)):
+            raise InputError(f"game {row} of the snapshot is not a row of state(): its fields contradict each other")
 
     def _draw_streams_if_copied(self) -> None:
         """A game in progress has its chance in its record, so this changes only later episodes."""
@@ -377,10 +386,16 @@ class Batch:
         return array, seeded
 
     def _checked_actions(self, given: Any, active: Array) -> Array:
-        given = self._one_each("actions", given, "iu")
+        records, given = self._records, self._one_each("actions", given, "iu")
         actions, count = given.astype(np.int64), self.game.num_actions
+        if self.illegal == "raise":
+            if (index := self.game.kernels.first_illegal(records, actions, active)) < 0:
+                return actions
+            if 0 <= actions[index] < count:
+                reason = self.clone_state(index).explain_illegal(int(actions[index]))
+                raise IllegalActionError(f"in game {index}, {reason}")
         unsigned = actions.view(np.uint64)  # A negative action is then a huge one, and one pass finds both.
-        if unsigned.max() >= count and (outside := (unsigned >= count) & active & ~self._records["over"]).any():
+        if unsigned.max() >= count and (outside := (unsigned >= count) & active & ~records["over"]).any():
             index = int(np.argmax(outside))
             raise InputError(f"an action must be from 0 to {count - 1}, not {given[index]} (game {index})")
         return actions

@@ -50,7 +50,7 @@ class EntryPoints:
         size: int,
         seed: int | None = 0,
         autoreset: bool = True,
-        illegal: str = "forfeit",
+        illegal: str = "raise",
         threads: int = 1,
         **options: Any,
     ) -> Batch:
@@ -60,8 +60,8 @@ class EntryPoints:
             size: The number of games, from 1 to 1,000,000.
             seed: From 0 to 2**64 - 1. None draws one from the operating system.
             autoreset: Whether a finished game restarts within the same step. Otherwise it stands still until a reset.
-            illegal: For an action that the mask does not offer: `"forfeit"` loses the game, and `"raise"` raises
-                `IllegalActionError`.
+            illegal: For an action that the mask does not offer: `"raise"` raises `IllegalActionError`, and `"forfeit"`
+                loses the game.
             threads: The threads that share each step, from 1 to 256. They change no result.
             **options: The game's options.
         """

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..core.checks import is_whole
+from ..core.checks import is_whole, whole_between
 from ..core.errors import InputError
 from ..core.graphics.scene import Scene
 from ..core.jit import Array
@@ -256,7 +256,18 @@ class Game(ABC):
 
         Args:
             action: Its id.
+
+        Raises:
+            InputError: It is not one of the game's ids.
         """
+
+    def action_id(self, action: Any) -> int:
+        """`action` as a plain int, if it is one of the game's ids at all."""
+        if type(action) is int and 0 <= action < self.num_actions:
+            return action
+        if isinstance(action, np.ndarray) and action.shape == ():
+            action = action.item()
+        return whole_between("an action", action, 0, self.num_actions - 1)
 
     def illegal_action(self, observation: Array) -> int:
         """One with which this player, who is to decide, forfeits."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.recfunctions import require_fields
 from pydantic import Field
 
-from ..core.checks import as_array, is_whole
+from ..core.checks import as_array
 from ..core.errors import IllegalActionError, InputError
 from ..core.graphics.pixels import to_pixels
 from ..core.graphics.vector import to_svg
@@ -153,18 +153,6 @@ class GameState:
         """Return the action ids that the player to act may play."""
         return [int(action) for action in np.flatnonzero(self.observe(self.player)["action_mask"])]
 
-    def action_id(self, action: Any) -> int:
-        """`action` as a plain int, if it is one of the game's ids at all."""
-        if type(action) is int and 0 <= action < self.game.num_actions:
-            return action
-        if isinstance(action, np.ndarray) and action.shape == ():
-            action = action.item()
-        if not is_whole(action) or not 0 <= action < self.game.num_actions:
-            raise InputError(
-                f"an action must be a whole number from 0 to {self.game.num_actions - 1}, not {reprlib.repr(action)}"
-            )
-        return int(action)
-
     def apply(self, action: Any, forfeit: bool = False) -> None:
         """Play one action, in place.
 
@@ -175,7 +163,7 @@ class GameState:
         Raises:
             IllegalActionError: It is illegal, or the game is over. The state is unchanged.
         """
-        action = self.action_id(action)
+        action = self.game.action_id(action)
         if self.game.kernels.play_if_legal(self.records, action):
             return
         if not forfeit:
@@ -184,10 +172,12 @@ class GameState:
 
     def apply_recorded(self, action: int | None, forfeit: bool = True) -> None:
         """Like `apply`, but no action stands for two illegal ones at once."""
-        if action is None:
+        if action is not None:
+            self.apply(action, forfeit)
+        elif self.game.both_act(self.records):
             self.game.kernels.forfeit_both(self.records)
         else:
-            self.apply(action, forfeit)
+            raise IllegalActionError(f"both players cannot forfeit at once, since only player_{self.player} is to act")
 
     def explain_illegal(self, action: int) -> str:
         legal = np.array(self.legal_actions())

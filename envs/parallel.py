@@ -85,7 +85,7 @@ class SimultaneousEnv(BaseEnv, ParallelEnv):
     def _action_of(self, player: str, actions: Mapping[str, Any]) -> int:
         if not isinstance(actions, Mapping) or player not in actions:
             raise InputError(f"step() needs a dict with an action for {player}, who has a decision to make")
-        return self._current.action_id(actions[player])
+        return self.game.action_id(actions[player])
 
     def _play_together(self, actions: list[int]) -> None:
         offered = self._current.observe(0)["action_mask"]

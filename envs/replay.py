@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import reprlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,11 +14,14 @@ import numpy as np
 from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.files import read_limited, user_path, write_atomically
+from ..core.outputs import check_output_file
 from ..core.rng import branches, stream
 from .catalogue import make_game
 from .game import PLAYERS, Game
 from .game_state import GameState
-from .replay_format import MAX_NAME_LENGTH, Stored, read_record, write_record
+from .replay_format import FORMAT, MAX_NAME_LENGTH, Stored, read_record, write_record
+
+_FILE_START = re.compile(rf'\s*{{\s*"format":\s*"{FORMAT}"'.encode())
 
 
 class Replay:
@@ -31,9 +35,9 @@ class Replay:
         seed: The game starts as `env.reset(seed=seed)` does.
         chance: The `hands` or `rolls` that the reset fixed.
         players: Names for the two seats.
-        forfeit: Whether the last action may be illegal, or None for two illegal ones at once.
+        forfeit: Whether the last action may be illegal, or None for two illegal ones where both players act at once.
         episode: For a later game of that seed, the number of plain `reset()` calls since the seeded one.
-        start: A state that takes the place of `seed`, `episode` and `chance`.
+        start: A state that takes the place of `seed` and `episode`. It cannot be given with `chance`.
         replies: A language model's words, by the step that they decided, counted from 1.
 
     Raises:
@@ -62,9 +66,11 @@ class Replay:
             start = GameState.start(self.game, branches(stream(self.seed, "env"), 0), self.episode, chance)
         elif not isinstance(start, GameState) or not start.game.has_same_rules(self.game):
             raise InputError(f"the start must be a state of {self.game.lookup_name} with the replay's options")
+        elif chance is not None:
+            raise InputError("give start or chance, not both: a state brings its own")
         else:
             start = start.under(self.game)
-        self.chance = None if chance is None or not self._is_dealt else np.asarray(chance).tolist()
+        self.chance = None if chance is None else np.asarray(chance).tolist()
         self._first, self._last = start.clone(), start.clone()
         self.forfeit = False
         given = list(actions)
@@ -112,13 +118,17 @@ class Replay:
         ending = {"forfeit": self.forfeit, "outcome": self.outcome, "checksum": self._checksum()}
         return write_record(content | {"actions": self.actions, "replies": self.replies or None} | ending)
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the record as a JSON file, and return its path.
 
         Args:
-            path: The file to write. One that exists is replaced.
+            path: The file to write. One that exists is replaced only if it holds a replay.
+            overwrite: Replace it whatever it holds.
         """
-        write_atomically(file := user_path(path), self.to_json())
+        file = user_path(path)
+        if not overwrite:
+            check_output_file(file, "a replay", _FILE_START.match)
+        write_atomically(file, self.to_json())
         return file
 
     @classmethod
@@ -165,7 +175,7 @@ class Replay:
         try:
             if state.over:
                 raise InputError("the game is already over")
-            action = None if action is None and may_forfeit else state.action_id(action)
+            action = None if action is None and may_forfeit else self.game.action_id(action)
             self.forfeit = may_forfeit and action not in state.legal_actions()
             state.apply_recorded(action, self.forfeit)
         except InputError as error:

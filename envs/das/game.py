@@ -157,6 +157,9 @@ class Das(Game):
         host_chooses = self.options.patrons and not known[0]
         if known[1] > known[0] or known[0] > self.options.patrons or host_chooses != (game["guest_roll"] >= 0):
             raise InputError("the patrons and the guest's roll do not fit together")
+        laid_at_once = host_seals == guest_seals and not laid.any() and known.all() == self.options.patrons
+        if game["forfeited"].all() and not laid_at_once:
+            raise InputError("both players can forfeit only where they lay their tiles at once")
         _check_result(records.view(np.recarray)[0])
 
     def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
@@ -200,7 +203,7 @@ class Das(Game):
         return das_parts(observation, hidden)
 
     def action_name(self, action: int) -> str:
-        return text.action_name(action)
+        return text.action_name(self.action_id(action))
 
     def is_secret(self, action: int) -> bool:
         return action < rules.CHOOSE_PATRON

@@ -160,7 +160,7 @@ class DubhSolus(Game):
         return rows_of(hidden)
 
     def action_name(self, action: int) -> str:
-        return text.action_name(action)
+        return text.action_name(self.action_id(action))
 
     def illegal_action(self, observation: Array) -> int:
         return record.PASS if OBSERVATION.read(observation, "question") else record.ANSWER_NO

@@ -3,7 +3,7 @@
 import pytest
 from env_helpers import fields, moved, pieces
 
-from dasolus.envs import Replay, dubh_solus_v0
+from dasolus.envs import dubh_solus_v0
 
 HANDS = [(2, 1, 1, 1)] * 2
 COUNT, OUTRIGHT = [1, 0, 0], [0, 1, 0]
@@ -73,11 +73,3 @@ def test_the_count_of_star_triangles_follows_darks_last_turn(bright, reward, ret
 def test_an_outright_win_in_the_last_turn_comes_before_the_count():
     state = position({"genius": [11]}, {"spirit": [27]}, to_move="dark", turns_played=59, reward="points")
     assert moved(state, "spirit", 27, 11).returns == [-21, 21]
-
-
-@pytest.mark.parametrize("view", [0, 1, "all"])
-def test_a_forfeit_by_both_names_no_winner(view):
-    state = Replay("dubh_solus", [None], forfeit=True).final_state
-    assert state.returns == [-1, -1]
-    assert state.render(view).endswith("Both lose by forfeit.")
-    assert "Both lose by forfeit." in state.svg(view)

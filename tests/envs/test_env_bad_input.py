@@ -161,3 +161,24 @@ def test_simple_das_takes_no_rolls():
 def test_what_is_no_observation_is_refused(read, given, reason):
     with pytest.raises(InputError, match=reason):
         read(given)
+
+
+@both_games
+def test_only_an_action_id_has_a_name(module, options):
+    game = module.env(**options).game
+    assert len({game.action_name(action) for action in np.arange(game.num_actions)}) == game.num_actions
+    for given in (game.num_actions, 999, -1, 1.0, True, None, "3"):
+        with pytest.raises(InputError, match=f"from 0 to {game.num_actions - 1}, not"):
+            game.action_name(given)
+
+
+@both_games
+@pytest.mark.parametrize("index", [-1, 2])
+def test_a_seat_or_a_game_out_of_range_is_refused_everywhere(module, options, index):
+    env, games = module.env(**options), module.batch(2, **options)
+    env.reset(seed=0), games.reset()
+    state = env.clone_state()
+    calls = [env.observe, env.history, env.action_space, env.observation_space, games.observe, games.hidden]
+    for call in [*calls, games.clone_state, state.observe, state.hidden, state.render, state.svg, state.rgb_array]:
+        with pytest.raises(InputError, match=f"not {index}"):
+            call(index)

@@ -7,9 +7,20 @@ import numpy as np
 import pytest
 from env_helpers import both_games, every_setup, random_actions, same, start
 
-from dasolus.envs import IllegalActionError, InputError, das_v0, dubh_solus_v0
+from dasolus.envs import Batch, IllegalActionError, InputError, das_v0, dubh_solus_v0
 
 ARRAYS = ("observation", "action_mask", "player", "rewards", "done", "final_observation", "final_state")
+OTHER_DAS_OPTIONS = {"patrons": False, "tribe": "life", "seals": (0, 1), "reward": "points"}
+OTHER_DUBH_SOLUS_OPTIONS = {
+    "glas": True,
+    "turn_limit": 59,
+    "stops": 1,
+    "questions_per_stop": 1,
+    "dark_may_lie": False,
+    "return_on_capture": True,
+    "spirits_ignore_cards": True,
+    "reward": "points",
+}
 
 
 def arrays(step):
@@ -61,7 +72,11 @@ def test_chance_depends_only_on_the_seed_the_index_and_the_episode(module, optio
     assert len({states.tobytes() for states in expected}) == 30
     assert len({states.tobytes() for states in np.swapaxes(expected, 0, 1)}) == 5
 
-    games, generator, episodes = module.batch(3, seed=1, **options), np.random.default_rng(0), np.zeros(3, int)
+    games, generator, episodes = (
+        module.batch(3, seed=1, illegal="forfeit", **options),
+        np.random.default_rng(0),
+        np.zeros(3, int),
+    )
     step = games.reset(seed=9)
     for _ in range(29):
         slips = generator.random(3) < 0.3
@@ -74,7 +89,7 @@ def test_chance_depends_only_on_the_seed_the_index_and_the_episode(module, optio
 
 def test_fixed_chance_is_for_all_or_for_each_and_lasts_one_episode():
     hands = np.array([[[5, 0, 0, 0], [0, 5, 0, 0]], [[0, 0, 5, 0], [0, 0, 0, 5]]])
-    games, plain = dubh_solus_v0.batch(2), dubh_solus_v0.batch(2)
+    games, plain = dubh_solus_v0.batch(2, illegal="forfeit"), dubh_solus_v0.batch(2)
     games.reset(hands=hands[0])
     assert games.hidden(0).tolist() == [[0, 5, 0, 0]] * 2
     step = games.reset(hands=hands)
@@ -99,7 +114,7 @@ def test_games_that_are_not_active_stand_still_whatever_their_actions(module, op
 @both_games
 @pytest.mark.parametrize("autoreset", [True, False])
 def test_an_illegal_action_ends_only_its_own_game_which_is_paid_once(module, options, autoreset):
-    games = module.batch(3, autoreset=autoreset, **options)
+    games = module.batch(3, autoreset=autoreset, illegal="forfeit", **options)
     first = games.reset()
     step = games.step(np.where([False, True, False], illegal_actions(first), first.action_mask.argmax(axis=1)))
     assert step.done.tolist() == [False, True, False]
@@ -112,12 +127,15 @@ def test_an_illegal_action_ends_only_its_own_game_which_is_paid_once(module, opt
 
 
 @both_games
-def test_raising_moves_no_game(module, options):
-    games = module.batch(3, illegal="raise", **options)
-    step, before = games.reset(), games.state()
-    with pytest.raises(IllegalActionError, match="in game 2"):
-        games.step(np.where([False, False, True], illegal_actions(step), step.action_mask.argmax(axis=1)))
-    assert same(games.state(), before)
+@pytest.mark.parametrize("is_direct", [False, True])
+def test_by_default_an_illegal_action_is_named_and_moves_no_game(module, options, is_direct):
+    games = Batch(module.env(**options).game, 3) if is_direct else module.batch(3, **options)
+    step = games.reset()
+    before, shown = games.snapshot(), copy.deepcopy(arrays(step))
+    actions = np.where([False, False, True], illegal_actions(step), step.action_mask.argmax(axis=1))
+    with pytest.raises(IllegalActionError, match=f"in game 2, action {actions[2]} "):
+        games.step(actions, out=step)
+    assert same(games.snapshot(), before) and same(arrays(step), shown)
 
 
 @both_games
@@ -173,6 +191,35 @@ def test_a_snapshot_of_another_batch_is_refused(module, options):
 
 
 @pytest.mark.parametrize(
+    ("module", "options", "other"),
+    [(das_v0, {}, {key: value}) for key, value in OTHER_DAS_OPTIONS.items()]
+    + [(das_v0, {"series": "match"}, {"series": "final"})]
+    + [(dubh_solus_v0, {}, {key: value}) for key, value in OTHER_DUBH_SOLUS_OPTIONS.items()],
+    ids=lambda given: "-".join(given) if isinstance(given, dict) else "",
+)
+def test_a_snapshot_is_refused_if_any_row_has_other_options(module, options, other):
+    games, stranger = module.batch(3, **options), module.batch(3, **options | other)
+    games.reset(), stranger.reset()
+    before, mixed = games.snapshot(), games.snapshot()
+    mixed["state"][2] = stranger.state()[2]
+    with pytest.raises(InputError, match=r"game 2 of the snapshot has .*, but the batch has"):
+        games.restore(mixed)
+    assert same(games.snapshot(), before)
+    with pytest.raises(InputError, match="but the env is"):
+        games.reset(states=mixed["state"])
+
+
+@both_games
+def test_a_snapshot_is_refused_if_any_row_contradicts_itself(module, options):
+    games = module.batch(3, **options)
+    games.reset()
+    snapshot = games.snapshot()
+    snapshot["state"][1, games.game.layout["phase"]] = 0
+    with pytest.raises(InputError, match=r"game 1 of the snapshot .* contradict"):
+        games.restore(snapshot)
+
+
+@pytest.mark.parametrize(
     ("call", "reason"),
     [
         (lambda games: games.step([0]), "2 whole numbers"),
@@ -192,8 +239,9 @@ def test_a_snapshot_of_another_batch_is_refused(module, options):
         (lambda _: das_v0.batch(2).step([0, 0]), r"call reset\(\) first"),
     ],
 )
-def test_bad_input_says_what_is_allowed_and_moves_no_game(call, reason):
-    games = das_v0.batch(2)
+@pytest.mark.parametrize("illegal", ["raise", "forfeit"])
+def test_bad_input_says_what_is_allowed_and_moves_no_game(call, reason, illegal):
+    games = das_v0.batch(2, illegal=illegal, patrons=False)
     games.reset()
     before = games.state()
     with pytest.raises(InputError, match=reason):

@@ -30,13 +30,13 @@ def trace(games, count=40):
 @every_setup
 @pytest.mark.parametrize(("threads", "autoreset"), [(2, True), (3, False), (20, True)])
 def test_threads_change_no_result(module, options, threads, autoreset):
-    alone, shared = (module.batch(11, 5, autoreset, threads=count, **options) for count in (1, threads))
+    alone, shared = (module.batch(11, 5, autoreset, "forfeit", count, **options) for count in (1, threads))
     assert same(trace(alone), trace(shared))
 
 
 @pytest.mark.parametrize(("module", "size"), [(das_v0, 30_001), (dubh_solus_v0, 3001)], ids=["das", "dubh_solus"])
 def test_a_batch_too_large_for_one_block_is_stepped_whole(module, size):
-    alone, shared = (module.batch(size, threads=count) for count in (1, 2))
+    alone, shared = (module.batch(size, illegal="forfeit", threads=count) for count in (1, 2))
     assert same(trace(alone, 3), trace(shared, 3))
     step = shared.step(shared.reset().action_mask.argmax(axis=1))
     assert same(step.observation, shared.observe(step.player)["observation"])
@@ -52,7 +52,7 @@ def test_an_illegal_action_in_one_threads_share_moves_no_game_in_anothers(module
 
 
 def test_copies_and_pickles_of_a_running_batch_go_on_alike():
-    games = das_v0.batch(9, threads=2)
+    games = das_v0.batch(9, illegal="forfeit", threads=2)
     trace(games, 3)
     copies = copy.deepcopy(games), pickle.loads(pickle.dumps(games))
     expected = trace(games)
@@ -62,7 +62,7 @@ def test_copies_and_pickles_of_a_running_batch_go_on_alike():
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_starts_threads_of_its_own():
-    games = das_v0.batch(9, threads=2)
+    games = das_v0.batch(9, illegal="forfeit", threads=2)
     trace(games, 3)
     expected = trace(copy.deepcopy(games))
 

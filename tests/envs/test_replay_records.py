@@ -154,3 +154,44 @@ def with_action(step, action):
 def test_a_damaged_record_is_refused_with_the_reason(damage, reason):
     with pytest.raises(InputError, match=f"^the replay.*{reason}"):
         Replay.from_json(damage())
+
+
+@pytest.mark.parametrize(
+    ("module", "options", "chance", "earlier"),
+    [
+        (dubh_solus_v0, {}, None, []),
+        (das_v0, {}, ["wild", "gold"], []),
+        (das_v0, {"patrons": False}, None, [0]),
+        (das_v0, {"patrons": False, "seals": (0, 2)}, None, []),
+    ],
+    ids=["dubh_solus", "choosing", "one_has_laid", "seal_lead"],
+)
+def test_both_cannot_forfeit_where_only_one_acts(module, options, chance, earlier):
+    game = module.env(**options).game
+    with pytest.raises(InputError, match=f"step {len(earlier) + 1}: both players cannot forfeit at once"):
+        Replay(game, [*earlier, None], chance=chance, forfeit=True)
+
+
+def test_both_forfeit_where_they_lay_at_once_and_a_saved_state_says_so_only_there():
+    state = Replay(das_v0.env(patrons=False).game, [None], forfeit=True).final_state
+    assert das_v0.load_state(state.to_json()).returns == [-1, -1]
+    saved = json.loads(state.to_json())
+    saved["observation"]["seals"] = [0, 2]
+    with pytest.raises(InputError, match="only where they lay their tiles at once"):
+        das_v0.load_state(json.dumps(saved))
+
+
+def test_a_start_cannot_be_given_with_chance():
+    with pytest.raises(InputError, match="start or chance, not both"):
+        Replay("das", [], start=Replay("das", []).final_state, chance=["gold", "life"])
+
+
+@pytest.mark.parametrize("content", ["my notes", '{"format": "dasolus-state"}', '{"about": "dasolus-replay"}'])
+def test_saving_replaces_only_a_replay_unless_told_to(tmp_path, content):
+    path = tmp_path / "notes.json"
+    path.write_text(content)
+    with pytest.raises(InputError, match="does not hold a replay"):
+        Replay("das", [], seed=1).save(path)
+    assert path.read_text() == content
+    assert Replay.load(Replay("das", [], seed=1).save(path, overwrite=True)).seed == 1
+    assert Replay.load(Replay("das", [], seed=2).save(path)).seed == 2
