@@ -34,6 +34,8 @@ class BatchedGames(ABC):
         feature_set: int = 1,
         **options: Any,
     ) -> None:
+        for name in sorted(options.keys() & dict(game_options or {})):
+            raise InputError(f"the option {name} is given both directly and in game_options: give it once")
         self.game = make_game(game, {**(game_options or {}), **options}).with_feature_set(feature_set)
         self.renderer = Renderer(render_mode, render_view)
         self._batch = Batch(self.game, size, None, autoreset=False, illegal=illegal)

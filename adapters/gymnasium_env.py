@@ -27,7 +27,7 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
     """A Gymnasium env with the opponent inside, registered as `dasolus/Das-v0` and `dasolus/DubhSolus-v0`.
 
     Every reward reaches the learner, also when the opponent's action ends the game. `info` holds `action_mask`, `seat`
-    and `forfeit`.
+    and `forfeit`. An opponent with `reset` that is in the middle of another env's game is copied for this one's.
 
     Args:
         game: `"das"` or `"dubh_solus"`.

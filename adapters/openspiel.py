@@ -1,12 +1,12 @@
 """Importing this registers `dasolus_das` and `dasolus_dubh_solus` with OpenSpiel."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from ..agents.loading import load
+from ..core.checks import whole_between
 from ..core.errors import IllegalActionError, InputError
 from ..core.extras import require
 from ..core.jit import Array
@@ -103,10 +103,11 @@ class SpielGame(pyspiel.Game):
             raise InputError(f"observers take no parameters, but got {', '.join(params)}")
         if iig_obs_type is None:
             return Observer(self.rules)
-        if not iig_obs_type.public_info or iig_obs_type.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-            raise InputError("an observer must take the public information and one player's private information")
+        is_a_players = iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
         if not iig_obs_type.perfect_recall:
-            return Observer(self.rules)
+            return Observer(self.rules) if is_a_players else FactoredObserver(self, iig_obs_type)
+        if not is_a_players:
+            raise InputError("an observer with perfect recall must take the public information and one player's own")
         return RecallObserver(self.rules, self.max_game_length() + self.node_type.max_chance_nodes(self.rules))
 
 
@@ -209,13 +210,20 @@ class SpielState(pyspiel.State):
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == pyspiel.PlayerId.CHANCE:
-            return self.node.chance_name(action)
+            last = self.node.max_chance_outcomes - 1
+            return self.node.chance_name(whole_between("a chance outcome", action, 0, last))
         return self.node.game.action_name(action)
 
     def __str__(self) -> str:
         pending = self.node.pending_chance
         position = self.node.state.render("all") if pending is None else f"Waiting for the {pending}."
         return f"{position}\nHistory: {self.history_str()}"
+
+
+def _named_tensor(sizes: Mapping[str, int]) -> tuple[Array, dict[str, Array]]:
+    """A tensor of zeros, and a view of each of its parts."""
+    tensor = np.zeros(sum(sizes.values()), np.float32)
+    return tensor, dict(zip(sizes, np.split(tensor, np.cumsum(list(sizes.values()), dtype=int)), strict=False))
 
 
 class Observer:
@@ -229,8 +237,28 @@ class Observer:
         self.tensor[:] = state.node.observation(player)
 
     def string_from(self, state: SpielState, player: int) -> str:
-        values = state.node.observation(player).tolist()
-        return "\n".join(f"{name}: {values[span]}" for name, span in state.node.game.layout.items())
+        self.set_from(state, player)
+        return "\n".join(f"{name}: {values.astype(int).tolist()}" for name, values in self.dict.items())
+
+
+class FactoredObserver(Observer):
+    """The public part of an observation, as the first seat sees it, or the private part of one seat or both."""
+
+    def __init__(self, game: SpielGame, kind: Any) -> None:
+        layout, kinds = game.rules.layout, pyspiel.PrivateInfoType
+        self._is_public, self._of_both = kind.public_info, kind.private_info == kinds.ALL_PLAYERS
+        sizes = {name: span.stop - span.start for name, span in layout.items()}
+        private = sizes[game.node_type.private_field] * (1 + self._of_both)
+        sizes = (sizes if kind.public_info else {}) | ({} if kind.private_info == kinds.NONE else {"private": private})
+        self.tensor, self.dict = _named_tensor(sizes)
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        node = state.node
+        if self._is_public:
+            self.tensor[: node.game.layout.size] = node.public_observation()
+        if "private" in self.dict:
+            field, seats = node.game.layout[node.private_field], (0, 1) if self._of_both else (seat_of(player),)
+            self.dict["private"][:] = np.concatenate([node.observation(seat)[field] for seat in seats])
 
 
 class RecallObserver(Observer):
@@ -238,8 +266,7 @@ class RecallObserver(Observer):
 
     def __init__(self, game: Game, longest_history: int) -> None:
         sizes = {"features": game.num_features, "observation": game.layout.size, "actions": longest_history}
-        self.tensor = np.zeros(sum(sizes.values()), np.float32)
-        self.dict = dict(zip(sizes, np.split(self.tensor, np.cumsum(list(sizes.values()))[:-1]), strict=True))
+        self.tensor, self.dict = _named_tensor(sizes)
 
     def set_from(self, state: SpielState, player: int) -> None:
         game, observation = state.node.game, state.node.observation(player)
@@ -262,7 +289,7 @@ class AgentPolicy(policy.Policy):
 
     Args:
         game: From `pyspiel.load_game`.
-        agent: Anything that `load` takes, if it has `probabilities`.
+        agent: Anything that `load` takes, if it has `probabilities`. One with a memory must take it as a state.
         seed: For `load`.
         **settings: Further keywords of `load`.
     """
@@ -273,10 +300,10 @@ class AgentPolicy(policy.Policy):
         if not hasattr(self.agent, "probabilities"):
             raise InputError(f"agent {self.agent.name!r} has no `probabilities`, which an OpenSpiel policy needs")
         if self.agent.one_game_at_a_time:
-            warnings.warn(
-                f"agent {self.agent.name!r} keeps its own memory, which cannot follow OpenSpiel's positions: it is "
-                "never reset, and is shown both seats. Give it an `initial_state`",
-                stacklevel=2,
+            raise InputError(
+                f"agent {self.agent.name!r} has reset(), so it may keep a memory of its game, but OpenSpiel asks about "
+                "both seats and any position in any order. Give it initial_state() and probabilities(view, state), or "
+                "drop reset() if it remembers nothing"
             )
 
     def action_probabilities(self, state: SpielState, player_id: int | None = None) -> dict[int, float]:
@@ -286,6 +313,8 @@ class AgentPolicy(policy.Policy):
             state: The position. An agent with a memory is first shown its earlier decisions in it.
             player_id: The seat. By default, the one to act.
         """
+        if state.is_terminal() or state.is_chance_node():
+            return {}
         seat = state.current_player() if player_id is None else player_id
         view = state.view(seat)
         legal = np.flatnonzero(view["action_mask"])

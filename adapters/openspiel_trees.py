@@ -35,6 +35,7 @@ class Node(ABC):
 
     max_chance_outcomes: ClassVar[int]
     clue: ClassVar[str]  # The observation's field that, with the actions seen, settles all that a player has seen.
+    private_field: ClassVar[str]  # The only one that the other player cannot work out.
 
     state: GameState
     actions: tuple[int, ...] = ()
@@ -54,6 +55,12 @@ class Node(ABC):
 
     def observation(self, seat: int) -> Array:
         return self.state.observe(seat)["observation"]
+
+    def public_observation(self) -> Array:
+        """What both players know, as the first seat sees it."""
+        observation = self.observation(0)
+        observation[self.game.layout[self.private_field]] = 0
+        return observation
 
     def seen_actions(self, seat: int) -> list[int]:
         seen = list(self.actions)
@@ -113,7 +120,7 @@ class Node(ABC):
 
 class DasNode(Node):
     max_chance_outcomes = das_rules.WILD + 1
-    clue = "tiles"
+    clue = private_field = "tiles"
 
     @staticmethod
     def max_decisions(game: Game) -> int:
@@ -122,6 +129,10 @@ class DasNode(Node):
     @staticmethod
     def max_chance_nodes(game: Game) -> int:
         return 3 * _most_games(game)
+
+    def public_observation(self) -> Array:
+        are_turned = self.state.records["tiles"].all()
+        return self.observation(0) if are_turned else super().public_observation()
 
     def chance_probs(self) -> Array:
         return self._probs_of(self.pending_chance)
@@ -190,6 +201,7 @@ class DubhSolusNode(Node):
     max_chance_outcomes = NUM_HANDS
     # Actions alone do not show whether a piece was turned. Any hand that is still possible replays that too.
     clue = "possible_hands"
+    private_field = "hand"
 
     @staticmethod
     def max_decisions(game: Game) -> int:

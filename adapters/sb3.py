@@ -1,6 +1,5 @@
 """Stable-Baselines3: native `VecEnv`s, and our networks as policies for MaskablePPO."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,9 @@ else:
     MaskableActorCriticPolicy = require("sb3_contrib.common.maskable.policies", "sb3").MaskableActorCriticPolicy
 
 __all__ = ["BothSeatsVecEnv", "DecisionBuffer", "NativeVecEnv", "NetworkPolicy", "ShapedRewards", "TrianglePolicy"]
+
+
+_LAYER_KEYWORDS = ("net_arch", "activation_fn", "ortho_init")  # They shape the layers that SB3 would build.
 
 
 class _Heads(nn.Module):
@@ -47,7 +49,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     Args:
         *args: Those of `MaskableActorCriticPolicy`, which the model passes.
         network: Maps features to logits and a value. Give it in `policy_kwargs`.
-        **kwargs: Those of `MaskableActorCriticPolicy`.
+        **kwargs: Those of `MaskableActorCriticPolicy`. A new model refuses to learn with `net_arch`, `activation_fn` or
+            `ortho_init`, which cannot change a ready network.
     """
 
     def __init__(self, *args: Any, network: nn.Module, **kwargs: Any) -> None:
@@ -56,6 +59,20 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         # In a list, since a module cannot hold another before it has been initialised.
         self._given = [network]
         super().__init__(*args, **kwargs)
+        self._idle_settings = [key for key in _LAYER_KEYWORDS if key in kwargs]
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Choose actions for a rollout, or at the first step of `learn` refuse the settings that cannot act."""
+        if self._idle_settings:
+            raise InputError(
+                f"{type(self).__name__} cannot apply {', '.join(self._idle_settings)}: take that out of policy_kwargs"
+            )
+        return super().forward(*args, **kwargs)
+
+    def load_state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        """Load weights. SB3 rebuilds a saved model from its settings, and it must open whatever those were."""
+        self._idle_settings = []
+        return super().load_state_dict(*args, **kwargs)
 
     def _build(self, lr_schedule: Any) -> None:
         heads: Any = _Heads(self._given[0])
@@ -74,8 +91,9 @@ class TrianglePolicy(NetworkPolicy):
         observation_space: The env's, which must hold features.
         *args: The rest of `MaskableActorCriticPolicy`'s, which the model passes.
         network: The `network` keys of a training config, given in `policy_kwargs`. Here `material_prior` is 2 by
-            default, `blank` and `belief_head` have no effect, and `gru_size` is refused.
-        **kwargs: Those of `MaskableActorCriticPolicy`.
+            default. `gru_size` is refused, and a new model refuses to learn with `blank` or `belief_head`, which need
+            the built-in trainer.
+        **kwargs: As in `NetworkPolicy`.
     """
 
     def __init__(
@@ -92,10 +110,8 @@ class TrianglePolicy(NetworkPolicy):
             raise InputError(
                 f"the network reads feature set {self._settings.feature_set}, and the env gives set {given}"
             )
-        for key in ("blank", "belief_head"):
-            if getattr(self._settings, key):
-                warnings.warn(f"TrianglePolicy ignores network.{key}, which needs the built-in trainer", stacklevel=2)
         super().__init__(observation_space, *args, network=build_network(game, self._settings, None), **kwargs)
+        self._idle_settings += [f"network.{key}" for key in ("blank", "belief_head") if getattr(self._settings, key)]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"network": self._settings.model_dump()}

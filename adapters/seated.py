@@ -153,3 +153,5 @@ class SeatedGames(BatchedGames):
             self._batch.step_unchecked(step, actions, waiting)
             self._note_played(actions, waiting)
             rewards += step.rewards
+        if self.size == 1 and step.done[0]:
+            self._seating.memories.give_back()

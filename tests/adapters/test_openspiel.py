@@ -10,7 +10,18 @@ from pathlib import Path
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python.algorithms import best_response, exploitability, ismcts, mcts
+from open_spiel.python import rl_environment
+from open_spiel.python.algorithms import (
+    best_response,
+    evaluate_bots,
+    exploitability,
+    generate_playthrough,
+    ismcts,
+    mcts,
+    outcome_sampling_mccfr,
+)
+from open_spiel.python.bots.policy import PolicyBot
+from open_spiel.python.observation import make_observation
 from scipy import stats
 
 from dasolus import evaluation
@@ -270,7 +281,7 @@ def test_the_example_grades_an_agent_and_finishes_a_game(capsys):
     assert "turn 3 of 3" in printed and "Returns of IS-MCTS" in printed
 
 
-def test_a_policy_warns_of_an_agent_that_keeps_its_own_memory():
+def test_a_policy_refuses_an_agent_that_keeps_its_own_memory():
     class Remembering:
         def reset(self):
             pass
@@ -278,5 +289,71 @@ def test_a_policy_warns_of_an_agent_that_keeps_its_own_memory():
         def probabilities(self, view):
             return view["action_mask"] / view["action_mask"].sum()
 
-    with pytest.warns(UserWarning, match="keeps its own memory"):
+    with pytest.raises(InputError, match=r"Give it initial_state\(\)"):
         AgentPolicy(pyspiel.load_game("dasolus_das"), Remembering())
+
+
+def test_a_policy_gives_each_seat_a_memory_of_its_own_decisions():
+    class Counting:
+        """Lays the layout whose id is its number of earlier decisions."""
+
+        def initial_state(self):
+            return np.zeros(1, int)
+
+        def probabilities(self, view, state):
+            return np.eye(126)[state[0]], state + 1
+
+    game = pyspiel.load_game("dasolus_das(patrons=False,series=match)")
+    policy = AgentPolicy(game, Counting())
+    for played in (3, 0, 2, 1, 5, 4):
+        probs = policy.action_probabilities(after(game, *[0] * played))
+        assert max(probs, key=probs.get) == played // 2
+    assert policy.action_probabilities(after(game, *[0] * 6)) == {}
+
+
+@every_setup
+def test_a_playthrough_is_generated_to_the_end(name):
+    text = generate_playthrough.playthrough(name, None, seed=1)
+    assert "IsTerminal() = True" in text and "PublicObservationString()" in text
+
+
+@every_setup
+def test_the_standard_tools_finish_a_game(name):
+    game, generator = pyspiel.load_game(name), np.random.RandomState(0)
+    bots = [PolicyBot(0, generator, AgentPolicy(game, "random")), pyspiel.make_uniform_random_bot(1, 0)]
+    assert len(evaluate_bots.evaluate_bots(game.new_initial_state(), bots, generator)) == 2
+    outcome_sampling_mccfr.OutcomeSamplingSolver(game).iteration()
+    env = rl_environment.Environment(game, include_full_state=True)
+    step = env.reset()
+    while not step.last():
+        step = env.step([generator.choice(step.observations["legal_actions"][step.current_player()])])
+    assert step.rewards == env.get_state.returns()
+
+
+@pytest.mark.parametrize(
+    ("name", "histories", "secrets"),
+    [
+        ("dasolus_dubh_solus", [(30, 20), (3, 50)], [HANDS[30], HANDS[20]]),
+        ("dasolus_das(patrons=False,guest_seals=2)", [(0, 1), (7, 2)], [[1, 2, 3, 4, 5] + [0] * 5, [0] * 9 + [5]]),
+    ],
+)
+def test_the_public_observation_holds_no_secret_and_the_private_ones_hold_them(name, histories, secrets):
+    def seen(history, player, public, private):
+        kind = pyspiel.IIGObservationType(public_info=public, perfect_recall=False, private_info=private)
+        observer = make_observation(pyspiel.load_game(name), kind)
+        observer.set_from(after(name, *history), player)
+        return observer.tensor.tolist()
+
+    kinds = pyspiel.PrivateInfoType
+    first, *others = (seen(history, player, True, kinds.NONE) for history in histories for player in (0, 1))
+    assert any(first) and others == [first] * 3
+    assert [seen(histories[0], player, False, kinds.SINGLE_PLAYER) for player in (0, 1)] == secrets
+    assert seen(histories[0], 1, True, kinds.ALL_PLAYERS) == first + secrets[0] + secrets[1]
+
+
+@pytest.mark.parametrize("name", ["dasolus_das", "dasolus_dubh_solus"])
+@pytest.mark.parametrize("player", [0, pyspiel.PlayerId.CHANCE])
+@pytest.mark.parametrize("action", [-1, 999])
+def test_an_id_out_of_range_has_no_name(name, player, action):
+    with pytest.raises(InputError, match=f"not {action}"):
+        after(name).action_to_string(player, action)

@@ -115,10 +115,23 @@ def test_the_triangle_policy_refuses_a_network_that_it_cannot_run(network):
         triangle_policy(**network)
 
 
-@pytest.mark.parametrize(("key", "value"), [("blank", ["possible_hands"]), ("belief_head", True)])
-def test_the_triangle_policy_warns_of_a_setting_that_it_ignores(key, value):
-    with pytest.warns(UserWarning, match=f"ignores network.{key}"):
-        triangle_policy(**{key: value})
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({"network": {"blank": ["possible_hands"]}}, "network.blank"),
+        ({"network": {"belief_head": True}}, "network.belief_head"),
+        ({"net_arch": [256, 256]}, "net_arch"),
+        ({"activation_fn": torch.nn.ReLU}, "activation_fn"),
+    ],
+)
+def test_a_setting_that_cannot_act_stops_a_new_model_and_not_a_saved_one(settings, name, tmp_path):
+    env = NativeVecEnv("dubh_solus", 2, turn_limit=2)
+    model = MaskablePPO(TrianglePolicy, env, n_steps=4, batch_size=8, n_epochs=1, policy_kwargs=settings)
+    with pytest.raises(InputError, match=f"cannot apply {name}"):
+        model.learn(8)
+    assert model.num_timesteps == 0
+    model.save(tmp_path / "model.zip")
+    assert MaskablePPO.load(tmp_path / "model.zip", env).learn(8).num_timesteps == 8
 
 
 def test_the_triangle_policy_trains_and_survives_saving(tmp_path):

@@ -204,3 +204,8 @@ def test_only_the_ratio_of_a_pools_weights_counts(scale):
 def test_a_weight_that_is_no_finite_number_is_refused(weight):
     with pytest.raises(InputError, match="finite weights"):
         NativeVecEnv("das", 2, opponent={"random": weight})
+
+
+def test_an_option_that_is_given_twice_is_refused():
+    with pytest.raises(InputError, match="tribe is given both directly and in game_options"):
+        gymnasium.make(DAS, tribe="life", game_options={"tribe": "blood"})
