@@ -21,6 +21,7 @@ from ..core.console import say
 from ..core.errors import InputError
 from ..core.json_files import parse_json
 from ..core.settings import Settings
+from ..core.user_code import user_frames
 from ..envs.replay import Replay
 from ..evaluation.replays import Film
 from ..evaluation.replays.page import as_html
@@ -128,7 +129,7 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply = HTTPStatus.BAD_REQUEST, self._refusal(str(error))
         except AgentError as error:
             # An agent's own message could quote its cards.
-            say(f"Error: {error}", errors=True)
+            say(*user_frames(error).splitlines(), f"Error: {error}", errors=True)
             status = HTTPStatus.INTERNAL_SERVER_ERROR
             reply = self._refusal("your opponent failed to move. The terminal shows why")
         described = {

@@ -33,9 +33,10 @@ def describe(observation: Array, hidden: Array | None = None) -> str:
     # The opponent sits opposite, so its columns run from right to left.
     for place, direction in ((1, -1), (0, 1)):
         patron = int(seen["patrons"][place].argmax()) if seen["patrons"][place].any() else NONE
+        awaits_patron = seen["has_patrons"] and patron == NONE
         unseen = "?" if place == 1 and hidden is None else "-"
         aspects = [
-            f"{name}{'*' * (column == patron)} ({worth(column, patron)})"
+            f"{name}{'*' * (column == patron)} ({'?' if awaits_patron else worth(column, patron)})"
             for column, name in enumerate(column_names(tribe))
         ]
         rows = [(names[place], aspects), ("", [f"[{tile or unseen}]" for tile in tiles[place]])]
@@ -60,13 +61,21 @@ def status_line(seen: dict[str, Array], with_score: bool = True) -> str:
         host_has_patron = seen["patrons"][seen["seat"]].any()
         return f"The {SEAT_NAMES[int(host_has_patron)]} rolled a wild and chooses a patron."
     if not seen["phase"][OVER]:
-        return "Tiles are being laid."
+        return _game_result(seen) if "series" in seen and seen["tiles"].all() else "Tiles are being laid."
     series = "" if "series" not in seen else " the match" if seen["series"][0] else " the final"
     score = f" after {_versus(seen['totals' if series else 'points'])}" if with_score else ""
     how = " by forfeit" if seen["forfeited"].any() else score
     if seen["outcome"].max() == 1:
         return f"The {SEAT_NAMES[seen['seat'] ^ seen['outcome'].argmax()]} wins{series}{how}."
     return f"Both lose{how}." if seen["outcome"].any() else f"Drawn{how}."
+
+
+def _game_result(seen: dict[str, Array]) -> str:
+    """Of a game whose tiles are turned, in a series that goes on."""
+    (own, opposing), game = seen["points"], seen["games_played"]
+    if own == opposing:
+        return f"Game {game} is drawn."
+    return f"The {SEAT_NAMES[seen['seat'] ^ seen['points'].argmax()]} wins game {game}."
 
 
 def _row(tiles: Array) -> str:

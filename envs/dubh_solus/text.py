@@ -17,6 +17,7 @@ from .record import (
     ENDINGS,
     EVENTS,
     FARMER,
+    FORFEIT,
     KINDS,
     LAND,
     LANDING,
@@ -60,7 +61,8 @@ def describe(observation: Array, hidden: Array | None = None) -> str:
 
 
 def captions(seen: dict[str, Array], shows_everything: bool) -> Captions:
-    turn = min(seen["turn"] // 2 + 1, seen["turn_limit"])
+    ended_by_move = seen["phase"][OVER] and not seen["ending"][FORFEIT]  # The next turn then never began.
+    turn = (int(seen["turn"]) - int(ended_by_move)) // 2 + 1
     viewer = "everything shown" if shows_everything else f"seen by {_name(seen, 0)}"
     happened = [EVENTS[event] for event in np.flatnonzero(seen["last_events"])]
     if seen["last_kind"]:
@@ -114,7 +116,7 @@ def _status(seen: dict[str, Array]) -> str:
         how = _ENDING_PHRASES[ENDINGS[seen["ending"].argmax()]]
         if seen["outcome"].max() == 1:
             return f"{_name(seen, int(seen['outcome'].argmax()))} wins {how}."
-        return f"Both lose {how}." if seen["outcome"].any() else f"Drawn {how}."
+        return f"Drawn {how}."
     if seen["phase"][LANDING]:
         return f"{actor} lands the {KINDS[seen['picked_kind'] - 1]} from {seen['picked_triangle'] - 1}."
     if seen["phase"][ANSWERING]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.jit import Array
 from ..das.face_offs import FaceOff, face_offs
-from ..das.rules import CHOOSE_PATRON, CHOOSING, COLUMNS, LAYOUTS, NONE, OVER, TRIBES, facing, worth
+from ..das.rules import CHOOSE_PATRON, CHOOSING, COLUMNS, LAYING, LAYOUTS, NONE, OVER, TRIBES, facing, worth
 from ..das.text import column_names
 from ..game import Game
 from .das_lessons import lessons
@@ -109,16 +109,17 @@ class DasGuide(Guide):
         return {"aspect": self.aspects[patron], "points": points, "move": [CHOOSE_PATRON + patron]}
 
     def _last_game(self, seen: Seen) -> Seen:
-        """The latest finished game, as if it had been played alone. A series deals the next one at once."""
+        """The latest finished game, back on the table, since a series deals the next one at once.
+
+        The phase and the outcome are those of the series, which goes on.
+        """
         if seen["phase"][OVER]:
             return seen
-        points = seen["earlier_points"][0]
         return seen | {
-            "phase": np.arange(3) == OVER,
+            "phase": np.arange(3) == LAYING,
             "patrons": seen["earlier_patrons"][0][:, None] - 1 == np.arange(COLUMNS),
             "tiles": seen["earlier_tiles"][0],
-            "points": points,
-            "outcome": np.sign(points - points[::-1]),
+            "points": seen["earlier_points"][0],
         }
 
     def _result(self, seen: Seen) -> str:

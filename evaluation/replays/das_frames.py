@@ -52,6 +52,8 @@ class _Turning(Frame):
 
 def opening(state: GameState, step: int = 0) -> Frame:
     record = state.records[0]
+    if state.over or record["tiles"].any():
+        return Frame(step, state, for_all("The replay starts from this position."))
     begins = "The game begins." if state.game.options.series == "game" else f"Game {record['games_played'] + 1} begins."
     return Frame(step, state, for_all(" ".join([begins, *_patrons(state)])))
 

@@ -1,7 +1,7 @@
 """Dubh Solus as frames: one for each move, question and answer."""
 
 from ...envs.dubh_solus.cards import HAND_SIZE, HANDS, SUITS
-from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, CONVERTED, FARMER, KINDS, LAND, SIDES
+from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, CONVERTED, FARMER, KINDS, LAND, PICKING, SIDES
 from ...envs.dubh_solus.text import describe
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game_state import GameState
@@ -16,7 +16,9 @@ NOTES = (
 
 
 def opening(state: GameState) -> Frame:
-    return Frame(0, state, for_all("The game begins."))
+    record = state.records[0]
+    is_under_way = record["turn"] or record["asked"] or record["phase"] != PICKING
+    return Frame(0, state, for_all("The replay starts from this position." if is_under_way else "The game begins."))
 
 
 def frames_of(step: int, before: GameState, action: int, after: GameState, is_last: bool) -> list[Frame]:

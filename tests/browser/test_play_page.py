@@ -234,3 +234,18 @@ def test_the_log_says_where_a_recaptured_piece_went(page):
         expect(page.locator("#log")).to_contain_text("Your farmer on 21 was alone and stuck, and turned to Dark.")
         expect(page.locator("#log")).to_contain_text("captured a farmer.The turned farmer is Bright's again, on 0.")
         assert not client.state()["over"]
+
+
+def test_a_match_is_not_called_after_its_first_game(page, screenshot):
+    # The first of these beats 3 5 4 2 1, and the others lose to it.
+    opponent = scripted(*[LAYOUTS.index(tiles) for tiles in ([2, 3, 5, 1, 4], [5, 1, 3, 4, 2], [5, 1, 3, 4, 2])])
+    with served("das", opponent, "guest", series="match", patrons=False) as client:
+        visit(page, client)
+        for number, headline in enumerate(["host wins game 1", "guest wins game 2", "guest wins the match"], 1):
+            page.keyboard.type("35421")
+            prompt = press(page, "Lay these tiles")
+            expect(page.locator("#picture text", has_text=re.compile("^The .* wins"))).to_have_text(f"The {headline}.")
+            screenshot(f"das_after_game_{number}")
+            if number < 3:
+                press(page, "Next game")
+        assert client.replay().outcome == (-1, 1) and prompt.endswith("You win.")

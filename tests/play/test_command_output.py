@@ -43,7 +43,7 @@ def test_a_stopped_exploit_says_whether_it_saved_and_quotes_its_folder(dasolus, 
 
 
 @pytest.mark.parametrize("flag", ["--fps", "--width"])
-def test_a_replay_flag_that_cannot_act_says_so(flag, dasolus):
+def test_a_replay_flag_that_cannot_act_is_refused(flag, dasolus):
     record = Path(__file__).parents[2] / "examples" / "replays" / "das.json"
-    with pytest.warns(UserWarning, match=f"{flag} has no effect"):
-        assert dasolus("replay", str(record), flag, "200", "--picture", "game.svg")[0] == 0
+    status, _, errors = dasolus("replay", str(record), flag, "200", "--picture", "game.svg")
+    assert status == 2 and f"{flag} is for" in errors

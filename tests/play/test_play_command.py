@@ -9,6 +9,7 @@ import webbrowser
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+import numpy as np
 import pytest
 from play_helpers import seeds_with_host_wild
 
@@ -112,11 +113,12 @@ def test_the_page_is_opened_and_ctrl_c_stops_the_server(dasolus, monkeypatch):
     "arguments, cause",
     [
         ("chess", "unknown game"),
-        ("das --against greedy", "unknown agent"),
+        ("das --against greedy", "plays dubh_solus, not das"),
         ("das --seat dark", "Allowed: host, guest"),
         ("das -o turn_limit=3", "unknown key"),
-        ("das --seed -1", "the seed must be"),
+        ("das --seed -1", "seed must be"),
         ("das --port 70000", "the port must be"),
+        ("das --terminal", "--no-browser is for the page"),
         ("das --port TAKEN", "Choose another with --port"),
         ("das --save model.zip", "exists already"),
         ("das --save model.zip/game.json", "is not a folder"),
@@ -129,3 +131,23 @@ def test_bad_arguments_are_named_before_the_game_starts(dasolus, arguments, caus
         words = arguments.replace("TAKEN", str(taken.getsockname()[1])).split()
         status, _, errors = dasolus("play", "--against", "random", "--no-browser", *words)
     assert status == 2 and cause in errors
+
+
+@pytest.mark.parametrize("port", ["0", "8000"])
+def test_a_port_is_refused_in_the_terminal(dasolus, port):
+    status, output, errors = dasolus("play", "das", "--terminal", "--port", port)
+    assert (status, output) == (2, "") and "--port is for the page" in errors
+
+
+def with_own_generator(seed):
+    random = np.random.default_rng(seed)
+    return lambda view: random.choice(np.flatnonzero(view["action_mask"]))
+
+
+def test_the_seed_reaches_an_opponent_with_its_own_generator_and_is_otherwise_secret(typing):
+    def game(seed):
+        arguments = f"das --against {__name__}:with_own_generator -o patrons=false -o series=final {seed}"
+        return typing(arguments, *["35421"] * 3)
+
+    assert game("--seed 1") == game("--seed 1") != game("--seed 2")
+    assert game("") != game("")

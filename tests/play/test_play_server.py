@@ -183,3 +183,13 @@ def test_the_page_cannot_be_framed_or_load_from_elsewhere():
         assert client.send("/")[0] == 200
         policy = client.headers["Content-Security-Policy"]
     assert "default-src 'self';" in policy and "frame-ancestors 'none'" in policy
+
+
+def test_the_terminal_shows_where_a_users_opponent_raised(capsys):
+    def my_policy(view):
+        raise KeyError("a secret card")
+
+    with served("das", my_policy, "guest", patrons=False) as client:
+        status, text = client.send("/opponent", {"version": 0})
+    assert status == 500 and "secret" not in text
+    assert "in my_policy" in capsys.readouterr().err

@@ -80,7 +80,7 @@ def _draw(observation: Array, hidden: Array | None, showdown: Showdown | None, l
         status = status if seen["phase"][OVER] else "The tiles are turned, from the guest's left."
         tiles[seat] = list(showdown.tiles[seat])
         tiles[1 - seat] = tiles[1 - seat] if hidden is None else list(showdown.tiles[1 - seat])
-    elif seen["phase"][OVER] and seen["tiles"].all():
+    elif seen["tiles"].all():
         showdown = Showdown(tiles, COLUMNS)
     turned = face_offs(showdown.tiles, patrons, tribe)[: showdown.turned] if showdown else []
 
