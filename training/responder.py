@@ -194,31 +194,45 @@ def exploit(
     candidates = untrained_responders(names, played, name, seed, trust_code)
     folder = folder or run_folder.claim_fresh("exploit")
     folder.mkdir(parents=True, exist_ok=True)
-
-    best = best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)
-    seats, returns, choices = [], [], []
-    for seat, player in enumerate(PLAYERS):
-        run, trained = folder / player if configs else None, 0
-        if run:
-            trained = _train(configs[seat], run, trust_code, on_update)
-            # Against a fixed opponent nothing is gained by mixing.
-            candidates[TRAINED] = load(run, seed=seed, trust_code=trust_code, argmax=True)
-        chosen, trials = choose_responder(candidates, played, target, seat, games, seed, tell)
-        if chosen != TRAINED and responders is None and (typed or budget or origin):
-            advice = f"to measure the effect of its settings, give {TRAINED} as the only responder"
-            warnings.warn(f"as {player}, {printable(chosen)} beat the trained responder: {advice}", stacklevel=2)
-        tell(f"Measuring {chosen} as {player}")
-        finished = play_seat(played, candidates[chosen], target, seat, games, seed)
-        returns.append(finished.returns[:, seat])
-        score = bounded_mean(finished.scores(seat))
-        seats.append(Response(run, trained, _mean_return(played, returns[-1]), score, best[seat]))
-        choices.append((chosen, trials))
-    bound = _mean_return(played, np.mean(returns, axis=0))
-    exact = grade(target, played.all_option_values(), seed=seed) if played.is_solvable else None
-    result = Exploitation(
-        os.fspath(agent), played, seed, games, origin, tuple(seats), bound, exact, folder, *zip(*choices, strict=True)
-    )
-    write_atomically(folder / RESULT, json_text(result.as_json()))
+    with run_folder.locked(folder):
+        _check_folder(folder, configs, trust_code)  # Another process may have used it since.
+        for unfinished in partial_paths(folder / RESULT):
+            unfinished.unlink()
+        best = (
+            best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)
+        )
+        seats, returns, choices = [], [], []
+        for seat, player in enumerate(PLAYERS):
+            run, trained = folder / player if configs else None, 0
+            if run:
+                trained = _train(configs[seat], run, trust_code, on_update)
+                # Against a fixed opponent nothing is gained by mixing.
+                candidates[TRAINED] = load(run, seed=seed, trust_code=trust_code, argmax=True)
+            chosen, trials = choose_responder(candidates, played, target, seat, games, seed, tell)
+            if chosen != TRAINED and responders is None and (typed or budget or origin):
+                advice = f"to measure the effect of its settings, give {TRAINED} as the only responder"
+                warnings.warn(f"as {player}, {printable(chosen)} beat the trained responder: {advice}", stacklevel=2)
+            tell(f"Measuring {chosen} as {player}")
+            finished = play_seat(played, candidates[chosen], target, seat, games, seed)
+            returns.append(finished.returns[:, seat])
+            score = bounded_mean(finished.scores(seat))
+            seats.append(Response(run, trained, _mean_return(played, returns[-1]), score, best[seat]))
+            choices.append((chosen, trials))
+        bound = _mean_return(played, np.mean(returns, axis=0))
+        exact = grade(target, played.all_option_values(), seed=seed) if played.is_solvable else None
+        result = Exploitation(
+            os.fspath(agent),
+            played,
+            seed,
+            games,
+            origin,
+            tuple(seats),
+            bound,
+            exact,
+            folder,
+            *zip(*choices, strict=True),
+        )
+        write_atomically(folder / RESULT, json_text(result.as_json()))
     return result
 
 
@@ -262,7 +276,7 @@ def _configs(
 
 def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None:
     check_output_folder(folder)
-    ours = {*PLAYERS, RESULT, *(path.name for path in partial_paths(folder / RESULT))}
+    ours = {*PLAYERS, RESULT, run_folder.LOCK, *(path.name for path in partial_paths(folder / RESULT))}
     if folder.exists() and any(path.name not in ours for path in contents(folder)):
         raise InputError(f"{folder} exists and holds something other than responders: choose another --out")
     check_output_file(folder / RESULT, "a result of exploit", lambda start: _FORMAT.encode() in start)

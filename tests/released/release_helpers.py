@@ -16,7 +16,7 @@ from typer.main import get_command
 
 from dasolus.cli.main import app
 from dasolus.core.config_files import shipped_names
-from dasolus.training import train
+from dasolus.training import load_config, train
 
 RECORDED = Path(__file__).parents[1] / "data" / "released"
 
@@ -47,7 +47,7 @@ PUBLIC = {
 
 _SHORT = [
     *("ppo.num_envs=16", "ppo.rollout_steps=16", "ppo.minibatch_size=64", "network.width=8", "total_steps=1024"),
-    *("evaluation.against=[]", "past={every_steps: 256, keep: 2}"),
+    "evaluation.against=[]",
 ]
 _FIVE_TURNS = "game_options.turn_limit=5"
 RUNS = {
@@ -109,6 +109,8 @@ def commands():
 def fingerprint(name, folder):
     """A random projection of each tensor that a short run ends with: the weights that play, and the learner's own."""
     config, *overrides = RUNS[name]
+    if "past" in load_config(config, overrides).opponents:
+        overrides.append("past={every_steps: 256, keep: 2}")
     checkpoint = max((train(config, [*_SHORT, *overrides], folder) / "checkpoints").iterdir())
     tensors = load_file(checkpoint / "weights.safetensors")
     tensors |= {

@@ -13,28 +13,37 @@ def test_either_spelling_overrides_either_and_the_later_counts(write):
     for first, second in (("ppo", "learner"), ("learner", "ppo"), ("ppo", "ppo")):
         write(f"game: das\n{first}: {{epochs: 3, gamma: 0.5, learning_rate: 0.1}}", "base.yaml")
         path = write(f"extends: base.yaml\n{second}: {{epochs: 4, num_envs: 2}}")
-        config = load_config(path, [f"{first}.num_envs=5", f"{second}.Num-Envs=6", f"{second}.learning_rate.end=0"])
+        config = load_config(path, [f"{second}.Num-Envs=6", f"{second}.learning_rate.end=0"])
         for section in (config.learner, config.ppo):
             assert (section.epochs, section.gamma, section.num_envs) == (4, 0.5, 6)
             assert dict(section.learning_rate) == {"start": 0.1, "end": 0}
 
 
-def test_replacing_the_whole_ppo_section_replaces_what_it_held():
-    assert load_config("das", ["ppo={epochs: 3}"]).ppo == load_config({"game": "das", "ppo": {"epochs": 3}}).ppo
-    assert (
-        load_config("das", ["learner.epochs=3", "ppo={clip: 0.1}"]).learner
-        == load_config("das", ["ppo.epochs=3"]).learner
-    )
+def test_replacing_the_whole_ppo_section_leaves_the_learners():
+    shipped, changed = load_config("dubh_solus_ppo"), load_config("dubh_solus_ppo", ["ppo={clip: 0.1}"])
+    assert (changed.learner, changed.learner.num_envs, changed.ppo.clip) == (shipped.learner, 1024, 0.1)
+    assert load_config("das", ["ppo={epochs: 3}"]).learner == load_config("das", ["learner.epochs=3"]).learner
+
+
+@pytest.mark.parametrize("prefix", ["", "seats.host."])
+def test_a_shared_key_under_ppo_acts_as_under_learner(prefix, write):
+    def learner(source, *overrides):
+        return load_config(source, overrides).learning_settings()[0].learner
+
+    path = write("extends: das\nseats: {host: {ppo: {gamma: 0.5}}}" if prefix else "extends: das\nppo: {gamma: 0.5}")
+    assert learner(path).gamma == 0.5
+    for section in ("ppo", "learner"):
+        assert learner(path, f"{prefix}{section}.gamma=0.25").gamma == 0.25
+    rates = [learner(path, f"{prefix}{section}.learning_rate.end=0").learning_rate for section in ("ppo", "learner")]
+    assert rates[0] == rates[1] and rates[0].end == 0
 
 
 def test_programs_can_still_build_and_edit_configs():
     wanted, base = load_config("das", ["learner.epochs=3"]), load_config("das")
     assert wanted.resolved()["ppo"]["epochs"] == wanted.model_dump()["ppo"]["epochs"] == 3
-    for dump in (base.resolved, base.model_dump, base.as_stored):
-        for section in ("ppo", "learner"):
-            edited = dump()
-            edited.setdefault(section, {})["epochs"] = 3
-            assert load_config(edited).resolved() == wanted.resolved()
+    for edited, section in ((base.resolved(), "ppo"), (base.model_dump(), "ppo"), (base.as_stored(), "learner")):
+        edited[section]["epochs"] = 3
+        assert load_config(edited).resolved() == wanted.resolved()
     assert base.model_copy(update={"ppo": base.ppo.model_copy(update={"epochs": 3})}) == wanted
     assert base.model_copy(update={"learner": wanted.learner}) == wanted
     assert (
@@ -42,7 +51,17 @@ def test_programs_can_still_build_and_edit_configs():
     )
 
 
-def test_a_key_under_both_names_in_one_file_is_refused(write):
+def test_a_key_under_both_names_in_one_file_mapping_command_or_sweep_is_refused(write, tmp_path):
+    both = {"ppo": {"gamma": 0.9}, "learner": {"gamma": 0.8}}
+    for attempt in (
+        lambda: load_config({"game": "das", **both}),
+        lambda: load_config({"game": "das", "seats": {"host": both}}),
+        lambda: load_config("das", ["learner.gamma=0.8", "PPO.gamma=0.9"]),
+        lambda: load_config("das", ["ppo={gamma: 0.9}", "learner.gamma=0.8"]),
+        lambda: sweep("das", ["learner.gamma=0.8"], tmp_path / "sweep", vary={"ppo.gamma": [0.9, 1]}),
+    ):
+        with pytest.raises(InputError, match="gamma is given under both ppo and learner"):
+            attempt()
     with pytest.raises(InputError, match="line 3: epochs is given under both ppo and learner"):
         load_config(write("game: das\nlearner: {epochs: 3}\nppo: {epochs: 4}"))
 

@@ -1,7 +1,5 @@
 """What programs pass to the training functions: mappings, overrides, varied keys and paths."""
 
-import warnings
-
 import pytest
 from training_helpers import TINY, checkpoints
 
@@ -66,14 +64,13 @@ def test_paths_may_start_at_the_home_folder(tmp_path, monkeypatch):
     assert result.folder == tmp_path / "exploit"
 
 
-def test_metrics_of_no_run_come_with_a_warning(tmp_path):
+def test_metrics_of_no_run_are_refused(tmp_path):
     for folder in (tmp_path / "missing", tmp_path):
-        with pytest.warns(UserWarning, match="there is no run folder at"):
-            assert read_metrics(folder) == []
+        with pytest.raises(InputError, match="there is no run folder at"):
+            read_metrics(folder)
 
     class Reading(Callback):
         def on_start(self, run):
-            with warnings.catch_warnings(action="error"):
-                assert read_metrics(run.folder) == []
+            assert read_metrics(run.folder) == []
 
     train("das", [*TINY, "total_steps=256", "game_options.series=match"], tmp_path, callbacks=Reading())

@@ -39,10 +39,8 @@ def test_it_learns_to_beat_greedy_now_and_then_within_seconds(tmp_path):
     assert evaluate(run, "greedy", games=200).matches[0].overall.score.mean > 0.25
 
 
-def test_a_checkpoint_records_its_feature_set_and_one_of_set_1_keeps_its_format(run, tmp_path):
-    assert (description(run)["format_version"], description(run)["network"]["feature_set"]) == (2, 2)
-    first = description(train("dubh_solus_ppo", [*SMALL, "network.feature_set=1", "total_steps=1"], tmp_path))
-    assert first["format_version"] == 1 and "feature_set" not in first["network"]
+def test_a_checkpoint_records_its_feature_set(run):
+    assert description(run)["network"]["feature_set"] == 2
 
 
 def test_its_agent_reads_set_2_under_any_options_and_meets_agents_of_set_1(run):

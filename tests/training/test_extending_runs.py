@@ -22,7 +22,7 @@ def test_a_change_that_cannot_act_leaves_the_run_as_it_was(run):
     with pytest.raises(InputError, match="already taken 1,024 steps, so total_steps=500 cannot act"):
         resume(run, ["total_steps=500"])
     for override in ("total_steps=1010", "total_steps=1024", "evaluation.games=8", "checkpoints.every_steps=1"):
-        with pytest.warns(UserWarning, match=r"the run is finished.*above 1,024"):
+        with pytest.raises(InputError, match=r"already taken 1,024 steps.* cannot act"):
             resume(run, [override])
     with pytest.raises(InputError, match="could not be resumed"):
         resume(run, ["total_steps=2000", f"evaluation.against=[&a {'é' * 2000}{', *a' * 300}]"])

@@ -26,8 +26,8 @@ def test_short_games_of_dubh_solus_are_learned_in_both_seats(config, tmp_path):
         "game_options.turn_limit=6",
         "total_steps=50000",
         "opponents=random",
-        "ppo.num_envs=64",
-        "ppo.rollout_steps=32",
+        "learner.num_envs=64",
+        "learner.rollout_steps=32",
     ]
     run = train(config, [*settings, "ppo.average_rate=1", "evaluation.against=[]"], tmp_path)
     match = evaluate(run, "random", games=200).matches[0]
@@ -44,7 +44,7 @@ def test_a_learner_in_one_seat_is_paid_for_that_seat(tmp_path):
         "seat=1",
         "opponents=conservative",
         "total_steps=6e5",
-        "ppo={num_envs: 1024, rollout_steps: 8, learning_rate: 1e-2}",
+        "learner={num_envs: 1024, rollout_steps: 8, learning_rate: 1e-2}",
     ]
     rows = read_metrics(train("das", settings, tmp_path))
     assert rows[0]["return_against_opponents"] < 0 and rows[-1]["return_against_opponents"] > 0.8
@@ -77,7 +77,7 @@ def test_discounting_counts_a_seats_own_decisions():
 
 @pytest.mark.parametrize("name", shipped_names())
 def test_every_shipped_config_trains_and_loads(name, tmp_path):
-    games = f"ppo.num_envs={max(16, len(load_config(name).game_mix))}"  # Each entry of a mix needs one.
+    games = f"learner.num_envs={max(16, len(load_config(name).game_mix))}"  # Each entry of a mix needs one.
     run = train(name, [*TINY, games, "total_steps=256", "evaluation.against=[]", "start_from=null"], tmp_path)
     assert load(run).game.options == load_config(name).make_game().options
     losses = [value for name, value in read_metrics(run)[-1].items() if name.endswith("loss")]

@@ -118,11 +118,11 @@ def test_two_workers_share_it_and_resume_exactly(tmp_path):
     assert same_weights(resume(shorter, ["total_steps=1024"]), whole)
 
 
-def test_its_checkpoint_has_a_version_of_its_own_and_its_head_reads_the_memory(tmp_path):
+def test_its_checkpoint_records_the_memory_and_its_head_reads_it(tmp_path):
     run = train(
         "dubh_solus_gru", [*STEADY, *SHORT, "evaluation.honesty=true", "evaluation.against=greedy+curious"], tmp_path
     )
-    assert json.loads((checkpoints(run)[-1] / "checkpoint.json").read_text())["format_version"] == 3
+    assert json.loads((checkpoints(run)[-1] / "checkpoint.json").read_text())["network"]["gru_size"] > 0
     last = read_metrics(run)[-1]
     assert last["leaks/bright/answers/greedy+curious"] > 0 < last["honesty/bright/bits_revealed/greedy+curious"]
     agent, view = load(run), dubh_solus_v0.batch(2).reset().observation

@@ -27,7 +27,7 @@ def test_self_play_makes_das_far_less_exploitable_than_uniform_play(tmp_path):
 
 
 def test_short_games_of_dubh_solus_are_learned_in_both_seats(tmp_path):
-    settings = ["game_options.turn_limit=6", "total_steps=40000", "opponents=random", "ppo.num_envs=64"]
+    settings = ["game_options.turn_limit=6", "total_steps=40000", "opponents=random", "learner.num_envs=64"]
     run = train("dubh_solus_rnad", [*settings, "ppo.average_rate=1", "evaluation.against=[]"], tmp_path)
     match = evaluate(run, "random", games=200).matches[0]
     assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.75

@@ -39,7 +39,7 @@ def test_a_run_keeps_its_config_versions_and_both_logs(run):
         (r["steps"], pytest.approx(r["exploitability"])) for r in rows[1::2]
     ]
     described = json.loads((checkpoints(run)[-1] / "checkpoint.json").read_text())
-    assert (described["format_version"], described["env_version"], described["game_options"]["patrons"]) == (1, 0, True)
+    assert (described["format_version"], described["env_version"], described["game_options"]["patrons"]) == (4, 0, True)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_second_trainer_is_refused(tmp_path):
 @pytest.mark.parametrize("config", ["das", "das_sb3"])
 def test_a_loss_that_is_not_finite_stops_the_run(config, tmp_path):
     with pytest.raises(TrainingError, match="not finite"):
-        train(config, [*TINY, "ppo.value_weight=3e38", "ppo.minibatch_size=2"], tmp_path)
+        train(config, [*TINY, "ppo.value_weight=3e38", "learner.minibatch_size=2"], tmp_path)
     assert not checkpoints(tmp_path)
 
 
@@ -139,7 +139,7 @@ def test_a_checkpoint_plays_under_other_options_and_in_a_series(run):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 4}, "upgrade dasolus"),
+        ({"format_version": 5}, "upgrade dasolus"),
         ({"format": "other"}, "not in the dasolus-checkpoint format"),
         ({"env_version": 1}, "das_v1"),
         ({"network": {"width": 9}}, "does not fit its network"),

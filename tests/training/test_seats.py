@@ -92,8 +92,8 @@ def test_a_seat_learns_to_answer_the_other_which_stays_as_it_is_when_frozen(pair
 
 
 def test_comparisons_and_reports_take_such_runs(pair, tmp_path):
-    with pytest.warns(UserWarning, match="is a copy of"):
-        compare([pair, shutil.copytree(pair, tmp_path / "copy")], "nash", games=4)
+    copy = shutil.copytree(pair, tmp_path / "copy")
+    assert str(copy) in compare([pair, copy], "nash", games=4).sentence
     write_report([pair], tmp_path / "report", games=4)
     assert (tmp_path / "report" / "report.json").exists()
 

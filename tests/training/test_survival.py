@@ -20,7 +20,7 @@ from training_helpers import PAST, TINY, checkpoints, contents, same_weights, un
 
 from dasolus.agents import load
 from dasolus.envs import InputError
-from dasolus.training import Interrupted, TrainingError, read_metrics, resume, train
+from dasolus.training import Callback, Interrupted, TrainingError, read_metrics, resume, train
 from dasolus.training.learner import Learner
 
 ROOT = Path(__file__).parents[2]
@@ -98,8 +98,18 @@ def test_real_kills_of_other_processes_change_nothing(tmp_path, monkeypatch, cap
     assert "Kill 2" in capsys.readouterr().out
 
 
-def test_a_kill_before_the_first_checkpoint_resumes_from_the_start(run, unbroken):
-    shutil.rmtree(run / "checkpoints")
+@pytest.mark.parametrize("updates", [1, 4])
+def test_a_kill_before_the_first_checkpoint_resumes_from_the_start(updates, tmp_path):
+    """After the fourth, its metrics are those of a finished run."""
+    run = tmp_path / "killed"
+
+    class Kill(Callback):
+        def on_log(self, started, row):
+            if row["steps"] == 256 * updates:
+                shutil.copytree(started.folder, run)
+
+    rare = ["checkpoints.every_steps=1e9", "evaluation.every_steps=1e9"]
+    unbroken = train("das", [*QUICK, *rare], tmp_path / "whole", callbacks=Kill())
     with pytest.raises(InputError, match="neither a checkpoint"):
         load(run)
     assert_alike(resume(run), unbroken)
@@ -123,6 +133,8 @@ def test_what_a_power_cut_leaves_after_the_checkpoint_is_dropped(run, unbroken):
     shutil.copytree(checkpoints(run)[0], run / "checkpoints" / ".step_000000000001.pruned")
     rows = (run / "metrics.jsonl").read_bytes().splitlines(keepends=True)
     (run / "metrics.jsonl").write_bytes(b"".join(rows[:-1]) + bytes(50) + rows[-1][50:])
+    for leftover in (".config.partial-0a1b2c3d.yaml", ".run.partial.json", ".exploitability.partial-0a1b2c3d.png"):
+        (run / leftover).touch()
     assert_alike(resume(run), unbroken)
 
 
@@ -206,7 +218,7 @@ def test_ruined_weights_are_not_saved_and_push_out_no_checkpoint(tmp_path, monke
 
 @pytest.mark.parametrize("rate", ["1e12", "1e19"])
 def test_weights_that_are_finite_but_wild_are_not_saved(rate, tmp_path):
-    one_step = ["ppo.minibatch_size=1000", "ppo.epochs=1", f"ppo.learning_rate={rate}"]
+    one_step = ["learner.minibatch_size=1000", "ppo.epochs=1", f"ppo.learning_rate={rate}"]
     with pytest.raises(TrainingError, match="diverged after 256 steps"):
         train("das", [*QUICK, *one_step], tmp_path)
     assert not checkpoints(tmp_path)
@@ -243,7 +255,7 @@ def test_a_damaged_checkpoint_is_refused_with_the_way_out(name, harm, run):
     ("file", "change", "message"),
     [
         ("run.json", {"format_version": 2}, "upgrade dasolus"),
-        ("checkpoint.json", {"format_version": 4, "novelty": 1}, "upgrade dasolus"),
+        ("checkpoint.json", {"format_version": 5, "novelty": 1}, "upgrade dasolus"),
         ("checkpoint.json", {"env_version": 1}, "is for das_v1"),
         ("checkpoint.json", {"game": "dubh_solus"}, "from another run.* its game"),
         ("checkpoint.json", {"game_options": {"tribe": "life"}}, "from another run.* its game_options"),

@@ -232,6 +232,16 @@ def test_varied_values_are_read_as_overrides_are(dasolus, tmp_path):
     }
 
 
-def test_a_varied_setting_that_no_run_reads_is_pointed_out(tmp_path):
-    with pytest.warns(UserWarning, match="rnad.eta has no effect"):
+def test_a_varied_setting_that_no_run_reads_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"rnad\.eta cannot act"):
         sweep("das", SHORT, tmp_path, seeds=[0], vary={"rnad.eta": [0.2, 1]})
+    assert not list(tmp_path.iterdir())
+    vary = {"algorithm": ["ppo", "rnad"], "rnad.eta": [0.2, 1]}
+    outcomes = sweep("das", [*SHORT, "ppo.magnet_weight=0"], tmp_path, seeds=[0], vary=vary).outcomes
+    assert [outcome.error for outcome in outcomes] == [None] * 4
+
+
+def test_resuming_removes_results_that_a_kill_left_half_written(copy):
+    (leftover := copy / ".results.partial-0a1b2c3d.csv").touch()
+    resume_sweep(copy)
+    assert not leftover.exists()

@@ -51,8 +51,8 @@ def test_a_copied_run_is_not_another_seed_and_an_unsaved_one_is_not_dropped(swep
     setting = shutil.copytree(swept.outcomes[0].run.parent, tmp_path / "setting")
     before = compare(setting, "xen", games=20)
     shutil.copytree(setting / "seed_3", setting / "seed_3 copy")
-    with pytest.warns(UserWarning, match="seed_3 copy is a copy of"):
-        assert compare(setting, "xen", games=20).as_json() == before.as_json()
+    after = compare(setting, "xen", games=20)
+    assert after.difference == before.difference and "seed_3 copy" in after.sentence
     shutil.copytree(swept.outcomes[-1].run, setting / "other")
     with pytest.raises(InputError, match="differ in ppo, so they are not seeds of one setting"):
         compare(setting, "xen", games=20)

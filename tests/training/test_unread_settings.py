@@ -1,6 +1,7 @@
 """A setting either acts or is refused, while stored configs and shipped ones go on serving any learner."""
 
 import warnings
+from pathlib import Path
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ from dasolus.envs import InputError
 from dasolus.training import Callback, exploit, load_config, resume, train
 from dasolus.training.unread_settings import check_unread
 
+STORED = Path(__file__).parents[1] / "data" / "stored"
 SHORT = [*TINY, "total_steps=1", "evaluation.against=[]"]
 
 
@@ -38,23 +40,29 @@ def strict(tmp_path, monkeypatch):
         ("dubh_solus_pretrained", "ppo.clip=0.1", "algorithm: expert_iteration"),
     ],
 )
-def test_a_setting_that_nothing_reads_is_refused_or_under_version_1_warned_of(
-    config, override, reason, write, tmp_path
-):
-    with pytest.raises(InputError, match=f"^{override.split('=')[0]} cannot act, since .*{reason}"):
-        train(write(f"format_version: 2\nextends: {config}"), [*SHORT, override])
-    with pytest.raises(UserWarning, match=f"^{override.split('=')[0]} has no effect .*{reason}"):
-        train(config, [*SHORT, override])
+def test_a_setting_that_nothing_reads_is_refused(config, override, reason, write, tmp_path):
+    for source in (config, write(f"extends: {config}")):
+        with pytest.raises(InputError, match=f"^{override.split('=')[0]} cannot act, since .*{reason}"):
+            train(source, [*SHORT, override])
     assert not (tmp_path / "runs").exists()
 
 
 def test_so_is_one_in_a_file_a_mapping_or_a_responders_overrides(write):
     with pytest.raises(InputError, match=r"line 4: ppo\.clip cannot act"):
         train(write("extends: dubh_solus\nalgorithm: rnad\nppo:\n  clip: 0.1\nformat_version: 2"), SHORT)
-    with pytest.raises(UserWarning, match=r"rnad\.eta has no effect"):
-        train({"game": "das", "rnad": {"eta": 1}}, SHORT)
-    with pytest.raises(UserWarning, match=r"rnad\.eta has no effect"):
+    write("format_version: 1\ngame: das\nrnad: {eta: 1}", "base.yaml")
+    for source in (
+        "base.yaml",
+        write("extends: base.yaml"),
+        {"game": "das", "rnad": {"eta": 1}},
+        load_config("das", ["rnad.eta=1"]),
+    ):
+        with pytest.raises(InputError, match=r"rnad\.eta cannot act"):
+            train(source, SHORT)
+    with pytest.raises(InputError, match=r"rnad\.eta cannot act"):
         exploit("xen", ["rnad.eta=1"])
+    with pytest.raises(InputError, match="steps and total_steps are one setting"):
+        exploit("xen", ["total_steps=9"], steps=1)
     with pytest.raises(InputError, match="seed cannot be overridden"):
         exploit("xen", ["Seed=1"])
 
@@ -66,15 +74,28 @@ def test_a_shipped_config_can_be_switched_to_another_learner_and_its_stored_form
     assert all(same_weights(first, run) for run in (typed, *again))
 
 
-def test_a_setting_that_only_came_along_gets_a_warning(write):
-    old = write("format_version: 1\ngame: das\nalgorithm: rnad\nppo: {clip: 0.1}", "old.yaml")
+def test_a_users_config_can_be_switched_to_another_learner(write):
     base = write("game: das\nppo: {clip: 0.1}", "base.yaml")
-    stored = write(yaml.safe_dump(load_config(old).as_stored()), "stored.yaml")
-    switched = write("extends: base.yaml\nalgorithm: rnad")
-    for source, overrides in ((old, []), (stored, []), (switched, []), (base, ["algorithm=rnad"])):
-        with pytest.warns(UserWarning, match=r"ppo\.clip has no effect on this run, since algorithm: rnad"):
-            run = train(source, [*SHORT, *overrides])
-    resume(run, ["total_steps=300"])
+    switched = write("extends: base.yaml\nalgorithm: rnad", "switched.yaml")
+    runs = [
+        train(base, [*SHORT, "algorithm=rnad"]),
+        train(switched, SHORT),
+        train(write("extends: switched.yaml"), SHORT),
+    ]
+    with pytest.warns(UserWarning, match=r"ppo\.clip has no effect on this run, since algorithm: rnad"):
+        again = train(runs[0] / "config.yaml")
+    assert all(same_weights(again, run) for run in runs)
+    resume(again, ["total_steps=300"])
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("run_v*/config.yaml")), ids=lambda path: path.parent.name)
+def test_the_config_of_any_releases_run_sets_nothing_that_is_refused(stored):
+    with warnings.catch_warnings(action="ignore"):
+        check_unread(stored, [], [load_config(stored, trust_code=True)])
+
+
+def test_the_references_clip_in_a_stored_run_of_another_learner_is_no_choice(write):
+    train(write(load_config("das", [*SHORT, "rnad.advantage_limit=10000"]).as_yaml()))
 
 
 def test_responders_go_on_whatever_another_learners_section_holds():
@@ -103,7 +124,7 @@ def test_among_several_runs_it_is_enough_that_one_reads_it():
         check_unread("das", overrides, [load_config("das", [*overrides, f"algorithm={each}"]) for each in algorithms])
 
     check("ppo", "rnad")
-    with pytest.raises(UserWarning, match="has no effect"):
+    with pytest.raises(InputError, match="cannot act"):
         check("ppo", "sb3_maskable_ppo")
 
 

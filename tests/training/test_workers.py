@@ -22,10 +22,12 @@ from dasolus.training import (
     Learner,
     OnPolicyLearner,
     TrainingError,
+    exploit,
     load_config,
     read_metrics,
     register_learner,
     resume,
+    sweep,
     train,
 )
 
@@ -164,9 +166,59 @@ def test_registered_code_reaches_a_follower_whose_error_is_reported(tmp_path):
             return outputs[:, 1:], outputs[:, 0]
 
     register_network("picky", lambda game, _: Picky(game.num_features, game.num_actions + 1))
-    with pytest.raises(TrainingError, match=r"worker 1 failed with ArithmeticError: only here \(.*, line \d+\)"):
+    with pytest.raises(
+        TrainingError, match=r"worker 1 failed with ArithmeticError: only here \(.*, line \d+\)"
+    ) as caught:
         train("das", [*TINY, "workers=2", "network.name=picky"], tmp_path)
     assert followers() == []
+    assert 'in forward\n    raise ArithmeticError("only here")' in caught.value.__notes__[0]
+
+
+def listening_addresses(processes):
+    """In the kernel's hexadecimal."""
+    sockets = {
+        os.path.realpath(link).rpartition("[")[2][:-1]
+        for each in processes
+        for link in Path(f"/proc/{each}/fd").iterdir()
+    }
+    rows = [
+        line.split()
+        for name in ("tcp", "tcp6")
+        if (table := Path("/proc/net", name)).exists()
+        for line in table.read_text().splitlines()[1:]
+    ]
+    return [row[1].split(":")[0] for row in rows if row[3] == "0A" and row[9] in sockets]
+
+
+def test_workers_listen_on_loopback_without_naming_an_interface(tmp_path, monkeypatch):
+    monkeypatch.delenv("GLOO_SOCKET_IFNAME", raising=False)
+    seen = {}
+
+    def look(_):
+        (follower,) = followers()
+        seen["addresses"] = listening_addresses([follower])
+        seen["is_named"] = b"GLOO_SOCKET_IFNAME" in Path(f"/proc/{follower}/environ").read_bytes()
+
+    train("das", [*TINY, "workers=2", "total_steps=256"], tmp_path, callbacks=AtStep(256, look))
+    assert seen == {"addresses": ["0100007F"], "is_named": False}
+
+
+def test_the_users_interface_is_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "no_such_one")
+    with pytest.raises(TrainingError, match=r"could not connect.*no_such_one"):
+        train("das", [*TINY, "workers=2"], tmp_path)
+
+
+def test_torchrun_is_refused_where_each_process_would_repeat_the_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"TORCHELASTIC_RUN_ID": "none", "WORLD_SIZE": "2", "RANK": "0"}.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(InputError, match="torchrun started 2 processes, but the run has workers: 1"):
+        train("das", TINY)
+    for start in (lambda: sweep("das", TINY), lambda: exploit("xen")):
+        with pytest.raises(InputError, match="start it without torchrun"):
+            start()
+    assert not list(tmp_path.iterdir())
 
 
 def test_layers_that_a_callback_freezes_are_frozen_on_every_worker(tmp_path):

@@ -5,9 +5,9 @@ from safetensors.numpy import load_file
 from dasolus.training import read_metrics, resume, train
 
 TINY = [
-    "ppo.num_envs=16",
-    "ppo.rollout_steps=16",
-    "ppo.minibatch_size=64",
+    "learner.num_envs=16",
+    "learner.rollout_steps=16",
+    "learner.minibatch_size=64",
     "network.width=8",
     "total_steps=1024",
     "evaluation={every_steps: 512, games: 4, against: [random]}",
