@@ -16,7 +16,7 @@ from pathlib import Path
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader  # type: ignore[import-untyped]
 
 from dasolus.agents.checkpoints import CHECKPOINTS, TRAINING_STATE, WEIGHTS, list_checkpoints
-from dasolus.training import read_metrics, train
+from dasolus.training import load_config, read_metrics, train
 from dasolus.training.run_folder import ABOUT, METRICS, TENSORBOARD
 
 from .common import trained
@@ -27,7 +27,6 @@ SETTINGS = (
     "learner.num_envs=32",
     "learner.rollout_steps=16",
     "total_steps=102400",
-    "past.every_steps=5000",
     "evaluation={every_steps: 10000, games: 4}",
     "checkpoints={every_steps: 1, keep: 2}",
 )
@@ -56,7 +55,7 @@ def kill_once(run: Path, arguments: Sequence[str], moment: str, row: int, delay:
             if moment != START:
                 wait_for(process, lambda: rows_written(run) >= row, 0.005)
             if moment == WRITE:
-                wait_for(process, lambda: any((run / CHECKPOINTS).glob(".step_*.partial/*")), 0.0001)
+                wait_for(process, lambda: any((run / CHECKPOINTS).glob(".step_*.partial*/*")), 0.0001)
             else:
                 time.sleep(delay)
         finally:
@@ -103,8 +102,9 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0, help="for the moments of the kills")
     given = parser.parse_args()
+    past = ["past.every_steps=5000"] * ("past" in load_config(given.config, given.overrides).opponents)
     with tempfile.TemporaryDirectory() as folder:
-        different = survive(given.config, [*SETTINGS, *given.overrides], given.kills, Path(folder), given.seed)
+        different = survive(given.config, [*SETTINGS, *past, *given.overrides], given.kills, Path(folder), given.seed)
     if different:
         sys.exit(f"The killed run differs from the unbroken one in: {', '.join(different)}")
     print("The killed run has the weights, training state, metrics, TensorBoard log and files of the unbroken one.")

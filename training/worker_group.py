@@ -39,13 +39,14 @@ class WorkerGroup:
 
     def connect(self, store: Any, timeout: timedelta) -> None:
         """The group is private, so that a user's own default process group is left alone."""
+        interface = os.environ.get("GLOO_SOCKET_IFNAME")
         try:
             with _starting_batch_threads():
-                is_on_loopback = self._is_local and not os.environ.get("GLOO_SOCKET_IFNAME")
-                options = _loopback_options(timeout) if is_on_loopback else timeout
+                options = _loopback_options(timeout) if self._is_local and not interface else timeout
                 self._backend = dist.ProcessGroupGloo(store, self.rank, self.size, options)
         except RuntimeError as error:
-            raise WorkerLost(f"the workers could not connect ({_first_line(error)})") from None
+            where = f" on GLOO_SOCKET_IFNAME={interface}" if interface else ""
+            raise WorkerLost(f"the workers could not connect{where} ({_first_line(error)})") from None
 
     def disconnect(self) -> None:
         self._backend = None

@@ -80,7 +80,7 @@ def test_each_seat_gets_its_best_and_the_choosing_does_not_change_the_measuremen
     alone = exploit("xen", out=tmp_path / "b", responders=names[:1], **settings)
     assert result.responders == names and alone.trials == ((), ())
     assert result.seats[0].earned == alone.seats[0].earned
-    assert [path.name for path in (tmp_path / "a").iterdir()] == ["exploit.json"]
+    assert [path.name for path in (tmp_path / "a").glob("[!.]*")] == ["exploit.json"]
     assert json.loads((tmp_path / "a/exploit.json").read_text())["by_seat"]["player_0"]["run"] is None
 
 

@@ -166,12 +166,22 @@ def test_registered_code_reaches_a_follower_whose_error_is_reported(tmp_path):
             return outputs[:, 1:], outputs[:, 0]
 
     register_network("picky", lambda game, _: Picky(game.num_features, game.num_actions + 1))
-    with pytest.raises(
-        TrainingError, match=r"worker 1 failed with ArithmeticError: only here \(.*, line \d+\)"
-    ) as caught:
+    with pytest.raises(TrainingError, match=r"worker 1 failed with ArithmeticError: only here \(.*, line \d+\)"):
         train("das", [*TINY, "workers=2", "network.name=picky"], tmp_path)
     assert followers() == []
-    assert 'in forward\n    raise ArithmeticError("only here")' in caught.value.__notes__[0]
+
+
+def failing_in_followers(observations):
+    if os.getppid() == int(os.environ["LEADER_PID"]):
+        raise ArithmeticError("only here")
+    return observations[:, 0]
+
+
+def test_the_command_shows_the_users_frames_from_a_follower(dasolus, monkeypatch):
+    monkeypatch.setenv("LEADER_PID", str(os.getpid()))
+    potential = "shaping.potential=test_workers:failing_in_followers"
+    status, _, errors = dasolus("train", "das", *TINY, "workers=2", potential)
+    assert status == 1 and 'in failing_in_followers\n    raise ArithmeticError("only here")' in errors
 
 
 def listening_addresses(processes):
