@@ -10,6 +10,8 @@ from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
+import numpy as np
+
 from ...core.errors import InputError
 from ...core.extras import require
 from ...core.files import user_path
@@ -153,8 +155,10 @@ class LocalModel:
                 messages, add_generation_prompt=True, return_dict=True, return_tensors="pt"
             )
             tokens = model.generate(**given.to(model.device), **self._options)[0, given["input_ids"].shape[1] :]
-            is_cut_off = len(tokens) == self._options["max_new_tokens"] and tokens[-1] not in tokenizer.all_special_ids
-            return str(tokenizer.decode(tokens, skip_special_tokens=True)) + CUT_OFF * is_cut_off
+            # Special tokens stay in the text, since some of them mark where reasoning ends.
+            if np.isin(int(tokens[-1]), model.generation_config.eos_token_id):
+                return str(tokenizer.decode(tokens[:-1]))
+            return str(tokenizer.decode(tokens)) + CUT_OFF
 
 
 def load_model(name: str, game: Game, seed: int | None, keywords: dict[str, Any]) -> ChatAgent:

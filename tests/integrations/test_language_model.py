@@ -50,7 +50,8 @@ def name(request, monkeypatch):
 
 def test_it_answers_a_plain_question(name):
     agent = load(name, "das", temperature=0, cache=None)
-    assert "Paris" in agent.service.complete([{"role": "user", "content": "What is the capital of France?"}])
+    reply = agent.service.complete([{"role": "user", "content": "What is the capital of France?"}])
+    assert "Paris" in reply and reply.endswith(".")
 
 
 @pytest.mark.parametrize(("game", "games"), [("das", 4), ("dubh_solus", 2)])
