@@ -81,7 +81,8 @@ class TrainingLoop:
             self.leader.restore(steps, tensors)
         except (RuntimeError, KeyError, ValueError) as error:
             raise InputError(f"{state} does not fit the run's config: {' '.join(str(error).split())[:300]}") from error
-        self._digests = {name: each for name, each in self._digests.items() if name not in self.config.starting_agents}
+        for name in self.config.starting_agents:
+            del self._digests[name]
 
     def finish(self, folder: Path, signals: list[int]) -> None:
         """Train until the end, a callback's stop or one of the `signals`."""

@@ -150,7 +150,7 @@ def _starting_batch_threads() -> Iterator[None]:
 
 def _loopback_options(timeout: timedelta) -> Any:
     """Gloo would listen on the address of the host's name. Loopback's interface has no one name on all systems."""
-    options: Any = dist.ProcessGroupGloo._Options()
+    options = dist.ProcessGroupGloo._Options()  # type: ignore[attr-defined]
     options._timeout, options._devices = timeout, [dist.ProcessGroupGloo.create_device(hostname="127.0.0.1")]
     return options
 
