@@ -87,7 +87,7 @@ def listed_overrides(given: Iterable[str]) -> list[str]:
 
 
 def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
-    """Apply `a.b=value` settings. Each value is read as YAML and replaces what was there."""
+    """Apply `a.b=value` settings. Each value is read as YAML. A mapping is merged as by `extends`, but `{}` resets."""
     result = dict(values)
     for override in overrides:
         path, equals, text = override.partition("=")
@@ -109,6 +109,8 @@ def _with_nested(values: Mapping[str, Any], keys: list[str], value: Any, overrid
         if not isinstance(section, Mapping | None):
             raise InputError(f"in {override!r}, {key} has no keys: give its whole value, as in {key}=VALUE")
         value = _with_nested(section or {}, inner, value, override)
+    elif value and isinstance(value, Mapping):
+        [value] = merged({key: values.get(old)}, {key: value}).values()
     # The new key takes the old one's position, but not its line in a file.
     return {key if each == old else each: kept for each, kept in values.items()} | {key: value}
 

@@ -19,7 +19,7 @@ def test_either_spelling_overrides_either_and_the_later_counts(write):
             assert dict(section.learning_rate) == {"start": 0.1, "end": 0}
 
 
-def test_replacing_the_whole_ppo_section_leaves_the_learners():
+def test_a_mapping_for_ppo_leaves_the_learners():
     shipped, changed = load_config("dubh_solus_ppo"), load_config("dubh_solus_ppo", ["ppo={clip: 0.1}"])
     assert (changed.learner, changed.learner.num_envs, changed.ppo.clip) == (shipped.learner, 1024, 0.1)
     assert load_config("das", ["ppo={epochs: 3}"]).learner == load_config("das", ["learner.epochs=3"]).learner

@@ -71,6 +71,20 @@ def test_extending_merges_sections_but_replaces_the_opponents(tmp_path):
     assert config.ppo == base.ppo.model_copy(update={"epochs": 3}) and config.opponents == {"random": 2}
 
 
+@pytest.mark.parametrize(
+    "setting", ["ppo.clip=0.1", "ppo.epochs=3", "learner.gamma=0.9", "network.width=16", "game_options.turn_limit=9"]
+)
+def test_a_mapping_in_an_override_changes_only_its_own_keys(setting):
+    section, key, value = setting.replace("=", ".").split(".", 2)
+    config = load_config("dubh_solus_ppo", [f"{section}={{{key}: {value}}}"])
+    assert config == load_config("dubh_solus_ppo", [setting]) != load_config("dubh_solus_ppo")
+
+
+def test_an_empty_mapping_resets_its_section_and_opponents_are_replaced_whole():
+    config = load_config("dubh_solus", ["learner={}", "opponents={random: 1}"])
+    assert config.learner == load_config({"game": "dubh_solus"}).learner and config.opponents == {"random": 1}
+
+
 def test_overrides_reach_any_key():
     config = load_config("das", ["seed=3", "opponents.xen=2", "game_options.seals=[1, 0]", "ppo.entropy.end=1e-3"])
     assert (config.seed, config.opponents, config.ppo.entropy.end) == (3, {"self": 1, "xen": 2}, 0.001)
