@@ -11,15 +11,16 @@ from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.user_code import import_object, is_import_path
 from ..envs.catalogue import make_game
-from .loading import READS, is_named, split_manners
+from .rosters import READS, is_named, split_manners
 from .sb3_files import POLICY, is_saved_model, read_member, statistics_beside, with_zip_suffix
 
 
-def digest_of(agent: str | os.PathLike[str]) -> str:
+def digest_of(agent: str | os.PathLike[str], import_code: bool = True) -> str:
     """The same for a copy of a run or a model.
 
     It changes with the weights, with the statistics beside an SB3 model, with the source file of a factory, or with
-    an agent that it names as its model or its mover.
+    an agent that it names as its model or its mover. A factory that a checkpoint names is not imported, since that
+    needs consent, so only its name counts.
     """
     mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
     content = os.fsencode(mover)
@@ -28,7 +29,7 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
         if isinstance(agent, str) and is_named(mover):
             content = tidy_name(mover).encode()
         elif is_import_path(mover):
-            content += Path(inspect.getfile(import_object(mover))).read_bytes()
+            content += Path(inspect.getfile(import_object(mover))).read_bytes() if import_code else b""
         elif is_saved_model(model := with_zip_suffix(mover)):
             statistics = statistics_beside(model)
             content = read_member(model, POLICY) + (statistics.read_bytes() if statistics else b"")
@@ -38,8 +39,9 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
 
             files = weights_in(find_checkpoint(model))
             movers = filter(None, (read_description(file.parent).moves_by for file in files))
-            content = b"".join(file.read_bytes() for file in files) + "".join(map(digest_of, movers)).encode()
-    manners = [digest_of(each.removeprefix(READS)) if each.startswith(READS) else each for each in manners]
+            content = b"".join(file.read_bytes() for file in files)
+            content += "".join(digest_of(each, import_code=False) for each in movers).encode()
+    manners = [digest_of(each.removeprefix(READS), import_code) if each.startswith(READS) else each for each in manners]
     return hashlib.sha256(content + repr(sorted(manners)).encode()).hexdigest()
 
 

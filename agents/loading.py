@@ -14,20 +14,15 @@ from .base import RANDOM, Agent, Entry
 from .chat.agent import ChatAgent
 from .chat.budgets import refuse_language_model
 from .chat.models import is_model_name, load_model
-from .das.roster import ROSTER as DAS_ROSTER
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.reading import ReadingSearcher
-from .dubh_solus.roster import ROSTER as DUBH_SOLUS_ROSTER
-from .pretrained import PRETRAINED
 from .references import is_held_elsewhere
+from .rosters import READS, ROSTERS, is_named, split_manners
 from .sb3_files import is_saved_model, with_zip_suffix
 from .user_agents import call_factory, name_of, wrap
 
-# By each game's `lookup_name`. A game without an entry has only `random`.
-ROSTERS = {"das": DAS_ROSTER | PRETRAINED["das"], "dubh_solus": DUBH_SOLUS_ROSTER | PRETRAINED["dubh_solus"]}
 _DEFAULT_OPPONENTS = {"das": ("random", "conservative"), "dubh_solus": ("random", "greedy")}
 _SB3_KEYWORDS = ("argmax", "vec_normalize", "preprocess")
-READS = "reads="  # In `search+reads=MODEL`, all that follows names the model.
 
 
 class AmbiguousAgentError(InputError):
@@ -106,25 +101,6 @@ def _rosters(game: str | None) -> dict[str, dict[str, Entry]]:
     """That game's, or else those of the games that a plain name means."""
     games = [game] if game else [name for name, kind in GAMES.items() if name == kind.name]
     return {name: ROSTERS.get(name, {"random": RANDOM}) for name in games}
-
-
-def is_named(text: str) -> bool:
-    """Whether some game has an agent of this name. It then means that agent, and not a folder."""
-    return any(tidy_name(text) in roster for roster in ROSTERS.values())
-
-
-def split_manners(text: str) -> tuple[str, list[str]]:
-    """`search+bluffer` as its mover and its manners. A path may hold a plus sign of its own."""
-    manners: list[str] = []
-    model = []
-    if f"+{READS}" in text and not os.path.exists(with_zip_suffix(text)):
-        text, _, name = text.partition(f"+{READS}")
-        model = [READS + name]
-    while "+" in text and not os.path.exists(with_zip_suffix(text)):
-        text, manner = text.rsplit("+", 1)
-        manners.insert(0, manner)
-    known = [manner for group in MANNERS.values() for manner in group]
-    return text, [one_of("manner", manner, known) for manner in manners] + model
 
 
 def _load_mover(

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from ..core.jit import Array
-from ..envs.game import Game
+from ..envs.game import Game, seat_of
 from .base import Agent, ExactAgent
 from .stateful import ExactStatefulAgent, StatefulAgent, choose_in, probabilities_in
 
@@ -30,7 +30,7 @@ class SeatPair(StatefulAgent):
             agent.reset(seed)
 
     def in_seat(self, seat: int) -> Agent:
-        return self.by_seat[seat]
+        return self.by_seat[seat_of(seat)]
 
     def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
         actions = np.empty(len(masks), np.int64)

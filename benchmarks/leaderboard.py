@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from dasolus.agents.loading import ROSTERS
+from dasolus.agents.rosters import ROSTERS
 from dasolus.core.files import write_atomically
 from dasolus.core.json_files import json_text, read_document, wrap
 from dasolus.evaluation import benchmark

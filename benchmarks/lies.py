@@ -7,7 +7,7 @@ import argparse
 import multiprocessing
 from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import partial
-from itertools import product
+from itertools import product, repeat
 from pathlib import Path
 from typing import Any
 
@@ -126,9 +126,10 @@ def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None
         for bright, dark in pairs
     ]
     figures = {pair: np.array([job.result() for job in by_seed]) for pair, by_seed in zip(pairs, jobs, strict=True)}
+    highest = 1, GAME.options.stops * GAME.options.questions_per_stop, *[1] * len(LISTENING), 1, np.inf
     print_table(
         ["Bright", "Dark", "Dark's score", "Questions", *LISTENING.values(), "Lie rate", "Bits in the answers alone"],
-        ([*pair, *map(over_seeds, by_seed.T)] for pair, by_seed in figures.items()),
+        ([*pair, *map(over_seeds, by_seed.T, repeat(0), highest)] for pair, by_seed in figures.items()),
     )
     score, bits = ({pair: by_seed[:, column] for pair, by_seed in figures.items()} for column in (0, -1))
     differences = {
@@ -138,12 +139,12 @@ def learned(pool: Executor, runs: dict[int, dict[str, str]], deals: int) -> None
         "The change in the bits of Dark's answers": bits["believer", "both"] - bits["believer", "liar"],
     }
     for name, by_seed in differences.items():
-        print(f"{name}: {over_seeds(by_seed)}")
+        print(f"{name}: {over_seeds(by_seed, -np.inf)}")
     print("Each run's bits, once both have learned:", *(f"{each:z.2f}" for each in bits["both", "both"]))
 
 
-def over_seeds(values: Array) -> str:
-    return "" if np.isnan(values).any() else "{:z.2f} [{:z.2f}, {:z.2f}]".format(*plain_mean(values))
+def over_seeds(values: Array, lowest: float = 0.0, highest: float = np.inf) -> str:
+    return "" if np.isnan(values).any() else "{:z.2f} [{:z.2f}, {:z.2f}]".format(*plain_mean(values, lowest, highest))
 
 
 def leaks(games: int, mover: str, seed: int, run: str | None, manners: str) -> Array:

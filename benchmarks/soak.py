@@ -88,7 +88,7 @@ class Soak:
 
     def play(self, options: dict[str, Any], total: int, against_greedy: bool = False) -> None:
         episodes, seed = math.ceil(total / BATCH), int(self.random.integers(2**32))
-        games = dubh_solus_v0.batch(math.ceil(total / episodes), seed, **options)
+        games = dubh_solus_v0.batch(math.ceil(total / episodes), seed, illegal="forfeit", **options)
         greedy = load("greedy", "dubh_solus", seed, options) if against_greedy else None
         step, left, greedy_seats = games.reset(), np.full(len(games), episodes), np.arange(len(games)) % 2
         may_slip = games.game.options.turn_limit <= max(SHARES)  # Or the long games would end in forfeits.

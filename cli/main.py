@@ -55,7 +55,7 @@ def _format_warning(message: Warning | str, *_: object, **__: object) -> str:
 
 
 def main() -> None:
-    previous, warnings.formatwarning = warnings.formatwarning, _format_warning  # type: ignore[assignment]
+    previous, warnings.formatwarning = warnings.formatwarning, _format_warning
     try:
         app()
     except Exception as error:

@@ -30,8 +30,9 @@ def showing_finished_matches() -> Iterator[None]:
         finished = getattr(error, "finished_matches", [])
         for match in finished[-_MOST_SHOWN:]:
             say(_summary(match), errors=True)
-        if isinstance(error, KeyboardInterrupt):
+        if not isinstance(error, Exception):  # An error's notes are printed with it.
             say("Stopped.", *getattr(error, "__notes__", []), errors=True)
+        if isinstance(error, KeyboardInterrupt):
             raise typer.Exit(128 + received) from None
         raise
     finally:

@@ -80,7 +80,7 @@ def _package_of(frame: FrameType) -> str:
 
 def _is_users(frame: FrameType) -> bool:
     package, file = _package_of(frame), frame.f_code.co_filename
-    is_installed = file.startswith(("<", *site.getsitepackages(), site.getusersitepackages()))
+    is_installed = file.startswith(("<frozen", *site.getsitepackages(), site.getusersitepackages()))
     return package != "dasolus" and (
         package in _named_packages or not (is_installed or package in sys.stdlib_module_names)
     )

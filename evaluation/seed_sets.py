@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..agents.identity import digest_of
-from ..agents.loading import is_named, split_manners
+from ..agents.rosters import is_named, split_manners
 from ..agents.user_agents import name_of
 from ..core.errors import InputError
 from ..core.files import natural_order, read_limited

@@ -14,9 +14,10 @@ from torch import nn
 from ..agents.base import Agent
 from ..agents.checkpoints import find_checkpoint
 from ..agents.identity import digest_of
-from ..agents.loading import is_named, load_for, split_manners
+from ..agents.loading import load_for
 from ..agents.neural import NeuralAgent
 from ..agents.recurrent_agent import neural_agent
+from ..agents.rosters import is_named, split_manners
 from ..agents.seating import Seating
 from ..core.checks import tidy_name
 from ..core.errors import InputError

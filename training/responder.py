@@ -295,4 +295,5 @@ def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None
 
 
 def _mean_return(game: Game, returns: Array) -> Estimate:
-    return plain_mean(returns) if game.options.reward == "points" else bounded_mean(returns, -1, 1)
+    mean = plain_mean if game.options.reward == "points" else bounded_mean
+    return mean(returns, -game.widest_return, game.widest_return)

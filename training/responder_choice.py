@@ -9,8 +9,9 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.imagined_play import can_be_modelled
-from ..agents.loading import ROSTERS, load_for
+from ..agents.loading import load_for
 from ..agents.pretrained import RESPONSE_SEARCHES
+from ..agents.rosters import ROSTERS
 from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.rng import derive_seed

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.base import Agent
-from ...agents.loading import load_for, mark_if_unshared, split_manners
+from ...agents.loading import load_for, mark_if_unshared
+from ...agents.rosters import split_manners
 from ...core.rng import derive_seed
 from ...core.user_code import is_import_path
 from ...envs.game import Game

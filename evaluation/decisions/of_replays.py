@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from ...agents.base import Agent
-from ...agents.loading import READS, is_named, load_for, split_manners
+from ...agents.loading import load_for
+from ...agents.rosters import READS, is_named, split_manners
 from ...core.errors import InputError
 from ...core.files import natural_order, user_path
 from ...envs.catalogue import make_game

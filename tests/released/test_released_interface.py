@@ -1,5 +1,6 @@
 """A program written against a release keeps working."""
 
+import copy
 import json
 from importlib.util import find_spec
 
@@ -22,7 +23,10 @@ def accepts_the_same_calls(now, before):
 
 @each_release
 def test_every_import_path_and_signature_is_still_there(release):
-    now, before = interface(), release["interface"]
+    now, before = interface(), copy.deepcopy(release["interface"])
+    del before["envs:GameState.action_id"]  # No manual has shown it.
+    for path in ("envs:Batch.__init__", "envs.das_v0:batch", "envs.dubh_solus_v0:batch"):  # As the changelog says.
+        next(each for each in before[path] if each[0] == "illegal")[-1] = repr("raise")
     assert before.keys() - now.keys() == set()
     assert [path for path, was in before.items() if was and not accepts_the_same_calls(now[path] or [], was)] == []
 
@@ -33,6 +37,8 @@ def test_every_command_and_flag_is_still_there(release):
     # The page has a newer opponent. tests/play checks that the terminal, which scripts can drive, keeps this one.
     assert now["play"]["against"][-1] is None
     now["play"]["against"][-1] = "pretrained"
+    # Its default is now given later, so that a port beside --terminal can be refused.
+    now["play"]["port"][-1] = release["commands"]["play"]["port"][-1]
     for command, before in release["commands"].items():
         assert {name: now[command].get(name) for name in before} == before
         assert [name for name, (_, required, *_) in now[command].items() if required and name not in before] == []

@@ -9,6 +9,7 @@ from training_helpers import TINY, checkpoints, contents, same_weights
 
 from dasolus.agents import load, pretrained
 from dasolus.envs import InputError
+from dasolus.evaluation import compare
 from dasolus.training import Callback, exploit, read_metrics, resume, resume_sweep, sweep, train
 
 QUICK = [*TINY, "game_options.series=match", "total_steps=512"]
@@ -169,6 +170,17 @@ def test_a_talkers_checkpoint_knows_its_mover(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="'mover' is not the agent"):
         resume(run, LONGER)
     assert load(run, moves_by="mover")
+
+
+def test_telling_checkpoints_apart_runs_no_code_that_they_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "named_by_a_file.py").write_text("open('ran', 'w').close()\nmake = None")
+    for name in "ab":
+        about = Path(shutil.copytree(SHIPPED / "dubh_solus", name), "checkpoint.json")
+        about.write_text(json.dumps(json.loads(about.read_text()) | {"moves_by": "named_by_a_file:make"}))
+    with pytest.raises(InputError, match="--trust-code"):
+        compare(["a", "b"], "greedy", games=2)
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize("name", ["das", "das_2", "dubh_solus", "dubh_solus_2"])
