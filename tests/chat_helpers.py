@@ -20,7 +20,7 @@ def legal_reply(messages):
         return "I would like the middle.\nAction: lay 1 3 5 4 2"
     listed = request.partition("Legal moves")[2].split("\n\n")[0].splitlines()[1:]
     if listed[-1].startswith("ask") and zlib.crc32(request.encode()) % 3 == 0:
-        return "Do you hold at least two fire cards?"
+        return "Action: Do you hold at least two fire cards?"
     line = [each for each in listed if not each.startswith("ask")][-1]
     return f"Thinking it over.\nAction: {re.sub(r'(, [0-9]+)+', '', line)}"
 
