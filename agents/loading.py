@@ -13,7 +13,8 @@ from ..envs.game import Game
 from .base import RANDOM, Agent, Entry
 from .chat.agent import ChatAgent
 from .chat.budgets import refuse_language_model
-from .chat.models import is_model_name, load_model
+from .chat.models import load_model
+from .chat.settings import is_model_name
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.reading import ReadingSearcher
 from .references import is_held_elsewhere

@@ -107,7 +107,7 @@ def refuse_code(names: Iterable[str], source: str, typed: Sequence[str] = ()) ->
     for name in names:
         # The start of a longer name is another address, as port 80 is to port 8000.
         if REMOTE_MODEL in name and not any(re.search(rf"{re.escape(name)}(?![\w./@-]|:\w)", text) for text in typed):
-            raise InputError(f"{source} names the model {name!r}, whose address would be sent your key: {CONSENT}")
+            raise InputError(f"{source} names the model {name!r}, which can send a key to its address: {CONSENT}")
         for path in import_paths_in(name):
             if not any(re.search(rf"(?<![\w.]){re.escape(path)}(?!\w)", text) for text in typed):
                 raise InputError(f"{source} names the import path {name!r}, which runs code: {CONSENT}")

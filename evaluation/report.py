@@ -184,7 +184,9 @@ def evaluate(
     saves_last = any(map(chat_agent_in, (loaded, *opponents)))
     matches, talk, guesses, leaks, unsaved, spent = [], [], [], [], [], usage_of(loaded)
     with (
-        keeping_replies([loaded, *opponents], ("evaluation", played.as_json(), games, seed)),
+        keeping_replies(
+            [loaded, *opponents], ("evaluation", played.as_json(), games, seed, samples, honesty, leak_games)
+        ),
         forfeiting([loaded, *opponents], forfeits),
         writing_decisions(decisions, dataset, posteriors) as table,
     ):

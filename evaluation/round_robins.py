@@ -181,7 +181,7 @@ def round_robin(
     table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
     usage, settings = [], (played.as_json(), games, seed)
     with (
-        keeping_replies(field, ("round-robin", settings)),
+        keeping_replies(field, ("round-robin", settings, samples)),
         forfeiting(field, forfeits),
         writing_decisions(decisions, dataset, posteriors) as rows,
         keeping_matches("round-robin", settings, zip(names, given, strict=True), progress, same_agents, ray) as matches,

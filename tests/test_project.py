@@ -45,10 +45,11 @@ def test_no_two_commands_train_into_one_folder():
     assert len(folders) == len(set(folders)) > 3
 
 
-def test_the_citation_has_the_packages_version_and_licence():
+def test_the_citation_and_the_changelog_have_the_packages_version():
     citation = yaml.safe_load(text(ROOT / "CITATION.cff"))
     project = tomllib.loads(text(ROOT / "pyproject.toml"))["project"]
     assert (citation["version"], citation["license"]) == (project["version"], project["license"])
+    assert re.search(r"^## (.*)", text(ROOT / "CHANGELOG.md"), re.MULTILINE)[1] == project["version"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

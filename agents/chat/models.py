@@ -21,7 +21,6 @@ from ...envs.text import CUT_OFF, Message
 from .agent import ChatAgent
 from .service import without_secrets
 from .settings import LocalSettings, RemoteSettings, parse_name
-from .settings import is_model_name as is_model_name
 
 _NORMAL_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")  # Servers' words for one thing.
 _HOW_TO_GIVE_A_KEY = (

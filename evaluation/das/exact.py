@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.base import Agent, ExactAgent
-from ...agents.chat.agent import chat_agent_in
+from ...agents.chat.agent import chat_agent_in, keeping_replies
 from ...agents.das.plays import plays_of
 from ...agents.das.solver import Evaluated, equilibrium, expected_return, respond
 from ...agents.das.strategy import Strategy, TableAgent
@@ -329,7 +329,8 @@ def _strategies(
         return [stated], None, 0.0
     if isinstance(agent, ExactAgent):
         warn_of_misfit(agent, "the best response to it")
-    return tabulator.sampled(samples, seeds), samples, tabulator.forfeited
+    with keeping_replies([agent], ("grade", game.as_json(), samples, seeds)):
+        return tabulator.sampled(samples, seeds), samples, tabulator.forfeited
 
 
 def _stated(agent: Agent, tabulator: Tabulator, seed: int) -> list[Strategy] | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.chat.agent import keeping_replies
 from ...agents.chat.budgets import calls_a_game, check_sampling_budget
 from ...agents.dubh_solus.inference import after_actions, normalised, possible_hands, weigh_action
 from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play
@@ -197,13 +198,14 @@ def posterior(
     options = replay.game.all_option_values()
     tracker = PosteriorTracker(agent, first, samples=samples, seed=seed, game_options=options, trust_code=trust_code)
     rows = [tracker.probs[0]]
-    for step, (action, seen) in enumerate(zip(replay.actions, later, strict=True), 1):
-        rows.append(tracker.step([action or 0], seen)[0])
-        if tracker.contradicted[0]:
-            raise InputError(
-                f"step {step}: with no hand would agent {tracker.model.agent.name!r} have played this game as "
-                f"{SIDES[seat].title()}. The replay names {replay.players[seat]!r} in that seat"
-            )
+    with keeping_replies([tracker.model.agent], ("posterior", replay.to_json(), seat, samples, seed)):
+        for step, (action, seen) in enumerate(zip(replay.actions, later, strict=True), 1):
+            rows.append(tracker.step([action or 0], seen)[0])
+            if tracker.contradicted[0]:
+                raise InputError(
+                    f"step {step}: with no hand would agent {tracker.model.agent.name!r} have played this game as "
+                    f"{SIDES[seat].title()}. The replay names {replay.players[seat]!r} in that seat"
+                )
     return Posterior(np.array(rows), tracker.probs.samples)
 
 
