@@ -14,7 +14,7 @@ from chat_helpers import SHORT, SIMPLE, Server, legal_reply, serving
 
 from dasolus.agents import ServiceError, load
 from dasolus.envs import das_v0
-from dasolus.evaluation import compare, evaluate, round_robin
+from dasolus.evaluation import compare, evaluate, grade, round_robin
 
 pytestmark = pytest.mark.usefixtures("isolated_chat")
 
@@ -40,6 +40,16 @@ def test_replies_are_kept_only_until_the_evaluation_finishes(run, capsys, tmp_pa
         assert len(server.headers) == 6 and not list(tmp_path.glob("runs/*"))
         run(f"openai://m@{address}")
         assert len(server.headers) == 12
+
+
+def test_an_unfinished_grade_continues_too(tmp_path):
+    calls = count(1)
+    with serving(lambda body, _: (400, {}) if next(calls) == 6 else legal_reply(body["messages"])) as address:
+        arguments = f"openai://m@{address}?concurrency=1", {"patrons": False}, 2
+        with pytest.raises(ServiceError, match="kept in"):
+            grade(*arguments)
+        grade(*arguments)
+    assert next(calls) - 1 == 8 + 1 and not list(tmp_path.glob("runs/*"))  # Its samples, and the call that failed.
 
 
 def test_new_weights_under_the_same_name_get_a_score_of_their_own():

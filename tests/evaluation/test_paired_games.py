@@ -185,7 +185,7 @@ def test_a_factory_can_play_itself_without_mirroring(path, tmp_path, monkeypatch
         ({"games": 3}, "must be even"),
         ({"games": 0}, "from 2 to"),
         ({"seed": -1}, "a seed must be"),
-        ({"against": "greedy"}, "unknown agent"),
+        ({"against": "greedy"}, "plays dubh_solus, not das"),
         ({"honesty": True}, "Das has no questions"),
         ({"game_options": {"glas": True}}, "unknown key"),
     ],

@@ -174,7 +174,7 @@ def test_saved_games_replay_to_the_reported_results(dasolus, tmp_path, command, 
     ("command", "message"),
     [
         ("xen nash --anchor faa", "'faa' is not in the round robin"),
-        ("xen greedy", "unknown agent 'greedy'"),
+        ("xen greedy", "'greedy' plays dubh_solus, not das"),
         ("random gredy", "Did you mean 'greedy'"),
         ("random random", "name the game"),
         ("xen nash --out results.txt", "ends in .json or .csv"),

@@ -69,4 +69,4 @@ def test_so_does_an_allocation_later_in_the_run(allocate, tmp_path):
 
 def test_a_varied_key_that_a_whole_section_would_replace_is_refused(tmp_path):
     with pytest.raises(InputError, match="give the same config"):
-        sweep("das", SHORT, tmp_path, vary={"ppo.clip": [0.1, 0.3], "ppo": [{"entropy": 0}]})
+        sweep("das", SHORT, tmp_path, vary={"ppo.clip": [0.1, 0.3], "ppo": [{"clip": 0.2}]})

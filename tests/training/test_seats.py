@@ -17,6 +17,7 @@ STEADY = [*TINY, "workers=1", "learner.learning_rate=1e-3", "ppo.entropy=0.02", 
 TALK = ["game_options.turn_limit=4", "learner.stagger_steps=0"]
 ALONE = ["seats={}", "evaluation.against=[]"]
 GREEDY = load("greedy")
+EAGER = ["learner={}", "ppo={}", "learner={num_envs: 256, rollout_steps: 8, learning_rate: 2e-2}", "ppo.entropy=0"]
 
 
 def weights(run, seat, checkpoint=-1):
@@ -63,7 +64,7 @@ class RememberingInside:
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     own = "seats={host: {reward_bonus: 'test_seats:first_layout'}, player_1: {network: {width: 32, gru_size: 4}}}"
-    quick = ["learner={num_envs: 256, rollout_steps: 8, learning_rate: 2e-2}", "ppo={entropy: 0}", "total_steps=1e5"]
+    quick = [*EAGER, "total_steps=1e5"]
     overrides = [*TINY, *quick, own, "seats.guest.reward_bonus=test_seats:last_layout", "evaluation.every_steps=1e6"]
     return train("das_simple", [*overrides, "checkpoints.every_steps=5e4"], tmp_path_factory.mktemp("pair"))
 
@@ -80,7 +81,7 @@ def test_each_seat_learns_from_its_own_rewards_with_its_own_network_and_they_loa
 
 
 def test_a_seat_learns_to_answer_the_other_which_stays_as_it_is_when_frozen(pair, tmp_path):
-    quick = ["learner={num_envs: 256, rollout_steps: 8, learning_rate: 2e-2}", "ppo={entropy: 0}", "total_steps=6e4"]
+    quick = [*EAGER, "total_steps=6e4"]
     frozen = [
         f"seats.host={{start_from: '{pair}', frozen: 'true'}}",
         "evaluation.every_steps=1e6",
