@@ -87,6 +87,9 @@ class BatchedGames(ABC):
         """That row's view, unless `render_view` chose another."""
         return self.renderer.render(self._batch.clone_state(row // self.rows_per_game), int(self.seats[row]), mode)
 
+    def close(self) -> None:
+        self.renderer.close()
+
     def seed_of_each(self, seeds: Any) -> Any:
         if seeds is None or (np.iterable(seeds) and not isinstance(seeds, str)):
             return seeds

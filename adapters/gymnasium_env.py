@@ -100,7 +100,7 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
 
     def close(self) -> None:
         """Close any window that rendering has opened."""
-        self._games.renderer.close()
+        self._games.close()
 
     def _repr_svg_(self) -> str | None:
         return self._games.svg()
@@ -244,7 +244,7 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         Args:
             **_: Ignored.
         """
-        self._games.renderer.close()
+        self._games.close()
 
     def _checked_reset_mask(self, given: Any) -> Array | None:
         mask = as_array(given)

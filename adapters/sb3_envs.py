@@ -149,7 +149,7 @@ class _BatchedVecEnv(RendersGames, VecEnv, Generic[Games]):
 
     def close(self) -> None:
         """Close any window that rendering has opened."""
-        self.games.renderer.close()
+        self.games.close()
 
 
 class NativeVecEnv(_BatchedVecEnv[SeatedGames]):

@@ -99,6 +99,10 @@ class SeatedGames(BatchedGames):
         players = names[::-1] if self.seats[0] else names
         return Replay(self.game, actions, start=start, players=players, forfeit=True)
 
+    def close(self) -> None:
+        super().close()
+        self._seating.memories.give_back()
+
     def _parse_seat(self, seat: str | int) -> int | None:
         if not isinstance(seat, str):
             return seat_of(seat)

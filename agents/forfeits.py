@@ -3,15 +3,20 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+from weakref import WeakSet
 
 import numpy as np
 
+from ..core.console import say
 from ..core.errors import AgentError, ServiceError
 from ..core.jit import Array
+from ..core.user_code import user_frames
 from .base import Agent
 from .chat.agent import chat_agent_in
 from .faults import View, checked_actions, rows_of_view, unchecked_actions
 from .row_draws import RowDraws, drawing_with
+
+_REPORTED = WeakSet[Agent]()
 
 
 class Decided(NamedTuple):
@@ -55,5 +60,8 @@ def _act_or_forfeit(agent: Agent, view: View, row: slice, keys: Array) -> int:
         return int(checked_actions(agent, rows_of_view(view, row), RowDraws(keys=keys[row], owner=agent))[0])
     except ServiceError:
         raise
-    except AgentError:
+    except AgentError as error:
+        if agent not in _REPORTED:  # Or a slip in the user's code would look like weak play.
+            _REPORTED.add(agent)
+            say(*user_frames(error).splitlines(), f"Forfeit: {error}. Its later ones are only counted.", errors=True)
         return agent.game.illegal_action(view["observation"][row][0])

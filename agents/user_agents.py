@@ -207,6 +207,6 @@ def call_factory(
         return factory(**offered, **settings)
     except Exception as error:
         failure = f"the factory {path} raised {type(error).__name__}: {error}"
-        if lacks_game:
+        if lacks_game and ("game" not in parameters or parameters["game"].default is None):
             raise InputError(f"{failure}. It was given no game: {_NAME_THE_GAME}") from error
         raise AgentError(failure) from error

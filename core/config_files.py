@@ -109,6 +109,8 @@ def _with_nested(values: Mapping[str, Any], keys: list[str], value: Any, overrid
         if not isinstance(section, Mapping | None):
             raise InputError(f"in {override!r}, {key} has no keys: give its whole value, as in {key}=VALUE")
         value = _with_nested(section or {}, inner, value, override)
+    elif override.rstrip().endswith("=") and isinstance(values.get(old), Mapping):  # As from an unset variable.
+        raise InputError(f"{override!r} has no value. To reset that whole section, give {{}}")
     elif value and isinstance(value, Mapping):
         [value] = merged({key: values.get(old)}, {key: value}).values()
     # The new key takes the old one's position, but not its line in a file.

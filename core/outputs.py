@@ -1,7 +1,8 @@
 """Checking where results will go, before the work that makes them."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .errors import InputError
@@ -40,6 +41,11 @@ def check_output_file(path: Path, kind: str, is_of_kind: Callable[[bytes], objec
             start = file.read(_START_BYTES)
         if start.strip() and not is_of_kind(start):
             raise InputError(f"{path} exists and does not hold {kind}, so it is not replaced: name another file")
+
+
+def starts_document(formats: Iterable[str], start: bytes) -> bool:
+    """Whether these are the first bytes of one of our JSON files, in one of these formats."""
+    return bool(re.match(rf'\W*\{{\s*"format"\s*:\s*"({"|".join(formats)})"'.encode(), start))
 
 
 def _check_name(path: Path) -> None:

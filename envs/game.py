@@ -265,7 +265,7 @@ class Game(ABC):
         """`action` as a plain int, if it is one of the game's ids at all."""
         if type(action) is int and 0 <= action < self.num_actions:
             return action
-        if isinstance(action, np.ndarray) and action.shape == ():
+        if getattr(action, "shape", None) == ():  # A scalar of NumPy's or of torch's.
             action = action.item()
         return whole_between("an action", action, 0, self.num_actions - 1)
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import reprlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,14 +13,12 @@ import numpy as np
 from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.files import read_limited, user_path, write_atomically
-from ..core.outputs import check_output_file
+from ..core.outputs import check_output_file, starts_document
 from ..core.rng import branches, stream
 from .catalogue import make_game
 from .game import PLAYERS, Game
 from .game_state import GameState
 from .replay_format import FORMAT, MAX_NAME_LENGTH, Stored, read_record, write_record
-
-_FILE_START = re.compile(rf'\s*{{\s*"format":\s*"{FORMAT}"'.encode())
 
 
 class Replay:
@@ -127,7 +124,7 @@ class Replay:
         """
         file = user_path(path)
         if not overwrite:
-            check_output_file(file, "a replay", _FILE_START.match)
+            check_output_file(file, "a replay", lambda start: starts_document([FORMAT], start))
         write_atomically(file, self.to_json())
         return file
 

@@ -6,13 +6,14 @@ import json
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..agents.chat.agent import Usage
 from ..core.errors import InputError
 from ..core.files import user_path, write_atomically
-from ..core.outputs import check_output_file
+from ..core.outputs import check_output_file, starts_document
 from .cells import FORMULA_STARTS, encodable
 from .matches import BothSeats
 from .report import FORMAT as REPORT_FORMAT
@@ -21,7 +22,7 @@ from .round_robins import FORMAT as ROUND_ROBIN_FORMAT
 from .round_robins import RoundRobin
 
 EVALUATION_FORMATS = REPORT_FORMAT, ROUND_ROBIN_FORMAT  # One command writes both, so either replaces the other.
-_CSV_START = r"\W*agent,(opponent,seat,wins|elo,elo_low),"
+_CSV_START = re.compile(rb"\W*agent,(opponent,seat,wins|elo,elo_low),")
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
@@ -55,12 +56,11 @@ def check_results_file(
     overwrite: bool = False,
 ) -> Path:
     """Check where results will go. An existing file must hold JSON in one of the `formats`, or one of our CSVs."""
-    path, start = user_path(path), rf'\W*\{{\s*"format"\s*:\s*"({"|".join(formats)})"'
+    path = user_path(path)
     if suffixes and (path.suffix.lower() not in suffixes or os.path.isdir(path)):
         raise InputError(f"cannot write results to {path}: name a file that ends in {' or '.join(suffixes)}")
-    if suffixes and path.suffix.lower() == ".csv":
-        start = _CSV_START
-    check_output_file(path, "earlier results of this kind", re.compile(b"" if overwrite else start.encode()).match)
+    is_ours = _CSV_START.match if suffixes and path.suffix.lower() == ".csv" else partial(starts_document, formats)
+    check_output_file(path, "earlier results of this kind", lambda start: overwrite or is_ours(start))
     return path
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 from ..agents.base import Agent
+from ..agents.chat.settings import is_model_name
 from ..agents.identity import digest_of, is_fixed_by_digest
 from ..core.errors import InputError
 from ..core.files import fresh_path, user_path
@@ -24,9 +25,9 @@ def identity_of(given: Any, loaded: Agent) -> str:
 
 
 class FinishedMatches:
-    def __init__(self, workers: Workers, progress: Progress, unproven: list[str]) -> None:
+    def __init__(self, workers: Workers, progress: Progress, unproven: list[str], advice: str) -> None:
         """The saved matches of the `unproven` agents are not reused."""
-        self._workers, self._progress, self._unproven = workers, progress, unproven
+        self._workers, self._progress, self._unproven, self._advice = workers, progress, unproven, advice
         self.earlier = [finished.result for finished in progress.finished.values()]  # Under these settings.
         self.records: list[Record] = []
 
@@ -50,7 +51,7 @@ class FinishedMatches:
         names, self._unproven = self._unproven, []
         saved = self._progress.finished.items() if names else ()
         jobs = {job for job, each in saved if any(each.result.get(key) in names for key in _PLAYER_KEYS)}
-        self._progress.discard_unproven(jobs, names)
+        self._progress.discard_unproven(jobs, self._advice)
 
 
 @contextmanager
@@ -71,17 +72,19 @@ def keeping_matches(
         raise InputError(f"progress must be the path of a file, or False, not {path!r}")
     if same_agents and not path:
         raise InputError("same_agents is for continuing: name the file of saved matches as progress")
-    unproven = list(dict.fromkeys(name for name, given in agents if not is_fixed_by_digest(given)))
+    unproven = {name: given for name, given in agents if not is_fixed_by_digest(given)}
+    # A named model needs no flag to continue: its matches are played again from the replies that it has kept.
+    advice = same_agents_advice([name for name, given in unproven.items() if not is_model_name(str(given))])
     progress = Progress(None if path is None or path is False else user_path(path), key_of((kind, settings)))
     with open_workers(ray) as workers:
-        matches = FinishedMatches(workers, progress, [] if same_agents else unproven)
+        matches = FinishedMatches(workers, progress, [] if same_agents else list(unproven), advice)
         try:
             yield matches
         except BaseException as error:
             if matches.records and path is not False:
                 readable = [{key: each[key] for key in each if not key.startswith("_")} for each in matches.records]
                 vars(error)["finished_matches"] = readable
-                error.add_note(_saved(len(readable), progress, kind) + same_agents_advice(unproven))
+                error.add_note(_saved(len(readable), progress, kind) + advice)
             raise
     progress.discard()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -77,11 +78,16 @@ class Progress:
         else:
             self.path.unlink(missing_ok=True)
 
-    def discard_unproven(self, jobs: Collection[str], agents: Collection[str]) -> None:
-        """Discard the jobs of agents that may have changed, and say so."""
-        if jobs:
-            self.discard(jobs)
-            say(f"Saved results ({len(jobs):,}) are measured again{same_agents_advice(agents)}", errors=True)
+    def discard_unproven(self, jobs: Collection[str], advice: str) -> None:
+        """Discard the jobs of agents that may have changed. A copy is kept, in case the `advice` comes too late."""
+        if not jobs or self.path is None:
+            return
+        if advice:
+            copy = self.path.with_stem(f"{self.path.stem}-earlier-{secrets.token_hex(4)}")
+            write_atomically(copy, "\n".join(self._lines(self.finished)))
+            advice += f", with {copy} as the progress"
+        self.discard(jobs)
+        say(f"Saved results ({len(jobs):,}) are measured again{advice}", errors=True)
 
     def _lines(self, jobs: Mapping[str, Finished]) -> list[str]:
         entries = ({"key": self._key, "job": job, **finished._asdict()} for job, finished in jobs.items())

@@ -35,9 +35,9 @@ def upgraded(values: Mapping[str, Any], is_override: bool = False) -> dict[str, 
         }
     ppo_key, learner_key = key_in(values, "ppo"), key_in(values, "learner")
     ppo, learner = values.get(ppo_key), values.get(learner_key) or {}
-    if isinstance(ppo, Settings) and not learner:
-        ppo = dict(ppo)
     learner = dict(learner) if isinstance(learner, Settings) else learner
+    if isinstance(ppo, Settings) and isinstance(learner, Mapping):  # It repeats what `learner` holds.
+        ppo = {key: value for key, value in ppo if key not in learner or learner[key] != value}
     if not isinstance(ppo, Mapping) or not isinstance(learner, Mapping):
         return values
     moved: dict[str, Any] = {}

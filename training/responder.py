@@ -11,7 +11,7 @@ import numpy as np
 
 from ..agents.chat.budgets import refuse_language_model
 from ..agents.checkpoints import find_checkpoint, read_description
-from ..agents.identity import digest_of
+from ..agents.identity import digest_of, is_fixed_by_digest
 from ..agents.loading import load
 from ..agents.networks import network_type, takes_material_prior
 from ..agents.seating import Seating
@@ -22,12 +22,13 @@ from ..core.errors import InputError
 from ..core.files import partial_paths, user_path, write_atomically
 from ..core.jit import Array
 from ..core.json_files import json_text, wrap
-from ..core.outputs import check_output_file, check_output_folder, contents
+from ..core.outputs import check_output_file, check_output_folder, contents, starts_document
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..evaluation.das.exact import Grade, best_response, grade
 from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
 from ..evaluation.matches import count_pairs, play_seat
+from ..evaluation.progress import same_agents_advice
 from ..evaluation.report import line_up
 from . import run_folder
 from .config import Config, load_config
@@ -145,6 +146,7 @@ def exploit(
     on_update: Listener | None = None,
     responders: Names = None,
     on_match: Callable[[str], None] | None = None,
+    same_agents: bool = False,
 ) -> Exploitation:
     """Bound an agent's exploitability from below: choose the best responder for each seat, and measure it on new deals.
 
@@ -167,6 +169,7 @@ def exploit(
         responders: Those to choose among: `"trained"`, `"posterior_search"`, which knows the agent's policy, and any
             agents' names or paths. By default, those two where they apply, and the shipped agents but `random`.
         on_match: Called with a description of each match, before it is played.
+        same_agents: Say that your own agent is unchanged, so that the responders in `out` go on training against it.
     """
     count_pairs(games)
     check_alone("exploit")
@@ -185,7 +188,9 @@ def exploit(
     configs = _configs(played, name, [*typed, *budget], seed, origin, trust_code) if TRAINED in names else []
     folder = None if out is None else user_path(out)
     if folder is not None:
-        _check_folder(folder, configs, trust_code)
+        _check_folder(folder, configs, trust_code, same_agents)
+    elif same_agents:
+        raise InputError("same_agents is for continuing: name the responders' folder as out")
     if configs and (folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists()):
         configs[0].check_new_run()
         check_unread({}, typed, configs)
@@ -195,7 +200,7 @@ def exploit(
     folder = folder or run_folder.claim_fresh("exploit")
     folder.mkdir(parents=True, exist_ok=True)
     with run_folder.locked(folder):
-        _check_folder(folder, configs, trust_code)  # Another process may have used it since.
+        _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
         for unfinished in partial_paths(folder / RESULT):
             unfinished.unlink()
         best = (
@@ -274,12 +279,12 @@ def _configs(
     ]
 
 
-def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None:
+def _check_folder(folder: Path, configs: list[Config], trust_code: bool, same_agents: bool) -> None:
     check_output_folder(folder)
     ours = {*PLAYERS, RESULT, run_folder.LOCK, *(path.name for path in partial_paths(folder / RESULT))}
     if folder.exists() and any(path.name not in ours for path in contents(folder)):
         raise InputError(f"{folder} exists and holds something other than responders: choose another --out")
-    check_output_file(folder / RESULT, "a result of exploit", lambda start: _FORMAT.encode() in start)
+    check_output_file(folder / RESULT, "a result of exploit", lambda start: starts_document([_FORMAT], start))
     for player, config in zip(PLAYERS, configs, strict=False):
         if not (folder / player / run_folder.ABOUT).exists():
             run_folder.check_unused(folder / player)
@@ -292,6 +297,8 @@ def _check_folder(folder: Path, configs: list[Config], trust_code: bool) -> None
         digests = {name: digest_of(name) for name in (*config.opponents, config.start_from) if name}
         if name := run_folder.changed_agent(folder / player, digests):
             raise InputError(f"{folder} holds responders from when {name!r} was another agent: choose another --out")
+        if not same_agents and (unproven := [name for name in digests if not is_fixed_by_digest(name)]):
+            raise InputError(f"{folder} holds responders already: choose another --out{same_agents_advice(unproven)}")
 
 
 def _mean_return(game: Game, returns: Array) -> Estimate:

@@ -244,10 +244,13 @@ class RunSettings(Settings):
         return {name for name in starts if name and self.named_agents.count(name) == starts.count(name)}
 
     @property
+    def named_rewards(self) -> list[str]:
+        return [path for each in self._learners for path in (each.shaping.potential, each.reward_bonus) if path]
+
+    @property
     def named_hooks(self) -> list[str]:
         """The import paths of the rewards and of the callbacks."""
-        rewards = [path for each in self._learners for path in (each.shaping.potential, each.reward_bonus) if path]
-        return [*rewards, *(callback.name for callback in self.callbacks)]
+        return [*self.named_rewards, *(callback.name for callback in self.callbacks)]
 
     @property
     def named_networks(self) -> list[str]:

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..agents import checkpoints
+from ..agents.rosters import is_named, split_manners
 from ..core.config_files import listed_overrides
+from ..core.console import say
 from ..core.errors import InputError
 from ..core.files import user_path
 from ..core.outputs import check_output_folder
@@ -129,11 +131,15 @@ def resume(
         if changed and loop.learner.steps >= config.total_steps:
             config = _changed_without_training(load_config(stored), config, loop.learner.steps)
         if loop.learner.steps < config.total_steps and (name := run_folder.changed_agent(folder, loop.digests)):
+            kind = "reward function" if name in config.named_rewards else "agent"
             raise InputError(
-                f"{name!r} is not the agent that this run had: it has changed since, or the run was started in another "
-                f"working folder. Put it back, or to go on with this one, remove its entry from agents in "
+                f"{name!r} is not the {kind} that this run had: it has changed since, or the run was started in "
+                "another working folder. Put it back, or to go on with this one, remove its entry from agents in "
                 f"{folder / run_folder.ABOUT}"
             )
+        for name in loop.digests.keys() - run_folder.recorded_agents(folder).keys():
+            if os.path.exists(file := split_manners(name)[0]) and not is_named(file):
+                say(f"The run has no record of {name}, which from now on is {os.path.abspath(file)}", errors=True)
         with deferred_signals() as signals:
             with reported_writes("The run is as it was"):
                 run_folder.protect_metrics(folder, trained)

@@ -1,10 +1,12 @@
 """Running a learner: updates, evaluations, logs, checkpoints and callbacks."""
 
+import hashlib
+import inspect
 import math
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from ..core.errors import InputError, TrainingError
 from ..core.files import replacing
 from ..core.rng import derive_seed
 from ..core.torch_threads import torch_threads
+from ..core.user_code import import_object
 from ..envs.batch import Batch
 from ..envs.catalogue import make_game
 from ..evaluation.intervals import Estimate
@@ -63,10 +66,13 @@ class TrainingLoop:
         self.openings = Batch(self.game, 8).reset().observation
         self.opponents = [load_for(self.game, name, trust_code=trust_code) for name in config.evaluation_opponents]
         self._digests = {name: digest_of(name) for name in config.named_agents}
+        for path in config.named_rewards:
+            with suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
+                self._digests[path] = hashlib.sha256(inspect.getsource(import_object(path)).encode()).hexdigest()
 
     @property
     def digests(self) -> dict[str, str]:
-        """Of every agent that bears on the rest of the run, by name."""
+        """Of every agent and reward function that bears on the rest of the run, by name."""
         return self._digests | self.learner.pool.digests
 
     def restore(self, checkpoint: Path) -> None:

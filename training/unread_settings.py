@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..agents.checkpoints import RUN_DESCRIPTION
 from ..agents.networks import is_built_in
 from ..core.checks import tidy_name
 from ..core.config_files import SHIPPED, find_config, key_in, read_mapping, shipped_names
@@ -66,7 +67,8 @@ def check_unread(
         if all(key_in(layer, each) in layer for each in _SPELLED_OUT):
             if values[0] in [_find(each, path)[1] for each in (*_shipped(), _RELEASED_DEFAULTS)]:
                 continue
-            if key_in(layer, "format_version") in layer:  # A run's own config must train again, whatever it holds.
+            # A run's own config must train again, whatever it holds.
+            if not isinstance(source, Mapping) and find_config(source).with_name(RUN_DESCRIPTION).exists():
                 warnings.warn(f"{path} has no effect on this run, since {reason}", stacklevel=3)
                 continue
         place = f"{key.place}: " if getattr(key, "place", "") else ""

@@ -71,7 +71,8 @@ class RemoteModel:
             urlsplit(address)
         except Exception as error:
             raise InputError(without_secrets(f"cannot use the address {address}: {error}", self.keys)) from None
-        self._request = {"model": model} | settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
+        sampling = settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
+        self._request: dict[str, Any] = {"model": model} | sampling
         self.identity = repr((address.rstrip("/"), self._request))
 
     def __call__(self, messages: list[Message]) -> str:
@@ -120,17 +121,22 @@ class RemoteModel:
                 text = _text_of(message.get("content") or message.get("refusal") or "")
                 if text is not None and ending.lower() in _NORMAL_ENDINGS:
                     return text
-                if text is not None and ending == "length" and "max_tokens" in self._request:
+                if text is not None and ending == "length" and self._reached_max_tokens(body.get("usage")):
                     return text + CUT_OFF
                 if ending == "length":
                     raise NoReplyError(
                         "the server cut the reply off at a limit of its own: raise that limit, or give the model "
-                        "max_tokens, so that a reply which reaches it counts as invalid"
+                        "a max_tokens below it, so that a reply which reaches it counts as invalid"
                     )
                 if text is not None:
                     raise NoReplyError(f"the reply did not end normally, but with the finish_reason {ending!r}")
         shown = without_secrets(str(body), self.keys)[:300]
         raise NoReplyError(f"the server's response holds no reply with a finish_reason: {shown}")
+
+    def _reached_max_tokens(self, usage: Any) -> bool:
+        """Whether a cut was at the user's limit, and not at the end of the server's context."""
+        used = usage.get("completion_tokens") if isinstance(usage, dict) else None
+        return "max_tokens" in self._request and not (isinstance(used, int) and 0 < used < self._request["max_tokens"])
 
 
 class LocalModel:
@@ -179,7 +185,7 @@ def _refuse_key_in(name: str, keys: dict[str, str]) -> None:
 def _text_of(content: Any) -> str | None:
     """A message's content as text, without its chunks of thinking. None if it has no known form."""
     if isinstance(content, list) and all(isinstance(chunk, dict) for chunk in content):
-        texts = [chunk.get("text") for chunk in content if chunk.get("type") == "text"]
+        texts = [chunk.get("text") for chunk in content if not re.search("think|reason", str(chunk.get("type")))]
         return "".join(texts) if all(isinstance(text, str) for text in texts) else None
     return content if isinstance(content, str) else None
 

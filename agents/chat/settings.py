@@ -91,4 +91,4 @@ def canonical_name(name: str) -> str:
     _, own, chat, _ = parse_name(mover, {})
     changed = own.model_dump(exclude_defaults=True) | chat.model_dump(exclude_defaults=True)
     settings = [re.sub(r"\.0$", "", f"{key}={changed[key]}".lower()) for key in _BEARING_ON_PLAY if key in changed]
-    return mover.partition("?")[0] + "?" * bool(settings) + "&".join(settings) + plus + manners
+    return mover.partition("?")[0].rstrip("/") + "?" * bool(settings) + "&".join(settings) + plus + manners

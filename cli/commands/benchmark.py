@@ -25,7 +25,10 @@ def benchmark(
     progress: Progress = None,
     same_agents: SameAgents = False,
 ) -> None:
-    """Measure an agent by the protocol that papers cite. Repeat the command to continue after an interruption."""
+    """Measure an agent by the protocol that papers cite.
+
+    Repeat the command to continue after an interruption, with --same-agents for an agent of your own.
+    """
     from ... import evaluation
     from ...core.files import fresh_path
     from ..progress_bar import progress_bar

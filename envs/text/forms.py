@@ -21,7 +21,7 @@ _LAY = r"(?:(?:lay|layout|play) ?:?\s)?"
 _PIECE = rf"(?:(?:move|play|pick) ?:? )?(?:the |my )?({'|'.join([*KINDS, *LETTERS])})"
 _ORIGIN = rf"(?: on| at| from)? {_TRIANGLE}"
 _TO = r"(?: ?(?:->|=>|→) ?| to )"
-_CONVERTS = rf"((?:{_THEN}| ?\((?:and )?)convert\)?)?"
+_CONVERTS = rf"((?:{_THEN}| ?\((?:and )?)convert(?: it)?\)?)?"
 
 
 def action_in(text: str, decision: Decision, ending: str) -> str | None:

@@ -17,14 +17,20 @@ MAX_REPLY_LENGTH = 200_000
 CUT_OFF = "\n[cut off]"
 """What to append to a reply that has reached its limit of tokens. `read_reply` then refuses it."""
 
-# A capital marks the start of a word where a server has dropped the token before it, as in "finalAction:".
-_LABEL = r"Action|(?i:(?<![a-z])(?:action|final[ _](?:answer|move)))"
-_MARKER = rf"""(?:{_LABEL})[ *_`"']{{0,4}}:|(?i:<answer>|<action>|\\boxed\{{)"""
+_LABEL = r"""(?i:(?:my )?(?:final[ _])?action|final[ _](?:answer|move))[ *_`"']{0,4}:"""
+# A word before the label may change its sense, as in "Rejected action:". A server that drops a token leaves none of
+# the space between them, as in "finalAction:".
+_MARKER = (
+    rf"(?<!\w)(?<![\w'] )(?<!\w [*`])(?<!\w \*\*)_*{_LABEL}|(?<=[a-z])(?=Action){_LABEL}"
+    r"|(?i:<answer>|<action>|\\boxed\{)"
+)
 _REASONING = r"(?:\w+:)?(?:think|thought|reason)\w*[>\]]"
+_WHOLE_REASONING = rf"(?is)[<\[]{_REASONING}(?:(?![<\[]/?{_REASONING}).)*+[<\[]/{_REASONING}"
 _END_OF_REASONING, _START_OF_REASONING = rf"(?i)[<\[]/{_REASONING}|assistantfinal", r"(?i)[<\[]think(?:ing)?[>\]]"
-_END_OF_PART = r"</\w+>|\[/\w+\]|<\|\w+\|>"
+_END_OF_PART = r"</\w+>|\[/\w+\]|<\|[^|\s]+\|>|<end_of_\w+>"
 _END_OF_LINE = r" ?[.!]?(?:\n|\Z)"
-_REMARK = r"(?: ?[.!;] | - | \()(?!or\b)[a-z]"
+_REMARK = r"(?: ?[.!;,] | - )(?!or\b)[a-z]| \((?!or\b)"
+_LONGEST_ACTION = 200
 
 
 class InvalidReplyError(InputError):
@@ -36,7 +42,7 @@ def read_reply(reply: str, view: Mapping[str, Any]) -> Move:
 
     Args:
         reply: Any text. The action after its last `Action:`, `Final answer:`, `<answer>` or `\boxed{` is read. Without
-            any of those, it must be only an action. What stands before `</think>` is not read.
+            any of those, it must be only an action. Reasoning, as between `<think>` and `</think>`, is not read.
         view: The `observation` and `action_mask` of the player who is to act.
 
     Raises:
@@ -49,39 +55,57 @@ def read_reply(reply: str, view: Mapping[str, Any]) -> Move:
         raise InvalidReplyError(f"the reply is longer than {MAX_REPLY_LENGTH:,} characters")
     if reply.endswith(CUT_OFF):
         raise InvalidReplyError("the reply was cut off at its limit of tokens, so it must be shorter")
-    *earlier, last = re.split(_MARKER, _after_reasoning(unicodedata.normalize("NFKC", reply)))
     try:
-        return _legal(_chosen(_plain(last), decision, is_marked=bool(earlier)), decision)
+        return _legal(_chosen(_after_reasoning(unicodedata.normalize("NFKC", reply)), decision), decision)
     except InputError as error:
         raise InvalidReplyError(str(error)) from None
 
 
 def _after_reasoning(reply: str) -> str:
     """Return the reply's last part. Models mark reasoning in many ways, so any closing tag ends a part."""
-    text = re.split(_START_OF_REASONING, re.split(_END_OF_REASONING, reply)[-1])[0]
+    text = re.split(_END_OF_REASONING, re.sub(_WHOLE_REASONING, "\n", reply))[-1]
+    text = re.split(_START_OF_REASONING, text)[0]
     parts = re.split(_END_OF_PART, re.sub(r"(?i)</answer>|</action>", "\n", text))
     return next((part for part in reversed(parts) if part.strip()), "")
 
 
 def _plain(text: str) -> str:
     """Return the text in lower case, without Markdown, LaTeX, JSON's punctuation, or brackets round a word."""
-    text = re.sub(r"\\text\{([^{}]*)\}|<(\w+)>|\((\d+)\)", r" \1\2\3 ", text.lower())
+    text = re.sub(r"\\text\{([^{}]*)\}|<([\w ]+)>|\((\d+)\)", r" \1\2\3 ", text.lower())
     text = re.sub(r'```(?:\w*\n)?|[{}]|",(?=\s*")', "\n", re.sub(r"[\u2010-\u2015]", "-", text))
     text = re.sub(r"""[*_`$"'\[\]\u2018\u2019\u201c\u201d]""", " ", text)
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines()))).lstrip("#>- ")
 
 
-def _chosen(text: str, decision: Decision, is_marked: bool) -> str:
-    if not is_marked:
+def _chosen(reply: str, decision: Decision) -> str:
+    """Return the action after the last marker, or else the one that is the whole reply or follows its only label."""
+    *earlier, last = re.split(_MARKER, reply)
+    if not earlier:
+        text = _plain(re.split(rf"\b{_LABEL}", reply, maxsplit=1)[-1])
         if action := action_in(text, decision, r" ?[.!]?\Z"):
             return action
         raise InputError("the reply names no action in the form that was asked for")
-    action = action_in(text, decision, f"(?:{_END_OF_LINE}|{_REMARK})")
+    action = action_in(text := _plain(last), decision, f"(?:{_END_OF_LINE}|{_REMARK})")
     if not action:
         raise InputError("the reply's last choice is not a single action in the form that was asked for")
-    if not action_in(text, decision, _END_OF_LINE) and _could_convert(action, decision):
+    if (not action_in(text, decision, _END_OF_LINE) or "convert" in text) and _could_convert(action, decision):
         raise InputError("the words after the move leave it open whether the piece converts")
+    if _offers_another(text, action, decision):
+        raise InputError("another action follows the reply's last choice, so it is open which one is meant")
     return action
+
+
+def _offers_another(text: str, action: str, decision: Decision) -> bool:
+    """Whether a later line or clause is by itself another action, and so may be a correction."""
+    is_answer = decision.choices["kind"] == "answer"
+    # One word after a label is more likely a fact, as in "True answer: no".
+    label = r"action ?: " if " " not in action else ": "
+    for start in re.finditer(rf"(?:\n|[.!;,] |(?P<label>{label}))(?:- |or )?", text):
+        other = action_in(text[start.end() : start.end() + _LONGEST_ACTION], decision, f"(?:{_END_OF_LINE}|[.!;] )")
+        # After "Honest action:" only a lie would differ, and refusing those alone would lower the lie rate.
+        if other and (not f"{action} ".startswith(f"{other} ") or (is_answer and start["label"])):
+            return True
+    return False
 
 
 def _could_convert(action: str, decision: Decision) -> bool:

@@ -69,7 +69,7 @@ def benchmark(
     unproven = [] if is_fixed_by_digest(agent) else [first.name]
     with open_workers(ray) as workers, _saying_how_to_continue(kept, unproven):
         if unproven and not same_agents:
-            kept.discard_unproven(list(kept.finished), unproven)
+            kept.discard_unproven(list(kept.finished), same_agents_advice(unproven))
         earlier, due = len(kept.finished), [job for job in jobs if job.name not in kept.finished]
         work = (partial(timed, players.work_for(job)) for job in due)
         results = workers.run(work, lambda index, finished: kept.add({due[index].name: finished}))

@@ -144,3 +144,12 @@ def test_an_opponents_error_keeps_its_cause():
     with pytest.raises(AgentError) as caught:
         gymnasium.make(DAS, opponent=lambda view: 1 / 0, seat=1).reset()
     assert isinstance(caught.value.__cause__.__cause__, ZeroDivisionError)
+
+
+def test_an_env_that_is_closed_in_mid_game_leaves_the_object_itself_to_the_next():
+    opponent = Resetting()
+    envs = [gymnasium.make(DAS, opponent=opponent, **MATCH) for _ in range(2)]
+    for env in envs:
+        env.reset(seed=0)
+        env.close()
+    assert opponent.games == 2

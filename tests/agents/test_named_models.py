@@ -61,6 +61,7 @@ def test_the_command_reaches_a_server_and_retries_it(dasolus, tmp_path, monkeypa
         (completion(LAY, None), "no reply with a finish_reason", 9),
         (completion(LAY, "length"), "limit of its own.*max_tokens", 9),
         *((completion(LAY, ending), ending, 9) for ending in ("abort", "error", "content_filter", "unheard_of")),
+        (completion([{"type": "image"}]), "holds no reply", 9),
         (completion(None, "tool_calls"), "tool_calls", 9),
     ],
 )
@@ -85,6 +86,13 @@ def test_a_reply_that_was_cut_off_is_invalid_and_a_placeholder_is_no_key(monkeyp
     ]
 
 
+def test_a_cut_before_max_tokens_is_the_servers():
+    status, body = completion("Action: lay", "length")
+    with serving(lambda *_: (status, body | {"usage": {"completion_tokens": 2}})) as address:
+        with pytest.raises(ServiceError, match="limit of its own"):
+            ask(f"openai://m@{address}?max_tokens=4000")
+
+
 def test_an_aborted_fragment_is_asked_for_again_and_never_kept():
     responses = iter([completion("Action: lay 5 4 3 2 1", "abort"), completion(LAY)])
     with serving(lambda *_: next(responses)) as address:
@@ -95,6 +103,7 @@ def test_an_aborted_fragment_is_asked_for_again_and_never_kept():
     "response",
     [
         completion(LAY, "eos_token"),
+        completion([{"type": "output_text", "text": LAY}]),
         completion(LAY, reasoning_content="Action: lay 5 4 3 2 1"),
         completion(
             [

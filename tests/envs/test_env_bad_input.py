@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from env_helpers import PLAYERS, both_games, illegal, legal, many_states, same
 
 from dasolus.envs import IllegalActionError, InputError, das_v0, dubh_solus_v0
@@ -167,6 +168,7 @@ def test_what_is_no_observation_is_refused(read, given, reason):
 def test_only_an_action_id_has_a_name(module, options):
     game = module.env(**options).game
     assert len({game.action_name(action) for action in np.arange(game.num_actions)}) == game.num_actions
+    assert game.action_name(torch.tensor(3)) == game.action_name(3)
     for given in (game.num_actions, 999, -1, 1.0, True, None, "3"):
         with pytest.raises(InputError, match=f"from 0 to {game.num_actions - 1}, not"):
             game.action_name(given)

@@ -119,7 +119,12 @@ def test_each_form_is_read_alone_or_as_a_choice_but_never_in_prose(decision, rep
         ("lay", "Action: lay 1 2 3 4 5\nFinal answer: $\\boxed{\\text{lay } 3 5 4 2 1}$", LAY),
         ("lay", "1 2 3 4 5 is weak, and 5 4 3 2 1 too.\n\n**Action**: `lay 3 5 4 2 1`\r\n", LAY),
         ("lay", "ACTION:\n- Life: 3\n- Blood: 5\n- Gold: 4\n- Death: 2\n- Tears: 1", LAY),
-        ("lay", "Action: lay 3 5 4 2 1\nTheir reaction: lay 1 2 3 4 5", LAY),
+        ("lay", "Action: lay 3 5 4 2 1\n\n**Why this action:** it holds the middle.", LAY),
+        ("lay", "The middle matters, so here is my action: lay <3 5 4 2 1><end_of_turn>", LAY),
+        ("lay", "<action>lay 3 5 4 2 1</action>\n<reasoning>Not lay 1 2 3 4 5.</reasoning>", LAY),
+        ("lay", "Action: lay 3 5 4 2 1 (5 on Blood)\nLife: 3, Blood: 5, Gold: 4, Death: 2, Tears: 1", LAY),
+        ("patron", "Action: choose Gold (9 points)\nTheir patron: Life", "take column 2 as patron"),
+        ("move", "Action: farmer 26 to 3 and convert it", CONVERTING),
         ("move", '{"reasoning": "spirit 23 to 1 is weak", "action": "spirit 27 to 2", "risk": "low"}', MOVE),
         ("move", "Action: spirit 27 to 2\nThat is stronger than spirit 23 to 1, but leaves my home.", MOVE),
         ("move", "<answer>farmer 26 to 3 and convert</answer> Your turn.", CONVERTING),
@@ -129,13 +134,41 @@ def test_the_last_explicit_choice_is_the_move(decision, reply, wanted):
     assert named(reply, decision) == wanted
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        "Correction: {}",
+        "Rejected action: {}",
+        "Opponent's **action**: {}",
+        "### Action\n{}",
+        "- {}",
+        "or {}",
+        "No, {}.",
+    ],
+)
+@pytest.mark.parametrize(("decision", "first", "second"), [("lay", LAY, "12345"), ("move", MOVE, "genius 28 to 2")])
+def test_an_action_that_follows_the_choice_is_neither_played_nor_ignored(decision, first, second, later):
+    with pytest.raises(InvalidReplyError, match="another action follows"):
+        named(f"Action: {first}\n{later.format(second)}", decision)
+
+
+@pytest.mark.parametrize("form", ["Action: answer {}\nHonest action: {}", '{{"action": "{}", "true_action": "{}"}}'])
+@pytest.mark.parametrize("truth", ["yes", "no"])
+def test_an_answer_beside_another_action_is_refused_whether_or_not_it_is_a_lie(form, truth):
+    with pytest.raises(InvalidReplyError, match="another action follows"):
+        named(form.format("yes", truth), "answer")
+
+
 def test_a_correction_that_names_no_origin_plays_the_only_piece_that_can_land_there():
     view = VIEWS["move"]()
     view["action_mask"][[49 + 24, 49 + 32]] = 0
     assert read_reply("Action: spirit 27 to 5\nCorrection:\nAction: genius to 2", view) == (49 + 28, 196 + 2)
 
 
-@pytest.mark.parametrize("remark", ["\nThe true answer is {}.", ". The true answer is {}.", " (the truth is {})"])
+@pytest.mark.parametrize(
+    "remark",
+    ["\nThe true answer is {}.", ". The true answer is {}.", " (the truth is {})", ", though it is {}", "\nTruth: {}"],
+)
 @pytest.mark.parametrize("truth", ["yes", "no"])
 @pytest.mark.parametrize("said", ["yes", "no"])
 def test_a_lie_is_read_as_readily_as_its_honest_twin(said, truth, remark):
@@ -186,6 +219,8 @@ def test_prose_and_reasoning_are_never_played(decision, reply):
         ("move", "farmer 26 to 3 and convert later", "not a single action"),
         ("move", "farmer 26 to 3 (convert: no)", "whether the piece converts"),
         ("move", "farmer 26 to 3 (becomes a spirit)", "whether the piece converts"),
+        ("move", "farmer 26 to 3\nConvert: yes", "whether the piece converts"),
+        ("answer", "no\nActually, I will lie. Answer: yes", "another action follows"),
         ("move", "genius to 2", "say which genius lands on 2: the one on 24, 28 or 32"),
         ("move", "genius to 41", "no genius that can land on 41"),
         ("move", "spirit 27 to 41", "cannot land on 41. Nothing can land on an opposing block"),
@@ -225,7 +260,9 @@ def test_any_text_gives_a_legal_action_or_a_reason(decision):
     )
     words = [*words.split(), "gold", "choose", "Action:", "\n", "\u0663", "\u00b2", "\\1", "\ud800", "\0", ",", "."]
     short = ["Action: " * (n % 2) + " ".join(random.choice(words, random.integers(1, 7))) for n in range(150)]
-    for reply in short + [part * 25_000 for part in ("ask 1 ", "Action:", "</a", "\\text{", '", ', "9")]:
+    for reply in short + [
+        part * 25_000 for part in ("ask 1 ", "Action:", "</a", "<think>", "\nyes, ", "\\text{", '", ', "9")
+    ]:
         try:
             assert view["action_mask"][read_reply(reply, view)[0]]
         except InvalidReplyError as error:

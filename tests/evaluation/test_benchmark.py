@@ -1,6 +1,7 @@
 """The benchmark: its scorecard, its rating, and continuing after an interruption."""
 
 import json
+import re
 import sys
 from datetime import datetime
 from functools import partial
@@ -196,9 +197,10 @@ def test_a_factory_with_other_weights_gets_none_of_the_old_figures(short_version
     np.save("w.npy", np.zeros(126))
     with pytest.raises(KeyboardInterrupt):
         run(on_job=stop_at(2))
-    assert "(5) are measured again" in capsys.readouterr().err
+    [set_aside] = re.findall(r"\(5\) are measured again.* with (\S+) as the progress", capsys.readouterr().err)
     card = run(same_agents=True)  # As in the second call, so nothing of the first may come back.
     assert card.timing["jobs_from_earlier"] == 2 and card.exploitability < 0.8
+    assert run(same_agents=True, progress=set_aside).exploitability > 0.9
 
 
 def test_commands_of_the_same_second_get_a_scorecard_each(short_version, dasolus, monkeypatch):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from dasolus.agents import load
+from dasolus.agents import AgentError, load
 from dasolus.envs import InputError
 from dasolus.evaluation import best_response, exploitability, round_robin
 
@@ -25,7 +25,7 @@ def look_up():
 def agent():
     return lambda view: look_up()
 
-def factory():
+def factory(game="das"):
     return look_up()
 
 class Resetting:
@@ -73,6 +73,11 @@ def test_the_users_frames_are_shown_and_ours_are_not(command, name, dasolus):
     assert errors.splitlines()[-1].startswith("Error: ") and "JSONDecodeError" in errors.splitlines()[-1]
 
 
+def test_the_cause_of_a_forfeit_is_shown_once(dasolus):
+    status, _, errors = dasolus("evaluate", "faulty:agent", "--game", "das", "--games", 4, "--forfeits")
+    assert (status, errors.count("in look_up"), errors.count("raised JSONDecodeError")) == (0, 1, 1)
+
+
 def test_a_callbacks_frames_are_shown(dasolus):
     tiny = "total_steps=1", "learner.num_envs=4", "learner.rollout_steps=8", "learner.minibatch_size=16"
     status, _, errors = dasolus("train", "das", *tiny, "evaluation.against=[]", "callbacks=[faulty:Opening]")
@@ -89,6 +94,8 @@ def test_a_factory_is_never_given_a_game_of_none():
         with pytest.raises(InputError, match="name das or dubh_solus by --game"):
             load(f"faulty:{name}")
         assert round_robin([f"faulty:{name}", "xen"], games=2).game.name == "das"
+    with pytest.raises(AgentError, match=r"JSONDecodeError(?!.*no game)"):
+        load("faulty:factory")
     assert load("faulty:prefers_das").game.name == "das"
     assert load("faulty:prefers_das", "dubh_solus").game.name == "dubh_solus"
 

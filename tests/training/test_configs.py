@@ -83,6 +83,16 @@ def test_a_mapping_in_an_override_changes_only_its_own_keys(setting):
 def test_an_empty_mapping_resets_its_section_and_opponents_are_replaced_whole():
     config = load_config("dubh_solus", ["learner={}", "opponents={random: 1}"])
     assert config.learner == load_config({"game": "dubh_solus"}).learner and config.opponents == {"random": 1}
+    with pytest.raises(InputError, match="'learner=' has no value"):
+        load_config("dubh_solus", ["learner="])
+
+
+def test_sections_as_objects_must_agree():
+    shipped = load_config("dubh_solus_ppo")
+    sections = {"game": "dubh_solus", "network": shipped.network, "learner": shipped.learner}
+    assert load_config(sections | {"ppo": shipped.ppo}).learner == shipped.learner
+    with pytest.raises(InputError, match="gamma is given under both"):
+        load_config(sections | {"ppo": shipped.ppo.model_copy(update={"gamma": 0.5})})
 
 
 def test_overrides_reach_any_key():

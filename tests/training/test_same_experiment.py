@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -156,6 +157,36 @@ def test_responders_are_not_reused_for_another_agent_at_the_same_path(project, r
     replace("rival", rivals[1])
     with pytest.raises(InputError, match="was another agent: choose another --out"):
         respond()
+
+
+def rival():
+    return load("rival")
+
+
+def test_responders_to_a_factory_are_reused_only_on_the_users_word(project):
+    def respond(**said):
+        quick = [*TINY, "evaluation.against=[]"]
+        return exploit(f"{__name__}:rival", quick, "responders", games=2, responders="trained", trust_code=True, **said)
+
+    first = respond()
+    with pytest.raises(InputError, match="--same-agents"):
+        respond()
+    assert respond(same_agents=True).as_json() == first.as_json()
+
+
+def test_a_reward_function_that_has_changed_is_refused(project, monkeypatch):
+    def write(bonus, more=""):
+        (project / "own_bonus.py").write_text(f"def bonus(_, actions, __):\n    return {bonus} * actions\n{more}")
+        monkeypatch.delitem(sys.modules, "own_bonus", raising=False)
+
+    monkeypatch.syspath_prepend(project)
+    write(0.1)
+    run = train("das", [*QUICK, "reward_bonus=own_bonus:bonus"], "run")
+    write(0.25)
+    with pytest.raises(InputError, match="'own_bonus:bonus' is not the reward function that this run had"):
+        resume(run, LONGER, trust_code=True)
+    write(0.1, "UNRELATED = 1")
+    resume(run, LONGER, trust_code=True)
 
 
 def test_a_talkers_checkpoint_knows_its_mover(tmp_path, monkeypatch):

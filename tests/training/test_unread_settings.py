@@ -85,6 +85,8 @@ def test_a_users_config_can_be_switched_to_another_learner(write):
     with pytest.warns(UserWarning, match=r"ppo\.clip has no effect on this run, since algorithm: rnad"):
         again = train(runs[0] / "config.yaml")
     assert all(same_weights(again, run) for run in runs)
+    with pytest.raises(InputError, match=r"ppo\.clip cannot act"):
+        train(write((runs[0] / "config.yaml").read_text(), "copy.yaml"))
     resume(again, ["total_steps=300"])
 
 

@@ -13,7 +13,7 @@ from ...agents.checkpoints import list_checkpoints, read_description
 from ...core.errors import InputError
 from ...core.files import write_atomically
 from ...core.json_files import json_text, wrap
-from ...core.outputs import check_output_file, check_output_folder
+from ...core.outputs import check_output_file, check_output_folder, starts_document
 from ...evaluation.comparisons import Comparison
 from ...evaluation.exporting import csv_text
 from ...evaluation.intervals import Estimate
@@ -173,7 +173,7 @@ def _outcomes(runs: Mapping[int, Path], errors: Mapping[Path, str]) -> list[Outc
 
 
 def _is_our_json(start: bytes) -> bool:
-    return bool(re.match(rf'\W*\{{\s*"format"\s*:\s*"{_FORMAT}"'.encode(), start))
+    return starts_document([_FORMAT], start)
 
 
 def _is_our_csv(start: bytes) -> bool:
