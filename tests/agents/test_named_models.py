@@ -113,7 +113,7 @@ def test_an_aborted_fragment_is_asked_for_again_and_never_kept():
             ]
         ),
     ],
-    ids=["eos", "reasoning", "chunks"],
+    ids=["eos", "output_text", "reasoning", "chunks"],
 )
 def test_a_reply_is_the_text_beside_any_thinking(response):
     with serving(lambda *_: response) as address:
