@@ -180,6 +180,9 @@ def test_faults_read_as_they_do_without_ray():
             round_robin(["xen", lambda view: 125], games=4, ray=where)
         faults.append((str(fault.value), fault.value.seed, fault.value.actions))
     assert faults[0] == faults[1]
+    with pytest.raises(GameFault) as fault:
+        round_robin(["xen", lambda view: view["missing"]], games=4, ray=True)
+    assert f'File "{__file__}"' in fault.value.__notes__[0]
     lock = threading.Lock()
     with pytest.raises(InputError, match="cannot be copied to Ray's workers"):
         round_robin(["xen", lambda view: lock and 0], games=2, ray=True)
