@@ -37,8 +37,7 @@ def show_report(report: Report) -> None:
     if report.grade is not None:
         say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
     elif report.game.has_solver:
-        hint = " To grade a language model, give --samples." * bool(report.usage and report.game.is_solvable)
-        say(report.ungraded_note + hint)
+        say(report.ungraded_note)
     for match, guesses in zip(report.matches, report.hand_guesses, strict=False):
         losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
         say(f"Log loss on the hand of {match.opponent}: {losses}")
@@ -89,6 +88,8 @@ def show_round_robin(result: RoundRobin) -> None:
     show_table(headings[: len(rows[0])], rows, numbers=(0, 2))
     if any(standing.open_ended for standing in standings):
         say("* One side took every point, so the true gap to the anchor may be any size.")
+    if len({standing.grade is None for standing in standings}) > 1:
+        say("- An agent that does not play probabilities that it states is graded only if you give --samples.")
     show_usage(result.usage)
     across = max((console().width - max(map(len, names)) - 16) // _CELL_WIDTH, 4)
     for first in range(0, len(names), across):
