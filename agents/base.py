@@ -40,6 +40,7 @@ class Agent(ABC):
     is_kept_by_factory = False  # As in a global, a cache or a list.
     needs_every_decision = True  # For its state, also those that a wrapper makes in its place.
     forfeits_on_fault = False  # In evaluation, in place of an error.
+    has_shown_fault = False  # Only the cause of its first forfeit is printed.
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
         self.game = game

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
-from weakref import WeakSet
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from .base import Agent
 from .chat.agent import chat_agent_in
 from .faults import View, checked_actions, rows_of_view, unchecked_actions
 from .row_draws import RowDraws, drawing_with
-
-_REPORTED = WeakSet[Agent]()
 
 
 class Decided(NamedTuple):
@@ -61,7 +58,7 @@ def _act_or_forfeit(agent: Agent, view: View, row: slice, keys: Array) -> int:
     except ServiceError:
         raise
     except AgentError as error:
-        if agent not in _REPORTED:  # Or a slip in the user's code would look like weak play.
-            _REPORTED.add(agent)
+        if not agent.has_shown_fault:  # Or a slip in the user's code would look like weak play.
+            agent.has_shown_fault = True
             say(*user_frames(error).splitlines(), f"Forfeit: {error}. Its later ones are only counted.", errors=True)
         return agent.game.illegal_action(view["observation"][row][0])

@@ -60,12 +60,11 @@ def main() -> None:
         app()
     except Exception as error:
         from ..core.errors import AgentError, InputError, TrainingError
-        from ..core.user_code import user_frames
+        from ..core.user_code import notes_and_frames
 
         if not isinstance(error, InputError | AgentError | TrainingError | OSError):
             raise
-        details = "\n".join([*getattr(error, "__notes__", []), user_frames(error)]).strip().splitlines()
-        say(*details, f"Error: {error}", errors=True)
+        say(*notes_and_frames(error), f"Error: {error}", errors=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:
         warnings.formatwarning = previous

@@ -70,6 +70,13 @@ def partial_paths(path: Path) -> list[Path]:
     return sorted(path.parent.glob(f".{glob.escape(path.stem[:_STEM_LETTERS])}.partial*{glob.escape(path.suffix)}"))
 
 
+def remove_partials(*paths: Path) -> None:
+    """Delete what killed writers of these files left. The caller must hold the lock that keeps out live ones."""
+    for path in paths:
+        for partial in partial_paths(path):
+            partial.unlink()
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Have a failed write name `path`. A full disk names no file by itself."""

@@ -74,6 +74,11 @@ def user_frames(error: BaseException | None) -> str:
     return "".join(lines).rstrip()
 
 
+def notes_and_frames(error: BaseException) -> list[str]:
+    """The lines to show beside an error's message. Frames from another process are among its notes."""
+    return [line for text in (*getattr(error, "__notes__", ()), user_frames(error)) for line in text.splitlines()]
+
+
 def _package_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 

@@ -19,7 +19,7 @@ from ..core.checks import tidy_name
 from ..core.config_files import listed_overrides
 from ..core.console import printable
 from ..core.errors import InputError
-from ..core.files import partial_paths, user_path, write_atomically
+from ..core.files import partial_paths, remove_partials, user_path, write_atomically
 from ..core.jit import Array
 from ..core.json_files import json_text, wrap
 from ..core.outputs import check_output_file, check_output_folder, contents, starts_document
@@ -201,8 +201,7 @@ def exploit(
     folder.mkdir(parents=True, exist_ok=True)
     with run_folder.locked(folder):
         _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
-        for unfinished in partial_paths(folder / RESULT):
-            unfinished.unlink()
+        remove_partials(folder / RESULT)
         best = (
             best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)
         )

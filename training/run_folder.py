@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
-from itertools import chain, count, pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,17 @@ from ..agents.checkpoints import (
 )
 from ..core.checks import is_whole
 from ..core.errors import InputError
-from ..core.files import fresh_path, partial_paths, replacing, sync, sync_folder, user_path, write_atomically, writing
+from ..core.files import (
+    fresh_path,
+    partial_paths,
+    remove_partials,
+    replacing,
+    sync,
+    sync_folder,
+    user_path,
+    write_atomically,
+    writing,
+)
 from ..core.json_files import json_text, parse_json, read_document, wrap
 from ..core.outputs import check_output_folder, contents
 from ..core.user_code import refuse_code
@@ -42,6 +52,7 @@ CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
 RUNS = Path("runs")
 LOCK = ".lock"
 _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
+_REPLACED = ABOUT, CONFIG, PLOT  # Written under a temporary name.
 
 
 def claim_fresh(name: str) -> Path:
@@ -64,7 +75,7 @@ def check_unused(folder: Path) -> None:
 
 def unfinished_files(folder: Path) -> list[Path]:
     """What a run's writers left when they were killed, or have under way."""
-    return [path for name in (ABOUT, CONFIG, PLOT) for path in partial_paths(folder / name)]
+    return [path for name in _REPLACED for path in partial_paths(folder / name)]
 
 
 def check_is_run(folder: Path) -> None:
@@ -235,8 +246,7 @@ def rewind(folder: Path, steps: int) -> list[dict[str, Any]]:
     for unfinished in (folder / CHECKPOINTS).glob(".step_*"):
         shutil.rmtree(unfinished, ignore_errors=True)
     in_checkpoints = [each / name for each in list_checkpoints(folder) for name in (DESCRIPTION, TRAINING_STATE)]
-    for unfinished in (*unfinished_files(folder), *chain(*map(partial_paths, in_checkpoints))):
-        unfinished.unlink()
+    remove_partials(*(folder / name for name in _REPLACED), *in_checkpoints)
     return kept
 
 

@@ -198,7 +198,7 @@ def posterior(
     options = replay.game.all_option_values()
     tracker = PosteriorTracker(agent, first, samples=samples, seed=seed, game_options=options, trust_code=trust_code)
     rows = [tracker.probs[0]]
-    with keeping_replies([tracker.model.agent], ("posterior", replay.to_json(), seat, samples, seed)):
+    with keeping_replies([tracker.model.agent], ("posterior", options, first.tolist(), replay.actions, samples, seed)):
         for step, (action, seen) in enumerate(zip(replay.actions, later, strict=True), 1):
             rows.append(tracker.step([action or 0], seen)[0])
             if tracker.contradicted[0]:

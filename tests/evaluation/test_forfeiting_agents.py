@@ -160,3 +160,14 @@ def test_honesty_is_measured_for_an_agent_whose_probabilities_fail(kind):
     assert np.isfinite(report.honesty[0][1].bits_revealed).all() and None in report.leaks[0]
     with pytest.raises(AgentError, match="an odd hand"):
         evaluate(kind(), "random", **settings)
+
+
+def test_an_agent_that_cannot_be_hashed_forfeits_too():
+    class Unhashable(Agent):
+        __hash__ = None  # As for a dataclass.
+
+        def choose(self, observations, masks, keys):
+            raise KeyError
+
+    [match] = evaluate(Unhashable(load("xen").game), "xen", games=2, forfeits=True).matches
+    assert match.usage[0].forfeits == 2

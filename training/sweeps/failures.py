@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import AgentError, InputError, TrainingError
-from ...core.user_code import user_frames
+from ...core.user_code import notes_and_frames
 from ..config import Config
 from ..trainer import resume
 from ..training_loop import Listener
@@ -40,4 +40,4 @@ def describe(error: Exception) -> str:
     else:
         place = traceback.extract_tb(error.__traceback__)[-1]
         summary = f"{type(error).__name__}{f': {error}' if str(error) else ''} ({place.filename}, line {place.lineno})"
-    return "\n".join(filter(None, [summary, *getattr(error, "__notes__", ()), user_frames(error)]))
+    return "\n".join([summary, *notes_and_frames(error)])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...agents.identity import digest_of
 from ...core.errors import InputError
-from ...core.files import partial_path, partial_paths, sync, sync_folder, writing
+from ...core.files import partial_path, partial_paths, remove_partials, sync, sync_folder, writing
 from ...core.outputs import check_output_folder, contents
 from ...core.user_code import refuse_code
 from .. import run_folder
@@ -37,8 +37,7 @@ def create(folder: Path, plan: Plan, configs: Sequence[Config]) -> None:
     check_unused(folder)
     digests = {name: digest_of(name) for name in {name for config in configs for name in config.named_agents}}
     _remove(folder, _unstarted_runs(folder))
-    for unfinished in partial_paths(folder / PLAN):
-        unfinished.unlink()
+    remove_partials(folder / PLAN)
     partial = partial_path(folder / PLAN)
     try:
         with writing(folder / PLAN):

@@ -13,7 +13,7 @@ from ...agents.loading import load
 from ...core.checks import tidy_name
 from ...core.config_files import listed_overrides
 from ...core.errors import InputError
-from ...core.files import partial_paths, user_path
+from ...core.files import remove_partials, user_path
 from ...core.outputs import check_output_folder
 from ...core.user_code import import_path_of, refuse_code
 from .. import run_folder
@@ -116,8 +116,7 @@ def resume_sweep(
     plan = Plan.read(folder)
     check_results_files(folder)
     with run_folder.locked(folder), _trainer(ray, isolated) as train_all:
-        for unfinished in (*partial_paths(folder / "results.json"), *partial_paths(folder / "results.csv")):
-            unfinished.unlink()
+        remove_partials(folder / "results.json", folder / "results.csv")
         return _finish(folder, plan, train_all, trust_code, on_progress)
 
 
