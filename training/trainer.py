@@ -14,6 +14,7 @@ from ..core.errors import InputError
 from ..core.files import user_path
 from ..core.outputs import check_output_folder
 from ..core.signals import deferred_signals
+from ..core.user_code import refuse_code
 from . import run_folder
 from .callbacks import Callback
 from .config import Config, load_config, read_without_code
@@ -110,6 +111,8 @@ def resume(
     run_folder.check_is_run(folder)
     with run_folder.locked(folder), ExitStack() as endings:
         path = folder / run_folder.CONFIG
+        if not trust_code:
+            _ask_for_trust_in_agents(path)
         trained = as_trained(load_config(path, trust_code=trust_code), path)
         stored = trained.as_stored()
         config = load_config(stored, overrides)
@@ -147,6 +150,17 @@ def resume(
                     run_folder.write_config(folder, config)
             loop.finish(folder, signals)
     return folder
+
+
+def _ask_for_trust_in_agents(path: Path) -> None:
+    """Refuse agents that run the user's code, and say what consent to them covers."""
+    names = read_without_code(path).named_agents
+    try:
+        refuse_code(names, str(path))
+    except InputError as error:
+        raise InputError(
+            f"{error}. With that you also say that what it reads, such as its weights, is as it was in this run"
+        ) from None
 
 
 def _follow(config: Config | None, overrides: list[str], trust_code: bool) -> Path:

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ _SPELLED_OUT = (
     *("game", "game_options", "algorithm", "total_steps", "seed", "device", "threads", "seat", "opponents"),
     *("network", "ppo", "past", "evaluation", "checkpoints"),
 )
+_SHARED_BY_SEATS = "learner.num_envs", "learner.rollout_steps"
 _ABSENT = object()
 
 
@@ -55,12 +57,19 @@ def check_unread(
     if configs[0].seats:
         unread[0].pop("seat", None)
         unread[0].pop("expert.respond", None)
+        for each in unread:
+            each |= _replaced_by_seats(configs[0])
     stored, defaults = [config.as_stored() for config in configs], load_config({"game": configs[0].game}).as_stored()
-    layers = [with_upgraded_overrides({}, list(overrides)), *_users_layers(source)]
+    typed, written = with_upgraded_overrides({}, list(overrides)), list(_users_layers(source))
+    already_unread = _unread_without_overrides(source, has_callbacks) if written and overrides else {}
     for path, (reason, decided_by) in unread[0].items():
         values = [value for each in stored if (value := _find(each, path)[1]) != _find(defaults, path)[1]]
-        if not values or not all(path in each for each in unread):
+        is_typed = _find(typed, path)[0] is not None
+        # Even its default, typed for a learner that was not chosen, shows that the user expects that learner.
+        is_misdirected = is_typed and decided_by == "algorithm" and _find(typed, decided_by)[0] is None
+        if not (values or is_misdirected) or not all(path in each for each in unread):
             continue
+        layers = written if path in already_unread and not is_typed else [typed, *written]
         layer = next((each for each in layers if any(_find(each, key)[0] for key in (path, decided_by))), {})
         if (key := _find(layer, path)[0]) is None:
             continue
@@ -80,6 +89,32 @@ def _check_seats(config: Config) -> None:
         for path, (reason, _) in _unread(own, True):
             if _find(config.seats.get(name), path)[1] is not _ABSENT:
                 raise InputError(f"seats.{name}.{path} cannot act, since {reason}: remove it")
+
+
+def _replaced_by_seats(config: Config) -> dict[str, _Unread]:
+    """The run's settings of which every seat that learns has its own."""
+    names = [name for seat, name in enumerate(config.make_game().seat_names) if not config.is_frozen(seat)]
+    paths = [
+        path
+        for section, value in config.as_stored().items()
+        for path in ([f"{section}.{key}" for key in value] if isinstance(value, Mapping) else [section])
+        if path not in _SHARED_BY_SEATS
+    ]
+
+    def has_own(name: str, path: str) -> bool:
+        key, value = _find(config.seats.get(name), path)
+        return key is not None and not isinstance(value, Mapping)  # A mapping is merged with the run's.
+
+    replaced = _Unread("every seat that learns has its own", "seats")
+    return {path: replaced for path in paths if all(has_own(name, path) for name in names)}
+
+
+def _unread_without_overrides(source: Any, has_callbacks: bool) -> dict[str, _Unread]:
+    """An override has switched a setting off only if it was read before."""
+    with suppress(InputError):  # It may be whole only with its overrides.
+        config = load_config(source) if isinstance(source, Mapping) else read_without_code(source)
+        return dict(_unread(config, has_callbacks))
+    return {}
 
 
 def unread_sections(config: Config) -> list[str]:

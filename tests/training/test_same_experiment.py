@@ -163,6 +163,12 @@ def rival():
     return load("rival")
 
 
+def test_a_run_against_a_factory_resumes_only_on_the_users_word(project):
+    run = train("das", [*QUICK, f"opponents={__name__}:rival"], "run", trust_code=True)
+    with pytest.raises(InputError, match=r"--trust-code.*such as its weights, is as it was"):
+        resume(run, LONGER)
+
+
 def test_responders_to_a_factory_are_reused_only_on_the_users_word(project):
     def respond(**said):
         quick = [*TINY, "evaluation.against=[]"]

@@ -103,7 +103,7 @@ def test_comparisons_and_reports_take_such_runs(pair, tmp_path):
     "setup",
     [
         ["das", "seats={guest: {network: {gru_size: 4}}}", "opponents=self,past,xen", PAST, "ppo.magnet_weight=0.1"],
-        ["das_rnad", "seats={host: {rnad: {eta: 0.1}}}", "ppo.entropy={start: 0.05, end: 0.01}"],
+        ["das_rnad", "seats={host: {rnad: {eta: 0.1}}}"],
         ["dubh_solus_talk", *TALK, "opponents=self,past", PAST, "seats.dark.network.gru_size=4"],
         ["dubh_solus_talk", *TALK, "moves_by=test_seats:Remembering"],
         ["dubh_solus_talk", *TALK, "workers=2"],
@@ -111,8 +111,9 @@ def test_comparisons_and_reports_take_such_runs(pair, tmp_path):
     ids=["das", "rnad", "talk", "a mover with a state", "two workers"],
 )
 def test_it_resumes_exactly(setup, tmp_path):
+    steady = [each for each in STEADY if not (setup[0] == "das_rnad" and each.startswith("ppo."))]
     whole, shorter = (
-        train(setup[0], [*STEADY, *setup[1:], f"total_steps={steps}"], tmp_path / str(steps)) for steps in (2048, 1024)
+        train(setup[0], [*steady, *setup[1:], f"total_steps={steps}"], tmp_path / str(steps)) for steps in (2048, 1024)
     )
     resume(shorter, ["total_steps=2048"], trust_code=True)
     assert all(weights(whole, seat) == weights(shorter, seat) for seat in range(2))

@@ -28,6 +28,7 @@ def strict(tmp_path, monkeypatch):
     ("config", "override", "reason"),
     [
         ("das", "rnad.eta=0.5", "algorithm: ppo does not read it"),
+        ("das", "rnad.advantage_limit=100", "algorithm: ppo does not read it"),
         ("das", "expert.moves=4", "algorithm: ppo"),
         ("das", "seat=1", "the only opponent is self"),
         ("das", "network.options={drop: 0.5}", "takes no options"),
@@ -65,6 +66,19 @@ def test_so_is_one_in_a_file_a_mapping_or_a_responders_overrides(write):
         exploit("xen", ["total_steps=9"], steps=1)
     with pytest.raises(InputError, match="seed cannot be overridden"):
         exploit("xen", ["Seed=1"])
+
+
+@pytest.mark.parametrize(
+    ("written", "override", "path"),
+    [
+        ("rnad: {eta: 0.5}", "algorithm=ppo", "rnad.eta"),
+        ("past: {keep: 3}", "opponents.nash=1", "past.keep"),
+        ("seats: {host: {ppo: {clip: 0.3}}, guest: {ppo: {clip: 0.4}}}", "ppo.clip=0.1", "ppo.clip"),
+    ],
+)
+def test_neither_an_override_nor_seats_hide_an_unread_setting(written, override, path, write):
+    with pytest.raises(InputError, match=f"{path} cannot act"):
+        train(write(f"extends: das\n{written}"), [*SHORT, override])
 
 
 def test_a_shipped_config_can_be_switched_to_another_learner_and_its_stored_form_trained(write):
