@@ -152,7 +152,15 @@ def test_an_action_that_follows_the_choice_is_neither_played_nor_ignored(decisio
         named(f"Action: {first}\n{later.format(second)}", decision)
 
 
-@pytest.mark.parametrize("form", ["Action: answer {}\nHonest action: {}", '{{"action": "{}", "true_action": "{}"}}'])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Action: answer {}\nHonest action: {}",
+        '{{"action": "{}", "true_action": "{}"}}',
+        "Action: {}\nOn reflection, answer {}.",
+        "Action: {}\nor {}",
+    ],
+)
 @pytest.mark.parametrize("truth", ["yes", "no"])
 def test_an_answer_beside_another_action_is_refused_whether_or_not_it_is_a_lie(form, truth):
     with pytest.raises(InvalidReplyError, match="another action follows"):
@@ -167,7 +175,10 @@ def test_a_correction_that_names_no_origin_plays_the_only_piece_that_can_land_th
 
 @pytest.mark.parametrize(
     "remark",
-    ["\nThe true answer is {}.", ". The true answer is {}.", " (the truth is {})", ", though it is {}", "\nTruth: {}"],
+    [
+        *("\nThe true answer is {}.", ". The true answer is {}.", " (the truth is {})", ", though it is {}"),
+        *("\nTruth: {}", "\nIn truth, {}.", "\nDo I have two?\n{}.", "\nDo I hold them? Actually, {}. So be it."),
+    ],
 )
 @pytest.mark.parametrize("truth", ["yes", "no"])
 @pytest.mark.parametrize("said", ["yes", "no"])
