@@ -51,14 +51,15 @@ def check_unread(
     A setting is no mistake if it comes from a shipped config, or if a later file or an override has switched off what
     read it, as `algorithm=rnad` does.
     """
-    for config in configs:
-        _check_seats(config)
-    unread = [dict(_unread(own, has_callbacks)) for config in configs for own in config.learning_settings()]
+    _check_seats(configs)
+    unread = [
+        dict(_unread(own, has_callbacks)) | _replaced_by_seats(config)
+        for config in configs
+        for own in config.learning_settings()
+    ]
     if configs[0].seats:
         unread[0].pop("seat", None)
         unread[0].pop("expert.respond", None)
-        for each in unread:
-            each |= _replaced_by_seats(configs[0])
     stored, defaults = [config.as_stored() for config in configs], load_config({"game": configs[0].game}).as_stored()
     typed, written = with_upgraded_overrides({}, list(overrides)), list(_users_layers(source))
     already_unread = _unread_without_overrides(source, has_callbacks) if written and overrides else {}
@@ -84,16 +85,24 @@ def check_unread(
         raise InputError(f"{place}{path} cannot act, since {reason}: remove it")
 
 
-def _check_seats(config: Config) -> None:
-    for name, own in zip(config.make_game().seat_names, config.seat_settings(), strict=False):
-        for path, (reason, _) in _unread(own, True):
-            if _find(config.seats.get(name), path)[1] is not _ABSENT:
+def _check_seats(configs: Sequence[Config]) -> None:
+    """Refuse a seat's own setting that it reads in none of the runs that give it."""
+    seats = [
+        (name, config.seats.get(name), dict(_unread(own, True)))
+        for config in configs
+        for name, own in zip(config.make_game().seat_names, config.seat_settings(), strict=False)
+    ]
+    for name, _, unread in seats:
+        for path, (reason, _) in unread.items():
+            givers = [each for other, given, each in seats if other == name and _find(given, path)[0]]
+            if givers and all(path in each for each in givers):
                 raise InputError(f"seats.{name}.{path} cannot act, since {reason}: remove it")
 
 
 def _replaced_by_seats(config: Config) -> dict[str, _Unread]:
-    """The run's settings of which every seat that learns has its own."""
-    names = [name for seat, name in enumerate(config.make_game().seat_names) if not config.is_frozen(seat)]
+    """The run's settings of which every seat that would read them has its own."""
+    if not config.seats:
+        return {}
     paths = [
         path
         for section, value in config.as_stored().items()
@@ -101,12 +110,14 @@ def _replaced_by_seats(config: Config) -> dict[str, _Unread]:
         if path not in _SHARED_BY_SEATS
     ]
 
-    def has_own(name: str, path: str) -> bool:
-        key, value = _find(config.seats.get(name), path)
-        return key is not None and not isinstance(value, Mapping)  # A mapping is merged with the run's.
+    def inherits(seat: int, path: str) -> bool:
+        if config.is_frozen(seat) and path != "start_from":
+            return False
+        key, value = _find(config.seats.get(names[seat]), path)
+        return key is None or isinstance(value, Mapping)  # A mapping is merged with the run's.
 
-    replaced = _Unread("every seat that learns has its own", "seats")
-    return {path: replaced for path in paths if all(has_own(name, path) for name in names)}
+    names, replaced = config.make_game().seat_names, _Unread("every seat that would read it has its own", "seats")
+    return {path: replaced for path in paths if not any(inherits(seat, path) for seat in range(2))}
 
 
 def _unread_without_overrides(source: Any, has_callbacks: bool) -> dict[str, _Unread]:

@@ -144,6 +144,31 @@ def test_among_several_runs_it_is_enough_that_one_reads_it():
         check("ppo", "sb3_maskable_ppo")
 
 
+@pytest.mark.parametrize(
+    ("given", "key", "read", "unread"),
+    [
+        ("ppo.clip=0.1 seats.host.ppo.clip=0.3 seats.guest.start_from=pretrained", "seats.guest.frozen", False, True),
+        ("seats.host.ppo.magnet_rate=0.3", "ppo.magnet_weight", 0.15, 0),
+    ],
+)
+def test_that_holds_with_seats_in_either_order(given, key, read, unread):
+    def check(*values):
+        check_unread("das", given.split(), [load_config("das", [*given.split(), f"{key}={each}"]) for each in values])
+
+    check(read, unread)
+    check(unread, read)
+    with pytest.raises(InputError, match="cannot act"):
+        check(unread)
+
+
+def test_a_frozen_seat_reads_the_runs_start_from():
+    first = train("das", SHORT)
+    seats = [f"start_from={first}", "seats.host.start_from=null", "seats.guest.frozen=true"]
+    assert (train("das", [*SHORT, *seats]) / "checkpoints").exists()
+    with pytest.raises(InputError, match="start_from cannot act"):
+        train("das", [*SHORT, *seats, "seats.guest.start_from=pretrained"])
+
+
 def test_a_copy_of_any_shipped_config_sets_nothing_unread(write):
     for name in shipped_names():
         copy = write((SHIPPED / f"{name}.yaml").read_text())
