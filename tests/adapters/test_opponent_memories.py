@@ -142,7 +142,7 @@ def test_an_opponent_whose_memory_cannot_be_copied_is_refused(form):
 
 def test_an_opponents_error_keeps_its_cause():
     with pytest.raises(AgentError) as caught:
-        gymnasium.make(DAS, opponent=lambda view: 1 / 0, seat=1).reset()
+        gymnasium.make(DAS, opponent=lambda view: 1 / 0, seat=1, patrons=False).reset(seed=0)
     assert isinstance(caught.value.__cause__.__cause__, ZeroDivisionError)
 
 
