@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from chat_helpers import Server, serving
 
 ROOT = Path(__file__).parents[2]
 
@@ -60,3 +62,14 @@ def test_the_last_commit_trains_and_evaluates_once_installed(source, environment
     finally:
         run("chmod", "-R", "u+w", package)
     assert files == {path: path.stat().st_mtime_ns for path in package.rglob("*")}
+
+
+def test_the_oldest_openai_that_is_allowed_works_with_the_newest_httpx(tmp_path):
+    [oldest] = re.findall(r'"openai>=([\d.]+)"', (ROOT / "pyproject.toml").read_text())
+    run(sys.executable, "-m", "pip", "install", "--target", tmp_path / "old", f"openai=={oldest}")
+    settings = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "old")}}
+    assert run(sys.executable, "-c", "import openai; print(openai.__version__)", **settings).stdout.startswith(oldest)
+    with serving(Server()) as address:
+        command = Path(sys.executable).with_name("dasolus"), "evaluate", f"openai://m@{address}", "--game", "das"
+        done = run(*command, "--against", "random", "--games", 2, "-o", "patrons=false", "--json", **settings)
+    assert json.loads(done.stdout)["usage"] == {"calls": 2, "replies": 2, "invalid_replies": 0, "forfeits": 0}
