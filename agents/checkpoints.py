@@ -51,6 +51,11 @@ def checkpoint_folder(run: Path, steps: int) -> Path:
     return run / CHECKPOINTS / f"step_{steps:012d}"
 
 
+def steps_of(checkpoint: Path) -> int:
+    """The steps in the name of a run's checkpoint."""
+    return int(checkpoint.name.removeprefix("step_"))
+
+
 def list_checkpoints(run: Path) -> list[Path]:
     """A run folder's checkpoints, oldest first."""
     return sorted(path for path in (run / CHECKPOINTS).glob("step_*") if re.fullmatch(r"step_\d+", path.name))

@@ -28,8 +28,11 @@ def check_output_folder(folder: Path) -> None:
     _check_name(folder)
 
 
-def check_output_file(path: Path, kind: str, is_of_kind: Callable[[bytes], object]) -> None:
-    """Refuse a file that cannot be written, or that holds something else. `is_of_kind` gets its first bytes."""
+def check_output_file(path: Path, kind: str, is_of_kind: Callable[[bytes], object], overwrite: bool = False) -> None:
+    """Refuse a file that cannot be written or, unless `overwrite`, that holds something else.
+
+    `is_of_kind` gets its first bytes.
+    """
     _check_name(path)
     if path.is_dir():
         raise InputError(f"cannot write to {path}: it is a folder")
@@ -39,7 +42,7 @@ def check_output_file(path: Path, kind: str, is_of_kind: Callable[[bytes], objec
     if path.exists():
         with path.open("rb") as file:
             start = file.read(_START_BYTES)
-        if start.strip() and not is_of_kind(start):
+        if start.strip() and not (overwrite or is_of_kind(start)):
             raise InputError(f"{path} exists and does not hold {kind}, so it is not replaced: name another file")
 
 

@@ -60,7 +60,7 @@ def check_results_file(
     if suffixes and (path.suffix.lower() not in suffixes or os.path.isdir(path)):
         raise InputError(f"cannot write results to {path}: name a file that ends in {' or '.join(suffixes)}")
     is_ours = _CSV_START.match if suffixes and path.suffix.lower() == ".csv" else partial(starts_document, formats)
-    check_output_file(path, "earlier results of this kind", lambda start: overwrite or is_ours(start))
+    check_output_file(path, "earlier results of this kind", is_ours, overwrite)
     return path
 
 

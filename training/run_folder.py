@@ -23,6 +23,7 @@ from ..agents.checkpoints import (
     TRAINING_STATE,
     list_checkpoints,
     read_description,
+    steps_of,
 )
 from ..core.checks import is_whole
 from ..core.errors import InputError
@@ -198,7 +199,7 @@ def sync_metrics(folder: Path) -> None:
 
 def protect_metrics(folder: Path, config: Config) -> None:
     """Before resuming a run whose latest checkpoint is gone, copy its metrics aside. Refuse one that has lost all."""
-    steps = max((int(path.name.removeprefix("step_")) for path in list_checkpoints(folder)), default=None)
+    steps = max(map(steps_of, list_checkpoints(folder)), default=None)
     saved, path = _last_saved(folder, config), folder / METRICS
     if saved <= (steps or 0):
         return

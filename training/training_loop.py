@@ -65,7 +65,7 @@ class TrainingLoop:
         self.callbacks = load_callbacks(config, callbacks)
         self.openings = Batch(self.game, 8).reset().observation
         self.opponents = [load_for(self.game, name, trust_code=trust_code) for name in config.evaluation_opponents]
-        self._digests = {name: digest_of(name) for name in config.named_agents}
+        self._digests = {name: digest_of(name) for name in config.named_agents if name not in self.learner.pool.digests}
         for path in config.named_rewards:
             with suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
                 self._digests[path] = hashlib.sha256(inspect.getsource(import_object(path)).encode()).hexdigest()
@@ -88,7 +88,7 @@ class TrainingLoop:
         except (RuntimeError, KeyError, ValueError) as error:
             raise InputError(f"{state} does not fit the run's config: {' '.join(str(error).split())[:300]}") from error
         for name in self.config.starting_agents:
-            del self._digests[name]
+            self._digests.pop(name, None)
 
     def finish(self, folder: Path, signals: list[int]) -> None:
         """Train until the end, a callback's stop or one of the `signals`."""

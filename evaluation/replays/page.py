@@ -30,7 +30,7 @@ def write_html(film: Film, path: str | os.PathLike[str], *, overwrite: bool = Fa
 
 
 def checked_page_path(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
-    check_output_file(file := user_path(path), "a replay page", lambda start: overwrite or _TITLE in start)
+    check_output_file(file := user_path(path), "a replay page", lambda start: _TITLE in start, overwrite)
     return file
 
 

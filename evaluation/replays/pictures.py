@@ -85,7 +85,7 @@ def write_picture(
 
 
 def checked_picture_path(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
-    check_output_file(file := user_path(path), "a picture of a replay", lambda start: overwrite or _is_ours(start))
+    check_output_file(file := user_path(path), "a picture of a replay", _is_ours, overwrite)
     return file
 
 

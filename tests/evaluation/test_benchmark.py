@@ -179,7 +179,9 @@ def test_an_agent_that_has_changed_starts_over(short_version):
     first.name = second.name = "mine"
     with pytest.raises(KeyboardInterrupt):
         benchmark(first, on_job=stop_at(3), **settings)
-    assert untimed(benchmark(second, **settings)) == untimed(benchmark(second, **settings))
+    after_the_stop = benchmark(second, **settings)
+    from_nothing = benchmark(second, **settings)
+    assert untimed(after_the_stop) == untimed(from_nothing)
 
 
 def test_a_factory_with_other_weights_gets_none_of_the_old_figures(short_version, capsys):

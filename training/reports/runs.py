@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.checkpoints import list_checkpoints, read_tensors, weights_in
+from ...agents.checkpoints import list_checkpoints, read_tensors, steps_of, weights_in
 from ...agents.identity import digest_of
 from ...core.errors import InputError
 from ...core.files import natural_order, user_path
@@ -38,7 +38,7 @@ class Run(NamedTuple):
     def steps(self) -> int:
         """Those of the checkpoint that is scored or, without one, of the last metrics."""
         if self.checkpoint:
-            return int(self.checkpoint.name.removeprefix("step_"))
+            return steps_of(self.checkpoint)
         return self.metrics[-1]["steps"] if self.metrics else 0
 
     def curve(self, metric: str) -> Array:
