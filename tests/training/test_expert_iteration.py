@@ -11,7 +11,7 @@ from dasolus.training import exploit, load_config, read_metrics, train
 from dasolus.training.algorithms.expert_iteration.learner import lambda_returns
 from dasolus.training.algorithms.expert_iteration.value_pretraining import Trajectories
 
-SHORT = ["game_options.turn_limit=6", "ppo.num_envs=32", "ppo.rollout_steps=12", "evaluation.against=[]"]
+SHORT = ["game_options.turn_limit=6", "learner.num_envs=32", "learner.rollout_steps=12", "evaluation.against=[]"]
 
 
 def test_short_games_are_learned_in_both_seats(tmp_path):
@@ -41,7 +41,7 @@ def test_with_no_decay_a_line_of_best_moves_is_worth_its_end():
 
 def test_a_responder_can_start_from_the_shipped_network(tmp_path):
     settings = {"game": "dubh_solus", "games": 20, "game_options": {"turn_limit": 4}, "start_from": "pretrained"}
-    result = exploit("random", ["ppo.num_envs=8"], tmp_path, steps=1, responders="trained", **settings)
+    result = exploit("random", ["learner.num_envs=8"], tmp_path, steps=1, responders="trained", **settings)
     assert result.lower_bound.mean > 0.8
 
 
