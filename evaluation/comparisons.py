@@ -1,33 +1,27 @@
 """Whether A is better than B. Each is an agent, or the same setting trained from several seeds."""
 
-import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..agents.base import ExactAgent
-from ..agents.chat.agent import Usage, keeping_replies
-from ..agents.forfeits import forfeiting
+from ..agents.chat.agent import Usage
 from ..core.jit import Array
 from ..core.json_files import wrap
-from ..core.workers import ThisProcess
+from ..core.torch_threads import torch_threads
 from ..envs.game import Game
-from .das.exact import exact_exploitability
-from .differences import exact_difference, paired_difference, probability_of_improvement
-from .finished_matches import ProgressFile, identity_of, keeping_matches
-from .intervals import Estimate
-from .matches import Pairs, check_total_games, count_pairs
-from .pairings import Contestant, forecast_field, play_pairings
-from .report import Report
-from .round_robins import load_field
+from .das.exact import grade_in_evaluation
+from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
+from .matches import count_pairs, usage_json
+from .progress import ProgressFile
+from .runner import AgentResults, Pairing, Runner, load_agents, pairing_number
 from .seed_sets import as_list, seed_set
-from .usage import usage_by_name, usage_json
 
 FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
+Seeds = tuple[str, Sequence[AgentResults]]  # A side's name, and the results of each of its seeds.
 
 
 class Side(NamedTuple):
@@ -77,8 +71,8 @@ class Comparison:
     probability_of_improvement: float | None
     exploitability_difference: Estimate | None
     of_settings: bool = False
-    usage: dict[str, Usage] = dataclasses.field(default_factory=dict)
-    left_out: dict[str, str] = dataclasses.field(default_factory=dict)
+    usage: dict[str, Usage] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
 
     @property
     def better(self) -> str | None:
@@ -132,25 +126,6 @@ class Comparison:
         return wrap(document | usage_json(self.usage), FORMAT, _FORMAT_VERSION)
 
 
-class Entrant(NamedTuple):
-    """One seed's results. Arrays are [opponent, pair], from its own side."""
-
-    name: str
-    scores: Array
-    margins: Array
-    exploitability: float | None
-
-    @classmethod
-    def of(cls, name: str, matches: Sequence[Pairs], exploitability: float | None, side: int = 0) -> "Entrant":
-        scores, margins = [each.scores[side] for each in matches], [each.margins[side].mean(axis=1) for each in matches]
-        return cls(name, np.array(scores), np.array(margins), exploitability)
-
-    @classmethod
-    def of_report(cls, name: str, report: Report) -> "Entrant":
-        is_exact = report.grade is not None and report.grade.samples is None
-        return cls.of(name, [match.pairs for match in report.matches], report.exploitability if is_exact else None)
-
-
 def compare(
     a: Any,
     b: Any,
@@ -188,95 +163,101 @@ def compare(
         same_agents: Say that your own agents and language models are unchanged, so that their saved matches are reused.
     """
     count_pairs(games)
-    (name_a, given_a, repeats_a), (name_b, given_b, repeats_b) = seed_set(a), seed_set(b)
-    given_opponents = as_list(against)
-    size_a, size = len(given_a), len(given_a) + len(given_b)
-    opposing = range(size, size + len(given_opponents))
-    pairings = list(product(range(size), opposing) if opposing else product(range(size_a), range(size_a, size)))
-    check_total_games(len(pairings), games)
-    given = [*given_a, *given_b, *given_opponents]
-    played, field = load_field(given, game, game_options, seed, trust_code)
-    contestants = [
-        Contestant(agent.name, agent, identity_of(each, agent)) for each, agent in zip(given, field, strict=True)
-    ]
+    (name_a, of_a, repeats_a), (name_b, of_b, repeats_b) = seed_set(a), seed_set(b)
+    played, players = load_agents([*of_a, *of_b, *as_list(against)], game, game_options, seed, trust_code)
+    size_a, size = len(of_a), len(of_a) + len(of_b)
+    opponents = range(size, len(players))
+    places = product(range(size), opponents) if opponents else product(range(size_a), range(size_a, size))
     # Against a common opponent everyone has the draws of `evaluate`, so that equal agents get equal results.
-    numbers = {pairing: 0 if opposing else number for number, pairing in enumerate(pairings)}
-    is_graded = played.is_solvable and all(isinstance(agent, ExactAgent) for agent in field[:size])
-
-    results: dict[tuple[int, int], Pairs] = {}
-    usage, names, settings = [], [agent.name for agent in field], (played.as_json(), games, seed)
-    with (
-        keeping_replies(field, ("comparison", settings)),
-        forfeiting(field, forfeits),
-        keeping_matches("comparison", settings, zip(names, given, strict=True), progress, same_agents, ray) as kept,
-    ):
-        forecast_field(played, field, pairings, games)
-        all_results = play_pairings(kept, played, contestants, numbers, games, seed)
-        for pairing, (result, _, spent) in zip(pairings, all_results, strict=True):
-            results[pairing] = result
-            usage.append((pairing, spent))
-            if on_match:
-                on_match(len(results), len(pairings))
-        jobs = [partial(exact_exploitability, agent, played, seed) for agent in field[:size] if is_graded]
-        exploitabilities = [*ThisProcess().run(jobs)] or [None] * size
-
-    entrants = []
-    for index, agent in enumerate(field[:size]):
-        side = int(not opposing and index >= size_a)
-        matches = [result for pairing, result in results.items() if pairing[side] == index]
-        entrants.append(Entrant.of(agent.name, matches, exploitabilities[index], side))
-    sides = (name_a or field[0].name, entrants[:size_a]), (name_b or field[size_a].name, entrants[size_a:])
-    found = compare_entrants(*sides, played, seed, names[size:])
-    return replace(found, usage=usage_by_name(names, usage), left_out=repeats_a | repeats_b)
+    pairings = [Pairing(*two, 0 if opponents else index, pairing_number(*two)) for index, two in enumerate(places)]
+    with Runner(
+        "comparison",
+        played,
+        players,
+        pairings,
+        games,
+        seed,
+        replies_key=("comparison", (played.as_json(), games, seed)),
+        forfeits=forfeits,
+        ray=ray,
+        progress=progress,
+        same_agents=same_agents,
+    ) as runner:
+        for _ in runner.play_all(on_match):
+            pass
+        results = runner.results
+        if played.is_solvable and all(isinstance(player.agent, ExactAgent) for player in players[:size]):
+            with torch_threads(1):  # So that the result does not depend on the machine's cores.
+                for player, own in zip(players[:size], results, strict=False):
+                    own.grade = grade_in_evaluation(player.agent, played, None, seed)
+    sides = (name_a or results[0].name, results[:size_a]), (name_b or results[size_a].name, results[size_a:size])
+    found = compare_results(*sides, played, seed, [own.name for own in results[size:]])
+    return replace(found, usage=runner.usage, left_out=repeats_a | repeats_b)
 
 
-def compare_with_first(
-    settings: Sequence[tuple[str, Sequence[Entrant]]], game: Game, seed: int, against: list[str]
-) -> list[Comparison]:
-    """Each later setting as A, and the first as B. Taking the best for B would favour whichever was luckiest."""
+def compare_with_first(settings: Sequence[Seeds], game: Game, seed: int, against: list[str]) -> list[Comparison]:
+    """Compare each later setting, as A, with the first. Taking the best for B would favour the luckiest."""
     played = [setting for setting in settings if setting[1]]
-    return [about_settings(compare_entrants(setting, played[0], game, seed, against)) for setting in played[1:]]
+    return [compare_results(setting, played[0], game, seed, against, of_settings=True) for setting in played[1:]]
 
 
-def about_settings(found: Comparison) -> Comparison:
-    """Keep what a comparison of runs shows of their settings. One seed has no spread, so it bounds no difference."""
-    if min(len(found.a.agents), len(found.b.agents)) > 1:
-        return replace(found, of_settings=True)
-    game, gap = found.game, found.exploitability_difference
-    return replace(
-        found,
-        difference=Estimate(found.difference.mean, -1.0, 1.0),
-        margin_difference=Estimate(found.margin_difference.mean, -2 * game.widest_margin, 2 * game.widest_margin),
-        exploitability_difference=gap and Estimate(gap.mean, -game.widest_return, game.widest_return),
-        probability_of_improvement=None,
-        of_settings=True,
-    )
-
-
-def compare_entrants(
-    a: tuple[str, Sequence[Entrant]], b: tuple[str, Sequence[Entrant]], game: Game, seed: int, against: list[str]
+def compare_results(
+    a: Seeds, b: Seeds, game: Game, seed: int, against: list[str], of_settings: bool = False
 ) -> Comparison:
-    """Each side is a name and its seeds. Their opponents were `against` or, if that is empty, the other's seeds."""
+    """Compare two sides whose opponents were `against` or, if that is empty, each other's seeds."""
 
     def differences(figure: str) -> Iterator[Array]:
-        of_a, of_b = ([getattr(entrant, figure) for entrant in side[1]] for side in (a, b))
+        of_a, of_b = ([getattr(each, figure) for each in seeds] for _, seeds in (a, b))
         if against:
             means_of_b = np.mean(of_b, axis=1)
-            return (own.mean(axis=0) - means_of_b for own in of_a)
-        return (own - np.array([other[index] for other in of_b]) for index, own in enumerate(of_a))
+            return (np.mean(own, axis=0) - means_of_b for own in of_a)
+        return (np.subtract(own, [other[index] for other in of_b]) for index, own in enumerate(of_a))
 
-    score, improvement = paired_difference(differences("scores")), probability_of_improvement(differences("scores"))
-    margin = paired_difference(differences("margins"), game.widest_margin)
-    exact_a, exact_b = (_exploitabilities(side[1]) for side in (a, b))
+    score, margin = (
+        paired_difference(differences("scores")),
+        paired_difference(differences("margins"), game.widest_margin),
+    )
+    improvement: float | None = probability_of_improvement(differences("scores"))
+    exact_a, exact_b = (
+        [each.exploitability for each in seeds if each.exploitability is not None] for _, seeds in (a, b)
+    )
     are_all_exact = (len(exact_a), len(exact_b)) == (len(a[1]), len(b[1]))
     exact = exact_difference(exact_a, exact_b, game.widest_return) if are_all_exact else None
+    if of_settings and min(len(a[1]), len(b[1])) == 1:  # One seed has no spread, so it bounds no difference.
+        score, improvement = Estimate(score.mean, -1.0, 1.0), None
+        margin = Estimate(margin.mean, -2 * game.widest_margin, 2 * game.widest_margin)
+        exact = exact and Estimate(exact.mean, -game.widest_return, game.widest_return)
     side_a, side_b = (
         Side(name, [each.name for each in seeds], float(np.mean([each.scores for each in seeds])))
         for name, seeds in (a, b)
     )
-    games = 2 * a[1][0].scores.shape[1]
-    return Comparison(side_a, side_b, game, seed, games, against, score, margin, improvement, exact)
+    games = 2 * len(a[1][0].scores[0])
+    return Comparison(side_a, side_b, game, seed, games, against, score, margin, improvement, exact, of_settings)
 
 
-def _exploitabilities(entrants: Iterable[Entrant]) -> list[float]:
-    return [each.exploitability for each in entrants if each.exploitability is not None]
+compare_entrants = compare_results  # MOVED
+
+
+def about_settings(found):  # type: ignore  # MOVED
+    if min(len(found.a.agents), len(found.b.agents)) > 1:  # MOVED
+        return replace(found, of_settings=True)  # MOVED
+    game, gap = found.game, found.exploitability_difference  # MOVED
+    return replace(  # MOVED
+        found,  # MOVED
+        difference=Estimate(found.difference.mean, -1.0, 1.0),  # MOVED
+        margin_difference=Estimate(
+            found.margin_difference.mean, -2 * game.widest_margin, 2 * game.widest_margin
+        ),  # MOVED
+        exploitability_difference=gap and Estimate(gap.mean, -game.widest_return, game.widest_return),
+        probability_of_improvement=None,  # MOVED
+        of_settings=True,  # MOVED
+    )  # MOVED
+
+
+class Entrant(AgentResults):  # MOVED
+    exploitability = None  # MOVED
+
+    def __init__(self, name, scores, margins, exploitability):  # type: ignore  # MOVED
+        self.name, self.scores, self.margins, self.exploitability = name, scores, margins, exploitability  # MOVED
+
+    of_report = staticmethod(lambda name, report: report.results(name))  # MOVED

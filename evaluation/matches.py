@@ -3,27 +3,28 @@
 import base64
 import copy
 import io
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.chat.agent import Usage
+from ..agents.chat.agent import Usage, chat_agent_in
 from ..agents.forfeits import may_forfeit
+from ..agents.loading import load_for
+from ..agents.rosters import split_manners
 from ..core.checks import whole_between
-from ..core.errors import InputError
+from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
 from ..core.rng import derive_seed
+from ..core.user_code import is_import_path
 from ..envs.game import Game
-from .games import Finished, GameCallback, chance_seeds, play_games
+from .games import Finished, GameCallback, View, chance_seeds, play_games
 from .intervals import Estimate, bounded_mean, margin_mean
-from .usage import UsageRecorder, usage_json
 
-MAX_GAMES, MAX_TOTAL_GAMES = 1_000_000, 100_000_000
+MAX_GAMES = 1_000_000
 
 
 class BothSeats(NamedTuple):
@@ -78,7 +79,7 @@ class Tally:
 
 
 class Pairs(NamedTuple):
-    """A match without its states. Arrays are [agent or opponent, pair, the agent's seat]. Pairs are independent."""
+    """A match's results. Arrays are [agent or opponent, pair, the agent's seat]. Pairs are independent."""
 
     outcomes: Array
     returns: Array
@@ -86,12 +87,13 @@ class Pairs(NamedTuple):
     widest_margin: float
 
     @classmethod
-    def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
-        outcomes, returns, margins = (np.concatenate([part[field] for part in parts], axis=1) for field in range(3))
-        return cls(outcomes, returns, margins, parts[0].widest_margin)
+    def of(cls, game: Game, halves: Sequence[Finished]) -> "Pairs":
+        by_half = [(half.outcomes, half.returns, game.margins(half.states)) for half in halves]
+        outcomes, returns, margins = (np.stack([one.T, other.T[::-1]], 2) for one, other in zip(*by_half, strict=True))
+        return cls(outcomes, returns, margins, game.widest_margin)
 
     def packed(self) -> str:
-        """As short text, for a JSON file."""
+        """Compress the arrays to text, for a JSON file."""
         content = io.BytesIO()
         np.savez_compressed(content, *self)
         return base64.b64encode(content.getvalue()).decode()
@@ -107,7 +109,7 @@ class Pairs(NamedTuple):
         return (self.outcomes.mean(axis=2) + 1) / 2
 
     def tally(self, side: int = 0, seats: Sequence[int] = (0, 1)) -> Tally:
-        """The agent's, or with `side=1` the opponent's, over the games in which the agent had these seats."""
+        """Tally the games in which the agent had these seats: for it, or with `side=1` for the opponent."""
         outcomes, returns, margins = (array[side][:, seats] for array in (self.outcomes, self.returns, self.margins))
         wins, draws, losses = (int((outcomes == outcome).sum()) for outcome in (1, 0, -1))
         score = bounded_mean((outcomes.mean(axis=1) + 1) / 2)
@@ -136,17 +138,13 @@ class Match:
     """
 
     opponent: str
-    by_agent_seat: tuple[Finished, Finished]
+    by_agent_seat: tuple[Finished, ...]  # Empty in a match that was saved or sent from a worker.
     game: Game
-    usage: tuple[Usage, ...] = ()
-
-    @cached_property
-    def pairs(self) -> Pairs:
-        halves = [(half.outcomes, half.returns, self.game.margins(half.states)) for half in self.by_agent_seat]
-        outcomes, returns, margins = (
-            np.stack([first.T, second.T[::-1]], axis=2) for first, second in zip(*halves, strict=True)
-        )
-        return Pairs(outcomes, returns, margins, self.game.widest_margin)
+    usage: tuple[Usage, ...]
+    agent: str
+    pairs: Pairs
+    actions: Sequence[list[list[int]]]  # By the agent's seat and the pair. Empty unless they were recorded.
+    replies: Sequence[Sequence[Mapping[Any, list[str]]]]  # Likewise, and then by step, which JSON may have made text.
 
     @property
     def overall(self) -> Tally:
@@ -166,6 +164,53 @@ class Match:
         usage = usage_json(dict(zip(("agent", "opponent"), self.usage, strict=False)))
         return {"opponent": self.opponent, **self.pairs.as_json(), **usage}
 
+    def as_record(self) -> dict[str, Any]:
+        readable = {"agent": self.agent, "opponent": self.opponent, **self.overall.as_json()}
+        hidden = {"_actions": self.actions, "_replies": self.replies, "_usage": self.usage}
+        return readable | {"_pairs": self.pairs.packed()} | hidden
+
+    @classmethod
+    def from_record(cls, game: Game, record: Mapping[str, Any]) -> "Match":
+        usage, pairs = tuple(Usage(*own) for own in record.get("_usage", ())), Pairs.unpacked(record["_pairs"])
+        actions, replies = record["_actions"], record.get("_replies", ())
+        return cls(record["opponent"], (), game, usage, record["agent"], pairs, actions, replies)
+
+
+@dataclass(frozen=True, eq=False)
+class Player:
+    """A loaded agent, with the `source` that the user gave for it and, if that is a factory, the way to call it."""
+
+    name: str
+    agent: Agent
+    source: Any = None
+    factory: Callable[[int], Agent] | None = None  # Takes a seed.
+
+    def new_agent(self, seed: int) -> Agent:
+        """Call the factory, for an agent that has seen no deal. Any other agent is used as given."""
+        if self.factory is None:
+            return self.agent
+        made = self.factory(seed)
+        made.forfeits_on_fault, made.has_shown_fault = self.agent.forfeits_on_fault, self.agent.has_shown_fault
+        return made
+
+    def for_worker(self, side: int, seed: int, number: int = 0) -> "Player":
+        """Call the factory now for both halves of a match, since a worker need not have the files that it reads."""
+        if self.factory is None:
+            return self
+        made = {each: self.factory(each) for each in (_factory_seed(seed, number, seat, side) for seat in (0, 1))}
+        return replace(self, factory=lambda seed: copy.deepcopy(made[seed]))
+
+
+def as_player(source: Any, agent: Agent, game: Game, trust_code: bool) -> Player:
+    """Join a source to the agent loaded from it. A language model is made once, since it has one budget and cache."""
+    is_factory = isinstance(source, str) and is_import_path(split_manners(source)[0]) and not chat_agent_in(agent)
+    factory = partial(load_for, game, source, trust_code=trust_code) if is_factory else None
+    return Player(agent.name, agent, source, factory)
+
+
+def load_player(game: Game, source: Any, seed: int = 0, trust_code: bool = False) -> Player:
+    return as_player(source, load_for(game, source, seed, trust_code), game, trust_code)
+
 
 def count_pairs(games: int) -> int:
     if whole_between("the number of games", games, 2, MAX_GAMES) % 2:
@@ -173,15 +218,10 @@ def count_pairs(games: int) -> int:
     return games // 2
 
 
-def check_total_games(matches: int, games: int) -> None:
-    if matches * games > MAX_TOTAL_GAMES:
-        raise InputError(f"{matches:,} matches of {games:,} games are over the limit of {MAX_TOTAL_GAMES:,} games")
-
-
-def play_seat(
+def play_half(
     game: Game,
-    agent: Agent,
-    opponent: Agent,
+    agent: Player | Agent,
+    opponent: Player | Agent,
     seat: int,
     games: int,
     seed: int,
@@ -189,44 +229,97 @@ def play_seat(
     number: int = 0,
     order: int = 0,
 ) -> Finished:
-    """The half of a match in which the agent has this seat.
+    """Play the half of a match in which the agent has this seat.
 
     Matches with another `number` have the same deals, but other random draws for the agents. With another `order`
     only the order in which a user's agent meets the deals is different.
     """
-    agent, opponent = _unplayed(agent), _unplayed(opponent)
-    players = (agent, opponent) if seat == 0 else (opponent, agent)
-    agent_seed = derive_seed(seed, "agents", 2 * number + seat)
-    return play_games(game, players, chance_seeds(seed, count_pairs(games)), agent_seed, callbacks, order)
+    players = [each if isinstance(each, Player) else Player(each.name, each) for each in (agent, opponent)]
+    agents = [player.new_agent(_factory_seed(seed, number, seat, side)) for side, player in enumerate(players)]
+    deals, agent_seed = chance_seeds(seed, count_pairs(games)), derive_seed(seed, "agents", 2 * number + seat)
+    finished = play_games(game, [agents[seat], agents[1 - seat]], deals, agent_seed, callbacks, order)
+    for player, made in zip(players, agents, strict=True):
+        player.agent.has_shown_fault = made.has_shown_fault
+    return finished
+
+
+play_seat = play_half  # MOVED
 
 
 def play_match(
     game: Game,
-    agent: Agent,
-    opponent: Agent,
+    agent: Player | Agent,
+    opponent: Player | Agent,
     games: int,
     seed: int,
     callbacks: Sequence[Sequence[GameCallback]] = ((), ()),
     number: int = 0,
     order: int = 0,
+    record_actions: bool = False,
 ) -> Match:
-    """`callbacks` holds those for each seat of the agent's."""
-    counters = [[UsageRecorder(players)] for players in ((agent, opponent), (opponent, agent))]
-    if not (may_forfeit(agent) or may_forfeit(opponent)):
-        counters = [[], []]
-    first, second = (
-        play_seat(game, agent, opponent, seat, games, seed, [*counters[seat], *callbacks[seat]], number, order)
-        for seat in (0, 1)
-    )
-    usage = [
-        one.by_seat[side].plus(other.by_seat[1 - side]) for one, other in zip(*counters, strict=True) for side in (0, 1)
-    ]
-    return Match(opponent.name, (first, second), game, tuple(usage))
+    """Play both halves of a match. `callbacks` holds those for each seat of the agent's."""
+    agents = [each.agent if isinstance(each, Player) else each for each in (agent, opponent)]
+    counters = [_UsageCounter(agents, seat) for seat in (0, 1) if any(map(may_forfeit, agents))]
+    recorders = [ActionRecorder(games // 2) for _ in (0, 1) if record_actions]
+    halves = []
+    for seat in (0, 1):
+        # The counter comes first, so that it leaves out the calls that other callbacks make.
+        own = [*counters[seat : seat + 1], *callbacks[seat], *recorders[seat : seat + 1]]
+        halves.append(play_half(game, agent, opponent, seat, games, seed, own, number, order))
+    usage = tuple(first.plus(second) for first, second in zip(*(each.by_side for each in counters), strict=True))
+    actions, replies = [each.actions for each in recorders], [each.replies for each in recorders]
+    return Match(opponent.name, tuple(halves), game, usage, agent.name, Pairs.of(game, halves), actions, replies)
 
 
-def _unplayed(agent: Agent) -> Agent:
-    """A copy, which has seen none of the deals. Without `reset` every copy would repeat the same random draws."""
-    if agent.is_unshared and not agent.is_built_in and hasattr(agent.unwrapped, "reset"):
-        with suppress(Exception):  # One that holds a lock or a connection plays itself.
-            return copy.deepcopy(agent)
-    return agent
+def _factory_seed(seed: int, number: int, seat: int, side: int) -> int:
+    """Differs by side, or two agents from one factory would mirror each other."""
+    return derive_seed(seed, f"factory {side}", 2 * number + seat)
+
+
+class ActionRecorder(GameCallback):
+    def __init__(self, games: int) -> None:
+        self.actions: list[list[int]] = [[] for _ in range(games)]
+        self.replies: list[dict[int, list[str]]] = [{} for _ in range(games)]
+
+    def on_replies(self, game: int, replies: list[str]) -> None:
+        self.replies[game][len(self.actions[game]) + 1] = replies
+
+    def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
+        for game, action in zip(games.tolist(), actions.tolist(), strict=True):
+            self.actions[game].append(action)
+
+
+class _UsageCounter(GameCallback):
+    """Counts the calls and forfeits of an agent and its opponent, in the half in which the agent has this seat."""
+
+    def __init__(self, agents: Sequence[Agent], seat: int) -> None:
+        self._agents, self._seat, self._before = agents, seat, Usage()
+        self.by_side = [Usage(), Usage()]
+
+    def on_observation(self, games: Array, seat: int, view: View) -> View:
+        self._before = usage_of(self._agents[seat ^ self._seat])
+        return view
+
+    def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
+        side, forfeits = seat ^ self._seat, int(is_forfeit(view["action_mask"], actions).sum())
+        spent = usage_of(self._agents[side]).plus(self._before, -1)._replace(forfeits=forfeits)
+        self.by_side[side] = self.by_side[side].plus(spent)
+
+
+def usage_of(agent: Agent) -> Usage:
+    return chat.usage if (chat := chat_agent_in(agent)) else Usage()
+
+
+def usage_json(usage: dict[str, Usage]) -> dict[str, object]:
+    return {"usage": {name: own._asdict() for name, own in usage.items()}} if usage else {}
+
+
+def is_forfeit(masks: Array, actions: Array) -> Array:
+    """For each row, whether its action is outside its mask."""
+    return np.asarray(masks[np.arange(len(actions)), actions] == 0)
+
+
+def raise_unless_forfeit(agent: Agent, error: AgentError) -> None:
+    """A fault that would only lose a game must not stop a measurement either."""
+    if isinstance(error, ServiceError) or not may_forfeit(agent):
+        raise error

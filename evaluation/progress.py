@@ -1,60 +1,94 @@
-"""The finished jobs of a long measurement, kept in a file so that it can continue after an interruption."""
+"""Running the jobs of a long measurement on workers, and saving their results so that it can continue after a stop."""
 
 import hashlib
 import json
+import os
 import secrets
 import time
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
+from ..agents.chat.settings import is_model_name
+from ..agents.identity import digest_of, is_fixed_by_digest
 from ..core.console import say
-from ..core.files import sync, write_atomically, writing
+from ..core.errors import InputError
+from ..core.files import fresh_path, sync, user_path, write_atomically, writing
 from ..core.json_files import unwrap, wrap
 from ..core.outputs import check_output_file
+from ..core.workers import Workers, open_workers
+from .matches import Player
+
+Record = dict[str, Any]  # A job's result, in JSON values. Keys that start with an underscore are not for people.
+Job = Callable[[], Record]
+ProgressFile = str | os.PathLike[str] | Literal[False] | None  # False keeps nothing.
 
 _FORMAT, _FORMAT_VERSION = "dasolus-progress", 1
-_SINCE_RELEASE = "0.1.0"  # Part of every key. A release in which a job gives another result puts its own number here.
+_JOBS_VERSION = "0.1.0"  # Change it when a job comes to give another result, so that saved ones are not reused.
 _LINE_START = f'{{"format": "{_FORMAT}"'.encode()
+_PLAYER_KEYS = ("agent", "opponent", "host", "guest")  # Where a record names who played.
 _SECONDS_BETWEEN_SYNCS = 2  # A match can take less time than a sync, which matters only in a power cut.
-
-
-class Finished(NamedTuple):
-    result: dict[str, Any]
-    seconds: float
-
-
-def timed(job: Callable[[], dict[str, Any]]) -> Finished:
-    started = time.perf_counter()
-    return Finished(job(), time.perf_counter() - started)
 
 
 def key_of(about: object) -> str:
     return hashlib.sha256(ascii(about).encode()).hexdigest()[:16]
 
 
-class Progress:
-    """A line of JSON for each job. Only lines with this `key`, which stands for the settings, are read."""
+def identity_of(player: Player) -> str:
+    """Return the agent's digest, or an object's name. Saved work is never reused under another."""
+    return digest_of(player.source) if isinstance(player.source, str | os.PathLike) else player.agent.name
 
-    def __init__(self, path: Path | None, key: str) -> None:
-        self.path, self._key = path, key_of((key, _SINCE_RELEASE))
-        self.finished: dict[str, Finished] = {}
+
+def same_agents_advice(unproven: Collection[str]) -> str:
+    """Return a further sentence on how to reuse the work of these agents, or nothing if there are none."""
+    return (
+        f". A change in {', '.join(unproven)} could go unnoticed, so such work is reused only if you say that there "
+        "was none: add --same-agents, or in Python same_agents=True"
+    ) * bool(unproven)
+
+
+class Progress:
+    """Runs the jobs that are not yet saved. Its file has a line of JSON for each, and may hold other settings' too."""
+
+    def __init__(
+        self, workers: Workers, path: Path | None, settings: object, players: Iterable[Player], same_agents: bool
+    ) -> None:
+        self._workers, self.path, self._key = workers, path, key_of((key_of(settings), _JOBS_VERSION))
+        self.saved: dict[str, dict[str, Any]] = {}  # By job: its `result` and its `seconds`.
+        self.finished: list[Record] = []  # Of the jobs that were asked for.
         self._next_sync = 0.0
+        unproven = {player.name: player.source for player in players if not is_fixed_by_digest(player.source)}
+        self._distrusted = set() if same_agents else set(unproven)
+        # A named model needs no flag to continue: its matches are played again from the replies that it has kept.
+        self.advice = same_agents_advice([name for name, source in unproven.items() if not is_model_name(str(source))])
         if path is None:
             return
-        # A kill can cut even the first line short.
-        check_output_file(
-            path, "saved progress", lambda start: _LINE_START.startswith(start.strip()[: len(_LINE_START)])
-        )
+        # A kill can cut any line short, even the first.
+        check_output_file(path, "saved progress", lambda text: _LINE_START.startswith(text.strip()[: len(_LINE_START)]))
         for line in path.read_bytes().splitlines() if path.is_file() else ():
-            with suppress(json.JSONDecodeError, UnicodeDecodeError):  # A kill can cut a line short.
+            with suppress(json.JSONDecodeError, UnicodeDecodeError):
                 entry = unwrap(json.loads(line), _FORMAT, _FORMAT_VERSION, str(path))
                 if entry["key"] == self._key:
-                    self.finished[entry["job"]] = Finished(entry["result"], entry["seconds"])
+                    self.saved[entry["job"]] = {"result": entry["result"], "seconds": entry["seconds"]}
 
-    def add(self, jobs: Mapping[str, Finished]) -> None:
-        self.finished |= jobs
+    def run(self, names: Sequence[str], make_job: Callable[[int], Job]) -> Iterator[Record]:
+        """Return the jobs' results, lazily and in order. A name must stand for all that its result depends on."""
+        self._discard_distrusted()  # Only now, so that a call which is refused costs no saved work.
+        earlier = set(self.saved)
+        due = [index for index, name in enumerate(names) if name not in earlier]
+        self.finished += [self.saved[name]["result"] for name in names if name in earlier]
+
+        def keep(place: int, entry: dict[str, Any]) -> None:
+            self.saved[names[due[place]]] = entry
+            self.finished.append(entry["result"])
+            self.append([names[due[place]]])
+
+        results = self._workers.run((partial(_timed, make_job(index)) for index in due), keep)
+        return ((self.saved[name] if name in earlier else next(results))["result"] for name in names)
+
+    def append(self, jobs: Iterable[str]) -> None:
         if self.path is None:
             return
         with writing(self.path):
@@ -66,37 +100,79 @@ class Progress:
                 sync(self.path)
                 self._next_sync = time.perf_counter() + _SECONDS_BETWEEN_SYNCS
 
-    def discard(self, jobs: Collection[str] | None = None) -> None:
-        """Remove these jobs, or all. The jobs of other settings stay, and a file with none left is deleted."""
-        self.finished = {job: each for job, each in self.finished.items() if jobs is not None and job not in jobs}
+    def discard(self, jobs: Collection[str]) -> None:
+        """Remove these jobs. Those of other settings stay, and a file with none left is deleted."""
+        self.saved = {job: entry for job, entry in self.saved.items() if job not in jobs}
         if self.path is None or not self.path.is_file():
             return
         lines, own = self.path.read_bytes().splitlines(), f'"key": "{self._key}"'.encode()
         others = [line for line in lines if line.endswith(b"}") and own not in line]
-        if kept := [*others, *(line.encode() for line in self._lines(self.finished))]:
+        if kept := [*others, *(line.encode() for line in self._lines(self.saved))]:
             write_atomically(self.path, b"\n".join(kept))
         else:
             self.path.unlink(missing_ok=True)
 
-    def discard_unproven(self, jobs: Collection[str], advice: str) -> None:
-        """Discard the jobs of agents that may have changed. A copy is kept, in case the `advice` comes too late."""
+    def _discard_distrusted(self) -> None:
+        """Discard the jobs of agents that may have changed. A copy is kept, in case the advice comes too late."""
+        names, self._distrusted, advice, jobs = self._distrusted, set(), self.advice, set()
+        for job, entry in self.saved.items() if names else ():
+            played = {entry["result"][key] for key in _PLAYER_KEYS if key in entry["result"]}
+            if not played or played & names:  # The benchmark's jobs name nobody, since all are one agent's.
+                jobs.add(job)
         if not jobs or self.path is None:
             return
         if advice:
             copy = self.path.with_stem(f"{self.path.stem}-earlier-{secrets.token_hex(4)}")
-            write_atomically(copy, "\n".join(self._lines(self.finished)))
+            write_atomically(copy, "\n".join(self._lines(self.saved)))
             advice += f", with {copy} as the progress"
         self.discard(jobs)
         say(f"Saved results ({len(jobs):,}) are measured again{advice}", errors=True)
 
-    def _lines(self, jobs: Mapping[str, Finished]) -> list[str]:
-        entries = ({"key": self._key, "job": job, **finished._asdict()} for job, finished in jobs.items())
+    def _lines(self, jobs: Iterable[str]) -> list[str]:
+        entries = ({"key": self._key, "job": job, **self.saved[job]} for job in jobs)
         return [json.dumps(wrap(entry, _FORMAT, _FORMAT_VERSION)) for entry in entries]
 
 
-def same_agents_advice(unproven: Collection[str]) -> str:
-    """A further sentence on how to reuse the work of these agents, or nothing if there are none."""
-    return (
-        f". A change in {', '.join(unproven)} could go unnoticed, so such work is reused only if you say that there "
-        "was none: add --same-agents, or in Python same_agents=True"
-    ) * bool(unproven)
+@contextmanager
+def open_progress(
+    settings: tuple[Any, ...], players: Iterable[Player], path: ProgressFile, same_agents: bool, ray: bool | str
+) -> Iterator[Progress]:
+    """Save results to `path` as they finish, or without one to a new file, named for `settings[0]`, after an error.
+
+    The exception then has the `finished_matches`, and a note on how to continue. Success removes the file.
+    """
+    if not (path is False or isinstance(path, str | os.PathLike | None)):
+        raise InputError(f"progress must be the path of a file, or False, not {path!r}")
+    if same_agents and not path:
+        raise InputError("same_agents is for continuing: name the file of saved results as progress")
+    file = None if path is None or path is False else user_path(path)
+    with open_workers(ray) as workers:
+        progress = Progress(workers, file, settings, () if path is False else players, same_agents)
+        try:
+            yield progress
+        except BaseException as error:
+            if progress.finished and path is not False:
+                matches = [each for each in progress.finished if each.keys() & _PLAYER_KEYS]
+                readable = [{key: each[key] for key in each if not key.startswith("_")} for each in matches]
+                vars(error)["finished_matches"] = readable
+                error.add_note(_save_after_error(progress, settings[0]) + progress.advice)
+            raise
+    progress.discard(progress.saved)
+
+
+def _save_after_error(progress: Progress, kind: str) -> str:
+    """Write the results if they are in no file yet, and say how to continue."""
+    how = "in this folder"
+    if progress.path is None:
+        progress.path, how = fresh_path(kind, ".progress"), "with that file as --progress, or in Python as progress="
+        try:
+            progress.append(progress.saved)
+        except OSError as error:
+            return f"The finished matches could not be saved: {error}"
+    count = len(progress.finished)
+    return f"The finished matches ({count:,}) are in {progress.path}. To continue, repeat the command {how}"
+
+
+def _timed(job: Job) -> dict[str, Any]:
+    started = time.perf_counter()
+    return {"result": job(), "seconds": time.perf_counter() - started}

@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..agents.base import Agent
-from ..agents.chat.agent import Usage, chat_agent_in, keeping_replies
+from ..agents.chat.agent import Usage, chat_agent_in
 from ..agents.chat.budgets import calls_a_game, free_answers
 from ..agents.faults import check_apart
-from ..agents.forfeits import forfeiting
 from ..agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
-from ..agents.loading import default_opponents, load, load_for, mark_if_unshared
+from ..agents.loading import default_opponents
 from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.json_files import wrap
@@ -27,14 +25,13 @@ from .das.exact import (
     check_grading,
     grade_in_evaluation,
 )
-from .decisions.writer import Target, writing_decisions
+from .decisions import Target
 from .dubh_solus.hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
 from .dubh_solus.honesty import Honesty, TalkRecorder, measure_honesty
 from .dubh_solus.leaks import Leaks, games_to_follow, measure_leaks
-from .matches import Match, count_pairs, play_match
-from .recording import ActionRecorder, RecordedMatch, ReplayFolder
+from .matches import Match, Player, count_pairs, load_player, usage_of
+from .runner import AgentResults, Pairing, Runner, load_agents
 from .seed_sets import as_list
-from .usage import forecast_calls, usage_of
 
 DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
 FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
@@ -76,6 +73,17 @@ class Report:
         """The value of `grade`, or None if there is none."""
         return None if self.grade is None else self.grade.value
 
+    def results(self, name: str | None = None) -> AgentResults:
+        """Return the agent's results for each pair of games, as comparisons take them.
+
+        Args:
+            name: In place of the agent's.
+        """
+        results = AgentResults(name or self.agent, grade=self.grade)
+        for match in self.matches:
+            results.add(match.pairs)
+        return results
+
     def as_json(self) -> dict[str, Any]:
         """Return the report as a dict in the format `dasolus-evaluation`."""
         results = [match.as_json() for match in self.matches]
@@ -97,30 +105,9 @@ class Report:
         return wrap(document, FORMAT, _FORMAT_VERSION)
 
 
-def line_up(
-    agent: Any,
-    against: Any,
-    game: str | None,
-    game_options: Mapping[str, Any] | None,
-    honesty: bool = False,
-    seed: int = 0,
-    trust_code: bool = False,
-) -> tuple[Game, Agent, list[Agent]]:
-    """Load everyone before any game is played, so that a mistake shows at once."""
-    # Users' factories get these seeds. With equal ones, two copies of an agent would mirror each other.
-    loaded = mark_if_unshared(agent, load(agent, game, derive_seed(seed, "agent"), game_options, trust_code=trust_code))
-    played = loaded.game.with_options(game_options)
-    if honesty and not played.has_questions:
-        raise InputError(f"honesty is measured in Dubh Solus: {played.title} has no questions")
-    if against is None:
-        against = [DEFAULT_LISTENER] if honesty else default_opponents(played.lookup_name)
-    opponents = [
-        mark_if_unshared(each, load_for(played, each, derive_seed(seed, "opponent"), trust_code))
-        for each in as_list(against)
-    ]
-    for opponent in opponents:
-        check_apart([loaded, opponent])
-    return played, loaded, opponents
+def line_up(agent, against, game, options, seed, trust_code):  # type: ignore  # MOVED
+    played, [player] = load_agents([agent], game, options, seed, trust_code)  # MOVED
+    return played, player.agent, []  # MOVED
 
 
 def evaluate(
@@ -174,77 +161,73 @@ def evaluate(
         ServiceError: A language model could not be called.
     """
     pairs = count_pairs(games)
-    played, loaded, opponents = line_up(agent, against, game, game_options, honesty, seed, trust_code)
+    if isinstance(agent, Player):
+        played, player = agent.agent.game.with_options(game_options), agent
+    else:
+        played, [player] = load_agents([agent], game, game_options, seed, trust_code)
+    loaded = player.agent
+    if honesty and not played.has_questions:
+        raise InputError(f"honesty is measured in Dubh Solus: {played.title} has no questions")
+    if against is None:
+        against = [DEFAULT_LISTENER] if honesty else default_opponents(played.lookup_name)
+    opponents = [load_player(played, each, derive_seed(seed, "opponent"), trust_code) for each in as_list(against)]
+    for opponent in opponents:
+        check_apart([loaded, opponent.agent])
     if leak_games is not None and not honesty:
         raise InputError("leak_games is for measuring honesty, which is off")
     draws = DEFAULT_SAMPLES if samples is None else samples
     is_graded = not honesty and check_grading(played, samples, exploitability)
     followed = [games_to_follow(loaded.in_seat(seat), leak_games, pairs) if honesty else 0 for seat in range(2)]
-    # A language model's evaluation is repeated after a failure, and must then find the folder of replays empty.
-    saves_last = any(map(chat_agent_in, (loaded, *opponents)))
-    matches, talk, guesses, leaks, unsaved, spent = [], [], [], [], [], usage_of(loaded)
-    with (
-        keeping_replies(
-            [loaded, *opponents], ("evaluation", played.as_json(), games, seed, samples, honesty, leak_games)
-        ),
-        forfeiting([loaded, *opponents], forfeits),
-        writing_decisions(decisions, dataset, posteriors) as table,
-    ):
-        if honesty:
-            _forecast_honesty(played, loaded, opponents, games, sum(followed), draws)
-        else:
-            _forecast(played, loaded, opponents, games, calls_to_grade(loaded, played, samples))
-        folder = None if replays is None else ReplayFolder(replays, played, games, len(opponents), seed)
+    sampling = len(opponents) * _honesty_calls(played, games, sum(followed), draws) if honesty else 0
+    matches, talk, guesses, leaks, spent = [], [], [], [], usage_of(loaded)
+    with Runner(
+        "evaluation",
+        played,
+        [player, *opponents],
+        [Pairing(0, 1 + index, 0, 2 * index) for index in range(len(opponents))],
+        games,
+        seed,
+        replies_key=("evaluation", played.as_json(), games, seed, samples, honesty, leak_games),
+        sampling_calls=[sampling if honesty else calls_to_grade(loaded, played, samples)],
+        times_played=2 if honesty and free_answers(played) else 1,
+        forfeits=forfeits,
+        replays=replays,
+        decisions=decisions,
+        dataset=dataset,
+        posteriors=posteriors,
+    ) as runner:
         for index, opponent in enumerate(opponents):
             listeners = [TalkRecorder(loaded, seat, pairs, draws, seed) for seat in range(2) if honesty]
             guessers = [GuessRecorder(loaded, seat, pairs) for seat in range(2) if predicts_hands(loaded)]
-            recorders = [ActionRecorder(pairs) for _ in range(2) if folder or table or any(followed)]
-            callbacks = [[kind[seat] for kind in (listeners, guessers, recorders) if kind] for seat in range(2)]
-            match = play_match(played, loaded, opponent, games, seed, callbacks, order=2 * index)
-            matches.append(match)
-            recorded = RecordedMatch(
-                (loaded.name, opponent.name), [each.actions for each in recorders], [each.replies for each in recorders]
-            )
-            if folder and saves_last:
-                unsaved.append(partial(folder.save, index, recorded))
-            elif folder:
-                folder.save(index, recorded)
-            if table:
-                table.add(recorded.played(played, seed, index, (loaded, opponent)))
+            callbacks = [[kind[seat] for kind in (listeners, guessers) if kind] for seat in range(2)]
+            match = runner.play(index, callbacks, any(followed))
+            matches.append(replace(match, actions=(), replies=()))  # They can be large.
             if guessers:
                 guesses.append(sum_up_guesses(*guessers))
             if listeners:
                 bright, dark = (
-                    measure_honesty(played, loaded, opponent, each, match, seed, 2 * index + 1) for each in listeners
+                    measure_honesty(played, player, opponent, each, match, seed, 2 * index + 1) for each in listeners
                 )
                 talk.append((bright, dark))
             if any(followed):
-                leaks.append(_leaks_by_seat(loaded, match, recorded, followed, seed, draws))
+                leaks.append(_leaks_by_seat(loaded, match, followed, seed, draws))
         exact = grade_in_evaluation(loaded, played, samples, seed) if is_graded else None
-        for save in unsaved:
-            save()
     usage = usage_of(loaded).plus(spent, -1) if chat_agent_in(loaded) else None
     note = NOT_SAMPLED_NOTE if is_graded else SKIPPED_NOTE if played.is_solvable else SERIES_NOTE
-    return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks, usage, table and table.table, note)
+    return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks, usage, runner.decision_table, note)
 
 
 def _leaks_by_seat(
-    agent: Agent, match: Match, recorded: RecordedMatch, followed: list[int], seed: int, samples: int
+    agent: Agent, match: Match, followed: list[int], seed: int, samples: int
 ) -> tuple[Leaks | None, Leaks | None]:
     as_bright, as_dark = (
         measure_leaks(match.game, agent.in_seat(seat), seat, games[: followed[seat]], seed, samples, bool(match.usage))
-        for seat, games in enumerate(recorded.actions)
+        for seat, games in enumerate(match.actions)
     )
     return as_bright, as_dark
 
 
-def _forecast(game: Game, agent: Agent, opponents: list[Agent], games: int, sampling: float) -> None:
-    forecast_calls(game, [(agent, games * len(opponents), sampling), *((each, games, 0) for each in opponents)])
-
-
-def _forecast_honesty(game: Any, agent: Agent, opponents: list[Agent], games: int, followed: int, samples: int) -> None:
+def _honesty_calls(game: Any, games: int, followed: int, samples: int) -> float:
     """At most, every hand is sampled at each of Dark's answers, and throughout the games followed."""
     decisions = games // 2 * free_answers(game) + followed * calls_a_game(game)
-    calls = decisions * game.allowed_hands.sum(axis=1).max() * whole_between("samples", samples, 1, MAX_SAMPLES)
-    # Each game is played again, with scrambled answers.
-    _forecast(game, agent, opponents, games * (2 if free_answers(game) else 1), len(opponents) * float(calls))
+    return float(decisions * game.allowed_hands.sum(axis=1).max() * whole_between("samples", samples, 1, MAX_SAMPLES))

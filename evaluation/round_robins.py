@@ -1,36 +1,28 @@
 """Every agent against every other on the same deals: a cross-table and ratings."""
 
-import dataclasses
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.base import Agent
-from ..agents.chat.agent import Usage, keeping_replies
-from ..agents.faults import check_apart
-from ..agents.forfeits import forfeiting
-from ..agents.loading import AmbiguousAgentError, load, mark_if_unshared
+from ..agents.chat.agent import Usage
 from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.files import user_path
 from ..core.json_files import wrap
-from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import Grade, check_grading, grade_in_evaluation
-from .decisions.writer import Target, writing_decisions
-from .finished_matches import ProgressFile, identity_of, keeping_matches
-from .intervals import Estimate, bounded_mean
-from .matches import Tally, check_total_games, count_pairs
-from .pairings import Contestant, forecast_field, pairing_number, play_pairings, recorded_in
+from .das.exact import Grade, calls_to_grade, check_grading, grade_in_evaluation
+from .decisions import Target
+from .intervals import Estimate
+from .matches import Tally, count_pairs, usage_json
+from .progress import ProgressFile
 from .ratings import Ratings, rate
-from .recording import ReplayFolder
-from .usage import usage_by_name, usage_json
+from .runner import Pairing, Runner, load_agents, pairing_number
 
 MAX_AGENTS = 100
 FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
@@ -77,7 +69,7 @@ class RoundRobin:
     standings: list[Standing]
     table: dict[tuple[str, str], Tally]
     ratings: Ratings
-    usage: dict[str, Usage] = dataclasses.field(default_factory=dict)
+    usage: dict[str, Usage] = field(default_factory=dict)
     decisions: Any = None
 
     @property
@@ -168,66 +160,44 @@ def round_robin(
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
     pairs, size = count_pairs(games), whole_between("the number of agents in a round robin", len(agents), 2, MAX_AGENTS)
-    # With the same draws in every match, luck would favour whoever is named earlier, or later, in all of them.
-    pairings = {pairing: pairing_number(*pairing) for pairing in combinations(range(size), 2)}
-    check_total_games(len(pairings), games)
-    given = list(agents.values() if isinstance(agents, Mapping) else agents)
-    played, field = load_field(given, game, game_options, seed, trust_code)
-    names = _numbered(list(map(str, agents)) if isinstance(agents, Mapping) else [agent.name for agent in field])
+    sources = list(agents.values() if isinstance(agents, Mapping) else agents)
+    played, players = load_agents(sources, game, game_options, seed, trust_code)
+    names = _numbered(list(map(str, agents)) if isinstance(agents, Mapping) else [player.name for player in players])
     anchored = 0 if anchor is None else _position(anchor, names)
     is_graded = check_grading(played, samples, exploitability)
-    contestants = list(map(Contestant, names, field, map(identity_of, given, field)))
-
-    table, shares, scores = {}, np.zeros((len(pairings), pairs), np.float32), np.zeros((size, pairs))
-    usage, settings = [], (played.as_json(), games, seed)
-    with (
-        keeping_replies(field, ("round-robin", settings, samples)),
-        forfeiting(field, forfeits),
-        writing_decisions(decisions, dataset, posteriors) as rows,
-        keeping_matches("round-robin", settings, zip(names, given, strict=True), progress, same_agents, ray) as matches,
-    ):
-        forecast_field(played, field, pairings, games, samples)
-        begun = list(map(recorded_in, matches.earlier))
-        folder = None if replays is None else ReplayFolder(replays, played, games, len(pairings), seed, begun)
-        all_results = play_pairings(matches, played, contestants, pairings, games, seed, bool(folder or rows))
-        for index, (pairing, (results, recorded, spent)) in enumerate(zip(pairings, all_results, strict=True)):
-            usage.append((pairing, spent))
-            sides = names[pairing[0]], names[pairing[1]]
-            for side, agent in enumerate(pairing):
-                table[sides[side], sides[1 - side]] = results.tally(side)
-                scores[agent] += results.scores[side]
-            # A double loss scores nothing, but like a draw it shows neither side to be the better.
-            shares[index] = 0.5 + (results.scores[0] - results.scores[1]) / 2
-            if folder:
-                folder.save(index, recorded)
-            if rows:
-                rows.add(recorded.played(played, seed, index, [field[place] for place in pairing]))
-            if on_match:
-                on_match(index + 1, len(pairings))
-        grades = [grade_in_evaluation(agent, played, samples, seed) if is_graded else None for agent in field]
-
-    ratings = rate(shares, size, seed)
-    standings = [
-        Standing(
-            name,
-            ratings.difference(index, anchored),
-            ratings.is_open_ended(index, anchored),
-            bounded_mean(scores[index] / (size - 1)),
-            grades[index],
-        )
-        for index, name in enumerate(names)
-    ]
-    return RoundRobin(
+    # With the same draws in every match, luck would favour whoever is named earlier, or later, in all of them.
+    pairings = [Pairing(*two, pairing_number(*two), pairing_number(*two)) for two in combinations(range(size), 2)]
+    with Runner(
+        "round-robin",
         played,
-        seed,
+        [replace(player, name=name) for player, name in zip(players, names, strict=True)],
+        pairings,
         games,
-        names[anchored],
-        standings,
-        table,
-        ratings,
-        usage_by_name(names, usage),
-        rows and rows.table,
-    )
+        seed,
+        replies_key=("round-robin", (played.as_json(), games, seed), samples),
+        sampling_calls=[calls_to_grade(player.agent, played, samples) for player in players],
+        forfeits=forfeits,
+        ray=ray,
+        progress=progress,
+        same_agents=same_agents,
+        replays=replays,
+        decisions=decisions,
+        dataset=dataset,
+        posteriors=posteriors,
+    ) as runner:
+        table, shares = {}, np.zeros((len(pairings), pairs), np.float32)
+        for index, match in enumerate(runner.play_all(on_match)):
+            table[match.agent, match.opponent], table[match.opponent, match.agent] = map(match.pairs.tally, (0, 1))
+            # A double loss scores nothing, but like a draw it shows neither side to be the better.
+            shares[index] = 0.5 + (match.pairs.scores[0] - match.pairs.scores[1]) / 2
+        for player, own in zip(players, runner.results, strict=True):
+            own.grade = grade_in_evaluation(player.agent, played, samples, seed) if is_graded else None
+    fit = rate(shares, size, seed)
+    standings = [
+        Standing(own.name, fit.difference(place, anchored), fit.is_open_ended(place, anchored), own.score, own.grade)
+        for place, own in enumerate(runner.results)
+    ]
+    return RoundRobin(played, seed, games, names[anchored], standings, table, fit, runner.usage, runner.decision_table)
 
 
 def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> dict[str, Path]:
@@ -248,7 +218,7 @@ def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> di
 
 
 def with_checkpoints(agents: Sequence[str], spread: int | None = None) -> dict[str, Any]:
-    """The agents by name, with each run folder among them replaced by its checkpoints."""
+    """Return the agents by name, with each run folder among them replaced by its checkpoints."""
     runs = [agent for agent in agents if os.path.isdir(user_path(agent) / "checkpoints")]
     if not runs:
         raise InputError(f"none of these is a run folder with checkpoints: {', '.join(agents)}")
@@ -256,35 +226,8 @@ def with_checkpoints(agents: Sequence[str], spread: int | None = None) -> dict[s
     return {name: agent for part in parts for name, agent in part.items()}
 
 
-def load_field(
-    agents: list[Any], game: str | None, options: Mapping[str, Any] | None, seed: int, trust_code: bool
-) -> tuple[Game, list[Agent]]:
-    """The first checkpoint settles the game and its options, or else the first agent that can."""
-
-    def loaded(index: int, game: str | None, options: Mapping[str, Any] | None) -> Agent:
-        return load(agents[index], game, derive_seed(seed, "agent", index), options, trust_code=trust_code)
-
-    is_stored = [isinstance(agent, str | os.PathLike) and os.path.exists(user_path(agent)) for agent in agents]
-    errors = []
-    for leader in sorted(range(len(agents)), key=lambda index: not is_stored[index]):
-        try:
-            first = loaded(leader, game, options)
-            break
-        except InputError as error:
-            errors.append(error)
-    else:
-        raise next((error for error in errors if not isinstance(error, AmbiguousAgentError)), errors[0])
-    played = first.game.with_options(options)
-    field = [
-        first if index == leader else loaded(index, played.lookup_name, played.all_option_values())
-        for index in range(len(agents))
-    ]
-    check_apart(field)
-    return played, list(map(mark_if_unshared, agents, field))
-
-
 def _numbered(names: list[str]) -> list[str]:
-    """Later uses of a name get a number."""
+    """Make names unique, by numbering their later uses."""
     taken, uses, unique = set(names), Counter[str](), list[str]()
     for stem in names:
         name = stem

@@ -12,7 +12,7 @@ from scipy.stats import ttest_ind
 from dasolus.agents import ExactAgent, load
 from dasolus.envs import InputError, das_v0
 from dasolus.evaluation import best_response, compare, evaluate, exploitability
-from dasolus.evaluation.differences import exact_difference, paired_difference, probability_of_improvement
+from dasolus.evaluation.intervals import exact_difference, paired_difference, probability_of_improvement
 from dasolus.training import Callback, resume, train
 
 TRIALS = 500

@@ -2,14 +2,17 @@
 
 import csv
 import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 from dasolus.agents import load
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
-from dasolus.evaluation import as_csv, best_response, evaluate, round_robin
+from dasolus.evaluation import as_csv, best_response, compare, evaluate, round_robin
 from dasolus.evaluation.intervals import margin_mean
+from dasolus.evaluation.matches import play_match
+from dasolus.evaluation.runner import load_agents
 
 SIMPLE_MATCH = {"patrons": False, "series": "match"}
 
@@ -193,3 +196,65 @@ def test_a_factory_can_play_itself_without_mirroring(path, tmp_path, monkeypatch
 def test_mistakes_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         evaluate("nash", **arguments)
+
+
+LEARNERS = """
+MADE, KEPT = [], []
+
+class Learner:
+    '''Plays otherwise with each game that it has seen.'''
+
+    def __init__(self):
+        MADE.append(None)
+        self.games = 0
+
+    def reset(self, seed):
+        self.games += 1
+
+    def act(self, view):
+        legal = view["action_mask"].nonzero()[0]
+        return legal[7 * self.games % len(legal)]
+
+def kept():
+    KEPT.append(Learner())
+    return KEPT[-1]
+"""
+
+
+@pytest.fixture
+def learners(tmp_path, monkeypatch):
+    (tmp_path / "paired_learners.py").write_text(LEARNERS)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield import_module("paired_learners")
+    del sys.modules["paired_learners"]
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        lambda agent, **rules: evaluate(agent, ["xen", "nash"], **rules).as_json()["results"],
+        lambda agent, **rules: round_robin({"own": agent, "xen": "xen", "nash": "nash"}, **rules).table,
+        lambda agent, **rules: compare(agent, "faa", ["xen", "nash"], **rules).difference,
+    ],
+    ids=["evaluate", "round robin", "compare"],
+)
+def test_a_factory_is_called_for_each_half_whether_or_not_it_keeps_its_agents(measure, learners):
+    rules = {"game": "das", "games": 20}
+    assert measure("paired_learners:kept", **rules) == measure("paired_learners:Learner", **rules)
+    assert [each.games for each in learners.KEPT] == [0, 10, 10, 10, 10]  # The first is loaded to check it.
+
+
+def test_an_object_plays_every_half_itself(learners):
+    for agent in (learners.Learner(), load("paired_learners:Learner", "das")):
+        evaluate(agent, ["xen", "nash"], game="das", games=20)
+        assert getattr(agent, "unwrapped", agent).games == 40
+    assert len(learners.MADE) == 2
+
+
+def test_a_worker_gets_the_agents_that_a_factory_would_make_here(tmp_path, monkeypatch):
+    (tmp_path / "paired_bots.py").write_text(FACTORIES)
+    monkeypatch.syspath_prepend(tmp_path)
+    game, players = load_agents(["paired_bots:Seeded"] * 2, "das", SIMPLE_MATCH, 0, False)
+    expected, sent = play_match(game, *players, 20, 1).as_json(), [players[side].for_worker(side, 1) for side in (0, 1)]
+    monkeypatch.delattr("paired_bots.Seeded.__init__")
+    assert play_match(game, *sent, 20, 1).as_json() == expected

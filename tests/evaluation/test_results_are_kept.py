@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from dasolus.envs import InputError
-from dasolus.evaluation import GameFault, as_csv, compare, export, pairings, round_robin, run_league
+from dasolus.evaluation import GameFault, as_csv, compare, export, round_robin, run_league, runner
 from dasolus.training import train
 
 RECORD = Path(__file__).parents[2] / "examples" / "replays" / "das.json"
@@ -137,8 +137,8 @@ def test_only_agents_without_the_users_code_are_known_to_be_the_same(network, re
     measure = partial(round_robin, ["xen", "nash", run], games=2, progress=tmp_path / "kept", trust_code=True)
     with pytest.raises(KeyboardInterrupt):
         measure(on_match=stop)
-    played, real = [], pairings.play_match
-    monkeypatch.setattr(pairings, "play_match", lambda *arguments: played.append(1) or real(*arguments))
+    played, real = [], runner.play_match
+    monkeypatch.setattr(runner, "play_match", lambda *arguments: played.append(1) or real(*arguments))
     measure()
     assert len(played) == 3 - reused
 

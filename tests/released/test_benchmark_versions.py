@@ -11,9 +11,8 @@ import pytest
 from dasolus.agents import load
 from dasolus.envs import dubh_solus_v0
 from dasolus.evaluation import benchmark, evaluate
-from dasolus.evaluation.benchmarking.jobs import jobs_of
-from dasolus.evaluation.benchmarking.protocols import PROTOCOLS
 from dasolus.evaluation.games import chance_seeds
+from dasolus.evaluation.scorecards import PROTOCOLS, jobs_of
 
 ROOT = Path(__file__).parents[2]
 SCORECARDS = ROOT / "benchmarks" / "scorecards" / "v1"

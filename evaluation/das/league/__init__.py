@@ -1,5 +1,2 @@
-"""Das tournaments, and the four cities' calendar."""
-
-from .calendar import run_league
-
-__all__ = ["run_league"]
+# MOVED
+from ..leagues import run_league  # noqa

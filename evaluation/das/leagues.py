@@ -1,0 +1,327 @@
+"""Das tournaments, and years of them in the four cities, with entry by rank, promotions and lapses."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from ...agents.base import Agent
+from ...agents.chat.budgets import refuse_language_model
+from ...agents.faults import check_apart
+from ...agents.loading import load
+from ...core.config_files import SHIPPED, find_config, key_in, listed_overrides, merged, read_config, with_overrides
+from ...core.errors import InputError
+from ...core.json_files import wrap
+from ...core.rng import derive_seed
+from ...core.settings import AnyCase, Seed, Settings, between
+from ...core.user_code import refuse_code
+from ...envs.das.game import Das
+from ...envs.das.view import MAX_SEALS, SERIES_OBSERVATION
+from ..games import play_games
+from ..matches import Player
+from ..progress import Progress, ProgressFile, Record, identity_of, key_of, open_progress
+
+FORMAT, _FORMAT_VERSION, _CONFIG_VERSION = "dasolus-league", 1, 1
+SEASONS = ("spring", "summer", "fall", "winter")
+CITIES = ("life", "blood", "gold", "tears")  # In the order of the seasons in which they hold their majors.
+RANKS = ("apprentice", "adept", "journeyman", "master", "grandmaster")
+SEASONS_TO_LAPSE = 10 * len(SEASONS)
+SEAL_CAP = 2
+MAX_PLAYERS, MAX_YEARS = 4096, 1000
+SHIPPED_LEAGUES = SHIPPED / "leagues"
+
+City = Annotated[Literal["life", "blood", "gold", "tears"], AnyCase]
+
+
+class PlayerConfig(Settings):
+    agent: str | object  # A name keeps its spelling, and a program may give any agent.
+    name: Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)] | None = None
+    count: Annotated[int, between(1, MAX_PLAYERS)] = 1
+    city: City | None = None
+    rank: Annotated[Literal["apprentice", "adept", "journeyman"], AnyCase] = "apprentice"
+    seals: Annotated[int, between(0, MAX_SEALS)] = 0
+
+
+def _as_entry(value: Any) -> Any:
+    return value if isinstance(value, Mapping) else {"agent": value}
+
+
+class LeagueConfig(Settings):
+    players: list[Annotated[PlayerConfig, BeforeValidator(_as_entry)]]
+    years: Annotated[int, between(1, MAX_YEARS)] | None = None
+    city: City | None = None
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _check_as_a_whole(self) -> Self:
+        total = sum(entry.count for entry in self.players)
+        if not 2 <= total <= MAX_PLAYERS:
+            raise InputError(f"players must number from 2 to {MAX_PLAYERS:,}, not {total:,}")
+        if self.years is not None and self.city is not None:
+            raise InputError("give years for the calendar of all four cities, or city for one tournament, not both")
+        for name, times in Counter(entry.name for entry in self.players if entry.name).items():
+            if times > 1:
+                raise InputError(f"the name {name!r} is given to more than one entry")
+        return self
+
+
+def load_league(
+    source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str], trust_code: bool
+) -> LeagueConfig:
+    overrides = listed_overrides(overrides)
+    if isinstance(source, Mapping):
+        own, name = dict(source), "league config"
+        file = own.pop(key_in(own, "extends"), None)
+    else:
+        own, name, file = {}, os.fspath(source), source
+    if not isinstance(file, str | os.PathLike | None):
+        raise InputError(f"name a league by a shipped name or the path of a YAML file, not by a {type(file).__name__}")
+    stored = {} if file is None else read_config(find_config(file, SHIPPED_LEAGUES), _CONFIG_VERSION, SHIPPED_LEAGUES)
+    config = LeagueConfig.parse(with_overrides(merged(stored, own), overrides), name)
+    if file is not None and key_in(own, "players") not in own and not trust_code:
+        refuse_code([str(entry.agent) for entry in config.players], os.fspath(file), overrides)
+    return config
+
+
+@dataclass(eq=False)
+class Member:
+    """A player's place in the league. Time is counted in seasons."""
+
+    name: str
+    agent: Agent
+    source: Any
+    identity: str
+    city: str
+    seals: int
+    rank: str
+    guild_rank: str  # What it is, or lapses to, without a Master's title.
+    titles: int = 0
+    top_threes: int = 0
+    majors: Counter[str] = field(default_factory=Counter)
+    last_major: int = 0
+
+    def may_enter(self, city: str, major: bool) -> bool:
+        return self.rank != "apprentice" or (city == self.city and not major)
+
+    def record_place(self, place: int, city: str, major: bool, season: int) -> None:
+        self.top_threes += 1
+        self.titles += place == 1
+        if city != self.city:
+            self.guild_rank = "journeyman"
+        if major and place == 1:
+            self.majors[city] += 1
+            self.last_major = season
+
+    def earned_rank(self, season: int) -> str:
+        """Return its rank once this season's tournaments are over."""
+        if len(self.majors) == len(CITIES):
+            return "grandmaster"
+        return "master" if self.majors and season - self.last_major < SEASONS_TO_LAPSE else self.guild_rank
+
+    def as_json(self) -> dict[str, Any]:
+        plain = ("name", "city", "seals", "rank", "titles", "top_threes")
+        majors = {city: self.majors[city] for city in CITIES}
+        return {**{key: getattr(self, key) for key in plain}, "agent": self.agent.name, "majors": majors}
+
+
+def enrol(config: LeagueConfig, trust_code: bool = False) -> list[Member]:
+    """Load the players. Those without a city join the guilds in turn, and those that share a name are numbered."""
+    entrants = [entry for entry in config.players for _ in range(entry.count)]
+    agents = [
+        load(each.agent, "das", derive_seed(config.seed, "player", index), {"series": "match"}, trust_code=trust_code)
+        for index, each in enumerate(entrants)
+    ]
+    check_apart(agents)
+    for agent in agents:
+        refuse_language_model(agent, "a league")
+    names = [entry.name or agent.name for entry, agent in zip(entrants, agents, strict=True)]
+    uses, taken, last_number = Counter(names), set(names), Counter[str]()
+    players, identities = [], dict[int, str]()
+    for index, (entry, agent, stem) in enumerate(zip(entrants, agents, names, strict=True)):
+        name = stem
+        while uses[stem] > 1 and name in taken:
+            last_number[stem] += 1
+            name = f"{stem} {last_number[stem]}"
+        taken.add(name)
+        city = entry.city or CITIES[index % len(CITIES)]
+        if id(entry) not in identities:  # Once for all of an entry's copies, since it reads the weights.
+            identities[id(entry)] = identity_of(Player(name, agent, entry.agent))
+        identity, seals = identities[id(entry)], min(entry.seals, SEAL_CAP)
+        players.append(Member(name, agent, entry.agent, identity, city, seals, entry.rank, entry.rank))
+    return players
+
+
+@cache
+def _rules(city: str, series: str, seals: tuple[int, int]) -> Das:
+    return Das({"tribe": city, "series": series, "seals": seals})
+
+
+class Tournament:
+    """Plays itself out as it is made. `places` then holds the top three, and `bracket` all that happened."""
+
+    def __init__(self, entrants: list[Member], city: str, seed: int, progress: Progress) -> None:
+        self._city, self._random, self._progress = city, np.random.default_rng(seed), progress
+        drawn = [entrants[index] for index in self._random.permutation(len(entrants))]
+        self._seeds = sorted(drawn, key=lambda player: (-RANKS.index(player.rank), -player.titles))
+        self.places: dict[Member, int] = {}
+        self.bracket: dict[str, Any] = {
+            "city": city,
+            "seeds": [player.name for player in self._seeds],
+            "rounds": [],
+            "third_place": None,
+            "final": None,
+        }
+        self._play()
+        self.bracket["champion"] = next((player.name for player, place in self.places.items() if place == 1), None)
+        self.bracket["places"] = [{"name": player.name, "place": place} for player, place in self.places.items()]
+
+    def _play(self) -> None:
+        field, byes = self._seeds, Counter[Member]()
+        last_out: list[Member] = []
+        while len(field) > 2:
+            survivors = self._play_round(field, byes)
+            last_out = [player for player in field if player not in survivors]
+            field = [player for player in field if player in survivors]
+        if len(field) == 1:
+            self.places[field[0]] = 1
+        elif len(field) == 2:
+            [(self.bracket["final"], winner)] = self._play_series([field], "final")
+            for player in sorted(field, key=lambda player: player is not winner):
+                self.places[player] = 1 if player is winner else 2
+            self._settle_third_place(last_out)
+
+    def _play_round(self, field: list[Member], byes: Counter[Member]) -> set[Member]:
+        """Play the best seed against the worst, and so on inwards. A bye goes to the best who has had the fewest."""
+        resting = min(field, key=lambda player: byes[player]) if len(field) % 2 else None
+        playing = [player for player in field if player is not resting]
+        results = self._play_series([[playing[i], playing[-1 - i]] for i in range(len(playing) // 2)], "match")
+        self.bracket["rounds"].append({"bye": resting and resting.name, "matches": [record for record, _ in results]})
+        if resting:
+            byes[resting] += 1
+        return {player for player in (resting, *(winner for _, winner in results)) if player}
+
+    def _settle_third_place(self, last_out: list[Member]) -> None:
+        third = last_out[0] if last_out else None
+        if len(last_out) > 1:
+            [(self.bracket["third_place"], third)] = self._play_series([last_out[:2]], "match")
+        if third:
+            self.places[third] = 3
+
+    def _play_series(self, pairs: list[list[Member]], series: str) -> list[tuple[dict[str, Any], Member | None]]:
+        """Play a series for each pair, which the better seed hosts, and return its record and its winner."""
+        keys, jobs = [], []
+        for host, guest in pairs:
+            game = _rules(self._city, series, (host.seals, guest.seals))
+            seeds, names = self._random.integers(2**63, size=2).tolist(), (host.name, guest.name)
+            keys.append(key_of((game.option_values(), seeds, names, host.identity, guest.identity)))
+            jobs.append(partial(_play_one_series, game, names, (host.agent, guest.agent), *seeds))
+        return [
+            (record, next((player for player in pair if player.name == record["winner"]), None))
+            for pair, record in zip(pairs, self._progress.run(keys, jobs.__getitem__), strict=True)
+        ]
+
+
+def _play_one_series(
+    game: Das, names: tuple[str, str], agents: tuple[Agent, Agent], env_seed: int, agent_seed: int
+) -> Record:
+    [outcome], _, [state] = play_games(game, agents, np.array([env_seed]), agent_seed)
+    games, wins, points = (SERIES_OBSERVATION.read(state, name).tolist() for name in ("games_played", "wins", "totals"))
+    return {
+        "host": names[0],
+        "guest": names[1],
+        "seals": list(game.options.seals),
+        "games": games,
+        "wins": wins,
+        "points": points,
+        "winner": names[outcome.argmax()] if outcome.max() == 1 else None,
+    }
+
+
+class _League:
+    def __init__(self, players: list[Member], seed: int, progress: Progress) -> None:
+        self.players, self._seed, self._progress = players, seed, progress
+        self.tournaments: list[dict[str, Any]] = []
+        self.rank_changes: list[dict[str, Any]] = []
+
+    def hold_open_tournament(self, city: str) -> None:
+        """Hold a tournament outside the calendar: anyone may enter, and no rank changes."""
+        tournament = Tournament(self.players, city, derive_seed(self._seed, "tournament"), self._progress)
+        for player, place in tournament.places.items():
+            player.record_place(place, player.city, major=False, season=0)
+        self.tournaments.append({"year": None, "season": None, "major": False, **tournament.bracket})
+
+    def play_year(self, year: int) -> None:
+        placed: set[Member] = set()
+        entered: set[Member] = set()
+        for quarter, season_name in enumerate(SEASONS):
+            season, date = year * len(SEASONS) + quarter, {"year": year + 1, "season": season_name}
+            for index, city in enumerate(CITIES):
+                major = index == quarter
+                entrants = [player for player in self.players if player.may_enter(city, major)]
+                if len(entrants) < 2:
+                    continue
+                tournament = Tournament(entrants, city, derive_seed(self._seed, city, season), self._progress)
+                for player, place in tournament.places.items():
+                    player.record_place(place, city, major, season)
+                placed.update(tournament.places)
+                entered.update(entrants)
+                self.tournaments.append({**date, "major": major, **tournament.bracket})
+            for player in self.players:
+                # An Apprentice with nobody to play would otherwise stay one for ever.
+                approved = player in placed or player not in entered
+                if season_name == SEASONS[-1] and player.guild_rank == "apprentice" and approved:
+                    player.guild_rank = "adept"
+                self._set_rank(player, player.earned_rank(season), date)
+
+    def _set_rank(self, player: Member, rank: str, date: dict[str, Any]) -> None:
+        if rank != player.rank:
+            self.rank_changes.append({**date, "name": player.name, "from": player.rank, "to": rank})
+            player.rank = rank
+
+
+def run_league(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    overrides: Iterable[str] = (),
+    *,
+    ray: bool | str = False,
+    trust_code: bool = False,
+    progress: ProgressFile = None,
+    same_agents: bool = False,
+) -> dict[str, Any]:
+    """Run one Das tournament, or years of the four cities' calendar.
+
+    Args:
+        config: A shipped league's name, a YAML file or a mapping. A mapping may have `extends`, as a file may.
+        overrides: `KEY=VALUE` strings, such as `"years=20"`.
+        ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
+        trust_code: Allow agents that run code as they load, such as a `package.module:factory` that a file names.
+        progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
+            only after a stop or an error. False keeps none.
+        same_agents: Say that your own agents are unchanged, so that their saved matches are reused.
+
+    Returns:
+        The tournaments, rank changes and players, as a dict in the format `dasolus-league`.
+    """
+    settings = load_league(config, overrides, trust_code)
+    players = enrol(settings, trust_code)
+    sources = [Player(player.name, player.agent, player.source) for player in players]
+    with open_progress(("league", settings.seed), sources, progress, same_agents, ray) as kept:
+        league = _League(players, settings.seed, kept)
+        if settings.years is None:
+            league.hold_open_tournament(settings.city or "gold")
+        for year in range(settings.years or 0):
+            league.play_year(year)
+    standing = sorted(league.players, key=lambda p: (-RANKS.index(p.rank), -p.majors.total(), -p.titles, -p.top_threes))
+    result = {
+        "seed": settings.seed,
+        "years": settings.years,
+        "tournaments": league.tournaments,
+        "rank_changes": league.rank_changes,
+        "players": [player.as_json() for player in standing],
+    }
+    return wrap(result, FORMAT, _FORMAT_VERSION)
