@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
@@ -10,28 +9,18 @@ import typer
 from typer import Option
 
 from ..core.console import printable, say
+from . import evaluation_commands as evaluation
+from . import game_commands as games
+from . import training_commands as training
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-# Each is the function of that name in the file of that name in `commands`.
-COMMANDS = (
-    "demo",
-    "train",
-    "evaluate",
-    "compare",
-    "benchmark",
-    "solve",
-    "exploit",
-    "sweep",
-    "report",
-    "replay",
-    "decisions",
-    "play",
-    "league",
-    "agents",
-)
-for _name in COMMANDS:
-    app.command()(getattr(import_module(f".commands.{_name}", __package__), _name))
+for _command in (
+    *(training.demo, training.configs, training.train, training.sweep, training.report),
+    *(evaluation.agents, evaluation.evaluate, evaluation.compare, evaluation.benchmark, evaluation.solve),
+    *(training.exploit, evaluation.league, games.play, games.replay, games.decisions),
+):
+    app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:

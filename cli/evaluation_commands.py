@@ -1,0 +1,333 @@
+"""The commands that measure agents."""
+
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..core.console import console, say
+from .arguments import (
+    Against,
+    Dataset,
+    Forfeits,
+    GameOptions,
+    Json,
+    NoPosteriors,
+    Overrides,
+    Progress,
+    Ray,
+    RayAddress,
+    SameAgents,
+    Samples,
+    TrustCode,
+    count_option,
+    opponent_names,
+    parse_options,
+    ray_target,
+)
+from .output import as_json, printable_csv, show_table
+
+
+def evaluate(
+    agents: Annotated[
+        list[str],
+        Argument(
+            metavar="AGENT...",
+            help="Names, checkpoints, run folders, package.module:factory, openai://MODEL@ADDRESS or hf://MODEL.",
+        ),
+    ],
+    game: Annotated[str | None, Option(help="das or dubh_solus, unless an agent settles it.")] = None,
+    against: Against = None,
+    games: Annotated[int, count_option("Games against each opponent, played in pairs.")] = 1000,
+    seed: int = 0,
+    option: GameOptions = None,
+    honesty: Annotated[bool, Option("--honesty", help="Also measure one agent's questions and lies.")] = False,
+    checkpoints: Annotated[bool, Option("--checkpoints", help="Rate every checkpoint of each run folder.")] = False,
+    spread: Annotated[int | None, Option(metavar="N", help="Rate N checkpoints of each run, evenly spread.")] = None,
+    anchor: Annotated[str | None, Option(help="The agent rated 0. By default, the first.")] = None,
+    json: Json = False,
+    csv: Annotated[bool, Option("--csv", help="Print CSV instead of tables.")] = False,
+    out: Annotated[list[Path] | None, Option(metavar="FILE", help="Also write a .json or .csv; repeatable.")] = None,
+    replays: Annotated[Path | None, Option(metavar="DIR", help="Save every game in this new folder.")] = None,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
+    trust_code: TrustCode = False,
+    progress: Progress = None,
+    same_agents: SameAgents = False,
+    samples: Samples = None,
+    no_exploitability: Annotated[bool, Option("--no-exploitability", help="Das: skip the grading.")] = False,
+    leak_games: Annotated[
+        int | None, Option(metavar="N", help="With --honesty: games in each seat whose moves are read too.")
+    ] = None,
+    forfeits: Forfeits = False,
+    decisions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every decision to this .parquet or .csv file.")
+    ] = None,
+    dataset: Dataset = False,
+    no_posteriors: NoPosteriors = False,
+) -> None:
+    """Score an agent in paired games, or rate several in a round robin."""
+    from .. import evaluation
+    from ..core.files import user_path
+    from ..envs import InputError
+    from ..evaluation import round_robins
+    from ..evaluation.exporting import EVALUATION_FORMATS, check_results_file
+    from .progress import progress_bar, showing_finished_matches
+    from .results import show_report, show_round_robin
+
+    of_runs, opponents = checkpoints or spread is not None, opponent_names(against)
+    is_round_robin = of_runs or len(agents) > 1
+    if json and csv:
+        raise InputError("give --json or --csv, not both. --out writes files of either kind")
+    if leak_games is not None and not honesty:
+        raise InputError("--leak-games is for --honesty")
+    if honesty and is_round_robin:
+        raise InputError("--honesty measures one agent, and not a round robin")
+    if not is_round_robin and (anchor is not None or ray or ray_address is not None):
+        raise InputError("--anchor and --ray are for a round robin: name several agents, or a run with --checkpoints")
+    if not is_round_robin and (progress is not None or same_agents):
+        raise InputError(
+            "--progress and --same-agents are for a round robin: name several agents, or a run with --checkpoints"
+        )
+    replays, decisions, progress = (path and user_path(path) for path in (replays, decisions, progress))
+    files = [check_results_file(path, EVALUATION_FORMATS, (".json", ".csv")) for path in out or ()]
+    if replays is not None and any(replays.resolve().is_relative_to(path.resolve()) for path in files):
+        raise InputError(f"--replays {replays} makes a folder where --out names a file")
+    if decisions is not None and decisions.resolve() in [
+        path.resolve() for path in (*files, *filter(None, [progress]))
+    ]:
+        raise InputError(f"--decisions {decisions} needs a file of its own")
+    shared: dict[str, Any] = {"game": game, "games": games, "seed": seed, "game_options": parse_options(option)}
+    shared |= {
+        "replays": replays,
+        "trust_code": trust_code,
+        "samples": samples,
+        "exploitability": not no_exploitability,
+        "forfeits": forfeits,
+        "decisions": decisions,
+        "dataset": dataset,
+        "posteriors": not no_posteriors,
+    }
+
+    result: evaluation.Report | evaluation.RoundRobin
+    if is_round_robin:
+        field = [*agents, *(name for name in opponents if name not in agents)]
+        with showing_finished_matches(), progress_bar() as show:
+            result = evaluation.round_robin(
+                round_robins.with_checkpoints(field, spread) if of_runs else field,
+                anchor=anchor,
+                progress=progress,
+                same_agents=same_agents,
+                ray=ray_target(ray, ray_address),
+                on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
+                **shared,
+            )
+    else:
+        # An agent may print.
+        with showing_finished_matches(), redirect_stdout(sys.stderr if json or csv else sys.stdout):
+            result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, leak_games=leak_games, **shared)
+
+    try:
+        for path in files:
+            evaluation.export(result, path)
+    finally:  # A full disk must not cost the results.
+        if json or csv:
+            print(as_json(result.as_json()) if json else printable_csv(evaluation.as_csv(result)))
+        else:
+            show_report(result) if isinstance(result, evaluation.Report) else show_round_robin(result)
+    for path in files:
+        say(f"The results are in {path}", errors=json or csv)
+    if decisions is not None:
+        say(f"The decisions are in {decisions}", errors=json or csv)
+    if replays is not None:
+        say(f"The games are in {replays}. To see one: dasolus replay FILE", errors=json or csv)
+
+
+_SIDE = "An agent, or a set of seeds: a folder of runs, or agents joined by commas."
+
+
+def compare(
+    a: Annotated[str, Argument(help=_SIDE)],
+    b: Annotated[str, Argument(help="Likewise.")],
+    against: Annotated[
+        list[str] | None, Option(metavar="C,D", help="Common opponents. By default they play each other.")
+    ] = None,
+    game: Annotated[str | None, Option(help="das or dubh_solus, unless an agent settles it.")] = None,
+    games: Annotated[int, count_option("Games in each match, played in pairs.")] = 1000,
+    seed: int = 0,
+    option: GameOptions = None,
+    json: Json = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Also write the result to this .json file.")] = None,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
+    trust_code: TrustCode = False,
+    progress: Progress = None,
+    same_agents: SameAgents = False,
+    forfeits: Forfeits = False,
+) -> None:
+    """Say whether A is better than B, from games on the same deals."""
+    from .. import evaluation
+    from ..core.files import write_atomically
+    from ..core.json_files import json_text
+    from ..evaluation.comparisons import FORMAT
+    from ..evaluation.exporting import check_results_file
+    from .progress import progress_bar, showing_finished_matches
+    from .results import show_comparison
+
+    path = None if out is None else check_results_file(out, [FORMAT])
+    with showing_finished_matches(), progress_bar() as show:
+        result = evaluation.compare(
+            opponent_names([a]),
+            opponent_names([b]),
+            opponent_names(against),
+            game=game,
+            games=games,
+            seed=seed,
+            game_options=parse_options(option),
+            ray=ray_target(ray, ray_address),
+            trust_code=trust_code,
+            progress=progress,
+            same_agents=same_agents,
+            forfeits=forfeits,
+            on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
+        )
+    try:
+        if path is not None:
+            write_atomically(path, json_text(result.as_json()))
+    finally:  # Neither a full disk nor a closed pipe may cost the result.
+        print(as_json(result.as_json())) if json else show_comparison(result)
+    if path is not None:
+        say(f"The result is in {path}", errors=json)
+
+
+def benchmark(
+    agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
+    game: Annotated[str | None, Option(help="das or dubh_solus, unless the agent settles it.")] = None,
+    quick: Annotated[bool, Option("--quick", help="Far fewer games: for a look, and not for a paper.")] = False,
+    version: Annotated[int, Option(help="The protocol's version.")] = 1,
+    json: Json = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The scorecard's .json file. By default, one under runs/.")
+    ] = None,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
+    trust_code: TrustCode = False,
+    progress: Progress = None,
+    same_agents: SameAgents = False,
+) -> None:
+    """Measure an agent by the protocol that papers cite.
+
+    Repeat the command to continue after an interruption, with --same-agents for an agent of your own.
+    """
+    from .. import evaluation
+    from ..core.files import fresh_path
+    from .progress import progress_bar, showing_finished_matches
+    from .results import show_scorecard
+
+    path = out or fresh_path("scorecard", ".json")
+    with showing_finished_matches(), progress_bar() as show:
+
+        def show_job(name: str, done: int, total: int) -> None:
+            show(name, done, total)
+            if not console(errors=True).is_terminal:  # A log gets no bar.
+                say(f"Job {done + 1} of {total}: {name}", errors=True)
+
+        scorecard = evaluation.benchmark(
+            agent,
+            game,
+            quick=quick,
+            version=version,
+            out=path,
+            progress=progress or True,
+            ray=ray_target(ray, ray_address),
+            trust_code=trust_code,
+            on_job=show_job,
+            same_agents=same_agents,
+        )
+    print(as_json(scorecard.as_json())) if json else show_scorecard(scorecard)
+    say(f"The scorecard is in {path}", errors=json)
+
+
+def league(
+    config: Annotated[str, Argument(help="A YAML file, or a shipped name: tournament or ten_years.")],
+    overrides: Overrides = None,
+    out: Annotated[Path | None, Option(help="The JSON file to write. By default, a new one under runs/.")] = None,
+    all_brackets: Annotated[bool, Option("--all-brackets", help="Print more than the last year's majors.")] = False,
+    json: Json = False,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
+    trust_code: TrustCode = False,
+    progress: Progress = None,
+    same_agents: SameAgents = False,
+) -> None:
+    """Run a Das tournament, or years of the four cities' calendar."""
+    from ..core.files import fresh_path, user_path, write_atomically
+    from ..core.outputs import check_output_folder
+    from ..evaluation import run_league
+    from ..evaluation.das.league.calendar import FORMAT
+    from ..evaluation.exporting import check_results_file
+    from .das_results import show_league
+    from .progress import progress_bar, showing_finished_matches
+
+    if out is not None:
+        out = check_results_file(out / "league.json" if os.path.isdir(user_path(out)) else out, [FORMAT], suffixes=None)
+    elif not json:
+        check_output_folder(Path("runs"))
+    with showing_finished_matches(), progress_bar():
+        result = run_league(
+            config,
+            overrides or (),
+            ray=ray_target(ray, ray_address),
+            trust_code=trust_code,
+            progress=progress,
+            same_agents=same_agents,
+        )
+    out = out or (None if json else fresh_path("league", ".json"))
+    try:
+        if out is not None:
+            write_atomically(out, as_json(result) + "\n")
+    finally:  # Neither a full disk nor a closed pipe may cost the results.
+        print(as_json(result)) if json else show_league(result, all_brackets)
+    if out is not None:
+        say(f"All brackets and ranks are in {out}", errors=json)
+
+
+def solve(
+    options: Annotated[
+        list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Das's options, such as tribe=life.")
+    ] = None,
+    patrons: Annotated[str | None, Option(metavar="HOST,GUEST", help="Whose layouts to show; or all.")] = None,
+    against: Annotated[str | None, Option(metavar="AGENT", help="Find the best response to this agent.")] = None,
+    option: GameOptions = None,
+    json: Json = False,
+    trust_code: TrustCode = False,
+    samples: Samples = None,
+) -> None:
+    """Solve one game of Das exactly."""
+    from ..agents import load
+    from ..envs import InputError
+    from ..evaluation.das import exact
+    from .das_results import show_solution, solution_json
+
+    rules = parse_options([*(options or ()), *(option or ())])
+    if against is None:
+        if samples is not None:
+            raise InputError("--samples is for the agent of --against")
+        solution = exact.solve(**rules)
+    else:
+        with redirect_stdout(sys.stderr if json else sys.stdout):  # An agent may print.
+            agent = load(against, "das", game_options=rules, trust_code=trust_code)
+            solution = exact.best_response(agent, rules, exact.DEFAULT_SAMPLES if samples is None else samples)
+    pairs = exact.patron_pairs(solution, patrons)
+    print(as_json(solution_json(solution, pairs, against))) if json else show_solution(solution, pairs, against)
+
+
+def agents(game: Annotated[str | None, Option(help="das or dubh_solus.")] = None, json: Json = False) -> None:
+    """List the agents that have names."""
+    from ..agents.loading import listing
+
+    rows = listing(game)
+    print(as_json(rows)) if json else show_table(["Game", "Name", "What it does"], (list(row.values()) for row in rows))
