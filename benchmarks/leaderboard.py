@@ -22,10 +22,7 @@ from .common import markdown_table
 
 SCORECARDS, PAGE = Path(__file__).with_name("scorecards") / "v1", Path(__file__).parents[1] / "docs" / "benchmark.md"
 # A shipped config for each learner. Those of expert iteration and MCCFR made the pretrained agents.
-LEARNERS = {
-    "dubh_solus": ("dubh_solus_ppo", "dubh_solus", "dubh_solus_demo", "dubh_solus_rnad", "dubh_solus_sb3"),
-    "das": ("das", "das_rnad", "das_sb3"),
-}
+LEARNERS = {"dubh_solus": ("dubh_solus", "dubh_solus_rnad", "dubh_solus_sb3"), "das": ("das", "das_rnad", "das_sb3")}
 ENTRIES = [
     (game, name)
     for game in LEARNERS

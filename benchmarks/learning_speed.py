@@ -12,22 +12,14 @@ from dasolus.evaluation import evaluate
 from dasolus.evaluation.intervals import Estimate
 from dasolus.training import Callback, Run, train
 
-from .common import ONE_WORKERS_SHARE, REPORTING_SEED, print_table
+from .common import REPORTING_SEED, markdown_table
 
 SCORE, MOST_RATIO = 0.85, 1 / 3
 GAMES, SCREENING_GAMES, NEAR, FAR = 600, 100, 0.05, 0.2
 # The gaps between checks grow with the steps, so that fast and slow learners are timed as finely.
 FIRST_CHECK, GROWTH, GROWTH_WHILE_FAR = 50_000, 1.1, 1.4
-# All of `dubh_solus_ppo` that SB3 can take. Its rollouts count only the learner's decisions.
-AS_SB3 = "algorithm=sb3_maskable_ppo learner.stagger_steps=0"
-ON_ONE_WORKER = " ".join(("dubh_solus_ppo", *ONE_WORKERS_SHARE))
-# A config and its overrides, by name. The last is SB3.
-CONTENDERS = {
-    "`dubh_solus_ppo`": "dubh_solus_ppo",
-    "With batches half as large": f"{ON_ONE_WORKER} workers=2",
-    "With those, on one worker": ON_ONE_WORKER,
-    "SB3 with its features and network": f"{ON_ONE_WORKER} {AS_SB3}",
-}
+# A config and its overrides. The last is SB3, whose rollouts count only the learner's decisions.
+CONTENDERS = ("dubh_solus", "dubh_solus workers=1", "dubh_solus_sb3")
 
 
 class Stopwatch(Callback):
@@ -58,7 +50,7 @@ class Stopwatch(Callback):
 
 def seconds_to_score(score: float, name: str, seed: int, clock: Callable[[], float]) -> float:
     """Infinite if the run ends first."""
-    (config, *overrides), watch = CONTENDERS[name].split(), Stopwatch(score, clock)
+    (config, *overrides), watch = name.split(), Stopwatch(score, clock)
     overrides += [f"seed={seed}", "evaluation.against=[]"]
     with tempfile.TemporaryDirectory() as folder:
         train(config, [*overrides, "total_steps=1"], Path(folder, "warm"))  # Loads the kernels, which is not learning.
@@ -72,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--score", type=float, default=SCORE)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: count the leader's CPU time")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: count the CPU time of worker 0")
     given = parser.parse_args()
     clock = time.process_time if given.cpu_time else time.perf_counter
     times: dict[str, list[float]] = {name: [] for name in CONTENDERS}
@@ -82,10 +74,9 @@ def main() -> None:
     *ours, sb3 = times
     shares = {name: median(times[name]) / median(times[sb3]) for name in ours}
     verdicts = {name: f"{share:.2f}{'' if share <= MOST_RATIO else ' MISSED'}" for name, share in shares.items()}
-    print_table(
-        ["Learner", f"Seconds to {given.score:.2f}", "Median, as a share of SB3's (at most 1/3)"],
-        ([name, ", ".join(f"{each:.1f}" for each in times[name]), verdicts.get(name, "")] for name in times),
-    )
+    headings = ["Learner", f"Seconds to {given.score:.2f}", "Median, as a share of SB3's (at most 1/3)"]
+    rows = ([name, ", ".join(f"{each:.1f}" for each in times[name]), verdicts.get(name, "")] for name in times)
+    print(markdown_table(headings, rows))
     sys.exit(not any(share <= MOST_RATIO for share in shares.values()))
 
 

@@ -16,12 +16,7 @@ from dasolus.training import Callback, Run, train
 from .common import Figure, measure
 
 LEAST_RATIO, UNTIMED_UPDATES = 1.6, 2
-CONFIGS = (
-    "dubh_solus_ppo",
-    "dubh_solus_rnad",
-    "dubh_solus_rnad learner.num_envs=512 learner.minibatch_size=1024",
-    "das",
-)
+CONFIGS = ("dubh_solus", "das")
 
 
 class Speedometer(Callback):

@@ -1,4 +1,5 @@
-# Standard Das by self-play. The magnet damps the cycling that self-play falls into, and the average removes noise.
+# Standard Das by self-play, towards an equilibrium.
+# The magnet damps the cycling that self-play falls into, and the average removes noise.
 format_version: 2
 game: das
 total_steps: 70_000_000

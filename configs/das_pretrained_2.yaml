@@ -1,4 +1,5 @@
-# The Das network that ships as `pretrained_2`. Sampling noise sets its error, so the standard game gets most games.
+# The Das network that ships as `pretrained_2`.
+# Sampling noise sets its error, so the standard game gets most games.
 format_version: 2
 game: das
 algorithm: mccfr

@@ -1,4 +1,5 @@
-# What `dasolus exploit` trains in Das. The command sets the seat, the game's options and the one opponent.
+# What `dasolus exploit` trains in Das.
+# The command sets the seat, the game's options and the one opponent.
 format_version: 2
 game: das
 total_steps: 2_000_000

@@ -1,4 +1,4 @@
-# With a head that predicts the opposing hand.
+# Dubh Solus with a head that predicts the opposing hand.
 format_version: 2
 extends: dubh_solus
 network: {belief_head: true}

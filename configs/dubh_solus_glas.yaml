@@ -1,4 +1,4 @@
-# Glas rules: both sides play as Bright does.
+# Dubh Solus under glas rules: both sides play as Bright does.
 format_version: 2
 extends: dubh_solus
 game_options: {glas: true}

@@ -4,5 +4,5 @@ extends: dubh_solus
 total_steps: 3_000_000
 seat: player_1
 opponents: {search_fast+credulous: 1}
-learner: {rollout_steps: 64, gae_lambda: 0.95}
+learner: {num_envs: 512, minibatch_size: 1024}
 evaluation: {every_steps: 1_000_000, against: [search_fast+credulous]}

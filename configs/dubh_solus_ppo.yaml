@@ -1,23 +1,3 @@
-# Dubh Solus by self-play from nothing, on the small feature set and two cores.
+# PPO in Dubh Solus. It is the same as dubh_solus.
 format_version: 2
-game: dubh_solus
-game_options: {deal: even}
-total_steps: 6_000_000
-workers: 2
-opponents: {self: 1}
-network: {feature_set: 2, width: 32, depth: 1, material_prior: 2.0}
-learner:
-  num_envs: 1024
-  stagger_steps: 260
-  rollout_steps: 32
-  epochs: 1
-  minibatch_size: 2048
-  learning_rate: {start: 1e-2, end: 3e-4}
-  gamma: 0.99
-  gae_lambda: 0.7
-  value_weight: 2
-  average_rate: 0.3
-ppo:
-  entropy: {start: 0.05, end: 0.02}
-evaluation: {every_steps: 2_000_000, games: 200, against: [greedy]}
-checkpoints: {every_steps: 2_000_000}
+extends: dubh_solus

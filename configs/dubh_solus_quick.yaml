@@ -1,9 +1,8 @@
-# The quickest start. A low lambda leans on the material prior, which teaches captures early.
+# A first look at Dubh Solus: a sixth of the steps, in smaller batches on one core.
 format_version: 2
 extends: dubh_solus
-total_steps: 300_000
-opponents: {self: 1}
-learner: {num_envs: 128, learning_rate: 5e-3, gae_lambda: 0.5, average_rate: 0.3}
-ppo: {entropy: 0.01}
-evaluation: {every_steps: 100_000}
-checkpoints: {every_steps: 100_000}
+total_steps: 1_000_000
+workers: 1
+learner: {num_envs: 512, minibatch_size: 1024}
+evaluation: {every_steps: 500_000}
+checkpoints: {every_steps: 500_000}

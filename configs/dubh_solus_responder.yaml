@@ -1,4 +1,5 @@
-# What `dasolus exploit` trains in Dubh Solus. The command sets the seat, the game's options and the one opponent.
+# What `dasolus exploit` trains in Dubh Solus.
+# The command sets the seat, the game's options and the one opponent.
 # It extends no other config, so that figures from different releases can be compared.
 format_version: 2
 game: dubh_solus

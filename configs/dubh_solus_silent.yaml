@@ -1,4 +1,4 @@
-# No questions.
+# Dubh Solus without questions.
 format_version: 2
 extends: dubh_solus
 game_options: {stops: 0}

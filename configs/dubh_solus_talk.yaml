@@ -1,4 +1,4 @@
-# A learner for each seat. Each only asks, answers and chooses what to believe, and search_fast moves for both.
+# A learner for each seat that only asks, answers and chooses what to believe. search_fast moves for both.
 format_version: 2
 game: dubh_solus
 game_options: {deal: even, turn_limit: 20}  # The talk is early, so a short game has as much in a third of the steps.

@@ -1,4 +1,4 @@
-# Dark must answer truthfully.
+# Dubh Solus with a Dark that must answer truthfully.
 format_version: 2
 extends: dubh_solus
 game_options: {dark_may_lie: false}

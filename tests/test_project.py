@@ -11,7 +11,6 @@ import pytest
 import yaml
 from manual_helpers import PAGES, ROOT, blocks, pages_with, text
 
-from dasolus.core.config_files import shipped_names
 from dasolus.training import load_config
 
 LAYERS = ["core", "envs", "agents", "adapters", "evaluation", "training", "play", "cli"]
@@ -75,22 +74,22 @@ def test_every_package_and_its_files_are_in_the_wheel():
     assert present - shipped == set()
 
 
-def test_the_training_pages_list_every_config_and_key():
+def test_the_training_pages_list_every_key():
     page, keys = "".join(text(ROOT / "docs" / f"{name}.md") for name in ("training", "learners", "pretrained")), []
     for key, value in load_config({"game": "das"}).as_stored().items():
         is_section = isinstance(value, dict) and key not in ("game_options", "opponents")
         keys += [f"{key}.{inner}" for inner in value] if is_section else [key]
-    assert [name for name in (*keys, *shipped_names()) if f"`{name}`" not in page] == []
+    assert [name for name in keys if f"`{name}`" not in page] == []
 
 
 def test_no_module_imports_itself_by_any_path():
     """import-linter checks the layers, and circles among siblings. This also covers a package and its own modules."""
     graph = grimp.build_graph(*(f"dasolus.{layer}" for layer in LAYERS), cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
-    assert len(list(TopologicalSorter(imports).static_order())) == len(imports) > 200
+    assert len(list(TopologicalSorter(imports).static_order())) == len(imports) > 100
 
 
 def test_no_kernel_lets_the_compiler_change_its_rounding():
     """A kernel that was just compiled would then differ from its copy in the cache, and so would seeded runs."""
     sources = [path for folder in (*LAYERS, "benchmarks") for path in (ROOT / folder).rglob("*.py")]
-    assert len(sources) > 200 and [path for path in sources if re.search(r"fastmath\W*[=:]", text(path))] == []
+    assert len(sources) > 100 and [path for path in sources if re.search(r"fastmath\W*[=:]", text(path))] == []

@@ -14,7 +14,7 @@ from dasolus.training.rollout import gae_by_seat
 
 
 def test_self_play_makes_das_far_less_exploitable_than_uniform_play(tmp_path):
-    run = train("das", ["total_steps=1.5e6", "ppo.average_rate=0.2", "evaluation.against=[]"], tmp_path)
+    run = train("das", ["total_steps=1.5e6", "learner.average_rate=0.2", "evaluation.against=[]"], tmp_path)
     assert exploitability(run) == pytest.approx(read_metrics(run)[-1]["exploitability"])
     assert exploitability(run) < 0.3 < exploitability("random")
     assert (run / "exploitability.png").read_bytes().startswith(b"\x89PNG")
@@ -27,9 +27,10 @@ def test_short_games_of_dubh_solus_are_learned_in_both_seats(config, tmp_path):
         "total_steps=50000",
         "opponents=random",
         "learner.num_envs=64",
-        "learner.rollout_steps=32",
+        "learner.minibatch_size=256",
+        "workers=1",
     ]
-    run = train(config, [*settings, "ppo.average_rate=1", "evaluation.against=[]"], tmp_path)
+    run = train(config, [*settings, "learner.average_rate=1", "evaluation.against=[]"], tmp_path)
     match = evaluate(run, "random", games=200).matches[0]
     assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.8
 
@@ -101,7 +102,7 @@ def test_the_magnet_holds_the_policy_back_and_the_entropy_weight_follows_its_sch
         "evaluation={every_steps: 1e9, against: []}",
         "checkpoints.every_steps=1e9",
         "ppo.magnet_rate=0",
-        "ppo.learning_rate=0.02",
+        "learner.learning_rate=0.02",
         "ppo.entropy={start: 0.004, end: 0}",
     ]
     weak, strong = (
@@ -127,7 +128,7 @@ def test_a_network_with_blanked_fields_does_not_react_to_them(tmp_path):
 
 
 def test_the_belief_head_gives_chances_over_possible_hands_and_is_reported(tmp_path):
-    run = train("dubh_solus_belief", [*TINY, "game_options.turn_limit=5"], tmp_path)
+    run = train("dubh_solus_belief", [*TINY, "workers=1", "game_options.turn_limit=5"], tmp_path)
     assert {"hand_log_loss", "deck_log_loss"} <= read_metrics(run)[-1].keys()
     env = dubh_solus_v0.env()
     env.reset(options={"hands": [[2, 1, 1, 1], [0, 2, 2, 1]]})
