@@ -7,8 +7,8 @@ from ..core.graphics.pixels import DEFAULT_WIDTH, to_pixels
 from ..core.graphics.scene import Scene
 from ..core.graphics.vector import to_svg
 from ..core.jit import Array
-from .catalogue import one_game_per_layout
 from .layout import bare
+from .registry import one_game_per_layout
 
 __all__ = ["rgb_array", "svg"]
 

@@ -7,6 +7,7 @@ from .batch import Batch
 from .game import Game
 from .game_state import GameState
 from .parallel import SimultaneousEnv
+from .registry import game_type
 
 
 class EntryPoints:
@@ -103,3 +104,11 @@ class EntryPoints:
             InputError: It is of another env or a newer format, is malformed, or breaks an invariant of the rules.
         """
         return GameState.from_json(self._kind, text)
+
+
+def make_env(game: str, **keywords: Any) -> TurnEnv:
+    return EntryPoints(game_type(game)).env(**keywords)
+
+
+def make_parallel_env(game: str, **keywords: Any) -> SimultaneousEnv:
+    return EntryPoints(game_type(game)).parallel_env(**keywords)

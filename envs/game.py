@@ -1,8 +1,10 @@
 """What the shared envs, agents and learners need to know about a game."""
 
+import pkgutil
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -15,6 +17,7 @@ from ..core.jit import Array
 from ..core.settings import Settings
 from .kernels import Kernels
 from .layout import Layout
+from .overriding import Overrides
 
 PLAYERS = ("player_0", "player_1")
 
@@ -30,6 +33,35 @@ def seat_of(player: object) -> int:
 def lookup_name(name: str, version: int) -> str:
     """A plain name means version 0 for good, since stored configs and users' programs say no more than that."""
     return f"{name}_v{version}" if version else name
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a game adds to its rules. Each part is an object, or an import path that is imported at its first use.
+
+    Args:
+        roster: The named agents besides `random`, as a dict of `Entry`.
+        opponents: The names of the default opponents.
+        networks: The named networks besides the MLP, as `{feature_set: {name: factory}}`.
+        drawing: Has `scene(observation, hidden)` and `scene_parts(observation, hidden)`.
+        text: A subclass of `Guide`, for the play page, the terminal and language models.
+        captions: Turns a replay's steps into the viewers' frames.
+        grader: Computes best responses and exploitability.
+        metrics: Measures honesty and hand predictions during an evaluation.
+        columns: Computes the game's own columns in the table of decisions.
+        response_search: Makes a searcher that knows its opponent's policy.
+    """
+
+    roster: Any = None
+    opponents: tuple[str, ...] = ("random",)
+    networks: Any = None
+    drawing: Any = None
+    text: Any = None
+    captions: Any = None
+    grader: Any = None
+    metrics: Any = None
+    columns: Any = None
+    response_search: Any = None
 
 
 class Game(ABC):
@@ -64,8 +96,11 @@ class Game(ABC):
     layouts: ClassVar[tuple[Layout, ...]]  # Every shape that an observation can have.
     layout_options: ClassVar[tuple[dict[str, Any], ...]] = ({},)  # Options that give each of those.
     hidden_layout: ClassVar[Layout]
-    has_solver: ClassVar[bool] = False  # Under some options: see `is_solvable`.
-    has_questions: ClassVar[bool] = False  # Likewise: see `allows_questions`.
+    parts: ClassVar[Parts] = Parts()
+    replaced_rules: ClassVar[Mapping[Callable[..., Any], Callable[..., Any]]] = {}
+    _plain_kernels: ClassVar[Kernels]  # Without the `replaced_rules`.
+    _overrides: ClassVar[Overrides]
+    has_questions: ClassVar[bool] = False  # Under some options: see `allows_questions`.
     has_long_turns: ClassVar[bool] = False  # Whether a turn takes several decisions.
     num_hands: ClassVar[int] = 0
     feature_sets: ClassVar[tuple[int, ...]] = (1,)
@@ -75,6 +110,25 @@ class Game(ABC):
     layout: Layout
     feature_layout: Layout
 
+    def __init_subclass__(cls) -> None:
+        own = vars(cls)
+        if "parts" not in own:  # Each was written for the parent's rules, and could be wrong under these.
+            cls.parts = Parts()
+        if "title" not in own and "name" in own:
+            cls.title = str(cls.name).replace("_", " ").title()
+        cls.replaced_rules = {
+            old: new for base in reversed(cls.__mro__) for old, new in vars(base).get("replaced_rules", {}).items()
+        }
+        cls._overrides = Overrides(cls.replaced_rules, cls.__name__)
+        if "kernels" in own:
+            cls._plain_kernels = cls.kernels
+        if cls.replaced_rules:
+            cls.kernels = Kernels(*map(cls._overrides.apply, cls._plain_kernels))
+        for unreached in cls._overrides.unreached:
+            raise InputError(
+                f"{cls.__name__} replaces {getattr(unreached, '__name__', unreached)!r}, which no rule calls"
+            )
+
     def __init__(self, options: Mapping[str, Any] | None = None) -> None:
         self.options: Any = self.options_type.parse({} if options is None else options, f"{self.name} options")
 
@@ -82,6 +136,25 @@ class Game(ABC):
         if self.feature_set == 1:
             return type(self), (self.option_values(),)
         return Game.with_feature_set, (self.with_feature_set(1), self.feature_set)
+
+    @classmethod
+    def part(cls, name: str) -> Any:
+        """Return one of the `parts`, imported if need be, or None if the game lacks it."""
+        given = getattr(cls.parts, name)
+        return pkgutil.resolve_name(given) if isinstance(given, str) else given
+
+    @classmethod
+    def required_part(cls, name: str) -> Any:
+        if (part := cls.part(name)) is None:
+            raise InputError(f"{cls.title} has no {name}: give {cls.__name__} the attribute parts = Parts({name}=...)")
+        return part
+
+    @classmethod
+    def under_rules(cls, code: Any) -> Any:
+        """Return a rule or a kernel as it is under the `replaced_rules`."""
+        return cls._overrides.apply(code) if cls.replaced_rules else code
+
+    has_solver = property(lambda self: self.parts.grader is not None)  # MOVED
 
     @property
     def env_id(self) -> str:
@@ -96,7 +169,7 @@ class Game(ABC):
     @property
     def is_solvable(self) -> bool:
         """Whether best responses and exploitability can be computed exactly."""
-        return False
+        return self.parts.grader is not None
 
     @property
     def is_zero_sum(self) -> bool:
@@ -275,11 +348,11 @@ class Game(ABC):
 
     def scene(self, observation: Array, hidden: Array | None = None) -> Scene:
         """What `describe` says, as a picture."""
-        raise InputError(f"{self.env_id} has no pictures")
+        return self.required_part("drawing").scene(observation, hidden)  # type: ignore[no-any-return]
 
     def scene_parts(self, observation: Array, hidden: Array | None = None) -> list[Scene]:
         """`scene` for a small window: the board with larger text, and then the panels to show below it."""
-        return [self.scene(observation, hidden)]
+        return self.required_part("drawing").scene_parts(observation, hidden)  # type: ignore[no-any-return]
 
     def turns_taken(self, observations: Array) -> Array:
         """How many turns each observation's player has finished, in a game that `has_long_turns`."""

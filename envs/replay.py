@@ -15,9 +15,9 @@ from ..core.errors import InputError
 from ..core.files import read_limited, user_path, write_atomically
 from ..core.outputs import check_output_file, starts_document
 from ..core.rng import branches, stream
-from .catalogue import make_game
 from .game import PLAYERS, Game
 from .game_state import GameState
+from .registry import make_game, registered_game
 from .replay_format import FORMAT, MAX_NAME_LENGTH, Stored, read_record, write_record
 
 
@@ -147,7 +147,7 @@ class Replay:
         """
         stored = read_record(text, source)
         try:
-            game = make_game(stored.env, stored.options)
+            game = registered_game(stored.env)(stored.options)
             start = (
                 None if stored.start is None else GameState.from_json(type(game), json.dumps(stored.start, default=str))
             )

@@ -1,17 +1,16 @@
 """Das's options, and the ties between its rules and the shared envs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from ...core.checks import one_of
 from ...core.errors import InputError
-from ...core.graphics.scene import Scene
 from ...core.jit import Array, Record, kernel
 from ...core.rng import branches
 from ...core.settings import AnyCase, Settings, between
-from ..game import Game
+from ..game import Game, Parts
 from ..kernels import build_kernels
 from ..layout import bare
 from . import rules, text, view
@@ -41,10 +40,11 @@ def sensing_probs(lead: int) -> Array:
     return np.array([*probs, 1 - sum(probs) if lead >= rules.MAX_SENSED else 0.0])
 
 
-def _check_result(game: Record) -> None:
+def _check_result(game: Record, under_rules: Callable[[Any], Any]) -> None:
+    points, is_decided, result = map(under_rules, (rules.points, rules.is_decided, rules.result))
     turned, played = game.tiles.all(), game.games_played
     for seat in range(2):
-        scored = rules.points(game.tiles[seat], game.patron[seat], game.tiles[1 - seat], game.tribe)
+        scored = points(game.tiles[seat], game.patron[seat], game.tiles[1 - seat], game.tribe)
         if game.points[seat] != scored * turned:
             raise InputError("the points do not follow from the tiles")
     if game.series != rules.GAME:
@@ -55,12 +55,12 @@ def _check_result(game: Record) -> None:
             raise InputError("the wins and tile totals do not fit the games played")
         if (game.totals > view.MAX_POINTS * played).any():
             raise InputError("the points totals do not fit the games played")
-        if rules.is_decided(game) != turned or (game.series == rules.MATCH and max(played - 1, *game.wins) > 2):
+        if is_decided(game) != turned or (game.series == rules.MATCH and max(played - 1, *game.wins) > 2):
             raise InputError("a series ends when it is decided, and only then")
     if game.forfeited.any():
         due = (1 - 2 * game.forfeited).tolist()
     else:
-        due = [rules.result(game, seat) if game.over else 0 for seat in range(2)]
+        due = [result(game, seat) if game.over else 0 for seat in range(2)]
     if game.outcome.tolist() != due or game.forfeited.any() > game.over:
         raise InputError("the outcome does not follow from the game")
 
@@ -77,7 +77,15 @@ class Das(Game):
     layouts = (OBSERVATION, SERIES_OBSERVATION)
     layout_options = ({}, {"series": "match"})
     hidden_layout = HIDDEN
-    has_solver = True
+    parts = Parts(
+        roster="dasolus.agents.das.roster:ROSTER",
+        opponents=("random", "conservative"),
+        drawing="dasolus.envs.das.drawing.table",
+        text="dasolus.envs.text.das_guide:DasGuide",
+        captions="dasolus.evaluation.replays.das_frames",
+        grader="dasolus.evaluation.das.exact",
+        columns="dasolus.evaluation.das.columns:columns",
+    )
     kernels = build_kernels(
         rules.begin,
         rules.is_legal,
@@ -98,7 +106,7 @@ class Das(Game):
 
     @property
     def is_solvable(self) -> bool:
-        return self.options.series == "game"
+        return super().is_solvable and self.options.series == "game"
 
     @property
     def is_zero_sum(self) -> bool:
@@ -139,7 +147,7 @@ class Das(Game):
         if names.shape not in ((2,), (len(records), 2)):
             raise InputError(f"rolls must be [host, guest], or one such pair for each game, from: {', '.join(faces)}")
         rolls = np.reshape([faces.index(one_of("roll", name, faces)) for name in names.flat], names.shape)
-        _open_with_rolls(records, np.array(np.broadcast_to(rolls, (len(records), 2)), order="C"))
+        self.under_rules(_open_with_rolls)(records, np.array(np.broadcast_to(rolls, (len(records), 2)), order="C"))
 
     def check(self, records: Array) -> None:
         game, (host_seals, guest_seals) = records[0], self.options.seals
@@ -160,7 +168,7 @@ class Das(Game):
         laid_at_once = host_seals == guest_seals and not laid.any() and known.all() == self.options.patrons
         if game["forfeited"].all() and not laid_at_once:
             raise InputError("both players can forfeit only where they lay their tiles at once")
-        _check_result(records.view(np.recarray)[0])
+        _check_result(records.view(np.recarray)[0], self.under_rules)
 
     def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
         """Unseen tiles are uniform. A view without a mask is taken to be of a player about to act."""
@@ -191,16 +199,6 @@ class Das(Game):
 
     def describe(self, observation: Array, hidden: Array | None = None) -> str:
         return text.describe(observation, hidden)
-
-    def scene(self, observation: Array, hidden: Array | None = None) -> Scene:
-        from .drawing.table import das_scene  # Training draws nothing, and starts sooner without it.
-
-        return das_scene(observation, hidden)
-
-    def scene_parts(self, observation: Array, hidden: Array | None = None) -> list[Scene]:
-        from .drawing.table import das_parts
-
-        return das_parts(observation, hidden)
 
     def action_name(self, action: int) -> str:
         return text.action_name(self.action_id(action))

@@ -8,10 +8,9 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from ...core.errors import InputError
-from ...core.graphics.scene import Scene
 from ...core.jit import Array, kernel
 from ...core.settings import AnyCase, Settings, between
-from ..game import Game
+from ..game import Game, Parts
 from ..kernels import build_kernels
 from . import features, features_v2, features_v3, invariants, record, rules, text, view
 from .beliefs import belief
@@ -64,6 +63,17 @@ class DubhSolus(Game):
     feature_layout, material_feature = features.FEATURES, features.MATERIAL
     has_questions = has_long_turns = True
     num_hands = NUM_HANDS
+    parts = Parts(
+        roster="dasolus.agents.dubh_solus.roster:ROSTER",
+        opponents=("random", "greedy"),
+        networks="dasolus.agents.dubh_solus.networks:NETWORKS",
+        drawing="dasolus.envs.dubh_solus.drawing.position",
+        text="dasolus.envs.text.dubh_solus_guide:DubhSolusGuide",
+        captions="dasolus.evaluation.replays.dubh_solus_frames",
+        metrics="dasolus.evaluation.dubh_solus.metrics:Metrics",
+        columns="dasolus.evaluation.dubh_solus.columns:columns",
+        response_search="dasolus.agents.dubh_solus.roster:response_search",
+    )
     kernels = build_kernels(
         rules.begin,
         rules.is_legal,
@@ -112,7 +122,7 @@ class DubhSolus(Game):
         records["hand"] = self.dealt_rows(
             given, shapes, "hands must be [Bright's, Dark's], or such a pair for each game"
         )
-        _find_choices(records)
+        self.under_rules(_find_choices)(records)
 
     def dealt_rows(self, given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> Array:
         """As `hand_indices`, for pairs of hands that must be in the deal's sets."""
@@ -142,16 +152,6 @@ class DubhSolus(Game):
 
     def describe(self, observation: Array, hidden: Array | None = None) -> str:
         return text.describe(observation, hidden)
-
-    def scene(self, observation: Array, hidden: Array | None = None) -> Scene:
-        from .drawing.position import dubh_solus_scene  # Training draws nothing, and starts sooner without it.
-
-        return dubh_solus_scene(observation, hidden)
-
-    def scene_parts(self, observation: Array, hidden: Array | None = None) -> list[Scene]:
-        from .drawing.position import dubh_solus_parts
-
-        return dubh_solus_parts(observation, hidden)
 
     def hand_prior(self, observations: Array) -> Array:
         return belief(observations)

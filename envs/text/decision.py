@@ -7,10 +7,10 @@ import numpy as np
 
 from ...core.checks import as_array
 from ...core.errors import InputError
-from ..catalogue import one_game_per_layout
 from ..dubh_solus.board import TRIANGLES
 from ..dubh_solus.record import LANDING, PICKING
 from ..game import Game
+from ..registry import one_game_per_layout
 from .das_guide import DasGuide
 from .dubh_solus_guide import DubhSolusGuide
 from .guide import Guide, Seen, View

@@ -18,7 +18,7 @@ STORED = Path(__file__).parents[1] / "data" / "stored"
 
 
 class LaterDas(Das):
-    env_version, has_solver, is_solvable = 1, False, False
+    env_version = 1
 
 
 @pytest.fixture(autouse=True)

@@ -189,3 +189,6 @@ def _verdict(x: float, face_off: FaceOff | None, viewer: int) -> list[Shape]:
         x + 12, _MIDDLE - 13, f"{SEAT_NAMES[face_off.winner]} +{face_off.points}", 21, INK, "middle", bold=True
     )
     return [pointer, scored, Text(x, _MIDDLE + 15, price, 17, MUTED, "middle")]
+
+
+scene, scene_parts = das_scene, das_parts

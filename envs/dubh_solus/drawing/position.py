@@ -71,3 +71,6 @@ def _legend(places: list[Point]) -> list[Shape]:
     }
     entries = zip(places, signs.items(), strict=True)
     return [shape for (x, y), (label, sign) in entries for shape in (*sign(x, y), Text(x + 22, y, label, 16, INK))]
+
+
+scene, scene_parts = dubh_solus_scene, dubh_solus_parts

@@ -1,0 +1,100 @@
+"""The registered games, by name and version."""
+
+import re
+import reprlib
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import gymnasium
+import pettingzoo
+
+from ..core.checks import is_whole, tidy_name, unknown
+from ..core.errors import InputError
+from ..core.user_code import import_object, import_path_of, is_import_path
+from .game import Game, lookup_name
+
+GameType = TypeVar("GameType", bound=type[Game])
+GAMES: dict[str, type[Game]] = {}  # By `lookup_name`, with the built-in ones first.
+_HINT = "package.module:Class, or the name of a game given to register_game in this process"
+
+
+def register_game(game: GameType) -> GameType:
+    """Register a game for configs, `load`, `evaluate`, Gymnasium and PettingZoo. It can be a class decorator.
+
+    A game named `low_das` gets the ids `dasolus/LowDas-v0` in Gymnasium and `dasolus/low_das-v0` in PettingZoo.
+
+    Args:
+        game: A subclass of `Game`, with a `name` or an `env_version` of its own.
+    """
+    if not isinstance(game, type) or not issubclass(game, Game):
+        raise InputError(f"a game must be a subclass of dasolus.envs.Game, not {reprlib.repr(game)}")
+    name, version = getattr(game, "name", None), getattr(game, "env_version", None)
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z](?:[a-z0-9]|_(?!v\d+$))*", name):
+        raise InputError(f"the name of {game.__name__} must look like low_das, with no version, not {name!r}")
+    if not is_whole(version) or version < 0:
+        raise InputError(f"the env_version of {game.__name__} must be a whole number from 0, not {version!r}")
+    key = lookup_name(name, version)
+    earlier = GAMES.get(key)
+    # A class may be defined again, as in a notebook.
+    if earlier not in (None, game) and (is_built_in(earlier) or earlier.__qualname__ != game.__qualname__):
+        raise InputError(f"{name}_v{version} is taken: give {game.__name__} a name or an env_version of its own")
+    GAMES[key] = game
+    if earlier is None:  # By import path if it has one, so that an env's spec also works in another process.
+        is_local = game.__qualname__ != game.__name__
+        _register_ids(name, version, key if is_built_in(game) or is_local else f"{game.__module__}:{game.__name__}")
+    return game
+
+
+def _register_ids(name: str, version: int, reference: str) -> None:
+    gymnasium.register(
+        f"dasolus/{name.title().replace('_', '')}-v{version}",
+        entry_point="dasolus.adapters.gymnasium_env:SingleEnv",
+        vector_entry_point="dasolus.adapters.gymnasium_env:NativeVectorEnv",
+        kwargs={"game": reference},
+    )
+    if hasattr(pettingzoo, "register"):  # Since 1.27.
+        for api, maker in (("aec", "make_env"), ("parallel", "make_parallel_env")):
+            entry_point = f"dasolus.envs.entry_points:{maker}"
+            pettingzoo.register(api, f"dasolus/{name}-v{version}", entry_point, kwargs={"game": reference})
+
+
+def is_built_in(game: type[Game]) -> bool:
+    return game.__module__.startswith("dasolus.")
+
+
+def registered_game(name: object) -> type[Game]:
+    """Look up a game by its name or its env id. This imports nothing, so it suits a name read from a file."""
+    env_ids = {f"{game.name}_v{game.env_version}": game for game in GAMES.values()}
+    if not isinstance(name, str) or (game := (env_ids | GAMES).get(tidy_name(name))) is None:
+        raise InputError(f"{unknown('game', name, GAMES)}, {_HINT}")
+    return game
+
+
+def game_type(given: object) -> type[Game]:
+    """Return the class for a name, an import path or a class. The last two are registered."""
+    if isinstance(given, str) and is_import_path(given):
+        by_path = {f"{game.__module__}:{game.__qualname__}": game for game in GAMES.values()}
+        return by_path.get(given) or register_game(import_object(given))
+    return register_game(given) if isinstance(given, type) else registered_game(given)
+
+
+def game_name(given: object) -> str:
+    """Return the `lookup_name` of `game_type(given)`."""
+    game = game_type(given)
+    return lookup_name(game.name, game.env_version)
+
+
+def game_reference(given: object) -> str:
+    """Return what a config stores for a name, an import path or a class. This imports nothing."""
+    if isinstance(given, type) and not is_built_in(game_type(given)):
+        given = import_path_of(given)
+    return given if isinstance(given, str) and is_import_path(given) else game_name(given)
+
+
+def make_game(given: object, options: Mapping[str, Any] | None = None) -> Game:
+    return game_type(given)(options)
+
+
+def one_game_per_layout() -> list[Game]:
+    """Return the built-in games with each shape of observation, for input that shows its game only by that."""
+    return [game(options) for game in GAMES.values() if is_built_in(game) for options in game.layout_options]
