@@ -1,22 +1,87 @@
-"""Config files that extend each other, and `KEY=VALUE` overrides, as plain mappings."""
+"""Configs as plain mappings: files that extend each other, and `KEY=VALUE` overrides."""
 
 import os
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from .checks import tidy_name, unknown
-from .errors import InputError
-from .files import MAX_NESTING, read_limited
-from .json_files import check_version
-from .unquoted import read_as
-from .yaml_files import parse_yaml, spelling
+from .errors import InputError, tidy_name, unknown
+from .files import MAX_NESTING, check_version, read_limited
+from .yaml_files import Key, parse_yaml, spelling
 
 MAX_EXTENDS = 10
 SHIPPED = Path(__file__).parents[1] / "configs"
-# A file's list of opponents is meant whole, not as additions to those of the file that it extends.
-_REPLACED_WHOLE = ("opponents",)
+
+
+class Patch(dict[Any, Any]):
+    """Keys that overrides set inside a default, or inside shorthand such as a number for a schedule.
+
+    Only the setting's type can spell that out, so `Settings` applies it.
+    """
+
+    base: Any = None  # None for the default.
+    is_dotted = False  # A dotted key needs something to reach into, while a mapping may replace `base`.
+
+    def over(self, spelled_out: Any) -> dict[Any, Any]:
+        if isinstance(spelled_out, Mapping):
+            return merged(spelled_out, self)
+        if self.is_dotted and self.base is not None:
+            raise InputError(f"{reprlib.repr(self.base)} has no keys to override: give the whole value")
+        return dict(self)
+
+
+class Layer(NamedTuple):
+    """One file, mapping or list of overrides among those that make up a config."""
+
+    given: Mapping[str, Any]
+    values: dict[str, Any]  # Those given, laid over the layers before.
+    file: Path | None = None
+
+
+def read_layers(
+    source: object,
+    overrides: Iterable[str],
+    newest: int,
+    shipped: Path = SHIPPED,
+    migrate: Callable[[Mapping[str, Any]], dict[str, Any]] = dict,
+) -> list[Layer]:
+    """Read a shipped name, a file or a mapping, after all that it `extends` and before the overrides.
+
+    `newest` is the latest `format_version` that can be read, and each file or mapping goes through `migrate`.
+    """
+    overrides = listed_overrides(overrides)
+    if not isinstance(source, Mapping | str | os.PathLike):
+        raise InputError(f"name a config by a shipped name or the path of a YAML file, not {reprlib.repr(source)}")
+    file, found = None if isinstance(source, Mapping) else find_config(source, shipped), []
+    for _ in range(MAX_EXTENDS + 1):
+        given = parse_yaml(read_limited(file), str(file), keep_spelling=True) if file else source
+        if not isinstance(given, Mapping):
+            raise InputError(f"{file} must hold a mapping of keys to values")
+        found.append((given := migrate(given), file))
+        version = given.pop(key_in(given, "format_version"), newest)
+        check_version(getattr(version, "value", version), newest, str(file or "the config"))
+        if not (file := _pop_extends(given, file, shipped)):
+            break
+    else:
+        raise InputError(f"{file}: configs extend each other in a circle, or more than {MAX_EXTENDS} deep")
+    layers: list[Layer] = []
+    for given, file in reversed(found):
+        layers.append(Layer(given, merged(layers[-1].values, given) if layers else given, file))
+    return [*layers, override_layer(layers[-1].values, overrides)]
+
+
+def _pop_extends(given: dict[str, Any], file: Path | None, shipped: Path) -> Path | None:
+    name = given.pop(key := key_in(given, "extends"), None)
+    if name is None and not isinstance(key, Key):
+        return None
+    if not isinstance(name, str | os.PathLike) or not str(name).strip():
+        fault = f"is {reprlib.repr(name)}" if name else "is empty"
+        raise InputError(f"{place_of(key)}extends {fault}: name one shipped config or one file, or remove the key")
+    try:
+        return find_config(name, shipped, file.parent if file else Path())
+    except InputError as error:
+        raise InputError(f"{place_of(key)}extends: {error}") from None
 
 
 def shipped_names(folder: Path = SHIPPED) -> list[str]:
@@ -34,56 +99,35 @@ def find_config(name: str | os.PathLike[str], shipped: Path = SHIPPED, beside: P
     raise InputError(f"{unknown('config', str(name), shipped_names(shipped))}, or the path of a YAML file")
 
 
-def read_config(
-    path: Path,
-    newest: int,
-    shipped: Path = SHIPPED,
-    upgrade: Callable[[dict[str, Any]], dict[str, Any]] = dict,
-    _depth: int = 0,
-) -> dict[str, Any]:
-    """A file's values, laid over those of the config that it `extends`. Each file is first given to `upgrade`."""
-    values = read_mapping(path)
-    check_version(read_as(Any, values.pop(key_in(values, "format_version"), newest)), newest, str(path))
-    values = upgrade(values)
-    if (extends := key_in(values, "extends")) not in values:
-        return values
-    if _depth >= MAX_EXTENDS:
-        raise InputError(f"{path}: configs extend each other in a circle, or more than {MAX_EXTENDS} deep")
-    name = values.pop(extends)
-    if not isinstance(name, str) or not name.strip():
-        fault = f"is {reprlib.repr(name)}" if name else "is empty"
-        raise InputError(f"{extends.place}: extends {fault}: name one shipped config or one file, or remove the key")
-    try:
-        base = find_config(name, shipped, path.parent)
-    except InputError as error:
-        raise InputError(f"{extends.place}: extends: {error}") from None
-    return merged(read_config(base, newest, shipped, upgrade, _depth + 1), values)
-
-
-def read_mapping(path: Path) -> dict[str, Any]:
-    """One file's own values, as they are spelled."""
-    values = parse_yaml(read_limited(path), str(path), keep_spelling=True)
-    if not isinstance(values, dict):
-        raise InputError(f"{path} must hold a mapping of keys to values")
-    return values
+def read_config(path: Path, newest: int, shipped: Path = SHIPPED) -> dict[str, Any]:  # MOVED
+    return read_layers(path, (), newest, shipped)[-1].values  # MOVED
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay `changes` over `base`, section by section. A list of opponents is meant whole, and so replaces the base's."""
     entries = {spelling(key): (key, value) for key, value in base.items()}
     for key, value in changes.items():
         _, before = entries.get(spelling(key), (key, None))
-        if isinstance(before, Mapping) and isinstance(value, Mapping | None) and spelling(key) not in _REPLACED_WHOLE:
+        if isinstance(before, Mapping) and _merges(key, value) and getattr(value, "base", None) is None:
             value = merged(before, value or {})
         entries[spelling(key)] = key, value
     return dict(entries.values())
 
 
+def _merges(key: Any, value: Any) -> bool:
+    return isinstance(value, Mapping | None) and spelling(key) != "opponents"
+
+
 def listed_overrides(given: Iterable[str]) -> list[str]:
-    """One override needs no list."""
+    """Check the type of some overrides, and list them. A single one needs no list."""
     overrides = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(isinstance(each, str) for each in overrides):
         raise InputError(f"overrides must be a list of KEY=VALUE strings, not {reprlib.repr(given)}")
     return overrides
+
+
+def override_layer(values: Mapping[str, Any], overrides: list[str]) -> Layer:
+    return Layer(with_overrides({}, overrides), with_overrides(values, overrides))
 
 
 def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
@@ -101,23 +145,33 @@ def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[
     return result
 
 
-def _with_nested(values: Mapping[str, Any], keys: list[str], value: Any, override: str) -> dict[str, Any]:
+def _with_nested(values: Any, keys: list[str], value: Any, override: str, is_dotted: bool = True) -> dict[str, Any]:
     key, *inner = keys
-    old = key_in(values, key)
+    section = values if isinstance(values, Mapping) else {}
+    before = section.get(old := key_in(section, key))
     if inner:
-        section = values.get(old)
-        if not isinstance(section, Mapping | None):
-            raise InputError(f"in {override!r}, {key} has no keys: give its whole value, as in {key}=VALUE")
-        value = _with_nested(section or {}, inner, value, override)
-    elif override.rstrip().endswith("=") and isinstance(values.get(old), Mapping):  # As from an unset variable.
+        value = _with_nested(before, inner, value, override)
+    elif override.rstrip().endswith("=") and isinstance(before, Mapping):  # As from an unset variable.
         raise InputError(f"{override!r} has no value. To reset that whole section, give {{}}")
-    elif value and isinstance(value, Mapping):
-        [value] = merged({key: values.get(old)}, {key: value}).values()
+    elif _merges(key, value) and (value or (isinstance(before, Mapping) and not is_dotted)):
+        for name, each in (value or {}).items():
+            before = _with_nested(before, [name], each, override, is_dotted=False)
+        value = before
     # The new key takes the old one's position, but not its line in a file.
-    return {key if each == old else each: kept for each, kept in values.items()} | {key: value}
+    result = {key if each == old else each: kept for each, kept in section.items()} | {key: value}
+    if section is values and not isinstance(values, Patch):
+        return result
+    patch = Patch(result)
+    patch.base, patch.is_dotted = (values.base, values.is_dotted) if section is values else (values, is_dotted)
+    return patch
 
 
 def key_in(values: Mapping[str, Any], key: Any) -> Any:
-    """`key` as `values` spells it, if it is there."""
+    """Return `key` as `values` spells it, if it is there."""
     wanted = spelling(key)
     return next((each for each in values if spelling(each) == wanted), key)
+
+
+def place_of(key: object) -> str:
+    """Return the start of an error about a key: its file and line, if it has them."""
+    return f"{key.place}: " if isinstance(key, Key) and key.place else ""

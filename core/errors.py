@@ -1,8 +1,20 @@
-"""The errors that the command prints without a traceback."""
+"""The errors that the command prints without a traceback, and the checks of arguments that raise them."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+from typing import Any, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class InputError(ValueError):
     """A mistake in what the caller gave. The message names the cause."""
+
+
+class PlacedError(InputError):
+    """Its message already begins with the file at fault."""
 
 
 class IllegalActionError(InputError):
@@ -19,3 +31,40 @@ class AgentError(RuntimeError):
 
 class ServiceError(AgentError):
     """A language model could not be called. That is no fault of its play, so it never loses a game."""
+
+
+def is_whole(value: object) -> TypeGuard[int]:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def as_array(given: Any) -> NDArray[Any]:
+    """`given` as an array. Ragged lists become arrays of objects, which every check of a dtype refuses."""
+    try:
+        return np.asarray(given)
+    except ValueError:
+        return np.empty(len(given), object)
+
+
+def tidy_name(name: Any) -> Any:
+    """Names ignore letter case, and read hyphens and spaces as underscores."""
+    return name.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(name, str) else name
+
+
+def unknown(what: str, given: object, allowed: Iterable[str]) -> InputError:
+    names = list(allowed)
+    nearest = difflib.get_close_matches(tidy_name(str(given)[:100]), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"unknown {what} {reprlib.repr(given)}.{hint} Allowed: {', '.join(names) or 'none'}")
+
+
+def one_of(what: str, given: object, allowed: Iterable[str]) -> str:
+    names = list(allowed)
+    if not isinstance(given, str) or tidy_name(given) not in names:
+        raise unknown(what, given, names)
+    return str(tidy_name(given))
+
+
+def whole_between(what: str, given: object, low: int, high: int) -> int:
+    if not is_whole(given) or not low <= given <= high:
+        raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {reprlib.repr(given)}")
+    return int(given)

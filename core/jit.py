@@ -1,14 +1,17 @@
-"""Compiling with numba.
+"""Compiling with numba, and arrays for the compiled code.
 
 Nothing uses `fastmath`, not even to fuse a multiplication and an addition. Which ones get fused differs between a
 kernel that was just compiled and its copy from the cache, so the same seed would give two different runs.
 """
 
 import inspect
+import math
+import weakref
+from collections import defaultdict, deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn, TypeAlias, TypeVar, cast
+from typing import Any, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -23,13 +26,36 @@ from .kernel_cache import KernelFiles, cache_folder
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # One element of a structured array. Numba reads its fields as attributes.
 Function = TypeVar("Function", bound=Callable[..., Any])
-_CACHE_LINE = 64
+CACHE_LINE = 64
+_LEAST_POOLED_BYTES = 4_000_000  # The allocator reuses smaller blocks by itself.
+
+
+class BufferPool:
+    """Reuses a large array's memory once nothing refers to it. Mapping new memory takes a third of a large step."""
+
+    def __init__(self) -> None:
+        self._free: dict[int, deque[Array]] = defaultdict(lambda: deque(maxlen=1))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+        return type(self), ()
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        """Like `np.empty`."""
+        size = math.prod(shape) * dtype.itemsize
+        if size < _LEAST_POOLED_BYTES:
+            return np.empty(shape, dtype)
+        free = self._free[size]
+        memory = free.pop() if free else np.empty(size, np.uint8)
+        # Every view of `lent` keeps it alive. Without the memoryview, they would refer straight to `memory`.
+        lent = np.frombuffer(memory.data, dtype)
+        weakref.finalize(lent, free.append, memory)
+        return lent.reshape(shape)
 
 
 def aligned_record(dtype: np.dtype[Any]) -> Array:
     """An array of one record of zeros, which starts on a cache line."""
-    room = np.zeros(dtype.itemsize + _CACHE_LINE, np.uint8)
-    return room[-room.ctypes.data % _CACHE_LINE :][: dtype.itemsize].view(dtype)
+    room = np.zeros(dtype.itemsize + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][: dtype.itemsize].view(dtype)
 
 
 def rule(function: Function) -> Function:

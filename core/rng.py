@@ -9,8 +9,7 @@ import zlib
 
 import numpy as np
 
-from .checks import is_whole
-from .errors import InputError
+from .errors import InputError, is_whole
 from .jit import Array, rule
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

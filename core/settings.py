@@ -1,29 +1,32 @@
 """Named values that are validated as a whole, with errors that give each fault's key and line."""
 
+import re
 import reprlib
 from collections.abc import Collection, Iterable, Mapping
-from typing import Annotated, Any, Self
+from pathlib import PurePath
+from types import UnionType
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 
-from .checks import is_whole, tidy_name, unknown, whole_between
-from .errors import InputError
-from .unquoted import read_as
+from .config_files import Patch
+from .errors import InputError, PlacedError, is_whole, tidy_name, unknown, whole_between
+from .files import MAX_NESTING
+from .yaml_files import Key, Unquoted
 
 _MOST_FAULTS_SHOWN = 5
-
-
-class Key(str):
-    """A key that was read from a file. An error about its value can then name the line."""
-
-    place = ""
-    written_under = ""  # Its section as the user spelled it, if it has since been moved to another.
-
-
-class _PlacedError(InputError):
-    """Its message begins with a file and a line."""
+_AMBIGUOUS = re.compile(r"\s*[-+]?0*[1-9][\d_]*\.\d{3}\s*")
+_DEEPEST = 5 * MAX_NESTING  # Only a program's own data gets this far, and it may hold itself.
 
 
 class _UnknownKeyError(InputError):
@@ -72,8 +75,9 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _read_unquoted(cls, given: Any, info: Any) -> Any:
-        return read_as(cls.model_fields[info.field_name].annotation, given)
+    def _read_by_type(cls, given: Any, info: Any) -> Any:
+        field = cls.model_fields[info.field_name]
+        return read_as(field.annotation, patched(given, field))
 
     @model_validator(mode="before")
     @classmethod
@@ -117,13 +121,13 @@ class Settings(BaseModel):
         for fault in faults[:_MOST_FAULTS_SHOWN]:
             place, path = _locate(fault, values)
             places.append(place or source)
-            is_placed = not path and isinstance(fault.get("ctx", {}).get("error"), _PlacedError)
+            is_placed = not path and isinstance(fault.get("ctx", {}).get("error"), PlacedError)
             prefix = "" if is_placed or places[-2:-1] == places[-1:] else f"{places[-1]}: "
             parts.append(prefix + (f"{path}: " if path else "") + _explain(fault))
         if len(faults) > _MOST_FAULTS_SHOWN:
             parts.append(f"and {len(faults) - _MOST_FAULTS_SHOWN:,} more")
         cause = faults[0].get("ctx", {}).get("error")  # It may come from a user's code, whose frames are wanted.
-        raise (InputError if places[0] == source else _PlacedError)("; ".join(parts)) from cause
+        raise (InputError if places[0] == source else PlacedError)("; ".join(parts)) from cause
 
 
 def _is_section(field: FieldInfo) -> bool:
@@ -131,7 +135,7 @@ def _is_section(field: FieldInfo) -> bool:
 
 
 def _locate(fault: Mapping[str, Any], values: Any) -> tuple[str, str]:
-    """Where the innermost key on the way to a fault was written, if it came from a file, and the fault's path."""
+    """Return the file and line, if any, of the innermost key on the way to a fault, and the fault's path."""
     error, place, path = fault.get("ctx", {}).get("error"), "", list(map(str, fault["loc"]))
     for depth, part in enumerate((*fault["loc"], *([error.key] if isinstance(error, _UnknownKeyError) else []))):
         if isinstance(values, list) and is_whole(part) and part < len(values):
@@ -154,3 +158,76 @@ def _explain(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "model_type":
         return f"must be a mapping of keys to values, not {reprlib.repr(fault['input'])}"
     return f"{fault['msg'].replace('Input should', 'must')}, not {reprlib.repr(fault['input'])}"
+
+
+def patched(given: Any, field: FieldInfo) -> Any:
+    """Apply a `Patch` to its base, or to the field's default, as the field's type spells that out."""
+    if not isinstance(given, Patch):
+        return given
+    if given.base is None and field.is_required():
+        return dict(given)
+    base = field.get_default(call_default_factory=True) if given.base is None else given.base
+    adapter = TypeAdapter[Any](field.rebuild_annotation())
+    return given.over(adapter.dump_python(adapter.validate_python(read_as(field.annotation, base))))
+
+
+def refuse_ambiguous(text: str) -> None:
+    """Refuse 100.000 as a whole number, since in much of the world its point separates thousands."""
+    if _AMBIGUOUS.fullmatch(text):
+        whole, _, thousands = text.strip().partition(".")
+        raise InputError(
+            f"{whole}.{thousands} is ambiguous, since the point may separate thousands: "
+            f"write a whole number such as {whole}{thousands} or {whole}"
+        )
+
+
+def read_as(wanted: Any, given: Any, _depth: int = 0) -> Any:
+    """Replace each `Unquoted` by its text where the type `wanted` takes text, and by its value elsewhere."""
+    if not isinstance(given, str) and type(given) not in (list, dict, Patch):
+        return given
+    if _depth > _DEEPEST:
+        raise InputError(f"it is nested more than {MAX_NESTING} levels deep")
+    kinds = _alternatives(wanted)
+    models = [kind for kind in kinds if _is_subclass(kind, BaseModel)]
+    if models and (models == kinds or isinstance(given, dict)):
+        return given  # The model's own fields will read it.
+    mappings = [get_args(kind) for kind in kinds if _is_subclass(get_origin(kind), Mapping) and get_args(kind)]
+    containers = [kind for kind in kinds if get_origin(kind) is not Literal and get_args(kind)]
+    if isinstance(given, dict):
+        given = given.over(None) if isinstance(given, Patch) else given
+        inner = mappings[0][-1] if mappings else wanted
+        return {key: read_as(inner, value, _depth + 1) for key, value in given.items()}
+    # As shorthand, a list may stand for a mapping's keys, and one item for a list.
+    if isinstance(given, list):
+        items = get_args(containers[0]) if containers else (wanted,)
+        if len(items) != len(given) or ... in items or items in mappings:
+            items = items[:1] * len(given)
+        return [read_as(item, value, _depth + 1) for item, value in zip(items, given, strict=True)]
+    if containers == kinds:
+        return read_as(get_args(kinds[0])[0], given, _depth + 1)
+    return _read_scalar(kinds, given)
+
+
+def _read_scalar(kinds: list[Any], given: str) -> Any:
+    takes_text = any(
+        given in get_args(kind) if get_origin(kind) is Literal else _is_subclass(kind, str | PurePath) for kind in kinds
+    )
+    if int in kinds and float not in kinds and (isinstance(given, Unquoted) or not takes_text):
+        refuse_ambiguous(given)
+    if not isinstance(given, Unquoted):
+        return given
+    takes_value = bool in kinds if isinstance(given.value, bool) else int in kinds or float in kinds
+    return str(given) if takes_text and not takes_value else given.value
+
+
+def _alternatives(wanted: Any) -> list[Any]:
+    """List the members of a union, without their annotations and without None."""
+    if get_origin(wanted) is Annotated:
+        return _alternatives(get_args(wanted)[0])
+    if get_origin(wanted) in (Union, UnionType):
+        return [kind for member in get_args(wanted) if member is not type(None) for kind in _alternatives(member)]
+    return [wanted]
+
+
+def _is_subclass(kind: Any, base: Any) -> bool:
+    return isinstance(kind, type) and get_origin(kind) is None and issubclass(kind, base)

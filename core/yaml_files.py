@@ -1,18 +1,16 @@
 """Reading YAML as people write it, with each key's line, and writing it."""
 
+import math
 import re
 import reprlib
 from collections.abc import Mapping
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
-from .checks import tidy_name
-from .errors import InputError
+from .errors import InputError, tidy_name
 from .files import MAX_FILE_BYTES, MAX_NESTING
-from .settings import Key
-from .unquoted import Unquoted
 
 MAX_VALUES = 20_000
 # Unquoted values as people mean them. YAML 1.1 takes 3e-4 for text, 010 for 8, 1:30 for 90, and 2024-01-01 for a date.
@@ -25,12 +23,20 @@ _UNQUOTED = re.compile(
 _TAG = "tag:yaml.org,2002:"
 
 
-class _Size(NamedTuple):
-    """Of a node, with its aliases expanded."""
+class Key(str):
+    """A key that was read from a file. An error about its value can then name the line."""
 
-    values: int
-    characters: int
-    levels_below: int
+    place = ""
+    written_under = ""  # Its section in the file, if the migration has moved it to another.
+
+
+class Unquoted(str):
+    """Text that YAML reads as a number or a truth value. Only a setting's type can say whether `1.10` is a name."""
+
+    value: bool | int | float
+
+    def __repr__(self) -> str:
+        return str(self)
 
 
 # Not a YAML 1.2 library: the strict ones refuse an unindented `]`, and ruamel.yaml refuses tabs and `{a:[1]}`.
@@ -38,42 +44,49 @@ class _Loader(yaml.SafeLoader):
     """Also notes each key's line, and refuses duplicate keys and input of absurd depth or size."""
 
     file: str | None = None
-    depth = values = characters = deepest = 0
+    keep_spelling = False
+    depth = values = characters = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event: Any = self.peek_event()
-        mark, values, characters, deepest = event.start_mark, self.values, self.characters, self.deepest
-        self.depth, self.values, self.deepest = self.depth + 1, self.values + 1, self.depth + 1
-        if self.depth > MAX_NESTING or self.values > MAX_VALUES:
-            limits = f"more than {MAX_NESTING} levels deep or {MAX_VALUES:,} values long"
-            raise yaml.MarkedYAMLError(problem=limits, problem_mark=mark)
+        self.depth += 1
+        if isinstance(event, yaml.AliasEvent) and (anchor := self.anchors.get(event.anchor)):
+            # An anchor that has not ended holds its own alias, and so is endlessly deep.
+            self._count(anchor.value, self.depth if anchor.end_mark else math.inf, event)
+        else:
+            self._count(getattr(event, "value", ""), self.depth, event)
         node: Any = super().compose_node(parent, index)
-        if isinstance(event, yaml.AliasEvent):
-            # An alias counts as all that it stands for. One that has no size yet lies inside its own anchor.
-            size = getattr(node, "size", _Size(MAX_VALUES, 0, 0))
-            self.values, self.characters = values + size.values, characters + size.characters
-            self.deepest += size.levels_below
-            if self.values > MAX_VALUES or self.characters > MAX_FILE_BYTES or self.deepest > MAX_NESTING:
-                limits = f"{MAX_NESTING} levels, {MAX_VALUES:,} values or {MAX_FILE_BYTES:,} characters"
-                raise yaml.MarkedYAMLError(problem=f"aliases expand too far, past {limits}", problem_mark=mark)
-        elif isinstance(event, yaml.MappingStartEvent):
+        if isinstance(event, yaml.MappingStartEvent):
             self._refuse_duplicates([key for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
         elif isinstance(event, yaml.ScalarEvent):
-            self.characters += len(node.value)
             self._read_scalar(node, event)
-        node.size = _Size(self.values - values, self.characters - characters, self.deepest - self.depth)
-        self.depth, self.deepest = self.depth - 1, max(deepest, self.deepest)
+        self.depth -= 1
         return node
+
+    def _count(self, content: Any, depth: float, event: Any) -> None:
+        """Count a node's text, or all of its children, against the limits."""
+        self.values += 1
+        self.characters += len(content) if isinstance(content, str) else 0
+        if depth > MAX_NESTING or self.values > MAX_VALUES or self.characters > MAX_FILE_BYTES:
+            problem = "aliases expand to " * isinstance(event, yaml.AliasEvent)
+            problem += f"more than {MAX_NESTING} levels deep, {MAX_VALUES:,} values or {MAX_FILE_BYTES:,} characters"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+        for child in content if isinstance(content, list) else ():
+            for node in child if isinstance(child, tuple) else [child]:
+                self._count(node.value, depth + 1, event)
 
     def _read_scalar(self, node: Any, event: Any) -> None:
         # JSON escapes an emoji as a surrogate pair, which PyYAML leaves in two halves.
         node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-        if event.implicit[0]:
+        if self.keep_spelling and re.search(r"[\ud800-\udfff]", node.value):
+            raise yaml.MarkedYAMLError(problem="it has half of a surrogate pair", problem_mark=node.start_mark)
+        node.is_unquoted = event.implicit[0]
+        if node.is_unquoted:
             match = _UNQUOTED.fullmatch(node.value)
             node.tag = f"{_TAG}{match.lastgroup if match else 'str'}"
 
     def scan_to_next_token(self) -> None:
-        """YAML allows tabs except as indentation, but PyYAML takes none, not even before a comment."""
+        """Skip tabs too, except as indentation. YAML allows them, but PyYAML does not."""
         super().scan_to_next_token()
         while self.peek() == "\t":
             length = next(ahead for ahead in count() if self.peek(ahead) not in " \t")
@@ -82,18 +95,31 @@ class _Loader(yaml.SafeLoader):
             self.forward(length)
             super().scan_to_next_token()
 
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        value = super().construct_object(node, deep)
+        if not (self.keep_spelling and isinstance(value, int | float) and node.is_unquoted):
+            return value
+        unquoted = Unquoted(node.value)
+        unquoted.value = value
+        return unquoted
+
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
-        if self.file is None:
-            return mapping
         lines = {key.value: key.start_mark.line + 1 for key, _ in node.value}
         return {self._placed(key, lines): value for key, value in mapping.items()}
 
     def _placed(self, key: Any, lines: Mapping[str, int]) -> Any:
-        if isinstance(key, str):
+        if self.file and isinstance(key, str):
             key = Key(key)
             key.place = f"{self.file}, line {lines[key]}"
         return key
+
+    def flatten_mapping(self, node: Any) -> None:
+        super().flatten_mapping(node)
+        for index, (key, value) in enumerate(node.value):
+            if self.keep_spelling and isinstance(key, yaml.ScalarNode):
+                # A new node, since an alias may use the old one as a value.
+                node.value[index] = yaml.ScalarNode(f"{_TAG}str", key.value, key.start_mark), value
 
     def _refuse_duplicates(self, keys: list[yaml.ScalarNode]) -> None:
         seen: dict[str, yaml.Node] = {}
@@ -103,34 +129,14 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
 
 
-class _ConfigLoader(_Loader):
-    """Keeps the spelling of keys, and of unquoted numbers and truth values."""
-
-    def _read_scalar(self, node: Any, event: Any) -> None:
-        super()._read_scalar(node, event)
-        if re.search(r"[\ud800-\udfff]", node.value):
-            raise yaml.MarkedYAMLError(problem="it has half of a surrogate pair", problem_mark=node.start_mark)
-        node.is_unquoted = event.implicit[0]
-
-    def construct_object(self, node: Any, deep: bool = False) -> Any:
-        value = super().construct_object(node, deep)
-        return Unquoted.of(node.value, value) if isinstance(value, int | float) and node.is_unquoted else value
-
-    def flatten_mapping(self, node: Any) -> None:
-        super().flatten_mapping(node)
-        for index, (key, value) in enumerate(node.value):
-            if isinstance(key, yaml.ScalarNode):  # A new node, since an alias may use the old one as a value.
-                node.value[index] = yaml.ScalarNode(f"{_TAG}str", key.value, key.start_mark), value
-
-
 def parse_yaml(content: bytes | str, source: str, keep_spelling: bool = False) -> Any:
-    """Bytes are a file's content, and `source` is then its name.
+    """Parse text, or the bytes of the file that `source` names.
 
     With `keep_spelling`, keys are text, and values may be `Unquoted`, for `Settings` or `read_as` to settle.
     """
     try:
-        loader = (_ConfigLoader if keep_spelling else _Loader)(content)
-        loader.file = source if isinstance(content, bytes) else None
+        loader = _Loader(content)
+        loader.file, loader.keep_spelling = source if isinstance(content, bytes) else None, keep_spelling
         return loader.get_single_data()
     except yaml.MarkedYAMLError as error:
         mark: Any = error.problem_mark
@@ -145,7 +151,7 @@ def parse_yaml(content: bytes | str, source: str, keep_spelling: bool = False) -
 
 
 def _hint(text: str, position: int) -> str:
-    """For the causes that cannot be seen in an editor."""
+    """Name a cause that cannot be seen in an editor."""
     if text.startswith("\t", position):
         return ". Indent with spaces, not tabs"
     before, found, _ = text.partition("\N{NO-BREAK SPACE}")
@@ -153,7 +159,7 @@ def _hint(text: str, position: int) -> str:
 
 
 def spelling(key: Any) -> Any:
-    """What all ways of writing a key share. A path has only one."""
+    """Return what all ways of writing a key share. A path has only one."""
     return key if isinstance(key, str) and "/" in key else tidy_name(key)
 
 

@@ -3,29 +3,75 @@
 import os
 import reprlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from ..agents.loading import default_opponents
 from ..agents.networks import NetworkSettings, check_network
-from ..core.checks import is_whole, tidy_name
-from ..core.errors import InputError
-from ..core.settings import AnyCase, Real, Seed, Settings, between
-from ..core.unquoted import read_as
+from ..core.config_files import merged
+from ..core.errors import InputError, is_whole, one_of, tidy_name
+from ..core.settings import AnyCase, Real, Seed, Settings, between, read_as
 from ..core.user_code import checked_import_path, import_paths_in
 from ..envs.catalogue import GAMES, game_name, make_game
-from ..envs.game import Game
+from ..envs.game import PLAYERS, Game
 from ..evaluation.matches import MAX_GAMES, count_pairs
 from ..evaluation.report import DEFAULT_LISTENER
-from .game_mix import MAX_ENTRIES, MixEntry, WeightedGame, weighted_games
-from .schedule import LearningRate, Schedule, Share, Weight
-from .seat_settings import FROZEN, by_seat_name
 
-SELF, PAST = "self", "past"
+SELF, PAST, FROZEN = "self", "past", "frozen"
 MAX_ROLLOUT_BYTES = 16 * 2**30
+MAX_LEARNING_RATE = 1e20  # Far past any that works, and short of overflowing the optimiser.
+_OF_THE_WHOLE_RUN = (
+    *("game", "game_options", "game_mix", "algorithm", "total_steps", "seed", "device", "threads", "workers"),
+    *("seat", "seats", "opponents", "past", "callbacks", "evaluation", "checkpoints"),
+)
+
+Weight = Annotated[Real, Field(ge=0)]
+Share = Annotated[Real, Field(ge=0, le=1)]
+
+
+class Schedule(Settings):
+    """A setting that follows a straight line from the start of the run to its end.
+
+    Attributes:
+        start: Its first value, zero or more.
+        end: Its last value, zero or more.
+    """
+
+    start: Weight
+    end: Weight
+
+    def at(self, progress: float) -> float:
+        """Return the value at some point of the run.
+
+        Args:
+            progress: The share of `total_steps` taken. It is clipped to lie from 0 to 1.
+        """
+        return self.start + (self.end - self.start) * min(max(progress, 0.0), 1.0)
+
+
+def _checked_learning_rate(schedule: Schedule) -> Schedule:
+    if max(schedule.start, schedule.end) > MAX_LEARNING_RATE:
+        raise InputError(f"a learning rate must be at most {MAX_LEARNING_RATE:g}")
+    return schedule
+
+
+Scheduled = Annotated[
+    Schedule, BeforeValidator(lambda v: v if isinstance(v, Mapping | Schedule) else {"start": v, "end": v})
+]
+"""The type for a field of `Settings` that holds a `Schedule`. It takes `{start, end}`, or a number for a constant."""
+LearningRate = Annotated[Scheduled, AfterValidator(_checked_learning_rate)]
 
 
 def _as_list(value: Any) -> Any:
@@ -65,7 +111,7 @@ def _checked_games(games: int) -> int:
 
 
 def _callback_entries(value: Any) -> Any:
-    """One callback needs no list, and one without options needs no mapping."""
+    """Spell out the shorthand: one callback needs no list, and one without options no mapping."""
     entries = _as_list(value if read_as(Any, value) else [])
     entries = entries if isinstance(entries, list | tuple) else [entries]
     return [entry if isinstance(entry, Mapping | Settings) else {"name": entry} for entry in entries]
@@ -92,6 +138,23 @@ class LearnerSettings(Settings):
     average_rate: Annotated[Real, Field(gt=0, le=1)] = 1.0
     stagger_steps: Annotated[int, between(0, 100_000)] = 0
     discount_by: Annotated[Literal["decision", "turn"], AnyCase] = "decision"
+
+
+class MixEntry(Settings):
+    weight: Annotated[Real, Field(gt=0)] = 1.0
+    options: dict[str, Any] = Field(default_factory=dict)  # Those that differ from `game_options`.
+
+
+class WeightedGame(NamedTuple):
+    game: Game
+    weight: float
+
+
+def weighted_games(game: Game, entries: Sequence[MixEntry]) -> list[WeightedGame]:
+    mix = [WeightedGame(game.with_options(entry.options), entry.weight) for entry in entries or [MixEntry()]]
+    if any(each.game.layout is not game.layout for each in mix):
+        raise InputError("a single game and a series have different observations, so one run cannot mix them")
+    return mix
 
 
 class ShapingSettings(Settings):
@@ -133,7 +196,7 @@ class RunSettings(Settings):
 
     game: Annotated[str, BeforeValidator(game_name)]
     game_options: dict[str, Any] = Field(default_factory=dict)
-    game_mix: Annotated[tuple[MixEntry, ...], Field(max_length=MAX_ENTRIES)] = ()
+    game_mix: Annotated[tuple[MixEntry, ...], Field(max_length=64)] = ()
     algorithm: str = "ppo"
     total_steps: Steps = 1_000_000
     seed: Seed = 0
@@ -181,8 +244,25 @@ class RunSettings(Settings):
 
     @field_validator("seats")
     @classmethod
-    def _fit_seats(cls, seats: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        return by_seat_name(seats, GAMES[info.data["game"]].seat_names) if "game" in info.data else seats
+    def _fit_seats(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """Put them under the game's own names for its seats. `Config` checks their values."""
+        if "game" not in info.data:
+            return given
+        seats, names = dict[str, Any](), GAMES[info.data["game"]].seat_names
+        for key, values in given.items():
+            name = names[(*PLAYERS, *names).index(one_of("seat", key, (*names, *PLAYERS))) % 2]
+            if not isinstance(values, Mapping | None):
+                raise InputError(f"{key} must be a mapping of keys to values, not {reprlib.repr(values)}")
+            own = seats[name] = merged(seats.get(name, {}), {tidy_name(each): values[each] for each in values or ()})
+            if shared := [each for each in own if each in _OF_THE_WHOLE_RUN]:
+                raise InputError(f"{name} cannot have its own {shared[0]}, which is the whole run's")
+            try:
+                own |= {FROZEN: TypeAdapter(bool).validate_python(own[FROZEN])} if FROZEN in own else {}
+            except ValueError:
+                raise InputError(f"{name}.frozen must be true or false, not {reprlib.repr(own[FROZEN])}") from None
+        if all(seats.get(name, {}).get(FROZEN) for name in names):
+            raise InputError("both are frozen, so nothing would be trained")
+        return seats
 
     @model_validator(mode="after")
     def _check_as_a_whole(self) -> Self:
@@ -210,19 +290,23 @@ class RunSettings(Settings):
         return make_game(self.game, self.game_options).with_feature_set(self.network.feature_set)
 
     def mixed_games(self) -> list[WeightedGame]:
-        """Those of `game_mix`, or else the one game."""
+        """Return the games of `game_mix`, or else the one game."""
         return weighted_games(self.make_game(), self.game_mix)
 
     def section(self, name: str) -> Any:
-        """An algorithm's own settings, which `Config` adds."""
+        """Return an algorithm's own settings, which `Config` adds."""
         return dict(self)[name]
 
-    def seat_settings(self, import_code: bool = True) -> list[Self]:
-        """Under `seats`, those of each seat's learner. It takes a `Config` to work them out."""
+    def seat_settings(self) -> list[Self]:
+        """Return each seat's whole config, if there are `seats`. It takes a `Config` to work them out."""
         return []
 
     def is_frozen(self, seat: int) -> bool:
-        return bool(self.seats.get(GAMES[self.game].seat_names[seat], {}).get(FROZEN))
+        return bool(self.seats.get(self.seat_names[seat], {}).get(FROZEN))
+
+    @property
+    def seat_names(self) -> tuple[str, str]:
+        return GAMES[self.game].seat_names
 
     @property
     def evaluation_opponents(self) -> tuple[str, ...]:
@@ -232,14 +316,14 @@ class RunSettings(Settings):
 
     @property
     def named_agents(self) -> list[str]:
-        """Everyone whom a run loads."""
+        """The agents that a run loads."""
         opponents = [name for name in self.opponents if tidy_name(name) not in (SELF, PAST)]
         own = [name for each in self._learners for name in (each.start_from, each.moves_by) if name]
         return [*opponents, *self.evaluation_opponents, *own]
 
     @property
     def starting_agents(self) -> set[str]:
-        """Those that only give a learner its first weights, and so do not bear on a run that has a checkpoint."""
+        """The agents that only give a learner its first weights, and so do not bear on a run with a checkpoint."""
         starts = [each.start_from for seat, each in enumerate(self._learners) if not self.is_frozen(seat)]
         return {name for name in starts if name and self.named_agents.count(name) == starts.count(name)}
 
@@ -278,4 +362,4 @@ class RunSettings(Settings):
 
     @property
     def _learners(self) -> list[Self]:
-        return self.seat_settings(import_code=False) or [self]
+        return self.seat_settings() or [self]

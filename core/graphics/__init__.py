@@ -1,1 +1,1 @@
-"""Scenes of simple shapes, and their writers for SVG and for pixels."""
+# MOVED

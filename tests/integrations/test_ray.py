@@ -28,7 +28,7 @@ from dasolus.training import Interrupted, read_metrics, resume_sweep, sweep
 SMALL = [
     "game_options.series=match",
     "opponents={self: 1, past: 1}",
-    "ppo={num_envs: 16, rollout_steps: 16, minibatch_size: 64}",
+    "learner={num_envs: 16, rollout_steps: 16, minibatch_size: 64}",
     "network.width=8",
     "total_steps=1024",
     "evaluation={every_steps: 512, games: 4, against: [random]}",
@@ -119,7 +119,7 @@ def test_a_sweep_begun_here_ends_the_same_on_ray_though_a_worker_is_killed_and_a
     monkeypatch.syspath_prepend(tmp_path)
     Path("fragile.py").write_text(FRAGILE_OPPONENT.format(driver=DRIVER))
     settings = [*SMALL, "opponents={past: 1, 'fragile:Opponent': 3}"]
-    plan = {"seeds": [0], "vary": {"ppo.learning_rate": [1e-3, 1e19, 1e-2]}, "trust_code": True}
+    plan = {"seeds": [0], "vary": {"learner.learning_rate": [1e-3, 1e19, 1e-2]}, "trust_code": True}
     plain = sweep("das", settings, "plain", **plan).outcomes
     needed = Path("calls").stat().st_size
     with pytest.raises(Interrupted):

@@ -27,9 +27,9 @@ def test_only_the_code_in_the_extended_file_needs_consent(write):
     assert load_config({"extends": base, **own}).algorithm == f"{__name__}:Own"
 
 
-@pytest.mark.parametrize("source", [None, {"extends": ["das", "das_ris"]}, load_config("das")])
+@pytest.mark.parametrize("source", [None, {"extends": ["das", "das_ris"]}])
 def test_what_names_no_config_is_refused(source):
-    with pytest.raises(InputError, match="name a config by"):
+    with pytest.raises(InputError, match=r"name (a config by a|one) shipped"):
         load_config(source)
 
 
@@ -46,7 +46,7 @@ def test_overrides_that_are_not_strings_are_refused(function, tmp_path):
         ({"overrides": ["Seed=3"]}, "sets each run's seed"),
         ({"vary": {"Seed": [1, 2]}}, "list the seeds"),
         ({"vary": {"ppo.clip": [0.1, 0.2], "PPO.Clip": [0.3]}}, "are one setting"),
-        ({"vary": {"ppo.gamma": [0.1, 0.2], "learner.gamma": [0.3]}}, "are one setting"),
+        ({"vary": {"ppo.gamma": [0.1, 0.2]}}, "ppo.gamma is now learner.gamma"),
         ({"vary": ["ppo.clip=0.1,0.2"]}, "vary must map keys to lists"),
     ],
 )
@@ -59,7 +59,7 @@ def test_paths_may_start_at_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     run = train({"extends": "das", "game_options": {"series": "match"}}, [*TINY, "total_steps=256"], "~/run")
     assert read_metrics("~/run") == read_metrics(tmp_path / "run") != []
-    result = exploit("~/run", ["ppo.num_envs=8"], "~/exploit", steps=1, games=2, responders="trained")
+    result = exploit("~/run", ["learner.num_envs=8"], "~/exploit", steps=1, games=2, responders="trained")
     assert list(load_config(result.seats[0].run / "config.yaml").opponents) == [str(checkpoints(run)[-1])]
     assert result.folder == tmp_path / "exploit"
 

@@ -68,11 +68,12 @@ def test_extending_merges_sections_but_replaces_the_opponents(tmp_path):
         read(tmp_path, "extends: dubh_solus\nppo: {epochs: 3}\nopponents: {random: 2}"),
         load_config("dubh_solus"),
     )
-    assert config.ppo == base.ppo.model_copy(update={"epochs": 3}) and config.opponents == {"random": 2}
+    assert config.learner == base.learner.model_copy(update={"epochs": 3}) and config.opponents == {"random": 2}
 
 
 @pytest.mark.parametrize(
-    "setting", ["ppo.clip=0.1", "ppo.epochs=3", "learner.gamma=0.9", "network.width=16", "game_options.turn_limit=9"]
+    "setting",
+    ["ppo.clip=0.1", "learner.epochs=3", "learner.gamma=0.9", "network.width=16", "game_options.turn_limit=9"],
 )
 def test_a_mapping_in_an_override_changes_only_its_own_keys(setting):
     section, key, value = setting.replace("=", ".").split(".", 2)
@@ -87,12 +88,40 @@ def test_an_empty_mapping_resets_its_section_and_opponents_are_replaced_whole():
         load_config("dubh_solus", ["learner="])
 
 
-def test_sections_as_objects_must_agree():
-    shipped = load_config("dubh_solus_ppo")
-    sections = {"game": "dubh_solus", "network": shipped.network, "learner": shipped.learner}
-    assert load_config(sections | {"ppo": shipped.ppo}).learner == shipped.learner
-    with pytest.raises(InputError, match="gamma is given under both"):
-        load_config(sections | {"ppo": shipped.ppo.model_copy(update={"gamma": 0.5})})
+def test_sections_may_be_objects_and_overrides_reach_inside_them():
+    shipped = load_config("das")
+    sections = {"game": "das", "network": shipped.network, "learner": shipped.learner, "ppo": shipped.ppo}
+    config = load_config(sections, ["learner.learning_rate.end=0"])
+    assert (config.ppo, config.network) == (shipped.ppo, shipped.network)
+    assert config.learner == load_config("das", ["learner.learning_rate.end=0"]).learner
+
+
+@pytest.mark.parametrize("override", ["ppo.entropy.end=0", "ppo={entropy: {end: 0}}", "ppo.entropy={end: 0}"])
+def test_an_override_reaches_inside_shorthand_and_defaults(override):
+    default = load_config({"game": "das"}).ppo.entropy.start
+    for source, before, start in (({}, [], default), ({"ppo": {"entropy": 0.5}}, [], 0.5), ({}, ["ppo.entropy=3"], 3)):
+        entropy = load_config({"game": "das", **source}, [*before, override]).ppo.entropy
+        assert (entropy.start, entropy.end) == (start, 0)
+    assert load_config({"game": "das"}, ["opponents.xen=2"]).opponents == {"self": 1, "xen": 2}
+    assert load_config({"game": "das", "opponents": "faa"}, ["opponents.xen=2"]).opponents == {"faa": 1, "xen": 2}
+
+
+def test_an_override_that_has_nothing_to_reach_inside_is_refused():
+    for overrides in (["seed=1", "seed.x=1"], ["seats.host.ppo.entropy=0.5", "seats.host.ppo.entropy.end=0"]):
+        with pytest.raises(InputError, match="has no keys to override"):
+            load_config("das", overrides)
+
+
+def test_a_config_is_validated_once_and_so_is_each_seat(monkeypatch):
+    checked = []
+    monkeypatch.setattr("dasolus.training.settings.check_network", lambda game, network: checked.append(network))
+    assert load_config("das_gold", ["ppo.entropy.end=0"]).named_code and len(checked) == 1
+    assert load_config("das", ["seats.host={}"]).named_code and len(checked) == 1 + 3
+
+
+def test_a_copy_has_the_seats_of_its_own_values():
+    first, second = (load_config("das", ["seats.host={}", f"seed={seed}"]) for seed in (1, 2))
+    assert first.model_copy(update={"seed": 2}).seat_settings() == second.seat_settings() != first.seat_settings()
 
 
 def test_overrides_reach_any_key():

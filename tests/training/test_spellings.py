@@ -131,7 +131,7 @@ def test_a_value_is_made_plain_as_its_setting_reads_it():
     assert plain("Start-From", "1.10") == "'1.10'" and plain("learner.learning_rate", "1e-2") == "0.01"
     assert plain("evaluation", "{against: [1.10], games: 1_0}") == "{'against': ['1.10'], 'games': 10}"
     assert plain("opponents.xen", "1.10") == plain("network.options.a", "1.10") == "1.1"
-    for key in ("total_steps", "ppo.num_envs", "game_options.turn_limit"):
+    for key in ("total_steps", "learner.num_envs", "game_options.turn_limit"):
         with pytest.raises(InputError, match="ambiguous"):
             plain(key, "1.000")
 

@@ -1,6 +1,5 @@
 """A setting either acts or is refused, while stored configs and shipped ones go on serving any learner."""
 
-import warnings
 from pathlib import Path
 
 import pytest
@@ -17,11 +16,8 @@ SHORT = [*TINY, "total_steps=1", "evaluation.against=[]"]
 
 
 @pytest.fixture(autouse=True)
-def strict(tmp_path, monkeypatch):
+def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".* has no effect")
-        yield
 
 
 @pytest.mark.parametrize(
@@ -96,18 +92,30 @@ def test_a_users_config_can_be_switched_to_another_learner(write):
         train(switched, SHORT),
         train(write("extends: switched.yaml"), SHORT),
     ]
-    with pytest.warns(UserWarning, match=r"ppo\.clip has no effect on this run, since algorithm: rnad"):
-        again = train(runs[0] / "config.yaml")
+    again = train(runs[0] / "config.yaml")
     assert all(same_weights(again, run) for run in runs)
     with pytest.raises(InputError, match=r"ppo\.clip cannot act"):
         train(write((runs[0] / "config.yaml").read_text(), "copy.yaml"))
     resume(again, ["total_steps=300"])
 
 
+def test_a_loaded_config_remembers_what_was_switched_off(write):
+    base, overrides = write("game: das\nppo: {clip: 0.1}"), [*SHORT, "algorithm=rnad"]
+    runs = [train(load_config(base, overrides)), train(load_config(base), overrides)]
+    assert all(same_weights(run, train(base, overrides)) for run in runs)
+    with pytest.raises(InputError, match=r"line 2: rnad\.eta cannot act"):
+        train(load_config(write("game: das\nrnad: {eta: 0.7}"), SHORT))
+
+
+def test_an_edited_copy_of_a_config_is_checked_too():
+    config = load_config("das", SHORT)
+    with pytest.raises(InputError, match=r"rnad\.eta cannot act"):
+        train(config.model_copy(update={"rnad": config.rnad.model_copy(update={"eta": 0.7})}))
+
+
 @pytest.mark.parametrize("stored", sorted(STORED.glob("run_v*/config.yaml")), ids=lambda path: path.parent.name)
 def test_the_config_of_any_releases_run_sets_nothing_that_is_refused(stored):
-    with warnings.catch_warnings(action="ignore"):
-        check_unread(stored, [], [load_config(stored, trust_code=True)])
+    check_unread([load_config(stored, trust_code=True)])
 
 
 def test_the_references_clip_in_a_stored_run_of_another_learner_is_no_choice(write):
@@ -137,7 +145,7 @@ def test_a_seat_acts_once_a_callback_brings_an_opponent():
 def test_among_several_runs_it_is_enough_that_one_reads_it():
     def check(*algorithms):
         overrides = ["ppo.magnet_weight=0", "rnad.eta=1"]
-        check_unread("das", overrides, [load_config("das", [*overrides, f"algorithm={each}"]) for each in algorithms])
+        check_unread([load_config("das", [*overrides, f"algorithm={each}"]) for each in algorithms])
 
     check("ppo", "rnad")
     with pytest.raises(InputError, match="cannot act"):
@@ -153,7 +161,7 @@ def test_among_several_runs_it_is_enough_that_one_reads_it():
 )
 def test_that_holds_with_seats_in_either_order(given, key, read, unread):
     def check(*values):
-        check_unread("das", given.split(), [load_config("das", [*given.split(), f"{key}={each}"]) for each in values])
+        check_unread([load_config("das", [*given.split(), f"{key}={each}"]) for each in values])
 
     check(read, unread)
     check(unread, read)
@@ -172,7 +180,7 @@ def test_a_frozen_seat_reads_the_runs_start_from():
 def test_a_copy_of_any_shipped_config_sets_nothing_unread(write):
     for name in shipped_names():
         copy = write((SHIPPED / f"{name}.yaml").read_text())
-        check_unread(copy, [], [config := load_config(copy)])
+        check_unread([config := load_config(copy)])
         assert config == load_config(name)
 
 

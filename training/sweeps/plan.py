@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 from pydantic import JsonValue, model_validator
 
 from ...core.errors import InputError
-from ...core.files import partial_paths
-from ...core.json_files import json_text, read_document, wrap
+from ...core.files import json_text, partial_paths, read_document, wrap
+from ...core.migrations import migrated_key, migrated_overrides
 from ...core.settings import Seed, Settings
 from ...core.yaml_files import parse_yaml
 from ..config import plain_value
@@ -28,15 +28,13 @@ class Setting(NamedTuple):
 
     values: dict[str, Any]
     runs: dict[int, Path]  # By seed.
-
-    @property
-    def overrides(self) -> list[str]:
-        return [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in self.values.items()]
+    overrides: list[str]
 
 
 class Plan(Settings):
     seeds: list[Seed]
     vary: dict[str, list[JsonValue]]
+    _is_stored: bool = False  # It may then have old keys within its values.
 
     @model_validator(mode="after")
     def _check_as_a_whole(self) -> Self:
@@ -55,7 +53,9 @@ class Plan(Settings):
             words = "_".join(f"{key.split('.')[-1]}-{value}" for key, value in values.items())
             stem = re.sub(r"[^\w.-]+", "_", words, flags=re.ASCII).replace("-_", "-")[:60].rstrip("._")
             parent = folder / f"{number:0{len(str(len(choices)))}}_{stem}" if values else folder
-            settings.append(Setting(values, {seed: parent / f"seed_{seed}" for seed in self.seeds}))
+            pairs = migrated_overrides(values) if self._is_stored else values.items()
+            overrides = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in pairs]
+            settings.append(Setting(values, {seed: parent / f"seed_{seed}" for seed in self.seeds}, overrides))
         return settings
 
     def runs(self, folder: Path) -> list[Path]:
@@ -74,11 +74,13 @@ class Plan(Settings):
 
     @classmethod
     def read_file(cls, path: Path) -> Self:
-        return cls.parse(read_document(path, _FORMAT, _FORMAT_VERSION), str(path))
+        plan = cls.parse(read_document(path, _FORMAT, _FORMAT_VERSION), str(path))
+        plan._is_stored = True
+        return plan.model_copy(update={"vary": {migrated_key(key): values for key, values in plan.vary.items()}})
 
 
 def parse_seeds(text: str) -> list[int]:
-    """Seeds and ranges, such as `0-4,10`."""
+    """Parse seeds and ranges, such as `0-4,10`."""
     seeds: list[int] = []
     for part in text.split(","):
         found = re.fullmatch(r"\s*(\d{1,20})\s*(?:-\s*(\d{1,20})\s*)?", part)
@@ -92,7 +94,7 @@ def parse_seeds(text: str) -> list[int]:
 
 
 def parse_variations(texts: Iterable[str]) -> dict[str, list[Any]]:
-    """`KEY=A,B` for each key. The values are read as the items of a YAML list."""
+    """Parse `KEY=A,B` for each key. The values are read as the items of a YAML list."""
     variations = {}
     for text in texts:
         key, equals, values = (part.strip() for part in text.partition("="))
