@@ -1,25 +1,32 @@
-"""What every built-in agent shares: batches, masks, and random streams that differ by seat."""
+"""The agent contract, `Agent.decide_batch`, and the public methods that are built on it."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.checks import as_array, whole_between
-from ..core.errors import AgentError, InputError
+from ..core.errors import InputError
 from ..core.jit import Array
-from ..core.rng import branches, stream
 from ..envs.batch import MAX_BATCH, Step
 from ..envs.game import Game
 from ..envs.layout import Layout
-from .row_draws import CURRENT_DRAWS, RowDraws
-from .sampling import LARGEST_WEIGHT, find_undecided, keys_of_rows, sample, sample_legal, sample_uniformly
+from .sampling import KeyStream, checked_weights, find_undecided, sample_legal, sample_uniformly
 
-_NEXT_CALL = 2**40  # A branch of a key that no agent draws from.
+View = dict[str, Array]
 
 
-class Agent(ABC):
+class _AgentType(ABCMeta):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        """Count as an `ExactAgent` every agent that has probabilities. For a wrapper that depends on what it wraps."""
+        if cls is ExactAgent:
+            return isinstance(instance, Agent) and instance.has_probabilities
+        return super().__instancecheck__(instance)
+
+
+class Agent(metaclass=_AgentType):
     """The base of every agent that `load` returns. Subclass it and implement `choose`, or see `ExactAgent`.
 
     It checks its input, handles batches and masks, and keeps random streams that differ by seat.
@@ -33,38 +40,37 @@ class Agent(ABC):
     """
 
     batched = True
-    one_game_at_a_time = False  # True for an agent that keeps the memory of its game to itself.
-    blank_state: Array = np.zeros(0)  # For one that hands its memory to the caller: that of a new game.
-    _kept: Array | None = None  # Each seat's state, for a caller that plays one game and passes none.
-    is_unshared = False  # The user holds no reference to it, so a copy can play in its place.
-    is_kept_by_factory = False  # As in a global, a cache or a list.
-    needs_every_decision = True  # For its state, also those that a wrapper makes in its place.
+    has_probabilities = False
+    # The memory of a new game. Each cell is a float, or an object with `reset(seed)` that keeps a memory in itself.
+    blank_state: Array = np.zeros(0)
     forfeits_on_fault = False  # In evaluation, in place of an error.
     has_shown_fault = False  # Only the cause of its first forfeit is printed.
+    _kept: Array | None = None  # Each seat's state, for a caller of `act` that plays one game and passes none.
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
-        self.game = game
-        self.name = type(self).__name__
-        self.restart_stream(seed)
+        self.game, self.name, self.key_stream = game, type(self).__name__, KeyStream(seed)
 
-    def reset(self, seed: int | None = None) -> None:
-        """Forget the game in progress.
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        """Return an action for each row, and the next states. This is the one call by which the package plays.
+
+        Every row has a legal action, and takes all of its random draws from its key. Without `keys`, an agent that
+        `has_probabilities` returns those in place of the actions.
+        """
+        assert keys is not None
+        actions = np.empty(len(masks), np.int64)
+        if len(rows := find_undecided(masks, int(not self.one_game_at_a_time), actions)):  # MOVED: 1
+            actions[rows] = self.choose(observations[rows], masks[rows], keys[rows])
+        return actions, states
+
+    @abstractmethod
+    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+        """Return a legal action for each row. `act` calls it, and may leave out rows with only one.
 
         Args:
-            seed: Starts the agent's random stream over. Without it that runs on.
+            observations: Checked raw observations, with a batch axis.
+            masks: 1 for each legal action.
+            keys: A 64-bit key for each row. Take all of that row's random draws from it.
         """
-        self._kept = None
-        if seed is not None:
-            self.restart_stream(seed)
-
-    def initial_state(self, games: int | None = None) -> Array:
-        """Return the memory of a new game. It is empty for an agent that needs none.
-
-        Args:
-            games: For a batch, the number of rows.
-        """
-        shape = () if games is None else (whole_between("the number of games", games, 0, MAX_BATCH),)
-        return np.tile(self.blank_state, (*shape, 1))
 
     def act(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
         """Sample an action.
@@ -77,42 +83,31 @@ class Agent(ABC):
         Returns:
             An action id, or an array of them for a batch. Given a `state`, a pair of that and the next state.
         """
-        observation = as_view(observation)
-        observations, masks = self._unpack(observation)
-        states = None if state is None else self._checked_states(state, len(masks))
-        if states is None and self.carries_state:
-            states = self._kept_states(observations)
-        keys, actions = self.next_keys(observations), np.full(len(masks), self.game.idle_action)
-        rows = find_undecided(masks, 0 if self.one_game_at_a_time or self.carries_state else 1, actions)
-        if len(rows) and states is None:
-            actions[rows] = self.choose(observations[rows], masks[rows], keys[rows])
-        elif len(rows) and states is not None:
-            own = states[rows]
-            actions[rows], states[rows] = self.choose_with_state(observations[rows], masks[rows], keys[rows], own), own
-        result = actions if np.ndim(observation["action_mask"]) == 2 else int(actions[0])
-        return result if state is None else (result, np.reshape(states, np.shape(state)))  # type: ignore[arg-type]
+        observations, masks = self._unpack(view := as_view(observation))
+        memory = self._memory(observations, state)
+        keys = self.next_keys(self.game.layout.read(observations, "seat"))
+        actions = self._decide_publicly(observations, masks, memory, keys)
+        result = actions if np.ndim(view["action_mask"]) == 2 else int(actions[0])
+        return result if state is None else (result, memory.reshape(np.shape(state)))
 
-    def act_unchecked(self, step: Step, games: Array) -> Array | None:
-        """What `act` would play in these rows of a batch's own Step, if the agent has a quicker way to it."""
-        return None
-
-    @abstractmethod
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        """Return a legal action for each row. `act` calls it, and may leave out rows with only one.
+    def reset(self, seed: int | None = None) -> None:
+        """Forget the game in progress.
 
         Args:
-            observations: Checked raw observations, with a batch axis.
-            masks: 1 for each legal action.
-            keys: A 64-bit key for each row. Take all of that row's random draws from it.
+            seed: Starts the agent's random stream over. Without it that runs on.
         """
+        self._kept = None
+        if seed is not None:
+            self.key_stream.restart(seed)
 
-    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
-        """As `choose`, with a state for each row, which it changes in place."""
-        return self.choose(observations, masks, keys)
+    def initial_state(self, games: int | None = None) -> Array:
+        """Return the memory of a new game. It is empty for an agent that needs none.
 
-    @property
-    def carries_state(self) -> bool:
-        return len(self.blank_state) > 0
+        Args:
+            games: For a batch, the number of rows.
+        """
+        shape = () if games is None else (whole_between("the number of games", games, 0, MAX_BATCH),)
+        return np.tile(self.blank_state[self.number_cells].astype(np.float64), (*shape, 1))
 
     def in_seat(self, seat: int) -> "Agent":
         """Return the agent that plays for it in one seat. That is itself, unless it has a network for each seat.
@@ -122,28 +117,94 @@ class Agent(ABC):
         """
         return self
 
+    def new_states(self, games: int) -> Array:
+        """Return the states of new games. All rows share any objects: see `copied_states`."""
+        return self.blank_state[None].repeat(games, axis=0)
+
+    def next_keys(self, seats: Array) -> Array:
+        """Draw a key for each row from the agent's own stream."""
+        return self.key_stream.next(seats)
+
+    def from_weights(self, weights: Array, masks: Array, keys: Array | None) -> Array:
+        """Sample an action for each key, or without keys normalise the weights of the legal actions."""
+        if keys is not None:
+            return sample_legal(weights, masks, keys, self.name)
+        weights = checked_weights(weights, masks, self.name)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def layout_of(self, observations: Array) -> Layout:
+        """Return the layout that fits. A Das agent also plays a series, whose observation adds fields to the end."""
+        fitting = (layout for layout in self.game.layouts if np.shape(observations)[-1:] == (layout.size,))
+        return next(fitting, self.game.layout)
+
+    @property
+    def has_memory(self) -> bool:
+        return len(self.blank_state) > 0
+
+    @property
+    def one_game_at_a_time(self) -> bool:
+        """Whether its state holds an object, which can remember only one game."""
+        return self.blank_state.dtype == object
+
+    @property
+    def number_cells(self) -> Any:
+        """The index of the cells of its state that are numbers. Only those pass through the public methods."""
+        if self.blank_state.dtype == object:
+            return np.array([isinstance(cell, float) for cell in self.blank_state])
+        return slice(None)
+
+    @property
+    def needs_every_decision(self) -> bool:
+        """Whether a wrapper must also show it the decisions that it makes in its place."""
+        return self.has_memory and not self.one_game_at_a_time
+
+    @property
+    def samples_its_probabilities(self) -> bool:
+        """Whether its actions are certain to follow its probabilities. A user's own `act` may play something else."""
+        return False
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether its decisions are made by our own code, which carries nothing from one game to the next."""
+        return type(self).__module__.startswith("dasolus.agents.")
+
     @property
     def unwrapped(self) -> object:
         """The object that makes the decisions, inside any wrappers."""
         return self
 
     @property
-    def is_built_in(self) -> bool:
-        """Whether its decisions are made by our own code, which carries nothing from one game to the next."""
-        return type(self.unwrapped).__module__.startswith("dasolus.agents.")
+    def carries_state(self) -> bool:  # MOVED
+        return self.has_memory and not self.one_game_at_a_time
 
-    def layout_of(self, observations: Array) -> Layout:
-        """Any Das agent can play both a single game and a series, whose observation adds fields to the end."""
-        fitting = (layout for layout in self.game.layouts if np.shape(observations)[-1:] == (layout.size,))
-        return next(fitting, self.game.layout)
+    def act_unchecked(self, step: Step, games: Array) -> None:  # MOVED
+        return None
 
-    def restart_stream(self, seed: int | None) -> None:
-        self._stream, self._calls = stream(seed, "agent"), 0
+    def _decide_publicly(self, observations: Array, masks: Array, memory: Array, keys: Array | None) -> Array:
+        """Call `decide_batch` on the rows that have a legal action, and update `memory` in place."""
+        results = np.zeros(masks.shape) if keys is None else np.full(len(masks), self.game.idle_action)
+        if len(rows := find_undecided(masks, 0, np.empty(len(masks), np.int64))):
+            states, cells = self.new_states(len(rows)), self.number_cells
+            states[:, cells] = memory[rows]
+            own_keys = None if keys is None else keys[rows]
+            results[rows], states = self.decide_batch(observations[rows], masks[rows], states, own_keys)
+            memory[rows] = states[:, cells]
+        return results
 
-    def _kept_states(self, observations: Array) -> Array:
-        if not self.carries_state:
-            return np.zeros((len(observations), 0))
-        if len(observations) != 1:
+    def _memory(self, observations: Array, given: Any) -> Array:
+        """Return a row for each observation: a checked copy of a caller's state, or else a view of the kept one."""
+        games, size = len(observations), len(self.blank_state[self.number_cells])
+        if given is not None:
+            states = as_array(given)
+            if states.shape not in [(games, size), *[(size,)] * (games == 1)] or states.dtype.kind not in "iuf":
+                raise InputError(
+                    f"the state of agent {self.name!r} must be {size:,} numbers for each of the {games:,} games, as "
+                    f"initial_state gives them, not {states.dtype} of shape {states.shape}"
+                )
+            return states.astype(np.float64).reshape(games, size)
+        if not size:
+            return np.zeros((games, 0))
+        if games != 1:
             raise InputError(
                 f"agent {self.name!r} has a memory, so a batch needs a state for each game: pass "
                 "agent.initial_state(games) as the second argument, and from then on the state that it returns"
@@ -152,30 +213,6 @@ class Agent(ABC):
             self._kept = self.initial_state(2)
         seat = int(self.game.layout.read(observations, "seat")[0])
         return self._kept[seat : seat + 1]
-
-    def _checked_states(self, given: Any, games: int) -> Array:
-        """A copy, with a row for each game."""
-        states, size = as_array(given), len(self.blank_state)
-        if states.shape not in [(games, size), *[(size,)] * (games == 1)] or states.dtype.kind not in "iuf":
-            raise InputError(
-                f"the state of agent {self.name!r} must be {size:,} numbers for each of the {games:,} games, as "
-                f"initial_state gives them, not {states.dtype} of shape {states.shape}"
-            )
-        return states.astype(np.float64).reshape(games, size)
-
-    def next_keys(self, observations: Array) -> Array:
-        draws = CURRENT_DRAWS.get() or RowDraws()
-        # A subclass may call `act` several times, and on other rows than it was given.
-        if draws.owner is self and (keys := draws.keys) is not None and len(keys) == len(observations):
-            draws.keys = branches(keys, _NEXT_CALL)
-            return keys
-        if (rows := draws.unshuffled_rows) is None or len(rows) != len(observations):
-            rows = np.arange(len(observations))
-        # Seats draw from different streams, or two equally seeded copies would mirror each other.
-        seats = self.game.layout.read(observations, "seat").astype(np.int64)
-        keys = keys_of_rows(self._stream, self._calls, rows.astype(np.int64), seats)
-        self._calls += 1
-        return keys
 
     def _unpack(self, observation: Mapping[str, Any]) -> tuple[Array, Array]:
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
@@ -198,6 +235,28 @@ class ExactAgent(Agent):
         seed: Of its random stream. None draws one from the operating system.
     """
 
+    has_probabilities = True
+
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        if keys is not None:
+            return super().decide_batch(observations, masks, states, keys)
+        probs = masks.astype(np.float64)
+        if (rows := np.count_nonzero(masks, axis=1) > 1).any():
+            probs[rows] = self.from_weights(self.weigh(observations[rows], masks[rows]), masks[rows], None)
+        return probs, states
+
+    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+        return self.from_weights(self.weigh(observations, masks), masks, keys)
+
+    @abstractmethod
+    def weigh(self, observations: Array, masks: Array) -> Array:
+        """Return each action's weight for each row: finite, zero or more, and in any scale. The mask is applied after.
+
+        Args:
+            observations: Checked raw observations, with a batch axis.
+            masks: 1 for each legal action.
+        """
+
     def probabilities(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
         """Return the probability of every action. In a batch, a row with no legal action is all zero.
 
@@ -209,78 +268,79 @@ class ExactAgent(Agent):
         Returns:
             The probabilities. Given a `state`, a pair of those and the next state.
         """
-        observation = as_view(observation)
-        observations, masks = self._unpack(observation)
-        states = self._kept_states(observations).copy() if state is None else self._checked_states(state, len(masks))
-        probs = masks.astype(np.float64)
-        rows = np.count_nonzero(masks, axis=1) > (0 if self.carries_state else 1)
-        if rows.any():
-            own = states[rows]
-            weights = self._offered(self.weigh_with_state(observations[rows], masks[rows], own), masks[rows])
-            probs[rows], states[rows] = weights / weights.sum(axis=1, keepdims=True), own
-        probs = self.game.layout.shaped_like(observation, probs)
-        return probs if state is None else (probs, states.reshape(np.shape(state)))
-
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        return self._draw(self.weigh(observations, masks), masks, keys)
-
-    def weigh_with_state(self, observations: Array, masks: Array, states: Array) -> Array:
-        """As `weigh`, with a state for each row, which it changes in place."""
-        return self.weigh(observations, masks)
-
-    @abstractmethod
-    def weigh(self, observations: Array, masks: Array) -> Array:
-        """Return each action's weight for each row: finite, zero or more, and in any scale. The mask is applied after.
-
-        Args:
-            observations: Checked raw observations, with a batch axis.
-            masks: 1 for each legal action.
-        """
+        observations, masks = self._unpack(view := as_view(observation))
+        memory = self._memory(observations, state).copy()
+        probs = self.game.layout.shaped_like(view, self._decide_publicly(observations, masks, memory, None))
+        return probs if state is None else (probs, memory.reshape(np.shape(state)))
 
     @property
     def samples_its_probabilities(self) -> bool:
-        """False if the user's own code chooses the actions, and so may play something else."""
-        methods = (
-            (self.act, Agent.act),
-            (self.choose, ExactAgent.choose),
-            (self.probabilities, ExactAgent.probabilities),
-        )
-        return all(getattr(own, "__func__", None) is inherited for own, inherited in methods)
+        return getattr(self.choose, "__func__", None) is ExactAgent.choose
 
-    def _draw(self, weights: Array, masks: Array, keys: Array) -> Array:
-        given, drawn = np.asarray(weights, np.float64), np.empty(len(keys), np.int64)
-        if given.shape == masks.shape and sample_legal(
-            np.require(given, None, ["C", "W"]), np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
-        ):
-            return drawn
-        return sample(self._offered(given, masks), keys)
 
-    def _offered(self, given: Array, masks: Array) -> Array:
-        weights = np.where(masks, np.asarray(given, np.float64), 0)
-        least, most = weights.min(initial=0), weights.max(initial=0)
-        if not 0 <= least <= most < np.inf:
-            fault = "negative" if least < 0 else "infinite" if most == np.inf else "NaN"
-            raise AgentError(
-                f"agent {self.name!r} gave a legal action a weight that is {fault}. "
-                "Weights must be finite and zero or more: take the softmax of logits"
-            )
-        if most > LARGEST_WEIGHT:
-            weights /= weights.max(axis=1, keepdims=True).clip(min=1)
-        # A caller's own narrower mask can leave none of the agent's choices.
-        stranded = ~weights.any(axis=1)
-        weights[stranded] = masks[stranded]
-        return weights
+class StatefulAgent(Agent):
+    """An agent that implements `decide_batch` itself, since it has a memory or wraps agents that may have one.
+
+    A wrapper's state is those of its `parts`, side by side.
+    """
+
+    parts: Sequence[Agent] = ()
+
+    def __init__(self, game: Game, seed: int | None = 0, parts: Sequence[Agent] = ()) -> None:
+        Agent.__init__(self, game, seed)
+        if parts:
+            self.parts = parts
+            self.blank_state = np.concatenate([part.blank_state for part in parts])
+            self.has_probabilities = all(part.has_probabilities for part in parts)
+
+    @abstractmethod
+    def decide_batch(
+        self, observations: Array, masks: Array, states: Array, keys: Array | None
+    ) -> tuple[Array, Array]: ...
+
+    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
+        return self._decide_publicly(observations, masks, self._memory(observations, None), keys)
+
+    def weigh(self, observations: Array, masks: Array) -> Array:
+        return np.asarray(self.probabilities({"observation": observations, "action_mask": masks}))
+
+    @property
+    def probabilities(self) -> Any:
+        if not self.has_probabilities:
+            raise AttributeError(f"agent {self.name!r} has no probabilities")
+        return partial(ExactAgent.probabilities, self)  # type: ignore[arg-type]
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        for part in self.parts:
+            part.reset(seed)
+
+    def split(self, states: Array) -> list[Array]:
+        """Return a copy of each part's states."""
+        columns = np.hsplit(states, np.cumsum([len(part.blank_state) for part in self.parts[:-1]], dtype=int))
+        return [own.astype(part.blank_state.dtype) for part, own in zip(self.parts, columns, strict=True)]
+
+    @property
+    def needs_every_decision(self) -> bool:
+        return any(part.needs_every_decision for part in self.parts) if self.parts else super().needs_every_decision
+
+    @property
+    def samples_its_probabilities(self) -> bool:
+        return self.has_probabilities and all(part.samples_its_probabilities for part in self.parts)
+
+    @property
+    def is_built_in(self) -> bool:
+        return super().is_built_in and all(part.is_built_in for part in self.parts)
 
 
 class RandomAgent(ExactAgent):
     def weigh(self, observations: Array, masks: Array) -> Array:
         return masks
 
-    def act_unchecked(self, step: Step, games: Array) -> Array | None:
-        if type(self) is not RandomAgent or {"act", "choose", "weigh"} & vars(self).keys():
-            return None
-        self._calls += 1
-        return sample_uniformly(step.action_mask, step.player, games, self._stream, self._calls - 1)
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        if keys is None or not self.is_built_in:
+            return super().decide_batch(observations, masks, states, keys)
+        return sample_uniformly(masks, np.arange(len(masks)), keys), states
 
 
 class Entry(NamedTuple):
@@ -294,5 +354,21 @@ class Entry(NamedTuple):
 RANDOM = Entry(RandomAgent, "Any legal action, with equal probability.")
 
 
+def decide_in(agent: Agent, rows: Array, observations: Array, masks: Array, states: Array, keys: Array | None) -> Array:
+    """Call `decide_batch` on some rows, and update their `states` in place."""
+    own_keys = None if keys is None else keys[rows]
+    results, states[rows] = agent.decide_batch(observations[rows], masks[rows], states[rows], own_keys)
+    return results
+
+
+def object_state(memory: object) -> Array:
+    """Return the `blank_state` of an agent whose memory is this object, which has `reset(seed)`."""
+    return np.fromiter([memory], object)
+
+
 def as_view(given: Mapping[str, Any] | Step) -> Mapping[str, Any]:
     return {"observation": given.observation, "action_mask": given.action_mask} if isinstance(given, Step) else given
+
+
+def rows_of_view(view: View, rows: Array | slice | int) -> View:
+    return {key: each[rows] for key, each in view.items()}

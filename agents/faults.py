@@ -1,23 +1,19 @@
-"""Tracing an agent's fault to a game that shows it."""
+"""Checked calls of an agent. A fault is traced to the row that shows it, or else forfeits only that row's game."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from ..core.console import say
 from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
+from ..core.user_code import user_frames
 from ..envs.game import Game
-from .base import Agent
+from .base import Agent, View, rows_of_view  # noqa: F401  # MOVED
 from .chat.agent import chat_agent_in
-from .row_draws import RowDraws, drawing_with
-from .user_agents import RowError
-
-View = dict[str, Array]
-
-
-def rows_of_view(view: View, rows: Array | slice | int) -> View:
-    return {key: each[rows] for key, each in view.items()}
+from .user_agents import RowError, check_legal, raised_by
 
 
 class GameFault(AgentError):
@@ -49,55 +45,103 @@ def changed_options(game: Game) -> str:
     return "".join(f", {key}={value}" for key, value in changed_option_values(game).items())
 
 
-def unchecked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:
-    """The agent's actions for a batch, legal or not. If the view has a `state`, that is changed in place."""
+def checked_actions(agent: Agent, observations: Any, masks: Any = None, states: Any = None, keys: Any = None) -> Any:
+    """Return legal actions and the next states, or raise a `RowError` with the row that shows the fault."""
+    if isinstance(observations, dict):  # MOVED
+        return old_call(checked_actions, agent, observations, masks)[0]
     try:
-        with drawing_with(draws):
-            if "state" in view:
-                actions, view["state"][:] = agent.act(view, view["state"])
-            else:
-                actions = agent.act(view)
-            return np.asarray(actions)
-    except (AgentError, InputError):
+        actions, after = agent.decide_batch(observations, masks, states, keys)
+        fault = "gave no valid reply, and cannot forfeit here" if chat_agent_in(agent) else None
+        check_legal(agent, actions, masks, keys, fault)
+    except (ServiceError, InputError):  # No game is to blame.
         raise
-    except Exception as error:
-        raise RowError(f"agent {agent.name!r} raised {type(error).__name__}: {error}") from error
+    except Exception as cause:
+        error = cause if isinstance(cause, RowError) else raised_by(agent, cause)
+        if error.key is not None or len(keys) == 1:
+            error.row = int((keys == error.key).argmax())
+        else:
+            for row in range(len(keys)):
+                try:
+                    checked_actions(agent, *(each[row : row + 1] for each in (observations, masks, states, keys)))
+                except RowError as alone:
+                    alone.row = row
+                    raise
+        raise error from error.__cause__
+    return actions, after
 
 
-def checked_actions(agent: Agent, view: View, draws: RowDraws | None = None) -> Array:
-    """Likewise, but they must be legal. A user's subclass of `Agent` has no wrapper to check it."""
-    actions, masks = unchecked_actions(agent, view, draws), view["action_mask"]
-    if actions.shape != masks.shape[:1] or actions.dtype.kind not in "iu":
-        raise RowError(f"agent {agent.name!r} did not return one action id for each observation")
-    legal = (actions >= 0) & (actions < masks.shape[1])
-    legal &= masks[np.arange(len(masks)), actions * legal] != 0
-    if not legal.all():
-        row = legal.argmin()
-        is_chat = chat_agent_in(agent) is not None
-        fault = (
-            "gave no valid reply, and cannot forfeit here" if is_chat else f"played the illegal action {actions[row]}"
-        )
-        raise RowError(f"agent {agent.name!r} {fault}", view["observation"][row])
-    return actions
+def old_call(call: Any, agent: Agent, view: Any, draws: Any) -> Any:  # MOVED
+    keys = getattr(draws, "keys", None)
+    keys = agent.next_keys(agent.game.layout.read(view["observation"], "seat")) if keys is None else keys
+    states = view.get("state", agent.new_states(len(keys)))
+    if "state" not in view and agent.carries_state:
+        states = agent._memory(view["observation"], None)
+    actions, states[:] = call(agent, view["observation"], view["action_mask"], states, keys)
+    return actions, replies_of(agent, keys)
 
 
-def find_row(agent: Agent, view: View, error: AgentError) -> tuple[int | None, AgentError]:
-    """The row that shows a fault, and the fault there. If the error names none, each is tried alone."""
-    observations = view["observation"]
-    if isinstance(error, ServiceError):  # No game is to blame.
+def find_row(agent: Agent, view: Any, error: Any) -> Any:  # MOVED
+    if isinstance(error, ServiceError):
         raise error
-    if len(observations) == 1:
-        return 0, error
-    if isinstance(error, RowError) and error.observation is not None:
-        matching = np.flatnonzero((observations == error.observation).all(axis=1))
-        if len(matching):
-            return int(matching[0]), error
-    for row in range(len(observations)):
+    return error.row, error
+
+
+def actions_or_forfeits(
+    agent: Agent, observations: Array, masks: Array, states: Array, keys: Array
+) -> tuple[Array, Array]:
+    """As `checked_actions`, but the fault of an agent that `may_forfeit` becomes an illegal action."""
+    if not may_forfeit(agent) or agent.is_built_in:
+        return checked_actions(agent, observations, masks, states, keys)
+    if chat := chat_agent_in(agent):
+        chat.latest_replies = {}
+        return agent.decide_batch(observations, masks, states, keys)
+    actions, after = np.empty(len(keys), np.int64), states.copy()
+    # One row at a time, since asking again after a batch's fault would give the faulty row a second try.
+    for row in range(len(keys)):
         try:
-            checked_actions(agent, rows_of_view(view, slice(row, row + 1)))
-        except AgentError as alone:
-            return row, alone
-    return None, error
+            one = (each[row : row + 1] for each in (observations, masks, states, keys))
+            [actions[row]], [after[row]] = checked_actions(agent, *one)
+        except RowError as error:
+            if not agent.has_shown_fault:  # Or a slip in the user's code would look like weak play.
+                agent.has_shown_fault, notice = True, f"Forfeit: {error}. Its later ones are only counted."
+                say(*user_frames(error).splitlines(), notice, errors=True)
+            actions[row] = agent.game.illegal_action(observations[row])
+    return actions, after
+
+
+def replies_of(agent: Agent, keys: Array) -> dict[int, list[str]]:
+    """Return a language model's replies by row, after a call with these keys."""
+    if (chat := chat_agent_in(agent)) is None:
+        return {}
+    return {row: chat.latest_replies[key] for row, key in enumerate(keys.tolist()) if key in chat.latest_replies}
+
+
+def may_forfeit(agent: Agent) -> bool:
+    return agent.forfeits_on_fault or chat_agent_in(agent) is not None
+
+
+@contextmanager
+def forfeiting(agents: Iterable[Agent], wanted: bool) -> Iterator[None]:
+    """Let these agents forfeit. That is set on them, so that it also holds for their copies and on other workers."""
+    changed = [agent for agent in agents if wanted and not agent.forfeits_on_fault]
+    for agent in changed:
+        agent.forfeits_on_fault = True
+    try:
+        yield
+    finally:
+        for agent in changed:
+            agent.forfeits_on_fault = False
+
+
+def is_forfeit(masks: Array, actions: Array) -> Array:
+    """Return, for each row, whether its action is outside its mask."""
+    return np.asarray(masks[np.arange(len(actions)), actions] == 0)
+
+
+def raise_unless_forfeit(agent: Agent, error: AgentError) -> None:
+    """Raise the error, unless it would only have lost a game: then it must not stop a measurement either."""
+    if isinstance(error, ServiceError) or not may_forfeit(agent):
+        raise error
 
 
 def check_apart(agents: Sequence[Agent]) -> None:

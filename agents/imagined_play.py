@@ -4,46 +4,44 @@ A memory may hold private random draws. Each imagined game therefore has several
 those that would have played the real action are kept, in proportion to its probability.
 """
 
+import warnings
 from collections import Counter
 from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
+from scipy.special import gammaln, xlogy
 
 from ..core.checks import whole_between
 from ..core.errors import AgentError, ServiceError
 from ..core.jit import Array
 from ..core.rng import branches
-from .base import Agent, ExactAgent
-from .copies import CopyError, private_copy, reseeded_copy
-from .faults import View, rows_of_view
-from .forfeits import decide, may_forfeit
-from .row_draws import RowDraws
+from .base import Agent, View, rows_of_view
+from .faults import actions_or_forfeits, may_forfeit
 from .sampling import sample
-from .stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
-from .stateful import probabilities_in
+from .states import CopyError, PrivateCopy, restart_states
 
 DEFAULT_SAMPLES, MAX_SAMPLES = 16, 10_000
+CHECKED_DECISIONS, CHECKED_ACTIONS = 64, 50  # The most decisions in one check of `fits`, and the actions drawn at each.
 _FAULT = -1  # In place of an action.
 _CHECKED_AT_ONCE, _ROWS_AT_ONCE = 32, 8192
 _CHECK, _RESAMPLE = 2**32, 2**33  # Branches of a row's key. Its draws take the lowest.
+_FALSE_ALARMS = 1e-7
+_TEMPERATURES = np.array([0.5, 0.8, 1.25, 2.0])[:, None, None]
+_CONCENTRATIONS = np.array([1.0, 10.0, 100.0])[:, None, None]
 
 
 class ImaginedPlay:
-    """For agents with a state or with no memory. `memories` is [imagined game, particle, ...], and changes in place.
+    """`memories` is [imagined game, particle, cell of a state], and changes in place.
 
-    Games with equal `keys` get the same random draws.
+    A cell for an object is None until its copy is first needed. Games with equal `keys` get the same random draws.
     """
 
     def __init__(self, agent: Agent, samples: int, figure: str) -> None:
         """`figure` names what is being measured, for a warning."""
         self.agent, self.samples, self._figure = agent, whole_between("samples", samples, 1, MAX_SAMPLES), figure
-        self.states_probabilities = isinstance(agent, ExactAgent)
+        self.states_probabilities = agent.has_probabilities
         self._particles_differ, self._checked = False, Counter[int]()
-
-    @property
-    def has_memory(self) -> bool:
-        return self.agent.carries_state or self.agent.one_game_at_a_time
 
     @property
     def is_exact(self) -> bool:
@@ -51,8 +49,10 @@ class ImaginedPlay:
         return self.states_probabilities and not self._particles_differ
 
     def new_memories(self, *shape: int) -> Array:
-        particles = self.samples if self.has_memory and not self.states_probabilities else 1
-        return np.tile(self.agent.blank_state, (*shape, particles, 1))
+        agent, blank = self.agent, self.agent.blank_state
+        may_be_random = agent.one_game_at_a_time or (agent.has_memory and not self.states_probabilities)
+        blank = np.where(agent.number_cells, blank, None) if agent.one_game_at_a_time else blank
+        return np.tile(blank, (*shape, self.samples if may_be_random else 1, 1))
 
     def probs_of(self, view: View, actions: Array, memories: Array, keys: Array) -> Array:
         """The probability of each row's action, or else its share of `samples` draws."""
@@ -65,7 +65,7 @@ class ImaginedPlay:
 
     def follow(self, view: View, actions: Array, memories: Array, keys: Array) -> None:
         """Every particle is shown the decision and takes that action, however unlikely."""
-        if self.has_memory and len(actions):
+        if self.agent.has_memory and len(actions):
             rows, shown, trials, draws = _trials(view, memories, keys, memories.shape[1])
             self._take(shown, actions[rows], trials, draws)
             memories[:] = trials.reshape(memories.shape)
@@ -87,7 +87,7 @@ class ImaginedPlay:
                 weights = _without_forfeits(weights, is_legal, count)
         weights = weights.reshape(len(actions), count)
         self._particles_differ |= not np.allclose(weights, weights[:, :1])
-        if self.has_memory:
+        if self.agent.has_memory:
             kept = _systematic_resampling(weights, memories.shape[1])
             memories[:] = trials[kept + count * np.arange(len(actions))[:, None]]
             self._separate(memories, np.diff(kept, prepend=-1) == 0, branches(keys, _RESAMPLE))
@@ -96,7 +96,7 @@ class ImaginedPlay:
     def _check_stated(self, view: View, memories: Array, keys: Array) -> None:
         """Go over to sampling if the first decisions of some phase do not fit the agent's probabilities."""
         agent = self.agent
-        if not self.states_probabilities or not isinstance(agent, ExactAgent) or agent.samples_its_probabilities:
+        if not self.states_probabilities or agent.samples_its_probabilities:
             return
         phases = agent.game.layout.read(view["observation"], "phase").argmax(axis=1)
         for phase in np.unique(phases).tolist():
@@ -110,6 +110,7 @@ class ImaginedPlay:
                     return
 
     def _fits(self, view: View, memories: Array, keys: Array) -> bool:
+        self._start(memories[:, 0], keys)
         rows, shown, trials, draws = _trials(view, memories, branches(keys, _CHECK), CHECKED_ACTIONS)
         self._separate(trials[:, None], np.ones((len(rows), 1), bool), draws)
         played, counts = self._act(shown, trials, draws), np.zeros(view["action_mask"].shape)
@@ -119,106 +120,108 @@ class ImaginedPlay:
     # The rest take one particle for each row.
 
     @cached_property
-    def _double(self) -> Agent:
-        """Imagined positions must not enter the records or the random stream of a user's agent that is playing."""
-        return self.agent if self.agent.is_built_in and not self.agent.one_game_at_a_time else private_copy(self.agent)
+    def _copy(self) -> PrivateCopy:
+        return PrivateCopy(self.agent)
 
     def _peek(self, view: View, particles: Array, keys: Array) -> Array:
-        """The stated probabilities, leaving the particles as they are."""
-        return self._stated(view, np.empty(0), particles.copy(), keys)
+        """Return the stated probabilities, and leave the particles as they are."""
+        self._start(particles, keys)
+        self._separate(trials := particles[:, None].copy(), np.ones((len(keys), 1), bool), keys)
+        return self.agent.decide_batch(view["observation"], view["action_mask"], trials[:, 0], None)[0]
 
     def _stated(self, view: View, actions: Array, particles: Array, keys: Array) -> Array:
-        """The stated probabilities. The particles go on past the `actions`."""
-        assert isinstance(self.agent, ExactAgent)
-        return probabilities_in(self.agent, np.arange(len(keys)), view["observation"], view["action_mask"], particles)
+        """Return the stated probabilities. The particles go on past the `actions`."""
+        if self.agent.one_game_at_a_time:  # In play only `act` is called, and both might change its memory.
+            probs = self._peek(view, particles, keys)
+            self._take(view, actions, particles, keys)
+        else:
+            probs, particles[:] = self.agent.decide_batch(view["observation"], view["action_mask"], particles, None)
+        return probs
 
     def _act(self, view: View, particles: Array, keys: Array, may_fail: bool = False) -> Array:
-        """An agent whose real plans were not followed may fail later on. That counts as some other action."""
-        try:
-            shown = view | {"state": particles} if self.has_memory else view
-            return decide(self._double, shown, RowDraws(keys=keys, owner=self._double)).actions
-        except AgentError as error:
-            if isinstance(error, CopyError | ServiceError) or (
-                not may_fail and (particles == self.agent.blank_state).all()
-            ):
-                raise
-        if len(keys) == 1:
-            return np.array([_FAULT])
+        """Draw actions. An agent whose real plans were not followed may fail, which counts as some other action."""
+        has_objects = self.agent.one_game_at_a_time
+        if len(keys) == 1 or not has_objects:  # An object cannot be asked again after another row's fault.
+            is_new = self._start(particles, keys) if has_objects else (particles == self.agent.blank_state).all()
+            # Imagined positions must not enter the records or the random stream of a user's agent that is playing.
+            agent = self.agent if self.agent.is_built_in else self._copy.agent
+            try:
+                seen, masks = view["observation"], view["action_mask"]
+                actions, particles[:] = actions_or_forfeits(agent, seen, masks, particles, keys)
+                return actions
+            except AgentError as error:
+                if isinstance(error, ServiceError) or (is_new and not may_fail):
+                    raise
+            if len(keys) == 1:
+                return np.array([_FAULT])
+            may_fail = True
         halves = slice(len(keys) // 2), slice(len(keys) // 2, None)
         return np.concatenate(
-            [self._act(rows_of_view(view, half), particles[half], keys[half], True) for half in halves]
+            [self._act(rows_of_view(view, half), particles[half], keys[half], may_fail) for half in halves]
         )
 
     def _take(self, view: View, actions: Array, particles: Array, keys: Array) -> None:
-        if self.states_probabilities:
+        """Let the particles go on past these actions."""
+        if self.agent.one_game_at_a_time:
+            # One that only states probabilities is never told its action, so cannot remember it.
+            self._act(view if self.agent.samples_its_probabilities else _offering(view, actions), particles, keys, True)
+        elif self.states_probabilities:
             self._stated(view, actions, particles, keys)
-            return
-        # An agent may not heed a mask that offers only the real action. It must still see the decision.
-        if (failed := self._act(_offering(view, actions), particles, keys, may_fail=True) == _FAULT).any():
+        elif (failed := self._act(_offering(view, actions), particles, keys, may_fail=True) == _FAULT).any():
+            # An agent may not heed a mask that offers only the real action. It must still see the decision.
             retried = particles[failed]
             self._act(rows_of_view(view, failed), retried, keys[failed])
             particles[failed] = retried
 
+    def _start(self, particles: Array, keys: Array) -> bool:
+        """Give their objects to the particles that have none yet, and return whether there were any."""
+        rows = [row for row, each in enumerate(particles) if _lacks_objects(each)] if particles.dtype == object else []
+        for row in rows:
+            particles[row] = self._copy.reseeded(self._copy.agent.blank_state, int(keys[row]))
+            restart_states(self.agent, particles, np.array([row]), [int(keys[row]) >> 32])
+        return bool(rows)
+
     def _separate(self, memories: Array, repeated: Array, keys: Array) -> None:
         """Make the `repeated` particles independent of those that they repeat. Numbers already are."""
-
-
-class ImaginedCopies(ImaginedPlay):
-    """For an agent that keeps its memory to itself. Each particle is a copy of it, made when it is first needed."""
-
-    def new_memories(self, *shape: int) -> Array:
-        return np.full((*shape, self.samples), None)
-
-    def _peek(self, view: View, particles: Array, keys: Array) -> Array:
-        probs = np.empty(view["action_mask"].shape)
-        for row, particle in enumerate(self._started(particles, keys)):
-            probs[row] = reseeded_copy(particle, int(keys[row])).probabilities(rows_of_view(view, row))
-        return probs
-
-    def _stated(self, view: View, actions: Array, particles: Array, keys: Array) -> Array:
-        # In play only `act` is called, and `probabilities` might change the memory a second time.
-        probs = self._peek(view, particles, keys)
-        self._take(view, actions, particles, keys)
-        return probs
-
-    def _act(self, view: View, particles: Array, keys: Array, may_fail: bool = False) -> Array:
-        actions, is_new = np.full(len(keys), _FAULT), [each is None for each in particles]
-        for row, double in enumerate(self._started(particles, keys)):
-            try:
-                actions[row] = decide(double, rows_of_view(view, slice(row, row + 1))).actions[0]
-            except AgentError as error:
-                if isinstance(error, ServiceError) or (is_new[row] and not may_fail):
-                    raise
-        return actions
-
-    def _take(self, view: View, actions: Array, particles: Array, keys: Array) -> None:
-        # One that only states probabilities is never told its action, so cannot remember it.
-        only_states = isinstance(self.agent, ExactAgent) and self.agent.samples_its_probabilities
-        self._act(view if only_states else _offering(view, actions), particles, keys, may_fail=True)
-
-    def _separate(self, memories: Array, repeated: Array, keys: Array) -> None:
-        for row, particle in np.argwhere(repeated).tolist():
-            if memories[row, particle] is not None:
-                memories[row, particle] = reseeded_copy(memories[row, particle], int(keys[row]) ^ particle)
-
-    def _fits(self, view: View, memories: Array, keys: Array) -> bool:
-        self._started(memories[:, 0], keys)
-        return super()._fits(view, memories, keys)
-
-    def _started(self, particles: Array, keys: Array) -> Array:
-        for row in [row for row, each in enumerate(particles) if each is None]:
-            particles[row] = reseeded_copy(self._double, int(keys[row]))
-            particles[row].reset(int(keys[row]) >> 32)
-        return particles
+        for row, particle in np.argwhere(repeated & self.agent.one_game_at_a_time).tolist():
+            memories[row, particle] = self._copy.reseeded(memories[row, particle], int(keys[row]) ^ particle)
 
 
 def can_be_modelled(agent: Agent) -> bool:
-    """Exactly, and quickly enough for a search: by its stated probabilities, and without copies."""
-    return isinstance(agent, ExactAgent) and not agent.one_game_at_a_time
+    """Whether it can be, exactly and quickly enough for a search: by its stated probabilities, and without copies."""
+    return agent.has_probabilities and not agent.one_game_at_a_time
 
 
-def imagined_play(agent: Agent, samples: int, figure: str) -> ImaginedPlay:
-    return (ImaginedCopies if agent.one_game_at_a_time else ImaginedPlay)(agent, samples, figure)
+def fits(counts: Array, probs: Array, masks: Array) -> bool:
+    """Whether `counts` of actions could have been drawn from `probs`. All three are [decision, action].
+
+    The alternatives are other temperatures, and Dirichlet priors around `probs`. Each is tried at every decision, and
+    at all together. By Markov's inequality a likelihood ratio is seldom large under the truth, however few the samples.
+    """
+    tempered = probs ** (1 / _TEMPERATURES)
+    at_temperatures = xlogy(counts, tempered / tempered.sum(axis=2, keepdims=True)).sum(axis=2)
+    prior = _CONCENTRATIONS * (0.95 * probs + 0.05 * masks / masks.sum(axis=1, keepdims=True)) + 1e-12
+    total = prior.sum(axis=2)
+    under_priors = (gammaln(prior + counts) - gammaln(prior)).sum(axis=2)
+    under_priors -= gammaln(total + counts.sum(axis=1)) - gammaln(total)
+    stated = xlogy(counts, probs).sum(axis=1)
+    if np.isinf(stated).any():  # It played an action of probability 0.
+        return False
+    log_ratios = np.vstack([at_temperatures, under_priors]) - stated
+    tried = np.append(log_ratios, log_ratios.sum(axis=1))
+    return bool(tried.max() < np.log(len(tried) / _FALSE_ALARMS))
+
+
+def warn_of_misfit(agent: Agent, figure: str) -> None:
+    warnings.warn(
+        f"the actions of agent {agent.name!r} do not fit its stated probabilities, as when act takes the likeliest "
+        f"action. So {figure} is estimated from what it plays, and is not exact",
+        stacklevel=2,
+    )
+
+
+def _lacks_objects(particle: Array) -> bool:
+    return any(cell is None for cell in particle)
 
 
 def _trials(view: View, memories: Array, keys: Array, count: int) -> tuple[Array, View, Array, Array]:

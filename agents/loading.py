@@ -17,10 +17,9 @@ from .chat.models import load_model
 from .chat.settings import is_model_name
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.reading import ReadingSearcher
-from .references import is_held_elsewhere
 from .rosters import READS, ROSTERS, is_named, split_manners
 from .sb3_files import is_saved_model, with_zip_suffix
-from .user_agents import call_factory, name_of, wrap
+from .user_agents import UserAgent, call_factory, name_of, overrides_public_calls
 
 _DEFAULT_OPPONENTS = {"das": ("random", "conservative"), "dubh_solus": ("random", "greedy")}
 _SB3_KEYWORDS = ("argmax", "vec_normalize", "preprocess")
@@ -87,13 +86,6 @@ def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = Fa
     return load(agent, game.lookup_name, seed, game.all_option_values(), trust_code=trust_code)
 
 
-def mark_if_unshared(given: Any, loaded: Agent) -> Agent:
-    """For a caller that keeps `loaded` to itself. What a factory made and did not keep is then nobody else's."""
-    if isinstance(given, str) and is_import_path(split_manners(given)[0]):
-        loaded.is_unshared = not loaded.is_kept_by_factory
-    return loaded
-
-
 def default_opponents(game: str) -> tuple[str, ...]:
     return _DEFAULT_OPPONENTS.get(game, ("random",))
 
@@ -123,11 +115,7 @@ def _load_mover(
         if is_model_name(agent):
             return load_model(agent, _named_game(game, options, "a language model"), seed, settings)
         if is_import_path(agent):
-            made = [call_factory(agent, game, seed, options, settings)]
-            is_kept = hasattr(made[0], "reset") and is_held_elsewhere(made)
-            adopted = _adopt(made[0], game, seed, options)
-            adopted.is_kept_by_factory = is_kept
-            return adopted
+            return _adopt(call_factory(agent, game, seed, options, settings), game, seed, options)
         if not os.path.exists(with_zip_suffix(agent)) and os.sep not in agent:
             if plays := [name for name, roster in ROSTERS.items() if tidy_name(agent) in roster]:
                 raise InputError(f"agent {agent!r} plays {plays[0]}, not {game}")
@@ -186,12 +174,12 @@ def _adopt(agent: Any, game: str | None, seed: int | None, options: Mapping[str,
     if _is_sb3_object(agent):  # From a factory.
         return _load_sb3(agent, game, seed, options, False, {})
     if not isinstance(agent, Agent):
-        return wrap(agent, _named_game(game, options, "your own agent"), seed)
+        return UserAgent(agent, _named_game(game, options, "your own agent"), seed)
     if isinstance(agent, ChatAgent) and not agent.has_game:
-        return agent.playing(_named_game(game, options, "a language model"))
+        agent = agent.playing(_named_game(game, options, "a language model"))
     if game not in (None, agent.game.lookup_name):
         raise InputError(f"agent {agent.name!r} plays {agent.game.lookup_name}, not {game}")
-    return agent
+    return UserAgent(agent, agent.game) if overrides_public_calls(agent) else agent
 
 
 def _named_game(game: str | None, options: Mapping[str, Any] | None, who: str) -> Game:

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 
 from ..core.jit import Array
 from ..envs.game import Game
+from .base import StatefulAgent
 from .network_base import NetworkSettings, Outputs, masked_log_softmax, probs_of
 from .neural import NeuralAgent
 from .recurrent_networks import initial_states, is_recurrent, step
-from .stateful import ExactStatefulAgent
 
 
-class RecurrentAgent(ExactStatefulAgent, NeuralAgent):
+class RecurrentAgent(StatefulAgent, NeuralAgent):
     """An agent that plays from a recurrent network. As in training, it needs every decision, forced ones too."""
 
     def __init__(
@@ -28,9 +28,10 @@ class RecurrentAgent(ExactStatefulAgent, NeuralAgent):
         """As if each were a game's first decision."""
         return self._step(observations, self.initial_state(len(observations))).logits.cpu()
 
-    def weigh_with_state(self, observations: Array, masks: Array, states: Array) -> Array:
-        logits = self._step(observations, states).logits.cpu()
-        return self._as_played(probs_of(masked_log_softmax(logits, torch.from_numpy(masks != 0))))
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        logits = self._step(observations, states := states.copy()).logits.cpu()
+        weights = self._as_played(probs_of(masked_log_softmax(logits, torch.from_numpy(masks != 0))))
+        return self.from_weights(weights, masks, keys), states
 
     def predict_hand(self, observation: Any, state: Any = None) -> Any:
         """Return the belief head's probability of each row of `HANDS` being the opponent's.
@@ -41,7 +42,7 @@ class RecurrentAgent(ExactStatefulAgent, NeuralAgent):
         """
         self._check_belief_head()
         rows = self.game.layout.rows(observation)
-        states = self._kept_states(rows).copy() if state is None else self._checked_states(state, len(rows))
+        states = self._memory(rows, state).copy()
         probs = self._hand_probs(observation, rows, self._step(rows, states).hand_logits)
         return probs if state is None else (probs, states.reshape(np.shape(state)))
 

@@ -1,6 +1,7 @@
 """The named agents of every game, and reading an agent's name."""
 
 import os
+from pathlib import Path
 
 from ..core.checks import one_of, tidy_name
 from .das.roster import ROSTER as DAS_ROSTER
@@ -31,3 +32,12 @@ def split_manners(text: str) -> tuple[str, list[str]]:
         manners.insert(0, manner)
     known = [manner for group in MANNERS.values() for manner in group]
     return text, [one_of("manner", manner, known) for manner in manners] + model
+
+
+def agent_path(agent: object) -> tuple[Path | None, list[str]]:
+    """Return the file or folder that an agent's name stands for, if any, and its manners."""
+    if not isinstance(agent, str | os.PathLike):
+        return None, []
+    path, manners = split_manners(os.path.expanduser(agent))
+    is_stored = os.path.exists(path) and not (isinstance(agent, str) and is_named(path))
+    return Path(path) if is_stored else None, manners

@@ -1,19 +1,77 @@
-"""Drawing an action for each row of a batch."""
+"""Random keys for the rows of a batch, and drawing each row's action from its key."""
 
 import numpy as np
 
 from ..core.bits import lowest, size
+from ..core.errors import AgentError
 from ..core.jit import Array, kernel, rule
-from ..core.rng import below, branch, weighted
+from ..core.rng import below, branch, branches, stream, weighted
 from ..core.vectors import finder
 
-LARGEST_WEIGHT = 1e300  # The sum of larger ones could overflow.
+_LARGEST_WEIGHT = 1e300  # The sum of larger ones could overflow.
 _CHUNK = 32  # Entries of a mask that are read as one set.
+_NEXT_CALL = 2**40  # A branch of a key that no agent draws from.
 _chunk_above = finder(_CHUNK)
 
 
+class KeyStream:
+    """An agent's own source of keys. Seats get different ones, or two equally seeded agents would mirror each other."""
+
+    given: Array | None = None  # A caller's keys, which stand in for the stream while a user's `act` runs.
+
+    def __init__(self, seed: int | None) -> None:
+        self.restart(seed)
+
+    def restart(self, seed: int | None) -> None:
+        self._key, self._calls = stream(seed, "agent"), 0
+
+    def next(self, seats: Array) -> Array:
+        # A subclass may call `super().act` several times, and on other rows than it was given.
+        if self.given is not None and len(keys := np.atleast_1d(self.given)) == len(seats):
+            self.given = branches(keys, _NEXT_CALL)
+            return keys
+        self._calls += 1
+        return _keys_of_rows(self._key, self._calls - 1, seats.astype(np.int64))
+
+
+@kernel
+def _keys_of_rows(key: Array, call: int, seats: Array) -> Array:
+    keys = np.empty(len(seats), np.uint64)
+    for row in range(len(seats)):
+        keys[row] = branch(branch(branch(key[0], call), row), seats[row])
+    return keys
+
+
+def checked_weights(given: Array, masks: Array, name: str) -> Array:
+    """Return the weights of the legal actions, and zero for the rest. Raise if they are no weights."""
+    weights = np.where(masks, np.asarray(given, np.float64), 0)
+    least, most = weights.min(initial=0), weights.max(initial=0)
+    if not 0 <= least <= most < np.inf:
+        fault = "negative" if least < 0 else "infinite" if most == np.inf else "NaN"
+        raise AgentError(
+            f"agent {name!r} gave a legal action a weight that is {fault}. "
+            "Weights must be finite and zero or more: take the softmax of logits"
+        )
+    if most > _LARGEST_WEIGHT:
+        weights /= weights.max(axis=1, keepdims=True).clip(min=1)
+    # A caller's own narrower mask can leave none of the agent's choices.
+    stranded = ~weights.any(axis=1)
+    weights[stranded] = masks[stranded]
+    return weights
+
+
+def sample_legal(weights: Array, masks: Array, keys: Array, name: str) -> Array:
+    """Draw a legal action for each key, in proportion to the weights of the agent with this name."""
+    given, drawn = np.require(weights, np.float64, ["C", "W", "E"]), np.empty(len(keys), np.int64)
+    if given.shape == masks.shape and _sample_legal(
+        given, np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
+    ):
+        return drawn
+    return sample(checked_weights(given, masks, name), keys)
+
+
 def sample(weights: Array, keys: Array, rows: Array | None = None) -> Array:
-    """One index for each key, drawn in proportion to a row of `weights`: its own, or its entry of `rows`."""
+    """Draw an index for each key, in proportion to a row of `weights`: its own, or its entry of `rows`."""
     drawn = np.empty(len(keys), np.int64)
     _sample(np.ascontiguousarray(weights, np.float64), keys, np.arange(len(keys)) if rows is None else rows, drawn)
     return drawn
@@ -26,7 +84,7 @@ def _sample(weights: Array, keys: Array, rows: Array, drawn: Array) -> None:
 
 
 @kernel
-def sample_legal(weights: Array, masks: Array, keys: Array, drawn: Array) -> bool:
+def _sample_legal(weights: Array, masks: Array, keys: Array, drawn: Array) -> bool:
     """As `_sample`, reading only the legal actions' weights. False if those of some row first need checking."""
     actions, offered = np.empty(masks.shape[1], np.int64), np.empty(masks.shape[1])
     for row in range(len(keys)):
@@ -34,7 +92,7 @@ def sample_legal(weights: Array, masks: Array, keys: Array, drawn: Array) -> boo
         is_sound, has_weight = True, False
         for index in range(count):
             offered[index] = weight = weights[row, actions[index]]
-            is_sound, has_weight = is_sound & (0 <= weight) & (weight <= LARGEST_WEIGHT), has_weight | (weight > 0)
+            is_sound, has_weight = is_sound & (0 <= weight) & (weight <= _LARGEST_WEIGHT), has_weight | (weight > 0)
         if not (is_sound and has_weight):
             return False
         drawn[row] = actions[weighted(branch(keys[row], 0), offered[:count])]
@@ -43,7 +101,7 @@ def sample_legal(weights: Array, masks: Array, keys: Array, drawn: Array) -> boo
 
 @kernel
 def find_undecided(masks: Array, most_forced: int, actions: Array) -> Array:
-    """The rows with more than `most_forced` legal actions. A row's only legal action is put in `actions`."""
+    """Return the rows with more than `most_forced` legal actions. A row's only legal action is put in `actions`."""
     undecided, found = np.empty(len(masks), np.int64), 0
     for row in range(len(masks)):
         count = 0
@@ -81,23 +139,9 @@ def _list_legal(mask: Array, actions: Array) -> int:
 
 
 @kernel
-def keys_of_rows(agent_stream: Array, call: int, rows: Array, seats: Array) -> Array:
-    keys = np.empty(len(rows), np.uint64)
+def sample_uniformly(masks: Array, rows: Array, keys: Array) -> Array:
+    """Draw what `sample_legal` would from equal weights, in these rows of `masks`, with a key for each."""
+    drawn, actions = np.empty(len(rows), np.int64), np.empty(masks.shape[1], np.int64)
     for index in range(len(rows)):
-        keys[index] = _key_of_row(agent_stream, call, rows[index], seats[index])
-    return keys
-
-
-@rule
-def _key_of_row(agent_stream: Array, call: int, row: int, seat: int) -> np.uint64:
-    return branch(branch(branch(agent_stream[0], call), row), seat)
-
-
-@kernel
-def sample_uniformly(masks: Array, seats: Array, games: Array, agent_stream: Array, call: int) -> Array:
-    """What `sample_legal` draws from equal weights, in these rows of a batch, with their `keys_of_rows`."""
-    drawn, actions = np.empty(len(games), np.int64), np.empty(masks.shape[1], np.int64)
-    for row in range(len(games)):
-        key = _key_of_row(agent_stream, call, row, seats[games[row]])
-        drawn[row] = actions[below(branch(key, 0), _list_legal(masks[games[row]], actions))]
+        drawn[index] = actions[below(branch(keys[index], 0), _list_legal(masks[rows[index]], actions))]
     return drawn

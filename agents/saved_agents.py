@@ -5,16 +5,33 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..core.errors import InputError
+from ..core.jit import Array
 from ..core.user_code import refuse_code
-from ..envs.game import PLAYERS, Game
-from .base import Agent
+from ..envs.game import PLAYERS, Game, seat_of
+from .base import Agent, StatefulAgent, decide_in
 from .checkpoints import DESCRIPTION, find_checkpoint, load_agent, read_description
-from .dubh_solus.talk import talk_agent
+from .dubh_solus.talk import TalkAgent
 from .identity import digest_of
-from .seat_pair import seat_pair
 
 _LOADING = ContextVar[tuple[Path, ...]]("checkpoints whose movers are being loaded", default=())
+
+
+class SeatPair(StatefulAgent):
+    """Two agents as one. Each of its `parts` plays its own seat."""
+
+    def in_seat(self, seat: int) -> Agent:
+        return self.parts[seat_of(seat)]
+
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        results = np.empty(masks.shape) if keys is None else np.empty(len(masks), np.int64)
+        by_seat = self.split(states)
+        for seat, agent in enumerate(self.parts):
+            if (rows := self.game.layout.read(observations, "seat") == seat).any():
+                results[rows] = decide_in(agent, rows, observations, masks, by_seat[seat], keys)
+        return results, np.hstack(by_seat)
 
 
 def load_saved(
@@ -61,5 +78,5 @@ def load_saved(
                 f"changed, or was in another working folder. To play with it all the same, give load moves_by="
                 f"{stored!r}, or remove mover_digest from {part / DESCRIPTION}"
             )
-        agents[-1] = talk_agent(network, mover, name, seed)
-    return seat_pair(agents[0].game, seed, agents) if description.by_seat else agents[0]
+        agents[-1] = TalkAgent(network, mover, name, seed)
+    return SeatPair(agents[0].game, seed, agents) if description.by_seat else agents[0]

@@ -1,9 +1,9 @@
-"""Users' own agents, wrapped so that they can stand wherever ours do."""
+"""The adapter from a user's function or object to the agent contract."""
 
 import inspect
 import reprlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,46 @@ from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
 from ..core.user_code import import_object, takes_state
 from ..envs.game import Game
-from .base import Agent, ExactAgent
-from .stateful import ExactStatefulAgent, StatefulAgent
+from .base import Agent, StatefulAgent, object_state
 
 _NAME_THE_GAME = "name das or dubh_solus by --game, or in Python by game="
 
 
 class RowError(AgentError):
-    """An agent's fault on one observation, which lets a caller find the game that shows it."""
+    """An agent's fault in a batch. Its random key names the row through any wrappers, and a caller sets `row` by it."""
 
-    def __init__(self, message: str, observation: Array | None = None) -> None:
+    row: int | None = None
+
+    def __init__(self, message: str, key: Any = None) -> None:
         super().__init__(message)
-        self.observation = observation
+        self.key = key
+
+
+def raised_by(agent: Agent, cause: Exception, key: Any = None) -> RowError:
+    """Return an exception from an agent's code as a `RowError` that names the agent."""
+    is_named = isinstance(cause, AgentError) and f"agent {agent.name!r}" in str(cause)
+    error = RowError(str(cause) if is_named else f"agent {agent.name!r} raised {type(cause).__name__}: {cause}", key)
+    error.__cause__ = cause
+    return error
+
+
+@contextmanager
+def blaming(agent: Agent, key: Any = None) -> Iterator[None]:
+    """Raise what goes wrong in the block as the agent's fault, unless a service has failed."""
+    try:
+        yield
+    except ServiceError:
+        raise
+    except Exception as cause:
+        raise raised_by(agent, cause, key) from cause
+
+
+def check_legal(agent: Agent, actions: Array, masks: Array, keys: Array, fault: str | None = None) -> None:
+    legal = (actions >= 0) & (actions < masks.shape[1])
+    legal &= masks[np.arange(len(masks)), actions * legal] != 0
+    if not legal.all():
+        fault = fault or f"played the illegal action {actions[legal.argmin()]}"
+        raise RowError(f"agent {agent.name!r} {fault}", keys[legal.argmin()])
 
 
 def name_of(agent: object) -> str:
@@ -31,158 +59,138 @@ def name_of(agent: object) -> str:
     return name if isinstance(name, str) and name else getattr(agent, "__name__", type(agent).__name__)
 
 
-class UserAgent(Agent):
-    """Calls the user's `act` one observation at a time, unless the object says `batched = True`."""
+def overrides_public_calls(agent: Agent) -> bool:
+    """Whether a user has replaced `act` or `probabilities`, which `decide_batch` would pass by."""
+    own = [vars(each) for each in (agent, *type(agent).__mro__) if each is agent or not _is_ours(each)]
+    return any(name in members for members in own for name in ("act", "probabilities"))
+
+
+def _is_ours(kind: Any) -> bool:
+    return bool(kind.__module__.startswith("dasolus.agents."))
+
+
+class UserAgent(StatefulAgent):
+    """A user's function, or object with `act` or `probabilities`. It gets one view at a time, unless it is `batched`.
+
+    What the object gives as `initial_state` is flattened into the state. One with `reset` is itself the state.
+    """
 
     def __init__(self, inner: Any, game: Game, seed: int | None = 0) -> None:
+        if isinstance(inner, type):
+            raise InputError(f"{inner.__name__} is a class: pass an instance of it")
+        methods = {name: method for name in ("act", "probabilities") if callable(method := getattr(inner, name, None))}
+        if not methods and not callable(inner):
+            raise InputError(
+                f"{reprlib.repr(inner)} is not an agent: give a name, a checkpoint, a function of the observation, "
+                "or an object with act() or probabilities()"
+            )
         super().__init__(game, seed)
-        self.inner = inner
-        self.name = name_of(inner)
+        self.inner, self.name, self.has_probabilities = inner, name_of(inner), "probabilities" in methods
+        self._acts_by = "act" if "act" in methods else None if methods else "__call__"
         self._takes_batches = getattr(inner, "batched", False) is True
-        self.one_game_at_a_time = hasattr(inner, "reset") and not self._takes_batches
+        self._first_state: Array | None = None  # As the object gave it.
+        is_subclass = isinstance(inner, Agent)
+        if is_subclass:  # Its `super().act` then draws from the keys of the call.
+            self.key_stream = inner.key_stream
+        if any(takes_state(inner, method) for method in methods.values()) or (is_subclass and inner.has_memory):
+            with blaming(self):
+                self._first_state = first = np.asarray(inner.initial_state())
+            if first.dtype.kind not in "biuf" or not (first.size or is_subclass):
+                raise InputError(
+                    f"initial_state() of agent {self.name!r} must return an array of numbers, for one game"
+                )
+            self.blank_state = _flattened(first, first, ())
+        elif hasattr(inner, "reset") and not self._takes_batches:
+            self.blank_state = object_state(inner)
 
     @property
     def unwrapped(self) -> object:
         return self.inner
 
+    @property
+    def is_built_in(self) -> bool:
+        return False
+
+    @property
+    def samples_its_probabilities(self) -> bool:
+        return self._acts_by is None
+
+    def in_seat(self, seat: int) -> Agent:
+        other = self.inner.in_seat(seat) if isinstance(self.inner, Agent) else self.inner
+        return self if other is self.inner else other
+
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
         if hasattr(self.inner, "reset"):
-            self._guarded(self.inner.reset, seed, None)
+            with blaming(self):
+                self.inner.reset(seed)
 
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        actions = self._call(getattr(self.inner, "act", self.inner), observations, masks, ())
-        return self._legal(actions, observations, masks)
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        method = "probabilities" if keys is None or self._acts_by is None else self._acts_by
+        results = masks.astype(np.float64) if method == "probabilities" else masks.argmax(axis=1)
+        rows, states = np.flatnonzero(self.has_memory | (np.count_nonzero(masks, axis=1) > 1)), states.copy()
+        for part in [rows] if self._takes_batches and len(rows) else rows:
+            own_keys = None if keys is None else keys[part]
+            results[part], states[part] = self._call(method, observations[part], masks[part], states[part], own_keys)
+        if method == "probabilities":
+            self._check_probabilities(results, masks, keys)
+            return self.from_weights(results, masks, keys), states
+        if keys is not None and not isinstance(self.inner, Agent):  # A subclass of `ChatAgent` forfeits that way.
+            check_legal(self, results, masks, keys)
+        return results, states
 
-    def _legal(self, actions: Array, observations: Array, masks: Array) -> Array:
-        for observation, mask, action in zip(observations, masks, actions, strict=True):
-            if not 0 <= action < len(mask) or not mask[action]:
-                raise RowError(f"agent {self.name!r} played the illegal action {action}", observation)
-        return actions
+    def _call(self, method: str, seen: Array, mask: Array, state: Array, keys: Any) -> tuple[Array, Array]:
+        """Call the user's method on one view or a batch, and return its checked result and the next state."""
+        batch, first, view = (
+            mask.shape[:-1],
+            self._first_state,
+            {"observation": seen.copy(), "action_mask": mask.copy()},
+        )
+        own, key = state[0] if self.one_game_at_a_time else self.inner, None if batch else keys
+        self.key_stream.given = keys if isinstance(own, Agent) else None
+        try:
+            with blaming(self, key):
+                if first is None:
+                    result = getattr(own, method)(view)
+                else:
+                    pair = getattr(own, method)(view, state.astype(first.dtype).reshape((*batch, *first.shape)))
+                    if not isinstance(pair, tuple) or len(pair) != 2:
+                        raise TypeError(f"it must return its result and its next state, not {reprlib.repr(pair)}")
+                    result, state = pair[0], _flattened(np.asarray(pair[1]), first, batch)
+                if hasattr(own, "initial_state") and isinstance(result, tuple) and np.ndim(result[-1]) >= mask.ndim:
+                    raise TypeError("it returned a state, so its `state` argument must have no default")
+                numbers = np.asarray(result)
+        finally:
+            self.key_stream.given = None
+        shape, kinds, what = (
+            (mask.shape, "iuf", "numbers") if method == "probabilities" else (batch, "iu", "action ids")
+        )
+        if numbers.shape != shape or numbers.dtype.kind not in kinds:
+            wanted = f"{what} of shape {shape}" if shape else "an action id"
+            raise RowError(f"agent {self.name!r} returned {reprlib.repr(result)}, not {wanted}", key)
+        return numbers.astype(np.float64 if method == "probabilities" else np.int64), state
 
-    def _sound(self, probs: Array, observations: Array, masks: Array) -> Array:
+    def _check_probabilities(self, probs: Array, masks: Array, keys: Array | None) -> None:
         in_range = np.asarray(((probs >= 0) & (probs < np.inf)).all(axis=1))
         on_legal = np.where(masks, probs, 0).sum(axis=1, where=in_range[:, None])
         sound = (abs(on_legal - 1) < 1e-3) & (probs.sum(axis=1, where=in_range[:, None]) - on_legal < 1e-3)
         if not sound.all():
             message = f"agent {self.name!r} gave probabilities that do not sum to 1 over the legal actions"
             message += "" if in_range[sound.argmin()] else ": some are negative, infinite or NaN"
-            raise RowError(message, observations[sound.argmin()])
-        return probs
-
-    def _call(self, method: Callable[[Any], Any], observations: Array, masks: Array, shape: tuple[int, ...]) -> Array:
-        if self._takes_batches:
-            return self._numbers(method, observations, masks, (len(masks), *shape))
-        return np.array([self._numbers(method, *row, shape) for row in zip(observations, masks, strict=True)])
-
-    def _numbers(self, method: Callable[[Any], Any], seen: Array, mask: Array, shape: tuple[int, ...]) -> Array:
-        row = seen if seen.ndim == 1 else None
-        result = self._guarded(method, {"observation": seen.copy(), "action_mask": mask.copy()}, row)
-        if hasattr(self.inner, "initial_state") and isinstance(result, tuple) and np.ndim(result[-1]) >= mask.ndim:
-            raise RowError(f"agent {self.name!r} returned a state, so its `state` argument must have no default", row)
-        numbers = self._guarded(np.asarray, result, row)
-        are_actions = len(shape) < mask.ndim
-        if numbers.shape != shape or numbers.dtype.kind not in ("iu" if are_actions else "iuf"):
-            wanted = f"{'action ids' if are_actions else 'numbers'} of shape {shape}" if shape else "an action id"
-            raise RowError(f"agent {self.name!r} returned {reprlib.repr(result)}, not {wanted}", row)
-        return numbers.astype(np.int64 if are_actions else np.float64)
-
-    def _guarded(self, method: Callable[[Any], Any], argument: Any, row: Array | None) -> Any:
-        try:
-            return method(argument)
-        except ServiceError:
-            raise
-        except Exception as error:
-            raise RowError(f"agent {self.name!r} raised {type(error).__name__}: {error}", row) from error
+            raise RowError(message, None if keys is None else keys[sound.argmin()])
 
 
-class ExactUserAgent(UserAgent, ExactAgent):
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        kind = ExactAgent if self.samples_its_probabilities else UserAgent
-        return kind.choose(self, observations, masks, keys)
-
-    @property
-    def samples_its_probabilities(self) -> bool:
-        return not hasattr(self.inner, "act")
-
-    def weigh(self, observations: Array, masks: Array) -> Array:
-        return self._sound(
-            self._call(self.inner.probabilities, observations, masks, masks.shape[1:]), observations, masks
+def _flattened(state: Array, first: Array, batch: tuple[int, ...]) -> Array:
+    """Return a user's state as floats, and refuse one that would not come back from them as it was."""
+    if state.shape != (*batch, *first.shape) or not np.can_cast(state.dtype, first.dtype, "same_kind"):
+        raise InputError(
+            f"a state must be {first.dtype} of shape {(*batch, *first.shape)}, as initial_state() sets, "
+            f"not {state.dtype} of shape {state.shape}"
         )
-
-
-class StatefulUserAgent(StatefulAgent, UserAgent):
-    """The user's methods take `(view, state)`, and return the next state after their result."""
-
-    def __init__(self, inner: Any, game: Game, seed: int | None = 0) -> None:
-        UserAgent.__init__(self, inner, game, seed)
-        self.one_game_at_a_time = False
-        state = self._guarded(lambda _: np.asarray(inner.initial_state()), None, None)
-        if state.dtype.kind not in "biuf" or not state.size:
-            raise InputError(f"initial_state() of agent {self.name!r} must return an array of numbers, for one game")
-        self._shape, self._dtype = state.shape, state.dtype
-        self.blank_state = self._flattened(state, ())
-
-    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
-        actions = self._call(self._carrying(self.inner.act, states), observations, masks, ())
-        return self._legal(actions, observations, masks)
-
-    def _carrying(self, method: Callable[[Any, Array], Any], states: Array) -> Callable[[Any], Any]:
-        """`method` as a function of the view. Each call takes the next of the `states`, or all for a batch."""
-        pending = iter([states] if self._takes_batches else states)
-
-        def call(view: Any) -> Any:
-            own = next(pending)
-            results = method(view, own.astype(self._dtype).reshape(*own.shape[:-1], *self._shape))
-            if not isinstance(results, tuple) or len(results) != 2:
-                raise TypeError(f"it must return its result and its next state, not {reprlib.repr(results)}")
-            own[:] = self._flattened(np.asarray(results[1]), own.shape[:-1])
-            return results[0]
-
-        return call
-
-    def _flattened(self, state: Array, batch: tuple[int, ...]) -> Array:
-        """Nothing may be lost on the way to the next call."""
-        if state.shape != (*batch, *self._shape) or not np.can_cast(state.dtype, self._dtype, "same_kind"):
-            raise InputError(
-                f"a state must be {self._dtype} of shape {(*batch, *self._shape)}, as initial_state() sets, "
-                f"not {state.dtype} of shape {state.shape}"
-            )
-        flat = state.astype(np.float64).reshape(*batch, -1)
-        if state.dtype.kind in "iu" and (abs(flat).max() > 2**53 or (state.astype(self._dtype) != state).any()):
-            raise InputError(f"the whole numbers in a state must fit in {self._dtype}, and be at most 2**53")
-        return flat
-
-
-class ExactStatefulUserAgent(StatefulUserAgent, ExactStatefulAgent):
-    @property
-    def samples_its_probabilities(self) -> bool:
-        return not hasattr(self.inner, "act")
-
-    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
-        kind = ExactStatefulAgent if self.samples_its_probabilities else StatefulUserAgent
-        return kind.choose_with_state(self, observations, masks, keys, states)
-
-    def weigh_with_state(self, observations: Array, masks: Array, states: Array) -> Array:
-        probs = self._call(self._carrying(self.inner.probabilities, states), observations, masks, masks.shape[1:])
-        return self._sound(probs, observations, masks)
-
-
-def wrap(inner: Any, game: Game, seed: int | None) -> Agent:
-    if isinstance(inner, type):
-        raise InputError(f"{inner.__name__} is a class: pass an instance of it")
-    methods = [method for name in ("act", "probabilities") if callable(method := getattr(inner, name, None))]
-    if any(takes_state(inner, method) for method in methods):
-        is_exact = callable(getattr(inner, "probabilities", None))
-        return (ExactStatefulUserAgent if is_exact else StatefulUserAgent)(inner, game, seed)
-    if callable(getattr(inner, "probabilities", None)):
-        return ExactUserAgent(inner, game, seed)
-    if hasattr(inner, "act") or callable(inner):
-        return UserAgent(inner, game, seed)
-    raise InputError(
-        f"{reprlib.repr(inner)} is not an agent: give a name, a checkpoint, a function of the observation, "
-        "or an object with act() or probabilities()"
-    )
+    flat = state.astype(np.float64).reshape(*batch, first.size)
+    if state.dtype.kind in "iu" and (abs(flat).max() > 2**53 or (state.astype(first.dtype) != state).any()):
+        raise InputError(f"the whole numbers in a state must fit in {first.dtype}, and be at most 2**53")
+    return flat
 
 
 def call_factory(

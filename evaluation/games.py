@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.base import Agent
+from ..agents.base import Agent, View
 from ..agents.chat.agent import chat_agent_in
 from ..agents.chat.settings import canonical_name
-from ..agents.faults import GameFault, View, changed_options, find_row, rows_of_view
-from ..agents.forfeits import decide, may_forfeit
-from ..agents.row_draws import RowDraws
-from ..core.errors import AgentError, InputError
+from ..agents.faults import GameFault, actions_or_forfeits, changed_options, may_forfeit, replies_of
+from ..agents.user_agents import RowError
+from ..core.errors import InputError
 from ..core.jit import Array
 from ..core.rng import branches, derive_seed, stream
 from ..envs.batch import Batch
@@ -106,9 +105,9 @@ def _play_together(
     agent_seeds = [derive_seed(agent_seed, f"seat {seat}", first) for seat in range(2)]
     history: list[Array] = []
     has_language_model, names = any(map(chat_agent_in, players)), [canonical_name(each.name) for each in players]
-    memories = [player.blank_state[None].repeat(len(seeds), axis=0) for player in players]
+    memories = [player.new_states(len(seeds)) for player in players]
 
-    def fault(error: AgentError, seat: int, row: int | None) -> GameFault:
+    def fault(error: RowError, seat: int, row: int | None) -> GameFault:
         rules = game.env_id + changed_options(game)
         if row is None:
             games = f"games {first} to {first + len(seeds) - 1}"
@@ -123,7 +122,7 @@ def _play_together(
     for seat, player in enumerate(players):
         try:
             player.reset(agent_seeds[seat])
-        except AgentError as error:
+        except RowError as error:
             raise fault(error, seat, 0) from error
     while not step.done.all():
         actions = np.zeros(len(seeds), np.int16)
@@ -135,27 +134,23 @@ def _play_together(
             shown = view
             for callback in callbacks:
                 shown = callback.on_observation(first + rows, seat, shown)
-            shown_rows, draws = rows, None
-            if not player.is_built_in and len(rows) > 1:
-                shuffle = places[rows].argsort()
-                shown = rows_of_view(shown, shuffle)
-                shown_rows, draws = rows[shuffle], RowDraws(unshuffled_rows=shuffle)
             if has_language_model:
                 # For its cached replies to fit, neither side's draws may depend on how many other games there are.
                 source = stream(derive_seed(agent_seeds[seat], ascii(names[1 - seat])), "replies")
-                draws = RowDraws(keys=branches(branches(source, first + shown_rows), len(history)), owner=player)
-            if player.carries_state:
-                shown = shown | {"state": memories[seat][shown_rows]}
+                keys = branches(branches(source, first + rows), len(history))
+            else:
+                keys = player.next_keys(step.player[rows])
+            order = slice(None) if player.is_built_in else places[rows].argsort()
+            games, memory = rows[order], memories[seat]
             try:
-                actions[shown_rows], replies = decide(player, shown, draws)
-            except AgentError as error:
-                row, cause = find_row(player, shown, error)
-                raise fault(cause, seat, None if row is None else int(shown_rows[row])) from cause
-            if player.carries_state:
-                memories[seat][shown_rows] = shown["state"]
+                actions[games], memory[games] = actions_or_forfeits(
+                    player, shown["observation"][order], shown["action_mask"][order], memory[games], keys[order]
+                )
+            except RowError as error:
+                raise fault(error, seat, None if error.row is None else int(games[error.row])) from error
             for callback in callbacks:
-                for row, own in replies.items():
-                    callback.on_replies(first + int(shown_rows[row]), own)
+                for row, replies in replies_of(player, keys).items():
+                    callback.on_replies(first + int(rows[row]), replies)
                 callback.on_actions(first + rows, seat, view, batch.hidden(seat)[rows], actions[rows])
         history.append(actions)
         step = batch.step(actions, out=step)

@@ -20,8 +20,7 @@ from ...envs.game import Game
 from ...envs.text import InvalidReplyError, prompt, read_reply
 from ...envs.text.decision import game_of
 from ...envs.text.prompts import correction
-from ..base import Agent, as_view
-from ..stateful import StatefulAgent
+from ..base import Agent, StatefulAgent, as_view
 from ..user_agents import name_of
 from .reply_cache import ReplyCache, cache_until_finished
 from .service import Complete, Service
@@ -106,7 +105,7 @@ class ChatAgent(StatefulAgent):
         """A copy for that game, with the same cache, budget and counts."""
         double = copy.copy(self)
         double._set_game(game)
-        double.has_game = True
+        double.has_game, double.key_stream = True, copy.copy(self.key_stream)
         return double
 
     def act(self, observation: Mapping[str, Any] | Step, state: Any = None) -> Any:
@@ -123,15 +122,15 @@ class ChatAgent(StatefulAgent):
             self._set_game(game)
         return super().act(observation, state)
 
-    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
-        """A reply names a whole move, so the state holds the landing that goes with the pick."""
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Any) -> tuple[Array, Array]:
+        """Ask the model. A reply names a whole move, so the state holds the landing that goes with the pick."""
         actions, plans = masks.argmax(axis=1), states[:, 0].astype(int) if states.size else np.full(len(keys), _NO_PLAN)
         is_planned = (plans != _NO_PLAN) & (masks[np.arange(len(keys)), plans] != 0)
-        actions[is_planned], states[:] = plans[is_planned], _NO_PLAN
+        actions[is_planned], states = plans[is_planned], self.new_states(len(keys))
         rows, self.latest_replies = np.flatnonzero(~is_planned & (np.count_nonzero(masks, axis=1) > 1)), {}
         for row, move in zip(rows, self._decide_all(observations[rows], masks[rows], keys[rows]), strict=True):
             actions[row], states[row] = move[0], move[1] if len(move) > 1 else _NO_PLAN
-        return actions
+        return actions, states
 
     def _set_game(self, game: Game) -> None:
         self.game, self.blank_state, self._kept = game, np.full(int(game.has_long_turns), float(_NO_PLAN)), None

@@ -12,7 +12,7 @@ from ...envs.dubh_solus.cards import HANDS
 from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES
 from ...envs.dubh_solus.view import OBSERVATION
-from ..faults import View, rows_of_view
+from ..base import View, rows_of_view
 from ..imagined_play import ImaginedPlay
 from .manners import prob_of_yes
 
@@ -68,7 +68,7 @@ def weigh_action(
     view = opposing_views(observations[games], hands)
     played, choices = actions[games], view["action_mask"].sum(axis=1)
     is_legal = view["action_mask"][np.arange(len(games)), played] == 1
-    is_needed = is_legal & (model.has_memory or model.states_probabilities or prior[games, hands] > _NEGLIGIBLE)
+    is_needed = is_legal & (model.agent.has_memory or model.states_probabilities or prior[games, hands] > _NEGLIGIBLE)
 
     probs, is_sampled = np.zeros(len(games)), np.zeros(len(games), bool)
     tried = memories[games[is_needed], hands[is_needed]]

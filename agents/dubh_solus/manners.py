@@ -9,10 +9,8 @@ from ...envs.dubh_solus.beliefs import proven_lies
 from ...envs.dubh_solus.cards import HANDS, WAYS_TO_DEAL, rows_of
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, NUM_QUESTIONS, SPIRIT
 from ...envs.dubh_solus.view import OBSERVATION
-from ..base import Agent, ExactAgent
+from ..base import Agent, StatefulAgent, decide_in
 from ..sampling import sample
-from ..stateful import ExactStatefulAgent, StatefulAgent, choose_in, probabilities_in
-from ..user_agents import RowError
 from .questions import NO_QUESTION, TRUE_ANSWERS, best_questions
 from .search import ScriptedTalkSearcher
 
@@ -87,35 +85,20 @@ class MannersWrapper(StatefulAgent):
     def __init__(
         self, mover: Agent, seed: int | None, answers: str | None, listens: str | None, asks: str | None
     ) -> None:
-        super().__init__(mover.game, seed)
+        super().__init__(mover.game, seed, [mover])
         self.mover, self.answers, self.listens, self.asks = mover, answers, listens, asks
-        self.one_game_at_a_time, self.is_kept_by_factory = mover.one_game_at_a_time, mover.is_kept_by_factory
-        self.blank_state = mover.blank_state
 
     @property
     def unwrapped(self) -> object:
         return self.mover.unwrapped
 
-    @property
-    def is_built_in(self) -> bool:
-        return self.mover.is_built_in
-
-    def reset(self, seed: int | None = None) -> None:
-        super().reset(seed)
-        self.mover.reset(seed)
-
-    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
-        talk, left, offered = self._talk(observations, masks)
-        actions, rows = sample(talk, branches(keys, 1)), left | (self.carries_state and self.mover.needs_every_decision)
-        if rows.any():
-            heard = as_heard(observations, self.listens)
-            try:
-                actions[left] = choose_in(self.mover, rows, heard, offered, keys, states)[left[rows]]
-            except RowError as error:
-                if error.observation is not None:  # The caller knows it only as it was before listening.
-                    error.observation = observations[(rows & (heard == error.observation).all(axis=1)).argmax()]
-                raise
-        return actions
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        talk, states = self._talk(observations, masks), states.copy()
+        results, left = talk if keys is None else sample(talk, branches(keys, 1)), ~talk.any(axis=1)
+        if (rows := left | self.mover.needs_every_decision).any():
+            heard, offered = as_heard(observations, self.listens), without_questions(masks) if self.asks else masks
+            results[left] = decide_in(self.mover, rows, heard, offered, states, keys)[left[rows]]
+        return results, states
 
     def prob_of_yes(self, observations: Array) -> Array | None:
         if self.answers is None:
@@ -128,34 +111,24 @@ class MannersWrapper(StatefulAgent):
         truth = TRUE_ANSWERS[hands, OBSERVATION.read(observations, "question") - 1]
         return (truth != (self.answers == "always_false")).astype(float)
 
-    def _talk(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
-        """Weights for the rows that the manners settle, then the rows left to the mover, and its masks."""
-        weights, offered = np.zeros(masks.shape), masks.copy()
+    def _talk(self, observations: Array, masks: Array) -> Array:
+        """Return probabilities in the rows that the manners settle, and zeros in those left to the mover."""
+        probs = np.zeros(masks.shape)
         if self.answers is not None:
             free = masks[:, ANSWER_NO : ANSWER_YES + 1].all(axis=1)
             yes = np.asarray(self.prob_of_yes(observations[free]))
-            weights[free, ANSWER_NO], weights[free, ANSWER_YES] = 1 - yes, yes
+            probs[free, ANSWER_NO], probs[free, ANSWER_YES] = 1 - yes, yes
         if self.asks == "curious":
             questions = best_questions(observations, masks)
-            weights[questions != NO_QUESTION, questions[questions != NO_QUESTION]] = 1
-        if self.asks is not None:
-            offered[:, ASK:ANSWER_NO] = 0
-        return weights, np.asarray(~weights.any(axis=1)), offered
+            probs[questions != NO_QUESTION, questions[questions != NO_QUESTION]] = 1
+        return probs
 
 
-class ExactMannersWrapper(MannersWrapper, ExactStatefulAgent):
-    mover: ExactAgent
-
-    @property
-    def samples_its_probabilities(self) -> bool:
-        return self.mover.samples_its_probabilities
-
-    def weigh_with_state(self, observations: Array, masks: Array, states: Array) -> Array:
-        weights, left, offered = self._talk(observations, masks)
-        if (rows := left | self.carries_state).any():
-            heard = as_heard(observations, self.listens)
-            weights[left] = probabilities_in(self.mover, rows, heard, offered, states)[left[rows]]
-        return weights
+def without_questions(masks: Array) -> Array:
+    """Return the masks with no questions, except where a caller has left nothing else."""
+    offered = masks.copy()
+    offered[:, ASK:ANSWER_NO] = 0
+    return np.where(offered.any(axis=1, keepdims=True), offered, masks)
 
 
 def reads_opponent(agent: Agent) -> bool:
@@ -176,7 +149,7 @@ def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
     if isinstance(mover, ScriptedTalkSearcher):
         # It would otherwise repeat the questions whose answers it has been made to forget.
         chosen["asks"] = chosen["asks"] or "curious"
-    agent = (ExactMannersWrapper if isinstance(mover, ExactAgent) else MannersWrapper)(mover, seed, **chosen)
+    agent = MannersWrapper(mover, seed, **chosen)
     agent.name = "+".join([mover.name, *manners])
     return agent
 

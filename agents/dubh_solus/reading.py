@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,8 @@ from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.record import DARK
 from ...envs.dubh_solus.view import OBSERVATION
-from ..base import Agent
-from ..imagined_play import DEFAULT_SAMPLES, imagined_play
-from ..stateful import StatefulAgent
+from ..base import Agent, StatefulAgent, object_state
+from ..imagined_play import DEFAULT_SAMPLES, ImaginedPlay
 from .inference import Evidence, normalised, possible_hands, weigh_action
 from .search import Searcher
 from .unseen_actions import opposing_decisions
@@ -28,15 +27,32 @@ _RANDOM_SHARE, _REFUTING_LOG_RATIO = 0.2, np.log(1000)
 _IMAGINED_RANDOM_SAMPLES = 4  # A few samples often miss what a true model plays.
 _MODEL = 2**41  # A branch of a row's key that no searcher draws from.
 
+_NUMBERS = OBSERVATION.size + 2 + NUM_HANDS  # The cells of a state before the model's memory for each hand.
+
+
+class _Copies:
+    """Holds those memories as one cell, if they are copies of a user's object."""
+
+    memories: Array | None = None
+
+    def reset(self, seed: int | None) -> None:
+        self.memories = None
+
 
 class _Fields(NamedTuple):
-    """Views of a batch of states."""
+    """Views of the first cells of a batch of states."""
 
     observations: Array  # At its previous decision.
     chosen: Array
     log_ratio: Array
     posterior: Array  # All zero before its first decision.
-    memories: Array  # The model's, for each hand.
+
+    @classmethod
+    def of(cls, states: Array) -> "_Fields":
+        observations, chosen, log_ratio, posterior, _ = np.hsplit(
+            states, np.cumsum([OBSERVATION.size, 1, 1, NUM_HANDS])
+        )
+        return cls(observations, chosen[:, 0], log_ratio[:, 0], posterior)
 
     @property
     def is_refuted(self) -> Array:
@@ -52,21 +68,23 @@ class _Fields(NamedTuple):
 class ReadingSearcher(StatefulAgent):
     """A searcher that draws hands from the posterior for a model of its opponent, as `search+reads=MODEL` does."""
 
-    reads_opponent = True  # So it must be shown its true observations.
+    reads_opponent = needs_every_decision = True  # It must be shown all of its true observations.
 
     def __init__(self, searcher: Agent, model: Agent, seed: int | None, samples: int = DEFAULT_SAMPLES) -> None:
         if not isinstance(searcher, Searcher):
             raise InputError("only a searcher, such as search or pretrained_search, can read a model of its opponent")
         super().__init__(searcher.game, seed)
-        self.searcher, self.model = searcher, imagined_play(model, samples, "the posterior")
-        # Copies of an agent do not fit in a state.
-        self.one_game_at_a_time, self._memories = model.one_game_at_a_time, self.model.new_memories(1, NUM_HANDS)
-        memories = () if self.one_game_at_a_time else self._memories.ravel()
-        self.blank_state = np.concatenate([np.zeros(OBSERVATION.size + 2 + NUM_HANDS), memories])
+        self.searcher, self.model, self._copies = searcher, ImaginedPlay(model, samples, "the posterior"), _Copies()
+        memories = self.model.new_memories(NUM_HANDS)
+        self._shape, cells = (
+            memories.shape,
+            object_state(self._copies) if model.one_game_at_a_time else memories.ravel(),
+        )
+        self.blank_state = np.concatenate([np.zeros(_NUMBERS), cells])
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
-        self._memories = self.model.new_memories(1, NUM_HANDS)
+        self._copies.reset(seed)
 
     def prob_of_yes(self, observations: Array) -> Array:
         return self.searcher.prob_of_yes(observations)
@@ -90,15 +108,24 @@ class ReadingSearcher(StatefulAgent):
         """
         return self._checked_fields(state).is_refuted.reshape(np.shape(state)[:-1])
 
-    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
-        fields = self._fields(states)
-        self._catch_up(fields, observations, branches(keys, _MODEL))
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Any) -> tuple[Array, Array]:
+        fields = _Fields.of(numbers := states[:, :_NUMBERS].astype(np.float64))
+        if self.one_game_at_a_time:
+            fresh = self.model.new_memories(NUM_HANDS)[:, : self._shape[1]]
+            memories = np.stack([fresh if each.memories is None else each.memories for each in states[:, -1]])
+        else:
+            memories = states[:, _NUMBERS:].reshape(len(states), *self._shape).copy()
+        self._catch_up(fields, memories, observations, branches(keys, _MODEL))
         to_move = fields.beliefs(observations, self.searcher.beliefs)
         to_ask = fields.beliefs(observations, partial(belief, trust=1))
-        actions = self.choose_by(observations, masks, keys, to_move, to_ask, fields.memories)
+        actions = self.choose_by(observations, masks, keys, to_move, to_ask, memories)
         actions = np.where(masks.sum(axis=1) == 1, masks.argmax(axis=1), actions)  # A searcher expects a choice.
         fields.observations[:], fields.chosen[:] = observations, actions
-        return actions
+        if not self.one_game_at_a_time:
+            return actions, np.hstack([numbers, memories.reshape(len(states), -1)])
+        for copies, own in zip(states[:, -1], memories, strict=True):
+            copies.memories = own
+        return actions, np.hstack([numbers, states[:, -1:]])
 
     def choose_by(
         self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array, memories: Array
@@ -106,7 +133,7 @@ class ReadingSearcher(StatefulAgent):
         """With these beliefs, and the model's memory for each hand."""
         return self.searcher.choose_by(observations, masks, keys, to_move, to_ask)
 
-    def _catch_up(self, fields: _Fields, now: Array, keys: Array) -> None:
+    def _catch_up(self, fields: _Fields, memories: Array, now: Array, keys: Array) -> None:
         """Weigh what the opponent has done since the previous decision."""
         before, posterior = fields.observations.astype(np.int16), fields.posterior
         if (is_first := ~posterior.any(axis=1)).any():
@@ -115,12 +142,12 @@ class ReadingSearcher(StatefulAgent):
         replies, is_complete = opposing_decisions(before, fields.chosen.astype(np.int64), now)
         for index, (games, observations, actions) in enumerate(replies):
             if (rows := is_complete[games] & ~fields.is_refuted[games]).any():
-                games, memories = games[rows], fields.memories[games[rows]]
+                games, own = games[rows], memories[games[rows]]
                 prior = normalised(posterior[games] * possible_hands(observations[rows]))
                 found = weigh_action(
-                    self.model, observations[rows], actions[rows], prior, memories, branches(keys[games], index)
+                    self.model, observations[rows], actions[rows], prior, own, branches(keys[games], index)
                 )
-                posterior[games], fields.memories[games] = found.posterior, memories
+                posterior[games], memories[games] = found.posterior, own
                 fields.log_ratio[games] += self._log_ratio(found)
         posterior[:] = normalised(posterior * possible_hands(now))
         fields.log_ratio[is_complete & ~posterior.any(axis=1)] = _REFUTING_LOG_RATIO
@@ -145,11 +172,4 @@ class ReadingSearcher(StatefulAgent):
         return opening
 
     def _checked_fields(self, state: Array) -> _Fields:
-        return self._fields(self._checked_states(state, len(np.atleast_2d(as_array(state)))))
-
-    def _fields(self, states: Array) -> _Fields:
-        observations, chosen, log_ratio, posterior, rest = np.hsplit(
-            states, np.cumsum([OBSERVATION.size, 1, 1, NUM_HANDS])
-        )
-        memories = self._memories if self.one_game_at_a_time else rest.reshape(len(states), *self._memories.shape[1:])
-        return _Fields(observations, chosen[:, 0], log_ratio[:, 0], posterior, memories)
+        return _Fields.of(self._memory(np.atleast_2d(as_array(state)), state))

@@ -1,7 +1,6 @@
 """An agent whose network only talks: it asks, answers and chooses what to believe, and another agent moves."""
 
-import copy
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -9,9 +8,8 @@ from ...core.jit import Array
 from ...core.rng import branches
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ANSWERING, ASK, NUM_ACTIONS, PASS
 from ...envs.dubh_solus.view import OBSERVATION
-from ..base import Agent, ExactAgent
-from ..stateful import ExactStatefulAgent, StatefulAgent, choose_in, probabilities_in
-from .manners import as_heard, hears_free_answers, reads_opponent
+from ..base import Agent, StatefulAgent, decide_in
+from .manners import as_heard, hears_free_answers, reads_opponent, without_questions
 
 if TYPE_CHECKING:
     from ..neural import NeuralAgent
@@ -45,9 +43,7 @@ def movers_view(mover: Agent, observations: Array, masks: Array, said: Array) ->
     for choice, manner in LISTENING.items():
         if (rows := moving & (said == choice)).any() and not reads_opponent(mover):
             heard[rows] = as_heard(observations[rows], manner)
-    offered = masks.copy()
-    offered[:, ASK:ANSWER_NO] = 0
-    return MoversView(moving, heard, offered)
+    return MoversView(moving, heard, without_questions(masks))
 
 
 def _is_answering(observations: Array) -> Array:
@@ -64,17 +60,10 @@ class TalkAgent(StatefulAgent):
     """
 
     def __init__(self, talker: "NeuralAgent", mover: Agent, moves_by: Any, seed: int | None) -> None:
-        super().__init__(talker.game, seed)
+        super().__init__(talker.game, seed, [talker, mover])
         self.talker, self.mover, self.moves_by = talker, mover, moves_by
-        self.blank_state = np.concatenate([talker.blank_state, mover.blank_state])
-        self.one_game_at_a_time = mover.one_game_at_a_time
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Copies share the talker, whose weights may be in training."""
-        double = copy.copy(self)
-        double.mover, double._kept = copy.deepcopy(self.mover, memo), copy.deepcopy(self._kept)
-        memo[id(self)] = double
-        return double
+        # A mover with a memory would remember how it has listened, which is random.
+        self.has_probabilities &= not mover.has_memory
 
     @property
     def network(self) -> Any:
@@ -84,52 +73,30 @@ class TalkAgent(StatefulAgent):
     def unwrapped(self) -> object:
         return self.mover.unwrapped
 
-    def reset(self, seed: int | None = None) -> None:
-        super().reset(seed)
-        self.mover.reset(seed)
-
-    def choose_with_state(self, observations: Array, masks: Array, keys: Array, states: Array) -> Array:
-        of_talker, of_mover = self._split(states)
-        offered = talk_masks(self.mover, observations, masks)
-        actions, rows = offered.argmax(axis=1), (offered.sum(axis=1) > 1) | self.talker.carries_state
-        if rows.any():
-            actions[rows] = choose_in(self.talker, rows, observations, offered, branches(keys, 2), of_talker)
-        moving, heard, offered = movers_view(self.mover, observations, masks, actions)
-        if (rows := moving | self.mover.carries_state).any():
-            actions[moving] = choose_in(self.mover, rows, heard, offered, keys, of_mover)[moving[rows]]
-        return actions
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        of_talker, of_mover = self.split(states)
+        offered, talk_keys = talk_masks(self.mover, observations, masks), None if keys is None else branches(keys, 2)
+        said, of_talker = self.talker.decide_batch(observations, offered, of_talker, talk_keys)
+        results = said.copy()
+        if keys is not None:
+            moving, heard, offered = movers_view(self.mover, observations, masks, said)
+            if (rows := moving | self.mover.needs_every_decision).any():
+                results[moving] = decide_in(self.mover, rows, heard, offered, of_mover, keys)[moving[rows]]
+        else:
+            results[may_move := ~_is_answering(observations), ANSWER_NO:] = 0
+            for choice in LISTENING:
+                if (rows := may_move & (said[:, choice] > 0)).any():
+                    _, heard, offered = movers_view(self.mover, observations, masks, np.full(len(masks), choice))
+                    moves = decide_in(self.mover, rows, heard, offered, of_mover, None)
+                    results[rows] += said[rows, choice, None] * moves
+        return results, np.hstack([of_talker, of_mover])
 
     def prob_of_yes(self, observations: Array) -> Array | None:
-        if self.talker.carries_state:
+        if self.talker.has_memory:
             return None
         masks = np.zeros((len(observations), NUM_ACTIONS), np.int8)
         masks[:, ANSWER_NO : ANSWER_YES + 1] = 1
         return self.talker.probabilities({"observation": observations, "action_mask": masks})[:, ANSWER_YES]
-
-    def _split(self, states: Array) -> list[Array]:
-        return np.hsplit(states, [len(self.talker.blank_state)])
-
-
-class ExactTalkAgent(TalkAgent, ExactStatefulAgent):
-    mover: ExactAgent
-
-    @property
-    def samples_its_probabilities(self) -> bool:
-        return self.mover.samples_its_probabilities
-
-    def weigh_with_state(self, observations: Array, masks: Array, states: Array) -> Array:
-        of_talker, of_mover = self._split(states)
-        everyone = np.arange(len(masks))
-        talk = probabilities_in(
-            self.talker, everyone, observations, talk_masks(self.mover, observations, masks), of_talker
-        )
-        weights, may_move = talk.copy(), ~_is_answering(observations)
-        weights[may_move, ANSWER_NO:] = 0
-        for choice in LISTENING:
-            if (rows := may_move & (talk[:, choice] > 0)).any():
-                _, heard, offered = movers_view(self.mover, observations, masks, np.full(len(masks), choice))
-                weights[rows] += talk[rows, choice, None] * probabilities_in(self.mover, rows, heard, offered, of_mover)
-        return weights
 
 
 def network_of(agent: Agent) -> Any:
@@ -137,7 +104,4 @@ def network_of(agent: Agent) -> Any:
     return agent.talker if isinstance(agent, TalkAgent) else agent
 
 
-def talk_agent(talker: "NeuralAgent", mover: Agent, moves_by: Any, seed: int | None) -> TalkAgent:
-    """A mover with a memory would remember how it has listened, which is random, so that has no exact probabilities."""
-    is_exact = isinstance(mover, ExactAgent) and not (mover.carries_state or mover.one_game_at_a_time)
-    return (ExactTalkAgent if is_exact else TalkAgent)(talker, mover, moves_by, seed)
+talk_agent = TalkAgent  # MOVED

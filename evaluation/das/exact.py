@@ -14,8 +14,9 @@ from ...agents.das.plays import plays_of
 from ...agents.das.solver import Evaluated, equilibrium, expected_return, respond
 from ...agents.das.strategy import Strategy, TableAgent
 from ...agents.das.tables import MIDDLE, patron_columns, sights
+from ...agents.faults import raise_unless_forfeit
+from ...agents.imagined_play import warn_of_misfit
 from ...agents.loading import load
-from ...agents.stated_probabilities import warn_of_misfit
 from ...core.checks import one_of, tidy_name, whole_between
 from ...core.errors import AgentError, InputError
 from ...core.jit import Array
@@ -24,7 +25,6 @@ from ...envs.das.game import Das, DasOptions
 from ...envs.das.rules import COLUMNS, LAYOUTS, NONE
 from ...envs.das.text import column_names
 from ...envs.game import Game, seat_of
-from ..forfeits import raise_unless_forfeit
 from .tabulating import Tabulator
 
 SERIES_NOTE = (

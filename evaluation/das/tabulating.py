@@ -6,16 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from ...agents.base import Agent, ExactAgent
+from ...agents.base import Agent, View, rows_of_view
 from ...agents.chat.budgets import check_sampling_budget
 from ...agents.das.strategy import Strategy, tabulate
 from ...agents.das.wilds import Decision, averaged_over_wilds, wild_before
-from ...agents.faults import View, rows_of_view
-from ...agents.forfeits import decide
-from ...agents.stated_probabilities import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
+from ...agents.faults import actions_or_forfeits
+from ...agents.imagined_play import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
 from ...agents.user_agents import UserAgent
 from ...core.console import say
-from ...core.errors import AgentError
 from ...core.jit import Array
 from ...core.rng import derive_seed
 from ...envs.game import Game
@@ -41,7 +39,6 @@ class Tabulator:
     def stated(self, seed: int) -> list[Strategy] | None:
         """For each seat. None if the agent does not play the probabilities that it states."""
         agent, fitting = self._agent, True
-        assert isinstance(agent, ExactAgent)
         # A user's agent with a memory may draw other probabilities at each reset.
         is_steady = agent.is_built_in or not agent.one_game_at_a_time
         checked = 0 if agent.samples_its_probabilities and is_steady else CHECKED_ACTIONS
@@ -49,7 +46,7 @@ class Tabulator:
 
         def probs_of(views: View) -> Array:
             nonlocal fitting
-            probs = self._probs(agent, seed, views)
+            probs = self._probs(seed, views)
             if checked and fitting:
                 rows = np.random.default_rng(seed).permutation(len(probs))[:CHECKED_DECISIONS]
                 some = rows_of_view(views, rows)
@@ -80,29 +77,17 @@ class Tabulator:
     def sampling_calls(self, samples: int, seeds: int) -> int:
         return sum(self._decisions()) * samples * seeds
 
-    def _probs(self, agent: ExactAgent, seed: int, views: View) -> Array:
-        if agent.one_game_at_a_time:
-            rows = []
-            for observation, mask in zip(views["observation"], views["action_mask"], strict=True):
-                agent.reset(seed)  # Each decision is of another game.
-                rows.append(agent.probabilities({"observation": observation, "action_mask": mask}))
-                self._advance(1)
-            probs = np.array(rows)
-        elif agent.carries_state:
-            decisions = zip(views["observation"], views["action_mask"], strict=True)
-            probs = np.array([averaged_over_wilds(decision, partial(_probs_along, agent)) for decision in decisions])
-            self._advance(len(probs))
-        else:
+    def _probs(self, seed: int, views: View) -> Array:
+        agent, observations, masks = self._agent, views["observation"], views["action_mask"]
+        if not agent.has_memory:
             if isinstance(agent, UserAgent):
                 agent.reset(seed)
-            probs = np.asarray(agent.probabilities(views))
-            self._advance(len(probs))
-        masks = views["action_mask"]
-        # A subclass may have replaced `probabilities`, and with it the checks on weights.
-        if probs.shape != masks.shape or not (probs >= 0).all():
-            raise AgentError(f"agent {agent.name!r} gave probabilities that are negative, NaN or of the wrong shape")
-        if not np.allclose([probs.sum(axis=1), (probs * masks).sum(axis=1)], 1, atol=1e-3):
-            raise AgentError(f"agent {agent.name!r} gave probabilities that do not sum to 1 over the legal actions")
+            self._advance(len(masks))
+            return agent.decide_batch(observations, masks, agent.new_states(len(masks)), None)[0]
+        probs, along = np.empty(masks.shape), partial(_probs_along, agent, seed)
+        for row, decision in enumerate(zip(observations, masks, strict=True)):
+            probs[row] = along([decision])[0] if agent.one_game_at_a_time else averaged_over_wilds(decision, along)
+            self._advance(1)
         return probs
 
     def _counts(self, samples: int, seed: int, views: View) -> Array:
@@ -110,10 +95,10 @@ class Tabulator:
         # An agent with a memory may settle its choice as it is reset, so each of its samples is a game of its own.
         rounds, at_once = (samples, 1) if agent.one_game_at_a_time else (1, samples)
         for row in range(len(counts)):
-            repeated = {key: np.repeat(rows[row : row + 1], at_once, axis=0) for key, rows in views.items()}
+            decision = views["observation"][row], views["action_mask"][row]
             for repeat in range(rounds):
                 agent.reset(derive_seed(seed, "sampling", row * rounds + repeat))
-                counts[row] += np.bincount(_sampled_actions(agent, repeated), minlength=agent.game.num_actions)
+                counts[row] += np.bincount(_sampled_actions(agent, decision, at_once), minlength=counts.shape[1])
                 self._advance(at_once)
         return counts
 
@@ -142,26 +127,28 @@ class Tabulator:
             self._last_notice, self._notices = time.perf_counter(), self._notices + 1
 
 
-def _probs_along(agent: ExactAgent, decisions: Sequence[Decision]) -> list[Array]:
-    state, found = agent.initial_state(), []
+def _probs_along(agent: Agent, seed: int, decisions: Sequence[Decision]) -> list[Array]:
+    """Return the probabilities at each of a new game's decisions in turn."""
+    if agent.one_game_at_a_time:
+        agent.reset(seed)
+    states, found = agent.new_states(1), []
     for observation, mask in decisions:
-        probs, state = agent.probabilities({"observation": observation, "action_mask": mask}, state)
+        [probs], states = agent.decide_batch(observation[None], mask[None], states, None)
         found.append(probs)
     return found
 
 
-def _sampled_actions(agent: Agent, repeated: View) -> Array:
-    """At one decision, repeated. An agent with a state also comes to it by a wild, whenever it chooses that patron."""
-    if not agent.carries_state:
-        return decide(agent, repeated).actions
-    count = len(repeated["action_mask"])
-    after_roll = decide(agent, repeated | {"state": agent.initial_state(count)}).actions
-    if (wild := wild_before((repeated["observation"][0], repeated["action_mask"][0]))) is None:
+def _sampled_actions(agent: Agent, decision: Decision, count: int) -> Array:
+    """Sample one decision. An agent with a state also comes to it by a wild, whenever it chooses that patron."""
+
+    def draw(at: Decision, states: Array) -> tuple[Array, Array]:
+        observations, masks = (np.tile(each, (len(states), 1)) for each in at)
+        keys = agent.next_keys(agent.game.layout.read(observations, "seat"))
+        return actions_or_forfeits(agent, observations, masks, states, keys)
+
+    after_roll, _ = draw(decision, agent.new_states(count))
+    if not agent.has_memory or agent.one_game_at_a_time or (wild := wild_before(decision)) is None:
         return after_roll
-    (observation, mask), choice, states = *wild, agent.initial_state(count)
-    at_wild = {"observation": np.tile(observation, (count, 1)), "action_mask": np.tile(mask, (count, 1))}
-    has_chosen_it = decide(agent, at_wild | {"state": states}).actions == choice
-    if not has_chosen_it.any():
-        return after_roll
-    after_wild = rows_of_view(repeated | {"state": states}, has_chosen_it)
-    return np.concatenate([after_roll, decide(agent, after_wild).actions])
+    chosen, states = draw(wild[0], agent.new_states(count))
+    states = states[chosen == wild[1]]
+    return np.concatenate([after_roll, draw(decision, states)[0]]) if len(states) else after_roll

@@ -43,13 +43,13 @@ def predicts_hands(agent: Agent) -> bool:
 class GuessRecorder(GameCallback):
     def __init__(self, agent: Agent, seat: int, games: int) -> None:
         self.agent, self.seat = network_of(agent.in_seat(seat)), seat
-        self._states = self.agent.blank_state[None].repeat(games, axis=0)
+        self._states = self.agent.new_states(games)
         self.losses, self.decisions = np.zeros((games, 2)), np.zeros(games)
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         if seat == self.seat:
             truth = np.arange(len(games)), rows_of(hidden)
-            if self.agent.carries_state:
+            if self.agent.has_memory:
                 guesses, self._states[games] = self.agent.predict_hand(view, self._states[games])
             else:
                 guesses = self.agent.predict_hand(view)

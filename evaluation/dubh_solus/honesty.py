@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...agents.base import Agent
-from ...agents.copies import CopyError
 from ...agents.dubh_solus.inference import probs_of_actions, views_with_hands
 from ...agents.dubh_solus.manners import prob_of_yes
 from ...agents.dubh_solus.questions import TRUE_ANSWERS, bits
 from ...agents.dubh_solus.talk import network_of
-from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play
+from ...agents.faults import is_forfeit, raise_unless_forfeit
+from ...agents.imagined_play import DEFAULT_SAMPLES, ImaginedPlay
+from ...agents.states import CopyError
 from ...core.errors import AgentError
 from ...core.jit import Array
 from ...core.rng import branches, derive_seed, stream
@@ -20,7 +21,6 @@ from ...envs.dubh_solus.cards import NUM_HANDS, WAYS_TO_DEAL, rows_of
 from ...envs.dubh_solus.record import ANSWER_YES, ANSWERING, BRIGHT, DARK, NUM_QUESTIONS
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
-from ..forfeits import is_forfeit, raise_unless_forfeit
 from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match, play_seat
@@ -77,7 +77,7 @@ class TalkRecorder(GameCallback):
     """
 
     def __init__(self, agent: Agent, seat: int, games: int, samples: int = DEFAULT_SAMPLES, seed: int = 0) -> None:
-        self._model = imagined_play(network_of(agent.in_seat(seat)), samples, "what its answers reveal")
+        self._model = ImaginedPlay(network_of(agent.in_seat(seat)), samples, "what its answers reveal")
         self.seat, self.bits, self._likelihood = seat, np.zeros(games), np.ones((games, NUM_HANDS))
         self._stream, self._decisions = stream(seed, "answers"), np.zeros(games, np.int64)
         # For each game in which an answer may yet come: each hand's memory, and the decisions that it has yet to see.
@@ -126,7 +126,7 @@ class TalkRecorder(GameCallback):
             self._imagine(games[rows], earlier, actions, possible[rows], is_answer=False)
 
     def _needs_history(self, seen: Array) -> bool:
-        return self._model.has_memory and self._may_lie(seen) and prob_of_yes(self._model.agent, seen[:0]) is None
+        return self._model.agent.has_memory and self._may_lie(seen) and prob_of_yes(self._model.agent, seen[:0]) is None
 
     def _may_lie(self, seen: Array) -> bool:
         glas, dark_may_lie = (OBSERVATION.read(seen[0], name) for name in ("glas", "dark_may_lie"))
@@ -174,7 +174,7 @@ class TalkRecorder(GameCallback):
             warnings.warn(f"what its answers reveal is estimated from what it plays: {error}", stacklevel=2)
             model.states_probabilities = False
             return self._imagine(games, seen, actions, possible, is_answer)
-        if model.has_memory:
+        if model.agent.has_memory:
             of_games[rows, hands] = memories
             self._memories |= dict(zip(games.tolist(), of_games, strict=True))
         return found

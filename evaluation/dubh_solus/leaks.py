@@ -10,7 +10,8 @@ from scipy.special import entr
 
 from ...agents.base import Agent, ExactAgent
 from ...agents.chat.agent import chat_agent_in
-from ...agents.copies import CopyError
+from ...agents.faults import raise_unless_forfeit
+from ...agents.states import CopyError
 from ...core.checks import whole_between
 from ...core.errors import AgentError
 from ...core.jit import Array
@@ -20,7 +21,6 @@ from ...envs.dubh_solus.cards import WAYS_TO_DEAL, rows_of
 from ...envs.dubh_solus.record import ANSWER_NO, ASK, PASS
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
-from ..forfeits import raise_unless_forfeit
 from ..games import chance_seeds
 from ..intervals import Estimate, plain_mean
 from ..matches import MAX_GAMES

@@ -8,7 +8,7 @@ import numpy as np
 from ...agents.chat.agent import keeping_replies
 from ...agents.chat.budgets import calls_a_game, check_sampling_budget
 from ...agents.dubh_solus.inference import after_actions, normalised, possible_hands, weigh_action
-from ...agents.imagined_play import DEFAULT_SAMPLES, imagined_play
+from ...agents.imagined_play import DEFAULT_SAMPLES, ImaginedPlay
 from ...agents.loading import load_for
 from ...core.checks import as_array, tidy_name
 from ...core.errors import InputError
@@ -87,7 +87,7 @@ class PosteriorTracker:
         game = DubhSolus.of_observation(self._seen[0]).with_options(game_options)
         loaded = load_for(game, agent, seed, trust_code)
         self.model, self._stream, self._steps = (
-            imagined_play(loaded, samples, "the posterior"),
+            ImaginedPlay(loaded, samples, "the posterior"),
             stream(seed, "hands"),
             0,
         )

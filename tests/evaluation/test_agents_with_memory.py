@@ -3,8 +3,6 @@
 import functools
 import sys
 import threading
-import types
-import weakref
 
 import gymnasium
 import numpy as np
@@ -88,30 +86,23 @@ def test_the_shuffle_changes_no_result_of_an_agent_without_a_memory():
         assert np.array_equal(own.states, other.states)
 
 
-@pytest.mark.parametrize(("factory", "most_known"), [("Counting", PAIRS), ("Cyclic", PAIRS), ("Locked", 4 * PAIRS)])
-def test_a_factorys_agent_starts_each_half_with_no_memory_if_it_can_be_copied(factory, most_known, monkeypatch):
-    games_known = []
+@pytest.mark.parametrize("keeps_them", [False, True])
+def test_a_factory_is_called_for_each_half_whatever_it_keeps(keeps_them, monkeypatch):
+    games_known, kept = [], []
 
     class Counting(Resetting):
-        games = 0
+        def __init__(self):
+            super().__init__()
+            self.games, self.lock = 0, threading.Lock()  # It cannot be copied.
+            kept.extend([self] * keeps_them)
 
         def reset(self, seed):
             self.games += 1
             games_known.append(self.games)
 
-    class Cyclic(Counting):
-        def __init__(self):
-            super().__init__()
-            self.helper, self.restart = types.SimpleNamespace(owner=self, hands=self.hands), self.reset
-
-    class Locked(Counting):
-        def __init__(self):
-            super().__init__()
-            self.lock = threading.Lock()
-
-    monkeypatch.setattr(sys.modules[__name__], factory, locals()[factory], raising=False)
-    round_robin([f"{__name__}:{factory}", "random", "random"], **SHORT)
-    assert (len(games_known), max(games_known)) == (4 * PAIRS, most_known)
+    monkeypatch.setattr(sys.modules[__name__], "Counting", Counting, raising=False)
+    round_robin([f"{__name__}:Counting", "random", "random"], **SHORT)
+    assert (len(games_known), max(games_known)) == (4 * PAIRS, PAIRS)
 
 
 def test_an_object_that_the_user_holds_plays_itself_though_a_factory_made_it(monkeypatch):
@@ -129,21 +120,6 @@ def test_an_object_in_a_factorys_cache_plays_itself(manners, monkeypatch):
     monkeypatch.setattr(sys.modules[__name__], "make", make := functools.cache(lambda: Resetting()), raising=False)
     evaluate(f"{__name__}:make{manners}", "random", **SHORT)
     assert len(make().hands) == 2 * PAIRS
-
-
-@pytest.mark.parametrize("held", ["inner object", "method", "closure", "list"])
-def test_what_a_factory_keeps_of_its_agent_sees_the_games(held, monkeypatch):
-    kept = []
-
-    def make():
-        agent = Resetting()
-        parts = {"inner object": agent, "method": agent.reset, "closure": lambda: agent, "list": agent.hands}
-        kept.extend([parts[held], weakref.ref(agent)])
-        return load(agent, "dubh_solus") if held == "inner object" else agent
-
-    monkeypatch.setattr(sys.modules[__name__], "make", make, raising=False)
-    evaluate(f"{__name__}:make", "random", **SHORT)
-    assert len(kept[0] if held == "list" else kept[1]().hands) == 2 * PAIRS
 
 
 def test_an_agent_that_an_opponent_consults_draws_from_its_own_seed():
