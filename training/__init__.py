@@ -4,16 +4,15 @@ from ..agents.networks import register_network
 from ..core.errors import TrainingError
 from ..core.settings import Settings
 from .algorithms import register_learner
-from .algorithms.ppo import PPO
+from .algorithms.ppo import PPO, OnPolicyLearner
 from .algorithms.rnad import RNaD
 from .callbacks import Callback, Run
 from .config import Config, load_config
 from .games import TrainingGames
 from .learner import Learner, MeanMetrics
-from .on_policy import OnPolicyLearner
 from .reports import write_report
 from .responder import Exploitation, exploit
-from .rollout_data import Minibatch, Rollout
+from .rollout import Minibatch, Rollout
 from .run_folder import read_metrics
 from .schedule import Schedule, Scheduled
 from .sweeps import Sweep, resume_sweep, sweep

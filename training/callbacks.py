@@ -38,7 +38,8 @@ class Run:
         Args:
             opponents: As in a config: names, paths or import paths, as a list or with weights.
         """
-        self.learner.pool.set_opponents(opponents)
+        for pool in self.learner.pools:
+            pool.set_opponents(opponents)
 
     def stop(self) -> None:
         """End the run after this update, with an evaluation and a checkpoint."""
@@ -101,7 +102,7 @@ _HOOKS = [name for name in vars(Callback) if name.startswith("on_")]
 
 
 def load_callbacks(config: Config, given: Callback | Iterable[Callback]) -> list[Callback]:
-    """The config's, and then those given in Python."""
+    """Build the config's callbacks, add those given in Python, and check them all."""
     callbacks = []
     for entry in config.callbacks:
         factory = import_object(entry.name)

@@ -14,8 +14,7 @@ from ..agents.sampling import sample
 from ..core.jit import Array
 from .games import TrainingGames
 from .opponents import OpponentPool
-from .rollout_data import Rollout, Timeline
-from .row_hashes import unique_observations
+from .rollout import Rollout, Timeline, unique_observations
 from .settings import RunSettings
 from .shaping import load_bonus, load_potential
 from .talk import Mover, talk_masks

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.checkpoints import Description, load_weights
+from ..agents.checkpoints import load_weights
 from ..agents.loading import load
 from ..agents.networks import build_network, network_type
 from ..agents.neural import NeuralAgent
@@ -31,10 +31,7 @@ from .talk import TalkAgent, network_of, whole_agent
 from .training_state import load_part, section, tensors_of
 from .worker_group import WorkerGroup, current_group
 
-
-class SavedNetwork(NamedTuple):
-    agent: NeuralAgent
-    description: Description
+_OR_PPO = "remove it, or use algorithm: ppo"
 
 
 class Learner:
@@ -85,6 +82,7 @@ class Learner:
         averaged = neural_agent(game, 0, frozen_copy(self.network), config.network)
         self.agent: Any = whole_agent(averaged, config.moves_by, config.seed, trust_code)
         self.pool = OpponentPool(config, self.acting, trust_code)
+        self.pools = [self.pool]  # Under `seats`, each seat's learner has one.
         self.checkpointed: dict[str, Any] = {}
 
     @classmethod
@@ -95,23 +93,23 @@ class Learner:
             config: The config, as it is loaded.
         """
         cls.check_network(config)
-        if config.shaping.potential and not cls.supports_shaping:
-            raise InputError(f"algorithm: {config.algorithm} does not shape rewards: remove shaping.potential")
-        if config.learner.discount_by == "turn" and not cls.supports_discount_by_turn:
-            raise InputError(
-                f"algorithm: {config.algorithm} does not discount by turn: set learner.discount_by=decision"
-            )
-        for key, is_set, is_supported in (
-            ("network.gru_size", config.network.gru_size, cls.supports_recurrence),
-            ("moves_by", config.moves_by, cls.supports_moves_by),
-            ("reward_bonus", config.reward_bonus, cls.supports_reward_bonus),
-            ("game_mix", config.game_mix, cls.supports_game_mix),
+        declaring = next(kind for kind in cls.__mro__ if {"supports_workers", "learn"} & vars(kind).keys())
+        supports_workers = vars(declaring).get("supports_workers")
+        for is_set, is_supported, refusal in (
+            (config.shaping.potential, cls.supports_shaping, "does not shape rewards: remove shaping.potential"),
+            (config.workers > 1, supports_workers, "cannot share a run among workers: set workers=1"),
+            (
+                config.learner.discount_by == "turn",
+                cls.supports_discount_by_turn,
+                "does not discount by turn: set learner.discount_by=decision",
+            ),
+            (config.network.gru_size, cls.supports_recurrence, f"does not take network.gru_size: {_OR_PPO}"),
+            (config.moves_by, cls.supports_moves_by, f"does not take moves_by: {_OR_PPO}"),
+            (config.reward_bonus, cls.supports_reward_bonus, f"does not take reward_bonus: {_OR_PPO}"),
+            (config.game_mix, cls.supports_game_mix, f"does not take game_mix: {_OR_PPO}"),
         ):
             if is_set and not is_supported:
-                raise InputError(f"algorithm: {config.algorithm} does not take {key}: remove it, or use algorithm: ppo")
-        declaring = next(kind for kind in cls.__mro__ if {"supports_workers", "learn", "_learn"} & vars(kind).keys())
-        if config.workers > 1 and not vars(declaring).get("supports_workers"):
-            raise InputError(f"algorithm: {config.algorithm} cannot share a run among workers: set workers=1")
+                raise InputError(f"algorithm: {config.algorithm} {refusal}")
 
     @classmethod
     def check_network(cls, config: RunSettings) -> None:
@@ -119,10 +117,6 @@ class Learner:
             raise InputError(f"algorithm: {config.algorithm} cannot train the network {config.network.name}")
         if network_type(config.make_game(), config.network).only_talks and config.moves_by is None:
             raise InputError(f"the network {config.network.name} cannot move: name an agent in moves_by")
-
-    @classmethod
-    def missing_hook(cls) -> str | None:
-        return "learn" if cls.learn is Learner.learn and cls._learn is Learner._learn else None
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
         """Play and learn for one update.
@@ -142,14 +136,14 @@ class Learner:
         # Every draw follows from the seed and the step count, so a resumed run has no generator to restore.
         reseed(self.pool.agents, derive_seed(seed, "opponents", before))
         with seeded_torch(derive_seed(seed, "torch", before)):
-            result = self._learn(before / self.config.total_steps, np.random.default_rng([seed, 1, before]))
+            result = self.learn(before / self.config.total_steps, np.random.default_rng([seed, 1, before]))
         match result:
             case (int() | np.integer() as steps, Mapping() as metrics) if steps > 0:
                 self.steps += int(steps)
             case _:
                 raise TrainingError(f"{type(self).__name__}.learn must return the steps played, above 0, and a dict")
         # Early on, the plain mean of all updates keeps the untrained weights from lingering.
-        move_towards(self.agent.network, self.network, max(self.config.learner.average_rate, int(steps) / self.steps))
+        polyak_update(self.agent.network, self.network, max(self.config.learner.average_rate, int(steps) / self.steps))
         self.pool.add_past_if_due(before, self.steps)
         return dict(metrics)
 
@@ -175,16 +169,12 @@ class Learner:
 
     def not_finite(self) -> TrainingError:
         advice = "try a lower learner.learning_rate, or less extreme weights in the loss"
-        return TrainingError(f"the loss is not finite after {self.steps:,} steps: {advice}")
-
-    def saved_networks(self) -> dict[str, SavedNetwork]:
-        """What a checkpoint holds, by the folder within it."""
-        own: Any = {"network": self.config.network, "steps": self.steps, "moves_by": self.config.moves_by}
-        return {"": SavedNetwork(network_of(self.agent), Description(**self.game.as_json(), **own))}
+        return TrainingError(f"the loss or a weight is not finite after {self.steps:,} steps: {advice}")
 
     def state(self) -> dict[str, Tensor]:
-        """All that resuming needs beside the agent's weights."""
-        return {f"{prefix}.{name}": value for prefix, part in self._sections().items() for name, value in part.items()}
+        """Return all that resuming needs beside the agent's weights."""
+        parts = {name: tensors_of(part, self.network, name) for name, part in self._parts().items()}
+        return {f"{name}.{key}": value for name, part in parts.items() for key, value in part.items()}
 
     def restore(self, steps: int, state: Mapping[str, Tensor]) -> None:
         self.steps = steps
@@ -197,17 +187,6 @@ class Learner:
         if taken := [name for name, part in self.checkpointed.items() if own.get(name, part) is not part]:
             raise InputError(f"checkpointed cannot use the name {taken[0]!r}, which every learner has")
         return own | self.checkpointed
-
-    # Learners of release 0.1 override and call these names.
-
-    def _learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
-        return self.learn(progress, random)
-
-    def _descend(self, loss: Tensor) -> None:
-        self.gradient_step(loss)
-
-    def _sections(self) -> dict[str, Mapping[str, Tensor]]:
-        return {name: tensors_of(part, self.network, name) for name, part in self._parts().items()}
 
 
 class MeanMetrics:
@@ -232,7 +211,7 @@ class MeanMetrics:
 
 
 def as_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
-    """A learner or a callback may give tensors and NumPy scalars."""
+    """Convert metrics to floats."""
     numbers = {}
     for name, value in metrics.items():
         if not isinstance(name, str) or name in ("steps", "seconds"):
@@ -246,7 +225,7 @@ def as_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
 
 @contextmanager
 def seeded_torch(seed: int) -> Iterator[None]:
-    """Torch's global generator belongs to the caller, who gets it back as it was."""
+    """Seed torch, and restore its RNG state on exit."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
@@ -282,7 +261,7 @@ def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
 
 
 def load_trained(config: RunSettings, trust_code: bool) -> NeuralAgent | TalkAgent:
-    """The agent in `start_from`. Of one with a network for each seat, that for the config's."""
+    """Load the agent in `start_from`. If it has a network for each seat, take that of the config's seat."""
     name = str(config.start_from)
     agent = load(name, config.game, 0, config.make_game().all_option_values(), trust_code=trust_code)
     if isinstance(agent, SeatPair):
@@ -336,12 +315,12 @@ def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code
 
 
 @torch.no_grad()
-def move_towards(follower: nn.Module, leader: nn.Module, rate: float) -> None:
-    """One step of an exponential moving average of the weights."""
-    for own, target in zip(follower.parameters(), leader.parameters(), strict=True):
-        own.lerp_(target, rate)
-    for kept, latest in zip(follower.buffers(), leader.buffers(), strict=True):
-        kept.copy_(latest)
+def polyak_update(target: nn.Module, source: nn.Module, rate: float) -> None:
+    """Move the target's weights towards the source's by this share of the way, and copy the buffers."""
+    for own, latest in zip(target.parameters(), source.parameters(), strict=True):
+        own.lerp_(latest, rate)
+    for kept, latest_buffer in zip(target.buffers(), source.buffers(), strict=True):
+        kept.copy_(latest_buffer)
 
 
 def _checked_device(name: str, workers: WorkerGroup) -> torch.device:

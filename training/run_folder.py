@@ -1,12 +1,14 @@
 """The files of one run."""
 
+import io
 import json
 import os
 import platform
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from itertools import count, pairwise
@@ -14,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[import-untyped]
+from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 
 from ..agents.checkpoints import (
     CHECKPOINTS,
@@ -95,6 +99,10 @@ def _read_about(folder: Path) -> dict[str, Any]:
 def update_about(folder: Path, **changes: Any) -> None:
     """Set keys of `run.json`."""
     write_atomically(folder / ABOUT, json_text(wrap(_read_about(folder) | changes, _FORMAT, _FORMAT_VERSION)))
+
+
+def record_save(folder: Path, steps: int, digests: Mapping[str, str]) -> None:
+    update_about(folder, saved_at=steps, agents=recorded_agents(folder) | dict(digests))
 
 
 def stopped_at(folder: Path) -> int | None:
@@ -265,3 +273,38 @@ def prune_checkpoints(folder: Path, keep: int) -> None:
         if path in ratings and path != best:
             # Renamed first, so that a half-deleted checkpoint is never taken for a whole one.
             shutil.rmtree(path.rename(path.with_name(f".{path.name}.pruned")))
+
+
+class TensorBoardWriter:
+    """Writes a run's metrics as a TensorBoard log.
+
+    Torch's writer prints a thread's traceback on a full disk, and cannot take back what a killed run logged.
+    """
+
+    def __init__(self, folder: Path, earlier: Sequence[Mapping[str, Any]]) -> None:
+        """Write the log afresh from the `earlier` rows of metrics, so that the two always agree."""
+        for old in folder.glob("events.out.tfevents.*.dasolus"):
+            old.unlink()
+        # A TensorBoard that is already watching notices a new name, but not new contents under an old one.
+        self._path = folder / f"events.out.tfevents.{time.time():.3f}.dasolus"
+        self._start = time.time() - (earlier[-1]["seconds"] if earlier else 0)
+        self._append([Event(wall_time=self._start, file_version="brain.Event:2"), *map(self._event, earlier)])
+
+    def add(self, row: Mapping[str, Any]) -> None:
+        self._append([self._event(row)])
+
+    def _event(self, row: Mapping[str, Any]) -> Event:
+        event = Event(wall_time=self._start + row["seconds"], step=row["steps"])
+        for name, value in row.items():
+            if name not in ("steps", "seconds"):
+                event.summary.value.add(tag=name, simple_value=value)
+        return event
+
+    def _append(self, events: Sequence[Event]) -> None:
+        records = io.BytesIO()
+        for event in events:
+            RecordWriter(records).write(event.SerializeToString())
+        with writing(self._path):
+            self._path.parent.mkdir(exist_ok=True)
+            with self._path.open("ab") as file:
+                file.write(records.getvalue())

@@ -6,47 +6,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..agents.checkpoints import Description
 from ..agents.recurrent_agent import neural_agent
 from ..agents.seat_pair import seat_pair
-from ..envs.game import PLAYERS
-from .learner import Learner, SavedNetwork, initial_network, load_trained
-from .opponents import OpponentPool, frozen_copy, playing_against
+from .learner import Learner, initial_network, load_trained
+from .opponents import frozen_copy, playing_against
 from .settings import RunSettings
-from .talk import TalkAgent, network_of, whole_agent
+from .talk import whole_agent
 from .training_state import section
 from .worker_group import current_group
 
 
-class SeatPools:
-    """Both learners' opponents, which change together."""
-
-    def __init__(self, pools: list[OpponentPool]) -> None:
-        self._pools = pools
-
-    @property
-    def opponents(self) -> dict[str, float]:
-        return self._pools[0].opponents
-
-    @property
-    def changes(self) -> int:
-        return self._pools[0].changes
-
-    @property
-    def history(self) -> list[dict[str, float]]:
-        return self._pools[0].history
-
-    @property
-    def digests(self) -> dict[str, str]:
-        return {name: digest for pool in self._pools for name, digest in pool.digests.items()}
-
-    def set_opponents(self, opponents: Any) -> None:
-        for pool in self._pools:
-            pool.set_opponents(opponents)
-
-
 class SeatLearners(Learner):
-    """`learners` holds those that are not frozen, by the name of their seat, and `network` their networks."""
+    """The learners of the seats that are not frozen, as one. `learners` and `network` hold them by the seat's name."""
 
     def __init__(self, config: RunSettings, trust_code: bool, build: Callable[[RunSettings], Learner]) -> None:
         self.config, self.steps, self.game, self.worker_group = config, 0, config.make_game(), current_group()
@@ -64,10 +35,11 @@ class SeatLearners(Learner):
         ]
         self.agent: Any = seat_pair(self.game, 0, self._agents)
         self.network = nn.ModuleDict({name: learner.network for name, learner in self.learners.items()})
-        self.pool: Any = SeatPools([learner.pool for learner in self.learners.values()])
+        self.pools = [learner.pool for learner in self.learners.values()]
+        self.pool = self.pools[0]
 
     def update(self) -> dict[str, float]:
-        """Each metric's name starts with that of its seat."""
+        """Update each learner in turn, and prefix its metrics with the name of its seat."""
         metrics: dict[str, float] = {}
         for name, learner in self.learners.items():
             other = 1 - self.game.seat_names.index(name)
@@ -76,17 +48,6 @@ class SeatLearners(Learner):
             metrics |= {f"{name}/{key}": value for key, value in learner.update().items()}
         self.steps = sum(learner.steps for learner in self.learners.values())
         return metrics
-
-    def saved_networks(self) -> dict[str, SavedNetwork]:
-        saved = {}
-        for player, name, agent in zip(PLAYERS, self.game.seat_names, self._agents, strict=True):
-            if name in self.learners:
-                saved[player] = self.learners[name].saved_networks()[""]
-                continue
-            own, moves_by = network_of(agent), agent.moves_by if isinstance(agent, TalkAgent) else None
-            about = Description(**own.trained_on.as_json(), network=own.settings, steps=0, moves_by=moves_by)
-            saved[player] = SavedNetwork(own, about)
-        return saved
 
     def state(self) -> dict[str, Tensor]:
         state: dict[str, Tensor] = {}

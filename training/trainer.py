@@ -19,10 +19,9 @@ from . import run_folder
 from .callbacks import Callback
 from .config import Config, load_config, read_without_code
 from .config_v1 import as_trained
-from .distributed.launching import check_workers, leading
-from .distributed.torchrun import follow_leader, is_launched_follower
+from .distributed import check_workers, follow, is_launched_follower, leading
 from .number_range import check_range
-from .training_loop import Interrupted, Listener, TrainingLoop, reported_writes
+from .training_loop import Listener, TrainingLoop, reported_writes
 from .unread_settings import check_unread
 
 # Anything else would change what the saved state means.
@@ -60,25 +59,23 @@ def train(
     config.check_new_run()
     check_unread(source, overrides, [config], has_callbacks=bool(callbacks))
     check_workers(config)
-    if config.workers > 1 and is_launched_follower():
-        return _follow(config, overrides, trust_code)
+    if is_launched_follower():
+        return follow(config, overrides, trust_code)
     folder = None if out is None else user_path(out)
-    with leading(config, trust_code) as leader:
-        if folder is None:
-            check_output_folder(run_folder.RUNS)
-        else:
-            run_folder.check_unused(folder)
+    if folder is None:
+        check_output_folder(run_folder.RUNS)
+    else:
+        run_folder.check_unused(folder)
+    with leading(config, trust_code) as group:
         # Built first, so that a mistake in the config leaves no folder behind.
-        loop = TrainingLoop(leader, on_update, callbacks)
-        leader.start_followers()
+        loop = TrainingLoop(config, trust_code, group, on_update, callbacks)
         folder = folder or run_folder.claim_fresh(name or config.game)
         folder.mkdir(parents=True, exist_ok=True)
         with run_folder.locked(folder), deferred_signals() as signals:
             run_folder.check_unused(folder)
             with reported_writes("No run was started"):
                 run_folder.create(folder, config, loop.digests)
-            loop.finish(folder, signals)
-    return folder
+            return loop.run(folder, signals)
 
 
 def resume(
@@ -106,8 +103,8 @@ def resume(
     """
     folder = user_path(folder)
     overrides = listed_overrides(overrides)
-    if is_launched_follower() and not _has_one_worker(folder):
-        return _follow(None, overrides, trust_code)
+    if is_launched_follower():
+        return follow(None, overrides, trust_code)
     run_folder.check_is_run(folder)
     with run_folder.locked(folder), ExitStack() as endings:
         path = folder / run_folder.CONFIG
@@ -124,13 +121,8 @@ def resume(
         if not (found := checkpoints.list_checkpoints(folder)):
             check_range(stored)
         check_workers(config)
-        loop = TrainingLoop(endings.enter_context(leading(config, trust_code)), on_update, callbacks)
-        try:
-            if found:
-                loop.restore(found[-1])
-        except InputError as error:
-            way_out = f". To resume from {found[-2].name}, move {found[-1]} out of the run" if found[1:] else ""
-            raise InputError(f"{error}{way_out}") from error
+        group = endings.enter_context(leading(config, trust_code))
+        loop = TrainingLoop(config, trust_code, group, on_update, callbacks, found)
         if changed and loop.learner.steps >= config.total_steps:
             config = _changed_without_training(load_config(stored), config, loop.learner.steps)
         if loop.learner.steps < config.total_steps and (name := run_folder.changed_agent(folder, loop.digests)):
@@ -148,8 +140,7 @@ def resume(
                 run_folder.protect_metrics(folder, trained)
                 if config.as_stored() != stored:
                     run_folder.write_config(folder, config)
-            loop.finish(folder, signals)
-    return folder
+            return loop.run(folder, signals)
 
 
 def _ask_for_trust_in_agents(path: Path) -> None:
@@ -161,18 +152,6 @@ def _ask_for_trust_in_agents(path: Path) -> None:
         raise InputError(
             f"{error}. With that you also say that what it reads, such as its weights, is as it was in this run"
         ) from None
-
-
-def _follow(config: Config | None, overrides: list[str], trust_code: bool) -> Path:
-    folder, signal_number = follow_leader(config, overrides, trust_code)
-    if signal_number:
-        raise Interrupted(folder, signal_number)
-    return folder
-
-
-def _has_one_worker(folder: Path) -> bool:
-    """A follower's machine need not have the run folder."""
-    return (folder / run_folder.CONFIG).is_file() and read_without_code(folder / run_folder.CONFIG).workers == 1
 
 
 def _changed_without_training(stored: Config, wanted: Config, steps: int) -> Config:

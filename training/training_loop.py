@@ -1,37 +1,43 @@
-"""Running a learner: updates, evaluations, logs, checkpoints and callbacks."""
+"""The loop that every worker runs: updates, and on rank 0 also evaluations, logs, checkpoints and callbacks."""
 
 import hashlib
 import inspect
 import math
 import signal
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from ..agents import checkpoints
+from ..agents.checkpoints import DESCRIPTION, TRAINING_STATE, WEIGHTS, Description
 from ..agents.identity import digest_of
 from ..agents.loading import load_for
 from ..core.errors import InputError, TrainingError
 from ..core.files import replacing
 from ..core.rng import derive_seed
 from ..core.torch_threads import torch_threads
-from ..core.user_code import import_object
+from ..core.user_code import import_object, import_paths_in
 from ..envs.batch import Batch
 from ..envs.catalogue import make_game
+from ..envs.game import PLAYERS
 from ..evaluation.intervals import Estimate
 from ..evaluation.report import Report, evaluate
 from . import run_folder
+from .algorithms import build_learner
 from .callbacks import Callback, Run, load_callbacks
 from .config import Config
-from .distributed.leader import Leader
 from .learner import as_numbers, reported_memory
 from .plot import plot_exploitability
-from .tensorboard_writer import TensorBoardWriter
+from .talk import TalkAgent, network_of
+from .training_state import joined_state, own_state
+from .worker_group import WorkerGroup, WorkerLost
 
 Listener = Callable[[Config, dict[str, Any]], None]
 _LARGEST_LOGIT = 1e8  # Further out, masking no longer keeps an agent to legal actions.
@@ -55,87 +61,132 @@ class Interrupted(KeyboardInterrupt):
 
 
 class TrainingLoop:
-    def __init__(self, leader: Leader, on_update: Listener | None, callbacks: Callback | Iterable[Callback]) -> None:
-        self.leader, self.on_update = leader, on_update
-        self.config, self.trust_code = config, trust_code = leader.config, leader.trust_code
-        self.game = config.make_game()
-        leader.build()
-        self.learner = leader.learner
-        self.learner.state()  # What a checkpoint cannot hold should show now.
-        self.callbacks = load_callbacks(config, callbacks)
-        self.openings = Batch(self.game, 8).reset().observation
-        self.opponents = [load_for(self.game, name, trust_code=trust_code) for name in config.evaluation_opponents]
-        self._digests = {name: digest_of(name) for name in config.named_agents if name not in self.learner.pool.digests}
-        for path in config.named_rewards:
-            with suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
-                self._digests[path] = hashlib.sha256(inspect.getsource(import_object(path)).encode()).hexdigest()
+    """Builds a learner, restores it from the last of the `saved` checkpoints, and trains it.
+
+    Every worker runs one. The leader, rank 0, alone evaluates, calls callbacks and uses the run folder.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        trust_code: bool,
+        group: WorkerGroup,
+        on_update: Listener | None = None,
+        callbacks: Callback | Iterable[Callback] = (),
+        saved: Sequence[Path] = (),
+    ) -> None:
+        self.config, self.trust_code, self.group, self.on_update = config, trust_code, group, on_update
+        self.learner = learner = build_learner(config, trust_code, group)
+        learner.state()  # What a checkpoint cannot hold should show now.
+        self.callbacks = load_callbacks(config, callbacks) if group.is_leader else []
+        self._digests: dict[str, str] = {}
+        self._check_same_agents()
+        if group.is_leader:
+            game, agent = learner.game, learner.agent
+            # By the folder within a checkpoint that holds each.
+            self._agents = dict(zip(PLAYERS, agent.by_seat, strict=True)) if config.seats else {"": agent}
+            self._openings = Batch(game, 8).reset().observation
+            self._opponents = [load_for(game, name, trust_code=trust_code) for name in config.evaluation_opponents]
+            self._digests = {name: digest_of(name) for name in config.named_agents if name not in self.digests}
+            for path in config.named_rewards:
+                with suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
+                    self._digests[path] = hashlib.sha256(inspect.getsource(import_object(path)).encode()).hexdigest()
+        self._restore(saved)
+        self._changes_shared, self._signal = learner.pool.changes, 0
 
     @property
     def digests(self) -> dict[str, str]:
         """Of every agent and reward function that bears on the rest of the run, by name."""
-        return self._digests | self.learner.pool.digests
+        return self._digests | {name: digest for pool in self.learner.pools for name, digest in pool.digests.items()}
 
-    def restore(self, checkpoint: Path) -> None:
-        _check_same_run(checkpoint, self._description(None))
-        for part, (agent, description) in self.learner.saved_networks().items():
-            _check_same_run(checkpoint / part, description)
-            weights = checkpoint / part / checkpoints.WEIGHTS
-            checkpoints.load_weights(agent.network, checkpoints.read_tensors(weights), weights)
-        state = checkpoint / checkpoints.TRAINING_STATE
-        steps, tensors = checkpoints.read_description(checkpoint).steps, checkpoints.read_tensors(state)
-        try:
-            self.leader.restore(steps, tensors)
-        except (RuntimeError, KeyError, ValueError) as error:
-            raise InputError(f"{state} does not fit the run's config: {' '.join(str(error).split())[:300]}") from error
-        for name in self.config.starting_agents:
-            self._digests.pop(name, None)
-
-    def finish(self, folder: Path, signals: list[int]) -> None:
-        """Train until the end, a callback's stop or one of the `signals`."""
-        command = run_folder.resume_command(folder, self.trust_code)
-        self._advice = f"What was saved is unharmed. To continue: {command}"
-        self.leader.folder, self.leader.advice = folder, self._advice
-        run = Run(self.config, self.learner, folder)
-        with reported_writes(self._advice):
-            earlier = run_folder.rewind(folder, self.learner.steps)
-            run_folder.prune_checkpoints(folder, self.config.checkpoints.keep)
-            if self.learner.steps >= self.config.total_steps:
-                return
-            self._tensorboard = TensorBoardWriter(folder / run_folder.TENSORBOARD, earlier)
-        self.leader.start_followers()
+    def run(self, folder: Path, signals: list[int]) -> Path:
+        """Train until the end, a callback's stop or one of the `signals`. Return the leader's `folder`."""
+        self._advice, is_finished = "", self.learner.steps >= self.config.total_steps
+        if self.group.is_leader:
+            command = run_folder.resume_command(folder, self.trust_code)
+            self._advice = f"What was saved is unharmed. To continue: {command}"
+            with reported_writes(self._advice):
+                earlier = run_folder.rewind(folder, self.learner.steps)
+                run_folder.prune_checkpoints(folder, self.config.checkpoints.keep)
+                self._started = time.perf_counter() - (earlier[-1]["seconds"] if earlier else 0)
+                if not is_finished:
+                    self._tensorboard = run_folder.TensorBoardWriter(folder / run_folder.TENSORBOARD, earlier)
+        run = Run(self.config, self.learner, Path(self.group.broadcast(str(folder))))
+        if is_finished:
+            return run.folder
         with torch_threads(self.config.threads), self._callbacks_running(run):
             try:
                 with reported_memory(self.config):
-                    self._loop(run, signals, earlier[-1]["seconds"] if earlier else 0)
+                    self._loop(run, signals)
             except KeyboardInterrupt:
-                raise Interrupted(folder, signal.SIGINT, saved=False) from None
-            if signals:
-                raise Interrupted(folder, signals[0])
+                raise Interrupted(run.folder, signal.SIGINT, saved=False) from None
+            except WorkerLost as error:
+                error.args = (f"{str(error).rstrip('.')}. {self._advice}".rstrip(),)
+                raise
+            if self._signal:
+                raise Interrupted(run.folder, self._signal)
+        return run.folder
 
-    def _loop(self, run: Run, signals: list[int], seconds_before: float) -> None:
-        config, learner = self.config, self.learner
-        self._started, saved_at, evaluated = time.perf_counter() - seconds_before, learner.steps, False
-        while learner.steps < config.total_steps and not signals and not run.stopped:
-            before, metrics = learner.steps, self.leader.update(signals)
-            self._check_finite(as_numbers(metrics))
-            self._call("on_update", run, metrics)
-            evaluated = run.stopped or self._is_due(config.evaluation.every_steps, before)
-            rating = self._evaluate(run, metrics) if evaluated else None
-            row = self._log(run, metrics)
+    def _loop(self, run: Run, signals: list[int]) -> None:
+        config, learner, group = self.config, self.learner, self.group
+        saved_at, evaluated = learner.steps, False
+        self._synchronise(run, signals)
+        while learner.steps < config.total_steps and not self._signal and not run.stopped:
+            before, metrics, rating = learner.steps, self._update(signals), None
+            if group.is_leader:
+                self._check_finite(metrics)
+                self._call("on_update", run, metrics)
+                evaluated = run.stopped or self._is_due(config.evaluation.every_steps, before)
+                rating = self._evaluate(run, metrics) if evaluated else None
+                row = self._log(run, metrics)
             # The checkpoint comes last, so that whichever one survives has all its logs.
-            if rating is not None or self._is_due(config.checkpoints.every_steps, before):
-                saved_at = self._save(run, rating)
+            if group.broadcast(rating is not None or self._is_due(config.checkpoints.every_steps, before)):
+                saved_at = self._save(run, signals, rating)
             if self.on_update:
                 self.on_update(config, row)
+            self._synchronise(run, signals)
         rating = None
-        if run.stopped and not evaluated:  # The update's own row is already written.
+        if group.is_leader and run.stopped and not evaluated:  # The update's own row is already written.
             rating = self._evaluate(run, metrics := {})
             self._log(run, metrics)
         if saved_at != learner.steps or (run.stopped and not learner.steps):
-            self._save(run, rating)
-        if run.stopped:
+            self._save(run, signals, rating)
+        if group.is_leader and run.stopped:
             with reported_writes(self._advice):
                 run_folder.update_about(run.folder, stopped_at=learner.steps)
+        self._synchronise(run, signals)  # No worker returns before the run folder is whole.
+
+    def _update(self, signals: list[int]) -> dict[str, float]:
+        """Update the learner, and average each metric over the workers. Each also learns of the others' signals."""
+        figures, received = zip(*self.group.gather([as_numbers(self.learner.update()), signals[:1]]), strict=True)
+        if not signals:
+            signals += chain(*received)
+        names = dict.fromkeys(chain(*figures))
+        return {name: sum(values := [each[name] for each in figures if name in each]) / len(values) for name in names}
+
+    def _synchronise(self, run: Run, signals: list[int]) -> None:
+        """Copy from the leader whether to stop, the network's buffers, and what a callback may have changed."""
+        network, pool = self.learner.network, self.learner.pool
+        opponents = None if pool.changes == self._changes_shared else pool.opponents
+        own = (
+            run.stopped,
+            signals[0] if signals else 0,
+            opponents,
+            [each.requires_grad for each in network.parameters()],
+        )
+        run.stopped, self._signal, opponents, trained = self.group.broadcast(own)
+        weights = self.group.broadcast_tensors(network.state_dict())
+        if not self.group.is_leader:
+            network.load_state_dict(weights)
+            for parameter, is_trained in zip(network.parameters(), trained, strict=True):
+                parameter.requires_grad_(is_trained)
+            if opponents:
+                run.set_opponents(opponents)
+        self._changes_shared = pool.changes
+
+    def _is_due(self, every: int, steps_before: int) -> bool:
+        steps = self.learner.steps
+        return steps >= self.config.total_steps or steps // every > steps_before // every
 
     def _call(self, hook: str, *arguments: Any) -> None:
         for callback in self.callbacks:
@@ -143,27 +194,28 @@ class TrainingLoop:
 
     @contextmanager
     def _callbacks_running(self, run: Run) -> Iterator[None]:
-        """Each callback that has started is told of the end, even if another fails."""
+        """Start the callbacks, and tell each one that has started of the end, even if another fails."""
         with ExitStack() as endings:
             for callback in self.callbacks:
                 callback.on_start(run)
                 endings.push(partial(_tell_end, callback, run))
             yield
 
-    def _check_finite(self, metrics: Mapping[str, float]) -> None:
-        """Whatever the learner, ruined weights are never saved, where they would push out sound ones."""
-        steps, losses = self.learner.steps, [value for name, value in metrics.items() if name.endswith("loss")]
-        for agent, _ in self.learner.saved_networks().values():
-            if not np.isfinite(losses).all() or not all(each.isfinite().all() for each in agent.network.parameters()):
-                raise TrainingError(
-                    f"the loss or a weight is not finite after {steps:,} steps: try a lower learning rate"
-                )
-            if not agent.logits(self.openings).amax(dim=1).abs().max() < _LARGEST_LOGIT:
-                raise TrainingError(f"the network has diverged after {steps:,} steps: try a lower learning rate")
+    def _check_same_agents(self) -> None:
+        # A script's code reaches a child process without its file, so only stored agents can be compared.
+        first, *others = self.group.gather(self.digests)
+        for rank, digests in enumerate(others, 1):
+            if names := [name for name in first if first[name] != digests[name] and not import_paths_in(name)]:
+                raise InputError(f"{names[0]!r} is another agent for worker {rank}: give every worker the same files")
 
-    def _is_due(self, every: int, steps_before: int) -> bool:
-        steps = self.learner.steps
-        return steps >= self.config.total_steps or steps // every > steps_before // every
+    def _check_finite(self, metrics: Mapping[str, float]) -> None:
+        """Stop before ruined weights are saved, where they would push out sound ones."""
+        steps, losses = self.learner.steps, [value for name, value in metrics.items() if name.endswith("loss")]
+        for agent in map(network_of, self._agents.values()):
+            if not np.isfinite(losses).all() or not all(each.isfinite().all() for each in agent.network.parameters()):
+                raise self.learner.not_finite()
+            if not agent.logits(self._openings).amax(dim=1).abs().max() < _LARGEST_LOGIT:
+                raise TrainingError(f"the network has diverged after {steps:,} steps: try a lower learning rate")
 
     def _evaluate(self, run: Run, metrics: dict[str, float]) -> float | None:
         """Add the figures to `metrics`, and return one number by which to rank this checkpoint."""
@@ -171,7 +223,7 @@ class TrainingLoop:
         own = self.config.evaluation
         report = evaluate(
             self.learner.agent,
-            self.opponents,
+            self._opponents,
             games=own.games,
             seed=seed,
             honesty=own.honesty,
@@ -201,41 +253,71 @@ class TrainingLoop:
         self._call("on_log", run, dict(row))
         return row
 
-    def _description(self, rating: float | None) -> checkpoints.Description:
-        if not self.config.seats:
-            return self._with_mover(self.learner.saved_networks()[""].description).model_copy(update={"rating": rating})
-        own: Any = {"network": self.config.network, "steps": self.learner.steps, "rating": rating, "by_seat": True}
-        return checkpoints.Description(**self.game.as_json(), **own)
-
-    def _with_mover(self, description: checkpoints.Description) -> checkpoints.Description:
-        return description.model_copy(update={"mover_digest": self.digests.get(description.moves_by or "")})
-
-    def _save(self, run: Run, rating: float | None) -> int:
-        """Return the steps saved."""
-        learner, checkpoint = self.learner, checkpoints.checkpoint_folder(run.folder, self.learner.steps)
-        files: dict[str, Any] = {checkpoints.TRAINING_STATE: self.leader.state()}
-        for part, (agent, description) in learner.saved_networks().items():
-            files[Path(part, checkpoints.WEIGHTS).as_posix()] = agent.network.state_dict()
-            files[Path(part, checkpoints.DESCRIPTION).as_posix()] = self._with_mover(description)
-        with reported_writes(self._advice):
-            run_folder.sync_metrics(run.folder)
-            checkpoints.write_checkpoint(checkpoint, self._description(rating), files)
-            self._record_save(run.folder)
-            run_folder.prune_checkpoints(run.folder, self.config.checkpoints.keep)
-        changes = learner.pool.changes
-        self._call("on_checkpoint", run, checkpoint)
-        if learner.pool.changes != changes:  # A run that resumes from here must face the new opponents too.
+    def _save(self, run: Run, signals: list[int], rating: float | None) -> int:
+        """Write a checkpoint with every worker's state, and return its steps."""
+        checkpoint, state = checkpoints.checkpoint_folder(run.folder, self.learner.steps), self._state(run, signals)
+        if self.group.is_leader:
+            descriptions = self._descriptions()
+            own = descriptions.pop("").model_copy(update={"rating": rating})
+            files: dict[str, Any] = {f"{part}/{DESCRIPTION}": each for part, each in descriptions.items()}
+            files |= {str(Path(part, WEIGHTS)): agent.network.state_dict() for part, agent in self._agents.items()}
             with reported_writes(self._advice):
-                checkpoints.replace_tensors(checkpoint / checkpoints.TRAINING_STATE, self.leader.state())
-                self._record_save(run.folder)
-        return learner.steps
+                run_folder.sync_metrics(run.folder)
+                checkpoints.write_checkpoint(checkpoint, own, {TRAINING_STATE: state} | files)
+                run_folder.record_save(run.folder, self.learner.steps, self.digests)
+                run_folder.prune_checkpoints(run.folder, self.config.checkpoints.keep)
+            self._call("on_checkpoint", run, checkpoint)
+        # A run that resumes from here must face any opponents that those callbacks have chosen.
+        if self.group.broadcast(self.learner.pool.changes != self._changes_shared):
+            state = self._state(run, signals)
+            if self.group.is_leader:
+                with reported_writes(self._advice):
+                    checkpoints.replace_tensors(checkpoint / TRAINING_STATE, state)
+                    run_folder.record_save(run.folder, self.learner.steps, self.digests)
+        return self.learner.steps
 
-    def _record_save(self, folder: Path) -> None:
-        agents = run_folder.recorded_agents(folder) | self.digests
-        run_folder.update_about(folder, saved_at=self.learner.steps, agents=agents)
+    def _state(self, run: Run, signals: list[int]) -> dict[str, Tensor]:
+        self._synchronise(run, signals)
+        return joined_state(self.learner.state(), self.group)
+
+    def _descriptions(self) -> dict[str, Description]:
+        """Describe a checkpoint and each seat's part of it, by their folders within it."""
+        steps, game = self.learner.steps, self.learner.game
+        found = {"": Description(**game.as_json(), network=self.config.network, steps=steps, by_seat=True)}
+        for part, agent in self._agents.items():
+            own, mover = network_of(agent), agent.moves_by if isinstance(agent, TalkAgent) else None
+            about: Any = {"steps": steps, "moves_by": mover, "mover_digest": self.digests.get(mover or "")}
+            found[part] = Description(**own.trained_on.as_json(), network=own.settings, **about)
+        return found
+
+    def _restore(self, saved: Sequence[Path]) -> None:
+        """Restore the leader from its disk, and the other workers from the leader."""
+        try:
+            state = self._load(saved[-1]) if saved else {}
+        except InputError as error:
+            way_out = f". To resume from {saved[-2].name}, move {saved[-1]} out of the run" if saved[1:] else ""
+            raise InputError(f"{error}{way_out}") from error
+        steps, state = self.group.broadcast(self.learner.steps), self.group.broadcast_tensors(state)
+        if state and not self.group.is_leader:
+            self.learner.restore(steps, own_state(state, self.group))
+
+    def _load(self, checkpoint: Path) -> dict[str, Tensor]:
+        for part, description in self._descriptions().items():
+            _check_same_run(checkpoint / part, description)
+        for part, agent in self._agents.items():
+            weights = checkpoint / part / WEIGHTS
+            checkpoints.load_weights(agent.network, checkpoints.read_tensors(weights), weights)
+        state = checkpoints.read_tensors(path := checkpoint / TRAINING_STATE)
+        try:
+            self.learner.restore(checkpoints.read_description(checkpoint).steps, own_state(state, self.group))
+        except (RuntimeError, KeyError, ValueError) as error:
+            raise InputError(f"{path} does not fit the run's config: {' '.join(str(error).split())[:300]}") from error
+        for name in self.config.starting_agents:
+            self._digests.pop(name, None)
+        return state
 
 
-def _check_same_run(checkpoint: Path, own: checkpoints.Description) -> None:
+def _check_same_run(checkpoint: Path, own: Description) -> None:
     description = checkpoints.read_description(checkpoint)
     theirs, ours = (each.model_dump(exclude={"network": {"material_prior"}}) for each in (description, own))
     if description.lookup_name == own.lookup_name:  # One from before an option existed does not name it.
@@ -246,7 +328,7 @@ def _check_same_run(checkpoint: Path, own: checkpoints.Description) -> None:
 
 
 def _honesty_metrics(report: Report) -> dict[str, float]:
-    """Each figure's mean, as `honesty/SIDE/FIGURE/OPPONENT` or likewise under `leaks`."""
+    """Name each figure's mean as `honesty/SIDE/FIGURE/OPPONENT` or likewise under `leaks`."""
     return {
         f"{kind}/{side}/{name}/{match.opponent}": figure.mean
         for kind, by_match in (("honesty", report.honesty), ("leaks", report.leaks))

@@ -11,12 +11,14 @@ from torch.optim import Optimizer
 
 from ..core.errors import InputError
 from ..core.json_files import parse_json
+from .worker_group import WorkerGroup
 
 _JSON, _GROUPS = "#json", "#groups"  # Entries for what is not a tensor, and for an optimiser's hyperparameters.
+_WORKERS = "#workers"  # How many shared the run, if several did.
 
 
 def section(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
-    """The entries named `prefix.something`, without the prefix."""
+    """Return the entries named `prefix.something`, without the prefix."""
     return {name.removeprefix(f"{prefix}."): value for name, value in tensors.items() if name.startswith(f"{prefix}.")}
 
 
@@ -60,7 +62,32 @@ def _optimiser_state(optimiser: Optimizer, network: nn.Module) -> dict[str, Any]
 
 
 def _parameter_names(optimiser: Optimizer, network: nn.Module) -> list[str]:
-    """As the network calls them, or else by their position."""
+    """Name the parameters as the network does, or else by their position."""
     names = {id(parameter): name for name, parameter in network.named_parameters()}
     parameters = (parameter for group in optimiser.param_groups for parameter in group["params"])
     return [names.get(id(parameter), f"#{index}") for index, parameter in enumerate(parameters)]
+
+
+def joined_state(own: Mapping[str, Tensor], group: WorkerGroup) -> dict[str, Tensor]:
+    """Gather the leader's state, and under `#RANK.` each part of another worker's that differs, such as its games."""
+    if group.size == 1:
+        return dict(own)
+    shared = group.broadcast_tensors(own)
+    same = {key for key in own.keys() & shared.keys() if torch.equal(own[key].cpu(), shared[key])}
+    differing = {_part(key) for key in (own.keys() | shared.keys()) - same if not group.is_leader}
+    for each in group.gather_tensors({f"#{group.rank}.{key}": own[key] for key in own if _part(key) in differing}):
+        shared |= each
+    return shared | {_WORKERS: torch.tensor(group.size)}
+
+
+def own_state(joined: Mapping[str, Tensor], group: WorkerGroup) -> dict[str, Tensor]:
+    """Pick this worker's state from what `joined_state` gave."""
+    if (saved := int(joined.get(_WORKERS, 1))) != group.size:
+        raise ValueError(f"it was saved with workers: {saved}, and not {group.size}")
+    own = section(joined, f"#{group.rank}")
+    replaced = {_part(key) for key in own}
+    return {key: value for key, value in joined.items() if _part(key) not in replaced and key[0] != "#"} | own
+
+
+def _part(key: str) -> str:
+    return key.partition(".")[0]

@@ -1,21 +1,28 @@
-"""The processes that share one run, as a learner sees them: its rank, and sums and messages over torch.distributed."""
+"""The processes that share one run: their ranks, and sums and messages over torch.distributed.
 
+Messages are JSON or safetensors, and never a pickle, since Gloo does not authenticate its peers.
+"""
+
+import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 
+import safetensors.torch
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from ..agents.checkpoints import tensor_bytes
 from ..core.errors import TrainingError
 from ..core.rng import derive_seed
 
-LEADER = 0
-UPDATE_TIMEOUT = timedelta(minutes=30)  # A process that dies is noticed at once. This is for a machine that vanishes.
+CONNECT_TIMEOUT = timedelta(minutes=5)
+_TIMEOUT = timedelta(minutes=30)  # A process that dies is noticed at once. This is for a machine that vanishes.
+_LEADER_TIMEOUT = timedelta(days=1)  # It may be evaluating.
 _POLL = timedelta(seconds=1)
 
 
@@ -33,16 +40,16 @@ class WorkerGroup:
         size (int): The number of workers.
     """
 
-    def __init__(self, rank: int = LEADER, size: int = 1, *, is_local: bool = False) -> None:
-        self.rank, self.size, self._is_local = rank, size, is_local
+    def __init__(self, rank: int = 0, size: int = 1) -> None:
+        self.rank, self.size, self.is_leader = rank, size, rank == 0
         self._backend: Any = None
 
-    def connect(self, store: Any, timeout: timedelta) -> None:
-        """The group is private, so that a user's own default process group is left alone."""
-        interface = os.environ.get("GLOO_SOCKET_IFNAME")
+    def connect(self, store: Any, is_local: bool, find_fault: Callable[[], WorkerLost | None]) -> None:
+        """Join a private group, which leaves a user's own default one alone. `find_fault` says why it broke."""
+        self._find_fault, interface = find_fault, os.environ.get("GLOO_SOCKET_IFNAME")
         try:
             with _starting_batch_threads():
-                options = _loopback_options(timeout) if self._is_local and not interface else timeout
+                options = _loopback_options() if is_local and not interface else CONNECT_TIMEOUT
                 self._backend = dist.ProcessGroupGloo(store, self.rank, self.size, options)
         except RuntimeError as error:
             where = f" on GLOO_SOCKET_IFNAME={interface}" if interface else ""
@@ -52,11 +59,11 @@ class WorkerGroup:
         self._backend = None
 
     def share_of(self, total: int) -> int:
-        """This worker's part of so many games."""
+        """Return this worker's part of so many games."""
         return len(range(self.rank, total, self.size))
 
     def seed(self, run_seed: int) -> int:
-        """For the draws that must differ between workers."""
+        """Derive a seed for the draws that must differ between workers."""
         return run_seed if self.size == 1 else derive_seed(run_seed, "worker", self.rank)
 
     def counts(self, own: int) -> list[int]:
@@ -65,12 +72,10 @@ class WorkerGroup:
         Args:
             own: This worker's number.
         """
-        counts = torch.zeros(self.size, dtype=torch.int64)
-        counts[self.rank] = own
-        return self._summed(counts).tolist()
+        return self._summed(int(own) * (torch.arange(self.size) == self.rank)).tolist()
 
     def average_gradients(self, parameters: Sequence[Tensor]) -> None:
-        """In one message. A parameter that is frozen, or that no worker's loss has reached, has no gradient."""
+        """Average the gradients in one message. A parameter that is frozen, or that no loss has reached, gets none."""
         if self.size == 1:
             return
         own = [torch.zeros_like(each) if each.grad is None else each.grad.to_dense() for each in parameters]
@@ -80,40 +85,44 @@ class WorkerGroup:
         for parameter, gradient, mean, is_reached in zip(parameters, own, means, reached.tolist(), strict=True):
             parameter.grad = gradient.copy_(mean.view_as(gradient)) if is_reached and parameter.requires_grad else None
 
-    def broadcast(self, content: bytes = b"", timeout: timedelta = UPDATE_TIMEOUT) -> bytes:
-        """The leader's `content`."""
-        options = dist.BroadcastOptions()
-        options.rootRank, options.timeout = LEADER, timeout
-        length = torch.tensor([len(content)])
-        self._run("broadcast", [length], options)
-        buffer = _padded(content, int(length))
-        self._run("broadcast", [buffer], options)
-        return buffer[: int(length)].numpy().tobytes()
+    def gather(self, value: Any, timeout: timedelta = _TIMEOUT) -> list[Any]:
+        """Return every worker's JSON value, by rank."""
+        return [json.loads(each) for each in self._gather(json.dumps(value).encode(), timeout)]
 
-    def gather(self, content: bytes) -> list[bytes]:
-        """On the leader, every worker's `content`, by rank. Elsewhere, nothing."""
-        options, lengths = dist.GatherOptions(), self.counts(len(content))
-        options.rootRank, options.timeout = LEADER, UPDATE_TIMEOUT
-        buffers = [_padded(b"", max(lengths)) for _ in lengths if self.rank == LEADER]
-        self._run("gather", [buffers] if buffers else [], [_padded(content, max(lengths))], options)
-        return [buffer[:length].numpy().tobytes() for buffer, length in zip(buffers, lengths, strict=False)]
+    def broadcast(self, value: Any) -> Any:
+        """Wait for the leader, and return its JSON value."""
+        return self.gather(value)[0] if self.is_leader else self.gather(None, _LEADER_TIMEOUT)[0]
 
-    def _summed(self, values: Tensor) -> Tensor:
-        if self.size > 1:
-            options = dist.AllreduceOptions()
-            options.timeout = UPDATE_TIMEOUT
-            self._run("allreduce", [values], options)
-        return values
+    def gather_tensors(self, tensors: Mapping[str, Tensor]) -> list[dict[str, Tensor]]:
+        if self.size == 1:
+            return [dict(tensors)]
+        return [safetensors.torch.load(each) for each in self._gather(tensor_bytes(tensors), _TIMEOUT)]
 
-    def _run(self, collective: str, *arguments: Any) -> None:
+    def broadcast_tensors(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        return self.gather_tensors(tensors if self.is_leader else {})[0]
+
+    def _gather(self, content: bytes, timeout: timedelta) -> list[bytes]:
+        """Gather messages of any length, as the sum of buffers in which each worker fills only its own stretch."""
+        lengths = self._summed(len(content) * (torch.arange(self.size) == self.rank), timeout).tolist()
+        buffer = torch.zeros(sum(lengths), dtype=torch.uint8)
+        buffer.split(lengths)[self.rank].copy_(torch.frombuffer(bytearray(content), dtype=torch.uint8))
+        return [each.numpy().tobytes() for each in self._summed(buffer).split(lengths)]
+
+    def _summed(self, values: Tensor, timeout: timedelta = _TIMEOUT) -> Tensor:
+        if self.size == 1:
+            return values
+        options = dist.AllreduceOptions()
+        options.timeout = timeout
         try:
-            work = getattr(self._backend, collective)(*arguments)
+            work = self._backend.allreduce([values], options)
             while not work.is_completed():
                 with suppress(RuntimeError):  # Python handles a signal only between these waits.
                     work.wait(_POLL)
             work.wait()
         except RuntimeError as error:
-            raise WorkerLost(f"the connection to another worker was lost ({_first_line(error)})") from None
+            lost = WorkerLost(f"the connection to another worker was lost ({_first_line(error)})")
+            raise self._find_fault() or lost from None
+        return values
 
 
 ALONE = WorkerGroup()
@@ -121,7 +130,7 @@ _CURRENT = ContextVar("worker group", default=ALONE)
 
 
 def current_group() -> WorkerGroup:
-    """That of the learner which is being built. A learner's constructor has no argument for it."""
+    """Return the group of the learner that is being built, whose constructor has no argument for it."""
     return _CURRENT.get()
 
 
@@ -136,7 +145,7 @@ def building_for(group: WorkerGroup) -> Iterator[None]:
 
 @contextmanager
 def _starting_batch_threads() -> Iterator[None]:
-    """Threads that start here never preempt another when they wake.
+    """Start threads under SCHED_BATCH, so that they never preempt another when they wake.
 
     With every core busy, Gloo's reader would preempt its writer, and spin on that one's lock for milliseconds.
     """
@@ -148,17 +157,13 @@ def _starting_batch_threads() -> Iterator[None]:
         yield
 
 
-def _loopback_options(timeout: timedelta) -> Any:
-    """Gloo would listen on the address of the host's name. Loopback's interface has no one name on all systems."""
+def _loopback_options() -> Any:
+    """Bind Gloo to loopback, whose interface has no one name on all systems. It would use the host name's address."""
     options = dist.ProcessGroupGloo._Options()  # type: ignore[attr-defined]
-    options._timeout, options._devices = timeout, [dist.ProcessGroupGloo.create_device(hostname="127.0.0.1")]
+    options._timeout, options._devices = CONNECT_TIMEOUT, [dist.ProcessGroupGloo.create_device(hostname="127.0.0.1")]
     return options
 
 
-def _padded(content: bytes, length: int) -> Tensor:
-    return torch.frombuffer(bytearray(content.ljust(max(length, 1), b"\0")), dtype=torch.uint8)
-
-
 def _first_line(error: Exception) -> str:
-    """Without the place in Gloo's source that it starts with."""
+    """Shorten Gloo's message, and drop the place in its source that it starts with."""
     return str(error).partition("\n")[0].split("] ", 1)[-1].split(". ")[0][:200]

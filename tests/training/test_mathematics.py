@@ -12,8 +12,7 @@ from dasolus.training import PPO, Minibatch, load_config
 from dasolus.training.algorithms.expert_iteration.learner import lambda_returns
 from dasolus.training.algorithms.expert_iteration.move_ratings import UNRATED
 from dasolus.training.algorithms.expert_iteration.value_pretraining import Trajectories
-from dasolus.training.collector import unique_observations
-from dasolus.training.rollout import Timeline
+from dasolus.training.rollout import Timeline, unique_observations
 
 SMALL = {"game": "das", "network": {"width": 8}, "learner": {"num_envs": 64, "rollout_steps": 8}}
 
@@ -132,11 +131,11 @@ def test_the_magnet_follows_the_network_at_its_rate():
     assert not torch.allclose(expected, start, atol=1e-2)
 
 
-def test_equal_observations_are_merged_as_numpy_would():
+def test_equal_observations_are_merged_and_no_others():
     observations = np.random.default_rng(0).integers(3, size=(200, 4)).astype(np.int16)
     first, inverse = unique_observations(observations)
-    unique, wanted_first, wanted_inverse = np.unique(observations, axis=0, return_index=True, return_inverse=True)
-    assert len(unique) < 100 and (first.tolist(), inverse.tolist()) == (wanted_first.tolist(), wanted_inverse.tolist())
+    assert len(first) == len(np.unique(observations, axis=0)) < 100
+    assert np.array_equal(observations[first][inverse], observations)
 
 
 @pytest.mark.parametrize("game", ["game=das", "game_options.series=match"])

@@ -11,7 +11,6 @@ import torch
 from training_helpers import PAST, TINY, checkpoints, same_weights, untimed_metrics
 
 from dasolus.envs import InputError
-from dasolus.evaluation import exploitability
 from dasolus.training import (
     PPO,
     Learner,
@@ -34,8 +33,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from dasolus.training import PPO, Learner, Scheduled, Settings, TrainingGames
-from dasolus.training.on_policy import OnPolicyLearner, value_loss
+from dasolus.training import PPO, Learner, OnPolicyLearner, Scheduled, Settings, TrainingGames
 
 
 class PlainSettings(Settings):
@@ -49,40 +47,7 @@ class Plain(OnPolicyLearner):
     def loss(self, rollout, batch, progress):
         policy_loss = -(batch.new_log_probs * batch.advantages).mean() * self.settings.scale
         assert self.settings.scale != 13, "unlucky"
-        return policy_loss + 0.5 * value_loss(rollout, batch), {"policy_loss": policy_loss}
-
-
-class Released(OnPolicyLearner):
-    '''Plain, with the hooks and the names of release 0.1.'''
-
-    def _loss(self, rollout, batch, progress):
-        played = batch.log_chances[batch.situation, rollout.actions[batch.rows]]
-        assert torch.equal(batch.situations[batch.situation], rollout.situations[batch.rows])
-        assert len(rollout.log_chances) == len(rollout.actions) and not len(rollout.deck_odds)
-        policy_loss = -(played * rollout.advantages[batch.rows]).mean()
-        return policy_loss + self.settings.value_weight * value_loss(rollout, batch), {"policy_loss": policy_loss}
-
-    def _learn(self, progress, random):
-        steps, metrics = super()._learn(progress, random)
-        return steps, metrics | {"progress": progress}
-
-
-class ReleasedBare(Learner):
-    def __init__(self, config, trust_code):
-        super().__init__(config, trust_code)
-        self.optimiser, self.total = torch.optim.Adam(self.network.parameters()), torch.zeros(1)
-
-    def _learn(self, progress, random):
-        self.total += random.random()
-        self._descend(sum((each - self.total).square().sum() for each in self.network.parameters()))
-        return self.settings.num_envs * self.settings.rollout_steps, {"total": self.total.item()}
-
-    def _sections(self):
-        return super()._sections() | {"mine": {"total": self.total}}
-
-    def restore(self, steps, state):
-        super().restore(steps, state)
-        self.total = state["mine.total"]
+        return policy_loss + 0.5 * (batch.values - batch.returns).square().mean(), {"policy_loss": policy_loss}
 
 
 class Stateful(Learner):
@@ -117,12 +82,6 @@ class Scaled(PPO):
     def loss(self, rollout, batch, progress):
         loss, parts = super().loss(rollout, batch, progress)
         return self.settings.scale * loss, parts | {"scale": self.settings.scale}
-
-
-class ReleasedScaled(Scaled):
-    def _loss(self, rollout, batch, progress):
-        loss, parts = super()._loss(rollout, batch, progress)
-        return loss, parts | {"twice": 2 * parts["scale"]}
 """
 
 
@@ -147,7 +106,7 @@ def test_a_learner_by_import_path_learns(mine, tmp_path):
     assert rows[0]["return_against_opponents"] < 0 and rows[-1]["return_against_opponents"] > 0.3
 
 
-@pytest.mark.parametrize("name", ["Plain", "Released", "ReleasedBare", "Stateful", "Scaled"])
+@pytest.mark.parametrize("name", ["Plain", "Stateful", "Scaled"])
 def test_a_split_run_equals_a_continuous_one(mine, name, tmp_path):
     settings = [*TINY, f"algorithm=mine:{name}", "game_options.series=match", "opponents=self,past,xen", PAST]
     whole, again = (train("das", settings, tmp_path / each) for each in ("whole", "again"))
@@ -159,12 +118,22 @@ def test_a_split_run_equals_a_continuous_one(mine, name, tmp_path):
     assert same_weights(whole, again) and untimed_metrics(whole) == untimed_metrics(again)
 
 
-def test_the_released_hooks_do_what_the_public_ones_do(mine, tmp_path):
-    old, new = (train("das", [*TINY, f"algorithm=mine:{name}"], tmp_path / name) for name in ("Released", "Plain"))
-    assert exploitability(old) == pytest.approx(exploitability(new), abs=1e-5) != exploitability("random")
-    assert [row["progress"] for row in read_metrics(old)] == [0, 0.25, 0.5, 0.75]
-    scaled = train("das", [*TINY, "algorithm=mine:ReleasedScaled", "resolved.scale=3"], tmp_path / "scaled")
-    assert read_metrics(scaled)[0]["twice"] == 6
+def test_overriding_loss_and_prepare_does_the_same_under_both_bases_and_trains_the_belief_head(mine, tmp_path):
+    def loss(self, rollout, batch, progress):
+        loss = -(batch.new_log_probs * batch.advantages).mean() - 0.1 * batch.entropy.mean()
+        return loss, {"advantage": batch.advantages.mean()}
+
+    def prepare(self, rollout):
+        return rollout._replace(advantages=torch.ones_like(rollout.advantages))
+
+    def run(base, weight):
+        register_learner("mine", type("Mine", (base,), {"loss": loss, "prepare": prepare}))
+        settings = ["algorithm=mine", "workers=1", "total_steps=256", f"learner.belief_weight={weight}"]
+        return train("dubh_solus_belief", [*TINY, *settings], tmp_path / f"{base.__name__} {weight}")
+
+    under_ppo, (row,) = run(PPO, 1), read_metrics(under_base := run(OnPolicyLearner, 1))
+    assert same_weights(under_ppo, under_base) and not same_weights(under_ppo, run(PPO, 0))
+    assert row["advantage"] == 1 and row["hand_log_loss"] == read_metrics(under_ppo)[0]["hand_log_loss"]
 
 
 @pytest.mark.parametrize("algorithm", ["mine:Plain", "Plain"])
@@ -261,7 +230,10 @@ def test_a_file_imports_no_learner_without_consent(mine, tmp_path):
         ("a:b", PPO, {}, "cannot be registered"),
         ("x", Learner, {}, "must implement learn"),
         ("x", OnPolicyLearner, {}, "must implement loss"),
-        ("x", PPO, {"prepare": print}, "PPO never calls the `prepare`"),
+        ("x", PPO, {"_loss": print}, "defines _loss, which is no longer called: override loss"),
+        ("x", OnPolicyLearner, {"loss": print, "_prepared": print}, "defines _prepared.*override prepare"),
+        ("x", Learner, {"_learn": print}, "defines _learn.*override learn"),
+        ("x", Learner, {"learn": print, "_sections": print}, "defines _sections.*checkpointed"),
         ("x", PPO, {"settings_type": Settings}, "needs a section of its own"),
         ("x", PPO, {"section": "network", "settings_type": Settings}, "needs a section of its own"),
         ("x", PPO, {"section": "make_game", "settings_type": Settings}, "needs a section of its own"),

@@ -22,13 +22,13 @@ def saved_network(checkpoint, name):
 
 
 def test_self_play_makes_das_far_less_exploitable_than_uniform_play(tmp_path):
-    run = train("das_rnad", ["total_steps=1e6", "ppo.average_rate=0.2", "evaluation.against=[]"], tmp_path)
+    run = train("das_rnad", ["total_steps=1e6", "learner.average_rate=0.2", "evaluation.against=[]"], tmp_path)
     assert exploitability(run) < 0.3 < exploitability("random")
 
 
 def test_short_games_of_dubh_solus_are_learned_in_both_seats(tmp_path):
     settings = ["game_options.turn_limit=6", "total_steps=40000", "opponents=random", "learner.num_envs=64"]
-    run = train("dubh_solus_rnad", [*settings, "ppo.average_rate=1", "evaluation.against=[]"], tmp_path)
+    run = train("dubh_solus_rnad", [*settings, "learner.average_rate=1", "evaluation.against=[]"], tmp_path)
     match = evaluate(run, "random", games=200).matches[0]
     assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.75
 
@@ -103,4 +103,4 @@ def test_mistakes_are_named(tmp_path):
     with pytest.raises(InputError, match=r"rnad\.logit_limit"):
         load_config("das_rnad", ["rnad.logit_limit=0"])
     with pytest.raises(TrainingError, match="not finite"):
-        train("das_rnad", [*TINY, "ppo.value_weight=3e38"], tmp_path)
+        train("das_rnad", [*TINY, "learner.value_weight=3e38"], tmp_path)

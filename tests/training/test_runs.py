@@ -109,12 +109,12 @@ def test_a_second_trainer_is_refused(tmp_path):
 @pytest.mark.parametrize("config", ["das", "das_sb3"])
 def test_a_loss_that_is_not_finite_stops_the_run(config, tmp_path):
     with pytest.raises(TrainingError, match="not finite"):
-        train(config, [*TINY, "ppo.value_weight=3e38", "learner.minibatch_size=2"], tmp_path)
+        train(config, [*TINY, "learner.value_weight=3e38", "learner.minibatch_size=2"], tmp_path)
     assert not checkpoints(tmp_path)
 
 
 def test_pruning_keeps_the_best_and_the_latest(tmp_path):
-    run = train("das", [*TINY, "total_steps=4096", "checkpoints.keep=1", "ppo.learning_rate=0.1"], tmp_path)
+    run = train("das", [*TINY, "total_steps=4096", "checkpoints.keep=1", "learner.learning_rate=0.1"], tmp_path)
     best = min((row for row in read_metrics(run) if "exploitability" in row), key=lambda row: row["exploitability"])
     assert best["steps"] < 4096
     assert [int(path.name[5:]) for path in checkpoints(run)] == [best["steps"], 4096]

@@ -218,7 +218,7 @@ def test_ruined_weights_are_not_saved_and_push_out_no_checkpoint(tmp_path, monke
 
 @pytest.mark.parametrize("rate", ["1e12", "1e19"])
 def test_weights_that_are_finite_but_wild_are_not_saved(rate, tmp_path):
-    one_step = ["learner.minibatch_size=1000", "ppo.epochs=1", f"ppo.learning_rate={rate}"]
+    one_step = ["learner.minibatch_size=1000", "learner.epochs=1", f"learner.learning_rate={rate}"]
     with pytest.raises(TrainingError, match="diverged after 256 steps"):
         train("das", [*QUICK, *one_step], tmp_path)
     assert not checkpoints(tmp_path)

@@ -122,6 +122,18 @@ def test_a_signal_to_a_follower_saves_the_run(tmp_path):
     assert followers() == [] and checkpoints(tmp_path)[-1].name.endswith("512")
 
 
+def test_a_callback_that_stops_the_run_stops_every_worker(unbroken, tmp_path):
+    run = train("dubh_solus_ppo", SHARED, tmp_path, callbacks=AtStep(512, lambda run: run.stop()))
+    assert followers() == [] and read_metrics(run)[-1]["steps"] == 512
+    assert_alike(resume(run), unbroken)
+
+
+def test_an_error_on_the_leader_ends_the_others(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        train("dubh_solus_ppo", SHARED, tmp_path, callbacks=AtStep(256, lambda run: 1 / 0))
+    assert followers() == []
+
+
 def test_two_torchrun_launchers_make_the_same_run(unbroken, tmp_path):
     with closing(socket.create_server(("127.0.0.1", 0))) as probe:
         port = probe.getsockname()[1]

@@ -49,8 +49,8 @@ def test_other_spellings_of_a_training_config_mean_the_same(content, write):
 @pytest.mark.parametrize(
     "overrides",
     [
-        ["game_options.tribe=Blood", "total_steps=1e6", "seed=10", "ppo.learning_rate=3e-4"],
-        ["Game-Options.TRIBE=blood", "total-steps=1_000_000", "seed=010", "PPO.learning_rate = 3E-4"],
+        ["game_options.tribe=Blood", "total_steps=1e6", "seed=10", "learner.learning_rate=3e-4"],
+        ["Game-Options.TRIBE=blood", "total-steps=1_000_000", "seed=010", "LEARNER.learning_rate = 3E-4"],
     ],
 )
 def test_overrides_mean_what_the_file_does(overrides, write):

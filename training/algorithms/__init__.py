@@ -15,8 +15,8 @@ from ..settings import RunSettings
 from ..worker_group import ALONE, WorkerGroup, building_for
 from .expert_iteration.learner import ExpertIteration
 from .expert_iteration_2.learner import ExpertIteration2
-from .mccfr.learner import MCCFR
-from .ppo import PPO
+from .mccfr import MCCFR
+from .ppo import PPO, OnPolicyLearner
 from .rnad import RNaD
 from .sb3 import SB3Learner
 
@@ -31,6 +31,11 @@ ALGORITHMS: dict[str, type[Learner]] = {
 BUILT_IN = tuple(ALGORITHMS)
 _BUILT_IN_SECTIONS = {kind.section: kind.settings_type for kind in (PPO, RNaD, ExpertIteration)}
 _FILE_KEYS = ("extends", "format_version")
+# Nothing calls these, so a learner that overrides one would silently train without it.
+_FORMER_HOOKS = {
+    Learner: {"_learn": "override learn", "_sections": "add its state to checkpointed"},
+    OnPolicyLearner: {"_loss": "override loss", "_prepared": "override prepare"},
+}
 
 
 def register_learner(name: str, learner: type[Learner]) -> None:
@@ -46,7 +51,7 @@ def register_learner(name: str, learner: type[Learner]) -> None:
 
 
 def algorithm_name(given: Any) -> str:
-    """What a config stores, for a name, an import path or a class."""
+    """Return the name that a config stores, for a name, an import path or a class."""
     name = next((name for name, kind in ALGORITHMS.items() if kind is given), None) or import_path_of(given)
     if isinstance(name, str) and is_import_path(name):
         return name
@@ -73,10 +78,13 @@ def build_learner(config: RunSettings, trust_code: bool, workers: WorkerGroup = 
 def _checked(kind: Any, name: str) -> type[Learner]:
     if not isinstance(kind, type) or not issubclass(kind, Learner):
         raise InputError(f"the learner {name} must be a subclass of dasolus.training.Learner, not {reprlib.repr(kind)}")
-    if hook := kind.missing_hook():
-        raise InputError(f"the learner {name} must implement {hook}")
-    if kind.learn is PPO.learn and (hasattr(kind, "prepare") or hasattr(kind, "_prepared")):
-        raise InputError(f"PPO never calls the `prepare` of {name}: override learn, or subclass OnPolicyLearner")
+    for base, hooks in _FORMER_HOOKS.items():
+        if issubclass(kind, base) and (hook := next((each for each in hooks if hasattr(kind, each)), None)):
+            raise InputError(f"the learner {name} defines {hook}, which is no longer called: {hooks[hook]} instead")
+    if kind.learn is Learner.learn:
+        raise InputError(f"the learner {name} must implement learn")
+    if kind.learn is OnPolicyLearner.learn and getattr(kind, "loss", None) is OnPolicyLearner.loss:
+        raise InputError(f"the learner {name} must implement loss")
     section, settings = kind.section, kind.settings_type
     if section in _BUILT_IN_SECTIONS and settings in (None, _BUILT_IN_SECTIONS[section]):
         return kind

@@ -16,13 +16,12 @@ from torch import Tensor, nn
 from ...agents.network_base import masked_log_softmax
 from ...core.jit import Array
 from ...core.settings import Real, Settings
-from ..learner import move_towards
-from ..on_policy import Loss, OnPolicyLearner, value_loss
+from ..learner import polyak_update
 from ..opponents import frozen_copy
-from ..rollout_data import Minibatch, Rollout, Timeline
+from ..rollout import Minibatch, Rollout, Timeline
 from ..schedule import Weight
 from ..settings import RunSettings, Steps
-from .ppo import refuse_magnet
+from .ppo import Loss, OnPolicyLearner, refuse_magnet
 
 
 class RNaDSettings(Settings):
@@ -74,12 +73,9 @@ class RNaD(OnPolicyLearner):
         Args:
             progress: The share of `total_steps` taken, from 0 to 1.
             random: This update's generator.
-
-        Returns:
-            The steps played, and the metrics.
         """
         steps, metrics = super().learn(progress, random)
-        move_towards(self.target, self.network, self.rnad.target_rate)
+        polyak_update(self.target, self.network, self.rnad.target_rate)
         every = self.rnad.replace_every_steps
         if (self.steps + steps) // every > self.steps // every:
             self.previous_reg_policy.load_state_dict(self.reg_policy.state_dict())
@@ -116,9 +112,6 @@ class RNaD(OnPolicyLearner):
             rollout: This update's decisions.
             batch: Some of them, with the network's present outputs.
             progress: Not used.
-
-        Returns:
-            The scalar to minimise, and a dict of figures to log.
         """
         rnad, log_probs = self.rnad, batch.log_probs.detach()
         probs, log_ratios = log_probs.exp(), log_probs - self._reg_log_probs[batch.unique]
@@ -128,8 +121,8 @@ class RNaD(OnPolicyLearner):
         advantages = action_values - (probs * action_values).sum(dim=1, keepdim=True)
         parts = {
             "policy_loss": neurd_losses(batch.outputs.logits, batch.masks, advantages, rnad.logit_limit) @ batch.share,
-            "value_loss": value_loss(rollout, batch),
-            "entropy": -(probs * log_probs).sum(dim=1) @ batch.share,
+            "value_loss": (batch.values - batch.returns).square().mean(),
+            "entropy": batch.entropy.detach().mean(),
             "anchor_kl": (probs * log_ratios).sum(dim=1) @ batch.share,
             "clip_fraction": (clipped != weighted).float().mean(),
         }
@@ -141,14 +134,14 @@ class RNaD(OnPolicyLearner):
 
 
 def _mean_by_action(batch: Minibatch, values: Tensor) -> Tensor:
-    """[unique observation, action]: a mean over its decisions, each of which counts as 0 for the actions not played."""
+    """Average over each unique observation's decisions, by action. A decision counts as 0 for the others."""
     sums = torch.zeros_like(batch.log_probs)
     sums.view(-1).index_add_(0, batch.inverse * sums.shape[1] + batch.actions, values)
     return sums / (batch.share * len(batch.rows))[:, None]
 
 
 def with_kl_penalties(timeline: Timeline, penalties: Array) -> Timeline:
-    """At each of the learner's decisions its seat pays that penalty to the other, so a zero-sum game stays one."""
+    """Move each decision's penalty from its seat's reward to the other's, so that a zero-sum game stays one."""
     rewards, (time, game) = timeline.rewards.copy(), np.nonzero(timeline.deciding)
     seat = timeline.seats[time, game]
     rewards[time, game, seat] -= penalties
@@ -157,7 +150,7 @@ def with_kl_penalties(timeline: Timeline, penalties: Array) -> Timeline:
 
 
 def neurd_losses(logits: Tensor, masks: Tensor, advantages: Tensor, limit: float) -> Tensor:
-    """Each legal logit moves with its advantage, unscaled by its probability, but not further out than the limit."""
+    """Compute NeuRD's loss, by which each legal logit moves with its advantage, but not further out than the limit."""
     centred = logits - (logits * masks).sum(dim=1, keepdim=True) / masks.sum(dim=1, keepdim=True)
     free = masks & torch.where(advantages > 0, centred < limit, centred > -limit)
     return -(centred * advantages * free).sum(dim=1)

@@ -1,5 +1,202 @@
-"""One run on several processes, by synchronous data parallelism.
+"""Starting the workers of a run: child processes on this machine, or those that `torchrun` has launched.
 
-Each worker plays its share of the games, and the workers average their gradients at every step. The leader, rank 0, is
-one of them. It alone evaluates, logs, calls callbacks and touches the run folder. The followers do as it orders.
+Each worker runs the same `TrainingLoop` on its share of the games, and they average their gradients at every step.
 """
+
+import itertools
+import json
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import torch.distributed as dist
+
+from ...agents.networks import register_network, registered_network
+from ...core.errors import InputError, TrainingError
+from ...core.processes import describe_ending
+from ...core.signals import deferred_signals
+from ...core.user_code import import_object, import_paths_in, refuse_code, user_frames
+from ..algorithms import ALGORITHMS, BUILT_IN
+from ..config import Config, load_config, named_code_in
+from ..training_loop import TrainingLoop
+from ..worker_group import ALONE, CONNECT_TIMEOUT, WorkerGroup, WorkerLost
+
+_POLL_SECONDS, _EXIT_SECONDS = 0.02, 2
+_FAULT = "fault"  # The first failure's key in the store, which outlives a worker's connection.
+_RUNS = itertools.count()  # A script may train several times, on every worker alike.
+Children = Sequence[subprocess.Popen[bytes]]  # Of ranks 1 and up.
+
+
+def launched_workers() -> int:
+    """Return how many processes `torchrun` started, or 1 without it."""
+    return int(os.environ.get("WORLD_SIZE", 1)) if dist.is_available() and dist.is_torchelastic_launched() else 1
+
+
+def is_launched_follower() -> bool:
+    return launched_workers() > 1 and int(os.environ["RANK"]) > 0
+
+
+def check_workers(config: Config) -> None:
+    launched = launched_workers()
+    if config.workers > 1 and not (dist.is_available() and dist.is_gloo_available()):
+        raise InputError(f"workers: {config.workers} needs torch.distributed with Gloo, which this torch lacks")
+    if 1 < launched != config.workers:
+        raise InputError(
+            f"torchrun started {launched} processes, but the run has workers: {config.workers}. "
+            f"To share a new run among them, set workers={launched}. For several seeds, use dasolus sweep"
+        )
+
+
+def check_alone(work: str) -> None:
+    """Refuse work that each of torchrun's processes would repeat."""
+    if (launched := launched_workers()) > 1:
+        raise InputError(f"torchrun's {launched} processes cannot share {work}: start it without torchrun")
+
+
+@contextmanager
+def leading(config: Config, trust_code: bool) -> Iterator[WorkerGroup]:
+    """Connect to the other workers as rank 0. Without `torchrun`, start them, and end them on exit."""
+    if config.workers == 1:
+        yield ALONE
+    elif launched_workers() > 1:
+        with _connected(0, config.workers, _launchers_store(), is_local=False) as group:
+            group.broadcast(config.as_stored())
+            yield group
+    else:
+        with _children(config, trust_code) as (store, children):
+            with _connected(0, config.workers, store, is_local=True, children=children) as group:
+                yield group
+
+
+def follow(own: Config | None, overrides: Sequence[str], trust_code: bool) -> Path:
+    """Train as one of `torchrun`'s other ranks. One that resumes may lack the run folder, and so its `own` config."""
+    with _connected(int(os.environ["RANK"]), launched_workers(), _launchers_store(), is_local=False) as group:
+        stored = group.broadcast(None)
+        if own is None and not trust_code:
+            refuse_code(named_code_in(stored), "the leader's config", overrides)
+        config = own or load_config(stored, overrides)
+        if changed := [key for key, value in config.as_stored().items() if value != stored.get(key)]:
+            raise InputError(f"its {changed[0]} differs from the leader's: give every torchrun the same command")
+        with deferred_signals() as signals:
+            return TrainingLoop(config, trust_code, group).run(Path(), signals)
+
+
+def _launchers_store() -> Any:
+    """Open torchrun's store. It outlives a restart of the workers, so each run has keys of its own."""
+    store, _, _ = next(dist.rendezvous("env://", timeout=CONNECT_TIMEOUT))
+    return dist.PrefixStore(f"dasolus/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{next(_RUNS)}", store)
+
+
+@contextmanager
+def _connected(rank: int, size: int, store: Any, is_local: bool, children: Children = ()) -> Iterator[WorkerGroup]:
+    """Join the group. An error is left in the store, where the others look once they lose the connection."""
+    group = WorkerGroup(rank, size)
+    try:
+        group.connect(store, is_local, partial(_find_fault, store, children))
+        yield group
+    except Exception as error:
+        if not isinstance(error, WorkerLost):
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = "" if isinstance(error, InputError | TrainingError) else f" ({frame.filename}, line {frame.lineno})"
+            fault = f"worker {rank} failed with {type(error).__name__}: {error}{place}", user_frames(error)
+            with suppress(RuntimeError):  # The store may have gone with its launcher.
+                store.compare_set(_FAULT, "", json.dumps(fault))
+        raise
+    finally:
+        for child in children:  # Closing the connection would wait for any exchange that a live one has not finished.
+            child.kill()
+        group.disconnect()
+
+
+def _find_fault(store: Any, children: Children) -> WorkerLost | None:
+    """Say why a worker was lost. A child that has failed or lost its connection ends with status 0."""
+    with suppress(RuntimeError):
+        if store.check([_FAULT]):
+            cause, frames = json.loads(store.get(_FAULT))
+            lost = WorkerLost(cause)
+            lost.__notes__ = [frames] if frames else []
+            return lost
+    deadline = time.monotonic() + _EXIT_SECONDS
+    while children and time.monotonic() < deadline:
+        for rank, child in enumerate(children, 1):
+            if status := child.poll():
+                return WorkerLost(f"worker {rank} {describe_ending(status)}")
+        time.sleep(_POLL_SECONDS)
+    return None
+
+
+@contextmanager
+def _children(config: Config, trust_code: bool) -> Iterator[tuple[Any, Children]]:
+    """Start new interpreters, since neither torch's threads nor CUDA survive a fork. None runs the user's script."""
+    job, children = _job(config, trust_code), []
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    command = [sys.executable, "-P", "-c", f"import {__name__} as own, sys; own.run_child(*sys.argv[1:])"]
+    with tempfile.TemporaryDirectory(prefix="dasolus-workers-") as folder, ExitStack() as endings:
+        Path(folder, "job").write_bytes(job)
+        for rank in range(1, config.workers):
+            child = subprocess.Popen(
+                [*command, folder, str(rank), str(config.workers)],
+                stdin=subprocess.PIPE,
+                stdout=2,
+                env=environment | {"LOCAL_RANK": str(rank)},
+                start_new_session=True,  # So that it misses a terminal's Ctrl-C, which is the leader's to handle.
+            )
+            children.append(endings.enter_context(child))
+            endings.callback(child.kill)
+        store = dist.FileStore(str(Path(folder, "store")))
+        # Connecting would wait for minutes on one that died as it started.
+        while not store.check([f"ready/{rank}" for rank in range(1, config.workers)]):
+            if any(child.poll() is not None for child in children):
+                raise _find_fault(store, children) or WorkerLost("a worker did not start")
+            time.sleep(_POLL_SECONDS)
+        yield store, children
+
+
+def _job(config: Config, trust_code: bool) -> bytes:
+    """Pickle the config, and the code that it names and a child cannot import: what is registered, or in a script."""
+    learners = {name: kind for name, kind in ALGORITHMS.items() if name == config.algorithm and name not in BUILT_IN}
+    networks = {name: factory for name in config.named_networks if (factory := registered_network(name))}
+    paths = [path for name in config.named_code_of_workers for path in import_paths_in(name)]
+    of_main = {path.partition(":")[2]: import_object(path) for path in paths if path.startswith("__main__:")}
+    try:
+        return bytes(cloudpickle.dumps((config.as_stored(), trust_code, learners, networks, of_main)))
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"workers: {config.workers} needs copies of the code that the config names, which cannot be made "
+            f"({error}). Move it to a module, and name it as package.module:name"
+        ) from error
+
+
+def run_child(folder: str, rank: str, size: str) -> None:
+    """Train as a child of the leader, which reports any error."""
+    threading.Thread(target=_end_with_leader, args=(folder,), daemon=True).start()
+    store = dist.FileStore(str(Path(folder, "store")))
+    store.set(f"ready/{rank}", "")
+    with suppress(Exception, KeyboardInterrupt), _connected(int(rank), int(size), store, is_local=True) as group:
+        stored, trust_code, learners, networks, of_main = pickle.loads(Path(folder, "job").read_bytes())
+        ALGORITHMS.update(learners)
+        for name, factory in networks.items():
+            register_network(name, factory)
+        vars(sys.modules["__main__"]).update(of_main)
+        with deferred_signals() as signals:
+            TrainingLoop(load_config(stored), trust_code, group).run(Path(), signals)
+    os._exit(0)
+
+
+def _end_with_leader(folder: str) -> None:
+    """Exit once standard input closes. The leader holds its other end, so that happens however the leader dies."""
+    os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
