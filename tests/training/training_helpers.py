@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -14,6 +16,7 @@ TINY = [
     "checkpoints.every_steps=256",
 ]
 PAST = "past={every_steps: 256, keep: 2}"
+SET_1 = Path(__file__).parents[1] / "data" / "set_1.yaml"  # Dubh Solus in one process, against a pool.
 
 
 def checkpoints(run):
