@@ -24,13 +24,14 @@ from ..core.settings import patched, read_as
 from ..core.user_code import import_object, import_path_of, refuse_code
 from ..core.yaml_files import dump_yaml, parse_yaml
 from ..envs.game import PLAYERS
+from ..envs.registry import GAMES
 from .algorithms import BUILT_IN, algorithm_name, learner_type
 from .algorithms.expert_iteration.settings import ExpertSettings
 from .algorithms.ppo import PPOSettings
 from .algorithms.rnad import RNaDSettings
 from .settings import FROZEN, RunSettings
 
-WITHOUT_CODE = "without code"  # A context in which no learner is looked up, and a user's section is kept as written.
+_WITHOUT_CODE = "without code"  # A context in which no learner is looked up, and a user's section is kept as written.
 # Limits that a huge number merely lifts, relative weights, and options that only a user's own code reads.
 _OF_ANY_SIZE = ("learner.max_grad_norm", "rnad.logit_limit", "opponents", "network.options", "callbacks")
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -58,7 +59,7 @@ class Config(RunSettings):
     @field_validator("algorithm", mode="before")
     @classmethod
     def _known_algorithm(cls, given: Any, info: ValidationInfo) -> Any:
-        if info.context == WITHOUT_CODE and not callable(given):
+        if info.context == _WITHOUT_CODE and not callable(given):
             return tidy_name(given) if tidy_name(given) in BUILT_IN else given
         learner_type(name := algorithm_name(given))
         return name
@@ -73,7 +74,7 @@ class Config(RunSettings):
         is_built_in = tidy_name(values.get(key_in(values, "algorithm"), "ppo")) in BUILT_IN
         own = {key: values[key] for key in values if not is_built_in and tidy_name(key) not in cls.model_fields}
         config = validate({key: value for key, value in values.items() if key not in own})
-        if info.context == WITHOUT_CODE:
+        if info.context == _WITHOUT_CODE:
             config.model_extra.update({tidy_name(key): read_as(Any, value) for key, value in own.items()})
         else:
             learner = learner_type(config.algorithm)
@@ -212,12 +213,12 @@ def load_config(
         files = [] if trust_code else [layer.file for layer in layers if layer.file]
     values, name = layers[-1].values, os.fspath(source) if isinstance(source, str | os.PathLike) else "config"
 
-    def ask_consent(names: Iterable[Any]) -> None:
+    def ask_consent(names: list[str]) -> None:
         if files:
             typed = [*overrides, *(_texts_in(source) if isinstance(source, Mapping) else ())]
-            refuse_code([each for each in names if isinstance(each, str)], str(files[-1]), typed)
+            refuse_code(names, str(files[-1]), typed)
 
-    ask_consent(value for key, value in values.items() if tidy_name(key) in ("game", "algorithm"))  # Parsing imports.
+    ask_consent(_names_under(values, "game", "algorithm"))  # Parsing imports these.
     config = Config.parse(values, name)
     ask_consent(config.named_code)
     for own in config.learning_settings():
@@ -230,10 +231,26 @@ def load_config(
     return config
 
 
-def read_without_code(path: os.PathLike[str], overrides: Iterable[str] = ()) -> Config:
-    """Read a config to look at, and not to train. It needs neither the learner's code nor consent."""
+def read_without_code(path: os.PathLike[str], overrides: Iterable[str] = (), trust_code: bool = False) -> Config:
+    """Read a config to look at, and not to train. Of the code that it names, it needs only the game."""
     values = read_layers(path, overrides, CONFIG_VERSION, migrate=migrated)[-1].values
-    return Config.parse(values, os.fspath(path), WITHOUT_CODE)
+    return parse_without_code(values, os.fspath(path), trust_code)
+
+
+def named_code_in(values: Mapping[str, Any], source: str = "config") -> list[str]:
+    """List the names that could be import paths, without importing any."""
+    return parse_without_code(values, source).named_code
+
+
+def parse_without_code(values: Mapping[str, Any], source: str, trust_code: bool = False) -> Config:
+    imported = [f"{game.__module__}:{game.__qualname__}" for game in GAMES.values()]
+    if not trust_code:
+        refuse_code([name for name in _names_under(values, "game") if name not in imported], source)
+    return Config.parse(values, source, _WITHOUT_CODE)
+
+
+def _names_under(values: Mapping[str, Any], *keys: str) -> list[str]:
+    return [value for key, value in values.items() if tidy_name(key) in keys and isinstance(value, str)]
 
 
 def as_trained(config: Config, path: Path) -> Config:
@@ -242,11 +259,6 @@ def as_trained(config: Config, path: Path) -> Config:
     if is_old and not has_own_material_prior(build_network(config.make_game(), config.network)):
         return config.model_copy(update={"network": config.network.model_copy(update={"material_prior": 0.0})})
     return config
-
-
-def named_code_in(values: Mapping[str, Any], source: str = "config") -> list[str]:
-    """List the names that could be import paths, without importing any."""
-    return Config.parse(values, source, WITHOUT_CODE).named_code
 
 
 def plain_value(key: str, given: Any) -> Any:

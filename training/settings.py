@@ -24,8 +24,8 @@ from ..core.config_files import merged
 from ..core.errors import InputError, is_whole, one_of, tidy_name
 from ..core.settings import AnyCase, Real, Seed, Settings, between, read_as
 from ..core.user_code import checked_import_path, import_paths_in
-from ..envs.catalogue import GAMES, game_name, make_game
 from ..envs.game import PLAYERS, Game
+from ..envs.registry import game_reference, game_type, make_game
 from ..evaluation.matches import MAX_GAMES, count_pairs
 from ..evaluation.report import DEFAULT_LISTENER
 
@@ -194,7 +194,7 @@ class CheckpointSettings(Settings):
 class RunSettings(Settings):
     """A `Config` without the algorithms' own sections."""
 
-    game: Annotated[str, BeforeValidator(game_name)]
+    game: Annotated[str, BeforeValidator(game_reference)]
     game_options: dict[str, Any] = Field(default_factory=dict)
     game_mix: Annotated[tuple[MixEntry, ...], Field(max_length=64)] = ()
     algorithm: str = "ppo"
@@ -221,11 +221,17 @@ class RunSettings(Settings):
 
     # These are checked as fields, so that a fault gets its line.
 
+    @field_validator("game")
+    @classmethod
+    def _known_game(cls, reference: str) -> str:
+        game_type(reference)
+        return reference
+
     @field_validator("game_options", mode="before")
     @classmethod
     def _fit_options(cls, given: Any, info: ValidationInfo) -> Any:
         if "game" in info.data and isinstance(given, Mapping):
-            GAMES[info.data["game"]].options_type.model_validate(given)
+            game_type(info.data["game"]).options_type.model_validate(given)
         return given
 
     @field_validator("game_mix")
@@ -248,7 +254,7 @@ class RunSettings(Settings):
         """Put them under the game's own names for its seats. `Config` checks their values."""
         if "game" not in info.data:
             return given
-        seats, names = dict[str, Any](), GAMES[info.data["game"]].seat_names
+        seats, names = dict[str, Any](), game_type(info.data["game"]).seat_names
         for key, values in given.items():
             name = names[(*PLAYERS, *names).index(one_of("seat", key, (*names, *PLAYERS))) % 2]
             if not isinstance(values, Mapping | None):
@@ -306,7 +312,7 @@ class RunSettings(Settings):
 
     @property
     def seat_names(self) -> tuple[str, str]:
-        return GAMES[self.game].seat_names
+        return game_type(self.game).seat_names
 
     @property
     def evaluation_opponents(self) -> tuple[str, ...]:
@@ -343,7 +349,7 @@ class RunSettings(Settings):
     @property
     def named_code(self) -> list[str]:
         """Every name that could be an import path."""
-        return [self.algorithm, *self.named_networks, *self.named_agents, *self.named_hooks]
+        return [self.game, self.algorithm, *self.named_networks, *self.named_agents, *self.named_hooks]
 
     @property
     def named_code_of_workers(self) -> list[str]:
@@ -351,14 +357,13 @@ class RunSettings(Settings):
         optional = [
             (each.start_from, each.moves_by, each.shaping.potential, each.reward_bonus) for each in self._learners
         ]
-        return [self.algorithm, *self.named_networks, *self.opponents, *filter(None, chain(*optional))]
+        return [self.game, self.algorithm, *self.named_networks, *self.opponents, *filter(None, chain(*optional))]
 
     @property
     def plays_with_own_code(self) -> bool:
         """Whether loading its checkpoints needs consent. Of the code that it names, only these parts play."""
-        return any(
-            import_paths_in(name) for each in self._learners for name in (each.network.name, each.moves_by or "")
-        )
+        names = [self.game, *self.named_networks, *(each.moves_by or "" for each in self._learners)]
+        return any(map(import_paths_in, names))
 
     @property
     def _learners(self) -> list[Self]:

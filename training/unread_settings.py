@@ -10,7 +10,7 @@ from ..agents.networks import is_built_in
 from ..core.config_files import SHIPPED, key_in, place_of, shipped_names
 from ..core.errors import InputError, tidy_name
 from .algorithms import BUILT_IN, learner_type
-from .config import WITHOUT_CODE, Config, read_without_code
+from .config import Config, parse_without_code, read_without_code
 from .settings import PAST, SELF
 
 _SECTIONS = ("ppo", "rnad", "expert")
@@ -57,7 +57,7 @@ def _given_in_vain(config: Config, path: str, has_callbacks: bool) -> str | None
     # A later file or an override may switch off what read it, as `algorithm=rnad` does.
     for layer in layers[givers[-1] : -1]:
         with suppress(InputError):  # It may be whole only with the later ones.
-            if path not in _unread(Config.parse(layer.values, "", WITHOUT_CODE), has_callbacks):
+            if path not in _unread(parse_without_code(layer.values, ""), has_callbacks):
                 return None
     return key
 

@@ -17,10 +17,10 @@ import pytest
 import ray
 from integration_helpers import EXAMPLES
 
+from dasolus.adapters import workers
 from dasolus.adapters.ray_instance import ClusterError, local_ray
+from dasolus.adapters.workers import LongJob, RayWorkers
 from dasolus.agents import load
-from dasolus.core import ray_workers
-from dasolus.core.ray_workers import LongJob, RayWorkers
 from dasolus.envs import InputError
 from dasolus.evaluation import GameFault, benchmark, compare, round_robin, run_league
 from dasolus.training import Interrupted, read_metrics, resume_sweep, sweep
@@ -204,7 +204,7 @@ def test_a_fault_stops_the_jobs_that_are_left():
 
 
 def test_a_job_that_always_kills_its_worker_ends_in_an_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("dasolus.core.ray_workers.ATTEMPTS", 1)
+    monkeypatch.setattr("dasolus.adapters.workers.ATTEMPTS", 1)
     with pytest.raises(ClusterError, match="worker died"):
         round_robin(["xen", first_layout(range(10), tmp_path / "log")], games=2, ray=True)
 
@@ -240,11 +240,11 @@ def test_a_worker_that_had_a_gpu_takes_no_further_job():
 def test_a_job_asks_for_what_one_live_node_has_or_an_autoscaler_can_add(
     monkeypatch, recwarn, nodes, is_own, device, asked
 ):
-    assert ray_workers.is_own_instance()
+    assert workers.is_own_instance()
     listed = [{"Alive": alive, "Resources": {"CPU": cpus, "GPU": gpus}} for cpus, gpus, alive in nodes]
     monkeypatch.setattr(ray, "nodes", lambda: listed)
-    monkeypatch.setattr(ray_workers, "is_own_instance", lambda: is_own)
-    needs = ray_workers._needs(LongJob(print, 16, wants_gpu=device != "cpu", needs_gpu=device == "cuda"))
+    monkeypatch.setattr(workers, "is_own_instance", lambda: is_own)
+    needs = workers._needs(LongJob(print, 16, wants_gpu=device != "cpu", needs_gpu=device == "cuda"))
     assert (needs["num_cpus"], needs["num_gpus"]) == asked
     assert any("wait until one joins" in str(each.message) for each in recwarn) == (asked == (1, 1))
 
@@ -253,8 +253,8 @@ def test_a_job_that_is_killed_for_memory_gets_four_attempts():
     """With no memory to spare, Ray kills every worker. It takes an instance of its own, and so a process."""
     script = """
 import time
-from dasolus.core.ray_instance import ClusterError, local_ray
-from dasolus.core.ray_workers import RayWorkers
+from dasolus.adapters.ray_instance import ClusterError, local_ray
+from dasolus.adapters.workers import RayWorkers
 
 with local_ray():
     try:
@@ -268,7 +268,7 @@ with local_ray():
 
 
 def test_long_jobs_that_are_killed_for_memory_wait_for_the_rest(monkeypatch):
-    prepared, real = [], ray_workers._result
+    prepared, real = [], ray.get
 
     def prepare(key):
         prepared.append(key)
@@ -280,29 +280,25 @@ def test_long_jobs_that_are_killed_for_memory_wait_for_the_rest(monkeypatch):
         except MemoryError:
             raise ray.exceptions.OutOfMemoryError("killed") from None
 
-    monkeypatch.setattr(ray_workers, "_result", killed_for_memory)
+    monkeypatch.setattr(ray, "get", killed_for_memory)
     keys = ["big", *range(40)]
     errors = RayWorkers().follow(keys, prepare, print)
     assert prepared == [*keys, "big", "big", "big"] and list(errors) == ["big"]
     assert "for lack of memory" in str(errors["big"])
 
 
-def test_long_jobs_start_again_if_the_mailbox_is_killed(monkeypatch):
-    mailboxes, messages, start = [], [], ray_workers._start_mailbox
-
-    def work(send):
-        send("begun")
-        threading.Event().wait(2)
-        send("done")
+def test_a_job_that_the_driver_fails_is_stopped_and_no_other():
+    def stuck(send):
+        send("refused")
+        threading.Event().wait()
 
     def hear(key, message):
+        if message == "refused":
+            raise workers.JobError("no")
         messages.append(message)
-        if len(mailboxes) == 1:
-            ray.kill(mailboxes[0])
 
-    monkeypatch.setattr(ray_workers, "_start_mailbox", lambda: mailboxes.append(start()) or mailboxes[-1])
-    assert RayWorkers().follow([0], lambda key: LongJob(work), hear) == {}
-    assert messages == ["begun", "begun", "done"]
+    messages, jobs = [], [LongJob(stuck), LongJob(lambda send: [send(number) for number in range(50)])]
+    assert list(RayWorkers().follow(range(2), jobs.__getitem__, hear)) == [0] and messages == list(range(50))
 
 
 def test_a_result_is_handed_over_before_its_turn(tmp_path):
