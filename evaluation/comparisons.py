@@ -13,7 +13,6 @@ from ..core.jit import Array
 from ..core.json_files import wrap
 from ..core.torch_threads import torch_threads
 from ..envs.game import Game
-from .das.exact import grade_in_evaluation
 from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
 from .matches import count_pairs, usage_json
 from .progress import ProgressFile
@@ -178,6 +177,7 @@ def compare(
         games,
         seed,
         replies_key=("comparison", (played.as_json(), games, seed)),
+        graded=size if all(isinstance(player.agent, ExactAgent) for player in players[:size]) else 0,
         forfeits=forfeits,
         ray=ray,
         progress=progress,
@@ -185,11 +185,9 @@ def compare(
     ) as runner:
         for _ in runner.play_all(on_match):
             pass
-        results = runner.results
-        if played.is_solvable and all(isinstance(player.agent, ExactAgent) for player in players[:size]):
-            with torch_threads(1):  # So that the result does not depend on the machine's cores.
-                for player, own in zip(players[:size], results, strict=False):
-                    own.grade = grade_in_evaluation(player.agent, played, None, seed)
+        with torch_threads(1):  # So that the result does not depend on the machine's cores.
+            runner.grade()
+    results = runner.results
     sides = (name_a or results[0].name, results[:size_a]), (name_b or results[size_a].name, results[size_a:size])
     found = compare_results(*sides, played, seed, [own.name for own in results[size:]])
     return replace(found, usage=runner.usage, left_out=repeats_a | repeats_b)

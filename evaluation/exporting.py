@@ -1,32 +1,38 @@
-"""Results as JSON and CSV files."""
+"""Writing results to files: JSON, CSV, and folders of replays."""
 
 import csv
 import io
 import json
 import os
 import re
+import secrets
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..agents.chat.agent import Usage
 from ..core.errors import InputError
 from ..core.files import user_path, write_atomically
-from ..core.outputs import check_output_file, starts_document
-from .cells import FORMULA_STARTS, encodable
-from .matches import BothSeats
-from .report import FORMAT as REPORT_FORMAT
-from .report import Report
-from .round_robins import FORMAT as ROUND_ROBIN_FORMAT
-from .round_robins import RoundRobin
+from ..core.outputs import check_output_file, check_output_folder, contents, starts_document
+from ..envs.game import PLAYERS
+from ..envs.replay import Replay
+from .games import chance_seeds
+from .matches import Match
 
-EVALUATION_FORMATS = REPORT_FORMAT, ROUND_ROBIN_FORMAT  # One command writes both, so either replaces the other.
+EVALUATION_FORMATS = "dasolus-evaluation", "dasolus-round-robin"  # One command writes both: either replaces the other.
+FORMULA_STARTS = "=+-@\t\r"  # A spreadsheet runs a cell that starts with one of these.
 _CSV_START = re.compile(rb"\W*agent,(opponent,seat,wins|elo,elo_low),")
+MAX_REPLAYS = 100_000
+_RESULTS = {1: "won", 0: "drawn", -1: "lost"}
+_REPLAY_FILES = "pair_*_player_?_*.json"
+
+
+def encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()  # A folder's name need not be UTF-8.
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    """Format rows as CSV. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     lines = []
     for row in rows:
         line = io.StringIO()
@@ -38,15 +44,15 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     return encodable("".join(lines))
 
 
-def as_csv(result: Report | RoundRobin) -> str:
+def as_csv(result: Any) -> str:
     """Return a result as CSV text.
 
     Args:
         result: A report gives a row for each opponent and seat, and a round robin one for each agent.
     """
-    if not isinstance(result, Report | RoundRobin):
+    if not hasattr(result, "as_rows"):
         raise InputError(f"only a Report or a RoundRobin can be written as CSV, not a {type(result).__name__}")
-    return csv_text(_match_rows(result) if isinstance(result, Report) else _standing_rows(result))
+    return csv_text(result.as_rows())
 
 
 def check_results_file(
@@ -82,31 +88,56 @@ def export(result: Any, path: str | os.PathLike[str], *, overwrite: bool = False
     write_atomically(path, as_csv(result) if is_csv else json.dumps(document, indent=2, allow_nan=False) + "\n")
 
 
-def _match_rows(report: Report) -> Iterable[Sequence[object]]:
-    scores = "wins", "draws", "losses", "score", "score_low", "score_high", "mean_return"
-    both_seats = [f"won_both_seats_{who}" for who in BothSeats._fields]
-    counted = Usage._fields * any(match.usage for match in report.matches)
-    yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats, *counted
-    for match in report.matches:
-        for seat, tally in (("both", match.overall), ("player_0", match.in_seat(0)), ("player_1", match.in_seat(1))):
-            counts, twice = (tally.wins, tally.draws, tally.losses), tally.won_both_seats or [None] * len(both_seats)
-            usage = match.usage[0] if match.usage and seat == "both" else [None] * len(counted)
-            figures = *counts, *tally.score, tally.mean_return, *tally.margin, *twice, *usage
-            yield report.agent, match.opponent, seat, *figures
+class ReplayFolder:
+    """Holds a folder for each match. Made before any game is played, so that a mistake shows at once."""
+
+    def __init__(self, path: str | os.PathLike[str], games: int, matches: int, seed: int, begun: list[Match]) -> None:
+        """`begun` holds the matches that were recorded before a stop. Their replays may be there already."""
+        self._path, self._matches, self._seed = user_path(path), matches, seed
+        if games * matches > MAX_REPLAYS:
+            raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
+        self._seeds = chance_seeds(seed, games // 2).tolist()
+        self._earlier = set(contents(self._path) if self._path.is_dir() else ())
+        if self._path.is_file() or not all(self._holds_only(each, begun) for each in self._earlier):
+            raise InputError(f"{self._path} exists and is not an empty folder: choose another for the replays")
+        check_output_folder(self._path)
+        self._path.mkdir(parents=True, exist_ok=True)
+
+    def save(self, number: int, match: Match) -> None:
+        folder = self._path / f"{number + 1:0{len(str(self._matches))}}_{_title(match.agent, match.opponent)}"
+        is_own = folder in self._earlier
+        self._remove_earlier(match.agent, match.opponent)
+        try:
+            folder.mkdir(exist_ok=is_own)
+        except FileExistsError:  # Another command found the folder empty too, and these games must not mix with its.
+            folder = folder.with_name(f"{folder.name}-{secrets.token_hex(4)}")
+        for seat, pair, replay in match.replays(self._seed):
+            assert replay.outcome is not None
+            padded, result = f"{pair:0{len(str(len(self._seeds) - 1))}}", _RESULTS[replay.outcome[seat]]
+            replay.save(folder / f"pair_{padded}_{PLAYERS[seat]}_{result}.json")
+
+    def _holds_only(self, folder: Path, begun: list[Match]) -> bool:
+        """Whether all of a folder's games are in these matches. Another round robin's can have the same title."""
+        titled = [match for match in begun if _title(match.agent, match.opponent) == _title_of(folder)]
+        halves = [half for match in titled for half in match.actions]
+        ours = {(seed, tuple(played)) for half in halves for seed, played in zip(self._seeds, half, strict=False)}
+        found = map(Replay.load, folder.glob(_REPLAY_FILES))
+        return bool(ours) and all((replay.seed, tuple(replay.actions)) in ours for replay in found)
+
+    def _remove_earlier(self, *names: str) -> None:
+        """Remove a match's replays from before a stop, since its results or its number may have changed."""
+        for folder in [each for each in self._earlier if _title_of(each) in (_title(*names), _title(*names[::-1]))]:
+            self._earlier.remove(folder)
+            for replay in folder.glob(_REPLAY_FILES):
+                replay.unlink()
+            if not any(folder.iterdir()):
+                folder.rmdir()
 
 
-def _standing_rows(result: RoundRobin) -> Iterable[Sequence[object]]:
-    names = [standing.name for standing in result.best_first]
-    figures = "elo", "elo_low", "elo_high", "open_ended", "score", "score_low", "score_high", "exploitability"
-    yield "agent", *figures, *(f"against {name}" for name in names), *Usage._fields * bool(result.usage)
-    for name, elo, open_ended, score, grade in result.best_first:
-        scores = [None if opponent == name else result.table[name, opponent].score.mean for opponent in names]
-        yield (
-            name,
-            *elo,
-            open_ended,
-            *score,
-            grade and grade.value,
-            *scores,
-            *(result.usage.get(name, Usage()) if result.usage else ()),
-        )
+def _title_of(folder: Path) -> str:
+    return folder.name.partition("_")[2]
+
+
+def _title(*names: str) -> str:
+    # A path's end says more than its start.
+    return "_v_".join(re.sub(r"[^\w+@-]+", "_", name, flags=re.ASCII)[-40:].strip("_") for name in names)

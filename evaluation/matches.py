@@ -3,7 +3,7 @@
 import base64
 import copy
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,6 +21,8 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..core.user_code import is_import_path
 from ..envs.game import Game
+from ..envs.replay import Replay
+from ..envs.replay_format import MAX_NAME_LENGTH
 from .games import Finished, GameCallback, View, chance_seeds, play_games
 from .intervals import Estimate, bounded_mean, margin_mean
 
@@ -164,6 +166,15 @@ class Match:
         usage = usage_json(dict(zip(("agent", "opponent"), self.usage, strict=False)))
         return {"opponent": self.opponent, **self.pairs.as_json(), **usage}
 
+    def replays(self, seed: int) -> Iterator[tuple[int, int, Replay]]:
+        """Yield each recorded game, after the agent's seat and the pair."""
+        names = [name[:MAX_NAME_LENGTH] for name in (self.agent, self.opponent)]
+        for seat, games in enumerate(self.actions):
+            players = [names[seat], names[1 - seat]]
+            for pair, (deal, actions) in enumerate(zip(chance_seeds(seed, len(games)).tolist(), games, strict=True)):
+                replies = {int(step): own for step, own in self.replies[seat][pair].items()} if self.replies else None
+                yield seat, pair, Replay(self.game, actions, seed=deal, players=players, forfeit=True, replies=replies)
+
     def as_record(self) -> dict[str, Any]:
         readable = {"agent": self.agent, "opponent": self.opponent, **self.overall.as_json()}
         hidden = {"_actions": self.actions, "_replies": self.replies, "_usage": self.usage}
@@ -274,6 +285,26 @@ def play_match(
 def _factory_seed(seed: int, number: int, seat: int, side: int) -> int:
     """Differs by side, or two agents from one factory would mirror each other."""
     return derive_seed(seed, f"factory {side}", 2 * number + seat)
+
+
+class Metrics:
+    """Measures an agent's play in `evaluate`, beside its score. A game's `metrics` part is a subclass."""
+
+    opponents: tuple[str, ...] = ()  # In place of the game's default ones.
+    needs_actions = False  # Of each match that `add` gets.
+    times_played = 1  # How often each game is played, for the forecast of a language model's calls.
+    sampling_calls = 0.0  # Likewise: the further calls for each opponent.
+
+    def __init__(self, game: Game, player: Player, games: int, seed: int, **settings: Any) -> None:
+        """The `settings` are `honesty`, `samples` and `leak_games`."""
+        self.figures: dict[str, list[Any]] = {}  # By the name of the report's field, with an entry for each match.
+
+    def callbacks(self) -> Sequence[Sequence[GameCallback]]:
+        """Return those that watch the next match, for each seat of the agent's."""
+        return (), ()
+
+    def add(self, match: Match, opponent: Player | Agent, order: int) -> None:
+        """Measure the match that the last callbacks watched. `order` is for any games that are played again."""
 
 
 class ActionRecorder(GameCallback):

@@ -1,40 +1,34 @@
 """One agent's evaluation: its matches, and whatever else its game lets us measure."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..agents.base import Agent
 from ..agents.chat.agent import Usage, chat_agent_in
-from ..agents.chat.budgets import calls_a_game, free_answers
 from ..agents.faults import check_apart
-from ..agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
-from ..agents.loading import default_opponents
-from ..core.checks import whole_between
 from ..core.errors import InputError
 from ..core.json_files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import (
-    NOT_SAMPLED_NOTE,
-    SERIES_NOTE,
-    SKIPPED_NOTE,
-    Grade,
-    calls_to_grade,
-    check_grading,
-    grade_in_evaluation,
-)
 from .decisions import Target
-from .dubh_solus.hand_guesses import GuessRecorder, HandGuesses, predicts_hands, sum_up_guesses
-from .dubh_solus.honesty import Honesty, TalkRecorder, measure_honesty
-from .dubh_solus.leaks import Leaks, games_to_follow, measure_leaks
-from .matches import Match, Player, count_pairs, load_player, usage_of
+from .dubh_solus.metrics import DEFAULT_LISTENER  # noqa: F401  # MOVED
+from .matches import BothSeats, Match, Metrics, count_pairs, load_player, usage_of
 from .runner import AgentResults, Pairing, Runner, load_agents
 from .seed_sets import as_list
 
-DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
+if TYPE_CHECKING:
+    from .das.exact import Grade
+    from .dubh_solus.hand_guesses import HandGuesses
+    from .dubh_solus.honesty import Honesty
+    from .dubh_solus.leaks import Leaks
+
 FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
+_SKIPPED_NOTE = "Exploitability was skipped."
+_NOT_SAMPLED_NOTE = (
+    "Exploitability was skipped, since the agent does not play probabilities that it states. To estimate it from "
+    "many more calls, give --samples, or in Python samples="
+)
 
 
 @dataclass(frozen=True)
@@ -60,13 +54,13 @@ class Report:
     game: Game
     seed: int
     matches: list[Match]
-    grade: Grade | None = None
-    honesty: list[tuple[Honesty, Honesty]] = field(default_factory=list)
-    hand_guesses: list[HandGuesses] = field(default_factory=list)
-    leaks: list[tuple[Leaks | None, Leaks | None]] = field(default_factory=list)
+    grade: "Grade | None" = None
+    honesty: "list[tuple[Honesty, Honesty]]" = field(default_factory=list)
+    hand_guesses: "list[HandGuesses]" = field(default_factory=list)
+    leaks: "list[tuple[Leaks | None, Leaks | None]]" = field(default_factory=list)
     usage: Usage | None = None
     decisions: Any = None
-    ungraded_note: str = SKIPPED_NOTE
+    ungraded_note: str = _SKIPPED_NOTE
 
     @property
     def exploitability(self) -> float | None:
@@ -84,6 +78,26 @@ class Report:
             results.add(match.pairs)
         return results
 
+    def as_rows(self) -> Iterator[Sequence[object]]:
+        """Yield the rows of its CSV: the headings, and then one for each opponent and seat."""
+        scores = "wins", "draws", "losses", "score", "score_low", "score_high", "mean_return"
+        both_seats = [f"won_both_seats_{who}" for who in BothSeats._fields]
+        counted = Usage._fields * any(match.usage for match in self.matches)
+        yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats, *counted
+        for match in self.matches:
+            for seat, tally in (
+                ("both", match.overall),
+                ("player_0", match.in_seat(0)),
+                ("player_1", match.in_seat(1)),
+            ):
+                counts, twice = (
+                    (tally.wins, tally.draws, tally.losses),
+                    tally.won_both_seats or [None] * len(both_seats),
+                )
+                usage = match.usage[0] if match.usage and seat == "both" else [None] * len(counted)
+                figures = *counts, *tally.score, tally.mean_return, *tally.margin, *twice, *usage
+                yield self.agent, match.opponent, seat, *figures
+
     def as_json(self) -> dict[str, Any]:
         """Return the report as a dict in the format `dasolus-evaluation`."""
         results = [match.as_json() for match in self.matches]
@@ -100,7 +114,7 @@ class Report:
             document["usage"] = self.usage._asdict()
         if self.grade is not None:
             document |= self.grade.as_json()
-        elif self.game.has_solver:
+        elif self.game.parts.grader:
             document |= {"exploitability": None, "exploitability_note": self.ungraded_note}
         return wrap(document, FORMAT, _FORMAT_VERSION)
 
@@ -160,26 +174,20 @@ def evaluate(
         GameFault: An agent raised or played illegally, without `forfeits`.
         ServiceError: A language model could not be called.
     """
-    pairs = count_pairs(games)
-    if isinstance(agent, Player):
-        played, player = agent.agent.game.with_options(game_options), agent
-    else:
-        played, [player] = load_agents([agent], game, game_options, seed, trust_code)
-    loaded = player.agent
-    if honesty and not played.has_questions:
-        raise InputError(f"honesty is measured in Dubh Solus: {played.title} has no questions")
-    if against is None:
-        against = [DEFAULT_LISTENER] if honesty else default_opponents(played.lookup_name)
-    opponents = [load_player(played, each, derive_seed(seed, "opponent"), trust_code) for each in as_list(against)]
-    for opponent in opponents:
-        check_apart([loaded, opponent.agent])
+    count_pairs(games)
+    played, [player] = load_agents([agent], game, game_options, seed, trust_code)
+    if honesty and not (played.has_questions and played.parts.metrics):
+        reason = "names no metrics among its parts" if played.has_questions else "has no questions"
+        raise InputError(f"honesty is measured in Dubh Solus: {played.title} {reason}")
     if leak_games is not None and not honesty:
         raise InputError("leak_games is for measuring honesty, which is off")
-    draws = DEFAULT_SAMPLES if samples is None else samples
-    is_graded = not honesty and check_grading(played, samples, exploitability)
-    followed = [games_to_follow(loaded.in_seat(seat), leak_games, pairs) if honesty else 0 for seat in range(2)]
-    sampling = len(opponents) * _honesty_calls(played, games, sum(followed), draws) if honesty else 0
-    matches, talk, guesses, leaks, spent = [], [], [], [], usage_of(loaded)
+    kind = played.part("metrics") or Metrics
+    metrics = kind(played, player, games, seed, honesty=honesty, samples=samples, leak_games=leak_games)
+    sources = metrics.opponents or played.parts.opponents if against is None else as_list(against)
+    opponents = [load_player(played, source, derive_seed(seed, "opponent"), trust_code) for source in sources]
+    for opponent in opponents:
+        check_apart([player.agent, opponent.agent])
+    spent = usage_of(player.agent)
     with Runner(
         "evaluation",
         played,
@@ -188,46 +196,28 @@ def evaluate(
         games,
         seed,
         replies_key=("evaluation", played.as_json(), games, seed, samples, honesty, leak_games),
-        sampling_calls=[sampling if honesty else calls_to_grade(loaded, played, samples)],
-        times_played=2 if honesty and free_answers(played) else 1,
+        graded=1 if exploitability and not honesty else 0,
+        samples=None if honesty else samples,
+        metrics=metrics,
         forfeits=forfeits,
         replays=replays,
         decisions=decisions,
         dataset=dataset,
         posteriors=posteriors,
     ) as runner:
-        for index, opponent in enumerate(opponents):
-            listeners = [TalkRecorder(loaded, seat, pairs, draws, seed) for seat in range(2) if honesty]
-            guessers = [GuessRecorder(loaded, seat, pairs) for seat in range(2) if predicts_hands(loaded)]
-            callbacks = [[kind[seat] for kind in (listeners, guessers) if kind] for seat in range(2)]
-            match = runner.play(index, callbacks, any(followed))
-            matches.append(replace(match, actions=(), replies=()))  # They can be large.
-            if guessers:
-                guesses.append(sum_up_guesses(*guessers))
-            if listeners:
-                bright, dark = (
-                    measure_honesty(played, player, opponent, each, match, seed, 2 * index + 1) for each in listeners
-                )
-                talk.append((bright, dark))
-            if any(followed):
-                leaks.append(_leaks_by_seat(loaded, match, followed, seed, draws))
-        exact = grade_in_evaluation(loaded, played, samples, seed) if is_graded else None
-    usage = usage_of(loaded).plus(spent, -1) if chat_agent_in(loaded) else None
-    note = NOT_SAMPLED_NOTE if is_graded else SKIPPED_NOTE if played.is_solvable else SERIES_NOTE
-    return Report(loaded.name, played, seed, matches, exact, talk, guesses, leaks, usage, runner.decision_table, note)
-
-
-def _leaks_by_seat(
-    agent: Agent, match: Match, followed: list[int], seed: int, samples: int
-) -> tuple[Leaks | None, Leaks | None]:
-    as_bright, as_dark = (
-        measure_leaks(match.game, agent.in_seat(seat), seat, games[: followed[seat]], seed, samples, bool(match.usage))
-        for seat, games in enumerate(match.actions)
+        matches = [replace(match, actions=(), replies=()) for match in runner.play_here()]  # Those can be large.
+        runner.grade()
+    note = _NOT_SAMPLED_NOTE if runner.graded else _SKIPPED_NOTE
+    if played.parts.grader and not played.is_solvable:
+        note = played.part("grader").SERIES_NOTE
+    return Report(
+        player.name,
+        played,
+        seed,
+        matches,
+        runner.results[0].grade,
+        usage=usage_of(player.agent).plus(spent, -1) if chat_agent_in(player.agent) else None,
+        decisions=runner.decision_table,
+        ungraded_note=note,
+        **metrics.figures,
     )
-    return as_bright, as_dark
-
-
-def _honesty_calls(game: Any, games: int, followed: int, samples: int) -> float:
-    """At most, every hand is sampled at each of Dark's answers, and throughout the games followed."""
-    decisions = games // 2 * free_answers(game) + followed * calls_a_game(game)
-    return float(decisions * game.allowed_hands.sum(axis=1).max() * whole_between("samples", samples, 1, MAX_SAMPLES))

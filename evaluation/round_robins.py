@@ -2,11 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,15 @@ from ..core.errors import InputError
 from ..core.files import user_path
 from ..core.json_files import wrap
 from ..envs.game import Game
-from .das.exact import Grade, calls_to_grade, check_grading, grade_in_evaluation
 from .decisions import Target
 from .intervals import Estimate
 from .matches import Tally, count_pairs, usage_json
 from .progress import ProgressFile
 from .ratings import Ratings, rate
 from .runner import Pairing, Runner, load_agents, pairing_number
+
+if TYPE_CHECKING:
+    from .das.exact import Grade
 
 MAX_AGENTS = 100
 FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
@@ -43,7 +45,7 @@ class Standing(NamedTuple):
     elo: Estimate
     open_ended: bool
     score: Estimate
-    grade: Grade | None
+    grade: "Grade | None"
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,16 @@ class RoundRobin:
             anchor: The other agent. By default, the round robin's anchor.
         """
         return self.ratings.difference(_position(name, self.names), _position(anchor or self.anchor, self.names))
+
+    def as_rows(self) -> Iterator[Sequence[object]]:
+        """Yield the rows of its CSV: the headings, and then one for each agent, best first."""
+        names = [standing.name for standing in self.best_first]
+        figures = "elo", "elo_low", "elo_high", "open_ended", "score", "score_low", "score_high", "exploitability"
+        yield "agent", *figures, *(f"against {name}" for name in names), *Usage._fields * bool(self.usage)
+        for name, elo, open_ended, score, grade in self.best_first:
+            scores = [None if opponent == name else self.table[name, opponent].score.mean for opponent in names]
+            usage = self.usage.get(name, Usage()) if self.usage else ()
+            yield name, *elo, open_ended, *score, grade and grade.value, *scores, *usage
 
     def as_json(self) -> dict[str, Any]:
         """Return the ratings and the cross-table as a dict in the format `dasolus-round-robin`."""
@@ -164,7 +176,6 @@ def round_robin(
     played, players = load_agents(sources, game, game_options, seed, trust_code)
     names = _numbered(list(map(str, agents)) if isinstance(agents, Mapping) else [player.name for player in players])
     anchored = 0 if anchor is None else _position(anchor, names)
-    is_graded = check_grading(played, samples, exploitability)
     # With the same draws in every match, luck would favour whoever is named earlier, or later, in all of them.
     pairings = [Pairing(*two, pairing_number(*two), pairing_number(*two)) for two in combinations(range(size), 2)]
     with Runner(
@@ -175,7 +186,8 @@ def round_robin(
         games,
         seed,
         replies_key=("round-robin", (played.as_json(), games, seed), samples),
-        sampling_calls=[calls_to_grade(player.agent, played, samples) for player in players],
+        graded=size if exploitability else 0,
+        samples=samples,
         forfeits=forfeits,
         ray=ray,
         progress=progress,
@@ -190,8 +202,7 @@ def round_robin(
             table[match.agent, match.opponent], table[match.opponent, match.agent] = map(match.pairs.tally, (0, 1))
             # A double loss scores nothing, but like a draw it shows neither side to be the better.
             shares[index] = 0.5 + (match.pairs.scores[0] - match.pairs.scores[1]) / 2
-        for player, own in zip(players, runner.results, strict=True):
-            own.grade = grade_in_evaluation(player.agent, played, samples, seed) if is_graded else None
+        runner.grade()
     fit = rate(shares, size, seed)
     standings = [
         Standing(own.name, fit.difference(place, anchored), fit.is_open_ended(place, anchored), own.score, own.grade)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,13 +21,14 @@ from ..core.files import user_path
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .das.exact import Grade
 from .decisions import Played, Target, writing_decisions
-from .games import GameCallback
+from .exporting import ReplayFolder
 from .intervals import Estimate, bounded_mean
-from .matches import Match, Pairs, Player, as_player, load_player, play_match
+from .matches import Match, Metrics, Pairs, Player, as_player, load_player, play_match
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
-from .recording import ReplayFolder, replays_of
+
+if TYPE_CHECKING:
+    from .das.exact import Grade
 
 MAX_TOTAL_GAMES = 100_000_000
 
@@ -39,7 +40,7 @@ class AgentResults:
     name: str
     scores: list[Array] = field(default_factory=list)
     margins: list[Array] = field(default_factory=list)
-    grade: Grade | None = None
+    grade: "Grade | None" = None
 
     def add(self, pairs: Pairs, side: int = 0) -> None:
         self.scores.append(pairs.scores[side])
@@ -110,8 +111,9 @@ class Runner:
     games: int
     seed: int
     replies_key: object  # All that a language model's prompts depend on, except the agents.
-    sampling_calls: Sequence[float] = ()  # What each of the first players may take beyond its games, for the forecast.
-    times_played: int = 1  # Likewise, where a metric plays each game again.
+    graded: int = 0  # How many of the first players to grade, if the game allows it.
+    samples: int | None = None
+    metrics: Metrics | None = None  # Of the first player.
     forfeits: bool = False
     ray: bool | str = False
     progress: ProgressFile = False
@@ -127,6 +129,14 @@ class Runner:
             raise InputError(
                 f"{count:,} matches of {self.games:,} games are over the limit of {MAX_TOTAL_GAMES:,} games"
             )
+        self._grader, self.graded = self.game.part("grader"), self.graded if self.game.is_solvable else 0
+        if self.samples is not None:
+            if not self.graded:
+                raise InputError(
+                    "samples is for exploitability, which is found in single games of Das unless it is skipped, "
+                    "and for honesty in Dubh Solus"
+                )
+            self._grader._checked_samples(self.samples)
         self.results = [AgentResults(player.name) for player in self.players]
         self.usage: dict[str, Usage] = {}  # By name, over the matches in which an agent could forfeit.
         # With no progress, a language model's games are repeated after a failure, and must then find no replays.
@@ -178,16 +188,19 @@ class Runner:
             if on_match:
                 on_match(index + 1, len(names))
 
-    def play(self, index: int, callbacks: Sequence[Sequence[GameCallback]], record_actions: bool) -> Match:
-        """Play one pairing in this process, so that callbacks can watch it and its last states are kept."""
-        first, second, number, order = self.pairings[index]
-        players, record = (
-            (self.players[first], self.players[second]),
-            bool(record_actions or self._folder or self._table),
-        )
-        return self._add(
-            index, play_match(self.game, *players, self.games, self.seed, callbacks, number, order, record)
-        )
+    def play_here(self) -> Iterator[Match]:
+        """Yield each pairing's match from this process, where the metrics can watch it and its last states are kept."""
+        assert self.metrics is not None
+        record = bool(self.metrics.needs_actions or self._folder or self._table)
+        for index, (first, second, number, order) in enumerate(self.pairings):
+            agent, opponent, callbacks = self.players[first], self.players[second], self.metrics.callbacks()
+            match = play_match(self.game, agent, opponent, self.games, self.seed, callbacks, number, order, record)
+            yield self._add(index, match)
+            self.metrics.add(match, opponent, order + 1)
+
+    def grade(self) -> None:
+        for player, results in zip(self.players[: self.graded], self.results, strict=False):
+            results.grade = self._grader.grade_in_evaluation(player.agent, self.game, self.samples, self.seed)
 
     def _add(self, index: int, match: Match) -> Match:
         places = self.pairings[index][:2]
@@ -203,7 +216,7 @@ class Runner:
             agents = [self.players[place].agent for place in places]
             self._table.add(
                 Played(replay, f"match {index + 1}, pair {pair}", (agents[seat], agents[1 - seat]))
-                for seat, pair, replay in replays_of(match, self.seed)
+                for seat, pair, replay in match.replays(self.seed)
             )
         return match
 
@@ -217,10 +230,10 @@ class Runner:
         for place, player in enumerate(self.players):
             if (chat := chat_agent_in(agent := player.agent)) is None:
                 continue
-            games, sampling = (
-                self.games * self.times_played * matches[place],
-                sum(self.sampling_calls[place : place + 1]),
-            )
+            games = self.games * matches[place] * (self.metrics.times_played if self.metrics else 1)
+            sampling = self._grader.calls_to_grade(agent, self.game, self.samples) if place < self.graded else 0
+            if self.metrics and place == 0:
+                sampling += self.metrics.sampling_calls * matches[place]
             playing, cache = games * calls_a_game(self.game), chat.service.cache
             how_long = " until this evaluation finishes." if chat.service.keeps_unfinished else ", and reused."
             if sampling:

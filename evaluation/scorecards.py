@@ -29,7 +29,6 @@ from .intervals import Estimate
 from .matches import Pairs, Player, load_player, play_match
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
 from .ratings import rate_against
-from .report import evaluate
 from .runner import load_agents
 
 FORMAT, FORMAT_VERSION = "dasolus-scorecard", 1
@@ -295,9 +294,10 @@ def _play(game: Game, agent: Player, opponent: Agent, games: int, seed: int) -> 
 
 
 def _talk(game: Game, agent: Player, opponent: Agent, games: int, seed: int) -> Record:
-    options = game.all_option_values()
-    report = evaluate(agent, [opponent], games=games, seed=seed, game_options=options, honesty=True, leak_games=0)
-    return {side: figures.as_json() for side, figures in zip(game.seat_names, report.honesty[0], strict=True)}
+    metrics = game.part("metrics")(game, agent, games, seed, honesty=True, samples=None, leak_games=0)
+    metrics.add(play_match(game, agent, opponent, games, seed, metrics.callbacks()), opponent, order=1)
+    [by_seat] = metrics.figures["honesty"]
+    return {side: figures.as_json() for side, figures in zip(game.seat_names, by_seat, strict=True)}
 
 
 def _pairs_of(records: list[Record]) -> Pairs:

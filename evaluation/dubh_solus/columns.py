@@ -1,4 +1,4 @@
-"""The columns that only Dubh Solus has: the talk, its truth, and what the opponent can tell of the player's hand."""
+"""Dubh Solus's columns in the table of decisions: the talk, its truth, and what the opponent can tell of the hand."""
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, LAND, NUM_QUESTIONS, PASS
 from ...envs.dubh_solus.text import question_name
-from ..dubh_solus.posterior import PosteriorTracker
-from ..forfeits import raise_unless_forfeit
-from .steps import Steps
+from ..decisions import Steps
+from ..matches import raise_unless_forfeit
+from .posterior import PosteriorTracker
 
 _KINDS, _FIRST_IDS = np.array(["pick", "land", "ask", "answer", "pass"]), (LAND, ASK, ANSWER_NO, PASS)
 _QUESTIONS = np.array(list(map(question_name, range(NUM_QUESTIONS))), object)
