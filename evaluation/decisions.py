@@ -121,6 +121,8 @@ def table_of(steps: Steps, first_game: int, wanted: Any, posteriors: bool) -> An
     """Make the rows, under the schema `wanted`. A column that the game lacks is null."""
     own = steps.game.part("columns")
     values = _shared_columns(steps, first_game) | (own(steps, posteriors) if own else {})
+    if unknown := values.keys() - COLUMNS.keys():
+        raise InputError(f"{steps.game.title} gives the column {min(unknown)!r}, which the table of decisions lacks")
     if DATASET_COLUMNS.keys() <= set(wanted.names):
         values |= _dataset_columns(steps)
     values["kind"] = np.where(steps.is_forfeit, "forfeit", values.get("kind", None)).astype(object)

@@ -3,8 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import count
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -13,8 +14,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from ...agents.base import Agent
 from ...agents.chat.budgets import refuse_language_model
 from ...agents.faults import check_apart
-from ...agents.loading import load
-from ...core.config_files import SHIPPED, find_config, key_in, listed_overrides, merged, read_config, with_overrides
+from ...core.config_files import SHIPPED, key_in, listed_overrides, read_layers
 from ...core.errors import InputError
 from ...core.json_files import wrap
 from ...core.rng import derive_seed
@@ -23,7 +23,7 @@ from ...core.user_code import refuse_code
 from ...envs.das.game import Das
 from ...envs.das.view import MAX_SEALS, SERIES_OBSERVATION
 from ..games import play_games
-from ..matches import Player
+from ..matches import Player, load_player
 from ..progress import Progress, ProgressFile, Record, identity_of, key_of, open_progress
 
 FORMAT, _FORMAT_VERSION, _CONFIG_VERSION = "dasolus-league", 1, 1
@@ -74,17 +74,13 @@ def load_league(
     source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str], trust_code: bool
 ) -> LeagueConfig:
     overrides = listed_overrides(overrides)
-    if isinstance(source, Mapping):
-        own, name = dict(source), "league config"
-        file = own.pop(key_in(own, "extends"), None)
-    else:
-        own, name, file = {}, os.fspath(source), source
-    if not isinstance(file, str | os.PathLike | None):
-        raise InputError(f"name a league by a shipped name or the path of a YAML file, not by a {type(file).__name__}")
-    stored = {} if file is None else read_config(find_config(file, SHIPPED_LEAGUES), _CONFIG_VERSION, SHIPPED_LEAGUES)
-    config = LeagueConfig.parse(with_overrides(merged(stored, own), overrides), name)
-    if file is not None and key_in(own, "players") not in own and not trust_code:
-        refuse_code([str(entry.agent) for entry in config.players], os.fspath(file), overrides)
+    layers = read_layers(source, overrides, _CONFIG_VERSION, SHIPPED_LEAGUES)
+    config = LeagueConfig.parse(
+        layers[-1].values, "league config" if isinstance(source, Mapping) else os.fspath(source)
+    )
+    files = [layer.file for layer in layers if layer.file and key_in(layer.given, "players") in layer.given]
+    if files and not trust_code and not (isinstance(source, Mapping) and key_in(source, "players") in source):
+        refuse_code([str(entry.agent) for entry in config.players], str(files[-1]), overrides)
     return config
 
 
@@ -94,7 +90,6 @@ class Member:
 
     name: str
     agent: Agent
-    source: Any
     identity: str
     city: str
     seals: int
@@ -129,31 +124,27 @@ class Member:
         return {**{key: getattr(self, key) for key in plain}, "agent": self.agent.name, "majors": majors}
 
 
-def enrol(config: LeagueConfig, trust_code: bool = False) -> list[Member]:
+def load_members(config: LeagueConfig, trust_code: bool) -> tuple[list[Player], list[Member]]:
     """Load the players. Those without a city join the guilds in turn, and those that share a name are numbered."""
-    entrants = [entry for entry in config.players for _ in range(entry.count)]
-    agents = [
-        load(each.agent, "das", derive_seed(config.seed, "player", index), {"series": "match"}, trust_code=trust_code)
-        for index, each in enumerate(entrants)
-    ]
-    check_apart(agents)
-    for agent in agents:
-        refuse_language_model(agent, "a league")
-    names = [entry.name or agent.name for entry, agent in zip(entrants, agents, strict=True)]
-    uses, taken, last_number = Counter(names), set(names), Counter[str]()
-    players, identities = [], dict[int, str]()
-    for index, (entry, agent, stem) in enumerate(zip(entrants, agents, names, strict=True)):
+    entries = [entry for entry in config.players for _ in range(entry.count)]
+    game, seeds = Das({"series": "match"}), (derive_seed(config.seed, "player", index) for index in count())
+    players = [load_player(game, entry.agent, next(seeds), trust_code) for entry in entries]
+    check_apart([player.agent for player in players])
+    stems = [entry.name or player.name for entry, player in zip(entries, players, strict=True)]
+    uses, taken, last_number = Counter(stems), set(stems), Counter[str]()
+    members, identities = [], dict[int, str]()
+    for index, (entry, player, stem) in enumerate(zip(entries, players, stems, strict=True)):
+        refuse_language_model(player.agent, "a league")
         name = stem
         while uses[stem] > 1 and name in taken:
             last_number[stem] += 1
             name = f"{stem} {last_number[stem]}"
         taken.add(name)
-        city = entry.city or CITIES[index % len(CITIES)]
         if id(entry) not in identities:  # Once for all of an entry's copies, since it reads the weights.
-            identities[id(entry)] = identity_of(Player(name, agent, entry.agent))
-        identity, seals = identities[id(entry)], min(entry.seals, SEAL_CAP)
-        players.append(Member(name, agent, entry.agent, identity, city, seals, entry.rank, entry.rank))
-    return players
+            identities[id(entry)] = identity_of(player)
+        city, seals = entry.city or CITIES[index % len(CITIES)], min(entry.seals, SEAL_CAP)
+        members.append(Member(name, player.agent, identities[id(entry)], city, seals, entry.rank, entry.rank))
+    return [replace(player, name=member.name) for player, member in zip(players, members, strict=True)], members
 
 
 @cache
@@ -308,10 +299,9 @@ def run_league(
         The tournaments, rank changes and players, as a dict in the format `dasolus-league`.
     """
     settings = load_league(config, overrides, trust_code)
-    players = enrol(settings, trust_code)
-    sources = [Player(player.name, player.agent, player.source) for player in players]
-    with open_progress(("league", settings.seed), sources, progress, same_agents, ray) as kept:
-        league = _League(players, settings.seed, kept)
+    players, members = load_members(settings, trust_code)
+    with open_progress(("league", settings.seed), players, progress, same_agents, ray) as kept:
+        league = _League(members, settings.seed, kept)
         if settings.years is None:
             league.hold_open_tournament(settings.city or "gold")
         for year in range(settings.years or 0):
