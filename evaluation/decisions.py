@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.faults import changed_option_values
+from ..agents.faults import changed_option_values, is_forfeit
 from ..agents.loading import load_for
 from ..agents.rosters import READS, is_named, split_manners
 from ..core.errors import InputError
@@ -24,7 +24,6 @@ from ..core.outputs import check_output_file
 from ..envs.game import Game
 from ..envs.replay import Replay
 from .exporting import FORMULA_STARTS, encodable
-from .matches import is_forfeit
 
 Target = str | os.PathLike[str] | bool | None  # A file, or True for a table in memory.
 
@@ -125,7 +124,7 @@ def table_of(steps: Steps, first_game: int, wanted: Any, posteriors: bool) -> An
         raise InputError(f"{steps.game.title} gives the column {min(unknown)!r}, which the table of decisions lacks")
     if DATASET_COLUMNS.keys() <= set(wanted.names):
         values |= _dataset_columns(steps)
-    values["kind"] = np.where(steps.is_forfeit, "forfeit", values.get("kind", None)).astype(object)
+    values["kind"] = np.where(steps.is_forfeit, "forfeit", values.get("kind", np.array(None))).astype(object)
     arrow, count = require("pyarrow", "data"), len(steps.chosen)
     arrays = [
         _as_arrow(values[field.name], field.type) if field.name in values else arrow.nulls(count, field.type)

@@ -1,2 +1,2 @@
 # MOVED
-from .matches import is_forfeit, raise_unless_forfeit  # noqa
+from ..agents.faults import is_forfeit, raise_unless_forfeit  # noqa

@@ -12,11 +12,11 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import Usage, chat_agent_in
-from ..agents.forfeits import may_forfeit
+from ..agents.faults import is_forfeit, may_forfeit
 from ..agents.loading import load_for
 from ..agents.rosters import split_manners
 from ..core.checks import whole_between
-from ..core.errors import AgentError, InputError, ServiceError
+from ..core.errors import InputError
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..core.user_code import is_import_path
@@ -137,6 +137,10 @@ class Match:
         by_agent_seat: The games in which the agent had seat 0, and seat 1. Both are in the order of the deals.
         game: The game and the options that were played.
         usage: The agent's and the opponent's, if either could forfeit.
+        agent: The agent's name.
+        pairs: The results of each pair of games, which `overall` and `in_seat` sum up.
+        actions: By the agent's seat and the pair, where they are needed for replays. Empty in a `Report`.
+        replies: Likewise a language model's, by step.
     """
 
     opponent: str
@@ -145,8 +149,8 @@ class Match:
     usage: tuple[Usage, ...]
     agent: str
     pairs: Pairs
-    actions: Sequence[list[list[int]]]  # By the agent's seat and the pair. Empty unless they were recorded.
-    replies: Sequence[Sequence[Mapping[Any, list[str]]]]  # Likewise, and then by step, which JSON may have made text.
+    actions: Sequence[list[list[int]]]
+    replies: Sequence[Sequence[Mapping[Any, list[str]]]]  # JSON may have made the steps text.
 
     @property
     def overall(self) -> Tally:
@@ -343,14 +347,3 @@ def usage_of(agent: Agent) -> Usage:
 
 def usage_json(usage: dict[str, Usage]) -> dict[str, object]:
     return {"usage": {name: own._asdict() for name, own in usage.items()}} if usage else {}
-
-
-def is_forfeit(masks: Array, actions: Array) -> Array:
-    """For each row, whether its action is outside its mask."""
-    return np.asarray(masks[np.arange(len(actions)), actions] == 0)
-
-
-def raise_unless_forfeit(agent: Agent, error: AgentError) -> None:
-    """A fault that would only lose a game must not stop a measurement either."""
-    if isinstance(error, ServiceError) or not may_forfeit(agent):
-        raise error

@@ -68,11 +68,7 @@ class Report:
         return None if self.grade is None else self.grade.value
 
     def results(self, name: str | None = None) -> AgentResults:
-        """Return the agent's results for each pair of games, as comparisons take them.
-
-        Args:
-            name: In place of the agent's.
-        """
+        """Return the agent's results for each pair of games, as comparisons take them."""
         results = AgentResults(name or self.agent, grade=self.grade)
         for match in self.matches:
             results.add(match.pairs)

@@ -12,8 +12,7 @@ import numpy as np
 
 from ..agents.chat.agent import Usage, chat_agent_in, keeping_replies
 from ..agents.chat.budgets import calls_a_game, check_sampling_budget
-from ..agents.faults import check_apart
-from ..agents.forfeits import forfeiting
+from ..agents.faults import check_apart, forfeiting
 from ..agents.loading import AmbiguousAgentError, load
 from ..core.console import say
 from ..core.errors import InputError

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...agents.base import Agent
 from ...agents.dubh_solus.questions import TRUE_ANSWERS
+from ...agents.faults import raise_unless_forfeit
 from ...agents.imagined_play import can_be_modelled
 from ...core.errors import AgentError
 from ...core.jit import Array
@@ -12,7 +13,6 @@ from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, LAND, NUM_QUESTIONS, PASS
 from ...envs.dubh_solus.text import question_name
 from ..decisions import Steps
-from ..matches import raise_unless_forfeit
 from .posterior import PosteriorTracker
 
 _KINDS, _FIRST_IDS = np.array(["pick", "land", "ask", "answer", "pass"]), (LAND, ASK, ANSWER_NO, PASS)
