@@ -1,6 +1,5 @@
-"""The files of one run."""
+"""The files of one run: its description, config, metrics, TensorBoard log and checkpoints."""
 
-import io
 import json
 import os
 import platform
@@ -9,7 +8,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from importlib.metadata import version
 from itertools import count, pairwise
 from pathlib import Path
@@ -19,67 +18,41 @@ from filelock import FileLock, Timeout
 from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[import-untyped]
 from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 
-from ..agents.checkpoints import (
-    CHECKPOINTS,
-    DESCRIPTION,
-    RUN_CONFIG,
-    RUN_DESCRIPTION,
-    TRAINING_STATE,
-    list_checkpoints,
-    read_description,
-    steps_of,
-)
-from ..core.checks import is_whole
-from ..core.errors import InputError
-from ..core.files import (
-    fresh_path,
-    partial_paths,
-    remove_partials,
-    replacing,
-    sync,
-    sync_folder,
-    user_path,
-    write_atomically,
-    writing,
-)
-from ..core.json_files import json_text, parse_json, read_document, wrap
-from ..core.outputs import check_output_folder, contents
+from ..agents import checkpoints
+from ..agents.checkpoints import CHECKPOINTS, list_checkpoints
+from ..core import files
+from ..core.errors import InputError, is_whole
+from ..core.files import json_text, parse_json, partial_paths, wrap, write_atomically, writing
 from ..core.user_code import refuse_code
 from .config import Config, read_without_code
 
-CONFIG, ABOUT, METRICS, TENSORBOARD, PLOT = (
-    RUN_CONFIG,
-    RUN_DESCRIPTION,
-    "metrics.jsonl",
-    "tensorboard",
-    "exploitability.png",
-)
+CONFIG, ABOUT = checkpoints.RUN_CONFIG, checkpoints.RUN_DESCRIPTION
+METRICS, TENSORBOARD, PLOT, LOCK = "metrics.jsonl", "tensorboard", "exploitability.png", ".lock"
 RUNS = Path("runs")
-LOCK = ".lock"
 _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
 _REPLACED = ABOUT, CONFIG, PLOT  # Written under a temporary name.
 
 
 def claim_fresh(name: str) -> Path:
     """Make a new folder under `runs`."""
-    check_output_folder(RUNS)
-    (folder := fresh_path(name)).mkdir(parents=True)
+    files.check_output_folder(RUNS)
+    (folder := files.fresh_path(name)).mkdir(parents=True)
     return folder
 
 
 def check_unused(folder: Path) -> None:
-    check_output_folder(folder)
+    files.check_output_folder(folder)
     if (folder / ABOUT).exists():
         raise InputError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
     ours = {folder / LOCK}
     if partial_paths(folder / ABOUT):  # A process was killed inside `create`.
         ours |= {*unfinished_files(folder), folder / CONFIG}
-    if folder.exists() and set(contents(folder)) - ours:
+    if folder.exists() and set(files.contents(folder)) - ours:
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
 
 
 def unfinished_files(folder: Path) -> list[Path]:
-    """What a run's writers left when they were killed, or have under way."""
+    """List what a run's writers left when they were killed, or have under way."""
     return [path for name in _REPLACED for path in partial_paths(folder / name)]
 
 
@@ -90,7 +63,7 @@ def check_is_run(folder: Path) -> None:
 
 
 def _read_about(folder: Path) -> dict[str, Any]:
-    about = read_document(folder / ABOUT, _FORMAT, _FORMAT_VERSION)
+    about = files.read_document(folder / ABOUT, _FORMAT, _FORMAT_VERSION)
     if not isinstance(about.get("agents", {}), dict) or not is_whole(about.get("saved_at", 0)):
         raise InputError(f"{folder / ABOUT} is damaged: its agents must be a mapping, and its saved_at a whole number")
     return about
@@ -106,33 +79,27 @@ def record_save(folder: Path, steps: int, digests: Mapping[str, str]) -> None:
 
 
 def stopped_at(folder: Path) -> int | None:
-    """The steps after which a callback last stopped the run."""
+    """Return the steps after which a callback last stopped the run."""
     return _read_about(folder).get("stopped_at")
 
 
 def recorded_agents(folder: Path) -> dict[str, str]:
-    """The digest of each agent that the run has loaded, by name."""
+    """Return the digest of each agent that the run has loaded, by name."""
     return dict(_read_about(folder).get("agents", {}))
 
 
 def changed_agent(folder: Path, digests: Mapping[str, str]) -> str | None:
-    """The first name that stood for another agent earlier in the run."""
+    """Return the first name that stood for another agent earlier in the run."""
     recorded = recorded_agents(folder)
     return next((name for name, digest in digests.items() if recorded.get(name, digest) != digest), None)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The lock dies with its process, so a killed run leaves nothing to clear away."""
-    lock = FileLock(folder / LOCK)
+def locked(folder: Path) -> AbstractContextManager[Any]:
+    """Lock the folder. The lock dies with its process, so a killed run leaves nothing to clear away."""
     try:
-        lock.acquire(timeout=0)
+        return FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
         raise InputError(f"another process is training in {folder}") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def create(folder: Path, config: Config, digests: Mapping[str, str]) -> None:
@@ -141,17 +108,17 @@ def create(folder: Path, config: Config, digests: Mapping[str, str]) -> None:
     about |= {"agents": dict(digests), "saved_at": 0}
     try:
         # The unfinished ABOUT shows that the config is ours, and its renaming makes the folder a run.
-        with replacing(folder / ABOUT) as partial:
+        with files.replacing(folder / ABOUT) as partial:
             partial.write_text(json_text(wrap(about, _FORMAT, _FORMAT_VERSION)), encoding="utf-8")
             write_config(folder, config)
     finally:
         if not (folder / ABOUT).exists():
             (folder / CONFIG).unlink(missing_ok=True)
-    sync_folder(folder)
+    files.sync_folder(folder)
 
 
 def resume_command(folder: Path, trust_code: bool) -> str:
-    """An import path that the user typed is now stored, and so needs consent."""
+    """Write the command that continues a run. An import path that was typed is now stored, and so needs consent."""
     try:
         refuse_code(read_without_code(folder / CONFIG).named_code, CONFIG)
     except InputError:
@@ -177,14 +144,14 @@ def read_metrics(folder: str | Path) -> list[dict[str, Any]]:
     Raises:
         InputError: The folder holds no run.
     """
-    folder = user_path(folder)
+    folder = files.user_path(folder)
     if not (folder / METRICS).exists() and not (folder / ABOUT).exists():
         raise InputError(f"there is no run folder at {folder}, so there are no metrics to read")
     return [row for row, _ in _metrics_and_ends(folder / METRICS)]
 
 
 def _metrics_and_ends(path: Path) -> Iterator[tuple[dict[str, Any], int]]:
-    """Each row, with the length of the file up to the end of its line."""
+    """Yield each row, with the length of the file up to the end of its line."""
     end = 0
     for number, line in enumerate(path.read_bytes().split(b"\n")[:-1] if path.exists() else [], 1):
         end += len(line) + 1
@@ -202,12 +169,12 @@ def append_metrics(folder: Path, row: dict[str, Any]) -> None:
 
 def sync_metrics(folder: Path) -> None:
     with writing(folder / METRICS):
-        sync(folder / METRICS)
+        files.sync(folder / METRICS)
 
 
 def protect_metrics(folder: Path, config: Config) -> None:
     """Before resuming a run whose latest checkpoint is gone, copy its metrics aside. Refuse one that has lost all."""
-    steps = max(map(steps_of, list_checkpoints(folder)), default=None)
+    steps = max(map(checkpoints.steps_of, list_checkpoints(folder)), default=None)
     saved, path = _last_saved(folder, config), folder / METRICS
     if saved <= (steps or 0):
         return
@@ -223,7 +190,7 @@ def protect_metrics(folder: Path, config: Config) -> None:
 
 
 def _last_saved(folder: Path, config: Config) -> int:
-    """The steps of the latest checkpoint that the run has written, whether or not it is still there."""
+    """Return the steps of the latest checkpoint that the run has written, whether or not it is still there."""
     if "saved_at" in (about := _read_about(folder)):
         return int(about["saved_at"])
     # Older runs have no record. They saved at their end, and wherever one was due and they went on.
@@ -254,8 +221,9 @@ def rewind(folder: Path, steps: int) -> list[dict[str, Any]]:
         os.truncate(folder / METRICS, length)
     for unfinished in (folder / CHECKPOINTS).glob(".step_*"):
         shutil.rmtree(unfinished, ignore_errors=True)
-    in_checkpoints = [each / name for each in list_checkpoints(folder) for name in (DESCRIPTION, TRAINING_STATE)]
-    remove_partials(*(folder / name for name in _REPLACED), *in_checkpoints)
+    rewritten = checkpoints.DESCRIPTION, checkpoints.TRAINING_STATE
+    in_checkpoints = [each / name for each in list_checkpoints(folder) for name in rewritten]
+    files.remove_partials(*(folder / name for name in _REPLACED), *in_checkpoints)
     return kept
 
 
@@ -267,7 +235,7 @@ def prune_checkpoints(folder: Path, keep: int) -> None:
     ratings = {}
     for path in found:
         with suppress(InputError):
-            ratings[path] = read_description(path).rating
+            ratings[path] = checkpoints.read_description(path).rating
     _, best = max(((rating, path) for path, rating in ratings.items() if rating is not None), default=(None, None))
     for path in found[:-keep]:
         if path in ratings and path != best:
@@ -283,6 +251,7 @@ class TensorBoardWriter:
 
     def __init__(self, folder: Path, earlier: Sequence[Mapping[str, Any]]) -> None:
         """Write the log afresh from the `earlier` rows of metrics, so that the two always agree."""
+        folder.mkdir(exist_ok=True)
         for old in folder.glob("events.out.tfevents.*.dasolus"):
             old.unlink()
         # A TensorBoard that is already watching notices a new name, but not new contents under an old one.
@@ -301,10 +270,6 @@ class TensorBoardWriter:
         return event
 
     def _append(self, events: Sequence[Event]) -> None:
-        records = io.BytesIO()
-        for event in events:
-            RecordWriter(records).write(event.SerializeToString())
-        with writing(self._path):
-            self._path.parent.mkdir(exist_ok=True)
-            with self._path.open("ab") as file:
-                file.write(records.getvalue())
+        with writing(self._path), self._path.open("ab") as file:
+            for event in events:
+                RecordWriter(file).write(event.SerializeToString())

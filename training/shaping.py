@@ -31,7 +31,7 @@ def load_potential(config: RunSettings) -> Potential | None:
 
 
 def load_bonus(config: RunSettings) -> Callable[[Array, Array, Array], Array] | None:
-    """The config's function of the observations, the actions and the hidden parts. It too is tried once."""
+    """Return the config's function of the observations, the actions and the hidden parts, after trying it once."""
     if config.reward_bonus is None:
         return None
     bonus, step = _checked(config.reward_bonus, "reward_bonus", 1.0), (games := Batch(config.make_game(), 3)).reset()

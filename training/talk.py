@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.dubh_solus.talk import TalkAgent, movers_view, network_of, talk_agent, talk_masks
-from ..agents.faults import checked_actions, rows_of_view
+from ..agents.dubh_solus.talk import TalkAgent, movers_view, network_of, talk_masks
+from ..agents.faults import checked_actions
 from ..agents.loading import load_for
-from ..agents.memories import Memories
 from ..agents.neural import NeuralAgent
+from ..agents.states import copied_states
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from .settings import RunSettings
@@ -15,43 +15,28 @@ from .settings import RunSettings
 __all__ = ["Mover", "TalkAgent", "network_of", "talk_masks", "whole_agent"]
 
 
-def load_mover(talker: NeuralAgent, name: str, seed: int, trust_code: bool) -> Agent:
+def _load_mover(talker: NeuralAgent, name: str, seed: int, trust_code: bool) -> Agent:
     return load_for(talker.game.with_feature_set(1), name, derive_seed(seed, "mover"), trust_code)
 
 
 def whole_agent(talker: NeuralAgent, moves_by: str | None, seed: int, trust_code: bool) -> NeuralAgent | TalkAgent:
+    """Join a network to its mover, if it has one."""
     if moves_by is None:
         return talker
-    return talk_agent(talker, load_mover(talker, moves_by, seed, trust_code), moves_by, 0)
+    return TalkAgent(talker, _load_mover(talker, moves_by, seed, trust_code), moves_by, 0)
 
 
 class Mover:
-    """Plays the learner's moves in a batch of games. Its memories have a place for each seat of each game."""
+    """Plays the learner's moves in a batch of games. It has a state for each place: `2 * game + seat`."""
 
     def __init__(self, talker: NeuralAgent, config: RunSettings, games: int, trust_code: bool) -> None:
-        assert config.moves_by is not None
-        self.agent, self.memories = load_mover(talker, config.moves_by, config.seed, trust_code), Memories(2 * games)
-
-    def reseed(self, random: np.random.Generator) -> None:
-        if not self.agent.one_game_at_a_time:
-            self.agent.reset(int(random.integers(2**32)))
-
-    def clear(self, games: Array, random: np.random.Generator) -> None:
-        self.memories.clear(self.agent, np.concatenate([2 * games, 2 * games + 1]), random)
+        self.agent = _load_mover(talker, str(config.moves_by), config.seed, trust_code)
+        self.states = copied_states(self.agent, 2 * games)
 
     def actions(self, places: Array, observations: Array, masks: Array, said: Array) -> Array:
-        """What is played, where the network chose `said`. It is as `TalkAgent` plays."""
-        agent, actions = self.agent, said.copy()
-        moving, heard, offered = movers_view(agent, observations, masks, said)
-        rows = np.flatnonzero(moving | agent.carries_state)
-        view = {"observation": heard[rows], "action_mask": offered[rows]}
-        if agent.one_game_at_a_time:
-            for index, row in enumerate(rows):
-                one = rows_of_view(view, slice(index, index + 1))
-                actions[row] = checked_actions(self.memories.copy_for(agent, int(places[row])), one)[0]
-        elif agent.carries_state:
-            view["state"] = self.memories.states_of(agent)[places]
-            actions, self.memories.states_of(agent)[places] = checked_actions(agent, view), view["state"]
-        elif len(rows):
-            actions[rows] = checked_actions(agent, view)
+        """Return what `TalkAgent` would play, where the network chose `said`."""
+        actions, (moving, heard, offered) = said.copy(), movers_view(self.agent, observations, masks, said)
+        if len(own := places[rows := moving | self.agent.needs_every_decision]):
+            given = heard[rows], offered[rows], self.states[own], self.agent.next_keys(own % 2)
+            actions[rows], self.states[own] = checked_actions(self.agent, *given)
         return np.where(moving, actions, said)

@@ -8,19 +8,16 @@ from typing import Any
 
 from ..agents import checkpoints
 from ..agents.rosters import is_named, split_manners
+from ..core.concurrency import deferred_signals
 from ..core.config_files import listed_overrides
 from ..core.console import say
 from ..core.errors import InputError
-from ..core.files import user_path
-from ..core.outputs import check_output_folder
-from ..core.signals import deferred_signals
+from ..core.files import check_output_folder, user_path
 from ..core.user_code import refuse_code
 from . import run_folder
 from .callbacks import Callback
-from .config import Config, load_config, read_without_code
-from .config_v1 import as_trained
+from .config import Config, as_trained, check_range, load_config, read_without_code
 from .distributed import check_workers, follow, is_launched_follower, leading
-from .number_range import check_range
 from .training_loop import Listener, TrainingLoop, reported_writes
 from .unread_settings import check_unread
 
@@ -53,11 +50,10 @@ def train(
         TrainingError: The run cannot go on, as after a loss that is not finite, a full disk or a lost worker.
     """
     name = Path(config).stem if isinstance(config, str | os.PathLike) else None
-    source = config.model_dump() if isinstance(config, Config) else config
     overrides = listed_overrides(overrides)
-    config = load_config(source, overrides, trust_code)
+    config = load_config(config, overrides, trust_code)
     config.check_new_run()
-    check_unread(source, overrides, [config], has_callbacks=bool(callbacks))
+    check_unread([config], has_callbacks=bool(callbacks))
     check_workers(config)
     if is_launched_follower():
         return follow(config, overrides, trust_code)
@@ -155,7 +151,7 @@ def _ask_for_trust_in_agents(path: Path) -> None:
 
 
 def _changed_without_training(stored: Config, wanted: Config, steps: int) -> Config:
-    """With no step left to take, only pruning can act. The rest must go on saying how the run was made."""
+    """Keep only a change to pruning, and refuse any other, since no step is left for it to act on."""
     pruned = stored.checkpoints.model_copy(update={"keep": wanted.checkpoints.keep})
     result = stored.model_copy(update={"checkpoints": pruned})
     for key in ("total_steps", "evaluation", "checkpoints", "callbacks"):

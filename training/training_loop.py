@@ -83,8 +83,8 @@ class TrainingLoop:
         self._check_same_agents()
         if group.is_leader:
             game, agent = learner.game, learner.agent
-            # By the folder within a checkpoint that holds each.
-            self._agents = dict(zip(PLAYERS, agent.by_seat, strict=True)) if config.seats else {"": agent}
+            parts = PLAYERS if config.seats else [""]  # The folders within a checkpoint that hold the agents.
+            self._agents = {part: agent.in_seat(seat) for seat, part in enumerate(parts)}
             self._openings = Batch(game, 8).reset().observation
             self._opponents = [load_for(game, name, trust_code=trust_code) for name in config.evaluation_opponents]
             self._digests = {name: digest_of(name) for name in config.named_agents if name not in self.digests}

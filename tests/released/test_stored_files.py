@@ -75,7 +75,7 @@ def test_a_config_of_version_2_starts_a_new_run_with_all_of_its_settings(name, t
 def test_an_unfinished_sweep_is_finished_and_reported(tmp_path):
     folder = Path(shutil.copytree(STORED / "sweep_v1", tmp_path / "sweep"))
     result, known = resume_sweep(folder), expected("sweep_v1/expected.json")
-    assert [setting.values for setting in result.settings] == [{"ppo.learning_rate": rate} for rate in (0.01, 0.05)]
+    assert [setting.values for setting in result.settings] == [{"learner.learning_rate": rate} for rate in (0.01, 0.05)]
     assert [outcome.figures["exploitability"] for outcome in result.outcomes] == pytest.approx(known, abs=1e-4)
     report = json.loads(write_report(folder, tmp_path / "report", games=2).with_suffix(".json").read_text())
     assert [list(each["differences"].values()) for each in report["sections"][0]["settings"]] == [[0.01], [0.05]]

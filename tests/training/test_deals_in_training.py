@@ -11,7 +11,7 @@ from dasolus.envs import InputError, dubh_solus_v0
 from dasolus.evaluation import evaluate
 from dasolus.training import load_config, resume, train
 
-SHORT = [*TINY, "game_options.turn_limit=2", "learner.learning_rate=1e-3", "ppo.entropy=0.01"]
+SHORT = [*TINY, "workers=1", "game_options.turn_limit=2", "learner.learning_rate=1e-3", "ppo.entropy=0.01"]
 CONFIG = """
 extends: dubh_solus
 game_options:

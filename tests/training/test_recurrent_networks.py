@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from training_helpers import PAST, TINY, checkpoints, same_weights
+from training_helpers import PAST, SET_1, TINY, checkpoints, same_weights
 
 from dasolus.agents import load
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
@@ -37,7 +37,7 @@ SETUPS = {
     "das": ("das_gru", "opponents=self,past"),
     "one game of das": ("das", "network.gru_size=8", "opponents=self,past"),
     "set 2": ("dubh_solus_gru", *SHORT, "opponents=self,past,greedy"),
-    "set 1": ("dubh_solus", *SHORT, "network.gru_size=8", "ppo.magnet_weight=0.1"),
+    "set 1": (SET_1, *SHORT, "network.gru_size=8", "ppo.magnet_weight=0.1"),
     "own": ("dubh_solus_gru", *SHORT, *OWN, "opponents=self,past"),
 }
 

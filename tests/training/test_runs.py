@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from training_helpers import PAST, TINY, checkpoints, contents, same_weights, untimed_metrics
+from training_helpers import PAST, SET_1, TINY, checkpoints, contents, same_weights, untimed_metrics
 
 from dasolus.agents import load
 from dasolus.envs import InputError, das_v0
@@ -44,11 +44,11 @@ def test_a_run_keeps_its_config_versions_and_both_logs(run):
 
 @pytest.mark.parametrize(
     ("config", "opponents"),
-    [("das", "self"), ("das_match", "past,faa,self"), ("dubh_solus_belief", "self,past,greedy,search_fast")],
+    [("das", "self"), ("das_match", "past,faa,self"), (SET_1, "self,past,greedy,search_fast")],
 )
 def test_a_split_run_equals_a_continuous_one(config, opponents, tmp_path):
     settings = [*TINY, f"opponents={opponents}", "total_steps=1536"]
-    settings += [PAST] * ("past" in opponents) + ["game_options.turn_limit=5"] * config.startswith("dubh")
+    settings += [PAST] * ("past" in opponents) + ["game_options.turn_limit=5", "network.belief_head=true"] * (config == SET_1)
     whole = train(config, settings, tmp_path / "whole")
     split = Path(shutil.copytree(whole, tmp_path / "split"))
     # As a kill would leave it: metrics past the last checkpoint, a torn line, and a checkpoint half written.

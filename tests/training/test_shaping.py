@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from training_helpers import TINY, checkpoints, same_weights
+from training_helpers import SET_1, TINY, checkpoints, same_weights
 
 from dasolus.adapters.sb3 import NativeVecEnv, ShapedRewards
 from dasolus.agents import load
@@ -53,7 +53,7 @@ register_network("around_triangles", AroundTriangles)
 
 @pytest.mark.parametrize(
     ("config", "network"),
-    [("dubh_solus", "default"), ("dubh_solus", "flat"), ("dubh_solus_rnad", "linear"), ("dubh_solus_sb3", "linear")],
+    [(SET_1, "default"), (SET_1, "flat"), ("dubh_solus_rnad", "linear"), ("dubh_solus_sb3", "linear")],
 )
 def test_a_potential_acts_on_any_network_and_a_weight_of_zero_does_not(config, network, tmp_path):
     settings = [*SHORT, f"network.name={network}", "network.material_prior=0"]
@@ -92,7 +92,7 @@ def test_for_sb3_a_games_discounted_shaping_adds_up_to_minus_the_first_potential
 
 
 def test_only_resuming_a_shaped_run_needs_consent(tmp_path):
-    whole = train("dubh_solus", [*SHORT, f"shaping.potential={__name__}:material"], tmp_path / "whole")
+    whole = train(SET_1, [*SHORT, f"shaping.potential={__name__}:material"], tmp_path / "whole")
     split = shutil.copytree(whole, tmp_path / "split")
     shutil.rmtree(checkpoints(split)[-1])
     with pytest.raises(InputError, match="--trust-code"):
@@ -130,7 +130,7 @@ def test_the_material_prior_is_added_once_to_any_networks_value(name, tmp_path):
     assert torch.equal(none[0], five[0]) and material(step.observation).any()
     assert (five[1] - none[1]).tolist() == pytest.approx(5 * material(step.observation), abs=1e-5)
     settings = [*SHORT, f"network.name={name}"]
-    runs = [train("dubh_solus", [*settings, f"network.material_prior={each}"], tmp_path / each) for each in "05"]
+    runs = [train(SET_1, [*settings, f"network.material_prior={each}"], tmp_path / each) for each in "05"]
     assert not same_weights(*runs)
 
 
@@ -154,7 +154,7 @@ def test_a_stored_run_with_a_prior_that_could_not_act_still_opens(tmp_path):
 @pytest.mark.parametrize("name", ["default", "flat", "around_triangles"])
 def test_a_run_of_version_1_resumes_with_the_prior_that_it_really_had(name, tmp_path):
     had = 0 if name == "flat" else 2
-    whole = train("dubh_solus", [*SHORT, f"network.name={name}", f"network.material_prior={had}"], tmp_path / "whole")
+    whole = train(SET_1, [*SHORT, f"network.name={name}", f"network.material_prior={had}"], tmp_path / "whole")
     old = shutil.copytree(whole, tmp_path / "old")
     shutil.rmtree(checkpoints(old)[-1])
     (old / "config.yaml").write_text(json.dumps({"format_version": 1} | load_config(old / "config.yaml").resolved()))

@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from training_helpers import TINY, contents, same_weights
+from training_helpers import SET_1, TINY, contents, same_weights
 
 from dasolus.agents.networks import FlatNetwork
 from dasolus.envs import InputError
@@ -98,7 +98,7 @@ def test_a_network_that_cannot_be_copied_is_refused():
 
 def test_weights_to_start_from_that_do_not_fit_say_what_would():
     with pytest.raises(InputError, match=r"`moves` network, which algorithm: ppo cannot train.*dubh_solus_pretrained"):
-        train("dubh_solus", [*SHORT, "start_from=pretrained"])
+        train(SET_1, [*SHORT, "start_from=pretrained"])
     with pytest.raises(InputError, match=r"set network\.width=256$"):
         train("das", [*SHORT, "start_from=pretrained"])
     assert read_metrics(train("das", [*SHORT, "start_from=pretrained", "network.width=256"]))

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from training_helpers import TINY, same_weights
+from training_helpers import SET_1, TINY, same_weights
 
 from dasolus.core.torch_threads import torch_threads
 from dasolus.training import Callback, train
@@ -10,7 +10,7 @@ from dasolus.training import Callback, train
 SHORT = ["total_steps=1", "evaluation.against=[]", "network.width=64"]
 
 
-@pytest.mark.parametrize("config", ["das", "das_rnad", "das_sb3", "dubh_solus"])
+@pytest.mark.parametrize("config", ["das", "das_rnad", "das_sb3", SET_1])
 def test_a_seed_gives_the_same_weights_whatever_torchs_own_thread_count(config, tmp_path):
     for count in (1, 2):
         with torch_threads(count):

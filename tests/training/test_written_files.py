@@ -99,7 +99,7 @@ def test_the_case_of_an_opponents_name_changes_no_weight(tmp_path):
     ("content", "message"),
     [
         (CLEAN + "  epochs: 0\n", r"cönfig\.yaml, line 8: ppo\.epochs: .* from 1 to 100, not 0"),
-        (CLEAN + "  epocs: 1\n", "line 8: ppo: unknown key 'epocs'. Did you mean 'epochs'"),
+        (CLEAN + "  clipp: 1\n", "line 8: ppo: unknown key 'clipp'. Did you mean 'clip'"),
         (CLEAN.replace("blood", "blod"), "tribe: must be 'gold', 'tears', 'life' or 'blood', not 'blod'"),
         (CLEAN + "Seed: 1\n", "line 8: the key 'Seed' is given twice, first on line 5"),
         (CLEAN.replace("1000000", "1,000,000"), "line 4: total_steps: it must be a whole number"),

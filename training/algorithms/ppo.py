@@ -15,10 +15,9 @@ from torch import Tensor
 from ...agents.network_base import masked_log_softmax
 from ...core.errors import InputError, TrainingError
 from ...core.settings import Real, Settings
-from ..collector import Collector
 from ..learner import Learner, MeanMetrics, polyak_update
 from ..opponents import frozen_copy
-from ..rollout import Minibatch, Rollout
+from ..rollout import Collector, Minibatch, Rollout
 from ..schedule import Schedule, Scheduled, Share
 from ..settings import RunSettings
 

@@ -24,10 +24,10 @@ import cloudpickle
 import torch.distributed as dist
 
 from ...agents.networks import register_network, registered_network
+from ...core.concurrency import deferred_signals, describe_ending
 from ...core.errors import InputError, TrainingError
-from ...core.processes import describe_ending
-from ...core.signals import deferred_signals
 from ...core.user_code import import_object, import_paths_in, refuse_code, user_frames
+from ...envs.registry import game_type, register_game
 from ..algorithms import ALGORITHMS, BUILT_IN
 from ..config import Config, load_config, named_code_in
 from ..training_loop import TrainingLoop
@@ -170,8 +170,9 @@ def _job(config: Config, trust_code: bool) -> bytes:
     networks = {name: factory for name in config.named_networks if (factory := registered_network(name))}
     paths = [path for name in config.named_code_of_workers for path in import_paths_in(name)]
     of_main = {path.partition(":")[2]: import_object(path) for path in paths if path.startswith("__main__:")}
+    job = config.as_stored(), trust_code, game_type(config.game), learners, networks, of_main
     try:
-        return bytes(cloudpickle.dumps((config.as_stored(), trust_code, learners, networks, of_main)))
+        return bytes(cloudpickle.dumps(job))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"workers: {config.workers} needs copies of the code that the config names, which cannot be made "
@@ -185,7 +186,8 @@ def run_child(folder: str, rank: str, size: str) -> None:
     store = dist.FileStore(str(Path(folder, "store")))
     store.set(f"ready/{rank}", "")
     with suppress(Exception, KeyboardInterrupt), _connected(int(rank), int(size), store, is_local=True) as group:
-        stored, trust_code, learners, networks, of_main = pickle.loads(Path(folder, "job").read_bytes())
+        stored, trust_code, game, learners, networks, of_main = pickle.loads(Path(folder, "job").read_bytes())
+        register_game(game)
         ALGORITHMS.update(learners)
         for name, factory in networks.items():
             register_network(name, factory)

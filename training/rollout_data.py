@@ -1,2 +1,0 @@
-# MOVED
-from .rollout import Minibatch, Rollout, Timeline, gae_by_seat  # noqa
