@@ -1,25 +1,22 @@
-"""What the AEC and the Parallel env share: the game in progress, its spaces, history and rendering."""
+"""What the envs share: the game in progress, its spaces and history, seeding and forfeits."""
 
 import copy
+import os
 import secrets
+import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
 
-from ..core.checks import one_of
-from ..core.errors import IllegalActionError, InputError
+from ..core.errors import IllegalActionError, InputError, one_of
 from ..core.jit import Array
 from ..core.rng import branches, stream
-from .copy_detector import CopyDetector
-from .forfeits import ForfeitWarner
 from .game import PLAYERS, Game, seat_of
-from .game_state import GameState
+from .game_state import GameState, read_options, starting_records
 from .rendering import RENDER_FPS, RENDER_MODES, Renderer
 from .replay import Replay
-from .reset_options import read_options
-from .starting_states import starting_records
 
 ILLEGAL_MODES = ("forfeit", "raise")
 
@@ -152,7 +149,7 @@ class BaseEnv:
         self._renderer.close()
 
     def _repr_svg_(self) -> str | None:
-        return None if self._started is None else self._current.svg(self._renderer.view)
+        return None if self._started is None else self._current._repr_svg_(self._renderer.view)
 
     @property
     def _current(self) -> GameState:
@@ -165,7 +162,7 @@ class BaseEnv:
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         """Start a game. Bad input leaves the previous game and the random stream as they were."""
-        chance, state = (None, None) if options is None else read_options(self.game, options)
+        chance, state = read_options(self.game, options)
         if not self._is_seeded and self._copy_detector.is_new():
             self._stream = None
         key, source, episode = self._seed, self._stream, self._episode + 1
@@ -209,3 +206,38 @@ class BaseEnv:
     def _show(self) -> None:
         if self.render_mode == "human":
             self.render()
+
+
+class CopyDetector:
+    """Tells a copy from its original, so that copies of an env that was never seeded do not share their chance."""
+
+    def __init__(self) -> None:
+        self._process: int | None = None
+
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+        return type(self), ()
+
+    def is_new(self) -> bool:
+        """True at the first call, and again at the first in each pickled copy, deep copy or forked child."""
+        known, self._process = self._process, os.getpid()
+        return known != self._process
+
+
+# Always the same text, so that Python shows it once for a whole vector of single envs.
+_FORFEIT_WARNING = (
+    "A game was forfeited by an action that its mask did not offer. Choose only what the action mask allows. In "
+    "Stable-Baselines3, take MaskablePPO, evaluate_policy and MaskableEvalCallback from sb3_contrib. "
+    'info["forfeit"] marks each forfeit, and illegal="raise" makes it an error that names the action.'
+)
+
+
+class ForfeitWarner:
+    """Explains an env's first forfeit."""
+
+    def __init__(self) -> None:
+        self._has_warned = False
+
+    def warn(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            warnings.warn(_FORFEIT_WARNING, stacklevel=1)

@@ -7,26 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from ..core.buffer_pool import BufferPool
-from ..core.checks import as_array, one_of, unknown, whole_between
-from ..core.errors import IllegalActionError, InputError
-from ..core.jit import Array
-from ..core.json_files import check_version, parse_json
+from ..core.concurrency import ThreadPool
+from ..core.errors import IllegalActionError, InputError, as_array, one_of, unknown, whole_between
+from ..core.files import check_version, parse_json
+from ..core.jit import Array, BufferPool
 from ..core.rng import branches, stream, streams
-from ..core.thread_pool import ThreadPool
-from .base_env import ILLEGAL_MODES
-from .copy_detector import CopyDetector
+from .base_env import ILLEGAL_MODES, CopyDetector
 from .game import Game, seat_of
-from .game_state import GameState, with_unobserved
-from .reset_options import ResetOptions, read_options
-from .starting_states import batch_starting_records, starting_records
+from .game_state import GameState, batch_starting_records, read_options, starting_records, with_unobserved
 
 MAX_BATCH, MAX_THREADS = 1_000_000, 256
 # Threads take blocks as they come free, so that a slow core holds up little.
 _BLOCKS_A_THREAD = 4
 _INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)
 _COUNTERS = ("chance", "streams", "episodes")
-_SNAPSHOT_VERSION = 2  # It adds `options`, and is written only where there are any. Version 1 has no `format_version`.
+_SNAPSHOT_VERSION = 2  # It adds `options`. Version 1 has no `format_version`.
 
 
 class Step:
@@ -168,7 +163,7 @@ class Batch:
         records = self._blank_records()
         self.game.kernels.start(records, sources, episodes)
         starting = self._everyone if active is None else self._one_each("active", active, "b")
-        self._set_up(records, starting, ResetOptions(chance.get(self.game.chance_option), states), options)
+        self._set_up(records, starting, chance.get(self.game.chance_option), states, options)
         if active is not None:
             fresh, records = records, self._records
             _as_bytes(records)[starting] = _as_bytes(fresh)[starting]
@@ -246,16 +241,14 @@ class Batch:
     def snapshot(self) -> dict[str, Array]:
         """Return plain integer arrays from which `restore` continues exactly."""
         self._draw_streams_if_copied()
-        arrays = {
+        return {
             "state": self.state(),
             "chance": self._records["chance"].astype(np.int64),
             "streams": self._streams.astype(np.int64),
             "episodes": self._episodes.copy(),
+            "format_version": np.array([_SNAPSHOT_VERSION]),
+            "options": np.array(list(json.dumps(self.game.unobserved_values()).encode()), np.uint8),
         }
-        if options := self.game.unobserved_values():
-            arrays["format_version"] = np.array([_SNAPSHOT_VERSION])
-            arrays["options"] = np.array(list(json.dumps(options).encode()), np.uint8)
-        return arrays
 
     def restore(self, snapshot: Mapping[str, Array]) -> Step:
         """Continue from a snapshot, and return what the games then show.
@@ -305,9 +298,9 @@ class Batch:
         game, saved, own = self.game, records.copy(), self._blank_records()
         for each in (saved, own):  # A start keeps only the options, so with equal chance the two must look alike.
             game.kernels.start(each, self._streams, np.zeros(self.size, np.int64))
-        saved, own = game.states(saved), game.states(own)
+        saved, own, size = game.states(saved), game.states(own), game.layout.size
         for row in np.flatnonzero((saved != own).any(axis=1)):
-            theirs, ours = (game.of_observation(each[row, : game.layout.size]).option_values() for each in (saved, own))
+            theirs, ours = (game.of_observation(each[row, :size]).all_option_values() for each in (saved, own))
             raise InputError(f"game {row} of the snapshot has {theirs}, but the batch has {ours}")
         for row in np.flatnonzero((game.states(records) != states).any(axis=1)):
             raise InputError(f"game {row} of the snapshot is not a row of state(): its fields contradict each other")
@@ -318,9 +311,9 @@ class Batch:
             fresh = branches(stream(None, "env"), np.arange(self.size))
             self._streams = np.where(self._unseeded, fresh, self._streams)
 
-    def _set_up(self, records: Array, starting: Array, for_all: ResetOptions, for_each: Any) -> None:
+    def _set_up(self, records: Array, starting: Array, chance: Any, states: Any, for_each: Any) -> None:
         """Put the user's hands, rolls or states into freshly started `records`."""
-        game, (chance, states) = self.game, for_all
+        game = self.game
         if chance is not None and states is not None:
             raise InputError(f"give states or {game.chance_option}, not both: a state brings its own")
         own_chance = records["chance"].copy()

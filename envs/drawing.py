@@ -1,20 +1,19 @@
 """Pictures of both games. They are drawn from one player's observation, so they show only what that player sees."""
 
-from typing import Any
+from typing import Any, cast
 
 from ..core.errors import InputError
-from ..core.graphics.pixels import DEFAULT_WIDTH, to_pixels
-from ..core.graphics.scene import Scene
-from ..core.graphics.vector import to_svg
 from ..core.jit import Array
+from ..core.raster import DEFAULT_WIDTH, to_pixels
+from ..core.scene import Scene, to_svg
 from .layout import bare
-from .registry import one_game_per_layout
+from .registry import built_in_game, one_game_per_layout
 
 __all__ = ["rgb_array", "svg"]
 
 
 def svg(observation: Any, hidden: Any = None) -> str:
-    """Draw one player's view of either game, as an SVG document.
+    """Draw one player's view of either built-in game, as an SVG document.
 
     Args:
         observation: One raw observation or view.
@@ -35,12 +34,12 @@ def rgb_array(observation: Any, hidden: Any = None, width: int = DEFAULT_WIDTH) 
 
 
 def _scene_of(observation: Any, hidden: Any) -> Scene:
-    shape, games = bare(observation).shape, one_game_per_layout()
-    for game in games:
-        if shape == (game.layout.size,):
-            parts = None if hidden is None else game.hidden_layout.rows(hidden, "the hidden part")
-            if parts is not None and len(parts) != 1:
-                raise InputError(f"expected one hidden part, not a batch of {len(parts)}")
-            return game.scene(game.layout.row(observation), None if parts is None else parts[0])
-    sizes = ", ".join(str(game.layout.size) for game in games)
-    raise InputError(f"a picture needs one raw observation of either game ({sizes} numbers), not the shape {shape}")
+    shape = bare(observation).shape
+    if len(shape) != 1 or (game := built_in_game(shape[0])) is None:
+        sizes = ", ".join(str(each.layout.size) for each in one_game_per_layout())
+        raise InputError(f"a picture needs one raw observation of either game ({sizes} numbers), not the shape {shape}")
+    parts = None if hidden is None else game.hidden_layout.rows(hidden, "the hidden part")
+    if parts is not None and len(parts) != 1:
+        raise InputError(f"expected one hidden part, not a batch of {len(parts)}")
+    seen = next(layout for layout in game.layouts if layout.size == shape[0]).row(observation)
+    return cast(Scene, game.part("drawing").scene(seen, None if parts is None else parts[0]))

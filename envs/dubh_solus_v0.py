@@ -1,19 +1,17 @@
 """Dubh Solus, version 0."""
 
-from .dubh_solus.action_features import ACTION_FEATURES
 from .dubh_solus.beliefs import belief, proven_lies
 from .dubh_solus.board import MIRROR
 from .dubh_solus.cards import HANDS
-from .dubh_solus.features import FEATURES, GLOBAL_FEATURES, TRIANGLE_FEATURES, features
-from .dubh_solus.features_v2 import FEATURES as FEATURES_V2
-from .dubh_solus.features_v2 import GLOBAL_FEATURES as GLOBAL_FEATURES_V2
-from .dubh_solus.features_v2 import KIND_FEATURES
-from .dubh_solus.features_v2 import features as features_v2
-from .dubh_solus.features_v3 import EVIDENCE_FEATURES
-from .dubh_solus.features_v3 import FEATURES as FEATURES_V3
-from .dubh_solus.features_v3 import features as features_v3
+from .dubh_solus.features.by_action import ACTION_FEATURES, KIND_FEATURES
+from .dubh_solus.features.by_action import FEATURES as FEATURES_V2
+from .dubh_solus.features.by_action import GLOBAL_FEATURES as GLOBAL_FEATURES_V2
+from .dubh_solus.features.by_action import features as features_v2
+from .dubh_solus.features.by_move import EVIDENCE_FEATURES, MOVE_PLANES
+from .dubh_solus.features.by_move import FEATURES as FEATURES_V3
+from .dubh_solus.features.by_move import features as features_v3
+from .dubh_solus.features.by_triangle import FEATURES, GLOBAL_FEATURES, TRIANGLE_FEATURES, features
 from .dubh_solus.game import DubhSolus
-from .dubh_solus.move_planes import MOVE_PLANES
 from .dubh_solus.position import position
 from .dubh_solus.view import HIDDEN, OBSERVATION
 from .entry_points import EntryPoints

@@ -1,8 +1,9 @@
-"""What the shared envs, agents and learners need to know about a game."""
+"""The interface through which the shared envs, agents and learners reach a game."""
 
 import pkgutil
 import reprlib
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +11,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..core.checks import is_whole, whole_between
-from ..core.errors import InputError
-from ..core.graphics.scene import Scene
+from ..core.errors import InputError, is_whole, whole_between
 from ..core.jit import Array
 from ..core.settings import Settings
-from .kernels import Kernels
+from .kernels import Kernels, Overrides
 from .layout import Layout
-from .overriding import Overrides
 
 PLAYERS = ("player_0", "player_1")
 
@@ -69,10 +67,14 @@ class Game(ABC):
 
     Envs, batches, states, agents and results have one as `game`, and a network's factory is given one.
 
+    A subclass with its own `name` or `env_version` is a new game: see `register_game`.
+
     Attributes:
-        name: `"das"` or `"dubh_solus"`.
+        name: Such as `"das"` or `"dubh_solus"`.
         env_version: The number in `das_v0`.
         seat_names: The names of seats 0 and 1.
+        parts: Its named agents, networks, pictures and so on. A subclass inherits none of them.
+        replaced_rules: For each compiled rule that a subclass replaces, the `rule` to call in its place.
         options: The options, as attributes.
         num_actions: The number of action ids.
         num_hands: The classes of a belief head. Zero if there is no hand to predict.
@@ -83,32 +85,31 @@ class Game(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
-    env_version: ClassVar[int]
+    env_version: ClassVar[int] = 0
     seat_names: ClassVar[tuple[str, str]]
-    num_actions: ClassVar[int]
-    idle_action: ClassVar[int]
-    chance_option: ClassVar[str]  # The reset option that fixes chance.
+    parts: ClassVar[Parts] = Parts()
+    # The rules
     options_type: ClassVar[type[Settings]]
-    # They settle only how games start, and no observation names them.
-    unobserved_options: ClassVar[tuple[str, ...]] = ()
+    unobserved_options: ClassVar[tuple[str, ...]] = ()  # They settle only how games start, and no observation has them.
+    chance_option: ClassVar[str]  # The reset option that fixes chance.
     record: ClassVar[np.dtype[Any]]
     kernels: ClassVar[Kernels]
+    replaced_rules: ClassVar[Mapping[Callable[..., Any], Callable[..., Any]]] = {}
+    num_actions: ClassVar[int]
+    idle_action: ClassVar[int]
+    has_questions: ClassVar[bool] = False  # Under some options: see `allows_questions`.
+    has_long_turns: ClassVar[bool] = False  # Whether a turn takes several decisions.
+    # What players and networks see
+    layout: Layout
     layouts: ClassVar[tuple[Layout, ...]]  # Every shape that an observation can have.
     layout_options: ClassVar[tuple[dict[str, Any], ...]] = ({},)  # Options that give each of those.
     hidden_layout: ClassVar[Layout]
-    parts: ClassVar[Parts] = Parts()
-    replaced_rules: ClassVar[Mapping[Callable[..., Any], Callable[..., Any]]] = {}
-    _plain_kernels: ClassVar[Kernels]  # Without the `replaced_rules`.
-    _overrides: ClassVar[Overrides]
-    has_questions: ClassVar[bool] = False  # Under some options: see `allows_questions`.
-    has_long_turns: ClassVar[bool] = False  # Whether a turn takes several decisions.
     num_hands: ClassVar[int] = 0
     feature_sets: ClassVar[tuple[int, ...]] = (1,)
-    feature_set = 1  # The one that `features` gives, and that `feature_layout` and `material_feature` describe.
-    fields_for_features: tuple[str, ...] = ()  # Those of the observation without which that set would be wrong.
-    material_feature: int | None = None  # The index of the feature that holds the lead in material.
-    layout: Layout
     feature_layout: Layout
+    fields_for_features: tuple[str, ...] = ()  # Those of the observation without which the features would be wrong.
+    material_feature: int | None = None  # The index of the feature that holds the lead in material.
+    _overrides: ClassVar[Overrides]
 
     def __init_subclass__(cls) -> None:
         own = vars(cls)
@@ -116,26 +117,21 @@ class Game(ABC):
             cls.parts = Parts()
         if "title" not in own and "name" in own:
             cls.title = str(cls.name).replace("_", " ").title()
-        cls.replaced_rules = {
-            old: new for base in reversed(cls.__mro__) for old, new in vars(base).get("replaced_rules", {}).items()
-        }
-        cls._overrides = Overrides(cls.replaced_rules, cls.__name__)
-        if "kernels" in own:
-            cls._plain_kernels = cls.kernels
-        if cls.replaced_rules:
-            cls.kernels = Kernels(*map(cls._overrides.apply, cls._plain_kernels))
-        for unreached in cls._overrides.unreached:
-            raise InputError(
-                f"{cls.__name__} replaces {getattr(unreached, '__name__', unreached)!r}, which no rule calls"
-            )
+        inherited = [vars(base).get("replaced_rules", {}) for base in cls.__mro__]
+        if "kernels" in own or hasattr(cls, "_overrides"):
+            plain = cls.kernels if "kernels" in own else cls._overrides.plain
+            cls._overrides = Overrides(plain, dict(ChainMap(*inherited)), cls.__name__)
+            cls.kernels = cls._overrides.kernels
 
-    def __init__(self, options: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, options: Mapping[str, Any] | None = None, feature_set: int = 1) -> None:
         self.options: Any = self.options_type.parse({} if options is None else options, f"{self.name} options")
+        if not is_whole(feature_set) or feature_set not in self.feature_sets:
+            allowed = " or ".join(map(str, self.feature_sets))
+            raise InputError(f"in {self.title}, feature_set must be {allowed}, not {reprlib.repr(feature_set)}")
+        self.feature_set = int(feature_set)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.feature_set == 1:
-            return type(self), (self.option_values(),)
-        return Game.with_feature_set, (self.with_feature_set(1), self.feature_set)
+        return type(self), (self.all_option_values(), self.feature_set)
 
     @classmethod
     def part(cls, name: str) -> Any:
@@ -152,7 +148,7 @@ class Game(ABC):
     @classmethod
     def under_rules(cls, code: Any) -> Any:
         """Return a rule or a kernel as it is under the `replaced_rules`."""
-        return cls._overrides.apply(code) if cls.replaced_rules else code
+        return cls._overrides.apply(code)
 
     has_solver = property(lambda self: self.parts.grader is not None)  # MOVED
 
@@ -195,9 +191,7 @@ class Game(ABC):
         """Return every option spelled out, so that it also overrides a checkpoint's own."""
         return dict(self.options.model_dump(mode="json"))
 
-    def option_values(self) -> dict[str, Any]:
-        """Without the `unobserved_options` at their defaults, so that adding one changes no record of a game."""
-        return self._observed_values() | self.unobserved_values()
+    option_values = all_option_values  # MOVED
 
     def as_json(self) -> dict[str, Any]:
         """How every stored result and checkpoint names its game."""
@@ -209,7 +203,7 @@ class Game(ABC):
         Args:
             changes: New values, by option.
         """
-        return type(self)({**self.option_values(), **(changes or {})}).with_feature_set(self.feature_set)
+        return type(self)({**self.all_option_values(), **(changes or {})}, self.feature_set)
 
     def with_feature_set(self, feature_set: int) -> Self:
         """Return the same game, whose `features` are those of another set.
@@ -217,30 +211,19 @@ class Game(ABC):
         Args:
             feature_set: 1, or in Dubh Solus also 2 or 3.
         """
-        if not is_whole(feature_set) or feature_set not in self.feature_sets:
-            allowed = " or ".join(map(str, self.feature_sets))
-            raise InputError(f"in {self.title}, feature_set must be {allowed}, not {reprlib.repr(feature_set)}")
-        if feature_set == self.feature_set:
-            return self
-        game = type(self)(self.option_values())
-        game._use_feature_set(int(feature_set))
-        return game
-
-    def _use_feature_set(self, feature_set: int) -> None:
-        self.feature_set = feature_set
+        is_same = is_whole(feature_set) and feature_set == self.feature_set
+        return self if is_same else type(self)(self.all_option_values(), feature_set)
 
     def unobserved_values(self) -> dict[str, Any]:
-        """What a stored state must add to its observation: the `unobserved_options` that are not at their defaults."""
-        return dict(self.options.model_dump(mode="json", include=set(self.unobserved_options), exclude_defaults=True))
+        """Return the `unobserved_options`, which a stored state must add to its observation."""
+        return dict(self.options.model_dump(mode="json", include=set(self.unobserved_options)))
 
     def has_same_rules(self, other: "Game") -> bool:
         """Whether a game in progress would go on alike under both."""
-        if self.env_id != other.env_id:
-            return False
-        return self.options == other.options or self._observed_values() == other._observed_values()
-
-    def _observed_values(self) -> dict[str, Any]:
-        return dict(self.options.model_dump(mode="json", exclude=set(self.unobserved_options)))
+        observed = (name for name in self.options_type.model_fields if name not in self.unobserved_options)
+        return self.env_id == other.env_id and all(
+            getattr(self.options, name) == getattr(other.options, name) for name in observed
+        )
 
     def observe(self, records: Array, seats: Array) -> tuple[Array, Array]:
         """The observation and the mask of one seat in each game."""
@@ -345,14 +328,6 @@ class Game(ABC):
     def illegal_action(self, observation: Array) -> int:
         """One with which this player, who is to decide, forfeits."""
         return self.idle_action
-
-    def scene(self, observation: Array, hidden: Array | None = None) -> Scene:
-        """What `describe` says, as a picture."""
-        return self.required_part("drawing").scene(observation, hidden)  # type: ignore[no-any-return]
-
-    def scene_parts(self, observation: Array, hidden: Array | None = None) -> list[Scene]:
-        """`scene` for a small window: the board with larger text, and then the panels to show below it."""
-        return self.required_part("drawing").scene_parts(observation, hidden)  # type: ignore[no-any-return]
 
     def turns_taken(self, observations: Array) -> Array:
         """How many turns each observation's player has finished, in a game that `has_long_turns`."""

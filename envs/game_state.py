@@ -1,26 +1,25 @@
-"""One game in progress, which can be cloned, played on, saved and loaded."""
+"""One game in progress, which can be cloned, played on, saved, loaded and given to a reset."""
 
 import json
 import reprlib
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, Self, cast
 
 import numpy as np
-from numpy.lib.recfunctions import require_fields
 from pydantic import Field
 
-from ..core.checks import as_array
-from ..core.errors import IllegalActionError, InputError
-from ..core.graphics.pixels import to_pixels
-from ..core.graphics.vector import to_svg
+from ..core.errors import IllegalActionError, InputError, as_array, unknown
+from ..core.files import parse_json, unwrap, wrap
 from ..core.jit import Array
-from ..core.json_files import parse_json, unwrap, wrap
+from ..core.raster import to_pixels
 from ..core.rng import branches, stream
+from ..core.scene import Scene, to_svg
 from ..core.settings import Seed, Settings
 from .game import Game, seat_of
 from .layout import Layout
 
-_FORMAT, _FORMAT_VERSION = "dasolus-state", 2  # Version 2 adds `options`, and is written only where there are any.
+_FORMAT, _FORMAT_VERSION = "dasolus-state", 2  # Version 2 adds `options`.
 _SEATS = (np.zeros(1, np.int64), np.ones(1, np.int64))
 
 
@@ -100,10 +99,9 @@ class GameState:
             "hidden": {name: game.hidden_layout.read(hidden, name).tolist() for name in game.hidden_layout},
             # As text, since many JSON readers round whole numbers of this size.
             "chance": str(self.records["chance"][0]),
+            "options": game.unobserved_values(),
         }
-        if options := game.unobserved_values():
-            return json.dumps(wrap(content | {"options": options}, _FORMAT, _FORMAT_VERSION))
-        return json.dumps(wrap(content, _FORMAT, 1))
+        return json.dumps(wrap(content, _FORMAT, _FORMAT_VERSION))
 
     def under(self, game: Game) -> Self:
         """A copy that belongs to `game`, which may differ from this state's only in how its games start."""
@@ -200,7 +198,7 @@ class GameState:
         Args:
             view: A player, or `"all"` for the hidden parts too. By default, the player to act.
         """
-        return to_svg(self.game.scene(*self.visible(view)))
+        return to_svg(self.scene(view))
 
     def rgb_array(self, view: str | int | None = None, **size: int) -> Array:
         """Return the same picture as `svg`, as `(height, width, 3)` bytes.
@@ -209,7 +207,10 @@ class GameState:
             view: A player, or `"all"` for the hidden parts too. By default, the player to act.
             **size: `width`, in pixels, from 160 to 8,000. It is 960 by default.
         """
-        return to_pixels(self.game.scene(*self.visible(view)), **size)
+        return to_pixels(self.scene(view), **size)
+
+    def scene(self, view: str | int | None = None) -> Scene:
+        return cast(Scene, self.game.required_part("drawing").scene(*self.visible(view)))
 
     def visible(self, view: str | int | None = None) -> tuple[Array, Array | None]:
         """The observation that a view shows and, for `"all"` alone, its hidden part."""
@@ -217,8 +218,8 @@ class GameState:
             return self.observe(0)["observation"], self.hidden(0)
         return self.observe(self.player if view is None else view)["observation"], None
 
-    def _repr_svg_(self) -> str:
-        return self.svg()
+    def _repr_svg_(self, view: str | None = None) -> str | None:
+        return None if self.game.parts.drawing is None else self.svg(view)
 
 
 def joined_records(game: Game, states: Sequence[object]) -> Array:
@@ -229,12 +230,10 @@ def joined_records(game: Game, states: Sequence[object]) -> Array:
             raise InputError(f"a state to start from must be a GameState, not {type(state).__name__}")
         if not state.game.has_same_rules(game):
             raise InputError(
-                f"the state is of {state.game.lookup_name} with {state.game.option_values()}, "
-                f"but the env is {game.lookup_name} with {game.option_values()}"
+                f"the state is of {state.game.lookup_name} with {state.game.all_option_values()}, "
+                f"but the env is {game.lookup_name} with {game.all_option_values()}"
             )
-        # One that an earlier release pickled may lack a field that `adopt` fills.
-        own = state.records if state.records.dtype == game.record else require_fields(state.records, game.record)
-        parts.append(own.tobytes())
+        parts.append(state.records.tobytes())
     records = np.ndarray(len(parts), game.record, bytearray().join(parts))
     game.adopt(records)
     return records
@@ -258,3 +257,51 @@ def _flatten(fields: dict[str, Any], layouts: tuple[Layout, ...], source: str) -
         if arrays[name].shape != field.shape or arrays[name].dtype.kind not in "iuf":
             raise InputError(f"in {source}, {name} must hold whole numbers in the shape {field.shape}")
     return np.concatenate([array.ravel() for array in arrays.values()])
+
+
+def starting_records(game: Game, states: Sequence[object]) -> Array:
+    records = joined_records(game, states)
+    if records["over"].any():
+        raise InputError("the state is of a finished game")
+    return records
+
+
+def batch_starting_records(game: Game, states: Any, starting: Array) -> Array:
+    """A record for each game of a batch that is flagged as `starting`, or one for them all."""
+    if isinstance(states, GameState):
+        return starting_records(game, [states])
+    if not isinstance(states, Sequence | np.ndarray) or isinstance(states, str) or getattr(states, "ndim", 1) == 0:
+        raise InputError(f"states must be a GameState or a list of them, not {type(states).__name__}")
+    if len(states) == game.layout.size + game.hidden_layout.size and isinstance(states[0], Real):
+        return starting_records(game, [_of_row(game, states)])
+    size, games = len(starting), np.flatnonzero(starting).tolist()
+    if len(states) not in (size, len(games)):
+        or_active = f" or for each of the {len(games):,} active ones" * (len(games) < size)
+        raise InputError(f"states needs an entry for each of the {size:,} games{or_active}, not {len(states):,}")
+    given = [states[index] for index in games] if len(states) == size else states
+    return starting_records(
+        game, [_of_row(game, each) if isinstance(each, np.ndarray | list) else each for each in given]
+    )
+
+
+def _of_row(game: Game, given: Any) -> GameState:
+    row, size = as_array(given), game.layout.size + game.hidden_layout.size
+    if row.shape != (size,):
+        raise InputError(f"a row of state() has {size} numbers, not the shape {row.shape}")
+    return GameState.rebuild(type(game), *np.split(row, [game.layout.size]))
+
+
+def read_options(game: Game, options: Any) -> tuple[Any, Any]:
+    """Return the hands or rolls, and the state, in the `options` of a reset."""
+    if options is None:
+        return None, None
+    if not isinstance(options, Mapping):
+        raise InputError(f"reset options must be a dict, not {type(options).__name__}")
+    known = (game.chance_option, "state")
+    for key in options:
+        if key not in (*known, "options"):  # PettingZoo's API tests pass that one, and require that it is ignored.
+            raise unknown("reset option", key, known)
+    chance, state = map(options.get, known)
+    if chance is not None and state is not None:
+        raise InputError(f"give state or {game.chance_option}, not both: a state brings its own")
+    return chance, state

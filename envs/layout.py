@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.checks import as_array, unknown
-from ..core.errors import InputError
+from ..core.errors import InputError, as_array, unknown
 from ..core.jit import Array, kernel_without_allocation
 
 

@@ -30,7 +30,7 @@ class SimultaneousEnv(BaseEnv, ParallelEnv):
         Args:
             seed: Fixes this episode, and those that later resets start. Without it the random stream runs on.
             options: `"hands"` in Dubh Solus or `"rolls"` in Das fixes chance. `"state"` gives an unfinished `GameState`
-                to continue a copy of. Other keys are ignored, with a warning.
+                to continue a copy of.
         """
         self._deal(seed, options)
         return {player: self.observe(player) for player in PLAYERS}, self._infos()

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 import gymnasium
 import pettingzoo
 
-from ..core.checks import is_whole, tidy_name, unknown
-from ..core.errors import InputError
+from ..core.errors import InputError, is_whole, tidy_name, unknown
 from ..core.user_code import import_object, import_path_of, is_import_path
 from .game import Game, lookup_name
 
@@ -93,6 +92,12 @@ def game_reference(given: object) -> str:
 
 def make_game(given: object, options: Mapping[str, Any] | None = None) -> Game:
     return game_type(given)(options)
+
+
+def built_in_game(size: int) -> type[Game] | None:
+    """Return the first built-in game whose observations have this size."""
+    fitting = (game for game in GAMES.values() if any(layout.size == size for layout in game.layouts))
+    return next(filter(is_built_in, fitting), None)
 
 
 def one_game_per_layout() -> list[Game]:

@@ -1,4 +1,4 @@
-"""A game as its start and its actions, from which every state follows."""
+"""A game as its start and its actions, from which every state follows, and its JSON format."""
 
 import json
 import os
@@ -6,19 +6,121 @@ import reprlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 
-from ..core.checks import whole_between
-from ..core.errors import InputError
-from ..core.files import read_limited, user_path, write_atomically
-from ..core.outputs import check_output_file, starts_document
+from ..core.errors import InputError, is_whole, tidy_name, whole_between
+from ..core.files import (
+    MAX_FILE_BYTES,
+    MAX_NESTING,
+    JsonSyntaxError,
+    check_output_file,
+    parse_json,
+    read_limited,
+    starts_document,
+    unwrap,
+    user_path,
+    wrap,
+    write_atomically,
+)
 from ..core.rng import branches, stream
+from ..core.settings import Seed, Settings, between
+from ..core.yaml_files import parse_yaml
 from .game import PLAYERS, Game
 from .game_state import GameState
 from .registry import make_game, registered_game
-from .replay_format import FORMAT, MAX_NAME_LENGTH, Stored, read_record, write_record
+
+FORMAT, FORMAT_VERSION = "dasolus-replay", 2  # Version 2 adds `replies`.
+MAX_NAME_LENGTH = 1000
+_EXACT_IN_JSON = 2**53  # Many readers round larger numbers.
+
+_Outcome = Annotated[int, between(-1, 1)]
+
+
+class _Stored(Settings):
+    env: str
+    options: dict[str, Any] = Field(default_factory=dict)
+    players: list[Any] | None = None
+    seed: Seed = 0
+    episode: Annotated[int, between(0, 2**63 - 1)] = 0
+    chance: Any = None
+    start: dict[str, Any] | None = None
+    actions: list[Any]
+    replies: dict[Annotated[int, between(1, 2**31)], list[str]] | None = None
+    forfeit: bool = False
+    outcome: tuple[_Outcome, _Outcome] | None = None
+    checksum: str | None = None
+
+
+def _write_record(content: dict[str, Any]) -> str:
+    """One key to a line, leaving out those that have their defaults."""
+    kept = {key: value for key, value in content.items() if value != _Stored.model_fields[key].default}
+    if kept.get("seed", 0) > _EXACT_IN_JSON:
+        kept["seed"] = str(kept["seed"])
+    document, longest = wrap(kept, FORMAT, FORMAT_VERSION), MAX_FILE_BYTES
+    while True:
+        text = "{\n" + ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in document.items()) + "\n}\n"
+        if len(text) <= MAX_FILE_BYTES or "replies" not in kept or not longest:
+            return text
+        longest = longest * 3 // 4  # A file past the limit would not open again.
+        document["replies"] = {step: [_ending(each, longest) for each in own] for step, own in kept["replies"].items()}
+
+
+def _ending(reply: str, longest: int) -> str:
+    """The action comes last."""
+    return reply if len(reply) <= longest else "\u2026" + reply[len(reply) - longest :]
+
+
+def _read_record(text: str | bytes, source: str) -> _Stored:
+    document = _tidied(_parse(text, source), source)
+    if isinstance(document, dict) and isinstance(document.get("format"), str):
+        document["format"] = document["format"].lower()
+    stored = _Stored.parse(unwrap(document, FORMAT, FORMAT_VERSION, source), source)
+    return stored.model_copy(update={"actions": list(map(_unquoted, stored.actions))})
+
+
+def _unquoted(action: Any) -> Any:
+    """Whatever is not a number stays, for the replay to refuse at its step."""
+    try:
+        return int(action) if isinstance(action, str) else action
+    except ValueError:
+        return action
+
+
+class _Pairs(list[tuple[Any, Any]]):
+    """A JSON object before its keys have been checked."""
+
+
+def _parse(text: str | bytes, source: str) -> Any:
+    try:
+        return parse_json(text, source, _Pairs)
+    except JsonSyntaxError as error:
+        fault = error
+    try:
+        # A record edited by hand may have comments, trailing commas or 1_000, which YAML reads.
+        return parse_yaml(text, source)
+    except InputError as error:
+        raise InputError(f"{fault}. Nor is it YAML ({error})") from None
+
+
+def _tidied(value: Any, source: str, place: str = "", depth: int = 0) -> Any:
+    """Keys in lower case and each given once, whole numbers as ints, and nothing nested too deep."""
+    if depth > MAX_NESTING:
+        raise InputError(f"{source} is nested more than {MAX_NESTING} levels deep")
+    if isinstance(value, _Pairs | dict):
+        tidied = {}
+        for key, inner in value.items() if isinstance(value, dict) else value:
+            name = tidy_name(str(key))
+            if name in tidied:
+                raise InputError(f"{source}: the key {reprlib.repr(place + name)} is given twice")
+            tidied[name] = _tidied(inner, source, f"{place}{name}.", depth + 1)
+        return tidied
+    if isinstance(value, list):
+        return [inner if is_whole(inner) else _tidied(inner, source, place, depth + 1) for inner in value]
+    is_exact = isinstance(value, float) and value.is_integer() and abs(value) <= _EXACT_IN_JSON
+    return int(value) if is_exact else value
 
 
 class Replay:
@@ -82,8 +184,8 @@ class Replay:
     def __repr__(self) -> str:
         return f"<Replay of {self.game.env_id}: {self.players[0]!r} against {self.players[1]!r}, {len(self)} steps>"
 
-    def _repr_svg_(self) -> str:
-        return self._last.svg()
+    def _repr_svg_(self) -> str | None:
+        return self._last._repr_svg_()
 
     def states(self) -> Iterator[GameState]:
         """Yield the first state, then the state after each action. Each is the caller's own copy."""
@@ -106,14 +208,14 @@ class Replay:
 
     def to_json(self) -> str:
         """Return the record as JSON text."""
-        content: dict[str, Any] = {"env": self.game.env_id, "options": self.game.option_values()}
+        content: dict[str, Any] = {"env": self.game.env_id, "options": self.game.all_option_values()}
         content["players"] = self.players
         if self._is_dealt:
             content |= {"seed": self.seed, "episode": self.episode, "chance": self.chance}
         else:
             content |= {"start": json.loads(self._first.to_json())}
         ending = {"forfeit": self.forfeit, "outcome": self.outcome, "checksum": self._checksum()}
-        return write_record(content | {"actions": self.actions, "replies": self.replies or None} | ending)
+        return _write_record(content | {"actions": self.actions, "replies": self.replies or None} | ending)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the record as a JSON file, and return its path.
@@ -145,7 +247,7 @@ class Replay:
             text: What `to_json` returned.
             source: What error messages call the text.
         """
-        stored = read_record(text, source)
+        stored = _read_record(text, source)
         try:
             game = registered_game(stored.env)(stored.options)
             start = (
@@ -179,7 +281,7 @@ class Replay:
             raise InputError(f"step {step}: {error}") from None
         return action
 
-    def _check_ending(self, stored: Stored) -> None:
+    def _check_ending(self, stored: _Stored) -> None:
         """Damage can leave every action legal."""
         if stored.outcome is not None and self.outcome is None:
             raise InputError(f"step {len(self) + 1} is missing: the record has an outcome, but the game is not over")

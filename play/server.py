@@ -16,17 +16,17 @@ from urllib.parse import parse_qsl
 from pydantic import StrictBool, StrictInt
 
 from ..agents import AgentError
-from ..core.checks import whole_between
 from ..core.console import say
-from ..core.errors import InputError
-from ..core.json_files import parse_json
+from ..core.errors import InputError, whole_between
+from ..core.files import parse_json
+from ..core.jit import Array
+from ..core.scene import to_svg
 from ..core.settings import Settings
 from ..core.user_code import user_frames
+from ..envs.game import Game
 from ..envs.replay import Replay
-from ..evaluation.replays import Film
-from ..evaluation.replays.page import as_html
-from .document import document
-from .sitting import Sitting
+from ..evaluation.replays import Film, as_html
+from .session import Sitting
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 1024
@@ -219,3 +219,41 @@ def _replay_asked_for(sitting: Sitting, query: dict[str, str]) -> Replay:
 
 def _as_json(content: Any) -> _Reply:
     return _Reply(json.dumps(content).encode())
+
+
+_LOG_LINES = 400
+
+
+def document(sitting: Sitting) -> dict[str, Any]:
+    session = sitting.session
+    guide, view = session.guide, session.view
+    review = guide.review(view)
+    return {
+        "version": sitting.version,
+        "number": sitting.games,
+        "game": session.game.name,
+        "title": session.game.title,
+        "seat": session.game.seat_names[session.seat],
+        "seat_in_a_sentence": guide.seat_phrases[session.seat],
+        "other_seat": session.game.seat_names[1 - session.seat],
+        "opponent": session.opponent,
+        **_pictures(session.game, view["observation"]),
+        "answer": session.answer,
+        "prompt": guide.prompt(view),
+        "over": session.over,
+        "choices": guide.choices(view) if session.to_act else None,
+        "review": review and {"heading": review.heading, **_pictures(session.game, review.observation)},
+        "finished": [{"seat": game.seat, "result": game.result} for game in sitting.finished],
+        "log": session.log[-_LOG_LINES:],
+        "logged": len(session.log),
+        "lessons": [
+            guide.lessons[key]._asdict() | {"new": index >= session.old_lessons}
+            for index, key in enumerate(session.lessons)
+        ],
+        "rules": [lesson._asdict() for lesson in guide.lessons.values()],
+    }
+
+
+def _pictures(game: Game, observation: Array) -> dict[str, Any]:
+    drawing = game.required_part("drawing")
+    return {"picture": to_svg(drawing.scene(observation)), "parts": list(map(to_svg, drawing.scene_parts(observation)))}

@@ -1,22 +1,32 @@
-"""One game between a person and an agent."""
+"""A person's games against an agent: their seats, seeds, moves and replays."""
+
+import os
+import secrets
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from ..agents import Agent, AgentError
-from ..agents.forfeits import decide
-from ..core.errors import IllegalActionError, InputError
-from ..envs.replay import Replay
-from ..envs.replay_format import MAX_NAME_LENGTH
-from ..envs.text.decision import GUIDES
-from ..envs.text.guide import Move
+from ..agents.faults import actions_or_forfeits, replies_of
+from ..core.console import say
+from ..core.errors import IllegalActionError, InputError, one_of, whole_between
+from ..core.files import user_path
+from ..core.rng import derive_seed
+from ..envs.game import PLAYERS, Game
+from ..envs.replay import MAX_NAME_LENGTH, Replay
+from ..envs.text import Guide, Move
 
 _PERSON = "human"
 
 
 class Session:
-    """The true state and the seed stay in here. Except for `replay`, all else follows from the person's views."""
+    """One game. Its true state and seed stay in here: except for `replay`, all follows from the person's views."""
 
     def __init__(self, agent: Agent, seat: int, seed: int, agent_seed: int) -> None:
         self.game, self.seat, self.opponent = agent.game, seat, agent.name
-        self.guide = GUIDES[self.game.lookup_name](self.game, seat)
+        self.guide: Guide = self.game.required_part("text")(self.game, seat)
         self._agent, self._seed = agent, seed
         self._state = Replay(self.game, (), seed=seed).final_state
         self._actions: list[int] = []
@@ -27,6 +37,7 @@ class Session:
         self.lessons = self.guide.due(self.view)  # In the order in which they came up.
         self.old_lessons = 0  # How many had come up before the person's last move.
         agent.reset(agent_seed)
+        self._memory = agent.new_states(1)
 
     @property
     def over(self) -> bool:
@@ -60,12 +71,13 @@ class Session:
         return Replay(self.game, self._actions, seed=self._seed, players=players, forfeit=True, replies=self._replies)
 
     def _ask_agent(self) -> int:
-        view = {key: array[None] for key, array in self._state.observe(1 - self.seat).items()}
+        seats = np.array([1 - self.seat])
+        (observations, masks), keys = self.game.observe(self._state.records, seats), self._agent.next_keys(seats)
         try:
-            [action], replies = decide(self._agent, view)
+            [action], self._memory = actions_or_forfeits(self._agent, observations, masks, self._memory, keys)
         except InputError as error:  # It must not pass for a mistake of the person's, which the page is told in full.
             raise AgentError(f"agent {self.opponent!r} refused its view: {error}") from error
-        if replies:
+        if replies := replies_of(self._agent, keys):
             self._replies[len(self._actions) + 1] = replies[0]
         return int(action)
 
@@ -80,3 +92,97 @@ class Session:
             self.log += self.guide.narrate(before, action if is_seen else None, self.view)
             self.answer = self.guide.answer_heard(before, action) or self.answer
         self.lessons += [key for key in self.guide.due(self.view) if key not in self.lessons]
+
+
+_SEEDS = 2**64
+_SECRET_BITS = 53  # Too many to search, and few enough for any JSON reader.
+
+
+class FinishedGame(NamedTuple):
+    seat: str
+    result: str
+    replay: Replay
+
+
+class Sitting:
+    """The games of one `dasolus play`."""
+
+    def __init__(self, agent: Agent, seat: str = "0", seed: int | None = None, save: Path | None = None) -> None:
+        self._agent, self.save = agent, save and user_path(save)
+        self._seed = None if seed is None else whole_between("the seed", seed, 0, _SEEDS - 1)
+        if self.save is not None:
+            _check_free(self.save)
+        self.id = secrets.token_hex(8)  # Tells it from an earlier one on the same port, whose pages may still be open.
+        self.games = 0
+        self.finished: list[FinishedGame] = []
+        self.version = 0  # Rises with every change, so that a move made on an outdated page can be refused.
+        self._start(_seat_named(seat, agent.game, seed))
+
+    def play(self, move: Move) -> None:
+        self.session.play(move)
+        self._changed()
+
+    def let_opponent_play(self) -> None:
+        self.session.let_opponent_play()
+        self._changed()
+
+    def start_again(self, swap_seats: bool) -> None:
+        if not self.session.over:
+            raise InputError("finish this game first")
+        self._start(self.session.seat ^ swap_seats)
+        self._changed()
+
+    def close(self) -> None:
+        """Keep a game that was left unfinished."""
+        if self.session.log and not self.session.over:
+            self._keep()
+
+    def _start(self, seat: int) -> None:
+        if self._seed is None:
+            # Drawn apart, so that neither one game's replay nor the agent's choices give away a deal.
+            seed, agent_seed = secrets.randbits(_SECRET_BITS), secrets.randbits(32)
+        else:
+            seed = (self._seed + self.games) % _SEEDS
+            agent_seed = derive_seed(seed, "opponent")
+        self.session = Session(self._agent, seat, seed, agent_seed)
+        self.games, self.saved = self.games + 1, False
+
+    def _changed(self) -> None:
+        self.version += 1
+        if (session := self.session).over:
+            seat, result = session.guide.seat_phrases[session.seat], session.guide.prompt(session.view)
+            self.finished.append(FinishedGame(seat, result, session.replay()))
+            self._keep()
+
+    def _keep(self) -> None:
+        if (first := self.save) is None:
+            return
+        paths = (first.with_stem(f"{first.stem}-{number}") if number > 1 else first for number in count(1))
+        self.save_replay(next(path for path in paths if not os.path.lexists(path)))
+
+    def save_replay(self, path: Path) -> None:
+        """A failure is reported and not raised, since the game can still be saved elsewhere."""
+        try:
+            _check_free(path)
+            self.session.replay().save(path)
+        except (InputError, OSError) as error:
+            say(f"The replay was not saved: {error}", errors=True)
+        else:
+            say(f"Saved the replay as {path}")
+            self.saved = True
+
+
+def _check_free(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already: name a new file for the replay")
+    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot save the replay as {path}: {folder} is not a folder that can be written to")
+
+
+def _seat_named(name: str, game: Game, seed: int | None) -> int:
+    names = (*game.seat_names, *PLAYERS, "0", "1", "random")
+    chosen = one_of("seat", name, names)
+    if chosen == "random":
+        return secrets.randbits(1) if seed is None else derive_seed(seed, "seat") % 2
+    return names.index(chosen) % 2

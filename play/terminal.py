@@ -7,10 +7,8 @@ from collections.abc import Iterable
 from ..core.console import say
 from ..core.errors import InputError
 from ..core.files import user_path
-from ..envs.text import typed
-from ..envs.text.guide import Lesson, Move
-from .session import Session
-from .sitting import Sitting
+from ..envs.text import Lesson, Move
+from .session import Session, Sitting
 
 _COMMANDS = "At any prompt you can also type rules, board, help or quit."
 
@@ -39,7 +37,7 @@ def play_in_terminal(sitting: Sitting) -> None:
 
 def _ask_for_move(session: Session) -> Move | None:
     choices = session.guide.choices(session.view)
-    say(*typed.hints(choices))
+    say(*session.guide.hints(choices))
     while (text := _read_line("> ")) is not None:
         match text.lower():
             case "quit" | "q" | "exit":
@@ -50,10 +48,10 @@ def _ask_for_move(session: Session) -> Move | None:
                 say(*session.guide.text_map())
                 _show_board(session)
             case "help" | "?" | "":
-                say(*typed.hints(choices), _COMMANDS)
+                say(*session.guide.hints(choices), _COMMANDS)
             case _:
                 try:
-                    reading = typed.read(text, choices)
+                    reading = session.guide.read_typed(text, choices)
                 except InputError as error:
                     say(f"Not played: {error}.")
                     continue

@@ -8,10 +8,10 @@ from http.client import HTTPConnection
 import numpy as np
 
 from dasolus.agents import load
-from dasolus.envs.catalogue import make_game
+from dasolus.envs.registry import make_game
 from dasolus.envs.replay import Replay
 from dasolus.play.server import PlayServer
-from dasolus.play.sitting import Sitting
+from dasolus.play.session import Sitting
 
 
 @contextmanager

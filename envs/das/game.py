@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from ...core.checks import one_of
-from ...core.errors import InputError
+from ...core.errors import InputError, one_of
 from ...core.jit import Array, Record, kernel
 from ...core.rng import branches
 from ...core.settings import AnyCase, Settings, between
@@ -66,8 +65,7 @@ def _check_result(game: Record, under_rules: Callable[[Any], Any]) -> None:
 
 
 class Das(Game):
-    name, title = "das", "Das"
-    env_version = 0
+    name = "das"
     seat_names = text.SEAT_NAMES
     num_actions = rules.NUM_ACTIONS
     idle_action = rules.WAIT
@@ -80,9 +78,9 @@ class Das(Game):
     parts = Parts(
         roster="dasolus.agents.das.roster:ROSTER",
         opponents=("random", "conservative"),
-        drawing="dasolus.envs.das.drawing.table",
-        text="dasolus.envs.text.das_guide:DasGuide",
-        captions="dasolus.evaluation.replays.das_frames",
+        drawing="dasolus.envs.das.drawing",
+        text="dasolus.envs.das.text:DasGuide",
+        captions="dasolus.evaluation.das.frames",
         grader="dasolus.evaluation.das.exact",
         columns="dasolus.evaluation.das.columns:columns",
     )
@@ -98,8 +96,8 @@ class Das(Game):
     )
     options: DasOptions
 
-    def __init__(self, options: Mapping[str, Any] | None = None) -> None:
-        super().__init__(options)
+    def __init__(self, options: Mapping[str, Any] | None = None, feature_set: int = 1) -> None:
+        super().__init__(options, feature_set)
         in_series = self.options.series != "game"
         self.layout = SERIES_OBSERVATION if in_series else OBSERVATION
         self.feature_layout = SERIES_FEATURES if in_series else FEATURES

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bits import contains, lowest
 from ...core.errors import InputError
+from ...core.intrinsics import contains, finder, lowest
 from ...core.jit import Array, clear, inlined_rule, kernel, rule
-from ...core.vectors import finder
 from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS, WAYS_TO_DEAL
 from .record import NUM_QUESTIONS
 from .rules import hands_saying

@@ -5,7 +5,8 @@ A set of triangles is an integer with one bit for each.
 
 import numpy as np
 
-from ...core.jit import Array
+from ...core.intrinsics import copier, finder, flagger
+from ...core.jit import Array, rule
 
 TRIANGLES = 49
 HEPTAGON_SIZE, STAR_SIZE = 7, 21
@@ -76,3 +77,27 @@ def count_star_triangles(pieces: Array) -> Array:
 def as_sets(members: Array) -> Array:
     """Booleans along the last axis as the bits of integers."""
     return (members.astype(np.int64) << np.arange(members.shape[-1])).sum(axis=-1)
+
+
+# Rows with an entry for each triangle, between the true numbers and those that a seat sees.
+_copy, _copy_mirrored = copier(range(TRIANGLES)), copier(MIRROR.tolist())
+_flag, _flag_mirrored = flagger(range(TRIANGLES)), flagger(MIRROR.tolist())
+triangles_above = finder(TRIANGLES)
+
+
+@rule
+def copy_as_seen(seat: int, target: Array, source: Array) -> None:
+    """It serves in both directions, since a mirror undoes itself."""
+    if seat:
+        _copy_mirrored(target, source)
+    else:
+        _copy(target, source)
+
+
+@rule
+def flag_as_seen(seat: int, target: Array, triangles: int) -> None:
+    """Write 1 for each of these triangles, and 0 for the rest."""
+    if seat:
+        _flag_mirrored(target, triangles)
+    else:
+        _flag(target, triangles)

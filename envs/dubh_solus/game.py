@@ -1,6 +1,7 @@
-"""Dubh Solus's options, and the ties between its rules and the shared envs."""
+"""Dubh Solus's options and invariants, and the ties between its rules and the shared envs."""
 
 import reprlib
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -8,15 +9,16 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from ...core.errors import InputError
-from ...core.jit import Array, kernel
+from ...core.jit import Array, Record, kernel
 from ...core.settings import AnyCase, Settings, between
 from ..game import Game, Parts
 from ..kernels import build_kernels
-from . import features, features_v2, features_v3, invariants, record, rules, text, view
+from . import record, rules, text, view
 from .beliefs import belief
-from .board import as_sets
-from .cards import HANDS, NUM_HANDS, hand_indices, rows_of
-from .deals import Deal, allowed_hands, canonical_deal
+from .board import HEPTAGON_SIZE, as_sets, count_star_triangles
+from .cards import HANDS, NUM_HANDS, Deal, allowed_hands, canonical_deal, hand_indices, rows_of
+from .features import by_action, by_move, by_triangle
+from .record import BRIGHT, COUNT, DARK, FARMER, FORFEIT, KINDS, LANDING, PIECES_PER_KIND, SIDES
 from .view import HIDDEN, OBSERVATION
 
 
@@ -37,7 +39,7 @@ class DubhSolusOptions(Settings):
 
 # Those that the record and the observation hold as they are.
 RULE_OPTIONS = tuple(name for name in DubhSolusOptions.model_fields if name not in ("reward", "deal"))
-_FEATURE_SETS = {1: features, 2: features_v2, 3: features_v3}
+_FEATURE_SETS = {1: by_triangle, 2: by_action, 3: by_move}
 
 
 @kernel
@@ -47,8 +49,7 @@ def _find_choices(games: Array) -> None:
 
 
 class DubhSolus(Game):
-    name, title = "dubh_solus", "Dubh Solus"
-    env_version = 0
+    name = "dubh_solus"
     seat_names = record.SIDES
     num_actions = record.NUM_ACTIONS
     idle_action = record.PASS
@@ -60,16 +61,15 @@ class DubhSolus(Game):
     layouts = (OBSERVATION,)
     hidden_layout = HIDDEN
     feature_sets = tuple(_FEATURE_SETS)
-    feature_layout, material_feature = features.FEATURES, features.MATERIAL
     has_questions = has_long_turns = True
     num_hands = NUM_HANDS
     parts = Parts(
         roster="dasolus.agents.dubh_solus.roster:ROSTER",
         opponents=("random", "greedy"),
         networks="dasolus.agents.dubh_solus.networks:NETWORKS",
-        drawing="dasolus.envs.dubh_solus.drawing.position",
-        text="dasolus.envs.text.dubh_solus_guide:DubhSolusGuide",
-        captions="dasolus.evaluation.replays.dubh_solus_frames",
+        drawing="dasolus.envs.dubh_solus.drawing",
+        text="dasolus.envs.dubh_solus.text.guide:DubhSolusGuide",
+        captions="dasolus.evaluation.dubh_solus.frames",
         metrics="dasolus.evaluation.dubh_solus.metrics:Metrics",
         columns="dasolus.evaluation.dubh_solus.columns:columns",
         response_search="dasolus.agents.dubh_solus.roster:response_search",
@@ -85,6 +85,12 @@ class DubhSolus(Game):
         view.restore,
     )
     options: DubhSolusOptions
+
+    def __init__(self, options: Mapping[str, Any] | None = None, feature_set: int = 1) -> None:
+        super().__init__(options, feature_set)
+        chosen = _FEATURE_SETS[self.feature_set]
+        self.feature_layout, self.material_feature = chosen.FEATURES, chosen.MATERIAL
+        self.fields_for_features = chosen.REQUIRED_FIELDS
 
     @property
     def allows_questions(self) -> bool:
@@ -138,7 +144,7 @@ class DubhSolus(Game):
         return super().rebuild(observation, hidden)
 
     def check(self, records: Array) -> None:
-        invariants.check(records[0])
+        _check(records[0])
 
     def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
         probs = belief(OBSERVATION.row(observation), **settings)
@@ -165,11 +171,6 @@ class DubhSolus(Game):
     def illegal_action(self, observation: Array) -> int:
         return record.PASS if OBSERVATION.read(observation, "question") else record.ANSWER_NO
 
-    def _use_feature_set(self, feature_set: int) -> None:
-        chosen = _FEATURE_SETS[feature_set]
-        self.feature_set, self.feature_layout, self.material_feature = feature_set, chosen.FEATURES, chosen.MATERIAL
-        self.fields_for_features = () if chosen is features else features_v2.REQUIRED_FIELDS
-
     @cached_property
     def _hand_sets(self) -> Array:
         return as_sets(self.allowed_hands)
@@ -177,3 +178,80 @@ class DubhSolus(Game):
     def _outside_deal(self, side: int, verb: str, hand: list[int]) -> str:
         deal = reprlib.repr(self.all_option_values()["deal"])
         return f"{self.seat_names[side].title()} {verb} the hand {hand}, which deal={deal} does not allow"
+
+
+def _check(game: Record) -> None:
+    """Raise an InputError unless the invariants of every state that play can reach hold."""
+    _check_board(game)
+    for side in (BRIGHT, DARK):
+        _check_side(game, side)
+    side = game["turn"] % 2
+    if not game["over"] and game["turn"] >= 2 * game["turn_limit"]:
+        raise InputError(f"turn {game['turn']} is past the limit of {game['turn_limit']} for each side")
+    if game["asked"] > game["questions_per_stop"] or (game["question"] >= 0 and not game["asked"]):
+        raise InputError("the questions asked in this turn do not fit a stop")
+    if game["phase"] == LANDING:
+        if not game["count"][side, game["picked_kind"], game["picked_at"]] or not game["landings"]:
+            raise InputError("the picked piece is not there, or cannot move")
+    elif max(game["picked_kind"], game["picked_at"]) >= 0:
+        raise InputError("a piece is picked although none is being landed")
+    if game["over"]:
+        _check_outcome(game)
+
+
+def _owned(game: Record, side: int) -> Array:
+    """A side's own pieces by kind, wherever they are. Turned pieces count as Bright's."""
+    turned = np.append([0, 0], game["turned"].sum(axis=1))
+    in_line = np.bincount(game["line"][side, : game["waiting"][side]], minlength=4)
+    return game["count"][side].sum(axis=1) + in_line + game["lost"][side] + (turned if side == BRIGHT else -turned)
+
+
+def _check_board(game: Record) -> None:
+    shared = np.flatnonzero(game["count"].any(axis=1).all(axis=0))
+    if len(shared):
+        raise InputError(f"triangle {shared[0]} holds pieces of both sides")
+    if (game["turned"] > game["count"][DARK, FARMER:]).any():
+        raise InputError("turned pieces must be among Dark's farmers and sailors")
+    if game["turned"][:, :HEPTAGON_SIZE].any():
+        raise InputError("a turned piece cannot stand on the heptagon")
+    if game["glas"] and game["turned"].any():
+        raise InputError("no piece is turned under glas rules")
+
+
+def _check_outcome(game: Record) -> None:
+    bright, dark = count_star_triangles(game["count"]).tolist()
+    outcome = game["outcome"].tolist()
+    if game["ending"] == FORFEIT:
+        fits = sorted(outcome) == [-1, 1]
+    else:
+        lead = (bright > dark) - (bright < dark)
+        in_time = game["turn"] == 2 * game["turn_limit"] if game["ending"] == COUNT else bool(bright) != bool(dark)
+        fits = in_time and outcome == [lead, -lead]
+    if not fits:
+        raise InputError("the outcome does not follow from the game")
+
+
+def _check_side(game: Record, side: int) -> None:
+    name, counts = SIDES[side].title(), _owned(game, side)
+    as_bright = side == BRIGHT or game["glas"]
+    for kind in (FARMER, FARMER + 1):
+        plain, converted = counts[kind], counts[kind - FARMER]
+        if plain + converted != 2 * PIECES_PER_KIND or plain > PIECES_PER_KIND or (plain < 7 and not as_bright):
+            raise InputError(
+                f"{name} has {plain} of kind {KINDS[kind]} and {converted} of kind {KINDS[kind - FARMER]}, but "
+                "each side has seven of a kind, and only conversion turns the first into the second"
+            )
+    clocks = game["clock"][side, : game["waiting"][side]]
+    if as_bright and ((clocks < 1).any() or (np.diff(clocks) < 0).any()):
+        raise InputError(f"{name}'s waiting pieces need clocks from 1 to 7, the shortest first")
+    if not as_bright and (clocks.any() or game["lost"][side].any()):
+        raise InputError("Dark's captured pieces have no clock and are never lost")
+    if not game["possible"][side] >> game["hand"][side] & 1:
+        raise InputError(f"{name}'s hand is not among its possible hands")
+    if as_bright or not game["dark_may_lie"]:
+        for question, yes in np.argwhere(game["answers"][side]):
+            if game["possible"][side] & ~rules.hands_saying(question, yes):
+                raise InputError(f"{name} cannot lie, but has a possible hand for which an answer is false")
+    questions = game["answers"][1 - side].sum() + (game["question"] >= 0 and game["turn"] % 2 == side)
+    if questions > (int(game["stops"]) - game["stops_left"][side]) * int(game["questions_per_stop"]):
+        raise InputError(f"{name} has more stops left than the options and its questions allow")

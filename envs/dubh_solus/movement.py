@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.bits import contains, lowest
+from ...core.intrinsics import contains, lowest
 from ...core.jit import Array, Record, clear, inlined_rule, rule
 from .board import BETWEEN, BOARD, HEPTAGON, SHARES_POINT, SHARES_SIDE, TRIANGLES, as_sets
 from .cards import ALL_HANDS, ALLOWING, HAND_SIZE, HANDS

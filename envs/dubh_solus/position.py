@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.checks import one_of, whole_between
-from ...core.errors import InputError
+from ...core.errors import InputError, one_of, whole_between
 from ...core.jit import Array
 from ...core.settings import AnyCase, Settings, between
 from ..game_state import GameState

@@ -5,9 +5,8 @@ Triangles here have their true numbers, which are Bright's.
 
 import numpy as np
 
-from ...core.bits import size
+from ...core.intrinsics import size, summer
 from ...core.jit import Record, rule
-from ...core.vectors import summer
 from .board import AS_SEEN, STAR, TRIANGLES
 
 BRIGHT, DARK = 0, 1

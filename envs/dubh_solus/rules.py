@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ...core.bits import contains, lowest
+from ...core.intrinsics import contains, lowest
 from ...core.jit import Array, Record, rule
 from ...core.rng import below, branch, uniform
-from .board import AS_SEEN, BOARD, HEPTAGON_SIZE, TRIANGLES
+from .board import AS_SEEN, BOARD, HEPTAGON_SIZE, TRIANGLES, flag_as_seen
 from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HOLDING, SUIT_SIZE, WAYS_TO_DEAL, WAYS_TO_DEAL_FIRST
 from .movement import hands_that_reach, landings, movable
-from .orientation import flag_as_seen
 from .record import (
     ANSWER_NO,
     ANSWER_YES,

@@ -1,6 +1,6 @@
 """A move and all that follows from it, up to the end of the turn or of the game."""
 
-from ...core.bits import contains, lowest
+from ...core.intrinsics import contains, lowest
 from ...core.jit import Record, rule
 from .board import BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, STAR_SIZE
 from .movement import FREE, hands_that_reach, landings_within, moves_turned

@@ -3,13 +3,11 @@
 In every pair the player's own entry comes first, and Dark sees each triangle by its mirror image.
 """
 
-from ...core.bits import lowest
+from ...core.intrinsics import finder, flagger, lowest
 from ...core.jit import Array, Record, inlined_rule, rule
-from ...core.vectors import finder, flagger
 from ..layout import Field, Layout
-from .board import AS_SEEN, TRIANGLES
+from .board import AS_SEEN, TRIANGLES, copy_as_seen, triangles_above
 from .cards import HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS
-from .orientation import copy_as_seen, triangles_above
 from .record import (
     ANSWERING,
     COUNT,

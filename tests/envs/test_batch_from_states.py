@@ -4,10 +4,9 @@ import gymnasium
 import numpy as np
 import pytest
 from env_helpers import every_setup, random_actions, random_states, same, start
-from numpy.lib.recfunctions import drop_fields
 
 from dasolus.adapters.sb3 import NativeVecEnv
-from dasolus.envs import GameState, InputError, das_v0, dubh_solus_v0
+from dasolus.envs import InputError, das_v0, dubh_solus_v0
 
 
 def unfinished(module, options, count):
@@ -54,12 +53,6 @@ def test_games_that_start_from_one_state_roll_their_own_dice():
     assert same(second_patrons(1), second_patrons(1)) and not same(second_patrons(1), second_patrons(2))
 
 
-def test_a_state_whose_record_has_no_deal_as_in_an_old_pickle_is_taken():
-    state, env = start(dubh_solus_v0, seed=4), dubh_solus_v0.env()
-    env.reset(options={"state": GameState(state.game, drop_fields(state.records, "deal", usemask=False))})
-    assert env.clone_state().to_json() == state.to_json()
-
-
 def test_only_the_active_games_take_states():
     first, second = unfinished(dubh_solus_v0, {}, 2)
     games, active = dubh_solus_v0.batch(3), np.array([True, False, True])
@@ -94,7 +87,7 @@ def test_after_a_given_state_a_game_restarts_with_its_own_next_deal():
         (lambda good: {"states": [good, start(das_v0)]}, "the state is of das"),
         (lambda good: {"states": start(dubh_solus_v0, glas=True)}, "but the env is"),
         (lambda good: {"states": start(dubh_solus_v0, turn_limit=1)}, "may hold the hand"),
-        (lambda good: {"states": random_states(dubh_solus_v0, good.game.option_values(), 0)[-1]}, "finished"),
+        (lambda good: {"states": random_states(dubh_solus_v0, good.game.all_option_values(), 0)[-1]}, "finished"),
         (lambda good: {"states": good, "hands": [[5, 0, 0, 0]] * 2}, "not both"),
     ],
 )

@@ -170,12 +170,12 @@ def test_a_snapshot_goes_on_into_the_same_new_deals_and_no_other_batch_takes_it(
         restored.restore(games.snapshot() | {"format_version": np.array([3])})
 
 
-def test_the_decks_states_and_snapshots_are_still_of_version_1():
+def test_states_snapshots_and_replays_are_written_in_the_newest_format():
     games = dubh_solus_v0.batch(1, deal="deck")
-    games.reset()
-    assert list(games.snapshot()) == ["state", "chance", "streams", "episodes"]
-    assert json.loads(games.clone_state(0).to_json())["format_version"] == 1
-    assert "deal" not in games.game.option_values() and "deal" not in Replay(games.game, []).to_json()
+    games.reset(seed=0)
+    assert games.snapshot()["format_version"].tolist() == [2]
+    for written in map(json.loads, (games.clone_state(0).to_json(), Replay(games.game, []).to_json())):
+        assert (written["format_version"], written["options"]["deal"]) == (2, "deck")
 
 
 def test_a_position_starts_with_the_deals_hands_possible():

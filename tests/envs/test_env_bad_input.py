@@ -184,3 +184,13 @@ def test_a_seat_or_a_game_out_of_range_is_refused_everywhere(module, options, in
     for call in [*calls, games.clone_state, state.observe, state.hidden, state.render, state.svg, state.rgb_array]:
         with pytest.raises(InputError, match=f"not {index}"):
             call(index)
+
+
+@pytest.mark.parametrize("make", [dubh_solus_v0.env, dubh_solus_v0.parallel_env])
+def test_a_misspelt_reset_option_and_rendering_without_a_mode_are_refused(make):
+    env = make()
+    env.reset(seed=0, options={"options": 1})  # As PettingZoo's API tests call it.
+    with pytest.raises(InputError, match=r"reset option 'hand'\. Did you mean 'hands'"):
+        env.reset(seed=0, options={"hand": [[5, 0, 0, 0]] * 2})
+    with pytest.raises(InputError, match="needs an env made with a render_mode"):
+        env.render()

@@ -156,7 +156,7 @@ def test_a_seed_fixes_the_following_episodes_too(module, options):
 @both_games
 def test_observations_share_no_memory_with_the_env(module, options):
     env = module.env(**options)
-    env.reset(seed=0, options={"an unknown option": 1})
+    env.reset(seed=0)
     view = env.last()[0]
     kept = copy.deepcopy(view)
     for array in view.values():

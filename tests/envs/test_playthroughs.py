@@ -42,7 +42,8 @@ def changes(layout, old, new):
 def playthrough(module, seed, options):
     env, choices = module.env(render_mode="ansi", render_view="all", **options), random.Random(seed)
     layout = env.game.layout
-    yield f"{env.metadata['name']}, seed {seed}, {env.game.option_values()}"
+    shown = {name: value for name, value in env.game.all_option_values().items() if (name, value) != ("deal", "deck")}
+    yield f"{env.metadata['name']}, seed {seed}, {shown}"
     yield "# Each player's lines give what changed in its observation, starting from zeros."
     for name, span in layout.items():
         yield f"field {name} at {span.start}:{span.stop}, {layout.fields[name].low} to {layout.fields[name].high}"

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
-from dasolus.envs.text import PROMPT_VERSION, prompt, read_reply
-from dasolus.envs.text.prompts import correction
+from dasolus.envs.text import PROMPT_VERSION, correction, prompt, read_reply
 
 RECORDINGS = Path(__file__).parents[1] / "data" / "prompts"
 SILENT = {"stops": 0, "glas": True, "spirits_ignore_cards": True, "return_on_capture": True, "reward": "points"}

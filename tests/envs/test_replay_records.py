@@ -51,7 +51,8 @@ def test_any_episode_of_an_env_replays_exactly(module, options):
 @both_games
 def test_fixed_chance_unfinished_games_and_games_from_a_state_replay(module, options):
     env = module.env(**options)
-    env.reset(seed=5, options={"rolls": ("Wild", "gold"), "hands": np.array([[5, 0, 0, 0], [0, 1, 2, 2]])})
+    chance = {"rolls": ("Wild", "gold")} if module is das_v0 else {"hands": np.array([[5, 0, 0, 0], [0, 1, 2, 2]])}
+    env.reset(seed=5, options=chance)
     played = play(env, steps=2)
     assert np.array_equal(vectors_of(reopened(env)), played)
     assert reopened(env).outcome is None

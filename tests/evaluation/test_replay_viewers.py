@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from dasolus.envs import InputError, Replay, das_v0, dubh_solus_v0
-from dasolus.envs.catalogue import make_game
+from dasolus.envs.registry import make_game
 from dasolus.evaluation.replays import Film, step_through, transcript, write_gif, write_html
 
 STORED = Path(__file__).parents[1] / "data" / "stored"

@@ -9,7 +9,7 @@ from play_helpers import offered, scripted
 from dasolus.agents import load
 from dasolus.envs import das_v0, dubh_solus_v0
 from dasolus.envs.dubh_solus.record import ANSWER_YES, ASK, CONVERT, FARMER, LAND, PASS
-from dasolus.envs.text.dubh_solus_guide import DubhSolusGuide
+from dasolus.envs.dubh_solus.text.guide import DubhSolusGuide
 from dasolus.play.session import Session
 
 HANDS = [[2, 1, 1, 1], [2, 1, 1, 1]]

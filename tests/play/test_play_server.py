@@ -9,7 +9,7 @@ from play_helpers import offered, scripted, seeds_with_host_wild, served
 
 from dasolus.agents import Agent
 from dasolus.envs import InputError, dubh_solus_v0
-from dasolus.envs.catalogue import make_game
+from dasolus.envs.registry import make_game
 from dasolus.envs.replay import Replay
 
 

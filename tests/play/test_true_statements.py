@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from dasolus.agents import load
-from dasolus.core.graphics.vector import to_svg
+from dasolus.core.scene import to_svg
 from dasolus.envs import Replay, das_v0, dubh_solus_v0
 from dasolus.evaluation.replays import Film
-from dasolus.play.document import document
-from dasolus.play.sitting import Sitting
+from dasolus.play.server import document
+from dasolus.play.session import Sitting
 
 SEATS, SIDES, KINDS = ("host", "guest"), ("Bright", "Dark"), ("spirit", "genius", "farmer", "sailor")
 SUITS = ("fire", "water", "earth", "air")

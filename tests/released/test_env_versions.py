@@ -7,9 +7,9 @@ import pytest
 
 from dasolus.agents import load
 from dasolus.envs import InputError, Replay, das_v0
-from dasolus.envs.catalogue import GAMES
 from dasolus.envs.das.game import Das
 from dasolus.envs.entry_points import EntryPoints
+from dasolus.envs.registry import GAMES
 from dasolus.evaluation import evaluate
 from dasolus.evaluation.replays import Film, transcript
 from dasolus.training import load_config, read_metrics, resume, train
@@ -52,4 +52,4 @@ def test_the_versions_do_not_mix():
         load(STORED / "run_v1_das", "das_v1")
     state = das_v0.load_state((STORED / "state_v1_das.json").read_bytes())
     with pytest.raises(InputError, match="but the env is das_v1"):
-        EntryPoints(LaterDas).env(**state.game.option_values()).reset(options={"state": state})
+        EntryPoints(LaterDas).env(**state.game.all_option_values()).reset(options={"state": state})

@@ -1,1 +1,265 @@
-"""Pictures of Dubh Solus."""
+"""A Dubh Solus observation as a scene: the board, and each side's cards, waiting line and answers beside it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ....core.jit import Array
+from ....core.scene import (
+    ALERT,
+    HEIGHT,
+    INK,
+    MARGIN,
+    MUTED,
+    NIGHT,
+    PANEL,
+    RULE,
+    WHITE,
+    WIDTH,
+    Box,
+    Circle,
+    Paint,
+    Point,
+    Polygon,
+    Scene,
+    Shape,
+    Tagged,
+    Text,
+    arc,
+    badge,
+    heading,
+    page,
+    part_header,
+    placed,
+    star,
+)
+from ..board import count_star_triangles
+from ..cards import HAND_SIZE, HANDS, SUITS
+from ..record import BRIGHT, DARK, FARMER, KINDS, SIDES, TURNS_TO_RETURN
+from ..text import captions
+from ..view import OBSERVATION
+from .star_board import HELD, LEFT, SIZE, TOP, Triangle, arrow, board, hatching, piece, suit_sign
+
+_WEDGE = ((-1.1, 0.85), (0.9, 0.85), (0.9, -0.85))
+_NUMBER_SIZE, _LARGE_NUMBER_SIZE = 14, 21
+
+
+def scene(observation: Array, hidden: Array | None = None) -> Scene:
+    seen = OBSERVATION.read_all(observation)
+    title, turn, last_move, status = captions(seen, shows_everything=hidden is not None)
+    numbering = "" if hidden is None else f", with {SIDES[seen['seat']].title()}'s triangle numbers"
+    shapes = page(title, f"Turn {turn}{numbering}", status, last_move) + board(seen, _NUMBER_SIZE)
+    shapes += [shape for panel in _panels(seen, hidden) for shape in panel.shapes]
+    legend = _legend([(x, HEIGHT - 28) for x in (30, 180, 292, 412, 574, 746, 888, 1006)])
+    return Scene(WIDTH, HEIGHT, f"{title}. Turn {turn}. {status}", shapes + legend)
+
+
+def scene_parts(observation: Array, hidden: Array | None = None) -> list[Scene]:
+    """The board, each side's panel and the legend."""
+    seen = OBSERVATION.read_all(observation)
+    words = captions(seen, shows_everything=hidden is not None)
+    bright, dark = (count_star_triangles(seen["pieces"][side ^ seen["seat"]]) for side in (BRIGHT, DARK))
+    turn, status, star = f"Turn {words.turn}", words.status, f"Star: Bright {bright}, Dark {dark}"
+    shapes = [*part_header(LEFT, SIZE, turn, status, star, _LARGE_NUMBER_SIZE + 1), *board(seen, _LARGE_NUMBER_SIZE)]
+    legend = _legend([(x, y) for y in (20, 56, 92, 128) for x in (30, 250)])
+    return [
+        Scene(SIZE + 2, TOP + SIZE + 2, f"{turn}. {status}", shapes, (LEFT - 1, 0)),
+        *_panels(seen, hidden),
+        Scene(460, 148, "What the signs mean", legend),
+    ]
+
+
+def _panels(seen: dict[str, Array], hidden: Array | None) -> list[Scene]:
+    return [
+        side_panel(seen, side, seen["hand"] if side == seen["seat"] else hidden, marks_lies=hidden is not None)
+        for side in (BRIGHT, DARK)
+    ]
+
+
+def _legend(places: list[Point]) -> list[Shape]:
+    def wedge(x: float, y: float, fill: str) -> Polygon:
+        return Polygon(placed(_WEDGE, x, y, 16), Paint(fill, INK))
+
+    def block(x: float, y: float) -> list[Shape]:
+        return [wedge(x, y, WHITE), hatching(Triangle.of(np.array(wedge(x, y, WHITE).points)), DARK)]
+
+    signs: dict[str, Callable[[float, float], list[Shape]]] = {
+        "three alike": lambda x, y: piece(BRIGHT, FARMER, x, y, 15, 3),
+        "block": block,
+        "turned": lambda x, y: piece(DARK, FARMER, x, y, 15, turned=True),
+        "Bright holds": lambda x, y: [wedge(x, y, HELD[BRIGHT])],
+        "Dark holds": lambda x, y: [wedge(x, y, HELD[DARK])],
+        "last move": lambda x, y: arrow((x - 24, y), (x + 14, y)),
+        "picked": lambda x, y: [Circle(x, y, 12, Paint(WHITE, ALERT, 3.5))],
+        "turns left to return": lambda x, y: clock_face(x, y, 5),
+    }
+    entries = zip(places, signs.items(), strict=True)
+    return [shape for (x, y), (label, sign) in entries for shape in (*sign(x, y), Text(x + 22, y, label, 16, INK))]
+
+
+_WIDTH, _PADDING = 226, 10
+_INNER = _WIDTH - 2 * _PADDING
+_PER_ROW, _LISTED_ANSWERS = 7, 6
+
+
+class _Answer(NamedTuple):
+    suit: int
+    least: int
+    yes: bool
+    mark: str  # "lie", "caught" or nothing.
+
+
+def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies: bool) -> Scene:
+    """In its place beside the board, and cropped to its content. `hand` is None if the viewer does not know it."""
+    place = side ^ int(seen["seat"])
+    edge = MARGIN if side == BRIGHT else WIDTH - MARGIN - _WIDTH
+    left, possible = edge + _PADDING, HANDS[seen["possible_hands"][place] == 1]
+    shapes: list[Shape] = [Box(edge, TOP, _WIDTH, SIZE, Paint(PANEL), 8), *_name_plate(seen, side, edge)]
+    shapes += _cards(left, TOP + 66, hand)
+    known = possible if hand is None else hand[None]
+    shapes += _ranges(left, TOP + 152, side, known, bool(seen["spirits_ignore_cards"]))
+    waiting, below = _waiting_line(left, TOP + 268, side, seen["waiting"][place], seen["clocks"][place])
+    shapes += waiting + _lost(left, below + 6, side, seen["lost"][place])
+    answers = _answers(seen["answers"][place], possible, hand if marks_lies else None)
+    top = max(below + 40, TOP + 440)
+    shapes += _stops(left, top, int(seen["stops_left"][place]), int(seen["stops"]))
+    shapes.append(heading(left, top + 32, "answers given"))
+    if seen["question"] and bool(seen["to_act"]) == (place == 0):
+        suit, least = divmod(int(seen["question"]) - 1, HAND_SIZE)
+        shapes += [*_question(left, top + 58, suit, least + 1), *badge(left + 138, top + 58, "?", INK)]
+        top += 28
+    elif not answers:
+        shapes.append(Text(left + _INNER, top + 32, "none", 15, MUTED, "end"))
+    lay_out = _answer_list if len(answers) <= _LISTED_ANSWERS else _answer_grid
+    shapes += lay_out(left, top + 58, answers)
+    bottom = top + 56 + (24 * len(answers) if lay_out is _answer_list else 164)
+    return Scene(_WIDTH + 2, round(bottom - TOP), f"{SIDES[side].title()}'s cards", shapes, (edge - 1, TOP - 1))
+
+
+def _name_plate(seen: dict[str, Array], side: int, edge: float) -> list[Shape]:
+    fill, colour = (WHITE, INK) if side == BRIGHT else (NIGHT, WHITE)
+    held = count_star_triangles(seen["pieces"][side ^ seen["seat"]])
+    return [
+        Box(edge, TOP, _WIDTH, 54, Paint(fill, INK, 2), 8),
+        Text(edge + 12, TOP + 27, SIDES[side].title(), 24, colour, bold=True),
+        Polygon(star(edge + 148, TOP + 27, 18, 7, 0.48), Paint(HELD[side], colour, 1.4)),
+        Text(edge + 194, TOP + 27, str(held), 26, colour, "middle", bold=True),
+    ]
+
+
+def _cards(left: float, top: float, hand: Array | None) -> list[Shape]:
+    shapes: list[Shape] = []
+    suits = [None] * HAND_SIZE if hand is None else np.repeat(np.arange(4), hand).tolist()[:HAND_SIZE]
+    for index, suit in enumerate(suits):
+        x = left + 19 + 42 * index
+        face: list[Shape] = [Box(x - 19, top, 38, 60, Paint(NIGHT if suit is None else WHITE, INK, 1.2), 5)]
+        if suit is None:
+            face += [
+                Box(x - 15, top + 4, 30, 52, Paint(stroke=HELD[1]), 3),
+                Text(x, top + 30, "?", 20, HELD[1], "middle"),
+            ]
+        else:
+            face += [suit_sign(suit, x, top + 23, 12), Text(x, top + 48, SUITS[suit], 12, INK, "middle")]
+        shapes.append(Tagged(face, {"card": "down" if suit is None else SUITS[suit]}))
+    return shapes
+
+
+def _ranges(left: float, top: float, side: int, hands: Array, spirits_are_free: bool) -> list[Shape]:
+    """How far each kind moves, as far as the viewer can tell from the hands that are still possible."""
+    shapes: list[Shape] = []
+    for kind, name in enumerate(KINDS):
+        y, counts = top + 27 * kind, {0} if kind == 0 and spirits_are_free else set(hands[:, kind].tolist())
+        shapes += [*piece(side, kind, left + 12, y, 11), Text(left + 30, y, name, 16, INK)]
+        shapes.append(Text(left + _INNER, y, _range_text(counts), 16, INK if len(counts) == 1 else MUTED, "end"))
+    return shapes
+
+
+def _range_text(counts: set[int]) -> str:
+    if len(counts) in (0, HAND_SIZE + 1):
+        return "?"
+    if counts == {0}:
+        return "free"
+    low, high = min(counts - {0}), max(counts)
+    steps = str(low) if low == high else f"{low}\N{EN DASH}{high}"
+    return f"{steps} or free" if 0 in counts else f"{steps} step{'s' * (high > 1)}"
+
+
+def _waiting_line(left: float, top: float, side: int, kinds: Array, clocks: Array) -> tuple[list[Shape], float]:
+    """The shapes, and where they end."""
+    shapes: list[Shape] = [heading(left, top, "waiting")]
+    line = [(kind - 1, clock) for kind, clock in zip(kinds.tolist(), clocks.tolist(), strict=True) if kind]
+    row_height = 49 if clocks.any() else 29
+    if not line:
+        shapes.append(Text(left + _INNER, top, "none", 15, MUTED, "end"))
+    for index, (kind, clock) in enumerate(line):
+        row, column = divmod(index, _PER_ROW)
+        x, y = left + 13 + 30 * column, top + 28 + row_height * row
+        drawn = piece(side, kind, x, y, 12) + (clock_face(x, y + 24, clock) if clock else [])
+        shapes.append(Tagged(drawn, {"waiting": KINDS[kind], "clock": clock}))
+    return shapes, top + 24 + row_height * -(-len(line) // _PER_ROW)
+
+
+def clock_face(x: float, y: float, turns_left: int) -> list[Shape]:
+    colour = ALERT if turns_left <= 2 else INK
+    hand = Polygon(arc(x, y, 10, 0, turns_left / TURNS_TO_RETURN, 21), Paint(stroke=colour, width=2.4), closed=False)
+    return [Circle(x, y, 10, Paint(WHITE, RULE)), hand, Text(x, y, str(turns_left), 14, colour, "middle", bold=True)]
+
+
+def _lost(left: float, y: float, side: int, counts: Array) -> list[Shape]:
+    shapes: list[Shape] = [heading(left, y + 6, "lost")]
+    if not counts.any():
+        shapes.append(Text(left + _INNER, y + 6, "none", 15, MUTED, "end"))
+    for index, kind in enumerate(np.flatnonzero(counts)[::-1].tolist()):
+        shapes += piece(side, kind, left + _INNER - 15 - 35 * index, y + 6, 14, int(counts[kind]))
+    return shapes
+
+
+def _stops(left: float, y: float, unspent: int, stops: int) -> list[Shape]:
+    return [heading(left, y, "stops to ask"), Text(left + _INNER, y, f"{unspent} of {stops}", 15, INK, "end")]
+
+
+def _answers(counts: Array, possible: Array, hand: Array | None) -> list[_Answer]:
+    """With the hand every lie is marked. Without it, only those that no possible hand makes true."""
+    found = []
+    for suit, below, yes in np.argwhere(counts).tolist():
+        hands, mark = (possible, "caught") if hand is None else (hand[None], "lie")
+        is_false = not ((hands[:, suit] > below) == yes).any()
+        found += [_Answer(suit, below + 1, bool(yes), mark * is_false)] * int(counts[suit, below, yes])
+    return found
+
+
+def _question(left: float, y: float, suit: int, least: int) -> list[Shape]:
+    return [suit_sign(suit, left + 9, y, 8), Text(left + 23, y, f"≥{least} {SUITS[suit]}?", 16, INK)]
+
+
+def _answer_list(left: float, top: float, answers: list[_Answer]) -> list[Shape]:
+    shapes: list[Shape] = []
+    for index, (suit, least, yes, mark) in enumerate(answers):
+        y, said = top + 24 * index, "yes" if yes else "no"
+        row = [*_question(left, y, suit, least), Text(left + 118, y, said, 16, ALERT if mark else INK, bold=True)]
+        if mark:
+            row += badge(left + 183, y, "LIE" if mark == "lie" else mark, ALERT, size=13 if mark == "lie" else 12)
+        shapes.append(Tagged(row, {"answer": said, "mark": mark}))
+    return shapes
+
+
+def _answer_grid(left: float, top: float, answers: list[_Answer]) -> list[Shape]:
+    """A row for each suit and a column for each number, when there are too many answers to list."""
+    shapes: list[Shape] = [
+        Text(left + 3 + 37 * least, top - 4, f"≥{least}", 13, INK, "middle") for least in range(1, 6)
+    ]
+    for suit in range(4):
+        shapes.append(suit_sign(suit, left + 8, top + 21 + 32 * suit, 8))
+        shapes += [Box(left + 22 + 37 * n, top + 6 + 32 * suit, 35, 30, Paint(WHITE), 3) for n in range(HAND_SIZE)]
+    for suit, least, yes, mark in dict.fromkeys(answers):
+        shares_cell = any(other[:3] == (suit, least, not yes) for other in answers)
+        x, y = left + 2.5 + 37 * least, top + 21 + 32 * suit + (-7.5 if yes else 7.5) * shares_cell
+        said = "yes" if yes else "no"
+        cell: list[Shape] = [Box(x - 17.5, y - 7.5, 35, 15, Paint(ALERT), 3)] if mark else []
+        cell.append(Text(x, y - 1, said, 12, WHITE if mark else INK, "middle", bold=True))
+        shapes.append(Tagged(cell, {"answer": said, "mark": mark}))
+    for mark in {answer.mark for answer in answers} - {""}:
+        key = "a lie" if mark == "lie" else "a proven lie"
+        shapes += [Box(left + 22, top + 140, 35, 15, Paint(ALERT), 3), Text(left + 64, top + 147, key, 14, INK)]
+    return shapes

@@ -1,15 +1,14 @@
-"""Das as frames. The rules turn all the tiles in one step, and a replay turns them pair by pair."""
+"""Das as a replay's frames. The rules turn all the tiles in one step, and a replay turns them pair by pair."""
 
 from dataclasses import dataclass, replace
 
 from ...agents.das.plays import plays_of
-from ...core.graphics.scene import Scene
-from ...envs.das.drawing.table import Showdown, das_parts, das_scene
-from ...envs.das.face_offs import FaceOff, face_offs, points_of
+from ...core.scene import Scene
+from ...envs.das.drawing import Showdown, scene, scene_parts
 from ...envs.das.rules import CHOOSE_PATRON, COLUMNS, GUEST, HOST, LAYOUTS, NONE
-from ...envs.das.text import SEAT_NAMES, column_names
+from ...envs.das.text import SEAT_NAMES, FaceOff, column_names, face_offs, points_of
 from ...envs.game_state import GameState
-from .frame import TRUTH, Frame, by_view, for_all
+from ..replays import TRUTH, Frame, by_view, for_all
 
 NOTES = for_all("")
 PLAY_NAMES = {
@@ -28,10 +27,10 @@ class _Turning(Frame):
     showdown: Showdown
 
     def scene(self, view: int) -> Scene:
-        return das_scene(*self.visible(view), self._showdown_for(view))
+        return scene(*self.visible(view), self._showdown_for(view))
 
     def scene_parts(self, view: int) -> list[Scene]:
-        return das_parts(*self.visible(view), self._showdown_for(view))
+        return scene_parts(*self.visible(view), self._showdown_for(view))
 
     def _showdown_for(self, view: int) -> Showdown:
         is_public = view == TRUTH or self.showdown.turned == COLUMNS

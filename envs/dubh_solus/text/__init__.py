@@ -1,18 +1,22 @@
-"""A Dubh Solus observation as text. Triangles are numbered as the viewer names them."""
+"""A Dubh Solus observation, and what a move did, as text. Triangles are numbered as the viewer names them."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import Array
-from .board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES, count_star_triangles
-from .cards import HAND_SIZE, SUITS
-from .record import (
+from ....core.jit import Array
+from ...text import Seen, listed
+from ..board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES, count_star_triangles
+from ..cards import HAND_SIZE, SUITS
+from ..record import (
     ANSWER_NO,
     ANSWER_YES,
     ANSWERING,
     ASK,
+    CAPTURED,
     CONVERT,
+    CONVERTED,
     DARK,
     ENDINGS,
     EVENTS,
@@ -22,9 +26,13 @@ from .record import (
     LAND,
     LANDING,
     OVER,
+    RECAPTURED,
+    RETURNED,
     SIDES,
+    STRAYED,
+    TURNED,
 )
-from .view import OBSERVATION
+from ..view import OBSERVATION
 
 _LETTERS = "SGFA"
 _REGIONS = (("heptagon", 0, HEPTAGON_SIZE), ("points", HEPTAGON_SIZE, STAR_SIZE), ("outer", STAR_SIZE, TRIANGLES))
@@ -60,7 +68,7 @@ def describe(observation: Array, hidden: Array | None = None) -> str:
     return "\n".join(filter(None, lines))
 
 
-def captions(seen: dict[str, Array], shows_everything: bool) -> Captions:
+def captions(seen: Seen, shows_everything: bool) -> Captions:
     ended_by_move = seen["phase"][OVER] and not seen["ending"][FORFEIT]  # The next turn then never began.
     turn = (int(seen["turn"]) - int(ended_by_move)) // 2 + 1
     viewer = "everything shown" if shows_everything else f"seen by {_name(seen, 0)}"
@@ -76,12 +84,12 @@ def captions(seen: dict[str, Array], shows_everything: bool) -> Captions:
     )
 
 
-def _name(seen: dict[str, Array], place: int) -> str:
+def _name(seen: Seen, place: int) -> str:
     """Of the viewer (0) or its opponent (1)."""
     return SIDES[seen["seat"] ^ place].title()
 
 
-def _side(seen: dict[str, Array], place: int, hand: Array | None) -> list[str]:
+def _side(seen: Seen, place: int, hand: Array | None) -> list[str]:
     counts, turned = seen["pieces"][place], np.zeros((4, TRIANGLES), int)
     if seen["seat"] ^ place == DARK:
         turned[FARMER:] = seen["turned"]
@@ -110,7 +118,7 @@ def _side(seen: dict[str, Array], place: int, hand: Array | None) -> list[str]:
     return lines + [f"  {label:9}{' '.join(entries)}" for label, entries in rows.items() if entries]
 
 
-def _status(seen: dict[str, Array]) -> str:
+def _status(seen: Seen) -> str:
     actor = _name(seen, 1 - int(seen["to_act"]))
     if seen["phase"][OVER]:
         how = _ENDING_PHRASES[ENDINGS[seen["ending"].argmax()]]
@@ -126,3 +134,54 @@ def _status(seen: dict[str, Array]) -> str:
 
 def question_name(question: int) -> str:
     return f"at least {question % HAND_SIZE + 1} {SUITS[question // HAND_SIZE]}?"
+
+
+def named(counts: Array) -> str:
+    """The kinds that are present on a triangle without a block."""
+    return listed([f"a {KINDS[kind]}" for kind in np.flatnonzero(counts)])
+
+
+def blocks(pieces: Array) -> Array:
+    """From counts by [..., kind, triangle], whether each triangle is a block."""
+    return pieces.max(axis=-2) >= 2
+
+
+def captured(was: Seen, now: Seen, place: int) -> str:
+    """What the move of the side at `place` took, in words. Empty if it took nothing."""
+    return named(was["pieces"][1 - place, :, now["last_move"][1] - 1]) if now["last_events"][CAPTURED] else ""
+
+
+def consequences(was: Seen, now: Seen, place: int, owners: Sequence[str]) -> list[str]:
+    """A sentence for each. `place` is the mover's in the observations, and `owners` are possessives in that order."""
+    events, owner, other = now["last_events"], owners[place], owners[1 - place]
+    arrived = now["pieces"] - was["pieces"]
+    kind, (origin, target) = int(now["last_kind"]) - 1, now["last_move"] - 1
+    if now["last_kind"]:  # Leave out the move itself, since another piece can come to either end of it.
+        arrived[place, kind, origin] += 1
+        arrived[place ^ events[STRAYED], kind - FARMER * events[CONVERTED], target] -= 1
+        arrived[1 - place, :, target] += was["pieces"][1 - place, :, target]
+    turned = np.argwhere(arrived[1 - place] < 0).tolist() if events[TURNED] else []
+
+    lines = [f"The turned {KINDS[kind]} is Bright's again, on {target}."] if events[STRAYED] else []
+    if events[RECAPTURED]:
+        lines += _recaptured(was["turned"][:, target], arrived[place])
+    for each, home in np.argwhere(arrived[place] > 0).tolist():
+        if events[RETURNED] and home >= HEPTAGON_SIZE and [each, home] not in turned:
+            lines.append(f"{owner} waiting {KINDS[each]} came back on {home}.")
+    lines += [f"{other} {KINDS[each]} on {at} was alone and stuck, and turned to Dark." for each, at in turned]
+    lost = np.flatnonzero(now["lost"][place] > was["lost"][place])
+    lines += [f"{owner} waiting {KINDS[each]} ran out of time, and is lost for good." for each in lost]
+    return lines + list(_changed_blocks(was["pieces"], now["pieces"], owners))
+
+
+def _recaptured(turned_there: Array, arrived: Array) -> Iterator[str]:
+    for kind in (FARMER + np.flatnonzero(turned_there)).tolist():
+        places = np.flatnonzero(arrived[kind, :HEPTAGON_SIZE])
+        where = f", on {places[0]}" if len(places) else ", and waits in line, since Dark holds the whole heptagon"
+        yield f"The turned {KINDS[kind]} is Bright's again{where}."
+
+
+def _changed_blocks(before: Array, after: Array, owners: Sequence[str]) -> Iterator[str]:
+    for owner, was, now in zip(owners, blocks(before), blocks(after), strict=True):
+        yield from (f"{owner} block on {triangle} is broken." for triangle in np.flatnonzero(was & ~now))
+        yield from (f"{owner} pieces on {triangle} are now a block." for triangle in np.flatnonzero(now & ~was))

@@ -1,12 +1,11 @@
-"""Dubh Solus as frames: one for each move, question and answer."""
+"""Dubh Solus as a replay's frames: one for each move, question and answer."""
 
 from ...envs.dubh_solus.cards import HAND_SIZE, HANDS, SUITS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, CONVERTED, FARMER, KINDS, LAND, PICKING, SIDES
-from ...envs.dubh_solus.text import describe
+from ...envs.dubh_solus.text import captured, consequences, describe
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game_state import GameState
-from ...envs.text.dubh_solus_events import captured, consequences
-from .frame import TRUTH, Frame, by_view, for_all
+from ..replays import TRUTH, Frame, by_view, for_all
 
 NOTES = (
     "",

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..dubh_solus.beliefs import proven_lies
-from ..dubh_solus.board import CENTROIDS, HEPTAGON_SIZE, STAR_SIZE, count_star_triangles
-from ..dubh_solus.cards import HAND_SIZE, HANDS, SUITS
-from ..dubh_solus.record import (
+from ...game import Game
+from ...text import Choices, Decision, Guide, Move, Reading, Seen, View, counted, listed, verdict, words_of
+from ..beliefs import proven_lies
+from ..board import CENTROIDS, HEPTAGON_SIZE, STAR_SIZE, TRIANGLES, count_star_triangles
+from ..cards import HAND_SIZE, HANDS, SUITS
+from ..record import (
     ANSWER_NO,
     ANSWER_YES,
     ANSWERING,
@@ -19,17 +21,17 @@ from ..dubh_solus.record import (
     FORFEIT,
     KINDS,
     LAND,
+    LANDING,
     OUTRIGHT,
     OVER,
     PASS,
+    PICKING,
     SIDES,
     TURNED,
 )
-from ..game import Game
-from .dubh_solus_events import captured, consequences
-from .dubh_solus_lessons import kind_rule, lessons
-from .dubh_solus_moves import landings, obstacles
-from .guide import Guide, Move, Seen, View, counted, listed, verdict
+from . import captured, consequences
+from .lessons import kind_rule, lessons, prompt_parts
+from .moves import action_in, answer_hints, landings, move_hints, obstacles, read_answer, read_move
 
 _MAP_COLUMNS, _MAP_ROWS = 78, 21
 _LAST_TURNS = 5  # When the count is worth a reminder.
@@ -57,6 +59,38 @@ class DubhSolusGuide(Guide):
         options = [landing for piece in landings(self.game, view).values() for landing in piece]
         moves = [move for landing in options for move in (landing.move, landing.converting) if move]
         return moves + [move for move in super().legal_moves(view) if move[0] >= ASK]
+
+    def decision(self, view: View) -> Decision:
+        """After a pick, the choices are those from before it, with a mask that offers only that pick."""
+        if not (now := self.read(view))["picked_kind"]:
+            return super().decision(view)
+        earlier = {"observation": view["observation"].copy(), "action_mask": np.zeros_like(view["action_mask"])}
+        seen = self.read(earlier)
+        earlier["action_mask"][(seen["picked_kind"] - 1) * TRIANGLES + seen["picked_triangle"] - 1] = 1
+        seen["picked_kind"][()] = seen["picked_triangle"][()] = 0
+        seen["phase"][[PICKING, LANDING]] = 1, 0
+        return Decision(self, view, now, self.choices(earlier), has_picked=True)
+
+    def hints(self, choices: Choices) -> list[str]:
+        return answer_hints(choices) if choices["kind"] == "answer" else move_hints(choices)
+
+    def read_typed(self, text: str, choices: Choices) -> Reading:
+        return (read_answer if choices["kind"] == "answer" else read_move)(words_of(text), choices)
+
+    def move_of(self, action: str, choices: Choices) -> Move:
+        if isinstance(reading := self.read_typed(action, choices), tuple):
+            return reading
+        kind, origin = action.split()  # A pick alone, for which the terminal would list the landings.
+        return (KINDS.index(kind) * TRIANGLES + int(origin),)
+
+    action_in, prompt_parts = staticmethod(action_in), staticmethod(prompt_parts)
+
+    @staticmethod
+    def decisions_per_game(game: Game) -> float:
+        """Only Dark's free answers take a call, and a seat is Dark in half of its games."""
+        options = game.options
+        questions = options.stops * options.questions_per_stop
+        return float(options.turn_limit + questions + questions * (options.dark_may_lie and not options.glas) / 2)
 
     def text_map(self) -> list[str]:
         rows = [" " * _MAP_COLUMNS] * _MAP_ROWS
@@ -109,7 +143,7 @@ class DubhSolusGuide(Guide):
             return f"{self.opponent} asks: do you hold {_cards(int(seen['question']) - 1)}?"
         return "None of your pieces can move, so you must pass." if view["action_mask"][PASS] else "Your move."
 
-    def choices(self, view: View) -> dict[str, Any]:
+    def choices(self, view: View) -> Choices:
         seen, mask = self.read(view), view["action_mask"]
         if seen["phase"][ANSWERING]:
             answers = [

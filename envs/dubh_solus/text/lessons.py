@@ -1,0 +1,233 @@
+"""The rules of Dubh Solus for a newcomer, and its parts of a language model's prompt."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ....core.jit import Array
+from ...text import Decision, Lesson, PromptParts, counted, listed
+from ..beliefs import proven_lies
+from ..board import AS_SEEN, CENTROIDS, SHARES_POINT, SHARES_SIDE, STAR_SIZE, TRIANGLES
+from ..cards import HAND_SIZE, HANDS, SUIT_SIZE, SUITS, Deal, HandSet
+from ..record import BRIGHT, HOMES, KINDS, SIDES, SPIRIT, TURNS_TO_RETURN
+
+_STEPS = (
+    "along a straight line, never through a block of spirits",
+    "between triangles that share a point, never through an opposing block of geniuses",
+    "between triangles that share a side, never through a block",
+    "between triangles that share a point, never through a block",
+)
+_PREY = ("every kind", "geniuses and sailors", "farmers", "farmers")
+
+
+def kind_rule(options: Any, kind: int, cards: int) -> str:
+    """How a kind moves for a player who holds so many cards of its suit."""
+    if kind == SPIRIT and options.spirits_ignore_cards:
+        reach = "In this game a spirit takes any number of steps"
+    else:
+        steps = {0: "any number of steps", 1: "1 step"}.get(cards, f"up to {cards} steps")
+        reach = f"With {counted(cards, f'{SUITS[kind]} card') if cards else f'no {SUITS[kind]} card'}, "
+        reach += f"your {KINDS[kind]} takes {steps}"
+    return f"{reach} {_STEPS[kind]}. It captures {_PREY[kind]}."
+
+
+def lessons(options: Any, seat: int) -> dict[str, Lesson]:
+    as_bright = seat == BRIGHT or options.glas
+    found = {
+        "goal": Lesson(
+            "Hold the star",
+            f"Take turns to move one piece. After {counted(options.turn_limit, 'turn')} each, whoever stands on "
+            "more of the star's 21 triangles, numbered 0 to 20, wins.",
+        ),
+        "cards": Lesson(
+            "Your cards set your range",
+            "Your five cards are secret and never change. Each fire card gives your spirits a step; water does so for "
+            "geniuses, earth for farmers and air for sailors. With no card of its suit, a kind goes any distance."
+            + " In this game spirits always do."
+            * options.spirits_ignore_cards,
+        ),
+        **({} if options.deal == "deck" else {"deal": _deal(options.deal)}),
+        "steps": Lesson(
+            "How pieces move", " ".join(f"A {kind} steps {_STEPS[index]}." for index, kind in enumerate(KINDS))
+        ),
+        "blocks": Lesson(
+            "Blocks are safe",
+            "Two or more pieces of one kind on a triangle are a block. Nothing can land on an opposing block, so it "
+            "cannot be captured. Any block bars the way of farmers and sailors.",
+        ),
+        "capture": Lesson(
+            "Capturing",
+            "You may land on opposing pieces if your piece can capture them all. Spirits capture every kind, geniuses "
+            "capture geniuses and sailors, and farmers and sailors capture only farmers.",
+        ),
+        "return": Lesson("Bringing pieces back", _returning(options)),
+        "conversion": Lesson(
+            "Converting",
+            f"{'Either side' if options.glas else 'Bright, and only Bright,'} may convert a piece as it lands on the "
+            "heptagon, the seven triangles in the centre: a farmer into a spirit, or a sailor into a genius. It then "
+            "moves by its new suit, for good.",
+        ),
+    }
+    if options.stops:
+        found["questions"] = Lesson(
+            "Questions",
+            f"Each side has {counted(options.stops, 'stop')} for questions about the other's cards. A stop comes "
+            f"before your move, does not cost it, and allows {counted(options.questions_per_stop, 'question')}.",
+        )
+        found["truth"] = _truth(options, as_bright)
+    if not options.glas:
+        found["turning"] = Lesson(
+            "Turning",
+            "At the end of Dark's turn, a Bright farmer or sailor that stands alone off the heptagon and cannot move "
+            "becomes Dark's. It is Bright's again if Bright captures it, or if it lands on the heptagon.",
+        )
+    return found | {
+        "pass": Lesson("Passing", "A player must move if any piece can, and otherwise passes."),
+        "outright": Lesson(
+            "Winning outright",
+            "You win at once if you end a turn with a piece on the star, while your opponent has none there and none "
+            "that could land there with any cards.",
+        ),
+        "count": Lesson(
+            "The count",
+            "When the turns run out, only the number of star triangles held counts, however many pieces stand on each. "
+            "Equal numbers draw. Dark moves last.",
+        ),
+    }
+
+
+def _deal(deal: Deal) -> Lesson:
+    by_side = {side.title(): deal[side] for side in SIDES} if isinstance(deal, dict) else {"Each side": deal}
+    limits = " ".join(f"{who} holds {_hands(hands)}." for who, hands in by_side.items())
+    return Lesson("The deal is limited", f"{limits} Both players know this.")
+
+
+def _hands(hands: HandSet) -> str:
+    if isinstance(hands, str):
+        return {"deck": "any hand", "even": "at least two fire cards, and lacks at least one suit"}[hands]
+    return f"{listed(['/'.join(map(str, hand)) for hand in hands], 'or')}, counting {listed(SUITS)} cards"
+
+
+def _returning(options: Any) -> str:
+    deadline = f"{TURNS_TO_RETURN} turns"
+    return (
+        "Captured pieces wait in line. Landing on the heptagon from outside it"
+        + ", without capturing," * (not options.return_on_capture)
+        + " brings back the first that has a home free of opposing pieces. "
+        + (f"They are lost after {deadline}." if options.glas else f"Bright's are lost after {deadline}; Dark's never.")
+    )
+
+
+def _truth(options: Any, as_bright: bool) -> Lesson:
+    if options.glas or not options.dark_may_lie:
+        return Lesson("Answers are true", "In this game both sides must answer truthfully.")
+    if as_bright:
+        return Lesson(
+            "Dark may lie",
+            "You must answer truthfully, but Dark answers as it likes. Its moves cannot lie: a long one shows that it "
+            "holds many cards of that suit, or none.",
+        )
+    return Lesson(
+        "You may lie",
+        "Bright must answer truthfully, but you answer as you like. A lie costs nothing, even if your moves expose it.",
+    )
+
+
+_MOST_HANDS_LISTED = 20
+_LEGEND = (
+    "The position. Each side's line gives its cards or how many hands it may hold, its star triangles and its stops "
+    "left. 27:SSG means two spirits and a genius on triangle 27. A waiting piece has its turns left in brackets. "
+    "After `said` come that side's answers so far."
+)
+
+
+def prompt_parts(decision: Decision, lists_moves: bool) -> PromptParts:
+    moves = _legal_moves(decision) if lists_moves else []
+    return PromptParts(_further_rules(decision, lists_moves), _position(decision), moves, _forms(decision))
+
+
+def _further_rules(decision: Decision, has_legal_moves: bool) -> list[str]:
+    own, opposing = (
+        "; ".join(f"{kind} {_numbers(AS_SEEN[side, homes])}" for kind, homes in zip(KINDS, HOMES[0], strict=True))
+        for side in range(2)
+    )
+    return [
+        f"The cards. The deck has {SUIT_SIZE} of each suit. A question asks whether the other side holds at least so "
+        f"many cards of one suit, from 1 to {HAND_SIZE}. A turn has at most one stop. Ask one question in a reply: "
+        "after its answer you decide again.",
+        f"Homes. A piece comes back on the first home of its kind that has no opposing piece. "
+        f"Yours: {own}. Your opponent's: {opposing}.",
+        "\n".join(decision.guide.text_map()),
+        *[_geometry()] * (not has_legal_moves),
+        _LEGEND,
+        *[f"Your reward is your lead in star triangles, or {STAR_SIZE} for an outright win."]
+        * (decision.guide.options.reward == "points"),
+    ]
+
+
+def _position(decision: Decision) -> list[str]:
+    guide, view, seen = decision.guide, decision.view, decision.seen
+    opponent = guide.seat_phrases[1 - guide.seat]
+    lines = [*guide.game.describe(view["observation"]).splitlines()[:-1], ""]  # The request replaces its last line.
+    lines += [kind_rule(guide.options, kind, int(cards)) for kind, cards in enumerate(seen["hand"])]
+    own, opposing = map(_possible_hands, seen["possible_hands"])
+    lines.append(f"The deal and the play so far show that {opponent} holds {opposing}.")
+    lines.append(f"They show {opponent} that you hold {own}.")
+    for suit, below, yes in np.argwhere(proven_lies(view["observation"])).tolist():
+        lines.append(f"{opponent}'s {'yes' if yes else 'no'} to at least {below + 1} {SUITS[suit]} was a lie.")
+    if decision.has_picked:
+        picked = f"{KINDS[seen['picked_kind'] - 1]} on {seen['picked_triangle'] - 1}"
+        return [*lines, "", f"You have picked your {picked}, and must now land it."]
+    asking = decision.choices.get("asking")
+    return [*lines, "", guide.prompt(view) + (f" You may ask a question first: {asking['cost']}." if asking else "")]
+
+
+def _legal_moves(decision: Decision) -> list[str]:
+    choices, mask = decision.choices, decision.view["action_mask"]
+    if choices["kind"] == "answer":
+        return ["Legal moves:", *(f"answer {each['word']}" for each in choices["answers"] if each["allowed"])]
+    lines = ["Legal moves, with all of a piece's targets on one line:"]
+    for piece in choices["pieces"]:
+        for way, ending in (("move", ""), ("converting", " and convert")):
+            moves = [(each["triangle"], each[way]) for each in piece["landings"] if each[way]]
+            if targets := [target for target, move in moves if not decision.has_picked or mask[move[1]]]:
+                lines.append(f"{piece['kind']} {piece['triangle']} to {_numbers(targets)}{ending}")
+    lines += ["pass"] * bool(choices["pass"])
+    return lines + [f"ask at least 1 to {HAND_SIZE} of {listed(SUITS, 'or')}"] * bool(choices["asking"])
+
+
+def _forms(decision: Decision) -> list[str]:
+    choices = decision.choices
+    if choices["kind"] == "answer":
+        return ["answer <yes or no>"]
+    move, may_convert = "<kind> <its triangle> to <target>", decision.guide.seat == 0 or decision.guide.options.glas
+    moving = [move, *[f"{move} and convert"] * may_convert] if choices["pieces"] else []
+    return [*moving, *["pass"] * bool(choices["pass"]), *["ask at least <number> <suit>"] * bool(choices["asking"])]
+
+
+def _possible_hands(is_possible: Array) -> str:
+    hands = HANDS[is_possible > 0]
+    if len(hands) == len(HANDS):
+        return "any hand"
+    if len(hands) <= _MOST_HANDS_LISTED:
+        return f"{listed(['/'.join(map(str, hand)) for hand in hands], 'or')} cards of {'/'.join(SUITS)}"
+    counts = (listed([str(count) for count in np.unique(column)], "or") for column in hands.T)
+    return "; ".join(f"{count} {suit}" for count, suit in zip(counts, SUITS, strict=True))
+
+
+@cache
+def _geometry() -> str:
+    lines = ["A spirit's line runs from centre to centre, and each triangle that it enters is a step. The triangles:"]
+    for triangle in range(TRIANGLES):
+        x, y = (100 * CENTROIDS[triangle]).round().astype(int)
+        sides, points = SHARES_SIDE[triangle], SHARES_POINT[triangle] & ~SHARES_SIDE[triangle]
+        touching = (
+            f"shares a side with {_numbers(sides.nonzero()[0])}; only a point with {_numbers(points.nonzero()[0])}"
+        )
+        lines.append(f"{triangle}: centre ({x}, {y}); {touching}")
+    return "\n".join(lines)
+
+
+def _numbers(triangles: Array | list[int]) -> str:
+    return ", ".join(map(str, triangles))
