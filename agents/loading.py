@@ -3,30 +3,63 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..core.checks import one_of, tidy_name, unknown
-from ..core.errors import InputError
-from ..core.user_code import CONSENT, is_import_path
-from ..envs.catalogue import GAMES, game_name, make_game
-from ..envs.game import Game
-from .base import RANDOM, Agent, Entry
-from .chat.agent import ChatAgent
-from .chat.budgets import refuse_language_model
+import numpy as np
+
+from ..core.errors import InputError, one_of, tidy_name, unknown
+from ..core.jit import Array
+from ..core.user_code import CONSENT, is_import_path, refuse_code
+from ..envs.game import PLAYERS, Game, seat_of
+from ..envs.registry import GAMES, game_name, make_game
+from .base import Agent, StatefulAgent, decide_in
+from .chat.agent import ChatAgent, refuse_language_model
 from .chat.models import load_model
 from .chat.settings import is_model_name
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.reading import ReadingSearcher
-from .rosters import READS, ROSTERS, is_named, split_manners
+from .dubh_solus.talk import TalkAgent
+from .rosters import READS, digest_of, is_named, rosters, split_manners
+from .rosters import listing  # noqa: F401, I001  # MOVED
 from .sb3_files import is_saved_model, with_zip_suffix
 from .user_agents import UserAgent, call_factory, name_of, overrides_public_calls
-
-_DEFAULT_OPPONENTS = {"das": ("random", "conservative"), "dubh_solus": ("random", "greedy")}
-_SB3_KEYWORDS = ("argmax", "vec_normalize", "preprocess")
 
 
 class AmbiguousAgentError(InputError):
     """Several games have an agent of this name."""
+
+
+class SeatPair(StatefulAgent):
+    """Two agents as one. Each of its `parts` plays its own seat."""
+
+    def in_seat(self, seat: int) -> Agent:
+        return self.parts[seat_of(seat)]
+
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        results = np.empty(masks.shape) if keys is None else np.empty(len(masks), np.int64)
+        by_seat = self.split(states)
+        for seat, agent in enumerate(self.parts):
+            if (rows := self.game.layout.read(observations, "seat") == seat).any():
+                results[rows] = decide_in(agent, rows, observations, masks, by_seat[seat], keys)
+        return results, np.hstack(by_seat)
+
+
+class _Request(NamedTuple):
+    """The arguments of `load` that hold for every form of agent."""
+
+    game: str | None
+    seed: int | None
+    options: Mapping[str, Any] | None
+    trust_code: bool
+    talkers: tuple[Path, ...] = ()  # The checkpoints whose mover is being loaded.
+
+    def named_game(self, who: str) -> Game:
+        if self.game is None:
+            raise InputError(f"{who} needs its game to be named: das or dubh_solus")
+        return make_game(self.game, self.options)
+
+    def of_game(self, game: Game) -> "_Request":
+        return self._replace(game=game.lookup_name, options=game.all_option_values())
 
 
 def load(
@@ -52,7 +85,19 @@ def load(
         **settings: Manners as `answers=`, `listens=` and `asks=`, a searcher's model as `reads=`, and the agent's own
             keywords, such as `argmax` for a checkpoint or `nodes` for a searcher.
     """
-    game = None if game is None else game_name(game)
+    return _load(agent, _Request(None if game is None else game_name(game), seed, game_options, trust_code), settings)
+
+
+def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = False) -> Agent:
+    """Load an agent for this version of the game and its options."""
+    return _load(agent, _Request(game_name(type(game)), seed, game.all_option_values(), trust_code), {})
+
+
+def default_opponents(game: str) -> tuple[str, ...]:  # MOVED
+    return GAMES[game].parts.opponents if game in GAMES else ("random",)
+
+
+def _load(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     manners = [one_of(f"value of {key}", settings.pop(key), MANNERS[key]) for key in MANNERS if key in settings]
     name = None
     if isinstance(agent, str):
@@ -67,139 +112,110 @@ def load(
         models.append(settings.pop("reads"))
         name += f"+{READS}{models[-1] if isinstance(models[-1], str | os.PathLike) else name_of(models[-1])}"
     budget = {"samples": settings.pop("samples")} if models and "samples" in settings else {}
-    loaded = _load_mover(agent, game, seed, game_options, trust_code, settings)
+    loaded = _load_mover(agent, request, settings)
     if models:
         if len(models) > 1 or models[0] == "":
             raise InputError(f"{READS} takes one agent, as in search+{READS}pretrained")
-        model = load_for(loaded.game, models[0], seed, trust_code)
+        model = _load(models[0], request.of_game(loaded.game), {})
         refuse_language_model(model, "a searcher that reads its opponent")
-        loaded = ReadingSearcher(loaded, model, seed, **budget)
+        loaded = ReadingSearcher(loaded, model, request.seed, **budget)
     if manners:
-        loaded = with_manners(loaded, manners, seed)
+        loaded = with_manners(loaded, manners, request.seed)
     if name is not None or isinstance(agent, os.PathLike):
         loaded.name = name or os.fspath(agent)
     return loaded
 
 
-def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = False) -> Agent:
-    """`load`, for this version of the game and its options."""
-    return load(agent, game.lookup_name, seed, game.all_option_values(), trust_code=trust_code)
-
-
-def default_opponents(game: str) -> tuple[str, ...]:
-    return _DEFAULT_OPPONENTS.get(game, ("random",))
-
-
-def _rosters(game: str | None) -> dict[str, dict[str, Entry]]:
-    """That game's, or else those of the games that a plain name means."""
-    games = [game] if game else [name for name, kind in GAMES.items() if name == kind.name]
-    return {name: ROSTERS.get(name, {"random": RANDOM}) for name in games}
-
-
-def _load_mover(
-    agent: Any,
-    game: str | None,
-    seed: int | None,
-    options: Mapping[str, Any] | None,
-    trust_code: bool,
-    settings: dict[str, Any],
-) -> Agent:
+def _load_mover(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     if isinstance(agent, str):
-        games = [name for name, roster in _rosters(game).items() if tidy_name(agent) in roster]
-        if len(games) > 1:
-            raise AmbiguousAgentError(f"both games have an agent named {agent!r}: name the game, das or dubh_solus")
-        if games:
-            entry = _rosters(game)[games[0]][tidy_name(agent)]
+        known, name = rosters(request.game), tidy_name(agent)
+        if games := [game for game, roster in known.items() if name in roster]:
+            if len(games) > 1:
+                raise AmbiguousAgentError(f"both games have an agent named {agent!r}: name the game, das or dubh_solus")
+            entry = known[games[0]][name]
             _check_keywords(agent, settings, entry.keywords)
-            return entry.make(make_game(games[0], options), seed, **settings)
+            return entry.make(make_game(games[0], request.options), request.seed, **settings)
         if is_model_name(agent):
-            return load_model(agent, _named_game(game, options, "a language model"), seed, settings)
+            return load_model(agent, request.named_game("a language model"), request.seed, settings)
         if is_import_path(agent):
-            return _adopt(call_factory(agent, game, seed, options, settings), game, seed, options)
+            return _adapt(call_factory(agent, request.game, request.seed, request.options, settings), request, {})
         if not os.path.exists(with_zip_suffix(agent)) and os.sep not in agent:
-            if plays := [name for name, roster in ROSTERS.items() if tidy_name(agent) in roster]:
-                raise InputError(f"agent {agent!r} plays {plays[0]}, not {game}")
-            names = dict.fromkeys(name for roster in _rosters(game).values() for name in roster)
+            if plays := [game for game, roster in rosters().items() if name in roster]:
+                raise InputError(f"agent {agent!r} plays {plays[0]}, not {request.game}")
+            names = dict.fromkeys(each for roster in known.values() for each in roster)
             raise InputError(f"{unknown('agent', agent, names)}, or the path of a checkpoint or run folder")
-    if isinstance(agent, str | os.PathLike):
-        return _load_file(with_zip_suffix(agent), game, seed, options, trust_code, settings)
-    if _is_sb3_object(agent):
-        return _load_sb3(agent, game, seed, options, trust_code, settings)
-    _check_keywords("an agent object", settings, ())
-    return _adopt(agent, game, seed, options)
-
-
-def _load_file(
-    path: Path,
-    game: str | None,
-    seed: int | None,
-    options: Mapping[str, Any] | None,
-    trust_code: bool,
-    settings: dict[str, Any],
-) -> Agent:
-    if not os.path.exists(path):
+    if not isinstance(agent, str | os.PathLike):
+        return _adapt(agent, request, settings)
+    if not os.path.exists(path := with_zip_suffix(agent)):
         raise InputError(f"there is no checkpoint or run folder at {path}")
-    if is_saved_model(path):
-        if not trust_code:
-            raise InputError(f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {CONSENT}")
-        return _load_sb3(path, game, seed, options, trust_code, settings)
-    _check_keywords("a checkpoint", settings, ("argmax", "moves_by"))
-    from .saved_agents import load_saved  # Only neural agents pay for importing torch.
-
-    return load_saved(path, game, seed, options, trust_code, load_for, **settings)
+    if not is_saved_model(path):
+        _check_keywords("a checkpoint", settings, ("argmax", "moves_by"))
+        return _load_checkpoint(path, request, **settings)
+    if not request.trust_code:
+        raise InputError(f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {CONSENT}")
+    return _load_sb3(path, request, settings)
 
 
-def _is_sb3_object(agent: Any) -> bool:
-    """A model or a policy, told without importing SB3. A user's subclass with our methods is their own agent."""
+def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
+    """Return an object as an agent of the contract."""
+    # SB3 is not imported to tell. A user's subclass with our methods is their own agent.
     bases = {kind.__name__ for kind in type(agent).__mro__ if kind.__module__.startswith("stable_baselines3.")}
-    is_sb3 = bool(bases & {"BaseAlgorithm", "BasePolicy"})
-    return is_sb3 and not hasattr(agent, "act") and not hasattr(agent, "probabilities")
-
-
-def _load_sb3(
-    model: Any,
-    game: str | None,
-    seed: int | None,
-    options: Mapping[str, Any] | None,
-    trust_code: bool,
-    settings: dict[str, Any],
-) -> Agent:
-    _check_keywords("a Stable-Baselines3 model", settings, _SB3_KEYWORDS)
-    from . import sb3_agents  # It imports torch.
-
-    return sb3_agents.load_model(model, game, seed, options, trust_code, **settings)
-
-
-def _adopt(agent: Any, game: str | None, seed: int | None, options: Mapping[str, Any] | None) -> Agent:
-    if _is_sb3_object(agent):  # From a factory.
-        return _load_sb3(agent, game, seed, options, False, {})
+    if bases & {"BaseAlgorithm", "BasePolicy"} and not hasattr(agent, "act") and not hasattr(agent, "probabilities"):
+        return _load_sb3(agent, request, settings)
+    _check_keywords("an agent object", settings, ())
     if not isinstance(agent, Agent):
-        return UserAgent(agent, _named_game(game, options, "your own agent"), seed)
+        return UserAgent(agent, request.named_game("your own agent"), request.seed)
     if isinstance(agent, ChatAgent) and not agent.has_game:
-        agent = agent.playing(_named_game(game, options, "a language model"))
-    if game not in (None, agent.game.lookup_name):
-        raise InputError(f"agent {agent.name!r} plays {agent.game.lookup_name}, not {game}")
+        agent = agent.playing(request.named_game("a language model"))
+    if request.game not in (None, agent.game.lookup_name):
+        raise InputError(f"agent {agent.name!r} plays {agent.game.lookup_name}, not {request.game}")
     return UserAgent(agent, agent.game) if overrides_public_calls(agent) else agent
 
 
-def _named_game(game: str | None, options: Mapping[str, Any] | None, who: str) -> Game:
-    if game is None:
-        raise InputError(f"{who} needs its game to be named: das or dubh_solus")
-    return make_game(game, options)
+def _load_sb3(model: Any, request: _Request, settings: dict[str, Any]) -> Agent:
+    _check_keywords("a Stable-Baselines3 model", settings, ("argmax", "vec_normalize", "preprocess"))
+    from .sb3_agents import load_model  # It imports torch.
+
+    return load_model(model, request.game, request.seed, request.options, request.trust_code, **settings)
+
+
+def _load_checkpoint(path: Path, request: _Request, argmax: bool = False, moves_by: Any = None) -> Agent:
+    """Load a network, one that talks for another agent, or one for each seat. `moves_by` replaces the stored mover."""
+    from .checkpoints import DESCRIPTION, find_checkpoint, load_agent, read_description  # It imports torch.
+
+    whole = read_description(folder := find_checkpoint(path))
+    if request.game not in (None, whole.lookup_name):
+        raise InputError(f"{path} plays {whole.lookup_name}, not {request.game}")
+    parts = {folder / each: read_description(folder / each) for each in PLAYERS} if whole.by_seat else {folder: whole}
+    if moves_by is not None and not any(about.moves_by for about in parts.values()):
+        raise InputError(f"{path} makes its own moves: moves_by is for a network that was trained only to talk")
+    # A frozen seat may have been trained under other options.
+    options = (whole.game_options if whole.by_seat else {}) | dict(request.options or {})
+    agents: list[Agent] = []
+    for part, about in parts.items():
+        agents.append(network := load_agent(part, whole.lookup_name, request.seed, options, request.trust_code, argmax))
+        if (stored := about.moves_by) is None:
+            continue
+        if moves_by is None and not request.trust_code:
+            refuse_code([stored], str(part / DESCRIPTION))
+        if part.resolve() in request.talkers:
+            raise InputError(f"{path} leaves its moves to {stored!r}, which leads back to it")
+        name, inner = stored if moves_by is None else moves_by, request.of_game(network.game)
+        try:
+            mover = _load(name, inner._replace(talkers=(*request.talkers, part.resolve())), {})
+        except InputError as error:
+            raise InputError(f"{path} leaves its moves to another agent: {error}") from error
+        if moves_by is None and about.mover_digest not in (None, digest_of(stored)):
+            raise InputError(
+                f"{path} leaves its moves to {stored!r}, which is not the agent that it was trained with: that has "
+                f"changed, or was in another working folder. To play with it all the same, give load moves_by="
+                f"{stored!r}, or remove mover_digest from {part / DESCRIPTION}"
+            )
+        agents[-1] = TalkAgent(network, mover, name, request.seed)
+    return SeatPair(agents[0].game, request.seed, agents) if whole.by_seat else agents[0]
 
 
 def _check_keywords(owner: str, settings: Mapping[str, Any], allowed: tuple[str, ...]) -> None:
     for key in settings:
         if key not in allowed:
             raise unknown(f"keyword for {owner}:", key, (*allowed, "game", "seed", "game_options"))
-
-
-def listing(game: str | None = None) -> list[dict[str, str]]:
-    """Every named agent, and in a game with questions the manners that can follow any of them."""
-    rows = []
-    for each, roster in _rosters(None if game is None else game_name(game)).items():
-        summaries = {name: entry.summary for name, entry in roster.items()}
-        if GAMES[each].has_questions:
-            summaries |= {f"AGENT+{name}": text for group in MANNERS.values() for name, text in group.items()}
-        rows += [{"game": each, "name": name, "summary": text} for name, text in summaries.items()]
-    return rows

@@ -1,27 +1,55 @@
-"""The named agents of every game, and reading an agent's name."""
+"""What an agent's name stands for: an entry of a game's roster, manners or a file, and a digest of all that."""
 
+import hashlib
+import inspect
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from ..core.checks import one_of, tidy_name
-from .das.roster import ROSTER as DAS_ROSTER
+from ..core.errors import InputError, one_of, tidy_name
+from ..core.user_code import import_object, is_import_path
+from ..envs.game import Game
+from ..envs.registry import GAMES, game_name, is_built_in, make_game
+from .base import RANDOM, Entry
 from .dubh_solus.manners import MANNERS
-from .dubh_solus.roster import ROSTER as DUBH_SOLUS_ROSTER
-from .pretrained import PRETRAINED
-from .sb3_files import with_zip_suffix
+from .pretrained import PRETRAINED  # MOVED
+from .sb3_files import POLICY, is_saved_model, read_member, statistics_beside, with_zip_suffix
 
-# By each game's `lookup_name`. A game without an entry has only `random`.
-ROSTERS = {"das": DAS_ROSTER | PRETRAINED["das"], "dubh_solus": DUBH_SOLUS_ROSTER | PRETRAINED["dubh_solus"]}
 READS = "reads="  # In `search+reads=MODEL`, all that follows names the model.
 
 
+def roster_of(game: Game | type[Game]) -> dict[str, Entry]:
+    return {"random": RANDOM, **(game.part("roster") or {})} | PRETRAINED.get(game.name, {})
+
+
+def rosters(game: str | None = None) -> dict[str, dict[str, Entry]]:
+    """Return that game's roster, or else those of the built-in games. Registering a game changes no name's meaning."""
+    names = [game] if game else [name for name, kind in GAMES.items() if name == kind.name and is_built_in(kind)]
+    return {name: roster_of(GAMES[name]) for name in names}
+
+
+ROSTERS = rosters()  # MOVED
+
+
+def listing(game: str | None = None) -> list[dict[str, str]]:
+    """List every named agent, and in a game with questions the manners that can follow any of them."""
+    rows = []
+    for each, roster in rosters(game and game_name(game)).items():
+        summaries = {name: entry.summary for name, entry in roster.items()}
+        if GAMES[each].has_questions:
+            summaries |= {f"AGENT+{name}": text for group in MANNERS.values() for name, text in group.items()}
+        rows += [{"game": each, "name": name, "summary": text} for name, text in summaries.items()]
+    return rows
+
+
 def is_named(text: str) -> bool:
-    """Whether some game has an agent of this name. It then means that agent, and not a folder."""
-    return any(tidy_name(text) in roster for roster in ROSTERS.values())
+    """Whether a built-in game has an agent of this name. It then means that agent, and not a folder."""
+    return any(tidy_name(text) in roster for roster in rosters().values())
 
 
 def split_manners(text: str) -> tuple[str, list[str]]:
-    """`search+bluffer` as its mover and its manners. A path may hold a plus sign of its own."""
+    """Split a name such as `search+bluffer` into its mover and its manners. A path may hold a plus sign of its own."""
     manners: list[str] = []
     model = []
     if f"+{READS}" in text and not os.path.exists(with_zip_suffix(text)):
@@ -41,3 +69,58 @@ def agent_path(agent: object) -> tuple[Path | None, list[str]]:
     path, manners = split_manners(os.path.expanduser(agent))
     is_stored = os.path.exists(path) and not (isinstance(agent, str) and is_named(path))
     return Path(path) if is_stored else None, manners
+
+
+def digest_of(agent: str | os.PathLike[str], import_code: bool = True) -> str:
+    """Return a digest that is the same for a copy of a run or a model.
+
+    It changes with the weights, with the statistics beside an SB3 model, with the source file of a factory, or with
+    an agent that it names as its model or its mover. A factory that a checkpoint names is not imported, since that
+    needs consent, so only its name counts.
+    """
+    mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
+    content = os.fsencode(mover)
+    # What cannot be read here is left for `load` to refuse.
+    with suppress(InputError, OSError, TypeError, RecursionError):
+        if isinstance(agent, str) and is_named(mover):
+            content = tidy_name(mover).encode()
+        elif is_import_path(mover):
+            content += Path(inspect.getfile(import_object(mover))).read_bytes() if import_code else b""
+        elif is_saved_model(model := with_zip_suffix(mover)):
+            statistics = statistics_beside(model)
+            content = read_member(model, POLICY) + (statistics.read_bytes() if statistics else b"")
+        else:
+            networks = _networks_in(model)
+            movers = [digest_of(about.moves_by, import_code=False) for about in networks.values() if about.moves_by]
+            content = b"".join(file.read_bytes() for file in networks) + "".join(movers).encode()
+    manners = [digest_of(each.removeprefix(READS), import_code) if each.startswith(READS) else each for each in manners]
+    return hashlib.sha256(content + repr(sorted(manners)).encode()).hexdigest()
+
+
+def is_fixed_by_digest(agent: Any) -> bool:
+    """Whether an equal digest proves that an agent which loads is unchanged.
+
+    That holds for named agents and for checkpoints of the built-in networks. A user's code may read anything, and a
+    language model's name may come to stand for other weights.
+    """
+    if not isinstance(agent, str | os.PathLike):
+        return False
+    mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
+    others = [each.removeprefix(READS) for each in manners if each.startswith(READS)]
+    if not (isinstance(agent, str) and is_named(mover)):
+        if is_import_path(mover) or not os.path.exists(path := with_zip_suffix(mover)) or is_saved_model(path):
+            return False
+        from . import networks
+
+        for about in _networks_in(path).values():
+            if not networks.is_built_in(make_game(about.lookup_name), about.network):
+                return False
+            others += filter(None, [about.moves_by])
+    return all(map(is_fixed_by_digest, others))
+
+
+def _networks_in(path: Path) -> dict[Path, Any]:
+    """Return each file of weights in a checkpoint, with its description."""
+    from .checkpoints import find_checkpoint, read_description, weights_in  # Only neural agents pay for torch.
+
+    return {file: read_description(file.parent) for file in weights_in(find_checkpoint(path))}

@@ -1,2 +1,2 @@
 # MOVED
-from .saved_agents import SeatPair, SeatPair as seat_pair  # noqa
+from .loading import SeatPair, SeatPair as seat_pair  # noqa

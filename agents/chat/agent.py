@@ -22,11 +22,11 @@ from ...envs.text.decision import game_of
 from ...envs.text.prompts import correction
 from ..base import Agent, StatefulAgent, as_view
 from ..user_agents import name_of
-from .reply_cache import ReplyCache, cache_until_finished
-from .service import Complete, Service
+from .service import Complete, ReplyCache, Service, cache_until_finished
 from .settings import ChatSettings, canonical_name
 
 _NO_PLAN = -1
+_SAMPLING_BUDGET = 10_000  # Calls, for a model without `max_calls`.
 _GRACE_SECONDS = 1.0  # After Ctrl-C, for the replies that have arrived and are still being read.
 
 
@@ -207,3 +207,21 @@ def keeping_replies(agents: Sequence[Agent], evaluation: object) -> Iterator[Non
                     errors=True,
                 )
         yield
+
+
+def check_sampling_budget(agent: Agent, calls: float, purpose: str, remedy: str) -> None:
+    """Refuse, before any call, what could take a language model over its budget."""
+    if (chat := chat_agent_in(agent)) is None:
+        return
+    limit = chat.settings.max_calls
+    budget, calls = _SAMPLING_BUDGET if limit is None else limit, calls * (1 + chat.settings.retries)
+    if calls > budget:
+        raise InputError(
+            f"{purpose} could take {calls:,.0f} calls of {agent.name} with retries, and its budget is {budget:,}: "
+            f"{remedy}, or give it a larger max_calls"
+        )
+
+
+def refuse_language_model(agent: Agent, purpose: str) -> None:
+    if chat_agent_in(agent):
+        raise InputError(f"{purpose} has no budget for calls, so it takes no language model: use evaluate or compare")

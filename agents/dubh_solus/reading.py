@@ -172,4 +172,5 @@ class ReadingSearcher(StatefulAgent):
         return opening
 
     def _checked_fields(self, state: Array) -> _Fields:
-        return _Fields.of(self._memory(np.atleast_2d(as_array(state)), state))
+        given = as_array(state)
+        return _Fields.of(self._memory(np.atleast_2d(given), given))
