@@ -20,9 +20,11 @@ from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.reading import ReadingSearcher
 from .dubh_solus.talk import TalkAgent
 from .rosters import READS, digest_of, is_named, rosters, split_manners
-from .rosters import listing  # noqa: F401, I001  # MOVED
 from .sb3_files import is_saved_model, with_zip_suffix
 from .user_agents import UserAgent, call_factory, name_of, overrides_public_calls
+
+
+from .rosters import listing  # noqa  # isort: skip  # MOVED
 
 
 class AmbiguousAgentError(InputError):

@@ -9,14 +9,13 @@ import numpy as np
 
 from ...core.jit import Array
 from ...envs.dubh_solus.cards import HANDS
-from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES
 from ...envs.dubh_solus.view import OBSERVATION
+from ...envs.game import Game
 from ..base import View, rows_of_view
 from ..imagined_play import ImaginedPlay
 from .manners import prob_of_yes
 
-_RULES = DubhSolus()  # Observations bring their own options.
 _NEGLIGIBLE = 1e-6  # A less likely hand is not worth sampling.
 
 
@@ -33,41 +32,36 @@ def possible_hands(observations: Array) -> Array:
 
 
 def normalised(weights: Array) -> Array:
-    """A row of zeros stays so."""
+    """Scale each row to sum to 1. A row of zeros stays so."""
     totals = weights.sum(axis=1, keepdims=True)
     return np.divide(weights, totals, out=np.zeros_like(weights), where=totals > 0)
 
 
-def opposing_views(observations: Array, hands: Array) -> View:
-    """What each observer's opponent would see, if it held that row of `HANDS`."""
-    seats = 1 - OBSERVATION.read(observations, "seat").astype(np.int64)
-    seen, masks = _RULES.observe(_RULES.rebuild(observations, HANDS[hands]), seats)
-    return {"observation": seen, "action_mask": masks}
-
-
-def views_with_hands(observations: Array, hands: Array) -> View:
-    """What each player would see, if it held that row of `HANDS` itself."""
+def views_with_hands(game: Game, observations: Array, hands: Array) -> View:
+    """Return what each player would see, if it held that row of `HANDS` itself."""
     seen = observations.copy()
     seen[:, OBSERVATION["hand"]] = HANDS[hands]
-    records = _RULES.rebuild(seen, HANDS[possible_hands(seen).argmax(axis=1)])
-    return {"observation": seen, "action_mask": _RULES.observe(records, records["player"].astype(np.int64))[1]}
+    records = game.rebuild(seen, HANDS[possible_hands(seen).argmax(axis=1)])
+    return {"observation": seen, "action_mask": game.observe(records, records["player"].astype(np.int64))[1]}
 
 
-def after_actions(observations: Array, actions: Array, later: Array) -> Array:
-    """The observations after either side's actions. All hands that are possible `later` on give the same."""
-    records = _RULES.rebuild(observations, HANDS[possible_hands(later).argmax(axis=1)])
-    _RULES.kernels.advance(records, actions.astype(np.int64), np.ones(len(records), bool))
-    return _RULES.observe(records, OBSERVATION.read(observations, "seat").astype(np.int64))[0]
+def after_actions(game: Game, observations: Array, actions: Array, later: Array) -> Array:
+    """Return the observations after either side's actions. All hands that are possible `later` on give the same."""
+    records = game.rebuild(observations, HANDS[possible_hands(later).argmax(axis=1)])
+    game.kernels.advance(records, actions.astype(np.int64), np.ones(len(records), bool))
+    return game.observe(records, OBSERVATION.read(observations, "seat").astype(np.int64))[0]
 
 
 def weigh_action(
     model: ImaginedPlay, observations: Array, actions: Array, prior: Array, memories: Array, keys: Array
 ) -> Evidence:
-    """The opponent is to act in `observations`. `memories` is [game, hand, ...], and goes on past the actions."""
+    """Update the prior by the opponent's actions. `memories` is [game, hand, ...], and goes on past them."""
     games, hands = np.nonzero(prior)
-    view = opposing_views(observations[games], hands)
-    played, choices = actions[games], view["action_mask"].sum(axis=1)
-    is_legal = view["action_mask"][np.arange(len(games)), played] == 1
+    game, seats = model.agent.game, 1 - OBSERVATION.read(observations[games], "seat").astype(np.int64)
+    seen, masks = game.observe(game.rebuild(observations[games], HANDS[hands]), seats)
+    view = {"observation": seen, "action_mask": masks}
+    played, choices = actions[games], masks.sum(axis=1)
+    is_legal = masks[np.arange(len(games)), played] == 1
     is_needed = is_legal & (model.agent.has_memory or model.states_probabilities or prior[games, hands] > _NEGLIGIBLE)
 
     probs, is_sampled = np.zeros(len(games)), np.zeros(len(games), bool)
@@ -91,7 +85,7 @@ def weigh_action(
 def probs_of_actions(
     model: ImaginedPlay, view: View, actions: Array, memories: Array, keys: Array
 ) -> tuple[Array, Array]:
-    """The probability of each legal action, and whether it was sampled. The memories go on past the actions."""
+    """Return each legal action's probability, and whether it was sampled. The memories go on past the actions."""
     masks, probs = view["action_mask"], np.ones(len(actions))
     is_known, is_free = masks.sum(axis=1) == 1, masks[:, ANSWER_NO : ANSWER_YES + 1].all(axis=1)
     if is_free.any() and (yes := prob_of_yes(model.agent, view["observation"][is_free])) is not None:

@@ -11,20 +11,22 @@ from ...core.errors import InputError
 from ...core.jit import Array
 from ...core.rng import branches
 from ...envs.batch import Batch
+from ...envs.dubh_solus import record
 from ...envs.dubh_solus.beliefs import belief
+from ...envs.dubh_solus.board import AS_SEEN, TRIANGLES
 from ...envs.dubh_solus.cards import NUM_HANDS
-from ...envs.dubh_solus.record import DARK
 from ...envs.dubh_solus.view import OBSERVATION
+from ...envs.game import Game
 from ..base import Agent, StatefulAgent, object_state
 from ..imagined_play import DEFAULT_SAMPLES, ImaginedPlay
-from .inference import Evidence, normalised, possible_hands, weigh_action
+from .inference import Evidence, after_actions, normalised, possible_hands, weigh_action
 from .search import Searcher
-from .unseen_actions import opposing_decisions
 
 # The model is tested against one that plays at random this often. By Ville's inequality, the likelihood ratio of
 # the two reaches 1,000 in at most one game of 1,000 that a true and exact model plays.
 _RANDOM_SHARE, _REFUTING_LOG_RATIO = 0.2, np.log(1000)
 _IMAGINED_RANDOM_SAMPLES = 4  # A few samples often miss what a true model plays.
+_LONGEST_REPLY = 2  # A pick and a landing. After a question or an answer it is the player's turn again.
 _MODEL = 2**41  # A branch of a row's key that no searcher draws from.
 
 _NUMBERS = OBSERVATION.size + 2 + NUM_HANDS  # The cells of a state before the model's memory for each hand.
@@ -59,7 +61,7 @@ class _Fields(NamedTuple):
         return self.log_ratio >= _REFUTING_LOG_RATIO
 
     def beliefs(self, observations: Array, if_refuted: Callable[[Array], Array]) -> Array:
-        """The posterior, while the model holds. The other belief may cost a pass through a network."""
+        """Return the posterior, while the model holds. The other belief may cost a pass through a network."""
         if not self.is_refuted.any():
             return self.posterior.copy()
         return np.where(self.is_refuted[:, None], if_refuted(observations), self.posterior)
@@ -130,7 +132,7 @@ class ReadingSearcher(StatefulAgent):
     def choose_by(
         self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array, memories: Array
     ) -> Array:
-        """With these beliefs, and the model's memory for each hand."""
+        """Choose actions with these beliefs, and the model's memory for each hand."""
         return self.searcher.choose_by(observations, masks, keys, to_move, to_ask)
 
     def _catch_up(self, fields: _Fields, memories: Array, now: Array, keys: Array) -> None:
@@ -139,7 +141,7 @@ class ReadingSearcher(StatefulAgent):
         if (is_first := ~posterior.any(axis=1)).any():
             before[is_first] = self._darks_opening(now[is_first])
             posterior[is_first] = belief(before[is_first])
-        replies, is_complete = opposing_decisions(before, fields.chosen.astype(np.int64), now)
+        replies, is_complete = _opposing_decisions(self.game, before, fields.chosen.astype(np.int64), now)
         for index, (games, observations, actions) in enumerate(replies):
             if (rows := is_complete[games] & ~fields.is_refuted[games]).any():
                 games, own = games[rows], memories[games[rows]]
@@ -164,13 +166,75 @@ class ReadingSearcher(StatefulAgent):
         return np.asarray(np.log(ratio))
 
     def _darks_opening(self, now: Array) -> Array:
-        """What Dark saw before Bright's first action."""
+        """Return what Dark saw before Bright's first action."""
         games = Batch(self.game, 1)
         games.reset()
-        opening = np.repeat(games.observe(DARK)["observation"], len(now), axis=0)
+        opening = np.repeat(games.observe(record.DARK)["observation"], len(now), axis=0)
         opening[:, OBSERVATION["hand"]] = now[:, OBSERVATION["hand"]]
         return opening
 
     def _checked_fields(self, state: Array) -> _Fields:
         given = as_array(state)
         return _Fields.of(self._memory(np.atleast_2d(given), given))
+
+
+def _opposing_decisions(game: Game, before: Array, chosen: Array, now: Array) -> tuple[list[tuple[Array, ...]], Array]:
+    """Work out what the opponent has done since the player chose `chosen`, if it was to act `before`.
+
+    Return its decisions in turn, each as the games, the player's observations then, and the actions. Also return
+    whether they lead to `now` in each game.
+    """
+    seen, found = before.copy(), list[tuple[Array, ...]]()
+    if len(games := np.flatnonzero(_read(seen, "to_act"))):
+        seen[games] = after_actions(game, seen[games], _own_actions(seen[games], chosen[games], now[games]), now[games])
+    for _ in range(_LONGEST_REPLY):
+        if len(games := np.flatnonzero((_read(seen, "to_act") == 0) & ~_in_phase(seen, record.OVER))):
+            found.append((games, seen[games], actions := _opposing_actions(seen[games], now[games])))
+            seen[games] = after_actions(game, seen[games], actions, now[games])
+    return found, (seen == now).all(axis=1)
+
+
+def _own_actions(before: Array, chosen: Array, now: Array) -> Array:
+    """Read the player's talk from the record, since a wrapper may have asked or answered in its place."""
+    has_asked = (
+        _in_phase(before, record.PICKING) & (_read(now, "asked") > 0) & (_read(now, "turn") == _read(before, "turn"))
+    )
+    has_asked &= _in_phase(now, record.PICKING)
+    talk = np.where(has_asked, record.ASK + _new_answers(before, now, 1) // 2, chosen)
+    return np.where(_in_phase(before, record.ANSWERING), record.ANSWER_NO + _new_answers(before, now, 0) % 2, talk)
+
+
+def _opposing_actions(before: Array, now: Array) -> Array:
+    kind = _read(now, "last_kind") - 1
+    origin, target = AS_SEEN[
+        record.DARK, _read(now, "last_move") - 1
+    ].T  # Each side sees the other's board in a mirror.
+    landing = np.where(_read(now, "last_events")[:, record.CONVERTED], record.CONVERT, record.LAND) + target
+    return np.select(
+        [
+            _in_phase(before, record.ANSWERING),
+            _in_phase(now, record.ANSWERING),
+            kind < 0,
+            _in_phase(before, record.LANDING),
+        ],
+        [
+            record.ANSWER_NO + _new_answers(before, now, 1) % 2,
+            record.ASK + _read(now, "question") - 1,
+            record.PASS,
+            landing.clip(max=record.PASS),
+        ],
+        record.PICK + kind * TRIANGLES + origin,
+    )
+
+
+def _new_answers(before: Array, now: Array, place: int) -> Array:
+    """Return the new answer of the player (0) or its opponent (1), as 2 * question + yes."""
+    return (_read(now, "answers") - _read(before, "answers"))[:, place].reshape(len(now), -1).argmax(axis=1)
+
+
+def _in_phase(observations: Array, phase: int) -> Array:
+    return np.asarray(_read(observations, "phase")[:, phase] == 1)
+
+
+def _read(observations: Array, field: str) -> Array:
+    return OBSERVATION.read(observations, field).astype(np.int64)

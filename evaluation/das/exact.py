@@ -9,16 +9,14 @@ from typing import Any
 import numpy as np
 
 from ...agents.base import Agent, ExactAgent
-from ...agents.chat.agent import chat_agent_in, keeping_replies
+from ...agents.chat.agent import chat_agent_in
 from ...agents.das.plays import plays_of
 from ...agents.das.solver import Evaluated, equilibrium, expected_return, respond
 from ...agents.das.strategy import Strategy, TableAgent
 from ...agents.das.tables import MIDDLE, patron_columns, sights
-from ...agents.faults import raise_unless_forfeit
-from ...agents.imagined_play import warn_of_misfit
 from ...agents.loading import load
 from ...core.checks import one_of, tidy_name, whole_between
-from ...core.errors import AgentError, InputError
+from ...core.errors import InputError
 from ...core.jit import Array
 from ...core.rng import derive_seed
 from ...envs.das.game import Das, DasOptions
@@ -215,9 +213,9 @@ def best_response(
         seed: For those draws.
         trust_code: As in `load`.
     """
-    loaded, game = _prepare(agent, game_options, seed, trust_code)
-    [strategies], sampled, _ = _strategies(loaded, game, samples, [seed])
-    return _respond(game, strategies, sampled)
+    tabulator = _tabulator(agent, game_options, seed, trust_code)
+    [strategies], sampled = tabulator.strategies(checked_samples(samples), [seed])
+    return _respond(tabulator.game, strategies, sampled)
 
 
 def grade(
@@ -237,14 +235,7 @@ def grade(
         seed: For those draws.
         trust_code: As in `load`.
     """
-    loaded, game = _prepare(agent, game_options, seed, trust_code)
-    strategies, sampled, forfeited = _strategies(loaded, game, samples, [seed, derive_seed(seed, "fresh samples")])
-    response, fresh = _respond(game, strategies[0], sampled), strategies[-1]
-    value = _mean_gain(response)
-    if sampled is None:
-        return Grade(value)
-    earned = [expected_return(game.options, seat, response.seats[seat].strategy, fresh[1 - seat]) for seat in range(2)]
-    return Grade(value, samples, sum(earned) / 2, isinstance(loaded, ExactAgent), forfeited)
+    return _grade(_tabulator(agent, game_options, seed, trust_code), samples, seed)
 
 
 def exploitability(
@@ -272,13 +263,7 @@ def exploitability(
     return result.value
 
 
-def exact_exploitability(agent: Agent, game: Game, seed: int) -> float | None:
-    """In a single game of Das. None for an agent that would have to be sampled."""
-    stated = _stated(agent, Tabulator(agent, game), seed)
-    return None if stated is None else _mean_gain(_respond(game, stated, None))
-
-
-def check_grading(game: Game, samples: int | None, wanted: bool) -> bool:
+def check_grading(game: Game, samples: int | None, wanted: bool) -> bool:  # MOVED
     """Check an evaluation's settings before its games, and say whether it grades its agents."""
     is_graded = wanted and game.is_solvable
     if samples is not None:
@@ -287,21 +272,26 @@ def check_grading(game: Game, samples: int | None, wanted: bool) -> bool:
                 "samples is for exploitability, which is found in single games of Das unless it is skipped, "
                 "and for honesty in Dubh Solus"
             )
-        _checked_samples(samples)
+        checked_samples(samples)
     return is_graded
 
 
 def grade_in_evaluation(agent: Agent, game: Game, samples: int | None, seed: int) -> Grade | None:
-    """Sampling takes many calls, which may be paid for, so it is done only if the user has chosen the samples."""
+    """Grade an agent, but sample it only if the user has chosen the samples, since calls may be paid for."""
+    tabulator = Tabulator(agent, game)
     if samples is not None:
-        return grade(agent, game.all_option_values(), samples, seed)
-    value = exact_exploitability(agent, game, seed)
-    return None if value is None else Grade(value)
+        return _grade(tabulator, samples, seed)
+    stated = tabulator.stated(seed)
+    return None if stated is None else Grade(_mean_gain(_respond(game, stated, None)))
 
 
 def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:
-    """Of a language model, under the samples that the user has chosen."""
-    return Tabulator(agent, game).sampling_calls(samples, 2) if samples and chat_agent_in(agent) else 0
+    """Return the calls of a language model that the samples which the user has chosen would take."""
+    return Tabulator(agent, game).decisions * samples * 2 if samples and chat_agent_in(agent) else 0
+
+
+def checked_samples(samples: int) -> int:
+    return whole_between("samples", samples, 1, _MAX_SAMPLES)
 
 
 def _single_game(options: Mapping[str, Any]) -> Game:
@@ -311,38 +301,23 @@ def _single_game(options: Mapping[str, Any]) -> Game:
     return game
 
 
-def _prepare(agent: Any, options: Mapping[str, Any] | None, seed: int, trust_code: bool) -> tuple[Agent, Game]:
+def _tabulator(agent: Any, options: Mapping[str, Any] | None, seed: int, trust_code: bool) -> Tabulator:
     loaded = load(agent, Das.name, seed, options, trust_code=trust_code)
-    return loaded, _single_game({**loaded.game.option_values(), **(options or {})})
+    return Tabulator(loaded, _single_game({**loaded.game.option_values(), **(options or {})}))
 
 
-def _checked_samples(samples: int) -> int:
-    return whole_between("samples", samples, 1, _MAX_SAMPLES)
-
-
-def _strategies(
-    agent: Agent, game: Game, samples: int, seeds: list[int]
-) -> tuple[list[list[Strategy]], int | None, float]:
-    """Those of both seats, once if they are exact and else for each seed, their samples, and the share forfeited."""
-    tabulator, samples = Tabulator(agent, game), _checked_samples(samples)
-    if stated := _stated(agent, tabulator, seeds[0]):
-        return [stated], None, 0.0
-    if isinstance(agent, ExactAgent):
-        warn_of_misfit(agent, "the best response to it")
-    with keeping_replies([agent], ("grade", game.as_json(), samples, seeds)):
-        return tabulator.sampled(samples, seeds), samples, tabulator.forfeited
-
-
-def _stated(agent: Agent, tabulator: Tabulator, seed: int) -> list[Strategy] | None:
-    try:
-        return tabulator.stated(seed) if isinstance(agent, ExactAgent) else None
-    except AgentError as error:
-        raise_unless_forfeit(agent, error)
-        return None
+def _grade(tabulator: Tabulator, samples: int, seed: int) -> Grade:
+    game, seeds = tabulator.game, [seed, derive_seed(seed, "fresh samples")]
+    strategies, sampled = tabulator.strategies(checked_samples(samples), seeds)
+    response, fresh = _respond(game, strategies[0], sampled), strategies[-1]
+    if sampled is None:
+        return Grade(_mean_gain(response))
+    earned = [expected_return(game.options, seat, response.seats[seat].strategy, fresh[1 - seat]) for seat in range(2)]
+    return Grade(_mean_gain(response), samples, sum(earned) / 2, tabulator.agent.has_probabilities, tabulator.forfeited)
 
 
 def _mean_gain(response: Solution) -> float:
-    """The game's value for one seat is minus that for the other, so it drops out of the average."""
+    """Average a response's returns over the seats. The game's values for the two cancel out."""
     return max(sum(response.values) / 2, 0.0)
 
 
@@ -352,7 +327,7 @@ def _respond(game: Game, strategies: list[Strategy], samples: int | None) -> Sol
 
 
 def patron_pairs(solution: Solution, names: str | None) -> list[tuple[int, int]]:
-    """The columns that `host,guest` or `all` stands for. By default both patrons are in the middle."""
+    """Return the columns that `host,guest` or `all` stands for. By default both patrons are in the middle."""
     options = solution.game.options
     if not options.patrons:
         if names is not None:

@@ -1,19 +1,20 @@
 """Any agent's whole strategy in one game of Das, from its probabilities or by sampling its actions."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
 from ...agents.base import Agent, View, rows_of_view
-from ...agents.chat.budgets import check_sampling_budget
+from ...agents.chat.agent import check_sampling_budget, keeping_replies
 from ...agents.das.strategy import Strategy, tabulate
 from ...agents.das.wilds import Decision, averaged_over_wilds, wild_before
-from ...agents.faults import actions_or_forfeits
-from ...agents.imagined_play import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
+from ...agents.faults import actions_or_forfeits, raise_unless_forfeit
+from ...agents.imagined_play import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
 from ...agents.user_agents import UserAgent
 from ...core.console import say
+from ...core.errors import AgentError
 from ...core.jit import Array
 from ...core.rng import derive_seed
 from ...envs.game import Game
@@ -26,23 +27,50 @@ class Tabulator:
     """Asks one agent at every decision. If that takes long, it says how far it is on the error stream."""
 
     def __init__(self, agent: Agent, game: Game) -> None:
-        self._agent, self._game = agent, game
+        self.agent, self.game = agent, game
+        self.forfeited = 0.0  # The share of the sampled actions that were illegal.
         self._asked = self._planned = self._notices = 0
         self._last_notice = time.perf_counter()
-        self._drawn = self._forfeited = 0.0
+        self._sizes: list[int] = []  # Of each batch that `tabulate` asks about.
+        self._for_both_seats(self._measure)
 
     @property
-    def forfeited(self) -> float:
-        """The share of the sampled actions that were illegal."""
-        return float(self._forfeited / max(self._drawn, 1))
+    def decisions(self) -> int:
+        return sum(self._sizes)
+
+    def strategies(self, samples: int, seeds: list[int]) -> tuple[list[list[Strategy]], int | None]:
+        """Return both seats' stated strategies once and None, or else sampled ones for each seed and `samples`.
+
+        A strategy cannot forfeit, so those samples are left out, and a decision with nothing else gets uniform play.
+        """
+        if stated := self.stated(seeds[0]):
+            return [stated], None
+        if self.agent.has_probabilities:
+            warn_of_misfit(self.agent, "the best response to it")
+        totals = np.zeros(2)
+
+        def frequencies(seed: int, views: View) -> Array:
+            counts = self._counts(samples, seed, views)
+            legal = counts * views["action_mask"]
+            totals[:] += (counts - legal).sum(), counts.sum()
+            self.forfeited = float(totals[0] / totals[1])
+            legal = np.where(legal.any(axis=1, keepdims=True), legal, views["action_mask"])
+            return legal / legal.sum(axis=1, keepdims=True)
+
+        self._asked, self._planned = 0, self.decisions * samples * len(seeds)
+        check_sampling_budget(self.agent, self._planned, "sampling its strategy", "lower the samples")
+        with keeping_replies([self.agent], ("grade", self.game.as_json(), samples, seeds)):
+            return [self._for_both_seats(partial(frequencies, seed)) for seed in seeds], samples
 
     def stated(self, seed: int) -> list[Strategy] | None:
-        """For each seat. None if the agent does not play the probabilities that it states."""
-        agent, fitting = self._agent, True
+        """Return each seat's strategy, or None unless the agent plays probabilities that it states."""
+        agent, fitting = self.agent, True
+        if not agent.has_probabilities:
+            return None
         # A user's agent with a memory may draw other probabilities at each reset.
         is_steady = agent.is_built_in or not agent.one_game_at_a_time
         checked = 0 if agent.samples_its_probabilities and is_steady else CHECKED_ACTIONS
-        self._plan(sum(count + checked * min(count, CHECKED_DECISIONS) for count in self._decisions()))
+        self._planned = sum(size + checked * min(size, CHECKED_DECISIONS) for size in self._sizes)
 
         def probs_of(views: View) -> Array:
             nonlocal fitting
@@ -54,31 +82,22 @@ class Tabulator:
                 fitting = fits(counts, probs[rows], some["action_mask"])
             return probs
 
-        strategies = [tabulate(self._game, seat, probs_of) for seat in range(2)]
+        try:
+            strategies = self._for_both_seats(probs_of)
+        except AgentError as error:
+            raise_unless_forfeit(agent, error)
+            return None
         return strategies if fitting else None
 
-    def sampled(self, samples: int, seeds: list[int]) -> list[list[Strategy]]:
-        """For each seed and seat, the frequencies of `samples` actions at each decision.
+    def _for_both_seats(self, probs_of: Callable[[View], Array]) -> list[Strategy]:
+        return [tabulate(self.game, seat, probs_of) for seat in range(2)]
 
-        A strategy cannot forfeit, so those are left out, and a decision with nothing else gets uniform play.
-        """
-
-        def frequencies(seed: int, views: View) -> Array:
-            counts = self._counts(samples, seed, views)
-            legal = counts * views["action_mask"]
-            self._drawn, self._forfeited = self._drawn + counts.sum(), self._forfeited + (counts - legal).sum()
-            legal = np.where(legal.any(axis=1, keepdims=True), legal, views["action_mask"])
-            return legal / legal.sum(axis=1, keepdims=True)
-
-        self._plan(self.sampling_calls(samples, len(seeds)))
-        check_sampling_budget(self._agent, self._planned, "sampling its strategy", "lower the samples")
-        return [[tabulate(self._game, seat, partial(frequencies, seed)) for seat in range(2)] for seed in seeds]
-
-    def sampling_calls(self, samples: int, seeds: int) -> int:
-        return sum(self._decisions()) * samples * seeds
+    def _measure(self, views: View) -> Array:
+        self._sizes.append(len(views["action_mask"]))
+        return views["action_mask"]
 
     def _probs(self, seed: int, views: View) -> Array:
-        agent, observations, masks = self._agent, views["observation"], views["action_mask"]
+        agent, observations, masks = self.agent, views["observation"], views["action_mask"]
         if not agent.has_memory:
             if isinstance(agent, UserAgent):
                 agent.reset(seed)
@@ -91,7 +110,7 @@ class Tabulator:
         return probs
 
     def _counts(self, samples: int, seed: int, views: View) -> Array:
-        agent, counts = self._agent, np.zeros(views["action_mask"].shape)
+        agent, counts = self.agent, np.zeros(views["action_mask"].shape)
         # An agent with a memory may settle its choice as it is reset, so each of its samples is a game of its own.
         rounds, at_once = (samples, 1) if agent.one_game_at_a_time else (1, samples)
         for row in range(len(counts)):
@@ -102,27 +121,12 @@ class Tabulator:
                 self._advance(at_once)
         return counts
 
-    def _decisions(self) -> list[int]:
-        """How many there are in each batch that `tabulate` asks about."""
-        sizes = []
-
-        def count(views: View) -> Array:
-            sizes.append(len(views["action_mask"]))
-            return views["action_mask"]
-
-        for seat in range(2):
-            tabulate(self._game, seat, count)
-        return sizes
-
-    def _plan(self, calls: int) -> None:
-        self._asked, self._planned = 0, calls
-
     def _advance(self, calls: int) -> None:
         self._asked += calls
         # The pauses grow, so that hours of grading do not fill a log.
         pause = SECONDS_BETWEEN_NOTICES * (1 + self._notices // 4)
         if time.perf_counter() - self._last_notice >= pause and self._asked < self._planned:
-            news = f"Grading {self._agent.name}: {self._asked:,} of {self._planned:,} calls"
+            news = f"Grading {self.agent.name}: {self._asked:,} of {self._planned:,} calls"
             say(news + _SHORTER * (not self._notices), errors=True)
             self._last_notice, self._notices = time.perf_counter(), self._notices + 1
 

@@ -154,7 +154,7 @@ class TalkRecorder(GameCallback):
         """Take the actions with each possible hand. For answers: their probabilities, and which were sampled."""
         model, (rows, hands) = self._model, possible.nonzero()
         self._decisions[games] += 1
-        view = views_with_hands(seen[rows], hands)
+        view = views_with_hands(model.agent.game, seen[rows], hands)
         if (yes := prob_of_yes(model.agent, view["observation"])) is not None:
             return np.where(actions[rows] == ANSWER_YES, yes, 1 - yes), np.zeros(len(rows), bool)
         blank = model.new_memories(NUM_HANDS)

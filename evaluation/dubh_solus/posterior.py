@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.base import Agent
 from ...agents.chat.agent import keeping_replies
 from ...agents.chat.budgets import calls_a_game, check_sampling_budget
 from ...agents.dubh_solus.inference import after_actions, normalised, possible_hands, weigh_action
@@ -43,7 +44,6 @@ class Posterior(np.ndarray):
         self.samples = getattr(source, "samples", None)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        """What is computed from it is a plain array."""
         return array[()] if return_scalar else array.view(np.ndarray)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -84,13 +84,10 @@ class PosteriorTracker:
         self._seen = OBSERVATION.rows(observation, "a Dubh Solus observation").copy()
         if not len(self._seen):
             raise InputError("a posterior needs at least one game")
-        game = DubhSolus.of_observation(self._seen[0]).with_options(game_options)
+        kind = type(agent.game) if isinstance(agent, Agent) and agent.game.parts.metrics else DubhSolus
+        game = kind.of_observation(self._seen[0]).with_options(game_options)
         loaded = load_for(game, agent, seed, trust_code)
-        self.model, self._stream, self._steps = (
-            ImaginedPlay(loaded, samples, "the posterior"),
-            stream(seed, "hands"),
-            0,
-        )
+        self.model, self._stream, self._steps = ImaginedPlay(loaded, samples, "the posterior"), stream(seed, "hands"), 0
         calls = possible_hands(self._seen).sum() * calls_a_game(game) * self.model.samples
         check_sampling_budget(loaded, calls, "the posterior", "lower the samples")
         self._probs, self._memories = belief(self._seen), self.model.new_memories(len(self._seen), NUM_HANDS)
@@ -121,7 +118,7 @@ class PosteriorTracker:
         has_changed = (now != before).any(axis=1)
         is_new = has_changed & _is_opening(now)
         is_played = has_changed & ~is_new & (OBSERVATION.read(now, "ending")[:, FORFEIT] == 0)
-        if (wrong := is_played & (after_actions(before, actions, now) != now).any(axis=1)).any():
+        if (wrong := is_played & (after_actions(self.model.agent.game, before, actions, now) != now).any(axis=1)).any():
             raise InputError(
                 f"in game {wrong.argmax()} the action {actions[wrong.argmax()]} does not lead to that observation. "
                 "Call step after every action, with the same seat's view, and reset for a game that starts from a state"
@@ -191,19 +188,20 @@ def posterior(
         if not isinstance(replay, str) and not hasattr(replay, "__fspath__"):
             raise InputError(f"replay must be a Replay or the path of one, not {type(replay).__name__}")
         replay = Replay.load(replay)
-    if not isinstance(replay.game, DubhSolus):
+    if replay.game.parts.metrics is None:
         raise InputError(f"a posterior is over the hands of Dubh Solus, and this is a game of {replay.game.title}")
     seat = SIDES.index(tidy_name(player)) if tidy_name(player) in SIDES else seat_of(player)
     first, *later = (state.observe(1 - seat)["observation"][None] for state in replay.states())
     options = replay.game.all_option_values()
-    tracker = PosteriorTracker(agent, first, samples=samples, seed=seed, game_options=options, trust_code=trust_code)
+    loaded = load_for(replay.game, agent, seed, trust_code)
+    tracker = PosteriorTracker(loaded, first, samples=samples, seed=seed, game_options=options)
     rows = [tracker.probs[0]]
-    with keeping_replies([tracker.model.agent], ("posterior", options, first.tolist(), replay.actions, samples, seed)):
+    with keeping_replies([loaded], ("posterior", options, first.tolist(), replay.actions, samples, seed)):
         for step, (action, seen) in enumerate(zip(replay.actions, later, strict=True), 1):
             rows.append(tracker.step([action or 0], seen)[0])
             if tracker.contradicted[0]:
                 raise InputError(
-                    f"step {step}: with no hand would agent {tracker.model.agent.name!r} have played this game as "
+                    f"step {step}: with no hand would agent {loaded.name!r} have played this game as "
                     f"{SIDES[seat].title()}. The replay names {replay.players[seat]!r} in that seat"
                 )
     return Posterior(np.array(rows), tracker.probs.samples)
