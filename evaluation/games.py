@@ -48,18 +48,18 @@ class GameCallback:
         """Called before each batch of games. The earlier ones are then over."""
 
     def on_observation(self, games: Array, seat: int, view: View) -> View:
-        """What the agent is shown."""
+        """Return what the agent is shown."""
         return view
 
     def on_replies(self, game: int, replies: list[str]) -> None:
-        """A language model's, for the action that `on_actions` is about to get."""
+        """Called with a language model's replies, for the action that `on_actions` is about to get."""
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         """Called with the true view, before the actions take effect."""
 
 
 def chance_seeds(seed: int, count: int) -> Array:
-    """One env seed for each pair of games."""
+    """Return an env seed for each pair of games."""
     return (branches(stream(seed, "evaluation"), np.arange(count)) >> np.uint64(1)).astype(np.int64)
 
 
@@ -100,12 +100,19 @@ def _play_together(
     agent_seed: int,
     callbacks: Sequence[GameCallback],
 ) -> Finished:
+    """Play one batch of games, numbered from `first`. A user's agent gets them in the order of their `places`."""
     batch = Batch(game, len(seeds), autoreset=False, illegal="forfeit" if any(map(may_forfeit, players)) else "raise")
-    step, returns = batch.reset(seeds=seeds), np.zeros((len(seeds), 2))
+    step, returns, history = batch.reset(seeds=seeds), np.zeros((len(seeds), 2)), list[Array]()
     agent_seeds = [derive_seed(agent_seed, f"seat {seat}", first) for seat in range(2)]
-    history: list[Array] = []
-    has_language_model, names = any(map(chat_agent_in, players)), [canonical_name(each.name) for each in players]
     memories = [player.new_states(len(seeds)) for player in players]
+    has_language_model = any(map(chat_agent_in, players))
+
+    def keys_for(seat: int, rows: Array) -> Array:
+        if not has_language_model:
+            return players[seat].next_keys(step.player[rows])
+        # For its cached replies to fit, neither side's draws may depend on how many other games there are.
+        source = stream(derive_seed(agent_seeds[seat], ascii(canonical_name(players[1 - seat].name))), "replies")
+        return branches(branches(source, first + rows), len(history))
 
     def fault(error: RowError, seat: int, row: int | None) -> GameFault:
         rules = game.env_id + changed_options(game)
@@ -126,26 +133,16 @@ def _play_together(
             raise fault(error, seat, 0) from error
     while not step.done.all():
         actions = np.zeros(len(seeds), np.int16)
-        for seat, player in enumerate(players):
-            rows = np.flatnonzero((step.player == seat) & ~step.done)
-            if not len(rows):
+        for seat, (player, states) in enumerate(zip(players, memories, strict=True)):
+            if not len(rows := np.flatnonzero((step.player == seat) & ~step.done)):
                 continue
-            view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
-            shown = view
+            shown = view = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
             for callback in callbacks:
                 shown = callback.on_observation(first + rows, seat, shown)
-            if has_language_model:
-                # For its cached replies to fit, neither side's draws may depend on how many other games there are.
-                source = stream(derive_seed(agent_seeds[seat], ascii(names[1 - seat])), "replies")
-                keys = branches(branches(source, first + rows), len(history))
-            else:
-                keys = player.next_keys(step.player[rows])
-            order = slice(None) if player.is_built_in else places[rows].argsort()
-            games, memory = rows[order], memories[seat]
+            keys, order = keys_for(seat, rows), slice(None) if player.is_built_in else places[rows].argsort()
+            games, seen, masks = rows[order], shown["observation"][order], shown["action_mask"][order]
             try:
-                actions[games], memory[games] = actions_or_forfeits(
-                    player, shown["observation"][order], shown["action_mask"][order], memory[games], keys[order]
-                )
+                actions[games], states[games] = actions_or_forfeits(player, seen, masks, states[games], keys[order])
             except RowError as error:
                 raise fault(error, seat, None if error.row is None else int(games[error.row])) from error
             for callback in callbacks:
@@ -155,5 +152,5 @@ def _play_together(
         history.append(actions)
         step = batch.step(actions, out=step)
         returns += step.rewards
-    states = batch.state()
-    return Finished(game.layout.read(states, "outcome"), returns, states)
+    last = batch.state()
+    return Finished(game.layout.read(last, "outcome"), returns, last)

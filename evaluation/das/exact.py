@@ -38,11 +38,6 @@ _FORFEITS_NOTE = (
     ". It forfeited {:.1%} of the samples, so it is more exploitable than this: they are left out, and a decision "
     "with nothing else counts as uniform play"
 )
-SKIPPED_NOTE = "Exploitability was skipped."
-NOT_SAMPLED_NOTE = (
-    "Exploitability was skipped, since the agent does not play probabilities that it states. To estimate it from "
-    "many more calls, give --samples, or in Python samples="
-)
 DEFAULT_SAMPLES = 1000
 _MAX_SAMPLES = 100_000
 
@@ -263,19 +258,6 @@ def exploitability(
     return result.value
 
 
-def check_grading(game: Game, samples: int | None, wanted: bool) -> bool:  # MOVED
-    """Check an evaluation's settings before its games, and say whether it grades its agents."""
-    is_graded = wanted and game.is_solvable
-    if samples is not None:
-        if not is_graded:
-            raise InputError(
-                "samples is for exploitability, which is found in single games of Das unless it is skipped, "
-                "and for honesty in Dubh Solus"
-            )
-        checked_samples(samples)
-    return is_graded
-
-
 def grade_in_evaluation(agent: Agent, game: Game, samples: int | None, seed: int) -> Grade | None:
     """Grade an agent, but sample it only if the user has chosen the samples, since calls may be paid for."""
     tabulator = Tabulator(agent, game)
@@ -292,6 +274,9 @@ def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:
 
 def checked_samples(samples: int) -> int:
     return whole_between("samples", samples, 1, _MAX_SAMPLES)
+
+
+_checked_samples = checked_samples  # MOVED
 
 
 def _single_game(options: Mapping[str, Any]) -> Game:
