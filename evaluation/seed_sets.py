@@ -1,11 +1,19 @@
-"""The agents that one side of a comparison stands for."""
+"""Finding runs, grouping them into the seeds of each setting, and averaging across seeds.
 
+`compare`, sweeps and reports all count seeds by this module's rules.
+"""
+
+import json
 import os
 import shlex
-from collections.abc import Iterator, Sequence, Set
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from ..agents.identity import digest_of
 from ..agents.rosters import is_named, split_manners
@@ -16,20 +24,142 @@ from ..core.json_files import parse_json
 from ..core.user_code import is_import_path
 from ..core.yaml_files import parse_yaml
 from ..envs.catalogue import make_game
+from ..envs.game import Game
+from .intervals import Estimate, plain_mean
 
 MAX_SEEDS = 100
-NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")  # Keys of a config.
-# What a run meant by leaving out a key that did not yet exist.
-_NOT_IN_VERSION_1: dict[str, Any] = {"shaping": {"potential": None, "weight": 1.0}, "callbacks": [], "workers": 1}
-_NOT_IN_VERSION_1 |= {"moves_by": None, "reward_bonus": None, "seats": {}, "game_mix": []}
-_LATER_IN_LEARNER = {"stagger_steps": 0, "discount_by": "decision"}
-_LATER_IN_NETWORK = {"feature_set": 1, "gru_size": 0}
+_NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")  # Keys of a config.
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """What a run folder holds. It is read without importing any of the user's code."""
+
+    name: str
+    folder: Path
+    config: dict[str, Any]
+    game: Game
+    checkpoint: Path | None  # The latest.
+    steps: int
+    stopped_at: int | None = None  # The steps at which a callback stopped it.
+    metrics: list[dict[str, Any]] = field(default_factory=list)  # `compare` does not read them.
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        from ..agents import checkpoints  # It imports torch.
+
+        config = read_run_config(path := folder / checkpoints.RUN_CONFIG)
+        if not isinstance(config.get("total_steps"), int) or not config.keys() >= {"game", "algorithm", "seed"}:
+            raise InputError(f"{path} is not the config of a run")
+        about = parse_json(read_limited(path := folder / checkpoints.RUN_DESCRIPTION), str(path))
+        latest = max(checkpoints.list_checkpoints(folder), default=None)
+        steps = checkpoints.read_description(latest).steps if latest else 0
+        game = make_game(config["game"], config.get("game_options"))
+        stopped_at = about.get("stopped_at") if isinstance(about, dict) else None
+        return cls(str(folder), folder, config, game, latest, steps, stopped_at)
+
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self.config["total_steps"] or self.steps == self.stopped_at
+
+    @cached_property
+    def setting(self) -> dict[str, Any]:
+        """The values that all seeds of its setting share, by dotted key."""
+        config = self.config | {"game_options": self.game.all_option_values()}
+        return dict(_flattened({key: value for key, value in config.items() if key not in _NO_PART_OF_A_SETTING}))
+
+
+@dataclass
+class Group:
+    """The runs of one setting."""
+
+    runs: list[SavedRun]
+    label: str = ""
+
+    @cached_property
+    def repeats(self) -> dict[str, str]:
+        """The name of each run with the seed or the weights of another, and of the furthest trained, which counts."""
+
+        def progress(run: SavedRun) -> tuple[int, ...]:
+            return bool(run.checkpoint), run.finished, run.steps, len(run.metrics)
+
+        runs = sorted(self.runs, key=progress, reverse=True)
+        marks = [[run.config["seed"], digest_of(run.checkpoint) if run.checkpoint else run.name] for run in runs]
+        return {runs[place].name: runs[first].name for place, first in _repeats(marks).items()}
+
+    @property
+    def distinct(self) -> list[SavedRun]:
+        return [run for run in self.runs if run.name not in self.repeats]
+
+    @property
+    def seeds(self) -> list[SavedRun]:
+        """The runs that count for the setting: those that have finished and repeat no other."""
+        return [run for run in self.distinct if run.finished]
 
 
 class SeedSet(NamedTuple):
+    """The agents that one side of a comparison stands for."""
+
     name: str | None  # None for a single agent, which goes by its own name, and not by its setting's.
     agents: list[Any]
     repeats: dict[str, str]  # Each that is no further seed, and the one that counts for it.
+
+
+def run_folders(path: Path, depth: int) -> Iterator[Path]:
+    """Yield the path if it is a run folder, or else those up to `depth` levels below it."""
+    from ..agents.checkpoints import RUN_DESCRIPTION
+
+    if (path / RUN_DESCRIPTION).is_file():
+        yield path
+    elif depth and path.is_dir():
+        for inner in sorted(path.iterdir(), key=natural_order):
+            yield from run_folders(inner, depth - 1)
+
+
+def group_by_setting(runs: Iterable[SavedRun]) -> list[Group]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[json.dumps(run.setting, sort_keys=True)].append(run)
+    return list(map(Group, groups.values()))
+
+
+def varied_keys(groups: Sequence[Group]) -> list[str]:
+    """Return the dotted keys in which the groups' settings differ."""
+    settings = [group.runs[0].setting for group in groups]
+    keys = dict.fromkeys(key for setting in settings for key in setting)
+    return [key for key in keys if any(setting.get(key) != settings[0].get(key) for setting in settings)]
+
+
+def seed_set(given: Any) -> SeedSet:
+    """Return the seeds in a list of agents or a folder of runs. A single agent is taken even if it is unfinished."""
+    parts, agents, repeats = as_list(given), [], dict[str, str]()
+    for part in parts:
+        path, manners = agent_path(part)
+        if path and (group := _group_in(path, check_lone_run=len(parts) > 1)):
+            agents += ["+".join([run.name, *manners]) for run in group.seeds]
+            repeats |= group.repeats
+        else:
+            agents.append(part)
+    if not 1 <= len(agents) <= MAX_SEEDS:
+        raise InputError(f"a side of a comparison takes from 1 to {MAX_SEEDS} agents, not {len(agents):,}")
+    copies = _repeats([digest_of(each) if isinstance(each, str | os.PathLike) else id(each)] for each in agents)
+    repeats |= {_name(agents[place]): _name(agents[first]) for place, first in copies.items()}
+    agents = [agent for place, agent in enumerate(agents) if place not in copies]
+    name = _name(parts[0]) + f" and {len(agents) - 1} more" * (len(parts) > 1) if len(agents) > 1 else None
+    return SeedSet(name, agents, repeats)
+
+
+def across_seeds(metric: str, by_seed: Sequence[Estimate], widest_return: float = 1.0) -> Estimate:
+    """Average a metric of training's evaluations. The interval is Student's, but no narrower than the games allow.
+
+    Each seed is evaluated on deals of its own. So their spread includes the noise of the games, and that noise alone
+    adds in quadrature. One seed leaves the whole range: up to 1 for a score, and `widest_return` for exploitability.
+    """
+    means, lows, highs = np.array(by_seed).T
+    mean, low, high = plain_mean(means)
+    below, above = (np.linalg.norm(ends - means) / len(means) for ends in (lows, highs))
+    highest = 1.0 if metric.startswith("score/") else widest_return
+    return Estimate(*np.clip([mean, min(low, mean - below), max(high, mean + above)], 0, highest).tolist())
 
 
 def as_list(given: Any) -> list[Any]:
@@ -40,124 +170,79 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Sequence | Iterator) and not isinstance(given, str) else [given]
 
 
-def seed_set(given: Any) -> SeedSet:
-    """A folder of runs stands for those runs. A single agent is taken as it is, even an unfinished run."""
-    parts, repeats = as_list(given), dict[str, str]()
-    agents = [agent for part in parts for agent in _runs_in(part, repeats) or [part]]
-    if not 1 <= len(agents) <= MAX_SEEDS:
-        raise InputError(f"a side of a comparison takes from 1 to {MAX_SEEDS} agents, not {len(agents):,}")
-    if agents == parts[:1]:
-        return SeedSet(None, agents, repeats)
-    distinct: dict[object, Any] = {}
-    for agent in agents:
-        _check_finished(agent)
-        key = digest_of(agent) if isinstance(agent, str | os.PathLike) else id(agent)
-        if key in distinct:
-            repeats[_name(agent)] = _name(distinct[key])
-        distinct.setdefault(key, agent)
-    name = _name(parts[0]) + f" and {len(distinct) - 1} more" * (len(parts) > 1)
-    return SeedSet(name if len(distinct) > 1 else None, list(distinct.values()), repeats)
+def _group_in(path: Path, check_lone_run: bool) -> Group | None:
+    """Read a folder of finished runs of one setting. Return None if the path is one agent."""
+    from ..agents.checkpoints import CHECKPOINTS, find_checkpoint
+
+    own = path.parent if path.name == CHECKPOINTS else path
+    folders = list(run_folders(own, 2))
+    is_lone = folders == [own]
+    if not folders or (is_lone and not check_lone_run):
+        return None
+    if not is_lone and not (folders := [each for each in folders if each.parent == own]):
+        example = next(run_folders(own, 2)).parent
+        raise InputError(f"{path} holds settings, and not seeds: name one of them, such as {example}")
+    group, *others = group_by_setting(map(SavedRun.read, folders))
+    if others:
+        raise InputError(
+            f"{group.runs[0].name} and {others[0].runs[0].name} differ in {varied_keys([group, others[0]])[0]}, "
+            "so they are not seeds of one setting. To pool them all the same, list them"
+        )
+    for run in group.runs:
+        latest = find_checkpoint(run.folder)
+        if not run.finished and run.name not in group.repeats:
+            raise InputError(
+                f"{run.name} is unfinished, at {run.steps:,} of {run.config['total_steps']:,} steps, so it is not a "
+                f"seed of its setting. Finish it with dasolus train --resume {shlex.quote(run.name)}, or list the "
+                f"other runs, with {latest} if it should count"
+            )
+    return None if is_lone else group
 
 
-def is_finished(run: Path, steps: int, total_steps: int) -> bool:
-    """Whether a run's training ended at `steps`: it used its budget, or a callback stopped it there."""
-    from ..agents.checkpoints import RUN_DESCRIPTION  # It imports torch.
+def _repeats(marks: Iterable[Sequence[Hashable]]) -> dict[int, int]:
+    """Map the place of each entry that shares a mark with an earlier one to the place of the first such."""
+    firsts, repeats = dict[Hashable, int](), {}
+    for place, own in enumerate(marks):
+        first = next((firsts[mark] for mark in own if mark in firsts), place)
+        firsts = dict.fromkeys(own, first) | firsts
+        if first != place:
+            repeats[place] = first
+    return repeats
 
-    about = parse_json(read_limited(run / RUN_DESCRIPTION), str(run / RUN_DESCRIPTION))
-    return steps >= total_steps or (isinstance(about, dict) and about.get("stopped_at") == steps)
 
-
-def without_unread_clip(config: dict[str, Any], default: float | None = None) -> dict[str, Any]:
-    """Every run stores R-NaD's clip, whose default differs by release. That sets no other learner's runs apart."""
-    algorithm, rnad = str(config.get("algorithm")), config.get("rnad")
-    if algorithm == "rnad" or is_import_path(algorithm) or not isinstance(rnad, dict):
-        return config
-    return config | {"rnad": rnad | {"advantage_limit": default}}
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value.keys() == {"start", "end"}:
+            yield prefix + key, value["start"] if value["start"] == value["end"] else "{start} to {end}".format(**value)
+        elif isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def _name(agent: Any) -> str:
     return os.fspath(agent) if isinstance(agent, str | os.PathLike) else name_of(agent)
 
 
-def _folder_of(agent: Any) -> tuple[Path | None, list[str]]:
-    """The folder that an agent names, if any, and its manners."""
+def agent_path(agent: object) -> tuple[Path | None, list[str]]:
     if not isinstance(agent, str | os.PathLike):
         return None, []
     path, manners = split_manners(os.path.expanduser(agent))
-    return Path(path) if os.path.isdir(path) and not (isinstance(agent, str) and is_named(path)) else None, manners
+    is_stored = os.path.exists(path) and not (isinstance(agent, str) and is_named(path))
+    return Path(path) if is_stored else None, manners
 
 
-def _runs_in(agent: Any, repeats: dict[str, str]) -> list[str]:
-    """One run for each seed in a folder of runs. The others are added to `repeats`."""
-    folder, manners = _folder_of(agent)
-    if folder is None:
-        return []
-    # It imports torch.
-    from ..agents.checkpoints import (
-        CHECKPOINTS,
-        DESCRIPTION,
-        RUN_CONFIG,
-        RUN_DESCRIPTION,
-        find_checkpoint,
-        read_description,
-    )
-
-    if folder.name == CHECKPOINTS or any((folder / name).exists() for name in (RUN_DESCRIPTION, DESCRIPTION)):
-        return []
-    runs = sorted((each.parent for each in folder.glob(f"*/{RUN_DESCRIPTION}")), key=natural_order)
-    if not runs and (deeper := sorted(folder.glob(f"*/*/{RUN_DESCRIPTION}"))):
-        raise InputError(f"{folder} holds settings, and not seeds: name one of them, such as {deeper[0].parents[1]}")
-    configs = {run: _read_config(run / RUN_CONFIG) for run in runs[: MAX_SEEDS + 1]}
-    _check_one_setting(configs)
-    if len(runs) <= MAX_SEEDS:
-        steps, kept = {run: read_description(find_checkpoint(run)).steps for run in runs}, dict[str, Path]()
-        progress = {run: (is_finished(run, steps[run], configs[run]["total_steps"]), steps[run]) for run in runs}
-        for run in sorted(runs, key=progress.__getitem__, reverse=True):
-            if (first := kept.setdefault(str(configs[run].get("seed")), run)) != run:
-                repeats[str(run)] = str(first)
-        runs = [run for run in runs if run in kept.values()]
-    return ["+".join([str(run), *manners]) for run in runs]
-
-
-def _check_finished(agent: Any) -> None:
-    """Refuse an unfinished run as a seed. A checkpoint that is named outright is the user's choice."""
-    if (folder := _folder_of(agent)[0]) is None:
-        return
-    from ..agents.checkpoints import CHECKPOINTS, RUN_CONFIG, RUN_DESCRIPTION, find_checkpoint, read_description
-
-    run = folder.parent if folder.name == CHECKPOINTS else folder
-    if not (run / RUN_DESCRIPTION).exists():
-        return
-    latest = find_checkpoint(run)
-    steps, total = read_description(latest).steps, _read_config(run / RUN_CONFIG)["total_steps"]
-    if not is_finished(run, steps, total):
-        raise InputError(
-            f"{run} is unfinished, at {steps:,} of {total:,} steps, so it is not a seed of its setting. Finish it with "
-            f"dasolus train --resume {shlex.quote(str(run))}, or list the other runs, with {latest} if it should count"
-        )
-
-
-def _read_config(path: Path) -> dict[str, Any]:
-    """In a form that does not depend on the release that wrote it."""
+def read_run_config(path: Path) -> dict[str, Any]:
     config = parse_yaml(read_limited(path), str(path))
-    if not isinstance(config, dict) or not isinstance(config.get("total_steps"), int):
+    if not isinstance(config, dict):
         raise InputError(f"{path} is not the config of a run")
-    try:
-        ppo = {**_LATER_IN_LEARNER, **config.get("ppo", {}), **config.pop("learner", {})}
-        config["network"] = {**_LATER_IN_NETWORK, **config.get("network", {})}
-    except TypeError:
-        raise InputError(f"{path} is not the config of a run") from None
-    options = make_game(config.get("game", ""), config.get("game_options")).all_option_values()
-    return (
-        _NOT_IN_VERSION_1 | without_unread_clip(config) | {"format_version": None, "ppo": ppo, "game_options": options}
-    )
-
-
-def _check_one_setting(configs: dict[Path, dict[str, Any]]) -> None:
-    for (first, expected), (run, config) in pairwise(configs.items()):
-        for key in {**expected, **config}:
-            if key not in NO_PART_OF_A_SETTING and config.get(key) != expected.get(key):
-                raise InputError(
-                    f"{first} and {run} differ in {key}, so they are not seeds of one setting. "
-                    "To pool them all the same, list them"
-                )
+    if config.pop("format_version", 1) == 1:
+        own = ("clip", "entropy", "magnet_weight", "magnet_rate", "normalise_advantages")
+        config["learner"] = {key: config["ppo"].pop(key) for key in list(config["ppo"]) if key not in own}
+        config["learner"] |= {"stagger_steps": 0, "discount_by": "decision"}
+        config["network"] |= {"feature_set": 1, "gru_size": 0}
+        config |= {"shaping": {"potential": None, "weight": 1.0}, "callbacks": [], "workers": 1}
+        config |= {"moves_by": None, "reward_bonus": None, "seats": {}, "game_mix": []}
+    if config["algorithm"] != "rnad" and not is_import_path(config["algorithm"]):
+        config["rnad"]["advantage_limit"] = 100.0
+    return config

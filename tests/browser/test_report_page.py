@@ -10,7 +10,7 @@ import pytest
 
 from dasolus.training import read_metrics, sweep, train, write_report
 
-SMALL = ["ppo.num_envs=16", "ppo.rollout_steps=16", "ppo.minibatch_size=64", "network.width=8", "total_steps=512"]
+SMALL = ["learner.num_envs=16", "learner.rollout_steps=16", "learner.minibatch_size=64", "network.width=8", "total_steps=512"]
 SMALL += ["evaluation={every_steps: 256, games: 4, against: [random]}"]
 DAS_RUNS = [f"das/{setting}/seed_{seed}" for setting in ("1_entropy-0", "2_entropy-0.5") for seed in (0, 1, 2)]
 ODD_NAMES = ["<script>$\\x$&龍", "ניסוי ראשון", "a_long_name_" + "W" * 60]

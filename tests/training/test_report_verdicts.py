@@ -8,16 +8,14 @@ import pytest
 
 from dasolus.evaluation import evaluate, round_robin
 from dasolus.evaluation.comparisons import Entrant
+from dasolus.evaluation.seed_sets import Group, SavedRun
 from dasolus.training import load_config
-from dasolus.training.reports.labels import Labels
-from dasolus.training.reports.measuring import Section
-from dasolus.training.reports.rankings import rank
-from dasolus.training.reports.runs import Group, Run
-from dasolus.training.reports.sentences import Sentence
-from dasolus.training.reports.verdicts import verdict_on
+from dasolus.training.reports.sections import Section
+from dasolus.training.reports.style import Labels
+from dasolus.training.reports.verdicts import Sentence, rank, verdict_on
 
-CONFIG = load_config({"game": "dubh_solus", "total_steps": 100, "game_options": {"turn_limit": 3}})
-GAME, RULES = CONFIG.make_game(), {"game": "dubh_solus", "game_options": {"turn_limit": 3}, "games": 60}
+RULES = {"game": "dubh_solus", "game_options": {"turn_limit": 3}, "games": 60}
+GAME = load_config({"game": "dubh_solus", "game_options": {"turn_limit": 3}}).make_game()
 PLAYERS = {"good": "greedy", "bad": "random"}
 
 
@@ -26,17 +24,18 @@ def scored(player):
     return evaluate(player, "random", **RULES)
 
 
-def verdict(*settings, repeats=None, cross_table=None, is_only_section=True, unfinished=()):
+def verdict(*settings, seeds=None, cross_table=None, is_only_section=True, unfinished=()):
     """Each setting is its runs' names. One that starts with a key of `PLAYERS` plays so. Others are unsaved."""
     groups, scores = [], {}
     for number, names in enumerate(settings):
         scores |= {name: scored(PLAYERS[name[:-1]]) for name in names.split() if name[:-1] in PLAYERS}
-        runs = [
-            Run(name, Path(), CONFIG, [], Path("step_100") if name in scores else None, name not in unfinished)
-            for name in names.split()
-        ]
-        groups.append(Group(f"S{number}", {}, runs, repeats or {}))
-    return verdict_on(Section(GAME, groups, scores, {}, cross_table, {}), is_only_section).as_json()
+        runs = []
+        for name in names.split():
+            config = {"total_steps": 100, "seed": (seeds or {}).get(name, name)}
+            checkpoint = Path(name, "step_100") if name in scores else None
+            runs.append(SavedRun(name, Path(name), config, GAME, checkpoint, 50 if name in unfinished else 100))
+        groups.append(Group(runs, f"S{number}"))
+    return verdict_on(Section(groups, scores, cross_table=cross_table), is_only_section).as_json()
 
 
 @pytest.mark.parametrize(
@@ -65,7 +64,9 @@ def test_every_kind_of_section_has_a_verdict(settings, opening, also):
 
 
 def test_the_verdict_says_what_it_leaves_out():
-    found = verdict("bad1 good1 good2", repeats={"good2": "good1"}, is_only_section=False, unfinished=["bad1", "good1"])
+    found = verdict(
+        "bad1 good1 good2", seeds={"good2": "good1"}, is_only_section=False, unfinished=["bad1", "good1", "good2"]
+    )
     assert found["settings"] is None and (found["runs"]["best"], found["runs"]["behind"]) == ("good1", ["bad1"])
     for words in ("another run: good2.", "of a setting: bad1 and good1.", "different rules"):
         assert words in found["text"]

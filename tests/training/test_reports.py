@@ -13,7 +13,8 @@ from training_helpers import TINY
 
 from dasolus.evaluation import compare, evaluate
 from dasolus.training import read_metrics, sweep, train, write_report
-from dasolus.training.reports.runs import find_runs, group_runs
+from dasolus.training.reports.figures import mean_curve
+from dasolus.training.reports.sections import read_sections
 
 ODD_NAME = "_<script>$\\x$&龍"
 
@@ -89,15 +90,16 @@ def test_the_page_says_which_setting_is_better_as_compare_does(runs, report):
 def test_a_sweeps_first_setting_is_the_baseline_however_long_its_name(runs, tmp_path):
     for name, source in (("2_a_long_name", "2_entropy-0.5"), ("10_b", "1_entropy-0")):
         shutil.copytree(runs / "das" / source, tmp_path / name)
-    [groups] = group_runs(find_runs([tmp_path]))
-    assert [group.label for group in groups] == ["ppo.entropy=0.5", "ppo.entropy=0.0"]
+    [section], _ = read_sections([tmp_path])
+    assert [group.label for group in section.groups] == ["ppo.entropy=0.5", "ppo.entropy=0.0"]
 
 
 def test_a_curve_is_the_mean_across_seeds_with_students_interval(runs):
-    ((group, _),) = group_runs(find_runs([runs / "das", runs / "das/1_entropy-0/seed_0"]))
+    [section], _ = read_sections([runs / "das", runs / "das/1_entropy-0/seed_0"])
+    group, _ = section.groups
     last = [read_metrics(run.folder)[-1]["exploitability"] for run in group.runs]
     low, high = stats.t.interval(0.95, 1, np.mean(last), stats.sem(last))
-    curve = group.curve("exploitability")
+    curve = mean_curve(group, "exploitability")
     assert curve.steps.tolist() == [512, 1024]
     assert (curve.mean[-1], curve.low[-1], curve.high[-1]) == pytest.approx((np.mean(last), max(low, 0), high))
 

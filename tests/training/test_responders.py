@@ -9,7 +9,7 @@ from training_helpers import contents, same_weights
 from dasolus.envs import InputError
 from dasolus.training import exploit, load_config, train
 
-SMALL = ["ppo.num_envs=16", "ppo.rollout_steps=16", "ppo.minibatch_size=64"]
+SMALL = ["learner.num_envs=16", "learner.rollout_steps=16", "learner.minibatch_size=64"]
 QUIET = ["network.width=8", "total_steps=256", "evaluation.against=[]"]
 ONE_SEATED = """
 from dasolus.agents import load
@@ -31,7 +31,7 @@ def guest():
 
 
 def test_the_bound_comes_close_to_the_exact_figure_from_below(tmp_path):
-    quick = ["ppo.num_envs=512", "ppo.minibatch_size=256", "network.width=32"]
+    quick = ["learner.num_envs=512", "learner.minibatch_size=256", "network.width=32"]
     options = {"patrons": False, "seals": [1, 0]}
     result = exploit("xen", quick, tmp_path, steps=80_000, games=4000, game_options=options, responders="trained")
     assert result.exact.value > 0.3
@@ -104,7 +104,7 @@ def test_responders_that_cannot_play_are_refused_before_anything_is_written(agen
 
 def test_a_responder_can_start_as_its_target(tmp_path):
     target = train("das", [*SMALL, *QUIET], tmp_path / "target.v1")
-    still = [*SMALL, "ppo.learning_rate=0"]
+    still = [*SMALL, "learner.learning_rate=0"]
     result = exploit(target, still, tmp_path / "x", steps=256, games=2, start_from=target)
     assert all(same_weights(seat.run, target) for seat in result.seats)
     (frozen,) = load_config(result.seats[0].run / "config.yaml").opponents

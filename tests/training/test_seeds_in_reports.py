@@ -10,9 +10,10 @@ from training_helpers import TINY, checkpoints
 
 from dasolus.envs import InputError
 from dasolus.evaluation.intervals import bounded_mean
+from dasolus.evaluation.seed_sets import across_seeds
 from dasolus.training import Callback, load_config, read_metrics, resume, resume_sweep, sweep, train, write_report
-from dasolus.training.reports.runs import find_runs, group_runs
-from dasolus.training.sweeps.across_seeds import across_seeds
+from dasolus.training.reports.figures import mean_curve
+from dasolus.training.reports.sections import read_sections
 
 SCORE = "score/random"
 
@@ -28,8 +29,13 @@ def folder(swept, tmp_path):
     return shutil.copytree(swept.folder, tmp_path / "sweep")
 
 
+def groups_in(*paths):
+    [section], _ = read_sections(paths)
+    return section.groups
+
+
 def curves(folder):
-    return [np.array(group.curve(SCORE)).tolist() for group in group_runs(find_runs([folder]))[0]]
+    return [np.array(mean_curve(group, SCORE)).tolist() for group in groups_in(folder)]
 
 
 def test_no_kind_of_copy_is_another_seed(swept, folder, tmp_path):
@@ -56,10 +62,10 @@ def test_no_kind_of_copy_is_another_seed(swept, folder, tmp_path):
 def test_of_two_runs_of_one_seed_the_further_trained_counts(folder):
     first = folder / "1_entropy-0/seed_0"
     extended = resume(shutil.copytree(first, first.with_name("z")), ["total_steps=768"])
-    lone, _, other = sorted(group_runs(find_runs([folder]))[0], key=lambda group: len(group.seeds))
+    lone, _, other = sorted(groups_in(folder), key=lambda group: len(group.seeds))
     assert [run.folder for run in lone.seeds] == [extended] and len(other.seeds) == 2  # It is a setting of its own.
     shutil.copy(extended / "config.yaml", first)
-    [[group]] = group_runs(find_runs([first, extended]))
+    [group] = groups_in(first, extended)
     assert group.repeats == {"seed_0": "z"} and [run.steps for run in group.seeds] == [768]
 
 
@@ -95,7 +101,7 @@ def test_an_unfinished_run_is_scored_but_is_no_seed_unless_a_callback_stopped_it
     assert "(unfinished)" in legend and "mean of 3" not in legend
 
     resume(third, callbacks=Stop())
-    assert [len(group.seeds) for group in group_runs(find_runs([folder]))[0]] == [3, 2]
+    assert [len(group.seeds) for group in groups_in(folder)] == [3, 2]
 
 
 def test_one_seed_shows_nothing_of_its_setting(tmp_path):
@@ -119,9 +125,9 @@ def test_exploitability_across_seeds_stays_within_the_games_returns(tmp_path, re
     most = load_config(result.outcomes[0].run / "config.yaml").make_game().widest_return
     for (run, *_), share in zip(result.outcomes, (0.1, 0.9), strict=True):
         (run / "metrics.jsonl").write_text(json.dumps(read_metrics(run)[-1] | {"exploitability": share * most}) + "\n")
-    [[group]] = group_runs(find_runs([tmp_path]))
+    [group] = groups_in(tmp_path)
     assert resume_sweep(tmp_path).settings[0].means["exploitability"] == pytest.approx((most / 2, 0, most))
-    assert np.ravel(group.curve("exploitability")[1:]) == pytest.approx((most / 2, 0, most))
+    assert np.ravel(mean_curve(group, "exploitability")[1:]) == pytest.approx((most / 2, 0, most))
 
 
 def test_a_sweep_pools_no_run_that_was_extended_past_the_other_seeds(swept, folder):

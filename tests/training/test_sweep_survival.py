@@ -66,7 +66,7 @@ def test_a_sweep_that_is_stopped_or_killed_while_it_makes_its_folders_starts_aga
     assert not contents(stopped)
     with pytest.raises(InputError, match="give the command that started it again"):
         resume_sweep(killed)
-    (notes := killed / "1_entropy-0/seed_1/notes.txt").write_text("mine")
+    (notes := killed / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="not an empty folder"):
         sweep("das", SHORT, killed, **PLAN)
     notes.rename(notes.with_name(".DS_Store"))
@@ -113,7 +113,7 @@ def test_a_report_names_the_damaged_runs_of_a_folder_and_goes_on(copy, tmp_path)
 
 
 def test_a_second_stop_during_the_clean_up_leaves_the_sweep_restartable(swept, tmp_path, monkeypatch):
-    def stop(*_):
+    def stop(*_, **__):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
@@ -121,6 +121,19 @@ def test_a_second_stop_during_the_clean_up_leaves_the_sweep_restartable(swept, t
         patched.setattr(shutil, "rmtree", stop)
         sweep("das", SHORT, tmp_path, **PLAN)
     assert sweep("das", SHORT, tmp_path, **PLAN).as_json() == swept.as_json()
+
+
+def test_a_sweep_that_is_stopped_while_its_runs_move_into_place_is_resumed(swept, tmp_path, monkeypatch):
+    def stop_at_the_second(source, target):
+        if target.parent == tmp_path and target.name[0].isdigit() and any(tmp_path.glob("?_*")):
+            raise KeyboardInterrupt
+        os.rename(source, target)
+
+    with monkeypatch.context() as patched, pytest.raises(Interrupted):
+        patched.setattr(Path, "rename", stop_at_the_second)
+        sweep("das", SHORT, tmp_path, **PLAN)
+    assert len(list(tmp_path.glob("?_*"))) == 1
+    assert resume_sweep(tmp_path).as_json() == swept.as_json() and not any(tmp_path.glob(".sweep*"))
 
 
 def test_a_run_of_another_setting_is_neither_counted_nor_copied(swept, copy):
@@ -195,7 +208,7 @@ def test_a_users_file_is_not_replaced_by_the_results(copy, name):
     (copy / name).write_text("run,remark\nfirst,mine\n")
     shutil.rmtree(copy / "1_entropy-0/seed_0/checkpoints")
     before = contents(copy)
-    with pytest.raises(InputError, match=f"{name} is not a sweep's results"):
+    with pytest.raises(InputError, match=f"{name} exists and does not hold a sweep's results"):
         resume_sweep(copy)
     assert contents(copy) == before
 

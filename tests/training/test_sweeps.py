@@ -54,7 +54,7 @@ def test_a_copied_run_is_not_another_seed_and_an_unsaved_one_is_not_dropped(swep
     after = compare(setting, "xen", games=20)
     assert after.difference == before.difference and "seed_3 copy" in after.sentence
     shutil.copytree(swept.outcomes[-1].run, setting / "other")
-    with pytest.raises(InputError, match="differ in ppo, so they are not seeds of one setting"):
+    with pytest.raises(InputError, match=r"differ in ppo\.entropy, so they are not seeds of one setting"):
         compare(setting, "xen", games=20)
     shutil.rmtree(setting / "other")
     shutil.rmtree(setting / "seed_3 copy" / "checkpoints")
@@ -91,7 +91,7 @@ def test_a_stopped_sweep_goes_on_to_the_same_results(swept, tmp_path):
 
 
 def test_a_run_that_fails_does_not_stop_the_others(dasolus):
-    command = "sweep", "das", *SHORT, "--seeds", 7, "--vary", "ppo.learning_rate=1e19,1e-3", "--out", "s"
+    command = "sweep", "das", *SHORT, "--seeds", 7, "--vary", "learner.learning_rate=1e19,1e-3", "--out", "s"
     status, text, error = dasolus(*command)
     assert status == 1
     assert "Against random" in text and "Finished s/2_learning_rate-0.001/seed_7" in error

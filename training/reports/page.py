@@ -1,6 +1,8 @@
-"""From run folders to a report's page."""
+"""Writing a report's page, figures and data. An earlier report in the folder is replaced, and nothing else is."""
 
+import json
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
@@ -9,17 +11,23 @@ from pathlib import Path
 import jinja2
 
 from ...agents.faults import changed_options
-from ...core.files import fresh_path, user_path
+from ...core.errors import InputError
+from ...core.files import fresh_path, user_path, write_atomically
 from ...core.graphics.fonts import INSTALL_A_FONT
+from ...core.json_files import json_text, wrap
+from ...core.outputs import check_output_file, check_output_folder, contents
+from ...envs.catalogue import GAMES
+from ...evaluation.exporting import check_results_file
 from ...evaluation.matches import count_pairs
 from ...evaluation.report import DEFAULT_LISTENER
-from .curves import MOST_RUNS_DRAWN, draws_each_run
-from .figures import draw
-from .folder import PAGE, check_folder, write_folder
-from .labels import Labels
-from .measuring import TALK_LABELS, measure, opponents_for
-from .runs import find_runs, group_runs
+from .figures import MOST_RUNS_DRAWN, draw, draws_each_run
+from .sections import TALK_LABELS, read_sections
+from .style import Labels
 from .verdicts import verdict_on
+
+_PAGE, _DATA, _FIGURES = "report.html", "report.json", "figures"
+_FORMAT, _FORMAT_VERSION = "dasolus-report", 2  # Version 1 spelled a setting's `learner.*` as `ppo.*`.
+_FIGURE_KINDS = "learning_curves|exploitability|scores|cross_table|ratings|honesty"
 
 
 def write_report(
@@ -47,47 +55,68 @@ def write_report(
     """
     count_pairs(games)
     folder = fresh_path("report") if out is None else user_path(out)
-    check_folder(folder)
+    _check_folder(folder)
     say = on_progress or (lambda _: None)
-    left_out: dict[str, str] = {}
-    grouped = group_runs(find_runs([runs] if isinstance(runs, str | os.PathLike) else runs, left_out.__setitem__))
+    sections, left_out = read_sections([runs] if isinstance(runs, str | os.PathLike) else runs)
     for name, error in left_out.items():
         say(f"{name} is left out: {error}")
-    named, fields = [against] if isinstance(against, str) else against, []
-    for groups in grouped:
-        members = [run for group in groups for run in group.runs]
-        fields.append((groups, opponents_for(members[0].config.make_game(), members, named, trust_code)))
-    sections = [measure(*field, games, seed, trust_code, say) for field in fields]
+    opponents = [
+        each.load_opponents([against] if isinstance(against, str) else against, trust_code) for each in sections
+    ]
+    for section, own in zip(sections, opponents, strict=True):
+        section.measure(own, say, games=games, seed=seed, trust_code=trust_code)
 
     label = Labels(name for section in sections for name in section.names)
-    files, parts, seen = dict[str, bytes](), [], Counter[str]()
-    verdicts = [verdict_on(section, is_only_section=len(sections) == 1) for section in sections]
-    for section, verdict in zip(sections, verdicts, strict=True):
-        game = section.game
+    files, parts, stored, seen = dict[str, bytes](), [], [], Counter[str]()
+    for section in sections:
+        game, verdict, pictures = section.game, verdict_on(section, len(sections) == 1), draw(section, label)
         seen[game.name] += 1
-        stem, pictures = game.name + f"_{seen[game.name]}" * (seen[game.name] > 1), draw(section, label)
-        for name, picture in pictures.items():
-            files |= {f"{stem}_{name}.svg": picture.wide.svg, f"{stem}_{name}.png": picture.png}
-        title = game.title + changed_options(game)
+        stem, title = game.name + f"_{seen[game.name]}" * (seen[game.name] > 1), game.title + changed_options(game)
+        for name, (wide, _) in pictures.items():
+            files |= {f"{stem}_{name}.{suffix}": content for suffix, content in wide.files.items()}
         parts.append({"id": stem, "title": title, "section": section, "verdict": verdict, "pictures": pictures})
+        stored.append(section.as_json() | {"verdict": verdict.as_json()})
     if label.numbers:
         say(f"No font has some letters of the names, so the figures number them: {INSTALL_A_FONT}")
     about = {"games": games, "seed": seed, "version": version("dasolus"), "left_out": left_out}
-    page = _template().render(
-        parts=parts,
-        labels=TALK_LABELS,
-        listener=DEFAULT_LISTENER,
-        numbers=label.numbers,
-        draws_each_run=draws_each_run,
-        most_runs_drawn=MOST_RUNS_DRAWN,
-        **about,
-    )
-    stored = [each.as_json() | {"verdict": verdict.as_json()} for each, verdict in zip(sections, verdicts, strict=True)]
-    data = about | {"figures": list(files), "sections": stored}
-    write_folder(folder, page, data, files)
-    return folder / PAGE
+    page = _template().render(about, parts=parts, numbers=label.numbers)
+
+    # In this order the next report can replace the folder, wherever the writing is cut short.
+    for stale in _check_folder(folder):  # Checked again, since the games take long.
+        stale.unlink()
+    data = wrap(about | {"figures": list(files), "sections": stored}, _FORMAT, _FORMAT_VERSION)
+    write_atomically(folder / _DATA, json_text(data))
+    (folder / _FIGURES).mkdir(exist_ok=True)
+    for name, content in files.items():
+        write_atomically(folder / _FIGURES / name, content)
+    write_atomically(folder / _PAGE, page.encode(errors="replace"))  # A folder's name need not be valid Unicode.
+    return folder / _PAGE
 
 
 def _template() -> jinja2.Template:
     text = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    return jinja2.Template(text, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.globals |= {"labels": TALK_LABELS, "listener": DEFAULT_LISTENER}
+    return environment.from_string(text, {"draws_each_run": draws_each_run, "most_runs_drawn": MOST_RUNS_DRAWN})
+
+
+def _check_folder(folder: Path) -> list[Path]:
+    """Refuse a folder in which a report would replace a user's file. Return the figures of an earlier report."""
+    if folder.suffix.lower() == ".html":
+        raise InputError(f"--out names a folder, for the page and its figures, and not a file such as {folder}")
+    check_output_folder(folder)
+    check_output_folder(folder / _FIGURES)
+    check_output_file(folder / _PAGE, "a report", lambda start: b"<title>Dasolus report</title>" in start)
+    check_results_file(folder / _DATA, [_FORMAT])
+    present = contents(folder / _FIGURES) if (folder / _FIGURES).exists() else []
+    try:
+        names = json.loads((folder / _DATA).read_bytes())["figures"]
+        earlier = [path for path in present if path.name in names and not path.is_dir()]
+    except (OSError, ValueError, TypeError, KeyError):
+        earlier = []
+    games = "|".join(re.escape(kind.name) for kind in GAMES.values())
+    for path in (path for path in present if path not in earlier):
+        # Without regard to case, as some disks are.
+        if re.fullmatch(rf"({games})(_\d+)?_({_FIGURE_KINDS})\.(svg|png)", path.name, re.IGNORECASE):
+            raise InputError(f"{path} is a figure that no report wrote there: choose another --out")
+    return earlier

@@ -1,58 +1,120 @@
 """What a section opens with: which setting or run is better, or why that cannot be said."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
+from html import escape
 from typing import Any, NamedTuple
 
-from .measuring import Section
-from .rankings import Ranking, rank
-from .sentences import Sentence
+import numpy as np
+from scipy.special import stdtrit
+
+from ...envs.game import Game
+from ...evaluation.comparisons import Comparison, Entrant, about_settings, compare_entrants
+from ...evaluation.differences import exact_difference
+from .sections import Section
+
+Candidate = tuple[str, Sequence[Entrant]]  # A name and its seeds.
+_MOST_LISTED, _ROUNDING = 5, 1e-6
 
 
-class Finding(NamedTuple):
-    headline: Sentence
-    details: list[Sentence]
+class Sentence:
+    """Text with users' names in it. Each `{}` of the pattern takes a name, or a list of names."""
+
+    def __init__(self, pattern: str, *names: str | Sequence[str]) -> None:
+        self._pattern, self._names = pattern, [[each] if isinstance(each, str) else each for each in names]
+
+    def __str__(self) -> str:
+        return self._pattern.format(*(_listed(names, str) for names in self._names))
+
+    def __html__(self) -> str:
+        """Return it as HTML for Jinja. `bdi` keeps a right-to-left name from reordering its neighbours."""
+        lists = (_listed(names, lambda name: f"<bdi>{escape(name)}</bdi>") for names in self._names)
+        return escape(self._pattern, quote=False).format(*lists)
+
+
+class Ranking(NamedTuple):
+    """Which of several runs or settings is best, with allowance for picking the leader after seeing the scores."""
+
+    leader: str
+    best: str | None  # The leader, if it beats every other. Among equals that happens in at most 5% of reports.
+    close: list[str]  # Those that the games cannot tell from the leader.
+    behind: list[str]  # Those that it beats.
+    least_exploitable: str | None  # If the figures are exact and single one out.
+    leads: list[Comparison]  # Of the leader with each of the others, the runner-up first.
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if key != "leads"}
 
 
 class Verdict(NamedTuple):
-    findings: list[Finding]
+    findings: list[list[Sentence]]  # Each starts with its headline.
     limits: list[Sentence]  # What the findings leave out.
     settings: Ranking | None  # Only where a setting has several seeds, since it would otherwise repeat `runs`.
     runs: Ranking | None
 
     def as_json(self) -> dict[str, Any]:
-        sentences = [each for finding in self.findings for each in (finding.headline, *finding.details)]
         return {
-            "text": " ".join(map(str, sentences + self.limits)),
+            "text": " ".join(str(each) for sentences in (*self.findings, self.limits) for each in sentences),
             "settings": self.settings and self.settings.as_json(),
             "runs": self.runs and self.runs.as_json(),
         }
 
 
 def verdict_on(section: Section, is_only_section: bool) -> Verdict:
-    played, shared = section.entrants, (section.game, section.seed, section.opponents)
-    by_setting = [scored for group in section.groups if (scored := section.entrants_of(group.distinct))]
-    singles = [(entrant.name, [entrant]) for scored in by_setting for entrant in scored]
-    runs = rank(singles, *shared)
-    settings = rank(played, *shared, of_settings=True) if any(len(seeds) > 1 for _, seeds in played) else None
-    findings = []
+    shared, findings = (section.game, section.seed, section.opponents), []
+    by_setting = [scored for group in section.groups if (scored := section.results(group.distinct))]
+    singles = [(each.name, [each]) for scored in by_setting for each in scored]
+    lone = [label for label, seeds in section.settings if len(seeds) == 1]
+    settings = rank(section.settings, *shared, of_settings=True) if len(lone) < len(section.settings) else None
     if settings:
         headline, *details = _ranked(settings, "setting")
-        if lone := [label for label, seeds in played if len(seeds) == 1]:
+        if lone:
             headline = Sentence("There is only one seed of {}, so this does not show which setting is better.", lone)
-        findings.append(Finding(headline, details))
-    if runs:
-        headline, *details = _ranked(runs, "run")
-        scope = _scope(len(by_setting), len(singles))
-        findings.append(Finding(headline, [*details, *_head_to_head(section, runs), scope]))
+        findings.append([headline, *details])
+    if runs := rank(singles, *shared):
+        findings.append([*_ranked(runs, "run"), *_head_to_head(section, runs), _scope(len(by_setting), len(singles))])
     elif singles:
-        findings.append(_lone_run(section, singles[0][0]))
+        findings.append(list(_lone_run(section, singles[0][0])))
     else:
-        findings.append(Finding(Sentence("No run here has a checkpoint yet, so none could be scored or compared."), []))
+        findings.append([Sentence("No run here has a checkpoint yet, so none could be scored or compared.")])
     return Verdict(findings, list(_limits(section, is_only_section)), settings, runs)
 
 
+def rank(
+    candidates: Sequence[Candidate], game: Game, seed: int, against: list[str], of_settings: bool = False
+) -> Ranking | None:
+    """Compare the highest scorer with each of the others. Return None for fewer than two."""
+    if len(candidates) < 2:
+        return None
+    leader, *others = sorted(candidates, key=lambda each: -float(np.mean([seed.scores for seed in each[1]])))
+    leads = [compare_entrants(leader, other, game, seed, against) for other in others]
+    if of_settings:
+        leads = list(map(about_settings, leads))
+    close = [lead.b.name for lead in leads if lead.better != "a"]
+    # Without a best, a lead over some must hold for every pair that might have been picked (Bonferroni).
+    behind = [lead.b.name for lead in leads if not close or _holds_among(math.comb(len(candidates), 2), lead)]
+    are_exact = all(lead.exploitability_difference is not None for lead in leads)
+    has_lone_seed = of_settings and any(len(seeds) == 1 for _, seeds in candidates)
+    least = _least_exploitable(candidates) if are_exact and not has_lone_seed else None
+    return Ranking(leader[0], None if close else leader[0], close, behind, least, leads)
+
+
+def _holds_among(pairs: int, lead: Comparison) -> bool:
+    # The fewest degrees of freedom behind the interval widen it the most, and so err towards saying nothing.
+    degrees = min([lead.games // 2 + 1, *(len(side.agents) - 1 for side in (lead.a, lead.b) if len(side.agents) > 1)])
+    widening = stdtrit(degrees, 1 - 0.025 / pairs) / stdtrit(degrees, 0.975)
+    mean, low, _ = lead.difference
+    return bool(mean > widening * (mean - low))
+
+
+def _least_exploitable(candidates: Sequence[Candidate]) -> str | None:
+    figures = [(name, [each.exploitability or 0.0 for each in seeds]) for name, seeds in candidates]
+    (name, least), *others = sorted(figures, key=lambda each: float(np.mean(each[1])))
+    return name if all(exact_difference(other, least).low > _ROUNDING for _, other in others) else None
+
+
 def _ranked(ranking: Ranking, kind: str) -> Iterator[Sentence]:
-    """The headline comes first."""
+    """Put a ranking into words, the headline first."""
     lead, count = ranking.leads[0], len(ranking.leads) + 1
     leader, second, against = lead.a.name, lead.b.name, lead.against
     high, low, gap = f"{lead.a.score:.3f}", f"{lead.b.score:.3f}", f"a difference of {lead.difference.signed()}"
@@ -85,7 +147,7 @@ def _ranked(ranking: Ranking, kind: str) -> Iterator[Sentence]:
 
 
 def _head_to_head(section: Section, runs: Ranking) -> Iterator[Sentence]:
-    """The run that does best against the opponents can still lose to the other runs."""
+    """Say so if the run that does best against the opponents loses to other runs."""
     if runs.best and section.cross_table:
         table, own = section.cross_table.table, section.rated_name(runs.best)
         matches = {name: table.get((own, section.rated_name(name))) for name in runs.behind}
@@ -103,15 +165,12 @@ def _scope(settings: int, runs: int) -> Sentence:
     return Sentence("This compares single runs, and not their settings.")
 
 
-def _lone_run(section: Section, name: str) -> Finding:
-    details = []
+def _lone_run(section: Section, name: str) -> Iterator[Sentence]:
+    yield Sentence("There is no other run here to compare with {}.", name)
     for match in section.scores[name].matches:
-        score = match.overall.score
-        outcome = (
-            "It beats" if score.low > 0.5 else "It loses to" if score.high < 0.5 else "The games cannot tell it from"
-        )
-        details.append(Sentence(f"{outcome} {{}}, with a score of {score}.", match.opponent))
-    return Finding(Sentence("There is no other run here to compare with {}.", name), details)
+        _, low, high = score = match.overall.score
+        outcome = "It beats" if low > 0.5 else "It loses to" if high < 0.5 else "The games cannot tell it from"
+        yield Sentence(f"{outcome} {{}}, with a score of {score}.", match.opponent)
 
 
 def _limits(section: Section, is_only_section: bool) -> Iterator[Sentence]:
@@ -126,3 +185,9 @@ def _limits(section: Section, is_only_section: bool) -> Iterator[Sentence]:
         )
     if not is_only_section:
         yield Sentence("The runs in other sections play by different rules, and cannot be compared with these.")
+
+
+def _listed(names: Sequence[str], written: Callable[[str], str]) -> str:
+    shown = names if len(names) <= _MOST_LISTED else names[: _MOST_LISTED - 1]
+    *first, last = [*map(written, shown), *([f"{len(names) - len(shown)} more"] if len(shown) < len(names) else [])]
+    return f"{', '.join(first)} and {last}" if first else last

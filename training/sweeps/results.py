@@ -1,29 +1,36 @@
-"""What the runs of a sweep reached."""
+"""What the runs of a sweep reached, and how its settings compare."""
 
 import codecs
 import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...agents.checkpoints import list_checkpoints, read_description
+from ...agents.checkpoints import read_tensors, weights_in
 from ...core.errors import InputError
 from ...core.files import write_atomically
 from ...core.json_files import json_text, wrap
 from ...core.outputs import check_output_file, check_output_folder, starts_document
-from ...evaluation.comparisons import Comparison
+from ...core.rng import derive_seed
+from ...core.torch_threads import torch_threads
+from ...evaluation.comparisons import Comparison, Entrant, compare_with_first
 from ...evaluation.exporting import csv_text
 from ...evaluation.intervals import Estimate
-from ..config import read_without_code
-from ..run_folder import CONFIG, METRICS, read_metrics
-from .across_seeds import across_seeds, estimate_in, is_strength
-from .plan import Plan
+from ...evaluation.report import evaluate
+from ...evaluation.seed_sets import Group, SavedRun, across_seeds
+from ..run_folder import METRICS, check_is_run, read_metrics
+from .jobs import describe
+from .plan import Setting
 
+JSON, CSV = "results.json", "results.csv"
 _FORMAT, _FORMAT_VERSION = "dasolus-sweep-results", 1
-_JSON, _CSV = "results.json", "results.csv"
+# Not the games of any run's own evaluations, which differ by its seed.
+_SEED = derive_seed(0, "comparing a sweep's settings")
 
 
 class Figures(dict[str, float]):
@@ -31,13 +38,6 @@ class Figures(dict[str, float]):
 
     estimates: dict[str, Estimate]
     widest_return: float  # In its game, and so the most that its exploitability can be.
-
-    @classmethod
-    def of(cls, row: Mapping[str, Any], widest_return: float = 1.0) -> "Figures":
-        figures = cls({name: value for name, value in row.items() if is_strength(name)})
-        figures.estimates = {name: estimate_in(row, name) for name in figures}
-        figures.widest_return = widest_return
-        return figures
 
 
 class Outcome(NamedTuple):
@@ -93,10 +93,6 @@ class Sweep:
     settings: list[SettingResult]
     comparisons: list[Comparison] = field(default_factory=list)
 
-    @classmethod
-    def read(cls, folder: Path, plan: Plan, errors: Mapping[Path, str]) -> "Sweep":
-        return cls(folder, [SettingResult(each.values, _outcomes(each.runs, errors)) for each in plan.settings(folder)])
-
     @property
     def outcomes(self) -> list[Outcome]:
         """Those of all the runs, setting by setting."""
@@ -120,11 +116,6 @@ class Sweep:
         comparisons = [comparison.as_json() for comparison in self.comparisons]
         return wrap({"settings": settings, "comparisons": comparisons}, _FORMAT, _FORMAT_VERSION)
 
-    def write(self) -> None:
-        check_results_files(self.folder)
-        write_atomically(self.folder / _JSON, json_text(self.as_json()))
-        write_atomically(self.folder / _CSV, csv_text(self._rows()))
-
     def _rows(self) -> Iterator[Sequence[object]]:
         names = self.figure_names
         yield "run", *self.settings[0].values, "seed", *names, "error"
@@ -137,59 +128,102 @@ class Sweep:
         return run.relative_to(self.folder).as_posix()
 
 
+def read_run(folder: Path) -> SavedRun:
+    """Read a run with its metrics, and refuse one that is damaged. Without a checkpoint, its steps are those logged."""
+    check_is_run(folder)
+    run, metrics = SavedRun.read(folder), read_metrics(folder)
+    for number, row in enumerate(metrics, 1):
+        shown = [value for name, value in row.items() if name.startswith(("seconds", "score", "exploitability"))]
+        if not all(isinstance(value, int | float) and math.isfinite(value) for value in shown):
+            raise InputError(f"{folder / METRICS}, row {number} has a figure that is not a number")
+    for weights in weights_in(run.checkpoint) if run.checkpoint else ():
+        read_tensors(weights)
+    return replace(run, metrics=metrics, steps=metrics[-1]["steps"] if metrics and not run.checkpoint else run.steps)
+
+
+def estimates_in(row: Mapping[str, Any]) -> dict[str, Estimate]:
+    """Return the scores and exploitability in a row of metrics, with the intervals over their games."""
+    return {
+        name: Estimate(value, *(row.get(name.replace("score/", f"score_{end}/", 1), value) for end in ("low", "high")))
+        for name, value in row.items()
+        if name == "exploitability" or name.startswith("score/")
+    }
+
+
+def write_results(folder: Path, settings: list[Setting], errors: dict[Path, str], trust_code: bool) -> Sweep:
+    """Read the runs that have no error yet, compare the settings, and write the results. Adds to `errors`."""
+    groups = [_read_group(setting, errors) for setting in settings]
+    figures = {run.folder: _last_figures(run) for group in groups for run in group.runs}
+
+    def outcome(seed: int, run: Path) -> Outcome:
+        return Outcome(run, seed, Figures() if run in errors else figures[run], errors.get(run))
+
+    def write(comparisons: list[Comparison]) -> Sweep:
+        results = [SettingResult(each.values, [outcome(*item) for item in each.runs.items()]) for each in settings]
+        result = Sweep(folder, results, comparisons)
+        check_results_files(folder)
+        write_atomically(folder / JSON, json_text(result.as_json()))
+        write_atomically(folder / CSV, csv_text(result._rows()))
+        return result
+
+    write([])  # Now, so that a fault in the games that follow loses nothing.
+    with torch_threads(1):  # So that the result does not depend on the machine's cores.
+        return write(list(_compare(groups, errors, trust_code)))
+
+
 def check_results_files(folder: Path) -> None:
+    # Only the start of a long header is read.
+    header = re.compile(b"(%b)?" % codecs.BOM_UTF8 + rb"run,((.*,)?seed,(.*,)?error\r?\n|.{4000,}\Z)")
     check_output_folder(folder)
-    for name, is_ours in ((_JSON, _is_our_json), (_CSV, _is_our_csv)):
-        try:
-            check_output_file(folder / name, "a sweep's results", is_ours)
-        except InputError:
-            raise InputError(f"{folder / name} is not a sweep's results, so it is not replaced: move it away") from None
+    check_output_file(folder / JSON, "a sweep's results", partial(starts_document, [_FORMAT]))
+    check_output_file(folder / CSV, "a sweep's results", header.match)
 
 
-def saved_steps(run: Path) -> int:
-    return max((read_description(latest).steps for latest in list_checkpoints(run)[-1:]), default=0)
-
-
-def _outcomes(runs: Mapping[int, Path], errors: Mapping[Path, str]) -> list[Outcome]:
+def _read_group(setting: Setting, errors: dict[Path, str]) -> Group:
     """Read the runs of one setting. One that was extended past the others is no seed of it."""
-    errors, figures, budgets = dict(errors), {}, {}
-    for run in (run for run in runs.values() if run not in errors):
+    runs = []
+    for folder in (each for each in setting.runs.values() if each not in errors):
         try:
-            config = read_without_code(run / CONFIG)
-            figures[run] = Figures.of(_last_evaluation(run), config.make_game().widest_return)
-            budgets[run] = config.total_steps
+            run = read_run(folder)
+            if (logged := run.metrics[-1]["steps"] if run.metrics else 0) < run.steps:
+                # An earlier evaluation would pass for the last.
+                raise InputError(f"{folder / METRICS} ends after {logged:,} steps, but was saved after {run.steps:,}")
+            runs.append(replace(run, name=f"{folder.parent.name}/{folder.name}"))
         except (InputError, OSError) as error:
-            errors[run] = str(error)
-    for run, budget in budgets.items():
-        if budget > (least := min(budgets.values())):
-            errors[run] = (
-                f"it was extended to {budget:,} steps, and another seed has {least:,}: "
+            errors[folder] = str(error)
+    least = min((run.config["total_steps"] for run in runs), default=0)
+    for run in runs:
+        if run.config["total_steps"] > least:
+            errors[run.folder] = (
+                f"it was extended to {run.config['total_steps']:,} steps, and another seed has {least:,}: "
                 "extend them all, or move it away to have that seed trained again"
             )
-    return [
-        Outcome(run, seed, Figures.of({}) if run in errors else figures[run], errors.get(run))
-        for seed, run in runs.items()
-    ]
+    label = ", ".join(f"{key}={value}" for key, value in setting.values.items())
+    return Group([run for run in runs if run.folder not in errors], label)
 
 
-def _is_our_json(start: bytes) -> bool:
-    return starts_document([_FORMAT], start)
+def _last_figures(run: SavedRun) -> Figures:
+    estimates = next(filter(None, map(estimates_in, reversed(run.metrics))), {})
+    figures = Figures({name: estimate.mean for name, estimate in estimates.items()})
+    figures.estimates, figures.widest_return = estimates, run.game.widest_return
+    return figures
 
 
-def _is_our_csv(start: bytes) -> bool:
-    """By its header, of which `start` may hold only the beginning."""
-    return bool(re.match(rb"run,((.*,)?seed,(.*,)?error\r?\n|.{4000,}\Z)", start.removeprefix(codecs.BOM_UTF8)))
-
-
-def _last_evaluation(run: Path) -> dict[str, Any]:
-    rows = read_metrics(run)
-    logged, saved = rows[-1]["steps"] if rows else 0, saved_steps(run)
-    if logged < saved:  # An earlier evaluation would pass for the last.
-        raise InputError(f"{run / METRICS} ends after {logged:,} steps, though the run was saved after {saved:,}")
-    last: dict[str, Any] = next((row for row in reversed(rows) if any(map(is_strength, row))), {})
-    for name, value in last.items():
-        if name.startswith(("score", "exploitability")) and not (
-            isinstance(value, int | float) and math.isfinite(value)
-        ):
-            raise InputError(f"{run / METRICS} has a {name} that is not a number")
-    return last
+def _compare(groups: list[Group], errors: dict[Path, str], trust_code: bool) -> Iterator[Comparison]:
+    """Compare each setting with the first that has the same rules, by games against that one's evaluation opponents."""
+    by_rules = defaultdict(list)
+    for group in groups:
+        if group.seeds and group.seeds[0].config["evaluation"]["against"]:
+            by_rules[json.dumps(group.seeds[0].game.as_json())].append(group)
+    for comparable in (each for each in by_rules.values() if len(each) > 1):
+        first, sides = comparable[0].seeds[0], list[tuple[str, list[Entrant]]]()
+        against, games = first.config["evaluation"]["against"], first.config["evaluation"]["games"]
+        for group in comparable:
+            sides.append((group.label, results := []))
+            for run in group.seeds:
+                try:
+                    report = evaluate(run.folder, against, games=games, seed=_SEED, trust_code=trust_code)
+                    results.append(Entrant.of_report(run.name, report))
+                except Exception as error:
+                    errors[run.folder] = f"in the games that compare the settings, {describe(error)}"
+        yield from compare_with_first(sides, first.game, _SEED, against)

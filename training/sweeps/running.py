@@ -1,37 +1,36 @@
-"""Starting a sweep, and resuming one."""
+"""Starting a sweep and resuming one: checking its settings, making its run folders, and reading them again."""
 
 import os
+import shlex
+import shutil
 import signal
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ...agents.identity import digest_of
 from ...agents.loading import load
 from ...core.checks import tidy_name
 from ...core.config_files import listed_overrides
 from ...core.errors import InputError
-from ...core.files import remove_partials, user_path
-from ...core.outputs import check_output_folder
+from ...core.files import partial_path, partial_paths, remove_partials, sync_folder, user_path, write_atomically
+from ...core.outputs import check_output_folder, contents
 from ...core.user_code import import_path_of, refuse_code
+from ...evaluation.seed_sets import SavedRun
 from .. import run_folder
-from ..config import Config, load_config
-from ..config_v1 import with_released_keys
+from ..config import Config, load_config, read_without_code
+from ..config_v1 import as_trained, with_released_keys
 from ..distributed.launching import check_alone
+from ..trainer import CHANGEABLE_ON_RESUME
 from ..training_loop import Interrupted
 from ..unread_settings import check_unread
-from . import folders
-from .comparing import compare_settings
-from .isolated import train_isolated
-from .local import train_here
-from .plan import Plan
-from .results import Sweep, check_results_files, saved_steps
+from .jobs import train_all
+from .plan import PLAN, Plan, Setting
+from .pool import open_workers
+from .results import CSV, JSON, Sweep, check_results_files, write_results
 
 Progress = Callable[[Path, int, int], None]  # A run, its steps so far, and its total.
-# Takes the runs, `trust_code`, and whom to tell their steps. Returns the error of each run that failed.
-TrainAll = Callable[[Mapping[Path, Config], bool, Callable[[Path, int], None]], dict[Path, str]]
 
 
 def sweep(
@@ -81,17 +80,17 @@ def sweep(
     if folder is None:
         check_output_folder(run_folder.RUNS)
     else:
-        folders.check_unused(folder)
+        _check_unused(folder)
     configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
     _check_distinct(plan, configs)
     check_unread(config, [*overrides, *plan.settings(Path())[0].overrides], configs)
-    with _trainer(ray, isolated) as train_all:
+    with open_workers(ray, isolated) as workers:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
         folder = folder or run_folder.claim_fresh(name)
         folder.mkdir(parents=True, exist_ok=True)
         with run_folder.locked(folder):
-            folders.create(folder, plan, configs)
-            return _finish(folder, plan, train_all, trust_code, on_progress)
+            _create(folder, plan, configs)
+            return _finish(folder, plan, workers, trust_code, on_progress)
 
 
 def resume_sweep(
@@ -115,9 +114,17 @@ def resume_sweep(
     folder = user_path(folder)
     plan = Plan.read(folder)
     check_results_files(folder)
-    with run_folder.locked(folder), _trainer(ray, isolated) as train_all:
-        remove_partials(folder / "results.json", folder / "results.csv")
-        return _finish(folder, plan, train_all, trust_code, on_progress)
+    with run_folder.locked(folder), open_workers(ray, isolated) as workers:
+        remove_partials(folder / JSON, folder / CSV)
+        return _finish(folder, plan, workers, trust_code, on_progress)
+
+
+def report_command(folder: Path, runs: Iterable[Path]) -> str:
+    trust_code = False
+    for run in runs:
+        with suppress(InputError):
+            trust_code |= read_without_code(run / run_folder.CONFIG).plays_with_own_code
+    return shlex.join(["dasolus", "report", str(folder), *["--trust-code"] * trust_code])
 
 
 def _check_keys(overrides: list[str], varied: Iterable[str]) -> None:
@@ -142,7 +149,7 @@ def _check_distinct(plan: Plan, configs: list[Config]) -> None:
 
 
 def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Config:
-    """A mistake in the last setting should not wait for all the others to be trained."""
+    """Load a setting's config and its agents, so that a mistake shows before any run is trained."""
     config = load_config(source, overrides, trust_code)
     if not trust_code:
         # Having typed them is not enough here, since every run is started from its stored config.
@@ -153,38 +160,96 @@ def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Conf
     return config
 
 
-def _finish(folder: Path, plan: Plan, train_all: TrainAll, trust_code: bool, on_progress: Progress | None) -> Sweep:
-    unfinished, show = {}, on_progress or (lambda run, steps, total: None)
+def _check_unused(folder: Path) -> None:
+    check_output_folder(folder)
+    if (folder / PLAN).exists():
+        raise InputError(f"{folder} already holds a sweep: continue it with --resume, or choose another --out")
+    if folder.exists() and set(contents(folder)) - {folder / run_folder.LOCK, *_drafts(folder)}:
+        raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
+
+
+def _create(folder: Path, plan: Plan, configs: Sequence[Config]) -> None:
+    """Make the plan and the runs in a hidden draft folder. The sweep exists once the plan has moved out of it."""
+    _check_unused(folder)
+    digests = {name: digest_of(name) for name in {name for config in configs for name in config.named_agents}}
+    for abandoned in _drafts(folder):
+        shutil.rmtree(abandoned)
+    draft = partial_path(folder / PLAN)
     try:
-        configs, errors = folders.read_configs(folder, plan, trust_code)
-        for run, config in configs.items():
-            try:
-                steps = saved_steps(run)
-                due = steps if run_folder.stopped_at(run) == steps else config.total_steps
-            except (InputError, OSError) as error:
-                errors[run] = str(error)
-                continue
-            show(run, steps, due)
-            if steps < due:
-                unfinished[run] = config
-        errors |= train_all(unfinished, trust_code, lambda run, steps: show(run, steps, unfinished[run].total_steps))
-        result = Sweep.read(folder, plan, errors)
-        result.write()  # Now, so that a fault in the games that follow loses nothing.
-        comparisons, unplayable = compare_settings(result.settings, configs, trust_code)
-        result = replace(Sweep.read(folder, plan, errors | unplayable), comparisons=comparisons)
+        write_atomically(draft / PLAN, plan.as_text())
+        for setting, config in zip(plan.settings(draft), configs, strict=True):
+            for seed, run in setting.runs.items():
+                _create_run(run, config, seed, {name: digests[name] for name in config.named_agents})
+    except BaseException:
+        shutil.rmtree(draft, ignore_errors=True)
+        raise
+    (draft / PLAN).rename(folder / PLAN)
+
+
+def _drafts(folder: Path) -> list[Path]:
+    return [path for path in partial_paths(folder / PLAN) if path.is_dir()]
+
+
+def _create_run(run: Path, config: Config, seed: int, digests: Mapping[str, str]) -> None:
+    run.mkdir(parents=True, exist_ok=True)
+    run_folder.create(run, config.model_copy(update={"seed": seed}), digests)
+
+
+def _finish(folder: Path, plan: Plan, workers: Any, trust_code: bool, on_progress: Progress | None) -> Sweep:
+    """Train what is left of a sweep, and write its results."""
+    unfinished, errors, show = {}, dict[Path, str](), on_progress or (lambda run, steps, total: None)
+    try:
+        for draft in _drafts(folder):  # Here, so that resuming completes a move that was cut short.
+            for made in contents(draft):
+                made.rename(folder / made.name)
+            sync_folder(folder)
+            shutil.rmtree(draft)
+        settings = plan.settings(folder)
+        for run, config in [each for setting in settings for each in _read_runs(setting, errors, trust_code)]:
+            show(run.folder, run.steps, min(run.steps, config.total_steps) if run.finished else config.total_steps)
+            if not run.finished:
+                unfinished[run.folder] = config
+        errors |= train_all(workers, unfinished, trust_code, lambda run, at: show(run, at, unfinished[run].total_steps))
+        return write_results(folder, settings, errors, trust_code)
     except KeyboardInterrupt as stop:
         raise Interrupted(folder, getattr(stop, "signal_number", signal.SIGINT)) from None
-    result.write()
-    return result
 
 
-@contextmanager
-def _trainer(ray: bool | str, isolated: bool) -> Iterator[TrainAll]:
-    if ray is False:
-        yield train_isolated if isolated else train_here
-        return
-    from ...core.ray_workers import ray_workers
-    from .remote import train_on
+def _read_runs(setting: Setting, errors: dict[Path, str], trust_code: bool) -> list[tuple[SavedRun, Config]]:
+    """Read a setting's runs, and add the damaged ones to `errors`. A deleted one is made again from another seed's."""
+    sound = dict[Path, tuple[SavedRun, Config]]()
+    deleted = [run for run in setting.runs.values() if not run.exists() or _is_emptied(run)]
+    for seed, run in sorted(setting.runs.items(), key=lambda item: item[1] in deleted):
+        try:
+            if sound and run in deleted:
+                other, (_, config) = next(iter(sound.items()))
+                _create_run(run, as_trained(config, other / run_folder.CONFIG), seed, run_folder.recorded_agents(other))
+            config = _config_of(run, setting, seed)
+            sound[run] = SavedRun.read(run), config
+        except (InputError, OSError) as error:
+            errors[run] = str(error)
+            continue
+        if not trust_code:
+            refuse_code(config.named_code, str(run / run_folder.CONFIG))
+    return [sound[run] for run in setting.runs.values() if run in sound]
 
-    with ray_workers(ray) as workers:
-        yield partial(train_on, workers)
+
+def _is_emptied(run: Path) -> bool:
+    return run.is_dir() and set(contents(run)) <= {run / run_folder.LOCK}
+
+
+def _config_of(run: Path, setting: Setting, seed: int) -> Config:
+    """Read a run's config, and refuse one that is not of this setting and seed."""
+    if not (run / run_folder.ABOUT).is_file():
+        raise InputError(f"{run / run_folder.ABOUT} is missing: delete the folder to have that seed trained")
+    run_folder.check_is_run(run)
+    config = read_without_code(run / run_folder.CONFIG)
+    if config.seed != seed:
+        raise InputError(f"it holds a run of seed {config.seed}, not {seed}: delete it to have that seed trained")
+    wanted = read_without_code(run / run_folder.CONFIG, setting.overrides).as_stored()
+    # Resuming may extend a run or change some keys, and only its code could read a user's section.
+    free = *CHANGEABLE_ON_RESUME, *(config.model_extra or ())
+    for key, value in config.as_stored().items():
+        if value < wanted[key] if key == "total_steps" else key not in free and value != wanted[key]:
+            raise InputError(f"it holds a run with another {key} than this setting's: delete it to have that trained")
+    return config
