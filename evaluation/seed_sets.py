@@ -21,10 +21,10 @@ from ..agents.user_agents import name_of
 from ..core.errors import InputError
 from ..core.files import natural_order, read_limited
 from ..core.json_files import parse_json
-from ..core.user_code import is_import_path
+from ..core.user_code import is_import_path, refuse_code
 from ..core.yaml_files import parse_yaml
-from ..envs.catalogue import make_game
 from ..envs.game import Game
+from ..envs.registry import make_game
 from .intervals import Estimate, plain_mean
 
 MAX_SEEDS = 100
@@ -33,7 +33,7 @@ _NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints
 
 @dataclass(frozen=True)
 class SavedRun:
-    """What a run folder holds. It is read without importing any of the user's code."""
+    """What a run folder holds. Of the user's code, reading it imports only the game."""
 
     name: str
     folder: Path
@@ -45,12 +45,14 @@ class SavedRun:
     metrics: list[dict[str, Any]] = field(default_factory=list)  # `compare` does not read them.
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
+    def read(cls, folder: Path, trust_code: bool) -> Self:
         from ..agents import checkpoints  # It imports torch.
 
         config = read_run_config(path := folder / checkpoints.RUN_CONFIG)
         if not isinstance(config.get("total_steps"), int) or not config.keys() >= {"game", "algorithm", "seed"}:
             raise InputError(f"{path} is not the config of a run")
+        if not trust_code:
+            refuse_code([str(config["game"])], str(path))
         about = parse_json(read_limited(path := folder / checkpoints.RUN_DESCRIPTION), str(path))
         latest = max(checkpoints.list_checkpoints(folder), default=None)
         steps = checkpoints.read_description(latest).steps if latest else 0
@@ -65,7 +67,7 @@ class SavedRun:
     @cached_property
     def setting(self) -> dict[str, Any]:
         """The values that all seeds of its setting share, by dotted key."""
-        config = self.config | {"game_options": self.game.all_option_values()}
+        config = self.config | {"game": self.game.lookup_name, "game_options": self.game.all_option_values()}
         return dict(_flattened({key: value for key, value in config.items() if key not in _NO_PART_OF_A_SETTING}))
 
 
@@ -130,12 +132,12 @@ def varied_keys(groups: Sequence[Group]) -> list[str]:
     return [key for key in keys if any(setting.get(key) != settings[0].get(key) for setting in settings)]
 
 
-def seed_set(given: Any) -> SeedSet:
+def seed_set(given: Any, trust_code: bool = False) -> SeedSet:
     """Return the seeds in a list of agents or a folder of runs. A single agent is taken even if it is unfinished."""
     parts, agents, repeats = as_list(given), [], dict[str, str]()
     for part in parts:
         path, manners = agent_path(part)
-        if path and (group := _group_in(path, check_lone_run=len(parts) > 1)):
+        if path and (group := _group_in(path, trust_code, check_lone_run=len(parts) > 1)):
             agents += ["+".join([run.name, *manners]) for run in group.seeds]
             repeats |= group.repeats
         else:
@@ -170,7 +172,7 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Sequence | Iterator) and not isinstance(given, str) else [given]
 
 
-def _group_in(path: Path, check_lone_run: bool) -> Group | None:
+def _group_in(path: Path, trust_code: bool, check_lone_run: bool) -> Group | None:
     """Read a folder of finished runs of one setting. Return None if the path is one agent."""
     from ..agents.checkpoints import CHECKPOINTS, find_checkpoint
 
@@ -182,7 +184,7 @@ def _group_in(path: Path, check_lone_run: bool) -> Group | None:
     if not is_lone and not (folders := [each for each in folders if each.parent == own]):
         example = next(run_folders(own, 2)).parent
         raise InputError(f"{path} holds settings, and not seeds: name one of them, such as {example}")
-    group, *others = group_by_setting(map(SavedRun.read, folders))
+    group, *others = group_by_setting(SavedRun.read(folder, trust_code) for folder in folders)
     if others:
         raise InputError(
             f"{group.runs[0].name} and {others[0].runs[0].name} differ in {varied_keys([group, others[0]])[0]}, "

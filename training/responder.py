@@ -1,7 +1,6 @@
 """Approximate exploitability: what the best of several responders in each seat earns against a frozen agent."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +16,6 @@ from ..agents.networks import network_type, takes_material_prior
 from ..agents.seating import Seating
 from ..core.checks import tidy_name
 from ..core.config_files import listed_overrides
-from ..core.console import printable
 from ..core.errors import InputError
 from ..core.files import partial_paths, remove_partials, user_path, write_atomically
 from ..core.jit import Array
@@ -27,15 +25,15 @@ from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..evaluation.das.exact import Grade, best_response, grade
 from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
-from ..evaluation.matches import count_pairs, play_seat
+from ..evaluation.matches import Player, count_pairs, play_half
 from ..evaluation.progress import same_agents_advice
-from ..evaluation.report import line_up
+from ..evaluation.runner import load_agents
 from . import run_folder
 from .config import Config, load_config
 from .distributed.launching import check_alone
 from .learner import load_neural
 from .opponents import pinned_name
-from .responder_choice import TRAINED, Names, Trial, choose_responder, responder_names, untrained_responders
+from .responder_choice import TRAINED, Names, Trial, choose_responder, load_responder, responder_names
 from .trainer import resume, train
 from .training_loop import Listener
 from .unread_settings import check_unread, unread_sections
@@ -174,18 +172,15 @@ def exploit(
     count_pairs(games)
     check_alone("exploit")
     name, origin = _frozen_name(agent), None if start_from is None else _frozen_name(start_from)
-    played, target, _ = line_up(name, [], game, game_options, seed=seed, trust_code=trust_code)
-    refuse_language_model(target, "exploit")
-    typed = listed_overrides(overrides)
-    if steps is not None and any(tidy_name(each.partition("=")[0]) == "total_steps" for each in typed):
-        raise InputError("steps and total_steps are one setting: give only one")
-    budget = [] if steps is None else [f"total_steps={steps}"]
-    names, tell = responder_names(responders, played, target), on_match or (lambda _: None)
-    if TRAINED not in names and (typed or budget or origin):
+    played, [target] = load_agents([name], game, game_options, seed, trust_code)
+    refuse_language_model(target.agent, "exploit")
+    typed, tell = listed_overrides(overrides), on_match or (lambda _: None)
+    names = responder_names(responders, played, target.agent)
+    if TRAINED not in names and (typed or steps is not None or origin):
         raise InputError(
             f"steps, start_from and overrides are for the responder {TRAINED}, which is not among those given"
         )
-    configs = _configs(played, name, [*typed, *budget], seed, origin, trust_code) if TRAINED in names else []
+    configs = _configs(played, name, typed, steps, seed, origin, trust_code) if TRAINED in names else []
     folder = None if out is None else user_path(out)
     if folder is not None:
         _check_folder(folder, configs, trust_code, same_agents)
@@ -195,53 +190,43 @@ def exploit(
         configs[0].check_new_run()
         check_unread({}, typed, configs)
     if configs:
-        Seating(configs[0].learner.num_envs, None).check_copies([target])  # Before the grading, which can be slow.
-    candidates = untrained_responders(names, played, name, seed, trust_code)
+        Seating(configs[0].learner.num_envs, None).check_copies(
+            [target.agent]
+        )  # Before the grading, which can be slow.
+    candidates = {each: load_responder(each, played, name, seed, trust_code) for each in names if each != TRAINED}
     folder = folder or run_folder.claim_fresh("exploit")
     folder.mkdir(parents=True, exist_ok=True)
     with run_folder.locked(folder):
         _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
         remove_partials(folder / RESULT)
-        best = (
-            best_response(target, played.all_option_values(), seed=seed).values if played.is_solvable else (None, None)
-        )
+        exact, best = None, (None, None)
+        if played.is_solvable:
+            exact = grade(target.agent, played.all_option_values(), seed=seed)
+            best = best_response(target.agent, played.all_option_values(), seed=seed).values
         seats, returns, choices = [], [], []
         for seat, player in enumerate(PLAYERS):
             run, trained = folder / player if configs else None, 0
             if run:
                 trained = _train(configs[seat], run, trust_code, on_update)
                 # Against a fixed opponent nothing is gained by mixing.
-                candidates[TRAINED] = load(run, seed=seed, trust_code=trust_code, argmax=True)
+                candidates[TRAINED] = Player(TRAINED, load(run, seed=seed, trust_code=trust_code, argmax=True))
             chosen, trials = choose_responder(candidates, played, target, seat, games, seed, tell)
-            if chosen != TRAINED and responders is None and (typed or budget or origin):
-                advice = f"to measure the effect of its settings, give {TRAINED} as the only responder"
-                warnings.warn(f"as {player}, {printable(chosen)} beat the trained responder: {advice}", stacklevel=2)
             tell(f"Measuring {chosen} as {player}")
-            finished = play_seat(played, candidates[chosen], target, seat, games, seed)
+            finished = play_half(played, candidates[chosen], target, seat, games, seed)
             returns.append(finished.returns[:, seat])
             score = bounded_mean(finished.scores(seat))
             seats.append(Response(run, trained, _mean_return(played, returns[-1]), score, best[seat]))
             choices.append((chosen, trials))
-        bound = _mean_return(played, np.mean(returns, axis=0))
-        exact = grade(target, played.all_option_values(), seed=seed) if played.is_solvable else None
+        bound, by_seat = _mean_return(played, np.mean(returns, axis=0)), zip(*choices, strict=True)
         result = Exploitation(
-            os.fspath(agent),
-            played,
-            seed,
-            games,
-            origin,
-            tuple(seats),
-            bound,
-            exact,
-            folder,
-            *zip(*choices, strict=True),
+            os.fspath(agent), played, seed, games, origin, tuple(seats), bound, exact, folder, *by_seat
         )
         write_atomically(folder / RESULT, json_text(result.as_json()))
     return result
 
 
 def _train(config: Config, run: Path, trust_code: bool, on_update: Listener | None) -> int:
-    """Return the steps that the run has taken."""
+    """Start or resume a responder's run, and return the steps that it has taken."""
     if (run / run_folder.ABOUT).exists():
         resume(run, trust_code=trust_code, on_update=on_update)
     else:
@@ -256,16 +241,19 @@ def _frozen_name(agent: object) -> str:
 
 
 def _configs(
-    game: Game, agent: str, overrides: list[str], seed: int, start_from: str | None, trust_code: bool
+    game: Game, agent: str, overrides: list[str], steps: int | None, seed: int, start_from: str | None, trust_code: bool
 ) -> list[Config]:
-    for override in overrides:
-        if (key := tidy_name(override.split("=")[0].split(".")[0])) in _SET_HERE:
+    """Make the trained responder's config for each seat."""
+    for key in (tidy_name(override.split("=")[0].split(".")[0]) for override in overrides):
+        if key in _SET_HERE:
             raise InputError(f"{key} cannot be overridden in a responder's config: it follows from exploit's arguments")
+        if key == "total_steps" and steps is not None:
+            raise InputError("steps and total_steps are one setting: give only one")
     network = None if start_from is None else load_neural(start_from, game.lookup_name, trust_code).settings
     kind = "responder" if network is None or network_type(game, network).is_actor_critic else "expert_responder"
     values = load_config(f"{game.name}_{kind}").as_stored()
     values |= {"game": game.lookup_name, "game_options": game.all_option_values()}
-    values |= {"opponents": {agent: 1}, "start_from": start_from}
+    values |= {"opponents": {agent: 1}, "start_from": start_from} | ({} if steps is None else {"total_steps": steps})
     if network:
         values["network"] = network.model_dump(mode="json")
         if not takes_material_prior(game, network):  # Release 0.1 stored it all the same.

@@ -16,7 +16,7 @@ from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
-from ..evaluation.matches import MAX_GAMES, play_seat
+from ..evaluation.matches import MAX_GAMES, Player, load_player, play_half
 
 TRAINED, POSTERIOR_SEARCH = "trained", "posterior_search"
 _NEVER_BEST = ("random", "tra_gar")  # The second is another name for conservative.
@@ -58,25 +58,22 @@ def responder_names(given: Names, game: Game, target: Agent) -> list[str]:
     return names
 
 
-def untrained_responders(names: list[str], game: Game, target: str, seed: int, trust_code: bool) -> dict[str, Agent]:
-    def loaded(name: str) -> Agent:
-        if name == POSTERIOR_SEARCH:
-            return RESPONSE_SEARCHES[game.lookup_name](game, seed, load_for(game, target, seed, trust_code))
-        return load_for(game, name, seed, trust_code)
-
-    return {name: loaded(name) for name in names if name != TRAINED}
+def load_responder(name: str, game: Game, target: str, seed: int, trust_code: bool) -> Player:
+    if name == POSTERIOR_SEARCH:
+        return Player(name, RESPONSE_SEARCHES[game.lookup_name](game, seed, load_for(game, target, seed, trust_code)))
+    return load_player(game, name, seed, trust_code)
 
 
 def choose_responder(
-    responders: Mapping[str, Agent],
+    responders: Mapping[str, Player],
     game: Game,
-    target: Agent,
+    target: Player,
     seat: int,
     games: int,
     seed: int,
-    on_trial: Callable[[str], None],
+    tell: Callable[[str], None],
 ) -> tuple[str, tuple[Trial, ...]]:
-    """By successive halving, on deals that the measurement does not use.
+    """Choose the best responder for a seat by successive halving, on deals that the measurement does not use.
 
     The rounds share as many games as the seat's measurement has, so that each responder that is left plays more.
     """
@@ -86,8 +83,8 @@ def choose_responder(
         count = min(max(budget // (rounds * len(left)), _FEWEST_GAMES), MAX_GAMES // 2)
         deals = derive_seed(seed, "choosing a responder", number)
         for name in left:
-            on_trial(f"Trying {name} as {PLAYERS[seat]}")
-            finished = play_seat(game, responders[name], target, seat, 2 * count, deals)
+            tell(f"Trying {name} as {PLAYERS[seat]}")
+            finished = play_half(game, responders[name], target, seat, 2 * count, deals)
             returns[name] = np.append(returns[name], finished.returns[:, seat])
         left = sorted(left, key=lambda name: -returns[name].mean())[: math.ceil(len(left) / 2)]
     trials = [Trial(name, len(own), float(own.mean())) for name, own in returns.items() if len(own)]

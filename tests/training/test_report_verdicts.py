@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dasolus.evaluation import evaluate, round_robin
-from dasolus.evaluation.comparisons import Entrant
+from dasolus.evaluation import Grade, evaluate, round_robin
+from dasolus.evaluation.runner import AgentResults
 from dasolus.evaluation.seed_sets import Group, SavedRun
 from dasolus.training import load_config
 from dasolus.training.reports.sections import Section
@@ -79,7 +79,10 @@ def test_nothing_is_claimed_of_a_setting_with_one_finished_seed():
     found = verdict("bad1 bad2", "good1 good2", unfinished=["good1", "good2"])
     assert found["settings"] is None and "This compares single runs" in found["text"]
     even = np.full((1, 4), 0.5)
-    field = [("a", [Entrant("", even, even, 0.1)]), ("b", [Entrant("", even, even, each) for each in (0.8, 0.81)])]
+    field = [
+        ("a", [AgentResults("", even, even, Grade(0.1))]),
+        ("b", [AgentResults("", even, even, Grade(each)) for each in (0.8, 0.81)]),
+    ]
     assert rank(field, GAME, 0, ["random"], of_settings=True).least_exploitable is None
 
 
@@ -95,7 +98,7 @@ def test_luck_rarely_sets_one_of_several_equals_above_another(count, seeds):
     for _ in range(200):
         strengths = random.normal(0.5, 0.06 * (seeds > 1), (count, seeds, 1, 1))
         scores = random.binomial(2, strengths, (count, seeds, 1, 100)) / 2
-        field = [(str(index), [Entrant("", each, each, None) for each in own]) for index, own in enumerate(scores)]
+        field = [(str(index), [AgentResults("", each, each) for each in own]) for index, own in enumerate(scores)]
         claims += bool(rank(field, GAME, 0, ["random"]).behind)
     assert claims <= 0.07 * 200
 
@@ -105,7 +108,9 @@ def test_luck_rarely_sets_one_of_several_equals_above_another(count, seeds):
 )
 def test_the_least_exploitable_is_named_only_if_the_seeds_show_it(figures, least):
     even = np.full((1, 4), 0.5)
-    field = [(str(index), [Entrant("", even, even, each) for each in own]) for index, own in enumerate(figures)]
+    field = [
+        (str(index), [AgentResults("", even, even, Grade(each)) for each in own]) for index, own in enumerate(figures)
+    ]
     assert rank(field, GAME, 0, ["random"]).least_exploitable == least
 
 

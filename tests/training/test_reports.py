@@ -90,12 +90,12 @@ def test_the_page_says_which_setting_is_better_as_compare_does(runs, report):
 def test_a_sweeps_first_setting_is_the_baseline_however_long_its_name(runs, tmp_path):
     for name, source in (("2_a_long_name", "2_entropy-0.5"), ("10_b", "1_entropy-0")):
         shutil.copytree(runs / "das" / source, tmp_path / name)
-    [section], _ = read_sections([tmp_path])
+    [section], _ = read_sections([tmp_path], False)
     assert [group.label for group in section.groups] == ["ppo.entropy=0.5", "ppo.entropy=0.0"]
 
 
 def test_a_curve_is_the_mean_across_seeds_with_students_interval(runs):
-    [section], _ = read_sections([runs / "das", runs / "das/1_entropy-0/seed_0"])
+    [section], _ = read_sections([runs / "das", runs / "das/1_entropy-0/seed_0"], False)
     group, _ = section.groups
     last = [read_metrics(run.folder)[-1]["exploitability"] for run in group.runs]
     low, high = stats.t.interval(0.95, 1, np.mean(last), stats.sem(last))

@@ -30,7 +30,7 @@ def folder(swept, tmp_path):
 
 
 def groups_in(*paths):
-    [section], _ = read_sections(paths)
+    [section], _ = read_sections(paths, False)
     return section.groups
 
 

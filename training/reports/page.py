@@ -16,7 +16,7 @@ from ...core.files import fresh_path, user_path, write_atomically
 from ...core.graphics.fonts import INSTALL_A_FONT
 from ...core.json_files import json_text, wrap
 from ...core.outputs import check_output_file, check_output_folder, contents
-from ...envs.catalogue import GAMES
+from ...envs.registry import GAMES
 from ...evaluation.exporting import check_results_file
 from ...evaluation.matches import count_pairs
 from ...evaluation.report import DEFAULT_LISTENER
@@ -57,7 +57,7 @@ def write_report(
     folder = fresh_path("report") if out is None else user_path(out)
     _check_folder(folder)
     say = on_progress or (lambda _: None)
-    sections, left_out = read_sections([runs] if isinstance(runs, str | os.PathLike) else runs)
+    sections, left_out = read_sections([runs] if isinstance(runs, str | os.PathLike) else runs, trust_code)
     for name, error in left_out.items():
         say(f"{name} is left out: {error}")
     opponents = [

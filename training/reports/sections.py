@@ -13,11 +13,12 @@ from ...agents.loading import default_opponents, load_for
 from ...core.errors import InputError
 from ...core.files import user_path
 from ...envs.game import Game
-from ...evaluation.comparisons import Comparison, Entrant, compare_with_first
+from ...evaluation.comparisons import Comparison, Seeds, compare_with_first
 from ...evaluation.dubh_solus.honesty import LABELS
 from ...evaluation.intervals import Estimate
 from ...evaluation.report import DEFAULT_LISTENER, Report, evaluate
 from ...evaluation.round_robins import MAX_AGENTS, RoundRobin, round_robin
+from ...evaluation.runner import AgentResults
 from ...evaluation.seed_sets import Group, SavedRun, group_by_setting, run_folders, varied_keys
 from ..sweeps.results import estimates_in, read_run
 
@@ -70,7 +71,7 @@ class Section:
         return list(dict.fromkeys(name for run in self.runs for row in run.metrics for name in estimates_in(row)))
 
     @cached_property
-    def settings(self) -> list[tuple[str, list[Entrant]]]:
+    def settings(self) -> list[Seeds]:
         """Each setting that has a scored seed, with its seeds' results."""
         return [(group.label, seeds) for group in self.groups if (seeds := self.results(group.seeds))]
 
@@ -79,8 +80,8 @@ class Section:
         """Of each later setting with the first."""
         return compare_with_first(self.settings, self.game, self.seed, self.opponents)
 
-    def results(self, runs: list[SavedRun]) -> list[Entrant]:
-        return [Entrant.of_report(run.name, self.scores[run.name]) for run in runs if run.name in self.scores]
+    def results(self, runs: list[SavedRun]) -> list[AgentResults]:
+        return [self.scores[run.name].results(run.name) for run in runs if run.name in self.scores]
 
     def rated_name(self, run: str) -> str:
         """Return a run's name in the cross-table, where an opponent may have taken its own."""
@@ -152,7 +153,7 @@ class Section:
         }
 
 
-def read_sections(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Section], dict[str, str]]:
+def read_sections(paths: Iterable[str | os.PathLike[str]], trust_code: bool) -> tuple[list[Section], dict[str, str]]:
     """Read the runs at or under the paths, into a section for each game and choice of its options.
 
     Also returns the error of each damaged run, by its name. That of a run which is itself one of the paths is raised.
@@ -169,7 +170,7 @@ def read_sections(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[Section
     for real, folder in found.items():
         name = real.relative_to(shared).as_posix()
         try:
-            run = replace(read_run(folder), name=name)
+            run = replace(read_run(folder, trust_code), name=name)
             by_rules[json.dumps(run.game.as_json())].append(run)
         except InputError as error:
             if real in named:

@@ -9,11 +9,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ...envs.game import Game
-from ...evaluation.comparisons import Comparison, Entrant, about_settings, compare_entrants
-from ...evaluation.differences import exact_difference
+from ...evaluation.comparisons import Comparison, Seeds, compare_results
+from ...evaluation.intervals import exact_difference
 from .sections import Section
 
-Candidate = tuple[str, Sequence[Entrant]]  # A name and its seeds.
 _MOST_LISTED, _ROUNDING = 5, 1e-6
 
 
@@ -81,15 +80,13 @@ def verdict_on(section: Section, is_only_section: bool) -> Verdict:
 
 
 def rank(
-    candidates: Sequence[Candidate], game: Game, seed: int, against: list[str], of_settings: bool = False
+    candidates: Sequence[Seeds], game: Game, seed: int, against: list[str], of_settings: bool = False
 ) -> Ranking | None:
     """Compare the highest scorer with each of the others. Return None for fewer than two."""
     if len(candidates) < 2:
         return None
     leader, *others = sorted(candidates, key=lambda each: -float(np.mean([seed.scores for seed in each[1]])))
-    leads = [compare_entrants(leader, other, game, seed, against) for other in others]
-    if of_settings:
-        leads = list(map(about_settings, leads))
+    leads = [compare_results(leader, other, game, seed, against, of_settings) for other in others]
     close = [lead.b.name for lead in leads if lead.better != "a"]
     # Without a best, a lead over some must hold for every pair that might have been picked (Bonferroni).
     behind = [lead.b.name for lead in leads if not close or _holds_among(math.comb(len(candidates), 2), lead)]
@@ -107,7 +104,7 @@ def _holds_among(pairs: int, lead: Comparison) -> bool:
     return bool(mean > widening * (mean - low))
 
 
-def _least_exploitable(candidates: Sequence[Candidate]) -> str | None:
+def _least_exploitable(candidates: Sequence[Seeds]) -> str | None:
     figures = [(name, [each.exploitability or 0.0 for each in seeds]) for name, seeds in candidates]
     (name, least), *others = sorted(figures, key=lambda each: float(np.mean(each[1])))
     return name if all(exact_difference(other, least).low > _ROUNDING for _, other in others) else None

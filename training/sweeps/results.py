@@ -18,10 +18,11 @@ from ...core.json_files import json_text, wrap
 from ...core.outputs import check_output_file, check_output_folder, starts_document
 from ...core.rng import derive_seed
 from ...core.torch_threads import torch_threads
-from ...evaluation.comparisons import Comparison, Entrant, compare_with_first
+from ...evaluation.comparisons import Comparison, compare_with_first
 from ...evaluation.exporting import csv_text
 from ...evaluation.intervals import Estimate
 from ...evaluation.report import evaluate
+from ...evaluation.runner import AgentResults
 from ...evaluation.seed_sets import Group, SavedRun, across_seeds
 from ..run_folder import METRICS, check_is_run, read_metrics
 from .jobs import describe
@@ -128,10 +129,10 @@ class Sweep:
         return run.relative_to(self.folder).as_posix()
 
 
-def read_run(folder: Path) -> SavedRun:
+def read_run(folder: Path, trust_code: bool) -> SavedRun:
     """Read a run with its metrics, and refuse one that is damaged. Without a checkpoint, its steps are those logged."""
     check_is_run(folder)
-    run, metrics = SavedRun.read(folder), read_metrics(folder)
+    run, metrics = SavedRun.read(folder, trust_code), read_metrics(folder)
     for number, row in enumerate(metrics, 1):
         shown = [value for name, value in row.items() if name.startswith(("seconds", "score", "exploitability"))]
         if not all(isinstance(value, int | float) and math.isfinite(value) for value in shown):
@@ -152,7 +153,7 @@ def estimates_in(row: Mapping[str, Any]) -> dict[str, Estimate]:
 
 def write_results(folder: Path, settings: list[Setting], errors: dict[Path, str], trust_code: bool) -> Sweep:
     """Read the runs that have no error yet, compare the settings, and write the results. Adds to `errors`."""
-    groups = [_read_group(setting, errors) for setting in settings]
+    groups = [_read_group(setting, errors, trust_code) for setting in settings]
     figures = {run.folder: _last_figures(run) for group in groups for run in group.runs}
 
     def outcome(seed: int, run: Path) -> Outcome:
@@ -179,12 +180,12 @@ def check_results_files(folder: Path) -> None:
     check_output_file(folder / CSV, "a sweep's results", header.match)
 
 
-def _read_group(setting: Setting, errors: dict[Path, str]) -> Group:
+def _read_group(setting: Setting, errors: dict[Path, str], trust_code: bool) -> Group:
     """Read the runs of one setting. One that was extended past the others is no seed of it."""
     runs = []
     for folder in (each for each in setting.runs.values() if each not in errors):
         try:
-            run = read_run(folder)
+            run = read_run(folder, trust_code)
             if (logged := run.metrics[-1]["steps"] if run.metrics else 0) < run.steps:
                 # An earlier evaluation would pass for the last.
                 raise InputError(f"{folder / METRICS} ends after {logged:,} steps, but was saved after {run.steps:,}")
@@ -216,14 +217,14 @@ def _compare(groups: list[Group], errors: dict[Path, str], trust_code: bool) -> 
         if group.seeds and group.seeds[0].config["evaluation"]["against"]:
             by_rules[json.dumps(group.seeds[0].game.as_json())].append(group)
     for comparable in (each for each in by_rules.values() if len(each) > 1):
-        first, sides = comparable[0].seeds[0], list[tuple[str, list[Entrant]]]()
+        first, sides = comparable[0].seeds[0], list[tuple[str, list[AgentResults]]]()
         against, games = first.config["evaluation"]["against"], first.config["evaluation"]["games"]
         for group in comparable:
             sides.append((group.label, results := []))
             for run in group.seeds:
                 try:
                     report = evaluate(run.folder, against, games=games, seed=_SEED, trust_code=trust_code)
-                    results.append(Entrant.of_report(run.name, report))
+                    results.append(report.results(run.name))
                 except Exception as error:
                     errors[run.folder] = f"in the games that compare the settings, {describe(error)}"
         yield from compare_with_first(sides, first.game, _SEED, against)

@@ -217,25 +217,24 @@ def _finish(folder: Path, plan: Plan, workers: Any, trust_code: bool, on_progres
 
 def _read_runs(setting: Setting, errors: dict[Path, str], trust_code: bool) -> list[tuple[SavedRun, Config]]:
     """Read a setting's runs, and add the damaged ones to `errors`. A deleted one is made again from another seed's."""
-    sound = dict[Path, tuple[SavedRun, Config]]()
-    deleted = [run for run in setting.runs.values() if not run.exists() or _is_emptied(run)]
+    configs, sound = dict[Path, Config](), dict[Path, SavedRun]()
+    deleted = [run for run in setting.runs.values() if _is_deleted(run)]
     for seed, run in sorted(setting.runs.items(), key=lambda item: item[1] in deleted):
         try:
-            if sound and run in deleted:
-                other, (_, config) = next(iter(sound.items()))
-                _create_run(run, as_trained(config, other / run_folder.CONFIG), seed, run_folder.recorded_agents(other))
-            config = _config_of(run, setting, seed)
-            sound[run] = SavedRun.read(run), config
+            if run in deleted and (other := next(iter(configs), None)):
+                config = as_trained(configs[other], other / run_folder.CONFIG)
+                _create_run(run, config, seed, run_folder.recorded_agents(other))
+            configs[run] = _config_of(run, setting, seed)
+            sound[run] = SavedRun.read(run, trust_code)
         except (InputError, OSError) as error:
             errors[run] = str(error)
-            continue
-        if not trust_code:
-            refuse_code(config.named_code, str(run / run_folder.CONFIG))
-    return [sound[run] for run in setting.runs.values() if run in sound]
+        if run in configs and not trust_code:
+            refuse_code(configs[run].named_code, str(run / run_folder.CONFIG))
+    return [(sound[run], configs[run]) for run in setting.runs.values() if run in sound]
 
 
-def _is_emptied(run: Path) -> bool:
-    return run.is_dir() and set(contents(run)) <= {run / run_folder.LOCK}
+def _is_deleted(run: Path) -> bool:
+    return not run.exists() or (run.is_dir() and set(contents(run)) <= {run / run_folder.LOCK})
 
 
 def _config_of(run: Path, setting: Setting, seed: int) -> Config:
