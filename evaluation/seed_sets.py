@@ -16,13 +16,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..agents.identity import digest_of
-from ..agents.rosters import is_named, split_manners
+from ..agents.rosters import agent_path
 from ..agents.user_agents import name_of
 from ..core.errors import InputError
-from ..core.files import natural_order, read_limited
-from ..core.json_files import parse_json
+from ..core.files import natural_order, parse_json, read_limited
+from ..core.migrations import read_run_config
 from ..core.user_code import is_import_path, refuse_code
-from ..core.yaml_files import parse_yaml
 from ..envs.game import Game
 from ..envs.registry import make_game
 from .intervals import Estimate, plain_mean
@@ -49,7 +48,7 @@ class SavedRun:
         from ..agents import checkpoints  # It imports torch.
 
         config = read_run_config(path := folder / checkpoints.RUN_CONFIG)
-        if not isinstance(config.get("total_steps"), int) or not config.keys() >= {"game", "algorithm", "seed"}:
+        if not config.keys() >= {"game", "algorithm", "seed"}:
             raise InputError(f"{path} is not the config of a run")
         if not trust_code:
             refuse_code([str(config["game"])], str(path))
@@ -68,6 +67,8 @@ class SavedRun:
     def setting(self) -> dict[str, Any]:
         """The values that all seeds of its setting share, by dotted key."""
         config = self.config | {"game": self.game.lookup_name, "game_options": self.game.all_option_values()}
+        if config["algorithm"] != "rnad" and "rnad" in config and not is_import_path(config["algorithm"]):
+            config["rnad"] = config["rnad"] | {"advantage_limit": 100.0}
         return dict(_flattened({key: value for key, value in config.items() if key not in _NO_PART_OF_A_SETTING}))
 
 
@@ -224,27 +225,3 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 def _name(agent: Any) -> str:
     return os.fspath(agent) if isinstance(agent, str | os.PathLike) else name_of(agent)
-
-
-def agent_path(agent: object) -> tuple[Path | None, list[str]]:
-    if not isinstance(agent, str | os.PathLike):
-        return None, []
-    path, manners = split_manners(os.path.expanduser(agent))
-    is_stored = os.path.exists(path) and not (isinstance(agent, str) and is_named(path))
-    return Path(path) if is_stored else None, manners
-
-
-def read_run_config(path: Path) -> dict[str, Any]:
-    config = parse_yaml(read_limited(path), str(path))
-    if not isinstance(config, dict):
-        raise InputError(f"{path} is not the config of a run")
-    if config.pop("format_version", 1) == 1:
-        own = ("clip", "entropy", "magnet_weight", "magnet_rate", "normalise_advantages")
-        config["learner"] = {key: config["ppo"].pop(key) for key in list(config["ppo"]) if key not in own}
-        config["learner"] |= {"stagger_steps": 0, "discount_by": "decision"}
-        config["network"] |= {"feature_set": 1, "gru_size": 0}
-        config |= {"shaping": {"potential": None, "weight": 1.0}, "callbacks": [], "workers": 1}
-        config |= {"moves_by": None, "reward_bonus": None, "seats": {}, "game_mix": []}
-    if config["algorithm"] != "rnad" and not is_import_path(config["algorithm"]):
-        config["rnad"]["advantage_limit"] = 100.0
-    return config

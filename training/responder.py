@@ -12,15 +12,25 @@ from ..agents.chat.budgets import refuse_language_model
 from ..agents.checkpoints import find_checkpoint, read_description
 from ..agents.identity import digest_of, is_fixed_by_digest
 from ..agents.loading import load
-from ..agents.networks import network_type, takes_material_prior
-from ..agents.seating import Seating
-from ..core.checks import tidy_name
+from ..agents.networks import NetworkSettings, network_type, takes_material_prior
+from ..agents.neural import NeuralAgent
+from ..agents.saved_agents import SeatPair
+from ..agents.states import copied_states
 from ..core.config_files import listed_overrides
-from ..core.errors import InputError
-from ..core.files import partial_paths, remove_partials, user_path, write_atomically
+from ..core.errors import InputError, tidy_name
+from ..core.files import (
+    check_output_file,
+    check_output_folder,
+    contents,
+    json_text,
+    partial_paths,
+    remove_partials,
+    starts_document,
+    user_path,
+    wrap,
+    write_atomically,
+)
 from ..core.jit import Array
-from ..core.json_files import json_text, wrap
-from ..core.outputs import check_output_file, check_output_folder, contents, starts_document
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..evaluation.das.exact import Grade, best_response, grade
@@ -30,10 +40,10 @@ from ..evaluation.progress import same_agents_advice
 from ..evaluation.runner import load_agents
 from . import run_folder
 from .config import Config, load_config
-from .distributed.launching import check_alone
-from .learner import load_neural
+from .distributed import check_alone
 from .opponents import pinned_name
 from .responder_choice import TRAINED, Names, Trial, choose_responder, load_responder, responder_names
+from .talk import TalkAgent
 from .trainer import resume, train
 from .training_loop import Listener
 from .unread_settings import check_unread, unread_sections
@@ -188,11 +198,9 @@ def exploit(
         raise InputError("same_agents is for continuing: name the responders' folder as out")
     if configs and (folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists()):
         configs[0].check_new_run()
-        check_unread({}, typed, configs)
+        check_unread(configs)
     if configs:
-        Seating(configs[0].learner.num_envs, None).check_copies(
-            [target.agent]
-        )  # Before the grading, which can be slow.
+        copied_states(target.agent, 1)  # Training needs copies. Refuse one that has none before any slow grading.
     candidates = {each: load_responder(each, played, name, seed, trust_code) for each in names if each != TRAINED}
     folder = folder or run_folder.claim_fresh("exploit")
     folder.mkdir(parents=True, exist_ok=True)
@@ -249,7 +257,7 @@ def _configs(
             raise InputError(f"{key} cannot be overridden in a responder's config: it follows from exploit's arguments")
         if key == "total_steps" and steps is not None:
             raise InputError("steps and total_steps are one setting: give only one")
-    network = None if start_from is None else load_neural(start_from, game.lookup_name, trust_code).settings
+    network = None if start_from is None else _network_of(start_from, game, trust_code)
     kind = "responder" if network is None or network_type(game, network).is_actor_critic else "expert_responder"
     values = load_config(f"{game.name}_{kind}").as_stored()
     values |= {"game": game.lookup_name, "game_options": game.all_option_values()}
@@ -264,6 +272,21 @@ def _configs(
         load_config(values | {"seat": player, "seed": derive_seed(seed, "responder", seat)}, overrides)
         for seat, player in enumerate(PLAYERS)
     ]
+
+
+def _network_of(name: str, game: Game, trust_code: bool) -> NetworkSettings:
+    match load(name, game.lookup_name, trust_code=trust_code):
+        case SeatPair():
+            raise InputError(
+                f"start_from={name} has a network for each seat: name one, such as its {PLAYERS[0]} folder"
+            )
+        case TalkAgent():
+            raise InputError(f"start_from={name} only talks, and a responder must make its own moves")
+        case NeuralAgent() as agent:
+            return agent.settings
+    raise InputError(
+        f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
+    )
 
 
 def _check_folder(folder: Path, configs: list[Config], trust_code: bool, same_agents: bool) -> None:

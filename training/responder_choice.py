@@ -12,8 +12,7 @@ from ..agents.imagined_play import can_be_modelled
 from ..agents.loading import load_for
 from ..agents.pretrained import RESPONSE_SEARCHES
 from ..agents.rosters import ROSTERS
-from ..core.checks import tidy_name
-from ..core.errors import InputError
+from ..core.errors import InputError, tidy_name
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..evaluation.matches import MAX_GAMES, Player, load_player, play_half

@@ -3,14 +3,15 @@
 import shutil
 import warnings
 
+import matplotlib
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager
 from training_helpers import TINY, contents
 
-from dasolus.core.graphics.pixels import to_pixels
-from dasolus.core.graphics.scene import Scene, Text
+from dasolus.core.raster import to_pixels
+from dasolus.core.scene import Scene, Text
 from dasolus.envs import InputError
 from dasolus.training import train, write_report
 
@@ -34,8 +35,6 @@ def install(tmp_path, monkeypatch):
     """Leaves only Matplotlib's own fonts, and gives a function that installs one with these letters."""
     own = [entry for entry in font_manager.fontManager.ttflist if "mpl-data" in entry.fname]
     monkeypatch.setattr(font_manager.fontManager, "ttflist", own)
-    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: list(map(str, tmp_path.glob("*.ttf"))))
-    (tmp_path / "broken.ttf").write_text("no font")
 
     def install(family, letters):
         pen, builder = TTGlyphPen(None), FontBuilder(1000)
@@ -53,6 +52,8 @@ def install(tmp_path, monkeypatch):
         builder.setupOS2()
         builder.setupPost()
         builder.save(tmp_path / f"{family}.ttf")
+        font_manager.fontManager.addfont(tmp_path / f"{family}.ttf")
+        monkeypatch.setitem(matplotlib.rcParams, "font.family", [family])
 
     return install
 
@@ -62,7 +63,7 @@ def test_a_name_is_drawn_in_a_font_that_has_it_or_else_numbered(run, install, tm
     install("Triangles", "実験")
     said = []
     page = write_report(run, tmp_path / "report", against="random", games=2, on_progress=said.append)
-    assert "[1]&nbsp;<bdi>一</bdi>." in page.read_text() and "install a font" in said[-1]
+    assert "[1]&nbsp;<bdi>一</bdi>." in page.read_text() and "font.family" in said[-1]
     for figure in page.parent.glob("figures/*.svg"):
         assert "実験 [1]" in figure.read_text() and "Triangles-" in figure.read_text()
 
@@ -71,7 +72,7 @@ def test_a_picture_draws_a_name_in_a_font_that_has_it_or_else_its_codes(install)
     def pixels(text):
         return to_pixels(Scene(400, 100, "", [Text(10, 50, text, 20, "#ff0000")]), 400).tobytes()
 
-    with pytest.warns(UserWarning, match="install a font"):
+    with pytest.warns(UserWarning, match="font.family"):
         assert pixels("龍") == pixels(r"\u9f8d")
     install("Wedges", "がぎ")
     with warnings.catch_warnings(action="error"):

@@ -153,7 +153,7 @@ def test_a_shorter_run_is_not_counted_for_a_longer_setting(tmp_path):
 @pytest.mark.parametrize(
     "vary",
     [
-        {"ppo": [{"clip": 0.1}, {"learning_rate": 0.01}]},
+        {"ppo": [{"clip": 0.1}, {"entropy": 0.5}]},
         {"learner.gamma": [0.5]},
         {"opponents": ["xen,self"], "network": [{"width": 4}]},
         {"game_options": [{"series": "match", "tribe": "life"}], "seat": [1], "opponents": ["xen"]},

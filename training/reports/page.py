@@ -12,10 +12,17 @@ import jinja2
 
 from ...agents.faults import changed_options
 from ...core.errors import InputError
-from ...core.files import fresh_path, user_path, write_atomically
-from ...core.graphics.fonts import INSTALL_A_FONT
-from ...core.json_files import json_text, wrap
-from ...core.outputs import check_output_file, check_output_folder, contents
+from ...core.files import (
+    check_output_file,
+    check_output_folder,
+    contents,
+    fresh_path,
+    json_text,
+    user_path,
+    wrap,
+    write_atomically,
+)
+from ...core.raster import INSTALL_A_FONT
 from ...envs.registry import GAMES
 from ...evaluation.exporting import check_results_file
 from ...evaluation.matches import count_pairs

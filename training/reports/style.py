@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from ...core.graphics.fonts import drawable, fonts_for
+from ...core.raster import drawable, fonts_for
 from ...evaluation.seed_sets import Group
 
 Look = dict[str, Any]

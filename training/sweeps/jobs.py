@@ -17,7 +17,6 @@ from ...core.files import write_atomically
 from ...core.user_code import notes_and_frames
 from .. import run_folder
 from ..config import Config
-from ..tensorboard_writer import TensorBoardWriter
 from ..trainer import resume
 from . import pool
 from .pool import LongJob, ThisProcess
@@ -58,7 +57,7 @@ def train_all(
         if update.files:
             with _using(run):
                 _write(run, update.files)
-                TensorBoardWriter(run / run_folder.TENSORBOARD, run_folder.read_metrics(run))
+                run_folder.TensorBoardWriter(run / run_folder.TENSORBOARD, run_folder.read_metrics(run))
                 run_folder.prune_checkpoints(run, runs[run].checkpoints.keep)
         if update.error is None:
             show(run, update.steps)

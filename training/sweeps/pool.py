@@ -12,8 +12,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, TypeVar
 
-from ...core.processes import describe_ending
-from ...core.signals import deferred_signals
+from ...core.concurrency import deferred_signals, describe_ending
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...agents.checkpoints import read_tensors, weights_in
+from ...core.concurrency import torch_threads
 from ...core.errors import InputError
-from ...core.files import write_atomically
-from ...core.json_files import json_text, wrap
-from ...core.outputs import check_output_file, check_output_folder, starts_document
+from ...core.files import check_output_file, check_output_folder, json_text, starts_document, wrap, write_atomically
 from ...core.rng import derive_seed
-from ...core.torch_threads import torch_threads
 from ...evaluation.comparisons import Comparison, compare_with_first
 from ...evaluation.exporting import csv_text
 from ...evaluation.intervals import Estimate

@@ -11,17 +11,23 @@ from typing import Any
 
 from ...agents.identity import digest_of
 from ...agents.loading import load
-from ...core.checks import tidy_name
 from ...core.config_files import listed_overrides
-from ...core.errors import InputError
-from ...core.files import partial_path, partial_paths, remove_partials, sync_folder, user_path, write_atomically
-from ...core.outputs import check_output_folder, contents
+from ...core.errors import InputError, tidy_name
+from ...core.files import (
+    check_output_folder,
+    contents,
+    partial_path,
+    partial_paths,
+    remove_partials,
+    sync_folder,
+    user_path,
+    write_atomically,
+)
 from ...core.user_code import import_path_of, refuse_code
 from ...evaluation.seed_sets import SavedRun
 from .. import run_folder
-from ..config import Config, load_config, read_without_code
-from ..config_v1 import as_trained, with_released_keys
-from ..distributed.launching import check_alone
+from ..config import Config, as_trained, load_config, read_without_code
+from ..distributed import check_alone
 from ..trainer import CHANGEABLE_ON_RESUME
 from ..training_loop import Interrupted
 from ..unread_settings import check_unread
@@ -83,7 +89,7 @@ def sweep(
         _check_unused(folder)
     configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
     _check_distinct(plan, configs)
-    check_unread(config, [*overrides, *plan.settings(Path())[0].overrides], configs)
+    check_unread(configs)
     with open_workers(ray, isolated) as workers:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
         folder = folder or run_folder.claim_fresh(name)
@@ -133,7 +139,7 @@ def _check_keys(overrides: list[str], varied: Iterable[str]) -> None:
         raise InputError("a sweep sets each run's seed: list them with --seeds")
     spellings: dict[str, str] = {}
     for key in varied:
-        [setting] = with_released_keys({".".join(map(tidy_name, key.split("."))): None})
+        setting = ".".join(map(tidy_name, key.split(".")))
         if setting == "seed":
             raise InputError("seed cannot be varied like a setting: list the seeds")
         if spellings.setdefault(setting, key) != key:
