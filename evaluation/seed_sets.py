@@ -23,7 +23,7 @@ from ..core.files import natural_order, parse_json, read_limited
 from ..core.migrations import read_run_config
 from ..core.user_code import is_import_path, refuse_code
 from ..envs.game import Game
-from ..envs.registry import make_game
+from ..envs.registry import GAMES, make_game
 from .intervals import Estimate, plain_mean
 
 MAX_SEEDS = 100
@@ -50,7 +50,7 @@ class SavedRun:
         config = read_run_config(path := folder / checkpoints.RUN_CONFIG)
         if not config.keys() >= {"game", "algorithm", "seed"}:
             raise InputError(f"{path} is not the config of a run")
-        if not trust_code:
+        if not trust_code and config["game"] not in [f"{each.__module__}:{each.__name__}" for each in GAMES.values()]:
             refuse_code([str(config["game"])], str(path))
         about = parse_json(read_limited(path := folder / checkpoints.RUN_DESCRIPTION), str(path))
         latest = max(checkpoints.list_checkpoints(folder), default=None)
@@ -66,7 +66,10 @@ class SavedRun:
     @cached_property
     def setting(self) -> dict[str, Any]:
         """The values that all seeds of its setting share, by dotted key."""
-        config = self.config | {"game": self.game.lookup_name, "game_options": self.game.all_option_values()}
+        config: dict[str, Any] = self.config | {
+            "game": self.game.lookup_name,
+            "game_options": self.game.all_option_values(),
+        }
         if config["algorithm"] != "rnad" and "rnad" in config and not is_import_path(config["algorithm"]):
             config["rnad"] = config["rnad"] | {"advantage_limit": 100.0}
         return dict(_flattened({key: value for key, value in config.items() if key not in _NO_PART_OF_A_SETTING}))

@@ -207,10 +207,10 @@ def exploit(
     with run_folder.locked(folder):
         _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
         remove_partials(folder / RESULT)
-        exact, best = None, (None, None)
+        exact, best = None, list[float | None]((None, None))
         if played.is_solvable:
             exact = grade(target.agent, played.all_option_values(), seed=seed)
-            best = best_response(target.agent, played.all_option_values(), seed=seed).values
+            best = list(best_response(target.agent, played.all_option_values(), seed=seed).values)
         seats, returns, choices = [], [], []
         for seat, player in enumerate(PLAYERS):
             run, trained = folder / player if configs else None, 0

@@ -7,10 +7,9 @@ from functools import partial
 import pytest
 from training_helpers import TINY, checkpoints, contents
 
+from dasolus.adapters.workers import ThisProcess
 from dasolus.envs import InputError
 from dasolus.training import resume, resume_sweep, sweep
-
-pytest.importorskip("ray")
 
 
 class InProcess:
@@ -20,6 +19,10 @@ class InProcess:
         return {}
 
 
+def stand_in(ray, isolated):
+    return nullcontext(InProcess() if ray else ThisProcess())
+
+
 def test_a_checkpoint_with_a_network_for_each_seat_arrives_whole(tmp_path, monkeypatch):
     def last_checkpoint(name, ray):
         settings = [*TINY, "total_steps=512", "game_options.series=match", "seats={host: {}, guest: {}}"]
@@ -27,14 +30,14 @@ def test_a_checkpoint_with_a_network_for_each_seat_arrives_whole(tmp_path, monke
         folder = checkpoints(outcome.run)[-1]
         return {path.relative_to(folder).as_posix(): content for path, content in contents(folder).items()}
 
-    monkeypatch.setattr("dasolus.core.ray_workers.ray_workers", lambda _: nullcontext(InProcess()))
+    monkeypatch.setattr("dasolus.training.sweeps.running.open_workers", stand_in)
     here, remote = last_checkpoint("here", False), last_checkpoint("remote", True)
     assert sorted(remote) == sorted(here) and "player_1/weights.safetensors" in remote
     assert remote["player_1/weights.safetensors"] == here["player_1/weights.safetensors"]
 
 
 def test_metrics_outlast_checkpoints_that_were_moved_away(tmp_path, monkeypatch):
-    monkeypatch.setattr("dasolus.core.ray_workers.ray_workers", lambda _: nullcontext(InProcess()))
+    monkeypatch.setattr("dasolus.training.sweeps.running.open_workers", stand_in)
     settings = [*TINY, "total_steps=512", "game_options.series=match"]
     run = sweep("das", settings, tmp_path, seeds=[0], ray=True).outcomes[0].run
     logged = (run / "metrics.jsonl").read_bytes()

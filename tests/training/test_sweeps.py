@@ -141,8 +141,6 @@ def test_a_mistake_leaves_no_folder(dasolus, tmp_path, command, message):
 @pytest.mark.parametrize("command", ["sweep das", "evaluate xen nash", "league tournament"])
 def test_without_ray_the_error_says_how_to_install_it(dasolus, tmp_path, monkeypatch, command):
     monkeypatch.setitem(sys.modules, "ray", None)
-    for name in ("ray_instance", "ray_workers"):
-        monkeypatch.delitem(sys.modules, f"dasolus.core.{name}", raising=False)
     status, _, error = dasolus(*command.split(), "--ray")
     assert status == 2 and 'pip install -e ".[ray]"' in error
     assert not list(tmp_path.iterdir())

@@ -24,9 +24,9 @@ from ...core.files import (
 )
 from ...core.raster import INSTALL_A_FONT
 from ...envs.registry import GAMES
+from ...evaluation.dubh_solus.metrics import DEFAULT_LISTENER
 from ...evaluation.exporting import check_results_file
 from ...evaluation.matches import count_pairs
-from ...evaluation.report import DEFAULT_LISTENER
 from .figures import MOST_RUNS_DRAWN, draw, draws_each_run
 from .sections import TALK_LABELS, read_sections
 from .style import Labels

@@ -15,8 +15,9 @@ from ...core.files import user_path
 from ...envs.game import Game
 from ...evaluation.comparisons import Comparison, Seeds, compare_with_first
 from ...evaluation.dubh_solus.honesty import LABELS
+from ...evaluation.dubh_solus.metrics import DEFAULT_LISTENER
 from ...evaluation.intervals import Estimate
-from ...evaluation.report import DEFAULT_LISTENER, Report, evaluate
+from ...evaluation.report import Report, evaluate
 from ...evaluation.round_robins import MAX_AGENTS, RoundRobin, round_robin
 from ...evaluation.runner import AgentResults
 from ...evaluation.seed_sets import Group, SavedRun, group_by_setting, run_folders, varied_keys

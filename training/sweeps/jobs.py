@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from ...adapters.workers import JobError, LongJob, ThisProcess, Workers
 from ...agents.checkpoints import CHECKPOINTS, list_checkpoints
 from ...core.errors import AgentError, InputError, TrainingError
 from ...core.files import write_atomically
@@ -18,8 +19,6 @@ from ...core.user_code import notes_and_frames
 from .. import run_folder
 from ..config import Config
 from ..trainer import resume
-from . import pool
-from .pool import LongJob, ThisProcess
 
 _BEGUN = ".begun"  # In a run's folder while it trains, and so also after its process was killed.
 _MESSAGE_SECONDS = 1.0
@@ -36,7 +35,7 @@ class Update(NamedTuple):
 
 
 def train_all(
-    workers: Any, runs: Mapping[Path, Config], trust_code: bool, show: Callable[[Path, int], None]
+    workers: Workers, runs: Mapping[Path, Config], trust_code: bool, show: Callable[[Path, int], None]
 ) -> dict[Path, str]:
     """Train each run to its end, and return the errors of those that failed.
 
@@ -131,7 +130,7 @@ def _using(run: Path) -> Iterator[None]:
         with run_folder.locked(run):
             yield
     except (InputError, OSError) as error:
-        raise pool.JobError(str(error)) from error
+        raise JobError(str(error)) from error
 
 
 def _read(run: Path) -> Files:

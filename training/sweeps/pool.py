@@ -5,32 +5,15 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, redirect_stdout, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
+from ...adapters import workers
+from ...adapters.workers import Key, LongJob, ThisProcess, Workers
 from ...core.concurrency import deferred_signals, describe_ending
-
-Key = TypeVar("Key", bound=Hashable)
-
-
-class LongJob(NamedTuple):
-    work: Callable[[Callable[[Any], None]], object]
-    cpus: int = 1
-    wants_gpu: bool = False
-    needs_gpu: bool = False
-
-
-class ThisProcess:
-    def follow(
-        self, keys: Iterable[Key], prepare: Callable[[Key], LongJob], on_message: Callable[[Key, Any], None]
-    ) -> dict[Key, Exception]:
-        for key in keys:
-            prepare(key).work(partial(on_message, key))
-        return {}
 
 
 class Signalled(KeyboardInterrupt):
@@ -110,18 +93,5 @@ def _serve(pipe: Connection) -> None:
             sys.exit(128 + getattr(stop, "signal_number", signal.SIGINT))
 
 
-class JobError(Exception):
-    pass
-
-
-@contextmanager
-def open_workers(ray: bool | str, isolated: bool = False) -> Iterator[Any]:
-    if ray is False:
-        yield ChildProcess() if isolated else ThisProcess()
-        return
-    from ...core import ray_workers
-
-    global JobError
-    JobError = ray_workers.JobError
-    with ray_workers.ray_workers(ray) as workers:
-        yield workers
+def open_workers(ray: bool | str, isolated: bool = False) -> AbstractContextManager[Workers]:
+    return nullcontext(ChildProcess()) if isolated and ray is False else workers.open_workers(ray)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ...adapters.workers import Workers
 from ...agents.identity import digest_of
 from ...agents.loading import load
 from ...core.config_files import listed_overrides
@@ -201,7 +202,7 @@ def _create_run(run: Path, config: Config, seed: int, digests: Mapping[str, str]
     run_folder.create(run, config.model_copy(update={"seed": seed}), digests)
 
 
-def _finish(folder: Path, plan: Plan, workers: Any, trust_code: bool, on_progress: Progress | None) -> Sweep:
+def _finish(folder: Path, plan: Plan, workers: Workers, trust_code: bool, on_progress: Progress | None) -> Sweep:
     """Train what is left of a sweep, and write its results."""
     unfinished, errors, show = {}, dict[Path, str](), on_progress or (lambda run, steps, total: None)
     try:
@@ -230,7 +231,7 @@ def _read_runs(setting: Setting, errors: dict[Path, str], trust_code: bool) -> l
             if run in deleted and (other := next(iter(configs), None)):
                 config = as_trained(configs[other], other / run_folder.CONFIG)
                 _create_run(run, config, seed, run_folder.recorded_agents(other))
-            configs[run] = _config_of(run, setting, seed)
+            configs[run] = _config_of(run, setting, seed, trust_code)
             sound[run] = SavedRun.read(run, trust_code)
         except (InputError, OSError) as error:
             errors[run] = str(error)
@@ -243,12 +244,12 @@ def _is_deleted(run: Path) -> bool:
     return not run.exists() or (run.is_dir() and set(contents(run)) <= {run / run_folder.LOCK})
 
 
-def _config_of(run: Path, setting: Setting, seed: int) -> Config:
+def _config_of(run: Path, setting: Setting, seed: int, trust_code: bool) -> Config:
     """Read a run's config, and refuse one that is not of this setting and seed."""
     if not (run / run_folder.ABOUT).is_file():
         raise InputError(f"{run / run_folder.ABOUT} is missing: delete the folder to have that seed trained")
     run_folder.check_is_run(run)
-    config = read_without_code(run / run_folder.CONFIG)
+    config = read_without_code(run / run_folder.CONFIG, trust_code=trust_code)
     if config.seed != seed:
         raise InputError(f"it holds a run of seed {config.seed}, not {seed}: delete it to have that seed trained")
     wanted = read_without_code(run / run_folder.CONFIG, setting.overrides).as_stored()
