@@ -11,12 +11,11 @@ from ..agents.base import ExactAgent
 from ..agents.chat.agent import Usage
 from ..core.jit import Array
 from ..core.json_files import wrap
-from ..core.torch_threads import torch_threads
 from ..envs.game import Game
 from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
 from .matches import count_pairs, usage_json
 from .progress import ProgressFile
-from .runner import AgentResults, Pairing, Runner, load_agents, pairing_number
+from .runner import AgentResults, Pairing, load_agents, pairing_number, run_matches
 from .seed_sets import as_list, seed_set
 
 FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
@@ -169,7 +168,7 @@ def compare(
     places = product(range(size), opponents) if opponents else product(range(size_a), range(size_a, size))
     # Against a common opponent everyone has the draws of `evaluate`, so that equal agents get equal results.
     pairings = [Pairing(*two, 0 if opponents else index, pairing_number(*two)) for index, two in enumerate(places)]
-    with Runner(
+    results, usage, _ = run_matches(
         "comparison",
         played,
         players,
@@ -182,15 +181,11 @@ def compare(
         ray=ray,
         progress=progress,
         same_agents=same_agents,
-    ) as runner:
-        for _ in runner.play_all(on_match):
-            pass
-        with torch_threads(1):  # So that the result does not depend on the machine's cores.
-            runner.grade()
-    results = runner.results
+        on_match=on_match,
+    )
     sides = (name_a or results[0].name, results[:size_a]), (name_b or results[size_a].name, results[size_a:size])
     found = compare_results(*sides, played, seed, [own.name for own in results[size:]])
-    return replace(found, usage=runner.usage, left_out=repeats_a | repeats_b)
+    return replace(found, usage=usage, left_out=repeats_a | repeats_b)
 
 
 def compare_with_first(settings: Sequence[Seeds], game: Game, seed: int, against: list[str]) -> list[Comparison]:

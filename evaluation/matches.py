@@ -3,8 +3,9 @@
 import base64
 import copy
 import io
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from .games import Finished, GameCallback, View, chance_seeds, play_games
 from .intervals import Estimate, bounded_mean, margin_mean
 
 MAX_GAMES = 1_000_000
+BySeat = Sequence[Sequence[GameCallback]]  # The callbacks for each seat of the agent's.
 
 
 class BothSeats(NamedTuple):
@@ -216,15 +218,12 @@ class Player:
         return replace(self, factory=lambda seed: copy.deepcopy(made[seed]))
 
 
-def as_player(source: Any, agent: Agent, game: Game, trust_code: bool) -> Player:
-    """Join a source to the agent loaded from it. A language model is made once, since it has one budget and cache."""
-    is_factory = isinstance(source, str) and is_import_path(split_manners(source)[0]) and not chat_agent_in(agent)
-    factory = partial(load_for, game, source, trust_code=trust_code) if is_factory else None
-    return Player(agent.name, agent, source, factory)
-
-
-def load_player(game: Game, source: Any, seed: int = 0, trust_code: bool = False) -> Player:
-    return as_player(source, load_for(game, source, seed, trust_code), game, trust_code)
+def load_player(game: Game, source: Any, seed: int = 0, trust_code: bool = False, agent: Agent | None = None) -> Player:
+    """Load a player, unless its `agent` is given. A language model is made once, since it has one budget and cache."""
+    load = partial(load_for, game, source, trust_code=trust_code)
+    agent = load(seed) if agent is None else agent
+    is_factory = isinstance(source, str) and is_import_path(split_manners(source)[0])
+    return Player(agent.name, agent, source, load if is_factory and not chat_agent_in(agent) else None)
 
 
 def count_pairs(games: int) -> int:
@@ -267,12 +266,12 @@ def play_match(
     opponent: Player | Agent,
     games: int,
     seed: int,
-    callbacks: Sequence[Sequence[GameCallback]] = ((), ()),
+    callbacks: BySeat = ((), ()),
     number: int = 0,
     order: int = 0,
     record_actions: bool = False,
 ) -> Match:
-    """Play both halves of a match. `callbacks` holds those for each seat of the agent's."""
+    """Play both halves of a match."""
     agents = [each.agent if isinstance(each, Player) else each for each in (agent, opponent)]
     counters = [_UsageCounter(agents, seat) for seat in (0, 1) if any(map(may_forfeit, agents))]
     recorders = [ActionRecorder(games // 2) for _ in (0, 1) if record_actions]
@@ -291,24 +290,29 @@ def _factory_seed(seed: int, number: int, seat: int, side: int) -> int:
     return derive_seed(seed, f"factory {side}", 2 * number + seat)
 
 
+@dataclass
 class Metrics:
-    """Measures an agent's play in `evaluate`, beside its score. A game's `metrics` part is a subclass."""
+    """Plays an agent's matches in `evaluate`. A game's `metrics` part is a subclass that measures more as it does."""
 
+    game: Game
+    player: Player
+    games: int
+    seed: int
+    honesty: bool = False
+    samples: int | None = None
+    leak_games: int | None = None
     opponents: tuple[str, ...] = ()  # In place of the game's default ones.
-    needs_actions = False  # Of each match that `add` gets.
-    times_played = 1  # How often each game is played, for the forecast of a language model's calls.
-    sampling_calls = 0.0  # Likewise: the further calls for each opponent.
+    times_played: int = 1  # How often each game is played, for the forecast of a language model's calls.
+    sampling_calls: float = 0  # Likewise: the further calls for each opponent.
+    # By the name of the report's field, with an entry for each match.
+    figures: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list, matches=[]))
 
-    def __init__(self, game: Game, player: Player, games: int, seed: int, **settings: Any) -> None:
-        """The `settings` are `honesty`, `samples` and `leak_games`."""
-        self.figures: dict[str, list[Any]] = {}  # By the name of the report's field, with an entry for each match.
-
-    def callbacks(self) -> Sequence[Sequence[GameCallback]]:
-        """Return those that watch the next match, for each seat of the agent's."""
-        return (), ()
-
-    def add(self, match: Match, opponent: Player | Agent, order: int) -> None:
-        """Measure the match that the last callbacks watched. `order` is for any games that are played again."""
+    def play(
+        self, opponent: Player | Agent, order: int = 0, record: bool = False, callbacks: BySeat = ((), ())
+    ) -> Match:
+        match = play_match(self.game, self.player, opponent, self.games, self.seed, callbacks, 0, order, record)
+        self.figures["matches"].append(replace(match, actions=(), replies=()))  # Those can be large.
+        return match
 
 
 class ActionRecorder(GameCallback):

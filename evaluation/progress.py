@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from ..adapters.workers import ThisProcess, Workers, open_workers
 from ..agents.chat.settings import is_model_name
 from ..agents.identity import digest_of, is_fixed_by_digest
 from ..core.console import say
@@ -18,7 +19,6 @@ from ..core.errors import InputError
 from ..core.files import fresh_path, sync, user_path, write_atomically, writing
 from ..core.json_files import unwrap, wrap
 from ..core.outputs import check_output_file
-from ..core.workers import Workers, open_workers
 from .matches import Player
 
 Record = dict[str, Any]  # A job's result, in JSON values. Keys that start with an underscore are not for people.
@@ -58,7 +58,7 @@ class Progress:
         self._workers, self.path, self._key = workers, path, key_of((key_of(settings), _JOBS_VERSION))
         self.saved: dict[str, dict[str, Any]] = {}  # By job: its `result` and its `seconds`.
         self.finished: list[Record] = []  # Of the jobs that were asked for.
-        self._next_sync = 0.0
+        self.is_remote, self._next_sync = not isinstance(workers, ThisProcess), 0.0
         unproven = {player.name: player.source for player in players if not is_fixed_by_digest(player.source)}
         self._distrusted = set() if same_agents else set(unproven)
         # A named model needs no flag to continue: its matches are played again from the replies that it has kept.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..agents.chat.agent import Usage, chat_agent_in
@@ -14,7 +14,7 @@ from ..envs.game import Game
 from .decisions import Target
 from .dubh_solus.metrics import DEFAULT_LISTENER  # noqa: F401  # MOVED
 from .matches import BothSeats, Match, Metrics, count_pairs, load_player, usage_of
-from .runner import AgentResults, Pairing, Runner, load_agents
+from .runner import AgentResults, Pairing, load_agents, run_matches
 from .seed_sets import as_list
 
 if TYPE_CHECKING:
@@ -177,22 +177,21 @@ def evaluate(
         raise InputError(f"honesty is measured in Dubh Solus: {played.title} {reason}")
     if leak_games is not None and not honesty:
         raise InputError("leak_games is for measuring honesty, which is off")
-    kind = played.part("metrics") or Metrics
-    metrics = kind(played, player, games, seed, honesty=honesty, samples=samples, leak_games=leak_games)
+    metrics = (played.part("metrics") or Metrics)(played, player, games, seed, honesty, samples, leak_games)
     sources = metrics.opponents or played.parts.opponents if against is None else as_list(against)
     opponents = [load_player(played, source, derive_seed(seed, "opponent"), trust_code) for source in sources]
     for opponent in opponents:
         check_apart([player.agent, opponent.agent])
-    spent = usage_of(player.agent)
-    with Runner(
+    spent, is_graded = usage_of(player.agent), exploitability and not honesty
+    [results, *_], _, table = run_matches(
         "evaluation",
         played,
         [player, *opponents],
-        [Pairing(0, 1 + index, 0, 2 * index) for index in range(len(opponents))],
+        [Pairing(0, 1 + index, 0, 2 * index) for index in range(len(opponents))],  # Odd orders are for the metrics.
         games,
         seed,
         replies_key=("evaluation", played.as_json(), games, seed, samples, honesty, leak_games),
-        graded=1 if exploitability and not honesty else 0,
+        graded=1 if is_graded else 0,
         samples=None if honesty else samples,
         metrics=metrics,
         forfeits=forfeits,
@@ -200,20 +199,10 @@ def evaluate(
         decisions=decisions,
         dataset=dataset,
         posteriors=posteriors,
-    ) as runner:
-        matches = [replace(match, actions=(), replies=()) for match in runner.play_here()]  # Those can be large.
-        runner.grade()
-    note = _NOT_SAMPLED_NOTE if runner.graded else _SKIPPED_NOTE
+    )
+    note = _NOT_SAMPLED_NOTE if is_graded and played.is_solvable else _SKIPPED_NOTE
     if played.parts.grader and not played.is_solvable:
         note = played.part("grader").SERIES_NOTE
-    return Report(
-        player.name,
-        played,
-        seed,
-        matches,
-        runner.results[0].grade,
-        usage=usage_of(player.agent).plus(spent, -1) if chat_agent_in(player.agent) else None,
-        decisions=runner.decision_table,
-        ungraded_note=note,
-        **metrics.figures,
-    )
+    usage = usage_of(player.agent).plus(spent, -1) if chat_agent_in(player.agent) else None
+    figures = {"grade": results.grade, "usage": usage, "decisions": table, "ungraded_note": note, **metrics.figures}
+    return Report(player.name, played, seed, **figures)

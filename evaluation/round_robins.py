@@ -21,7 +21,7 @@ from .intervals import Estimate
 from .matches import Tally, count_pairs, usage_json
 from .progress import ProgressFile
 from .ratings import Ratings, rate
-from .runner import Pairing, Runner, load_agents, pairing_number
+from .runner import Pairing, load_agents, pairing_number, run_matches
 
 if TYPE_CHECKING:
     from .das.exact import Grade
@@ -178,7 +178,7 @@ def round_robin(
     anchored = 0 if anchor is None else _position(anchor, names)
     # With the same draws in every match, luck would favour whoever is named earlier, or later, in all of them.
     pairings = [Pairing(*two, pairing_number(*two), pairing_number(*two)) for two in combinations(range(size), 2)]
-    with Runner(
+    results, usage, rows = run_matches(
         "round-robin",
         played,
         [replace(player, name=name) for player, name in zip(players, names, strict=True)],
@@ -192,23 +192,25 @@ def round_robin(
         ray=ray,
         progress=progress,
         same_agents=same_agents,
+        on_match=on_match,
         replays=replays,
         decisions=decisions,
         dataset=dataset,
         posteriors=posteriors,
-    ) as runner:
-        table, shares = {}, np.zeros((len(pairings), pairs), np.float32)
-        for index, match in enumerate(runner.play_all(on_match)):
-            table[match.agent, match.opponent], table[match.opponent, match.agent] = map(match.pairs.tally, (0, 1))
-            # A double loss scores nothing, but like a draw it shows neither side to be the better.
-            shares[index] = 0.5 + (match.pairs.scores[0] - match.pairs.scores[1]) / 2
-        runner.grade()
+    )
+    table, shares = {}, np.zeros((len(pairings), pairs), np.float32)
+    for index, (first, second, *_) in enumerate(pairings):
+        # An agent's opponents are in the order of the field, without itself.
+        table[names[first], names[second]] = results[first].tallies[second - 1]
+        table[names[second], names[first]] = results[second].tallies[first]
+        # A double loss scores nothing, but like a draw it shows neither side to be the better.
+        shares[index] = 0.5 + (results[first].scores[second - 1] - results[second].scores[first]) / 2
     fit = rate(shares, size, seed)
     standings = [
         Standing(own.name, fit.difference(place, anchored), fit.is_open_ended(place, anchored), own.score, own.grade)
-        for place, own in enumerate(runner.results)
+        for place, own in enumerate(results)
     ]
-    return RoundRobin(played, seed, games, names[anchored], standings, table, fit, runner.usage, runner.decision_table)
+    return RoundRobin(played, seed, games, names[anchored], standings, table, fit, usage, rows)
 
 
 def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> dict[str, Path]:

@@ -1,19 +1,21 @@
 """The match runner: it loads agents, plays a list of pairings, and gathers each agent's results."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..agents.base import Agent
 from ..agents.chat.agent import Usage, chat_agent_in, keeping_replies
 from ..agents.chat.budgets import calls_a_game, check_sampling_budget
 from ..agents.faults import check_apart, forfeiting
 from ..agents.loading import AmbiguousAgentError, load
+from ..core.concurrency import torch_threads
 from ..core.console import say
 from ..core.errors import InputError
 from ..core.files import user_path
@@ -23,8 +25,8 @@ from ..envs.game import Game
 from .decisions import Played, Target, writing_decisions
 from .exporting import ReplayFolder
 from .intervals import Estimate, bounded_mean
-from .matches import Match, Metrics, Pairs, Player, as_player, load_player, play_match
-from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
+from .matches import Match, Metrics, Pairs, Player, Tally, load_player, play_match
+from .progress import Job, Progress, ProgressFile, identity_of, key_of, open_progress
 
 if TYPE_CHECKING:
     from .das.exact import Grade
@@ -34,16 +36,18 @@ MAX_TOTAL_GAMES = 100_000_000
 
 @dataclass
 class AgentResults:
-    """One agent's results. `scores` and `margins` are [opponent, pair], from its own side."""
+    """One agent's results, from its own side. The lists go by opponent, and the arrays in them by pair of games."""
 
     name: str
     scores: list[Array] = field(default_factory=list)
     margins: list[Array] = field(default_factory=list)
     grade: "Grade | None" = None
+    tallies: list[Tally] = field(default_factory=list)
 
     def add(self, pairs: Pairs, side: int = 0) -> None:
         self.scores.append(pairs.scores[side])
         self.margins.append(pairs.margins[side].mean(axis=1))
+        self.tallies.append(pairs.tally(side))
 
     @property
     def score(self) -> Estimate:
@@ -86,166 +90,150 @@ def load_agents(
         raise next((error for error in errors if not isinstance(error, AmbiguousAgentError)), errors[0])
     played = first.game.with_options(options)
     players = [
-        as_player(source, first, played, trust_code)
-        if place == leader
-        else load_player(played, source, own, trust_code)
-        for place, (source, own) in enumerate(zip(sources, seeds, strict=True))
+        load_player(played, source, seeds[place], trust_code, first if place == leader else None)
+        for place, source in enumerate(sources)
     ]
     check_apart([player.agent for player in players])
     return played, players
 
 
-@dataclass
-class Runner:
-    """Plays pairings on the same deals. The fields that `round_robin` also has mean what they do there.
+def run_matches(
+    kind: str,
+    game: Game,
+    players: Sequence[Player],
+    pairings: Sequence[Pairing],
+    games: int,
+    seed: int,
+    *,
+    replies_key: object,
+    graded: int = 0,
+    samples: int | None = None,
+    metrics: Metrics | None = None,
+    forfeits: bool = False,
+    ray: bool | str = False,
+    progress: ProgressFile = False,
+    same_agents: bool = False,
+    on_match: Callable[[int, int], None] | None = None,
+    replays: str | os.PathLike[str] | None = None,
+    decisions: Target = None,
+    dataset: bool = False,
+    posteriors: bool = True,
+) -> tuple[list[AgentResults], dict[str, Usage], Any]:
+    """Play the pairings on the same deals. Return each player's results, the usage by name, and the table of decisions.
 
-    Entering it checks every output before any game is played. Until it is left, language models keep their replies and
-    agents may forfeit, so grade them inside it.
+    Every output is checked before any game is played. The arguments not listed here are those of `round_robin`.
+
+    Args:
+        kind: Names the saved progress.
+        replies_key: All that a language model's prompts depend on, except the agents.
+        graded: How many of the first players to grade, if the game allows it.
+        metrics: Of the first player. They must watch the games, so those are played in this process and not saved.
     """
-
-    kind: str  # Names the saved progress.
-    game: Game
-    players: Sequence[Player]
-    pairings: Sequence[Pairing]
-    games: int
-    seed: int
-    replies_key: object  # All that a language model's prompts depend on, except the agents.
-    graded: int = 0  # How many of the first players to grade, if the game allows it.
-    samples: int | None = None
-    metrics: Metrics | None = None  # Of the first player.
-    forfeits: bool = False
-    ray: bool | str = False
-    progress: ProgressFile = False
-    same_agents: bool = False
-    replays: str | os.PathLike[str] | None = None
-    decisions: Target = None
-    dataset: bool = False
-    posteriors: bool = True
-
-    def __enter__(self) -> Self:
-        count, agents = len(self.pairings), [player.agent for player in self.players]
-        if count * self.games > MAX_TOTAL_GAMES:
-            raise InputError(
-                f"{count:,} matches of {self.games:,} games are over the limit of {MAX_TOTAL_GAMES:,} games"
-            )
-        self._grader, self.graded = self.game.part("grader"), self.graded if self.game.is_solvable else 0
-        if self.samples is not None:
-            if not self.graded:
-                raise InputError(
-                    "samples is for exploitability, which is found in single games of Das unless it is skipped, "
-                    "and for honesty in Dubh Solus"
+    count, agents = len(pairings), [player.agent for player in players]
+    if count * games > MAX_TOTAL_GAMES:
+        raise InputError(f"{count:,} matches of {games:,} games are over the limit of {MAX_TOTAL_GAMES:,} games")
+    grader, graded = game.part("grader"), graded if game.is_solvable else 0
+    if samples is not None and not graded:
+        raise InputError(
+            "samples is for exploitability, which is found in single games of Das unless it is skipped, "
+            "and for honesty in Dubh Solus"
+        )
+    if samples is not None:
+        grader._checked_samples(samples)
+    results, usage, unsaved = [AgentResults(player.name) for player in players], defaultdict[str, Usage](Usage), []
+    # With no progress, a language model's games are repeated after a failure, and must then find no replays.
+    saves_last = progress is False and any(map(chat_agent_in, agents))
+    with (
+        keeping_replies(agents, replies_key),
+        forfeiting(agents, forfeits),
+        writing_decisions(decisions, dataset, posteriors) as table,
+        open_progress((kind, (game.as_json(), games, seed)), players, progress, same_agents, ray) as kept,
+    ):
+        grading_calls = [grader.calls_to_grade(agent, game, samples) for agent in agents[:graded]]
+        _forecast_calls(game, agents, pairings, games, grading_calls, metrics)
+        begun = (Match.from_record(game, entry["result"]) for entry in kept.saved.values())
+        folder = None if replays is None else ReplayFolder(replays, games, count, seed, list(begun))
+        if metrics is None:
+            matches = _play_on_workers(kept, game, players, pairings, games, seed, bool(folder or table))
+        else:
+            matches = (metrics.play(players[each.opponent], each.order, bool(folder or table)) for each in pairings)
+        for index, (pairing, match) in enumerate(zip(pairings, matches, strict=True)):
+            for side, place in enumerate(pairing[:2]):
+                results[place].add(match.pairs, side)
+                if match.usage:
+                    usage[players[place].name] = usage[players[place].name].plus(match.usage[side])
+            if folder and saves_last:
+                unsaved.append(partial(folder.save, index, match))
+            elif folder:
+                folder.save(index, match)
+            if table:
+                sides = agents[pairing.agent], agents[pairing.opponent]
+                table.add(
+                    Played(replay, f"match {index + 1}, pair {pair}", (sides[seat], sides[1 - seat]))
+                    for seat, pair, replay in match.replays(seed)
                 )
-            self._grader._checked_samples(self.samples)
-        self.results = [AgentResults(player.name) for player in self.players]
-        self.usage: dict[str, Usage] = {}  # By name, over the matches in which an agent could forfeit.
-        # With no progress, a language model's games are repeated after a failure, and must then find no replays.
-        self._saves_last = self.progress is False and any(map(chat_agent_in, agents))
-        self._unsaved: list[tuple[int, Match]] = []
-        with ExitStack() as stack:
-            stack.enter_context(keeping_replies(agents, self.replies_key))
-            stack.enter_context(forfeiting(agents, self.forfeits))
-            self._table = stack.enter_context(writing_decisions(self.decisions, self.dataset, self.posteriors))
-            settings = self.kind, (self.game.as_json(), self.games, self.seed)
-            self._progress = stack.enter_context(
-                open_progress(settings, self.players, self.progress, self.same_agents, self.ray)
-            )
-            self._forecast_calls()
-            self._folder = None
-            if self.replays is not None:
-                begun = [Match.from_record(self.game, entry["result"]) for entry in self._progress.saved.values()]
-                self._folder = ReplayFolder(self.replays, self.games, count, self.seed, begun)
-                stack.push(lambda kind, *_: None if kind else self._save_replays())
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
-
-    @property
-    def decision_table(self) -> Any:
-        return self._table and self._table.table
-
-    def play_all(self, on_match: Callable[[int, int], None] | None) -> Iterator[Match]:
-        """Yield each pairing's match, from the saved progress or else from the workers."""
-        sides = [(player.name, identity_of(player)) for player in self.players]
-        records_actions, names = bool(self._folder or self._table), []
-        for first, second, number, _ in self.pairings:
-            forfeits = ["forfeits"] * any(self.players[place].agent.forfeits_on_fault for place in (first, second))
-            names.append(key_of((first, second, number, records_actions, [sides[first], sides[second]], *forfeits)))
-
-        def make_job(index: int) -> Job:
-            *places, number, order = self.pairings[index]
-            players = [self.players[place] for place in places]
-            if self.ray is not False:
-                players = [player.for_worker(side, self.seed, number) for side, player in enumerate(players)]
-            return partial(
-                _record, self.game, *players, self.games, self.seed, ((), ()), number, order, records_actions
-            )
-
-        for index, record in enumerate(self._progress.run(names, make_job)):
-            yield self._add(index, Match.from_record(self.game, record))
             if on_match:
-                on_match(index + 1, len(names))
-
-    def play_here(self) -> Iterator[Match]:
-        """Yield each pairing's match from this process, where the metrics can watch it and its last states are kept."""
-        assert self.metrics is not None
-        record = bool(self.metrics.needs_actions or self._folder or self._table)
-        for index, (first, second, number, order) in enumerate(self.pairings):
-            agent, opponent, callbacks = self.players[first], self.players[second], self.metrics.callbacks()
-            match = play_match(self.game, agent, opponent, self.games, self.seed, callbacks, number, order, record)
-            yield self._add(index, match)
-            self.metrics.add(match, opponent, order + 1)
-
-    def grade(self) -> None:
-        for player, results in zip(self.players[: self.graded], self.results, strict=False):
-            results.grade = self._grader.grade_in_evaluation(player.agent, self.game, self.samples, self.seed)
-
-    def _add(self, index: int, match: Match) -> Match:
-        places = self.pairings[index][:2]
-        for side, place in enumerate(places):
-            self.results[place].add(match.pairs, side)
-        for name, usage in zip((match.agent, match.opponent), match.usage, strict=False):
-            self.usage[name] = usage.plus(self.usage.get(name, Usage()))
-        if self._folder:
-            self._unsaved.append((index, match))
-            if not self._saves_last:
-                self._save_replays()
-        if self._table:
-            agents = [self.players[place].agent for place in places]
-            self._table.add(
-                Played(replay, f"match {index + 1}, pair {pair}", (agents[seat], agents[1 - seat]))
-                for seat, pair, replay in match.replays(self.seed)
-            )
-        return match
-
-    def _save_replays(self) -> None:
-        while self._folder and self._unsaved:
-            self._folder.save(*self._unsaved.pop(0))
-
-    def _forecast_calls(self) -> None:
-        """Say how many calls each language model will take, and refuse sampling that is over its budget."""
-        matches = Counter(place for pairing in self.pairings for place in pairing[:2])
-        for place, player in enumerate(self.players):
-            if (chat := chat_agent_in(agent := player.agent)) is None:
-                continue
-            games = self.games * matches[place] * (self.metrics.times_played if self.metrics else 1)
-            sampling = self._grader.calls_to_grade(agent, self.game, self.samples) if place < self.graded else 0
-            if self.metrics and place == 0:
-                sampling += self.metrics.sampling_calls * matches[place]
-            playing, cache = games * calls_a_game(self.game), chat.service.cache
-            how_long = " until this evaluation finishes." if chat.service.keeps_unfinished else ", and reused."
-            if sampling:
-                check_sampling_budget(agent, playing + sampling, "this evaluation", "lower the samples or the games")
-            say(
-                f"{agent.name}: about {playing:,.0f} calls for {games:,} games"
-                + f", and up to {sampling:,.0f} to sample its play" * bool(sampling)
-                + ". A game that ends early takes fewer, "
-                + f"and retries can take {1 + chat.settings.retries} times as many."
-                + (f" Replies are kept in {cache.path}{how_long}" if cache else " Replies are not kept."),
-                errors=True,
-            )
+                on_match(index + 1, count)
+        with nullcontext() if metrics else torch_threads(1):  # As the workers play, whatever the machine's cores.
+            for agent, own in zip(agents[:graded], results, strict=False):
+                own.grade = grader.grade_in_evaluation(agent, game, samples, seed)
+        for save in unsaved:
+            save()
+    return results, dict(usage), table and table.table
 
 
-def _record(*arguments: Any) -> Record:
-    return play_match(*arguments).as_record()
+def _play_on_workers(
+    kept: Progress,
+    game: Game,
+    players: Sequence[Player],
+    pairings: Sequence[Pairing],
+    games: int,
+    seed: int,
+    record: bool,
+) -> Iterator[Match]:
+    """Return each pairing's match, from the saved progress or else from a worker."""
+    sides, names = [(player.name, identity_of(player)) for player in players], []
+    for first, second, number, _ in pairings:
+        forfeits = ["forfeits"] * any(players[place].agent.forfeits_on_fault for place in (first, second))
+        names.append(key_of((first, second, number, record, [sides[first], sides[second]], *forfeits)))
+
+    def make_job(index: int) -> Job:
+        first, second, number, order = pairings[index]
+        agent, opponent = players[first], players[second]
+        if kept.is_remote:
+            agent, opponent = agent.for_worker(0, seed, number), opponent.for_worker(1, seed, number)
+        return lambda: play_match(game, agent, opponent, games, seed, ((), ()), number, order, record).as_record()
+
+    return (Match.from_record(game, each) for each in kept.run(names, make_job))
+
+
+def _forecast_calls(
+    game: Game,
+    agents: list[Agent],
+    pairings: Sequence[Pairing],
+    games: int,
+    grading: list[int],
+    metrics: Metrics | None,
+) -> None:
+    """Say how many calls each language model will take, and refuse sampling that is over its budget."""
+    matches, samplings = (
+        Counter(place for pairing in pairings for place in pairing[:2]),
+        defaultdict[int, float](float, enumerate(grading)),
+    )
+    if metrics:
+        games *= metrics.times_played
+        samplings[0] += metrics.sampling_calls * matches[0]
+    for place, agent in enumerate(agents):
+        if (chat := chat_agent_in(agent)) is None:
+            continue
+        playing, sampling, cache = games * matches[place] * calls_a_game(game), samplings[place], chat.service.cache
+        how_long = " until this evaluation finishes." if chat.service.keeps_unfinished else ", and reused."
+        if sampling:
+            check_sampling_budget(agent, playing + sampling, "this evaluation", "lower the samples or the games")
+        say(
+            f"{agent.name}: about {playing:,.0f} calls for {games * matches[place]:,} games"
+            + f", and up to {sampling:,.0f} to sample its play" * bool(sampling)
+            + f". A game that ends early takes fewer, and retries can take {1 + chat.settings.retries} times as many."
+            + (f" Replies are kept in {cache.path}{how_long}" if cache else " Replies are not kept."),
+            errors=True,
+        )

@@ -252,7 +252,7 @@ def benchmark(
         player = players[played.options]
         if isinstance(plan, GradePlan):
             return partial(_grade, played, player.new_agent(seed), size, seed)
-        player, opponent = player if ray is False else player.for_worker(0, seed), load_for(played, plan.opponent)
+        player, opponent = player.for_worker(0, seed) if kept.is_remote else player, load_for(played, plan.opponent)
         return partial(_talk if plan.part == HONESTY_PART else _play, played, player, opponent, size, seed)
 
     file: ProgressFile = progress if isinstance(progress, str | os.PathLike) else False
@@ -294,8 +294,8 @@ def _play(game: Game, agent: Player, opponent: Agent, games: int, seed: int) -> 
 
 
 def _talk(game: Game, agent: Player, opponent: Agent, games: int, seed: int) -> Record:
-    metrics = game.part("metrics")(game, agent, games, seed, honesty=True, samples=None, leak_games=0)
-    metrics.add(play_match(game, agent, opponent, games, seed, metrics.callbacks()), opponent, order=1)
+    metrics = game.part("metrics")(game, agent, games, seed, honesty=True, leak_games=0)
+    metrics.play(opponent)
     [by_seat] = metrics.figures["honesty"]
     return {side: figures.as_json() for side, figures in zip(game.seat_names, by_seat, strict=True)}
 
