@@ -14,7 +14,7 @@ from importlib import import_module
 from importlib.metadata import version
 from itertools import chain
 from queue import SimpleQueue
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..core.concurrency import torch_threads
 from ..core.errors import AgentError, InputError, TrainingError
@@ -39,7 +39,9 @@ class JobError(Exception):
     """Raised on the driver, it fails the job that is being prepared or heard, and no other."""
 
 
-class Workers(Protocol):
+class Workers:
+    """Runs jobs in this process. Its subclasses run them elsewhere."""
+
     def run(
         self, jobs: Iterable[Callable[[], Result]], on_result: Callable[[int, Result], None] | None = None
     ) -> Iterator[Result]:
@@ -47,30 +49,6 @@ class Workers(Protocol):
 
         `on_result` gets each job's index and result as soon as it ends, which may be before its turn.
         """
-
-    def follow(
-        self, keys: Iterable[Key], prepare: Callable[[Key], LongJob], on_message: Callable[[Key, Any], None]
-    ) -> dict[Key, Exception]:
-        """Run a job for each key, and return the errors of those that failed.
-
-        A job whose worker dies is prepared anew, so that it can go on from what its messages have told the driver.
-        """
-
-
-@contextmanager
-def open_workers(ray: bool | str) -> Iterator[Workers]:
-    """Open a pool. `ray` is False for this process, True for Ray on this machine, or the address of a cluster."""
-    if ray is False:
-        yield ThisProcess()
-    else:
-        with connected(ray):
-            yield RayWorkers()
-
-
-class ThisProcess:
-    def run(
-        self, jobs: Iterable[Callable[[], Result]], on_result: Callable[[int, Result], None] | None = None
-    ) -> Iterator[Result]:
         for index, job in enumerate(jobs):
             with torch_threads(1):  # As on Ray, so that the results are the same.
                 result = job()
@@ -81,12 +59,29 @@ class ThisProcess:
     def follow(
         self, keys: Iterable[Key], prepare: Callable[[Key], LongJob], on_message: Callable[[Key, Any], None]
     ) -> dict[Key, Exception]:
+        """Run a job for each key, and return the errors of those that failed.
+
+        A job whose worker dies is prepared anew, so that it can go on from what its messages have told the driver.
+        """
         for key in keys:
             prepare(key).work(partial(on_message, key))
         return {}
 
 
-class RayWorkers:
+ThisProcess = Workers  # MOVED
+
+
+@contextmanager
+def open_workers(ray: bool | str) -> Iterator[Workers]:
+    """Open a pool. `ray` is False for this process, True for Ray on this machine, or the address of a cluster."""
+    if ray is False:
+        yield Workers()
+    else:
+        with connected(ray):
+            yield RayWorkers()
+
+
+class RayWorkers(Workers):
     """Runs each job as a Ray generator, which yields the job's messages and then its result.
 
     Ray's own retries are off, since with any at all it repeats a job that it killed for memory without limit.

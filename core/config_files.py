@@ -20,15 +20,20 @@ class Patch(dict[Any, Any]):
     Only the setting's type can spell that out, so `Settings` applies it.
     """
 
-    base: Any = None  # None for the default.
-    is_dotted = False  # A dotted key needs something to reach into, while a mapping may replace `base`.
+    def __init__(self, keys: Mapping[Any, Any], base: Any, is_dotted: bool) -> None:
+        super().__init__(keys)
+        self.base = base  # None for the default.
+        self.is_dotted = is_dotted  # A dotted key needs something to reach into, while a mapping may replace `base`.
 
     def over(self, spelled_out: Any) -> dict[Any, Any]:
-        if isinstance(spelled_out, Mapping):
-            return merged(spelled_out, self)
-        if self.is_dotted and self.base is not None:
+        if self.is_dotted and self.base is not None and not isinstance(spelled_out, Mapping):
             raise InputError(f"{reprlib.repr(self.base)} has no keys to override: give the whole value")
-        return dict(self)
+        result = dict(spelled_out) if isinstance(spelled_out, Mapping) else {}
+        for given, value in self.items():
+            before = result.get(key := key_in(result, given))
+            is_inside = isinstance(value, Patch) and value.base is None and isinstance(before, Mapping)
+            result[key] = value.over(before) if is_inside else value
+        return result
 
 
 class Layer(NamedTuple):
@@ -99,16 +104,12 @@ def find_config(name: str | os.PathLike[str], shipped: Path = SHIPPED, beside: P
     raise InputError(f"{unknown('config', str(name), shipped_names(shipped))}, or the path of a YAML file")
 
 
-def read_config(path: Path, newest: int, shipped: Path = SHIPPED) -> dict[str, Any]:  # MOVED
-    return read_layers(path, (), newest, shipped)[-1].values  # MOVED
-
-
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Lay `changes` over `base`, section by section. A list of opponents is meant whole, and so replaces the base's."""
     entries = {spelling(key): (key, value) for key, value in base.items()}
     for key, value in changes.items():
         _, before = entries.get(spelling(key), (key, None))
-        if isinstance(before, Mapping) and _merges(key, value) and getattr(value, "base", None) is None:
+        if isinstance(before, Mapping) and _merges(key, value):
             value = merged(before, value or {})
         entries[spelling(key)] = key, value
     return dict(entries.values())
@@ -159,11 +160,9 @@ def _with_nested(values: Any, keys: list[str], value: Any, override: str, is_dot
         value = before
     # The new key takes the old one's position, but not its line in a file.
     result = {key if each == old else each: kept for each, kept in section.items()} | {key: value}
-    if section is values and not isinstance(values, Patch):
-        return result
-    patch = Patch(result)
-    patch.base, patch.is_dotted = (values.base, values.is_dotted) if section is values else (values, is_dotted)
-    return patch
+    if isinstance(values, Patch):
+        return Patch(result, values.base, values.is_dotted)
+    return result if isinstance(values, Mapping) else Patch(result, values, is_dotted)
 
 
 def key_in(values: Mapping[str, Any], key: Any) -> Any:

@@ -259,7 +259,7 @@ class RunSettings(Settings):
             name = names[(*PLAYERS, *names).index(one_of("seat", key, (*names, *PLAYERS))) % 2]
             if not isinstance(values, Mapping | None):
                 raise InputError(f"{key} must be a mapping of keys to values, not {reprlib.repr(values)}")
-            own = seats[name] = merged(seats.get(name, {}), {tidy_name(each): values[each] for each in values or ()})
+            own = seats[name] = merged(seats.get(name, {}), {tidy_name(k): v for k, v in (values or {}).items()})
             if shared := [each for each in own if each in _OF_THE_WHOLE_RUN]:
                 raise InputError(f"{name} cannot have its own {shared[0]}, which is the whole run's")
             try:

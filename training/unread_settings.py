@@ -66,7 +66,7 @@ def _unread(config: Config, has_callbacks: bool) -> dict[str, str]:
     """Return why each setting that a run does not read is not read, by its dotted key."""
     if not config.seats:
         return dict(_unread_by_learner(config, has_callbacks))
-    unread, readers = {}, []
+    unread, readers = dict[str, str](), []
     for seat, (name, own) in enumerate(zip(config.seat_names, config.seat_settings(), strict=True)):
         reasons = dict(_unread_by_learner(own, has_callbacks))
         unread |= {f"seats.{name}.{path}": reason for path, reason in reasons.items()}

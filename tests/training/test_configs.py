@@ -112,6 +112,11 @@ def test_an_override_that_has_nothing_to_reach_inside_is_refused():
             load_config("das", overrides)
 
 
+def test_an_empty_value_inside_a_default_section_is_not_ignored():
+    with pytest.raises(InputError, match=r"ppo\.entropy\.start: must be a valid number"):
+        load_config({"game": "das"}, ["ppo.entropy="])
+
+
 def test_a_config_is_validated_once_and_so_is_each_seat(monkeypatch):
     checked = []
     monkeypatch.setattr("dasolus.training.settings.check_network", lambda game, network: checked.append(network))
