@@ -146,19 +146,31 @@ def read_description(folder: Path) -> Description:
     path = folder / DESCRIPTION
     description = Description.parse(read_document(path, _FORMAT, _FORMAT_VERSION), str(path))
     if description.lookup_name not in GAMES:
-        raise InputError(f"{folder} is for {description.game}_v{description.env_version}, which this release lacks")
+        raise InputError(
+            f"{folder} is for {description.game}_v{description.env_version}, which this release lacks. If the game is "
+            "your own, name it as in --game module:Class, or call register_game"
+        )
     return description
 
 
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    """Read one file of a checkpoint, and verify its checksum if the description has one."""
+def open_checkpoint(path: Path, game: str | None) -> tuple[Path, Description]:
+    """Find the checkpoint that a path means, read its description, and refuse it if it is for another game."""
+    description = read_description(folder := find_checkpoint(path))
+    if game not in (None, description.lookup_name):
+        raise InputError(f"{path} plays {description.lookup_name}, not {game}")
+    return folder, description
+
+
+def read_tensors(path: Path, description: Any = None) -> dict[str, Tensor]:
+    """Read one file of a checkpoint, and verify its checksum if the description beside it has one."""
+    description = description or read_description(path.parent)  # MOVED
     try:
         tensors = safetensors.torch.load(content := path.read_bytes())
     except OSError as error:
         raise InputError(f"{path} is missing or unreadable: {error.strerror}") from None
     except (safetensors.SafetensorError, KeyError) as error:  # The second for a type of number that torch lacks.
         raise InputError(f"{path} is cut short, damaged or not a safetensors file: {error}") from None
-    if read_description(path.parent).checksums.get(path.name) not in (None, _checksum(content)):
+    if description.checksums.get(path.name) not in (None, _checksum(content)):
         raise InputError(
             f"{path} is damaged or was changed: it does not match its checksum. If you changed it on purpose, "
             f"remove its entry from checksums in {path.with_name(DESCRIPTION)}"
@@ -175,26 +187,26 @@ def load_weights(network: nn.Module, tensors: Mapping[str, Tensor], source: Path
         raise InputError(f"{source} holds weights that are not finite")
 
 
-def load_agent(
-    path: Path,
-    game: str | None,
+def load_agent(path: Path, game: str | None, *rest: Any) -> NeuralAgent:  # MOVED
+    return load_network(*open_checkpoint(path, game), *rest)  # MOVED
+
+
+def load_network(
+    folder: Path,
+    about: Description,
     seed: int | None,
-    game_options: Mapping[str, Any] | None,
+    options: Mapping[str, Any] | None,
     trust_code: bool,
-    argmax: bool = False,
+    argmax: bool,
 ) -> NeuralAgent:
-    """The checkpoint's own network. Options that are not given stay as they were in training."""
-    folder = find_checkpoint(path)
-    description = read_description(folder)
-    if game not in (None, description.lookup_name):
-        raise InputError(f"{path} plays {description.lookup_name}, not {game}")
-    if description.by_seat:
-        raise InputError(f"{path} has a network for each seat: name one, such as {folder / PLAYERS[0]}")
+    """The checkpoint's own network. Game options that are not given stay as they were in training."""
+    if about.by_seat:
+        raise InputError(f"{folder} has a network for each seat: name one, such as {folder / PLAYERS[0]}")
     if not trust_code:
-        refuse_code([description.network.name], str(folder / DESCRIPTION))
-    trained = make_game(description.lookup_name, description.game_options)
-    network = build_network(trained, description.network)
-    load_weights(network, read_tensors(folder / WEIGHTS), folder / WEIGHTS)
-    agent = neural_agent(trained, seed, network.eval(), description.network, argmax)
-    agent.game = trained.with_options(game_options)
+        refuse_code([about.network.name], str(folder / DESCRIPTION))
+    trained = make_game(about.lookup_name, about.game_options)
+    network = build_network(trained, about.network)
+    load_weights(network, read_tensors(folder / WEIGHTS, about), folder / WEIGHTS)
+    agent = neural_agent(trained, seed, network.eval(), about.network, argmax)
+    agent.game = trained.with_options(options)
     return agent

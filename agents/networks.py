@@ -11,23 +11,21 @@ from ..core.checks import tidy_name, unknown
 from ..core.errors import InputError
 from ..core.user_code import import_object, is_import_path
 from ..envs.game import Game
-from .dubh_solus.action_network import ActionNetwork
-from .dubh_solus.learned.network import MoveNetwork
-from .dubh_solus.learned_2.network import BeliefNetwork
-from .dubh_solus.talk_network import TalkNetwork
-from .dubh_solus.triangle_network import TriangleNetwork
-from .network_base import BUILT_IN, FlatNetwork, Network, NetworkSettings, as_network
-from .network_base import Outputs as Outputs
-from .recurrent_networks import GRUNetwork, initial_states, is_recurrent, step
+from .network_base import (
+    BUILT_IN,
+    FlatNetwork,
+    GRUNetwork,
+    Network,
+    NetworkSettings,
+    Outputs,  # noqa: F401  # MOVED
+    as_network,
+    initial_states,
+    is_recurrent,
+    step,
+)
 
-MOVES = "moves"
 NetworkFactory = Callable[[Game, NetworkSettings], nn.Module]
-_FOR_ANY_GAME: dict[str, NetworkFactory] = {"default": FlatNetwork, "flat": FlatNetwork}
-_BY_GAME_AND_FEATURE_SET: dict[tuple[str, int], dict[str, NetworkFactory]] = {
-    ("dubh_solus", 1): {"default": TriangleNetwork, MOVES: MoveNetwork},
-    ("dubh_solus", 2): {"default": ActionNetwork, "talk": TalkNetwork},
-    ("dubh_solus", 3): {"default": BeliefNetwork},
-}
+_REGISTERED: dict[str, NetworkFactory] = {}
 
 
 def register_network(name: str, factory: NetworkFactory) -> None:
@@ -41,21 +39,22 @@ def register_network(name: str, factory: NetworkFactory) -> None:
     """
     if tidy_name(name) in BUILT_IN or is_import_path(name):
         raise InputError(f"{name!r} cannot be registered: choose a plain name other than {', '.join(BUILT_IN)}")
-    _FOR_ANY_GAME[name] = factory
+    _REGISTERED[name] = factory
 
 
 def registered_network(name: str) -> NetworkFactory | None:
-    return None if name in BUILT_IN else _FOR_ANY_GAME.get(name)
+    return _REGISTERED.get(name)
 
 
 def _factories(game: Game, settings: NetworkSettings) -> dict[str, NetworkFactory]:
     """A name outside `BUILT_IN` is free to be registered, and then means the user's network."""
-    registered = {name: factory for name, factory in _FOR_ANY_GAME.items() if name not in BUILT_IN}
-    return _FOR_ANY_GAME | _BY_GAME_AND_FEATURE_SET.get((game.lookup_name, settings.feature_set), {}) | registered
+    games_own = (game.part("networks") or {}).get(settings.feature_set, {})
+    return {"default": FlatNetwork, "flat": FlatNetwork, **games_own, **_REGISTERED}
 
 
 def is_built_in(game: Game, settings: NetworkSettings) -> bool:
-    return settings.name in BUILT_IN or network_type(game, settings) is TalkNetwork
+    kind = network_type(game, settings)
+    return kind is not Network and kind.__module__.startswith("dasolus.")
 
 
 def network_type(game: Game, settings: NetworkSettings) -> type[Network]:

@@ -10,8 +10,7 @@ from scipy.optimize import linprog
 from ...core.jit import Array
 from ...envs.das.game import DasOptions
 from ...envs.das.rules import COLUMNS, GUEST, HOST, LAYOUTS, NONE, facing
-from .strategy import Strategy
-from .tables import NUM_LAYOUTS, TIE, best, best_column, patron_columns, payoffs, sights
+from .strategy import NUM_LAYOUTS, TIE, Strategy, best, best_column, patron_columns, payoffs, sights
 
 _FACES = COLUMNS + 1
 _REVERSED = (LAYOUTS[:, None, ::-1] == LAYOUTS).all(axis=2).argmax(axis=1)

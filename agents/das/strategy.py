@@ -1,22 +1,91 @@
-"""A whole strategy for one game of Das as tables, and the agent that plays from them."""
+"""One game of Das as tables: its payoffs, what a seal leader can see, strategies, and the agent that plays one."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import Array
+from ...core.jit import Array, kernel
 from ...envs.das import rules
-from ...envs.das.game import Das, DasOptions
-from ...envs.das.rules import CHOOSE_PATRON, COLUMNS, GUEST, HOST, LAYING, NONE, WAIT
+from ...envs.das.game import Das, DasOptions, sensing_probs
+from ...envs.das.rules import CHOOSE_PATRON, CHOOSING, COLUMNS, GUEST, HOST, LAYING, LAYOUTS, NONE, WAIT
 from ...envs.das.view import OBSERVATION
 from ...envs.game import Game
 from ...envs.layout import Layout
 from ..base import ExactAgent
-from .tables import NUM_LAYOUTS, patron_columns, sights
 
+NUM_LAYOUTS = len(LAYOUTS)
+MIDDLE = COLUMNS // 2
+TIE = 1e-9
 _SETTINGS = np.r_[tuple(OBSERVATION[name] for name in ("seat", "seals", "has_patrons", "tribe", "reward_points"))]
+Decision = tuple[Array, Array]  # An observation and its mask.
+
+
+@kernel
+def _write_points(layouts: Array, patron: int, tribe: int, table: Array) -> None:
+    for own in range(len(layouts)):
+        for opposing in range(len(layouts)):
+            table[own, opposing] = rules.points(layouts[own], patron, layouts[opposing], tribe)
+
+
+@cache
+def _points(tribe: str, patron: int) -> Array:
+    table = np.empty((NUM_LAYOUTS, NUM_LAYOUTS))
+    _write_points(LAYOUTS, patron, rules.TRIBES.index(tribe), table)
+    return table
+
+
+def margins(tribe: str, own_patron: int, opposing_patron: int) -> Array:
+    """[own layout, opposing layout]: own points minus the opponent's."""
+    return _points(tribe, int(own_patron)) - _points(tribe, int(opposing_patron)).T
+
+
+def payoffs(options: DasOptions, own_patron: int, opposing_patron: int) -> Array:
+    margin = margins(options.tribe, own_patron, opposing_patron)
+    return margin if options.reward == "points" else np.sign(margin)
+
+
+def patron_columns(options: DasOptions) -> list[int]:
+    return list(range(COLUMNS)) if options.patrons else [NONE]
+
+
+class Sights(NamedTuple):
+    """Everything that a player can see of the opposing tiles before laying."""
+
+    tiles: Array  # [sight, column], 0 where unseen
+    probs: Array  # [sight, opposing layout]: the probability of the sight, given that layout
+
+    def index_of(self, shown: Array) -> Array:
+        """The sight that each row of seen tiles is."""
+        return (shown[:, None] == self.tiles).all(axis=2).argmax(axis=1)
+
+
+@cache
+def _sights(lead: int) -> Sights:
+    tiles, probs = [], []
+    for sensed, prob in enumerate(sensing_probs(lead)[: lead + 1]):
+        shown = np.where(LAYOUTS > 5 - sensed, LAYOUTS, 0)
+        distinct = np.unique(shown, axis=0)
+        tiles.append(distinct)
+        probs.append(prob * (distinct[:, None] == shown).all(axis=2))
+    return Sights(np.concatenate(tiles), np.concatenate(probs))
+
+
+def sights(options: DasOptions, seat: int) -> Sights:
+    return _sights(max(options.seals[seat] - options.seals[1 - seat], 0))
+
+
+def best(values: Array) -> Array:
+    """Uniform probabilities over the highest entries along the last axis."""
+    tied = values >= values.max(axis=-1, keepdims=True) - TIE
+    return tied / tied.sum(axis=-1, keepdims=True)
+
+
+def best_column(values: Array) -> Array:
+    """Like `best`, but the middle column whenever it is among them."""
+    tied = best(values)
+    return np.where(tied[..., MIDDLE, None] > 0, np.eye(COLUMNS)[MIDDLE], tied)
 
 
 class Strategy(NamedTuple):
@@ -106,3 +175,32 @@ def tabulate(game: Game, seat: int, probs_of: Callable[[dict[str, Array]], Array
 def _ask(game: Game, records: Array, seat: int, probs_of: Callable[[dict[str, Array]], Array]) -> Array:
     observations, masks = game.observe(records, np.full(len(records), seat))
     return probs_of({"observation": observations, "action_mask": masks})
+
+
+def averaged_over_wilds(decision: Decision, probs_along: Callable[[Sequence[Decision]], Sequence[Array]]) -> Array:
+    """The probabilities of an agent with a memory, given the observation alone.
+
+    All that it can remember when it lays its tiles is whether it rolled its patron or chose it on a wild. The opponent
+    never learns which, so the average over the two does exactly as well against anyone. `probs_along` gives the
+    probabilities at each of a new game's decisions in turn.
+    """
+    [after_roll] = probs_along([decision])
+    if (wild := wild_before(decision)) is None:
+        return after_roll
+    at_wild, after_wild = probs_along([wild[0], decision])
+    odds = at_wild[wild[1]]  # The die shows a wild as often as it shows that patron.
+    return (after_roll + odds * after_wild) / (1 + odds)
+
+
+def wild_before(decision: Decision) -> tuple[Decision, int] | None:
+    """The choice on a wild that could have come before this decision, and the action that leads to it."""
+    observation, mask = decision
+    if not OBSERVATION.read(observation, "has_patrons") or not OBSERVATION.read(observation, "phase")[LAYING]:
+        return None
+    seen, legal = observation.copy(), np.zeros_like(mask)
+    seen[OBSERVATION["phase"]] = np.arange(3) == CHOOSING
+    seen[OBSERVATION["tiles"]] = 0
+    # The host chooses before the guest has a patron.
+    OBSERVATION.read(seen, "patrons")[: 2 if OBSERVATION.read(seen, "seat") == HOST else 1] = 0
+    legal[CHOOSE_PATRON:WAIT] = 1
+    return (seen, legal), CHOOSE_PATRON + int(OBSERVATION.read(observation, "patrons")[0].argmax())

@@ -7,9 +7,8 @@ from ...core.jit import Array, Record, inlined_rule, kernel_without_allocation, 
 from ...envs.dubh_solus.beliefs import likeliest_hand
 from ...envs.dubh_solus.board import BOARD, HEPTAGON, STAR, TRIANGLES
 from ...envs.dubh_solus.cards import HANDS
-from ...envs.dubh_solus.features import BLOCK_WORTH, PIECE_WORTH, TRIANGLE_WORTH, material
+from ...envs.dubh_solus.features.prospects import BLOCK_WORTH, PIECE_WORTH, TRIANGLE_WORTH, material, singles
 from ...envs.dubh_solus.movement import FIRST_STEP, FREE, ground_for, landings_within, moves_turned, steps_allowed
-from ...envs.dubh_solus.prospects import singles
 from ...envs.dubh_solus.record import (
     ANSWER_NO,
     ANSWER_YES,

@@ -1,14 +1,21 @@
-"""Alpha-beta over a beam of promising moves, in a position where both hands are taken as known."""
+"""Alpha-beta over a beam of promising moves, in a position where both hands are taken as known.
+
+An evaluator is a record that says what positions are worth and which moves to try. Kernels choose the rules for it by
+its dtype. The heuristic one is here, and the learned ones are the critics.
+"""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba import from_dtype
+from numba.extending import overload
 
 from ...core.bits import contains, lowest, size
-from ...core.jit import Array, Record, rule
+from ...core.jit import Array, Function, Record, rule
 from ...envs.dubh_solus.board import HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
+from ...envs.dubh_solus.features.prospects import hunted, reach_of_kinds
 from ...envs.dubh_solus.movement import FIRST_STEP, landings, open_ground
-from ...envs.dubh_solus.prospects import hunted, reach_of_kinds
 from ...envs.dubh_solus.record import BRIGHT, DARK, FARMER, PIECES_PER_SIDE, RECORD, mover
 from ...envs.dubh_solus.turn import isolated, move, pass_turn
 from .moves import MOVE, insert_move
@@ -22,8 +29,6 @@ LEVEL = np.dtype(
     [("alpha", np.float64), ("beta", np.float64), ("best", np.float64), ("next", np.int64), ("count", np.int64)]
 )
 _LAST_TURNS = 4
-
-
 Workspace = tuple[Array, Array, Array, Array]
 
 
@@ -33,8 +38,29 @@ def new_workspace() -> Workspace:
     return np.zeros(MAX_DEPTH + 1, RECORD), np.zeros(MAX_DEPTH, LEVEL), beams, np.zeros(TRIANGLES)
 
 
-@rule
-def leaf_value(game: Record, side: int, weights: Record) -> float:
+def implements(declared: Callable[..., Any], evaluator: np.dtype[Any]) -> Callable[[Function], Function]:
+    """Make a rule the one that kernels run for `declared`, where its first argument has this dtype."""
+
+    def register(function: Function) -> Function:
+        overloading = overload(declared, jit_options={"_nrt": False, "error_model": "numpy"}, strict=False)
+        overloading(lambda *types: function if types[0] == from_dtype(evaluator) else None)
+        return function
+
+    return register
+
+
+def leaf_value(evaluator: Record, game: Record, side: int) -> float:
+    """The position's value for `side`."""
+    raise NotImplementedError
+
+
+def fill_beam(evaluator: Record, game: Record, beam: Array, width: int, gains: Array) -> int:
+    """Write the moves that look best without being played, best first, and return their number."""
+    raise NotImplementedError
+
+
+@implements(leaf_value, HEURISTIC_WEIGHTS)
+def _heuristic_value(weights: Record, game: Record, side: int) -> float:
     if game.over:
         return WIN * game.outcome[side] + size(game.held[side] & STAR) - size(game.held[1 - side] & STAR)
     value = _assets(game, side, weights) - _assets(game, 1 - side, weights)
@@ -96,9 +122,8 @@ def _gain_of_arriving(game: Record, side: int, kind: int, target: int, exposed: 
     return gain - in_danger * at_stake * 0.75
 
 
-@rule
-def promising_moves(game: Record, weights: Record, beam: Array, width: int, gains: Array) -> int:
-    """Fill `beam` with the moves that look best without being played, best first, and return their number."""
+@implements(fill_beam, HEURISTIC_WEIGHTS)
+def promising_moves(weights: Record, game: Record, beam: Array, width: int, gains: Array) -> int:
     side, count = mover(game), 0
     opposing_reach = reach_of_kinds(game, 1 - side)
     worthwhile = STAR | game.held[1 - side]
@@ -144,63 +169,45 @@ def _enter(level: Record, count: int, alpha: float, beta: float) -> None:
     level.alpha, level.beta, level.best, level.next, level.count = alpha, beta, -np.inf, 0, count
 
 
-def alpha_beta(
-    leaf_value: Callable[[Record, int, Record], float], fill_beam: Callable[..., int] = promising_moves
-) -> Callable[..., tuple[float, int]]:
-    """The search for one way of evaluating positions and of choosing moves. Its `weights` are for those to read."""
-
-    @rule
-    def look_ahead(
-        games: Array, depth: int, width: int, weights: Record, levels: Array, beams: Array, gains: Array
-    ) -> tuple[float, int]:
-        """The value of `games[0]` for its mover after `depth` more turns, and the nodes that this took.
-
-        Later entries of `games` are overwritten with the line being tried.
-        """
-        if depth == 0 or games[0].over:
-            return leaf_value(games[0], mover(games[0]), weights), 1
-        ply, nodes = 0, 1
-        _enter(levels[0], fill_beam(games[0], weights, beams[0], width, gains), -np.inf, np.inf)
-        while True:
-            level = levels[ply]
-            if level.next >= max(level.count, 1) or level.best >= level.beta:
-                if ply == 0:
-                    return level.best, nodes
-                ply -= 1
-                levels[ply].best = max(levels[ply].best, -level.best)
-                continue
-            games[ply + 1] = games[ply]
-            child, option = games[ply + 1], beams[ply, level.next]
-            if level.count:
-                move(child, option.kind, option.origin, option.target, option.convert)
-            else:
-                pass_turn(child)
-            level.next += 1
-            nodes += 1
-            if ply + 1 == depth or child.over:
-                level.best = max(level.best, leaf_value(child, mover(games[ply]), weights))
-            else:
-                ply += 1
-                # The last mover has no reply to fear, so a few moves are enough to find its best.
-                narrowed = min(width, 3) if ply + 1 == depth else width
-                count = fill_beam(child, weights, beams[ply], narrowed, gains)
-                _enter(levels[ply], count, -level.beta, -max(level.alpha, level.best))
-
-    return look_ahead
+@rule
+def look_ahead(evaluator: Record, depth: int, width: int, space: Workspace) -> tuple[float, int]:
+    """The value of the workspace's first game for its mover after `depth` more turns, and the nodes that this took."""
+    games, levels, beams, gains = space
+    if depth == 0 or games[0].over:
+        return leaf_value(evaluator, games[0], mover(games[0])), 1
+    ply, nodes = 0, 1
+    _enter(levels[0], fill_beam(evaluator, games[0], beams[0], width, gains), -np.inf, np.inf)
+    while True:
+        level = levels[ply]
+        if level.next >= max(level.count, 1) or level.best >= level.beta:
+            if ply == 0:
+                return level.best, nodes
+            ply -= 1
+            levels[ply].best = max(levels[ply].best, -level.best)
+            continue
+        games[ply + 1] = games[ply]
+        child, option = games[ply + 1], beams[ply, level.next]
+        if level.count:
+            move(child, option.kind, option.origin, option.target, option.convert)
+        else:
+            pass_turn(child)
+        level.next += 1
+        nodes += 1
+        if ply + 1 == depth or child.over:
+            level.best = max(level.best, leaf_value(evaluator, child, mover(games[ply])))
+        else:
+            ply += 1
+            # The last mover has no reply to fear, so a few moves are enough to find its best.
+            count = fill_beam(evaluator, child, beams[ply], min(width, 3) if ply + 1 == depth else width, gains)
+            _enter(levels[ply], count, -level.beta, -max(level.alpha, level.best))
 
 
-def move_values(search: Callable[..., tuple[float, int]]) -> Callable[..., float]:
-    """The rule that values one move by this result of `alpha_beta`."""
-
-    @rule
-    def value_of_move(game: Record, option: Record, depth: int, width: int, weights: Record, space: Workspace) -> float:
-        """For the mover, after `depth` turns counting this one."""
-        line, levels, beams, gains = space
-        line[0] = game
-        move(line[0], option.kind, option.origin, option.target, option.convert)
-        return -search(line, depth - 1, width, weights, levels, beams, gains)[0]
-
-    return value_of_move
-
-
-look_ahead = alpha_beta(leaf_value)
+@rule
+def try_move(
+    evaluator: Record, game: Record, option: Record, depth: int, width: int, space: Workspace
+) -> tuple[float, int]:
+    """A move's value for the mover after `depth` turns, counting this one, and the nodes that this took."""
+    space[0][0] = game
+    move(space[0][0], option.kind, option.origin, option.target, option.convert)
+    value, nodes = look_ahead(evaluator, depth - 1, width, space)
+    return -value, nodes

@@ -1,27 +1,59 @@
 """Whole moves, each of which takes two actions: a pick and a landing."""
 
+from typing import Any, Protocol
+
 import numpy as np
 
 from ...core.bits import contains, lowest
 from ...core.jit import Array, Record, inlined_rule, rule
 from ...envs.dubh_solus.board import AS_SEEN, HEPTAGON, HEPTAGON_SIZE, TRIANGLES
+from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.movement import landings
-from ...envs.dubh_solus.record import CONVERT, LAND, LANDING, PICK
+from ...envs.dubh_solus.record import CONVERT, LAND, LANDING, PASS, PICK, RECORD
 from ...envs.dubh_solus.turn import may_convert
+from ...envs.dubh_solus.view import HIDDEN
 
-MOVE = np.dtype(
-    [
-        ("kind", np.int64),
-        ("origin", np.int64),
-        ("target", np.int64),
-        ("action", np.int64),
-        ("value", np.float64),
-        ("convert", np.bool_),
-    ],
-    align=True,
-)
+# `action` is the one now due for making it, and `value` is its holder's to use.
+_FIELDS = [*((name, "i8") for name in ("kind", "origin", "target", "action")), ("value", "f8"), ("convert", "?")]
+MOVE = np.dtype(_FIELDS, align=True)
+# A network's logit for a move is the sum of the two scores at these `places`. The place -1 adds nothing.
+SCORED_MOVE = np.dtype([*_FIELDS, ("places", "i8", 2)], align=True)
 # Turning can give Dark 14 pieces on top of its own 28.
 MAX_MOVES = 42 * (TRIANGLES + HEPTAGON_SIZE)
+
+
+class MoveScores(Protocol):
+    """What a network makes of the moves in a batch of positions."""
+
+    @property
+    def scores(self) -> Any:
+        """The tensor that `places` index, once it is flattened."""
+
+    def best(self, games: Array, masks: Array, count: int, noise: float, keys: Array) -> Array:
+        """Return `no_moves`, filled best first with the legal moves of highest logit, which is their `value`.
+
+        With Gumbel noise of scale `noise` added to the logits, they are a sample without replacement.
+        """
+
+
+def no_moves(games: int, count: int) -> Array:
+    """Passes, by game and place. There is one more place than `count`, since sorting needs a spare one."""
+    moves = np.zeros((games, count + 1), SCORED_MOVE)
+    moves["action"], moves["places"] = PASS, -1
+    return moves
+
+
+def as_actions(seats: Array, moves: Array) -> tuple[Array, Array]:
+    """Each move's pick and its landing."""
+    origins, targets = AS_SEEN[seats, moves["origin"]], AS_SEEN[seats, moves["target"]]
+    return PICK + moves["kind"] * TRIANGLES + origins, np.where(moves["convert"], CONVERT, LAND) + targets
+
+
+def positions(observations: Array) -> Array:
+    """The games that the observations show, with any hand standing in for the opponent's."""
+    games = np.zeros(len(observations), RECORD)
+    DubhSolus.kernels.rebuild(games, observations, np.zeros((len(games), HIDDEN.size), np.int16))
+    return games
 
 
 @rule

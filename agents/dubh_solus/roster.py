@@ -1,18 +1,45 @@
-"""The scripted Dubh Solus agents that have names."""
+"""The named agents of Dubh Solus."""
 
 from functools import partial
 from typing import Any
 
-from ..base import RANDOM, Entry
+from ...core.files import user_path
+from ...envs.game import Game
+from ..base import RANDOM, Agent, Entry
+from ..pretrained import SHIPPED, load_pretrained, pretrained_entry
 from .greedy import Greedy
 from .search import Search, SearchSettings
 
 _FAST = {"nodes": 1, "depth": 2}
 _STYLE = {"nodes": 1500}
+_GUIDED_KEYWORDS = ("checkpoint", "moves", "hands", "depth", "width")
 
 
 def _searcher(summary: str, **settings: Any) -> Entry:
     return Entry(partial(Search, **settings), summary, tuple(SearchSettings.model_fields))
+
+
+def _guided_search(game: Game, seed: int | None, checkpoint: Any = None, **settings: Any) -> Agent:
+    from .guided_search import GuidedSearch  # Only neural agents pay for importing torch.
+
+    path = SHIPPED / "dubh_solus" if checkpoint is None else user_path(checkpoint)
+    return GuidedSearch(game, seed, load_pretrained(path, game, 0), **settings)
+
+
+def _belief_search(game: Game, seed: int | None, checkpoint: Any = None, **settings: Any) -> Any:
+    from .guided_search import BeliefSearch
+
+    path = SHIPPED / "dubh_solus_2" if checkpoint is None else user_path(checkpoint)
+    return BeliefSearch(game, seed, load_pretrained(path, game, 0), **settings)
+
+
+def response_search(game: Game, seed: int | None, target: Agent) -> Agent:
+    """Make a searcher for one opponent, whose policy it knows."""
+    from .response_search import ResponseSearch
+
+    # Fewer moves than by default, since the target is asked to reply to each that is kept. No `lead_weight`, since
+    # those replies already show which moves regain ground in a lost position.
+    return ResponseSearch(_belief_search(game, seed, moves=16, lead_weight=0), target, seed)
 
 
 ROSTER = {
@@ -23,4 +50,14 @@ ROSTER = {
     "builder": _searcher("A searcher that cares most for blocks on the star.", **_STYLE, block=1.6, piece=0.15),
     "raider": _searcher("A searcher that cares most for capturing.", **_STYLE, star=0.3, block=0.1, piece=1.2),
     "trapper": _searcher("A searcher that, as Dark, sets out to hem in and turn pieces.", **_STYLE, snare=4.0),
+    "pretrained": pretrained_entry("dubh_solus", "A trained network that moves without looking ahead."),
+    "pretrained_search": Entry(
+        _guided_search, "That network, guiding a search over hands drawn from its belief.", _GUIDED_KEYWORDS
+    ),
+    "pretrained_2": pretrained_entry(
+        "dubh_solus_2", "A stronger network, which has learned to ask, answer and read moves."
+    ),
+    "pretrained_2_search": Entry(
+        _belief_search, "That network, guiding a search. The strongest agent here.", (*_GUIDED_KEYWORDS, "lead_weight")
+    ),
 }

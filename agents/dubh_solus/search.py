@@ -1,27 +1,52 @@
-"""Looking ahead over opposing hands drawn from the belief."""
+"""Searchers, which look ahead over opposing hands drawn from a belief, and the question that tells the most."""
 
 from abc import abstractmethod
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
+from scipy.special import entr
 
 from ...core.jit import Array, Record, kernel, rule
-from ...core.rng import below, branch, weighted
+from ...core.rng import below, branch, branches, weighted
 from ...core.settings import Real, Settings, between
 from ...envs.dubh_solus.beliefs import belief
-from ...envs.dubh_solus.cards import HANDS
-from ...envs.dubh_solus.record import ANSWER_NO, ANSWERING, LANDING, PASS, RECORD
-from ...envs.dubh_solus.turn import move
-from ...envs.dubh_solus.view import restore
+from ...envs.dubh_solus.cards import HAND_SIZE, HANDS
+from ...envs.dubh_solus.record import ANSWER_NO, ANSWERING, ASK, LANDING, PASS
+from ...envs.dubh_solus.view import AT
 from ...envs.game import Game
 from ..base import Agent
-from .lookahead import HEURISTIC_WEIGHTS, MAX_BEAM, MAX_DEPTH, Workspace, look_ahead, new_workspace
-from .moves import MAX_MOVES, MOVE, keep_best, list_moves, swap
-from .questions import NO_QUESTION, best_questions
+from .lookahead import HEURISTIC_WEIGHTS, MAX_BEAM, MAX_DEPTH, Workspace, new_workspace, try_move
+from .moves import MAX_MOVES, MOVE, keep_best, list_moves, positions, swap
 
-_SHUFFLE, _HANDS, _ANSWER = range(3)
+# [hand, question]: whether the true answer is yes
+TRUE_ANSWERS = (HANDS[:, :, None] > np.arange(HAND_SIZE)).reshape(len(HANDS), -1)
+NO_QUESTION = -1
+_LEAST_BITS = 0.01
+_SHUFFLE, _HANDS = range(2)  # Branches of a row's key.
 _FIRST_CUT, _FINALISTS = 24, 2
+Limits = tuple[int, int, int]  # A budget of nodes or of hands, the depth, and the width.
+
+
+def bits(prob_of_yes: Array) -> Array:
+    """The entropy of an answer."""
+    prob = np.clip(prob_of_yes, 0, 1)
+    return (entr(prob) + entr(1 - prob)) / np.log(2)
+
+
+def best_questions(observations: Array, masks: Array, beliefs: Array | None = None) -> Array:
+    """For each row, the action whose true answer is least predictable, or NO_QUESTION if none is worth asking.
+
+    Without `beliefs`, earlier answers are taken at their word, so that no question is wasted on what has been claimed.
+    """
+    actions = np.full(len(masks), NO_QUESTION)
+    rows = np.flatnonzero(masks[:, ASK:ANSWER_NO].any(axis=1))
+    if len(rows):
+        probs = belief(observations[rows], trust=1) if beliefs is None else beliefs[rows]
+        # Rounded, so that the order of sums cannot choose between equally good questions.
+        worth = bits(probs @ TRUE_ANSWERS).round(9) * masks[rows, ASK:ANSWER_NO]
+        actions[rows] = np.where(worth.max(axis=1) > _LEAST_BITS, ASK + worth.argmax(axis=1), NO_QUESTION)
+    return actions
 
 
 class SearchSettings(Settings):
@@ -33,6 +58,10 @@ class SearchSettings(Settings):
     block: Real = 0.3
     piece: Real = 0.2
     snare: Real = 0.0
+
+    def weights(self) -> Array:
+        """The heuristic evaluator, as an array of one."""
+        return np.array([(self.star, self.block, self.piece, self.snare)], HEURISTIC_WEIGHTS)
 
 
 class Searcher(Agent):
@@ -58,24 +87,28 @@ class Searcher(Agent):
 class ScriptedTalkSearcher(Searcher):
     """Asks what tells it most, and answers at random where it may."""
 
+    answer_branch: ClassVar[int]  # Of a row's key.
+
     def choose_by(
         self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
     ) -> Array:
         actions = best_questions(observations, masks, to_ask)
-        rows = actions == NO_QUESTION
-        if rows.any():
-            actions[rows] = self.move_or_answer(observations[rows], masks[rows], keys[rows], to_move[rows])
-        return actions
+        if (rows := actions == NO_QUESTION).any():
+            actions[rows] = self.move(observations[rows], masks[rows], keys[rows], to_move[rows])
+        coins = branches(keys, self.answer_branch) >= 2**63
+        return np.where(observations[:, AT.phase + ANSWERING], ANSWER_NO + coins, actions)
 
     @abstractmethod
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
-        """As `choose`, for the rows in which it asks nothing."""
+    def move(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
+        """The next action of each row's best move, or a pass."""
 
     def prob_of_yes(self, observations: Array) -> Array:
         return np.full(len(observations), 0.5)
 
 
 class Search(ScriptedTalkSearcher):
+    answer_branch = 2
+
     def __init__(self, game: Game, seed: int | None = 0, **settings: Any) -> None:
         super().__init__(game, seed)
         self.settings = SearchSettings.parse(settings, "search settings")
@@ -83,62 +116,46 @@ class Search(ScriptedTalkSearcher):
     def beliefs(self, observations: Array) -> Array:
         return belief(observations, self.settings.trust)
 
-    def move_or_answer(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
-        actions, settings = np.empty(len(masks), np.int64), self.settings
-        _search_rows(
-            observations,
-            masks,
-            keys,
-            beliefs,
-            (settings.nodes, settings.depth, settings.width),
-            np.array([tuple(getattr(settings, name) for name in HEURISTIC_WEIGHTS.names or ())], HEURISTIC_WEIGHTS),
-            (np.zeros(len(masks), RECORD), HANDS.astype(np.int16), np.zeros(MAX_MOVES, MOVE)),
-            new_workspace(),
-            actions,
-        )
-        return actions
+    def move(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
+        games, settings, moves = positions(observations), self.settings, np.zeros(MAX_MOVES, MOVE)
+        limits = settings.nodes, settings.depth, settings.width
+        return _search_rows(settings.weights(), games, masks, keys, beliefs, limits, moves, new_workspace())
 
 
 @kernel
 def _search_rows(
-    observations: Array,
+    weights: Array,
+    games: Array,
     masks: Array,
     keys: Array,
     beliefs: Array,
-    limits: tuple[int, int, int],
-    weights: Array,
-    root_space: tuple[Array, Array, Array],
-    tree_space: Workspace,
-    actions: Array,
-) -> None:
-    games, hands, moves = root_space
-    for row in range(len(observations)):
-        game, key = games[row], keys[row]
-        restore(game, observations[row], hands[0])
-        if game.phase == ANSWERING:
-            actions[row] = ANSWER_NO + below(branch(key, _ANSWER), 2)
-            continue
-        count = list_moves(game, masks[row], moves)
-        if count == 0:
-            actions[row] = PASS
-            continue
-        _shuffle(moves, count, branch(key, _SHUFFLE))
-        _successive_halving(game, moves, count, beliefs[row], branch(key, _HANDS), limits, weights[0], tree_space)
-        actions[row] = moves[0].action
+    limits: Limits,
+    moves: Array,
+    space: Workspace,
+) -> Array:
+    actions = np.full(len(games), PASS)
+    for row in range(len(games)):
+        count = list_moves(games[row], masks[row], moves)
+        if count:
+            for index in range(1, count):
+                swap(moves, index, below(branch(branch(keys[row], _SHUFFLE), index), index + 1))
+            _halve(weights[0], games[row], moves, count, beliefs[row], branch(keys[row], _HANDS), limits, space)
+            actions[row] = moves[0].action
+    return actions
 
 
 @rule
-def _successive_halving(
+def _halve(
+    weights: Record,
     game: Record,
     moves: Array,
     count: int,
     probs: Array,
     key: np.uint64,
-    limits: tuple[int, int, int],
-    weights: Record,
+    limits: Limits,
     space: Workspace,
 ) -> None:
-    """Bring the best move to the front.
+    """Bring the best move to the front, by successive halving.
 
     Every move is first tried against one reply. The better ones are then searched in full under one drawn hand
     after another, and the worse half drops out each time that half of the remaining nodes have been spent.
@@ -148,7 +165,7 @@ def _successive_halving(
     budget = budget // 3 if game.phase == LANDING else budget - budget // 3
     game.hand[1 - game.player] = weighted(branch(key, 0), probs)
     for index in range(count):
-        moves[index].value, nodes = _try(game, moves[index], min(depth - 1, 1), min(width, 2), weights, space)
+        moves[index].value, nodes = try_move(weights, game, moves[index], min(depth, 2), min(width, 2), space)
         budget -= nodes
     count = keep_best(moves, count, _FIRST_CUT)
     draws, next_cut = 0, budget // 2
@@ -156,24 +173,9 @@ def _successive_halving(
         draws += 1
         game.hand[1 - game.player] = weighted(branch(key, draws), probs)
         for index in range(count):
-            value, nodes = _try(game, moves[index], depth - 1, width, weights, space)
+            value, nodes = try_move(weights, game, moves[index], depth, width, space)
             moves[index].value += value
             budget -= nodes
         if budget <= next_cut:
             count, next_cut = keep_best(moves, count, max(count // 2, _FINALISTS)), budget // 2
     keep_best(moves, count, 1)
-
-
-@rule
-def _try(game: Record, option: Record, depth: int, width: int, weights: Record, space: Workspace) -> tuple[float, int]:
-    line, levels, beams, gains = space
-    line[0] = game
-    move(line[0], option.kind, option.origin, option.target, option.convert)
-    value, nodes = look_ahead(line, depth, width, weights, levels, beams, gains)
-    return -value, nodes
-
-
-@rule
-def _shuffle(moves: Array, count: int, key: np.uint64) -> None:
-    for index in range(1, count):
-        swap(moves, index, below(branch(key, index), index + 1))

@@ -7,6 +7,6 @@ from dasolus.envs import InputError
 
 
 def test_registering_another_spelling_of_a_built_in_name_is_refused(monkeypatch):
-    monkeypatch.setattr(networks, "_FOR_ANY_GAME", dict(networks._FOR_ANY_GAME))
+    monkeypatch.setattr(networks, "_REGISTERED", {})
     with pytest.raises(InputError, match="'Flat' cannot be registered"):
         register_network("Flat", nn.Linear)

@@ -4,7 +4,6 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-import torch
 from agent_helpers import ASK, start, to_act
 
 from dasolus.agents import load
@@ -12,7 +11,7 @@ from dasolus.agents.checkpoints import read_description
 from dasolus.envs.catalogue import make_game
 from dasolus.evaluation import evaluate, exploitability
 from dasolus.training import load_config
-from dasolus.training.algorithms.expert_iteration.value_pretraining import play_pretraining_games
+from dasolus.training.algorithms.expert_iteration.expert import play_itself
 
 SHIPPED = files("dasolus.agents.pretrained")
 
@@ -49,8 +48,7 @@ def test_it_asks_and_its_free_answers_say_nothing():
 
 def test_the_compiled_critic_equals_the_trained_one():
     critic = load("pretrained", "dubh_solus").network.critic
-    keys = np.arange(2, dtype=np.uint64)
-    inputs = play_pretraining_games(make_game("dubh_solus"), critic.compiled(), 0.05, keys).critic_inputs.ravel()
-    values = critic(*(torch.from_numpy(inputs[name].copy()) for name in ("dense", "sparse"))).detach().numpy()
+    turns, _ = play_itself(critic.compiled(), make_game("dubh_solus").blank(2), 0.05, np.arange(2, dtype=np.uint64))
+    values = critic(turns.inputs.ravel()).detach().numpy()
     assert values.std() > 0.1
-    assert critic.values(inputs) == pytest.approx(values, abs=1e-4)
+    assert turns.values.ravel() == pytest.approx(values, abs=1e-4)

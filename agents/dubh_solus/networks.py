@@ -1,4 +1,4 @@
-"""The default actor-critic for Dubh Solus."""
+"""The networks of Dubh Solus by feature set and name, and the default actor-critic for set 1."""
 
 import numpy as np
 import torch
@@ -6,10 +6,13 @@ from torch import Tensor, nn
 
 from ...envs.dubh_solus.board import HEPTAGON_SIZE, SHARES_POINT, TRIANGLES
 from ...envs.dubh_solus.cards import NUM_HANDS
-from ...envs.dubh_solus.features import FEATURES, GLOBAL_FEATURES, TRIANGLE_FEATURES
+from ...envs.dubh_solus.features.by_triangle import FEATURES, GLOBAL_FEATURES, TRIANGLE_FEATURES
 from ...envs.dubh_solus.record import ASK, NUM_ACTIONS
 from ...envs.game import Game
 from ..network_base import Network, NetworkSettings, Outputs, Recall, hidden_layer, output_layer
+from .action_network import ActionNetwork, TalkNetwork
+from .belief_network import BeliefNetwork
+from .move_network import MoveNetwork
 
 
 class _MessagePassing(nn.Module):
@@ -64,3 +67,10 @@ class TriangleNetwork(Network):
         logits = torch.cat([by_triangle[:, : 5 * TRIANGLES + HEPTAGON_SIZE], self.other_actions(summary)], 1)
         value = self.value(summary)[:, 0] + self.material_prior * overall[:, GLOBAL_FEATURES.starts.material]
         return Outputs(logits, value, None if self.hand is None else self.hand(summary))
+
+
+NETWORKS = {
+    1: {"default": TriangleNetwork, "moves": MoveNetwork},
+    2: {"default": ActionNetwork, "talk": TalkNetwork},
+    3: {"default": BeliefNetwork},
+}

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from ....core.errors import InputError
-from ....core.jit import Array, kernel
-from ....core.rng import branches
-from ....envs.dubh_solus.board import AS_SEEN, TRIANGLES
-from ....envs.dubh_solus.cards import HANDS
-from ....envs.dubh_solus.record import ANSWER_NO, ASK, CONVERT, LAND, LANDING, PASS
-from ...base import Agent
-from ...imagined_play import can_be_modelled
-from ..lookahead import Workspace, new_workspace
-from ..reading import ReadingSearcher
-from .critic import clear_sums, value_of_position
-from .search import BeliefSearch
+from ...core.errors import InputError
+from ...core.jit import Array, kernel
+from ...core.rng import branches
+from ...envs.dubh_solus.cards import HANDS
+from ...envs.dubh_solus.record import ANSWER_NO, ASK, LANDING, PASS, mover
+from ...envs.dubh_solus.view import AT
+from ..base import Agent
+from ..imagined_play import can_be_modelled
+from .critic import clear_sums
+from .guided_search import BeliefSearch
+from .lookahead import Workspace, look_ahead, new_workspace
+from .moves import as_actions
+from .reading import ReadingSearcher
 
 _FIRST_DEPTH = 2  # Of the ordinary search, which leaves a quarter of the moves.
 _DRAWS = 2  # Of a hand, and then of a reply, for each of those.
@@ -43,16 +44,17 @@ class ResponseSearch(ReadingSearcher):
                 hands = _evenly_spaced(to_move[games], own_keys, draw)
                 after = self._after_move(observations[games], hands, moves[searched, places])
                 self._let_reply(after, memories[games, hands], branches(own_keys, draw))
-                values[searched, places] += self._values(after, observations[games]) / _DRAWS
+                seats = observations[games, AT.seat]
+                values[searched, places] += _values(self.searcher.critic, after, seats, new_workspace()) / _DRAWS
             actions[rows] = moves["action"][np.arange(len(rows)), values.argmax(axis=1)]
         return actions
 
     def _after_move(self, observations: Array, hands: Array, moves: Array) -> Array:
         """It is played as actions, so that the opponent sees what it would reveal."""
         games = self.game.rebuild(observations, HANDS[hands])
-        origins, targets = (AS_SEEN[games["player"], moves[end]] for end in ("origin", "target"))
-        self.game.kernels.advance(games, moves["kind"] * TRIANGLES + origins, games["phase"] != LANDING)
-        self.game.kernels.advance(games, np.where(moves["convert"], CONVERT, LAND) + targets, np.ones(len(games), bool))
+        picks, landings = as_actions(games["player"], moves)
+        self.game.kernels.advance(games, picks, games["phase"] != LANDING)
+        self.game.kernels.advance(games, landings, np.ones(len(games), bool))
         return games
 
     def _let_reply(self, games: Array, memories: Array, keys: Array) -> None:
@@ -67,11 +69,6 @@ class ResponseSearch(ReadingSearcher):
                 self.game.kernels.advance(games, actions, moving)
                 moving = games["phase"] == LANDING
 
-    def _values(self, games: Array, observations: Array) -> Array:
-        values, seats = np.zeros(len(games)), self.game.layout.read(observations, "seat").astype(np.int64)
-        _search_rows(games, seats, self.searcher.model, new_workspace(), values)
-        return values
-
 
 def _evenly_spaced(probs: Array, keys: Array, draw: int) -> Array:
     """That one of `_DRAWS` hands for each row."""
@@ -80,8 +77,11 @@ def _evenly_spaced(probs: Array, keys: Array, draw: int) -> Array:
 
 
 @kernel
-def _search_rows(games: Array, seats: Array, models: Array, space: Workspace, values: Array) -> None:
-    for row in range(len(games)):
-        clear_sums(models[0])
+def _values(critics: Array, games: Array, seats: Array, space: Workspace) -> Array:
+    values = np.zeros(len(games))
+    for row, game in enumerate(games):
+        clear_sums(critics[0])
         for depth in _DEPTHS_AFTER_REPLY:
-            values[row] += value_of_position(games[row], seats[row], depth, _WIDTH, models[0], space)
+            space[0][0] = game
+            values[row] += look_ahead(critics[0], depth, _WIDTH, space)[0] * (1 if seats[row] == mover(game) else -1)
+    return values

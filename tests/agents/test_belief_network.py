@@ -1,4 +1,4 @@
-"""The second generation of shipped agents: its belief, its talk, its critic and its searches."""
+"""`pretrained_2`: its belief, its talk, its critic and its searches."""
 
 import threading
 from importlib.resources import files
@@ -8,13 +8,13 @@ import pytest
 from agent_helpers import ASK, start, to_act
 
 from dasolus.agents import load
-from dasolus.agents.dubh_solus.learned_2.response import ResponseSearch
+from dasolus.agents.dubh_solus.response_search import ResponseSearch
 from dasolus.envs import InputError, dubh_solus_v0
 from dasolus.envs.catalogue import make_game
 from dasolus.envs.dubh_solus.cards import rows_of
 from dasolus.evaluation import evaluate, exploitability
 from dasolus.training import train
-from dasolus.training.algorithms.expert_iteration_2.value_pretraining import play_pretraining_games
+from dasolus.training.algorithms.expert_iteration.expert import play_itself
 
 EVEN = {"deal": "even"}
 NO = ASK + 20
@@ -110,10 +110,10 @@ def test_a_network_whose_critic_was_never_trained_cannot_guide_the_search(tmp_pa
 
 def test_the_incremental_critic_equals_the_trained_one():
     critic, games = load("pretrained_2", "dubh_solus").network.critic, make_game("dubh_solus").blank(3)
-    turns = play_pretraining_games(games, critic.compiled(), 0.05, np.arange(3, dtype=np.uint64))
-    values = critic(turns.critic_inputs.ravel()).detach().numpy()
+    turns, _ = play_itself(critic.compiled(), games, 0.05, np.arange(3, dtype=np.uint64))
+    values = critic(turns.inputs.ravel()).detach().numpy()
     assert values.std() > 0.1
-    assert turns.own_values.ravel() == pytest.approx(values, abs=1e-3)
+    assert turns.values.ravel() == pytest.approx(values, abs=1e-3)
 
 
 class Spy:

@@ -1,1 +1,0 @@
-"""The network that chooses whole moves, its critic, and the search that they guide."""

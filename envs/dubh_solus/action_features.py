@@ -1,2 +1,0 @@
-# MOVED
-from .features.by_action import ACTION_FEATURES, MAX_ACTIONS  # noqa

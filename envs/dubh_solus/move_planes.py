@@ -1,2 +1,0 @@
-# MOVED
-from .features.by_move import KINDS_OF_RANGES, MOVE_PLANES, RANGES  # noqa
