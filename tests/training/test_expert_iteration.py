@@ -8,8 +8,7 @@ from dasolus.agents import load
 from dasolus.envs import InputError
 from dasolus.evaluation import evaluate
 from dasolus.training import exploit, load_config, read_metrics, train
-from dasolus.training.algorithms.expert_iteration.learner import lambda_returns
-from dasolus.training.algorithms.expert_iteration.value_pretraining import Trajectories
+from dasolus.training.algorithms.expert_iteration.expert import Turns
 
 SHORT = ["game_options.turn_limit=6", "learner.num_envs=32", "learner.rollout_steps=12", "evaluation.against=[]"]
 
@@ -33,10 +32,10 @@ def test_with_no_decay_a_line_of_best_moves_is_worth_its_end():
     values = np.random.default_rng(0).uniform(-1, 1, (5, 1))
     best, ended = np.append(-values[1:], [[0.7]], axis=0), np.arange(5)[:, None] == 4
     wanted = pytest.approx([0.7, -0.7, 0.7, -0.7, 0.7])
-    assert lambda_returns(values, Trajectories(None, best, ended, np.zeros_like(ended)), 1.0)[:, 0] == wanted
+    assert Turns(None, values, best[:, None], ended, np.zeros_like(ended)).lambda_returns(1.0)[:, 0] == wanted
     # A responder expects the blunder that was made, and not the better move.
     best[1] = 0.99
-    assert lambda_returns(values, Trajectories(None, best, ended, np.arange(5)[:, None] == 1), 1.0)[:, 0] == wanted
+    assert Turns(None, values, best[:, None], ended, np.arange(5)[:, None] == 1).lambda_returns(1.0)[:, 0] == wanted
 
 
 def test_a_responder_can_start_from_the_shipped_network(tmp_path):
@@ -61,4 +60,4 @@ def test_the_network_and_the_learner_must_fit(config, override):
 
 def test_a_network_without_a_critic_cannot_guide_the_search(tmp_path):
     with pytest.raises(InputError, match="no critic"):
-        load("pretrained_search", checkpoint=train("dubh_solus", [*TINY, "total_steps=1"], tmp_path))
+        load("pretrained_search", checkpoint=train("dubh_solus", [*TINY, "total_steps=1", "workers=1"], tmp_path))

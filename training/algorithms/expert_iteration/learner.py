@@ -1,119 +1,268 @@
-"""Expert iteration, with a one-ply search by a critic that sees both hands as the expert.
+"""Expert iteration: one loop, and the two networks that it trains.
 
 Anthony, Tian and Barber (2017), "Thinking Fast and Slow with Deep Learning and Tree Search", arXiv:1705.08439.
-The critic is first pretrained by TD(lambda) on quick games. Its ratings of moves are then distilled into the policy,
-while it goes on learning from the policy's games.
+The critic is first pretrained by TD(lambda), on games that need no policy. Its ratings of moves are then distilled
+into the policy, while it goes on learning from the policy's games.
 """
+
+import warnings
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from pydantic import Field
+from torch import Tensor, nn
 
-from ....agents.dubh_solus.learned.network import MoveNetwork
-from ....agents.networks import MOVES
+from ....agents.dubh_solus.belief_network import SHARPNESS, BeliefNetwork, prior_of
+from ....agents.dubh_solus.lookahead import new_workspace
+from ....agents.dubh_solus.move_network import MoveNetwork, TriangleScores
+from ....agents.dubh_solus.moves import MoveScores
+from ....agents.network_base import Network
+from ....agents.networks import network_type
+from ....agents.neural import hand_log_probs
 from ....core.errors import InputError
 from ....core.jit import Array
-from ...learner import MeanMetrics
-from ...settings import RunSettings
-from .move_ratings import UNRATED, RatedMoves, rate_moves
-from .stages import ExpertLearner
-from .turn_games import TurnGames
-from .value_pretraining import Trajectories, play_pretraining_games
+from ....core.settings import Real, Settings, between
+from ....envs.dubh_solus.game import DubhSolus
+from ...game_mix import blank_games
+from ...learner import Learner, MeanMetrics
+from ...settings import LearningRate, RunSettings, Schedule, Weight
+from ..ppo import refuse_magnet
+from .expert import PRETRAINING_TURNS, UNRATED, Turns, play_itself, rate_moves
+from .games import TalkingGames, TurnGames
+from .talk import TalkRecord
+
+_STEPS_A_TURN = 2
+_SPREAD = 1.5  # Moves are proposed at this much more than the policy's own temperature.
+_ORDERING_RATE = 6  # The learning rate of the order of moves, over the critic's.
+_ORDERING_TEMPERATURE = 0.02  # Its target is the softmax of the moves' values at this.
+_TALK_MINIBATCHES = 4
 
 
-class ExpertIteration(ExpertLearner):
-    network: MoveNetwork
+class ExpertSettings(Settings):
+    drill_share: Annotated[Real, Field(ge=0, lt=1)] = 0.8  # The share of the run spent on value pretraining.
+    respond: bool = False  # Expect the opponents' actual moves, and not the best ones.
+    moves: Annotated[int, between(2, 256)] = 16  # How many moves the critic rates at each turn.
+    temperature: Annotated[Real, Field(gt=0)] = 0.015  # The weight of the policy's entropy.
+    exploration: Weight = 0.01  # The scale of the Gumbel noise on values, when a move is chosen.
+    critic_learning_rate: LearningRate = Schedule(start=3e-3, end=3e-5)
+
+
+class Prediction(NamedTuple):
+    """What the network makes of a turn."""
+
+    moves: MoveScores
+    values: Tensor | None = None  # They learn the critic's, for PPO to go on from.
+    hand_log_probs: Tensor | None = None
+
+
+class ExpertLearner(Learner):
+    """A subclass sets the games and the optimisers, and says how its network talks, predicts and chooses a move."""
+
+    section, settings_type = "expert", ExpertSettings
+    network_class: ClassVar[type[Network]]
+    network_setting: ClassVar[str]  # How a config asks for it.
+    network: Any
+    games: TurnGames
+    optimisers: dict[str, torch.optim.Optimizer]  # By the part that they train. `optimiser` has the policy first.
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)
-        self.critic = self.network.critic
-        critic = list(self.critic.parameters())
-        policy = [each for name, each in self.network.named_parameters() if not name.startswith("critic.")]
-        self.optimiser = torch.optim.Adam([{"params": policy}, {"params": critic}], betas=(0.9, 0.99), fused=True)
-        self.checkpointed["games"] = self.turns = TurnGames(self.pool, config)
+        self.expert: ExpertSettings = config.section("expert")
+        self.critic, self.num_games = self.network.critic, self.worker_group.share_of(config.learner.num_envs)
+
+    @classmethod
+    def check_config(cls, config: RunSettings) -> None:
+        super().check_config(config)
+        refuse_magnet(config)
+        if config.learner.stagger_steps:
+            raise InputError(f"algorithm: {config.algorithm} staggers its games itself: set learner.stagger_steps=0")
+        if config.network.material_prior and cls.network_class.is_actor_critic:
+            raise InputError(f"algorithm: {config.algorithm} takes its values from its critic: set material_prior to 0")
 
     @classmethod
     def check_network(cls, config: RunSettings) -> None:
-        if config.network.name != MOVES:
-            raise InputError(f"algorithm: {config.algorithm} needs network.name: {MOVES}")
+        game = config.make_game()
+        # The expert has the standard rules compiled in, so a subclass with other rules will not do.
+        if type(game) is not DubhSolus or network_type(game, config.network) is not cls.network_class:
+            raise InputError(f"algorithm: {config.algorithm} needs game: dubh_solus, and {cls.network_setting}")
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
-        expert, (policy_group, critic_group) = self.expert, self.optimiser.param_groups
-        critic_group["lr"] = expert.critic_learning_rate.at(progress)
-        if self.is_pretraining(progress):
-            trajectories = play_pretraining_games(
-                self.game, self.critic.compiled(), expert.exploration, self._keys(random)
-            )
-            steps = self.pretraining_steps(trajectories.best.size)
-            return steps, {"value_loss": self._improve_critic(trajectories, random)}
-        rate = self.policy_learning_rate(progress)
-        policy_group["lr"], before = rate, self.turns.actions_played
-        trajectories, metrics = self._distil(random)
-        metrics |= {"learning_rate": rate, "value_loss": self._improve_critic(trajectories, random)}
-        return self.turns.actions_played - before, metrics
+        share, critics_rate = self.expert.drill_share, self.expert.critic_learning_rate.at(progress)
+        rate = self.config.learner.learning_rate.at((progress - share) / (1 - share))
+        rates = {"policy": rate, "talk": rate, "critic": critics_rate, "ordering": _ORDERING_RATE * critics_rate}
+        for optimiser in self.optimisers.values():
+            for group in optimiser.param_groups:
+                group["lr"] = rates[group["part"]]
+        # Extending a run lowers its progress, but never undoes a stage: Adam has moments for the policy once it learns.
+        has_distilled = any(each in self.optimiser.state for each in self.optimiser.param_groups[0]["params"])
+        if progress < share and not has_distilled:
+            return self._pretrain(random)
+        before, metrics = self.games.actions_played, self._distil(random)
+        return sum(self.worker_group.counts(self.games.actions_played - before)), metrics | {"learning_rate": rate}
 
-    def _keys(self, random: np.random.Generator) -> Array:
-        return random.integers(2**64, size=self.config.learner.num_envs, dtype=np.uint64)
+    def _pretrain(self, random: np.random.Generator) -> tuple[int, dict[str, float]]:
+        steps = _STEPS_A_TURN * PRETRAINING_TURNS * self.config.learner.num_envs
+        if self.steps + steps >= self.config.total_steps:  # Such a run is sound, and can be extended.
+            advice = "raise total_steps, or lower expert.drill_share or learner.num_envs"
+            warnings.warn(f"the run ends in value pretraining, so its policy is untrained: {advice}", stacklevel=1)
+        games = blank_games(self.config.mixed_games(), self.num_games)
+        turns, places = play_itself(self.critic.compiled(), games, self.expert.exploration, self._keys(random))
+        return steps, self._improve_critic(turns, random, places if places.size else None)
 
-    def _distil(self, random: np.random.Generator) -> tuple[Trajectories, dict[str, float]]:
+    def _distil(self, random: np.random.Generator) -> dict[str, float]:
         """The policy learns at every turn, an opponent's too, from the moves that its own scores propose."""
-        expert, critic, figures, turns = self.expert, self.critic.compiled(), MeanMetrics(), []
-        for _ in range(self.config.learner.rollout_steps):
-            games, step = self.turns.begin(random), self.turns.step
-            scores = self.network.logits(self.game, step.observation)
-            proposals = scores.detach().cpu().numpy()
-            ratings = rate_moves(games, step.action_mask, proposals, critic, expert.moves, self._keys(random))
-            figures.add(self._improve_policy(scores, ratings))
-            chosen = (ratings.values + expert.exploration * random.gumbel(size=ratings.values.shape)).argmax(axis=1)
-            forced = expert.respond & ~self.turns.deciding
-            ended = self.turns.finish(ratings.actions[np.arange(len(games)), chosen], random)
-            turns.append((ratings.critic_inputs, ratings.values.max(axis=1), ended, forced))
-        trajectories = Trajectories(*map(np.stack, zip(*turns, strict=True)))
-        return trajectories, figures.means()
+        expert, critic, figures, rows = self.expert, self.critic.compiled(), MeanMetrics(), np.arange(self.num_games)
+        turns = Turns.blank(critic, self.config.learner.rollout_steps, self.num_games, expert.moves)
+        regrets = np.zeros_like(turns.values)
+        for turn, ratings in enumerate(turns.ratings):
+            opposing_picks = self._talk(turn, random)
+            games, predicted = self.games.with_hands(), self._predict()
+            moves = predicted.moves.best(games, self.games.step.action_mask, expert.moves, _SPREAD, self._keys(random))
+            rate_moves(critic, games, moves, turns, turn, new_workspace())
+            scores = nn.functional.pad(predicted.moves.scores.flatten(), (0, 1))
+            logits = scores[self._tensor(moves["places"][:, :-1])].sum(dim=2)
+            figures.add(self._improve_policy(logits, ratings, predicted, games, turns.values[turn]))
 
-    def _improve_policy(self, scores: Tensor, ratings: RatedMoves) -> dict[str, Tensor]:
-        places = torch.from_numpy(ratings.places).to(scores.device)
-        logits = scores.gather(1, places.flatten(1)).view(places.shape).sum(dim=2)
-        loss, figures = regret_loss(logits, ratings.values, self.expert.temperature)
+            chosen = self._choose(logits.detach().cpu().numpy(), ratings, random.gumbel(size=ratings.shape))
+            regrets[turn] = ratings.max(axis=1) - ratings[rows, chosen]
+            turns.forced[turn] = expert.respond & ~self.games.deciding
+            turns.ended[turn] = self.games.finish(moves[rows, chosen], random, opposing_picks)
+        self._improve_talk(regrets, turns.ended, figures)
+        return figures.means() | self._improve_critic(turns, random)
+
+    def _improve_policy(
+        self, logits: Tensor, rated: Array, predicted: Prediction, games: Array, values: Array
+    ) -> dict[str, Tensor]:
+        """Lower the expected regret among the rated moves, less their entropy.
+
+        Copying the best move instead would favour one that is best under most hands and ruinous under the rest.
+        """
+        shared, ratings = self.config.learner, self._tensor(rated)
+        log_probs = logits.masked_fill(ratings <= UNRATED, UNRATED).log_softmax(dim=1)
+        regret = (ratings.amax(dim=1, keepdim=True) - ratings) * (ratings > UNRATED)
+        loss = (log_probs.exp() * (regret / self.expert.temperature + log_probs)).sum(dim=1).mean()
+        figures = {"policy_loss": loss, "regret": regret.gather(1, log_probs.argmax(dim=1, keepdim=True)).mean()}
+        if predicted.values is not None:
+            loss = loss + shared.value_weight * (predicted.values - self._tensor(values)).square().mean()
+        if predicted.hand_log_probs is not None:
+            hands = self._tensor(games["hand"][np.arange(len(games)), 1 - games["player"]])
+            figures["hand_log_loss"] = nn.functional.nll_loss(predicted.hand_log_probs, hands)
+            loss = loss + shared.belief_weight * figures["hand_log_loss"]
         self.gradient_step(loss)
         return figures
 
-    def _improve_critic(self, trajectories: Trajectories, random: np.random.Generator) -> float:
-        settings, device, inputs = self.config.learner, self.acting.device, trajectories.critic_inputs.ravel()
-        dense, sparse = (torch.from_numpy(inputs[name].copy()).to(device) for name in ("dense", "sparse"))
-        values = self.critic.values(inputs).reshape(trajectories.best.shape)
-        targets = torch.from_numpy(lambda_returns(values, trajectories, settings.gae_lambda).ravel()).to(device)
-        losses, minibatches = [], max(len(inputs) // settings.minibatch_size, 1)
-        for _ in range(settings.epochs):
-            for rows in torch.from_numpy(random.permutation(len(inputs))).to(device).tensor_split(minibatches):
-                guesses = self.critic(dense.index_select(0, rows), sparse.index_select(0, rows))
-                loss = (guesses - targets[rows]).square().mean()
-                self.gradient_step(loss)
-                losses.append(loss.item())
-        return float(np.mean(losses))
+    def _improve_critic(self, turns: Turns, random: np.random.Generator, places: Any = None) -> dict[str, float]:
+        """Given the `places` of the rated moves' scores, its order of moves learns too."""
+        shared, figures, inputs = self.config.learner, MeanMetrics(), turns.inputs.ravel()
+        targets = self._tensor(turns.lambda_returns(shared.gae_lambda).ravel())
+        # Equal on all workers, since they take each step together.
+        fewest = len(turns.values) * (shared.num_envs // self.worker_group.size)
+        minibatches = min(max(len(turns.values) * shared.num_envs // shared.minibatch_size, 1), fewest)
+        as_bytes = inputs.view(f"V{inputs.itemsize}")  # NumPy would copy records field by field.
+        for _ in range(shared.epochs):
+            for rows in np.array_split(random.permutation(len(inputs)), minibatches):
+                parts = {"value_loss": (self.critic(as_bytes[rows].view(inputs.dtype)) - targets[rows]).square().mean()}
+                if places is not None:
+                    at = np.divmod(rows, self.num_games)
+                    parts["ordering_loss"] = self._ordering_loss(
+                        self._tensor(turns.ratings[at]), self._tensor(places[at])
+                    )
+                self.gradient_step(torch.stack(list(parts.values())).sum(), self.optimisers["critic"])
+                figures.add(parts)
+        return figures.means()
+
+    def _ordering_loss(self, ratings: Tensor, places: Tensor) -> Tensor:
+        logits = self.critic.scores.index_select(0, places.flatten()).view(places.shape).sum(2)
+        targets = (ratings / _ORDERING_TEMPERATURE).softmax(dim=1) * (ratings > UNRATED)
+        return -(targets * logits.masked_fill(ratings <= UNRATED, UNRATED).log_softmax(dim=1)).sum(dim=1).mean()
+
+    def _keys(self, random: np.random.Generator) -> Array:
+        return random.integers(2**64, size=self.num_games, dtype=np.uint64)
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self.acting.device)
+
+    def _talk(self, turn: int, random: np.random.Generator) -> Array | None:
+        """Play the turn's questions and answers. Return the opponents' picks, if they have had to choose them."""
+        raise NotImplementedError
+
+    def _predict(self) -> Prediction:
+        raise NotImplementedError
+
+    def _choose(self, logits: Array, ratings: Array, gumbel: Array) -> Array:
+        """Return the place of the move to play in each game."""
+        raise NotImplementedError
+
+    def _improve_talk(self, regrets: Array, ended: Array, figures: MeanMetrics) -> None:
+        """Scripted talk has nothing to learn."""
 
 
-def regret_loss(logits: Tensor, ratings: Array, temperature: float) -> tuple[Tensor, dict[str, Tensor]]:
-    """The expected regret among the rated moves, less their entropy, and the figures to log.
+class MoveExpertIteration(ExpertLearner):
+    """`expert_iteration`. The critic chooses the moves that are played, and the talk is scripted."""
 
-    Copying the best move instead would favour one that is best under most hands and ruinous under the rest.
-    """
-    values = torch.from_numpy(ratings).to(logits.device)
-    rated = values > UNRATED
-    log_probs = logits.masked_fill(~rated, UNRATED).log_softmax(dim=1)
-    regret = (values.max(dim=1, keepdim=True).values - values) * rated
-    loss = (log_probs.exp() * (regret / temperature + log_probs)).sum(dim=1).mean()
-    return loss, {"policy_loss": loss, "regret": regret.gather(1, log_probs.argmax(dim=1, keepdim=True)).mean()}
+    network_class, network_setting = MoveNetwork, "network.name: moves"
+
+    def __init__(self, config: RunSettings, trust_code: bool) -> None:
+        super().__init__(config, trust_code)
+        self.optimiser = _adam(policy=_parameters(self.network, but=["critic"]), critic=self.critic.parameters())
+        self.optimisers = {"critic": self.optimiser}
+        self.checkpointed["games"] = self.games = TurnGames(self.pool, config)
+
+    def _talk(self, turn: int, random: np.random.Generator) -> None:
+        self.games.talk_as_search(random)
+
+    def _predict(self) -> Prediction:
+        return Prediction(TriangleScores(self.network.logits(self.game, self.games.step.observation)))
+
+    def _choose(self, logits: Array, ratings: Array, gumbel: Array) -> Array:
+        return (ratings + self.expert.exploration * gumbel).argmax(axis=1)
 
 
-def lambda_returns(values: Array, trajectories: Trajectories, td_lambda: float) -> Array:
-    """Targets for the critic's `values`, both by turn and game, and for the side to move.
+class BeliefExpertIteration(ExpertLearner):
+    """`expert_iteration_2`. The policy plays, and also learns a belief from the true hands, and its talk."""
 
-    Each is the value of the best move, corrected by how wrong the critic then proves about the move played.
-    """
-    returns, error_ahead = np.where(trajectories.best > UNRATED, trajectories.best, values), np.zeros_like(values[0])
-    returns[:-1] = np.where((trajectories.forced & ~trajectories.ended)[:-1], -values[1:], returns[:-1])
-    for turn in reversed(range(len(values))):
-        returns[turn] -= td_lambda * error_ahead * ~trajectories.ended[turn]
-        error_ahead = returns[turn] - values[turn]
-    return returns.clip(-1, 1)
+    network_class, network_setting = BeliefNetwork, "the default network for feature_set: 3"
+    supports_workers = supports_game_mix = True
+    games: TalkingGames
+
+    def __init__(self, config: RunSettings, trust_code: bool) -> None:
+        super().__init__(config, trust_code)
+        self.optimiser = _adam(policy=_parameters(self.network, but=["critic", "talk_head"]))
+        others = {"talk": _adam(talk=self.network.talk_head.parameters())}
+        others["critic"] = _adam(critic=_parameters(self.critic, but=["scores"]), ordering=[self.critic.scores])
+        self.optimisers, self.games = {"policy": self.optimiser, **others}, TalkingGames(self.pool, config)
+        self.checkpointed |= {"games": self.games, **others}
+
+    def _talk(self, turn: int, random: np.random.Generator) -> Array:
+        if not turn:
+            self._talker = TalkRecord(self.acting, self.network, random)
+        self._talker.turn = turn
+        return self.games.talk(self._talker, random)
+
+    def _predict(self) -> Prediction:
+        features = self.acting.inputs(self.games.observations(np.arange(self.num_games)))
+        logits, belief = self.network.believe(features)
+        hands = None if logits is None else hand_log_probs(logits, prior_of(features))
+        return Prediction(*self.network.score_moves(features, belief), hands)
+
+    def _choose(self, logits: Array, ratings: Array, gumbel: Array) -> Array:
+        return (np.where(ratings > UNRATED, SHARPNESS * logits, UNRATED) + gumbel).argmax(axis=1)
+
+    def _improve_talk(self, regrets: Array, ended: Array, figures: MeanMetrics) -> None:
+        for loss, entropy in self._talker.losses(regrets, ended, _TALK_MINIBATCHES):
+            self.gradient_step(loss, self.optimisers["talk"])
+            figures.add({"talk_entropy": entropy})
+
+
+def _parameters(module: nn.Module, but: list[str]) -> list[nn.Parameter]:
+    return [each for name, each in module.named_parameters() if name.partition(".")[0] not in but]
+
+
+def _adam(**parts: Iterable[nn.Parameter]) -> torch.optim.Adam:
+    groups = [{"params": list(parameters), "part": part} for part, parameters in parts.items()]
+    return torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+
+
+ExpertIteration = MoveExpertIteration  # MOVED

@@ -1,4 +1,4 @@
-"""Questions and answers, learned by policy gradient.
+"""Learning to ask and answer, by policy gradient.
 
 Talk changes no position, only what the players know. So its reward is the regret of the opponent's later moves less
 that of the player's own, both by a critic that sees the hands. That leaves out the luck that is in a result. On
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ....agents.dubh_solus.learned_2.network import BeliefNetwork
+from ....agents.dubh_solus.belief_network import BeliefNetwork
 from ....agents.network_base import probs_of
 from ....agents.neural import NeuralAgent
 from ....agents.sampling import sample

@@ -1,4 +1,4 @@
-"""The second expert iteration learns to move, believe and talk, resumes exactly, and hands over to PPO."""
+"""`expert_iteration_2` learns to move, believe and talk, resumes exactly, and hands over to PPO."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from dasolus.envs.dubh_solus.cards import rows_of
 from dasolus.evaluation import evaluate
 from dasolus.training import load_config, read_metrics, train
 from dasolus.training.algorithms import build_learner
-from dasolus.training.algorithms.expert_iteration_2.talk_learning import Decisions, TalkRecord, advantages_of
+from dasolus.training.algorithms.expert_iteration.talk import Decisions, TalkRecord, advantages_of
 
 CONFIG = "dubh_solus_pretrained_2"
 SHORT = ["workers=1", "game_options.turn_limit=6", "evaluation.against=[]", "network.width=16"]
@@ -62,14 +62,14 @@ def test_talk_is_paid_the_opponents_later_regret_less_its_own_within_its_game():
 
 def test_a_question_that_spares_regret_comes_to_be_asked():
     learner, random = build_learner(load_config(CONFIG, [*SHORT, *TINY]), False), np.random.default_rng(0)
-    learner.talk_optimiser.param_groups[0]["lr"] = 0.02
+    learner.optimisers["talk"].param_groups[0]["lr"] = 0.02
     seen, games = dubh_solus_v0.batch(64).reset().observation, np.arange(64)
     offered = np.tile(np.isin(np.arange(23), [3, 7, 11, 22]), (64, 1))
     for _ in range(15):
         talker = TalkRecord(learner.acting, learner.network, random)
         is_useful = talker(games, seen, offered) == 252 + 7
         for loss, _ in talker.losses(0.05 * ~is_useful[None], np.ones((1, 64), bool), 2):
-            learner.gradient_step(loss, learner.talk_optimiser)
+            learner.gradient_step(loss, learner.optimisers["talk"])
     assert is_useful.mean() > 0.8
 
 
