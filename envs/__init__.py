@@ -7,7 +7,7 @@ from .batch import Batch, Step
 from .das.game import Das
 from .dubh_solus.game import DubhSolus
 from .entry_points import EntryPoints
-from .game import Game, Parts
+from .game import Parts
 from .game_state import GameState
 from .registry import register_game
 from .replay import Replay
@@ -17,7 +17,6 @@ __all__ = [
     "Das",
     "DubhSolus",
     "EntryPoints",
-    "Game",
     "GameState",
     "IllegalActionError",
     "InputError",

@@ -11,10 +11,14 @@ from .registry import game_type
 
 
 class EntryPoints:
-    """In each method, further keywords are the game's options."""
+    """The functions of a module such as `das_v0`, for any game.
 
-    def __init__(self, kind: type[Game]) -> None:
-        self._kind = kind
+    Args:
+        game: The game's class.
+    """
+
+    def __init__(self, game: type[Game]) -> None:
+        self._kind = game
 
     def env(
         self, render_mode: str | None = None, illegal: str = "forfeit", render_view: str | None = None, **options: Any

@@ -37,7 +37,7 @@ def lookup_name(name: str, version: int) -> str:
 class Parts:
     """What a game adds to its rules. Each part is an object, or an import path that is imported at its first use.
 
-    Args:
+    Attributes:
         roster: The named agents besides `random`, as a dict of `Entry`.
         opponents: The names of the default opponents.
         networks: The named networks besides the MLP, as `{feature_set: {name: factory}}`.

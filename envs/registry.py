@@ -26,10 +26,10 @@ def register_game(game: GameType) -> GameType:
         game: A subclass of `Game`, with a `name` or an `env_version` of its own.
     """
     if not isinstance(game, type) or not issubclass(game, Game):
-        raise InputError(f"a game must be a subclass of dasolus.envs.Game, not {reprlib.repr(game)}")
+        raise InputError(f"a game must be a subclass of dasolus.envs.game.Game, such as Das, not {reprlib.repr(game)}")
     name, version = getattr(game, "name", None), getattr(game, "env_version", None)
     if not isinstance(name, str) or not re.fullmatch(r"[a-z](?:[a-z0-9]|_(?!v\d+$))*", name):
-        raise InputError(f"the name of {game.__name__} must look like low_das, with no version, not {name!r}")
+        raise InputError(f"the name of {game.__name__} must look like low_das, without a version, not {name!r}")
     if not is_whole(version) or version < 0:
         raise InputError(f"the env_version of {game.__name__} must be a whole number from 0, not {version!r}")
     key = lookup_name(name, version)
@@ -38,9 +38,10 @@ def register_game(game: GameType) -> GameType:
     if earlier not in (None, game) and (is_built_in(earlier) or earlier.__qualname__ != game.__qualname__):
         raise InputError(f"{name}_v{version} is taken: give {game.__name__} a name or an env_version of its own")
     GAMES[key] = game
-    if earlier is None:  # By import path if it has one, so that an env's spec also works in another process.
-        is_local = game.__qualname__ != game.__name__
-        _register_ids(name, version, key if is_built_in(game) or is_local else f"{game.__module__}:{game.__name__}")
+    if earlier is None or earlier.__module__ != game.__module__:
+        # By import path where there is one, so that an env's spec also works in another process.
+        has_path = game.__qualname__ == game.__name__ and not is_built_in(game)
+        _register_ids(name, version, f"{game.__module__}:{game.__name__}" if has_path else key)
     return game
 
 

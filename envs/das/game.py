@@ -65,6 +65,8 @@ def _check_result(game: Record, under_rules: Callable[[Any], Any]) -> None:
 
 
 class Das(Game):
+    """Das, version 0. Subclass it to change its rules."""
+
     name = "das"
     seat_names = text.SEAT_NAMES
     num_actions = rules.NUM_ACTIONS

@@ -49,6 +49,8 @@ def _find_choices(games: Array) -> None:
 
 
 class DubhSolus(Game):
+    """Dubh Solus, version 0. Subclass it to change its rules."""
+
     name = "dubh_solus"
     seat_names = record.SIDES
     num_actions = record.NUM_ACTIONS

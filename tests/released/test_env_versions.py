@@ -3,12 +3,13 @@
 import shutil
 from pathlib import Path
 
+import gymnasium
+import pettingzoo
 import pytest
 
 from dasolus.agents import load
-from dasolus.envs import InputError, Replay, das_v0
-from dasolus.envs.das.game import Das
-from dasolus.envs.entry_points import EntryPoints
+from dasolus.envs import Das, EntryPoints, InputError, Replay, das_v0, register_game, rule
+from dasolus.envs.das import rules
 from dasolus.envs.registry import GAMES
 from dasolus.evaluation import evaluate
 from dasolus.evaluation.replays import Film, transcript
@@ -17,13 +18,30 @@ from dasolus.training import load_config, read_metrics, resume, train
 STORED = Path(__file__).parents[1] / "data" / "stored"
 
 
+@rule
+def host_wins_ties(game, seat):
+    return rules.result(game, seat) or 1 - 2 * seat
+
+
 class LaterDas(Das):
     env_version = 1
+    replaced_rules = {rules.result: host_wins_ties}  # noqa: RUF012
 
 
-@pytest.fixture(autouse=True)
-def das_v1(monkeypatch):
-    monkeypatch.setitem(GAMES, "das_v1", LaterDas)
+@pytest.fixture(autouse=True, scope="module")
+def das_v1():
+    yield register_game(LaterDas)
+    del GAMES["das_v1"]
+
+
+def test_the_later_version_is_a_subclass_with_its_own_rule_and_ids():
+    def drawn_game(env_id):
+        env = pettingzoo.make("parallel", env_id, patrons=False)
+        env.reset(seed=0)
+        return env.step({"player_0": 0, "player_1": 119})[1]["player_0"]
+
+    assert (drawn_game("dasolus/das-v0"), drawn_game("dasolus/das-v1")) == (0, 1)
+    assert gymnasium.make("dasolus/Das-v1").unwrapped.game.env_id == "das_v1"
 
 
 def test_files_and_names_of_version_0_still_mean_it(tmp_path):
