@@ -10,6 +10,7 @@ from typing import Any
 from .config_files import key_in, place_of
 from .errors import InputError, tidy_name
 from .files import read_limited
+from .user_code import is_import_path
 from .yaml_files import Key, parse_yaml
 
 CONFIG_VERSION = 2
@@ -88,4 +89,8 @@ def read_run_config(path: Path) -> dict[str, Any]:
     if not isinstance(values.get("total_steps"), int) or not all(isinstance(each, dict) for each in sections.values()):
         raise InputError(f"{path} is not the config of a run")
     values.pop("format_version", None)
+    # Every run stores R-NaD's clip, whose default has changed. That must not set another built-in learner's runs apart.
+    algorithm = str(values.get("algorithm"))
+    if algorithm != "rnad" and not is_import_path(algorithm) and isinstance(values.get("rnad"), dict):
+        values["rnad"]["advantage_limit"] = 100.0
     return values | {name: _ADDED_TO_SECTIONS[name] | section for name, section in sections.items()}

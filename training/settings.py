@@ -18,7 +18,6 @@ from pydantic import (
     model_validator,
 )
 
-from ..agents.loading import default_opponents
 from ..agents.networks import NetworkSettings, check_network
 from ..core.config_files import merged
 from ..core.errors import InputError, is_whole, one_of, tidy_name
@@ -318,7 +317,7 @@ class RunSettings(Settings):
     def evaluation_opponents(self) -> tuple[str, ...]:
         if self.evaluation.against is not None:
             return self.evaluation.against
-        return (DEFAULT_LISTENER,) if self.evaluation.honesty else default_opponents(self.game)
+        return (DEFAULT_LISTENER,) if self.evaluation.honesty else game_type(self.game).parts.opponents
 
     @property
     def named_agents(self) -> list[str]:

@@ -25,9 +25,8 @@ _SPELLED_OUT = ("game_options", "algorithm", "seed", "device", "threads", "seat"
 _EARLIER_DEFAULTS = {"rnad": {"advantage_limit": 10_000.0}}  # Runs of every learner have stored these.
 
 
-def check_unread(configs: Sequence[Config], *old: Any, has_callbacks: bool = False) -> None:
+def check_unread(configs: Sequence[Config], has_callbacks: bool = False) -> None:
     """Refuse a setting that the user gave, and that none of these runs reads."""
-    configs = old[1] if old else configs  # MOVED
     unread = [_unread(config, has_callbacks) for config in configs]
     for config, reasons in zip(configs, unread, strict=True):
         for path, reason in reasons.items():

@@ -58,22 +58,15 @@ class Plan(Settings):
             settings.append(Setting(values, {seed: parent / f"seed_{seed}" for seed in self.seeds}, overrides))
         return settings
 
-    def runs(self, folder: Path) -> list[Path]:
-        return [run for setting in self.settings(folder) for run in setting.runs.values()]
-
     def as_text(self) -> str:
         return json_text(wrap(self.model_dump(mode="json"), _FORMAT, _FORMAT_VERSION))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        if (folder / PLAN).is_file():
-            return cls.read_file(folder / PLAN)
-        if partial_paths(folder / PLAN):
-            raise InputError(f"{folder} was stopped before any run began: give the command that started it again")
-        raise InputError(f"{folder} is not a sweep's folder: it has no {PLAN}")
-
-    @classmethod
-    def read_file(cls, path: Path) -> Self:
+        if not (path := folder / PLAN).is_file():
+            if partial_paths(path):
+                raise InputError(f"{folder} was stopped before any run began: give the command that started it again")
+            raise InputError(f"{folder} is not a sweep's folder: it has no {PLAN}")
         plan = cls.parse(read_document(path, _FORMAT, _FORMAT_VERSION), str(path))
         plan._is_stored = True
         return plan.model_copy(update={"vary": {migrated_key(key): values for key, values in plan.vary.items()}})
