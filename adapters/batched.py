@@ -1,20 +1,34 @@
-"""What the Gymnasium and SB3 envs share: a batch of games, shown as rows that each belong to one seat of one game."""
+"""The batch of games under the Gymnasium and SB3 envs, shown as rows that each belong to one seat of one game."""
 
+import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from ..core.checks import one_of, whole_between
+from ..agents.seating import Seating, load_pool, next_keys, reseed
+from ..core.checks import as_array, one_of, tidy_name, whole_between
 from ..core.errors import InputError
 from ..core.jit import Array
+from ..core.rng import branches, stream, streams
 from ..envs.batch import Batch, Step
-from ..envs.catalogue import make_game
+from ..envs.copy_detector import CopyDetector
 from ..envs.forfeits import ForfeitWarner
+from ..envs.game import PLAYERS, seat_of
+from ..envs.game_state import GameState
+from ..envs.registry import make_game
 from ..envs.rendering import Renderer
+from ..envs.replay import Replay
 from ..envs.reset_options import read_options
+
+# What only the making of an env can set, beside the game's options.
+_FIXED = {
+    *("game", "game_options", "observation", "feature_set", "illegal", "render_view", "opponent", "seat", "trust_code"),
+    *("autoreset_mode", "observation_space", "action_space"),
+}
 
 
 class BatchedGames(ABC):
@@ -51,12 +65,28 @@ class BatchedGames(ABC):
         self._forfeit_warner = ForfeitWarner()
         self._latest: Step | None = None
 
-    @abstractmethod
     def reset(self, seeds: Any = None, options: Any = None, active: Array | None = None) -> None:
         """Restart the games of the `active` rows, or all.
 
         `seeds` is one for each game, or one from which they count up. `options` is one dict, or one for each game.
         """
+        starting = np.ones(self.num_games, np.bool_) if active is None else active[:: self.rows_per_game]
+        seeds, has_state = self.seed_of_each(seeds), np.zeros(self.num_games, np.bool_)
+        chosen = None if starting.all() else starting
+        if seeds is None and options is None and self._latest is not None:
+            self._batch.reset_in_place(self._latest, starting)
+        elif isinstance(options, list | tuple):
+            self._latest = self._batch.reset(seeds=seeds, active=chosen, options=options)
+            has_state[:] = [isinstance(each, Mapping) and each.get("state") is not None for each in options]
+        else:
+            chance, states = read_options(self.game, options)
+            fixed: dict[str, Any] = {self.game.chance_option: chance, "states": states}
+            self._latest = self._batch.reset(seeds=seeds, active=chosen, **fixed)
+            has_state[:] = states is not None
+        self.forfeited[slice(None) if active is None else active] = False
+        self._start(np.flatnonzero(starting), seeds, has_state)
+        if starting[0]:
+            self._show()
 
     @abstractmethod
     def step(self, actions: Any) -> Array:
@@ -101,18 +131,8 @@ class BatchedGames(ABC):
             raise InputError("call reset() first")
         return self._latest
 
-    def _deal(self, seeds: Any, options: Any, active: Array | None) -> Array:
-        """Reset the batch's `active` games. Returns which of all games were given a state."""
-        if seeds is None and options is None and active is not None and self._latest is not None:
-            self._batch.reset_in_place(self._latest, active)
-            return np.zeros(self.num_games, np.bool_)
-        if isinstance(options, list | tuple):
-            self._latest = self._batch.reset(seeds=self.seed_of_each(seeds), active=active, options=options)
-            return np.array([isinstance(each, Mapping) and each.get("state") is not None for each in options])
-        chance, states = read_options(self.game, options)
-        fixed: dict[str, Any] = {self.game.chance_option: chance, "states": states}
-        self._latest = self._batch.reset(seeds=self.seed_of_each(seeds), active=active, **fixed)
-        return np.full(self.num_games, states is not None)
+    def _start(self, games: Array, seeds: Any, has_state: Array) -> None:  # noqa: B027
+        """Bring the `games` that were just dealt to the user's first decision."""
 
     def _play_and_find_forfeits(self, actions: Any) -> Array:
         """The user's action in each running game. Returns the games that it forfeited."""
@@ -131,6 +151,150 @@ class BatchedGames(ABC):
             self.render(0)
 
 
+class SeatedGames(BatchedGames):
+    """A row for each game, with the opponent inside. After `reset` or `step`, each is over or waits for the learner.
+
+    Each game has its own random stream for its seats, opponents and their actions, so it plays as it would alone.
+    """
+
+    def __init__(
+        self,
+        game: str,
+        size: int,
+        opponent: Any = "random",
+        seat: str | int = "random",
+        trust_code: bool = False,
+        **settings: Any,
+    ) -> None:
+        super().__init__(game, size, **settings)
+        self.actions_played, self._trust_code, self._seat = 0, trust_code, self._parse_seat(seat)
+        self._seating, self._copy_detector = Seating(self.size), CopyDetector()
+        self._streams = branches(stream(None, "seating"), np.arange(self.size))
+        self._record: tuple[GameState, list[int]] | None = None  # The start and the actions, of a single game only.
+        self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Games in progress keep the opponent that they began with."""
+        pool, weights = load_pool(opponent, self.game, self._trust_code)
+        added = [agent for agent in pool if agent not in self._seating.agents]
+        self._seating.set_pool(pool, weights)
+        reseed(added, int(self._streams[0]))
+
+    def step(self, actions: Any) -> Array:
+        """Play on to the learner's next decision."""
+        running = ~self.done
+        self.forfeited[self._play_and_find_forfeits(actions)] = True
+        self._note_played(actions, running)
+        rewards = self._step.rewards.copy()
+        self._let_opponents_play(rewards)
+        if running[0]:
+            self._show()
+        return np.where(self.seats, rewards[:, 1], rewards[:, 0])
+
+    @property
+    def seats(self) -> Array:
+        return self._seating.learner_seats
+
+    def raw_observations(self) -> Array:
+        if len(finished := np.flatnonzero(self._step.done)):  # Their rows show seat 0, and no opponent will read them.
+            self._step.observation[finished] = self._batch.observe_some(finished, self.seats[finished])
+        return self._step.observation
+
+    def svg(self) -> str | None:
+        """The first game's picture, if it has started."""
+        return None if self._latest is None else self.render(0, "svg")
+
+    def replay(self) -> Replay:
+        if self._record is None:
+            raise InputError("call reset() first")
+        (start, actions), names = self._record, ["learner", self._seating.playing()[0].name]
+        players = names[::-1] if self.seats[0] else names
+        return Replay(self.game, actions, start=start, players=players, forfeit=True)
+
+    def close(self) -> None:
+        super().close()
+        self._seating.give_back()
+
+    def _parse_seat(self, seat: str | int) -> int | None:
+        if not isinstance(seat, str):
+            return seat_of(seat)
+        names = (*PLAYERS, *self.game.seat_names)
+        return None if tidy_name(seat) == "random" else names.index(one_of("seat", seat, (*names, "random"))) % 2
+
+    def _start(self, games: Array, seeds: Any, has_state: Array) -> None:
+        if self.size == 1 and len(games):
+            self._record = (self._batch.clone_state(0), [])
+        self._seed_streams(games, seeds)
+        keys = next_keys(self._streams, games)
+        seats: Any = self._seat
+        if seats is None:  # The learner takes the side that is to act in a given state, or else the key's last bit.
+            seats = np.where(has_state[games], self._step.player[games], keys.view(np.int64) & 1)
+        self._seating.start(games, (keys >> 11) * 2.0**-53, seats)
+        self._let_opponents_play(np.zeros((self.size, 2), np.float32))
+        if (self._step.done & has_state)[games].any():
+            raise InputError("the opponent ended a given state before the learner could act: give the learner its turn")
+
+    def _seed_streams(self, games: Array, seeds: Any) -> None:
+        known, are_all_new = self._seating.seeds, False
+        if self._copy_detector.is_new():  # Copies of a game that was never seeded must not play alike.
+            unseeded = np.flatnonzero([seed is None for seed in known])
+            self._streams[unseeded] = branches(stream(None, "seating"), unseeded)
+            are_all_new = len(unseeded) == self.size
+        if seeds is not None:
+            given = np.array(seeds, object)
+            seeded = games[[seed is not None for seed in given[games]]]
+            known[seeded], self._streams[seeded] = given[seeded], streams(given[seeded], "seating")
+            are_all_new |= len(seeded) == self.size
+        if are_all_new:  # Otherwise a generator that an opponent shares with running games would be disturbed.
+            reseed(self._seating.agents, int(self._streams[0]))
+
+    def _note_played(self, actions: Any, active: Array) -> None:
+        self.actions_played += int(np.count_nonzero(active))
+        if self._record is not None and active[0]:
+            self._record[1].append(int(actions[0]))
+
+    def _let_opponents_play(self, rewards: Array) -> None:
+        """Adds what each seat is paid meanwhile to `rewards`."""
+        step, seats = self._step, self.seats
+        while np.count_nonzero(waiting := (step.player != seats) & ~step.done):
+            actions = self._seating.act(step, waiting, lambda _, games: next_keys(self._streams, games))
+            self._batch.step_unchecked(step, actions, waiting)
+            self._note_played(actions, waiting)
+            rewards += step.rewards
+        if self.size == 1 and step.done[0]:
+            self._seating.give_back()
+
+
+class BothSeatsGames(BatchedGames):
+    """Row `2 * game + seat`. In each step one seat of a game acts, and the other's action is ignored."""
+
+    rows_per_game = 2
+
+    def step(self, actions: Any) -> Array:
+        actions, acting = as_array(actions), self._acting_rows()
+        if actions.shape != (self.size,):
+            raise InputError(f"actions must be {self.size} whole numbers, two for each game, not shape {actions.shape}")
+        self.forfeited[acting[self._play_and_find_forfeits(actions[acting])]] = True
+        self._show()
+        return self._step.rewards.flatten()
+
+    @property
+    def seats(self) -> Array:
+        return np.arange(self.size) % 2
+
+    def raw_observations(self) -> Array:
+        return np.stack([self._batch.observe(seat)["observation"] for seat in range(2)], axis=1).reshape(self.size, -1)
+
+    def masks(self) -> Array:
+        masks = np.zeros((self.size, self.game.num_actions), np.bool_)
+        masks[:, self.game.idle_action] = True
+        masks[self._acting_rows()] = super().masks()
+        return masks
+
+    def _acting_rows(self) -> Array:
+        return 2 * np.arange(self.num_games) + self._step.player
+
+
 class RendersGames:
     """Makes an env's `render_mode` that of its games, so that setting it takes effect."""
 
@@ -143,3 +307,63 @@ class RendersGames:
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
         self._games.renderer.mode = Renderer(mode, None).mode
+
+
+class SubEnvs:
+    """Attributes and methods by sub-env, as Gymnasium and SB3 ask for them, for vector envs that hold no sub-envs.
+
+    `indices` is None for all sub-envs, one index, or several.
+    """
+
+    def __init__(self, env: Any, games: BatchedGames) -> None:
+        self._env, self._games = env, games
+        self._own: dict[str, dict[int, Any]] = {}  # The values that were set for some sub-envs only.
+
+    def rows(self, indices: Any = None) -> list[int]:
+        every = range(self._games.size)
+        if indices is None:
+            return list(every)
+        try:
+            return [every[index] for index in (indices if np.iterable(indices) else [indices])]
+        except (IndexError, TypeError):
+            raise InputError(f"indices must be from 0 to {every[-1]}, not {reprlib.repr(indices)}") from None
+
+    def get(self, name: str, indices: Any = None) -> list[Any]:
+        rows, own = self.rows(indices), self._own.get(name, {})
+        if name in ("action_masks", "render"):
+            return [partial(self._call_one, name, row) for row in rows]
+        source = self._games if name in ("observation_space", "action_space") else self._env
+        return [own[row] if row in own else getattr(source, name) for row in rows]
+
+    def set(self, name: str, values: Sequence[Any], indices: Any = None) -> None:
+        """`values` has one for each of the `indices`."""
+        by_row = dict(zip(self.rows(indices), values, strict=True))
+        is_alike = len(by_row) == self._games.size and all(value is values[0] for value in values)
+        if name == "render_mode":
+            if len(by_row) < self._games.size or any(value != values[0] for value in values):
+                raise InputError("render_mode is the same for all games")
+            self._env.render_mode = values[0]
+        elif name in _FIXED or name in self._games.game.all_option_values():
+            remedy = "call set_opponent" if name == "opponent" else "make another env"
+            raise InputError(f"setting {name} would change nothing: {remedy}")
+        elif is_alike:
+            setattr(self._env, name, values[0])
+            self._own.pop(name, None)
+        else:
+            self._own.setdefault(name, {}).update(by_row)
+
+    def call(self, name: str, indices: Any, /, *args: Any, **kwargs: Any) -> list[Any]:
+        rows = self.rows(indices)
+        if name == "action_masks":
+            return list(self._env.action_masks(*args, **kwargs)[slice(None) if indices is None else rows])
+        if name == "render":
+            return [self._games.render(row, *args, **kwargs) for row in rows]
+        if name != "set_opponent":
+            raise AttributeError(f"the games offer action_masks, render and set_opponent, not {name}")
+        if len(set(rows)) != self._games.size:
+            raise InputError("set_opponent applies to all games: give a weighted pool to mix opponents")
+        self._env.set_opponent(*args, **kwargs)
+        return [None] * len(rows)
+
+    def _call_one(self, name: str, row: int) -> Any:
+        return self.call(name, row)[0]

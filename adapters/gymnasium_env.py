@@ -15,9 +15,7 @@ from ..core.errors import InputError
 from ..core.jit import Array
 from ..envs.rendering import RENDER_FPS, RENDER_MODES
 from ..envs.replay import Replay
-from .batched import RendersGames
-from .seated import SeatedGames
-from .sub_envs import SubEnvs
+from .batched import RendersGames, SeatedGames, SubEnvs
 
 Info = dict[str, Any]
 _METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
@@ -30,7 +28,7 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
     and `forfeit`. An opponent with `reset` that is in the middle of another env's game is copied for this one's.
 
     Args:
-        game: `"das"` or `"dubh_solus"`.
+        game: `"das"`, `"dubh_solus"` or a registered game's name.
         **settings: The game's options, directly or as `game_options`, and these keywords.
 
             - `opponent`: as in `set_opponent`. By default, `"random"`.
@@ -117,7 +115,7 @@ class NativeVectorEnv(RendersGames, VectorEnv):
     All games step in one call of the batched kernels, and each opponent acts for all of its games at once.
 
     Args:
-        game: `"das"` or `"dubh_solus"`.
+        game: `"das"`, `"dubh_solus"` or a registered game's name.
         num_envs: The number of games.
         autoreset_mode: `"next_step"`, `"same_step"` or `"disabled"`, by name or as an `AutoresetMode`.
         **settings: As in `SingleEnv`.
@@ -148,7 +146,7 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         """Start new games, and return the observations and the infos.
 
         Args:
-            seed: One for the whole env, or a list with a seed or None for each game.
+            seed: A list with a seed or None for each game, or `s` for the seeds `s`, `s + 1` and so on.
             options: As in `SingleEnv`, but `"state"` may be a list. `"reset_mask"` has a boolean for each game, and
                 restarts only some.
         """

@@ -27,6 +27,7 @@ else:
 
 # OpenSpiel has no parameter that holds a pair.
 _SEAL_PARAMETERS = ("host_seals", "guest_seals")
+_PRIVATE = pyspiel.PrivateInfoType
 
 
 class SpielGame(pyspiel.Game):
@@ -40,7 +41,6 @@ class SpielGame(pyspiel.Game):
 
     kind: ClassVar[type[Game]]
     node_type: ClassVar[type[Node]]
-    title: ClassVar[str]
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         parameters = self.default_parameters() | dict(params or {})
@@ -53,7 +53,7 @@ class SpielGame(pyspiel.Game):
             min_utility=-self.rules.widest_return,
             max_utility=self.rules.widest_return,
             utility_sum=0.0 if self.rules.is_zero_sum else None,
-            max_game_length=self.node_type.max_decisions(self.rules),
+            max_game_length=self.root.longest_game()[0],
         )
         super().__init__(self.game_type(self.rules.is_zero_sum), info, self._storable(parameters))
 
@@ -77,7 +77,7 @@ class SpielGame(pyspiel.Game):
         kinds = pyspiel.GameType
         return pyspiel.GameType(
             short_name=f"dasolus_{cls.kind.name}",
-            long_name=cls.title,
+            long_name=cls.kind.title,
             dynamics=kinds.Dynamics.SEQUENTIAL,
             chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
             information=kinds.Information.IMPERFECT_INFORMATION,
@@ -102,17 +102,16 @@ class SpielGame(pyspiel.Game):
         if params:
             raise InputError(f"observers take no parameters, but got {', '.join(params)}")
         if iig_obs_type is None:
-            return Observer(self.rules)
-        is_a_players = iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+            return Observer(self.root, True, _PRIVATE.SINGLE_PLAYER)
         if not iig_obs_type.perfect_recall:
-            return Observer(self.rules) if is_a_players else FactoredObserver(self, iig_obs_type)
-        if not is_a_players:
+            return Observer(self.root, iig_obs_type.public_info, iig_obs_type.private_info)
+        if not iig_obs_type.public_info or iig_obs_type.private_info != _PRIVATE.SINGLE_PLAYER:
             raise InputError("an observer with perfect recall must take the public information and one player's own")
-        return RecallObserver(self.rules, self.max_game_length() + self.node_type.max_chance_nodes(self.rules))
+        return RecallObserver(self.root)
 
 
 class SpielDas(SpielGame):
-    kind, node_type, title = Das, DasNode, Das.title
+    kind, node_type = Das, DasNode
 
     @classmethod
     def default_parameters(cls) -> dict[str, Any]:
@@ -127,7 +126,7 @@ class SpielDas(SpielGame):
 
 
 class SpielDubhSolus(SpielGame):
-    kind, node_type, title = DubhSolus, DubhSolusNode, DubhSolus.title
+    kind, node_type = DubhSolus, DubhSolusNode
 
     @staticmethod
     def _options(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -227,46 +226,39 @@ def _named_tensor(sizes: Mapping[str, int]) -> tuple[Array, dict[str, Array]]:
 
 
 class Observer:
-    """The env's observation. `dict` holds its fields by name."""
+    """The env's observation, or else its public part as the first seat sees it and the private part of one or both.
 
-    def __init__(self, game: Game) -> None:
-        self.tensor = np.zeros(game.layout.size, np.float32)
-        self.dict = {name: self.tensor[span] for name, span in game.layout.items()}
+    `dict` holds the fields by name.
+    """
+
+    def __init__(self, root: Node, is_public: bool, private: Any) -> None:
+        self._is_public, self._private = is_public, private
+        self._is_whole = is_public and private == _PRIVATE.SINGLE_PLAYER
+        fields = {name: span.stop - span.start for name, span in root.game.layout.items()}
+        sizes = fields if is_public else {}
+        if private != _PRIVATE.NONE and not self._is_whole:
+            sizes = sizes | {"private": fields[root.private_field] * (1 + (private == _PRIVATE.ALL_PLAYERS))}
+        self.tensor, self.dict = _named_tensor(sizes)
 
     def set_from(self, state: SpielState, player: int) -> None:
-        self.tensor[:] = state.node.observation(player)
+        node, layout = state.node, state.node.game.layout
+        if self._is_public:
+            self.tensor[: layout.size] = node.observation(player) if self._is_whole else node.public_observation()
+        if "private" in self.dict:
+            seats = (0, 1) if self._private == _PRIVATE.ALL_PLAYERS else (seat_of(player),)
+            self.dict["private"][:] = np.hstack([node.observation(seat)[layout[node.private_field]] for seat in seats])
 
     def string_from(self, state: SpielState, player: int) -> str:
         self.set_from(state, player)
         return "\n".join(f"{name}: {values.astype(int).tolist()}" for name, values in self.dict.items())
 
 
-class FactoredObserver(Observer):
-    """The public part of an observation, as the first seat sees it, or the private part of one seat or both."""
-
-    def __init__(self, game: SpielGame, kind: Any) -> None:
-        layout, kinds = game.rules.layout, pyspiel.PrivateInfoType
-        self._is_public, self._of_both = kind.public_info, kind.private_info == kinds.ALL_PLAYERS
-        sizes = {name: span.stop - span.start for name, span in layout.items()}
-        private = sizes[game.node_type.private_field] * (1 + self._of_both)
-        sizes = (sizes if kind.public_info else {}) | ({} if kind.private_info == kinds.NONE else {"private": private})
-        self.tensor, self.dict = _named_tensor(sizes)
-
-    def set_from(self, state: SpielState, player: int) -> None:
-        node = state.node
-        if self._is_public:
-            self.tensor[: node.game.layout.size] = node.public_observation()
-        if "private" in self.dict:
-            field, seats = node.game.layout[node.private_field], (0, 1) if self._of_both else (seat_of(player),)
-            self.dict["private"][:] = np.concatenate([node.observation(seat)[field] for seat in seats])
-
-
 class RecallObserver(Observer):
     """The information state. Its tensor is scaled for a network."""
 
-    def __init__(self, game: Game, longest_history: int) -> None:
-        sizes = {"features": game.num_features, "observation": game.layout.size, "actions": longest_history}
-        self.tensor, self.dict = _named_tensor(sizes)
+    def __init__(self, root: Node) -> None:
+        sizes = {"features": root.game.num_features, "observation": root.game.layout.size}
+        self.tensor, self.dict = _named_tensor(sizes | {"actions": sum(root.longest_game())})
 
     def set_from(self, state: SpielState, player: int) -> None:
         game, observation = state.node.game, state.node.observation(player)
@@ -297,7 +289,7 @@ class AgentPolicy(policy.Policy):
     def __init__(self, game: SpielGame, agent: Any, seed: int | None = 0, **settings: Any) -> None:
         super().__init__(game, [0, 1])
         self.agent: Any = load(agent, game.rules.lookup_name, seed, game.rules.all_option_values(), **settings)
-        if not hasattr(self.agent, "probabilities"):
+        if not self.agent.has_probabilities:
             raise InputError(f"agent {self.agent.name!r} has no `probabilities`, which an OpenSpiel policy needs")
         if self.agent.one_game_at_a_time:
             raise InputError(
@@ -320,20 +312,17 @@ class AgentPolicy(policy.Policy):
         legal = np.flatnonzero(view["action_mask"])
         if len(legal) == 0:
             return {}
-        if self.agent.carries_state:
-            probs, _ = self.agent.probabilities(view, self._memory(state, seat))
-        else:
-            probs = self.agent.probabilities(view)
-        return dict(zip(legal.tolist(), probs[legal].tolist(), strict=True))
+        return dict(zip(legal.tolist(), self._probabilities(state, seat, view)[legal].tolist(), strict=True))
 
-    def _memory(self, state: SpielState, seat: int) -> Array:
-        """The agent's state after its earlier decisions in this game."""
+    def _probabilities(self, state: SpielState, seat: int, view: dict[str, Array]) -> Array:
+        if not self.agent.has_memory:
+            return self.agent.probabilities(view)
         earlier, memory = state.get_game().new_initial_state(), self.agent.initial_state()
         for action in state.history():
             if earlier.current_player() == seat:
                 _, memory = self.agent.probabilities(earlier.view(seat), memory)
             earlier.apply_action(action)
-        return memory
+        return self.agent.probabilities(view, memory)[0]
 
 
 def resampler(seed: int | None = None, **settings: Any) -> Callable[[SpielState, int], SpielState]:

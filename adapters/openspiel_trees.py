@@ -75,10 +75,6 @@ class Node(ABC):
             state.apply(action)
         return self._followed_by(action, state)
 
-    def draw_chance(self, random: np.random.Generator) -> int:
-        probs = self.chance_probs()
-        return int(random.choice(len(probs), p=probs))
-
     def resampled_actions(self, seat: int, random: np.random.Generator, **settings: Any) -> list[int]:
         """Actions that lead from the root to a node that `seat` cannot tell from this one."""
         actions = self.seen_actions(seat)
@@ -91,13 +87,9 @@ class Node(ABC):
         seed = int(random.integers(2**63))
         return GameState.sample(type(self.game), self.state.observe(seat), seed, **settings).hidden(seat)
 
-    @staticmethod
     @abstractmethod
-    def max_decisions(game: Game) -> int: ...
-
-    @staticmethod
-    @abstractmethod
-    def max_chance_nodes(game: Game) -> int: ...
+    def longest_game(self) -> tuple[int, int]:
+        """The most decisions, and the most chance nodes."""
 
     @abstractmethod
     def chance_probs(self) -> Array:
@@ -122,13 +114,9 @@ class DasNode(Node):
     max_chance_outcomes = das_rules.WILD + 1
     clue = private_field = "tiles"
 
-    @staticmethod
-    def max_decisions(game: Game) -> int:
-        return 4 * _most_games(game)
-
-    @staticmethod
-    def max_chance_nodes(game: Game) -> int:
-        return 3 * _most_games(game)
+    def longest_game(self) -> tuple[int, int]:
+        games = {"game": 1, "match": 3, "final": das_rules.MAX_GAMES}[self.game.options.series]
+        return 4 * games, 3 * games
 
     def public_observation(self) -> Array:
         are_turned = self.state.records["tiles"].all()
@@ -193,25 +181,16 @@ class DasNode(Node):
         return int(np.argmax((das_rules.LAYOUTS == tiles).all(axis=1)))
 
 
-def _most_games(game: Game) -> int:
-    return {"game": 1, "match": 3, "final": das_rules.MAX_GAMES}[game.options.series]
-
-
 class DubhSolusNode(Node):
     max_chance_outcomes = NUM_HANDS
     # Actions alone do not show whether a piece was turned. Any hand that is still possible replays that too.
     clue = "possible_hands"
     private_field = "hand"
 
-    @staticmethod
-    def max_decisions(game: Game) -> int:
-        """For each side: a pick and a landing in each turn, and its questions with their answers."""
-        options = game.options
-        return 2 * (2 * options.turn_limit + 2 * options.stops * options.questions_per_stop)
-
-    @staticmethod
-    def max_chance_nodes(game: Game) -> int:
-        return 2
+    def longest_game(self) -> tuple[int, int]:
+        """For each side: a pick and a landing in each turn, its questions with their answers, and a deal."""
+        options = self.game.options
+        return 2 * (2 * options.turn_limit + 2 * options.stops * options.questions_per_stop), 2
 
     def observation(self, seat: int) -> Array:
         return super().observation(seat) if self.pending_chance is None else np.zeros(self.game.layout.size, np.int16)
@@ -239,5 +218,5 @@ class DubhSolusNode(Node):
 
     def _guess(self, secret: Secret, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> int:
         if self.pending_chance is not None:
-            return self.root(self.game).draw_chance(random)
+            return int(random.choice(NUM_HANDS, p=self.root(self.game).chance_probs()))
         return int(rows_of(self._sample_hidden(seat, random, settings)))

@@ -1,8 +1,10 @@
-"""Stable-Baselines3: native `VecEnv`s, and our networks as policies for MaskablePPO."""
+"""Stable-Baselines3: `VecEnv`s on the batched kernels, and our networks as policies for MaskablePPO."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import numpy as np
 from torch import Tensor, nn
 
 from ..agents.network_base import as_network
@@ -10,19 +12,231 @@ from ..agents.networks import NetworkSettings, build_network
 from ..agents.recurrent_networks import is_recurrent
 from ..core.errors import InputError
 from ..core.extras import require
-from ..envs.catalogue import make_game
+from ..core.jit import Array
+from ..envs.registry import make_game
+from ..envs.rendering import RENDER_FPS
+from .batched import BatchedGames, BothSeatsGames, RendersGames, SeatedGames, SubEnvs
 from .sb3_buffer import DecisionBuffer
-from .sb3_envs import BothSeatsVecEnv, NativeVecEnv, ShapedRewards
 
 if TYPE_CHECKING:
     from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 else:
     MaskableActorCriticPolicy = require("sb3_contrib.common.maskable.policies", "sb3").MaskableActorCriticPolicy
+    Monitor = require("stable_baselines3.common.monitor", "sb3").Monitor
+    VecEnv = require("stable_baselines3.common.vec_env", "sb3").VecEnv
+    VecEnvWrapper = require("stable_baselines3.common.vec_env", "sb3").VecEnvWrapper
 
 __all__ = ["BothSeatsVecEnv", "DecisionBuffer", "NativeVecEnv", "NetworkPolicy", "ShapedRewards", "TrianglePolicy"]
 
-
+Games = TypeVar("Games", bound=BatchedGames)
 _LAYER_KEYWORDS = ("net_arch", "activation_fn", "ortho_init")  # They shape the layers that SB3 would build.
+
+
+class _BatchedVecEnv(RendersGames, VecEnv, Generic[Games]):
+    def __init__(self, games: Games, seed: int | None) -> None:
+        self.games = self._games = games
+        self._sub_envs = SubEnvs(self, games)
+        super().__init__(games.size, games.observation_space, games.action_space)
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
+        self._lengths, self._actions = np.zeros(games.size, np.int64), np.zeros(0)
+        self._next_seeds: Any = None
+        self._next_options: Any = None
+        if seed is not None:
+            self.seed(seed)
+
+    def seed(self, seed: Any = None) -> Sequence[int | None]:
+        """Seed the next reset, and return each sub-env's seed.
+
+        Args:
+            seed: A list with a seed or None for each game, or `s` for the seeds `s`, `s + 1` and so on. None draws `s`.
+        """
+        seed = super().seed()[0] if seed is None else copy.copy(seed)
+        by_game, self._next_seeds = np.array(self.games.seed_of_each(seed), object), seed
+        return by_game.repeat(self.games.rows_per_game).tolist()
+
+    def set_options(self, options: Any = None) -> None:
+        """Set the options of the next reset.
+
+        Args:
+            options: One dict for all games, or a list with one for each.
+        """
+        self._next_options = copy.deepcopy(options)
+
+    def reset(self) -> Array:
+        """Start every game anew, and return the observations."""
+        self.games.reset(self._next_seeds, self._next_options)
+        self._next_seeds = self._next_options = None
+        self._lengths[:] = 0
+        return self.games.observe()
+
+    def step_async(self, actions: Array) -> None:
+        """Keep the actions for `step_wait`. `step` calls both.
+
+        Args:
+            actions: An action id for each sub-env.
+        """
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """Play the actions, restart the finished games, and return observations, rewards, dones and infos.
+
+        Every info holds `forfeit`. At a game's end it also has `terminal_observation`, and a `Monitor`'s `episode`.
+        """
+        rewards, done = self.games.step(self._actions), self.games.done
+        self._lengths += 1
+        infos = [{"TimeLimit.truncated": False, "forfeit": forfeit} for forfeit in self.games.forfeited.tolist()]
+        if done.any():
+            for index, observation in zip(np.flatnonzero(done), self.games.observe(done), strict=True):
+                # What a Monitor would add. All of a game's reward comes at its end.
+                episode = {"r": float(rewards[index]), "l": int(self._lengths[index])}
+                infos[index] |= {"terminal_observation": observation, "episode": episode}
+            self._lengths[done] = 0
+            self.games.reset(active=done)
+        return self.games.observe(), rewards, done, infos
+
+    def action_masks(self) -> Array:
+        """Return each sub-env's legal actions as booleans."""
+        return self.games.masks()
+
+    def render(self, mode: str | None = None) -> Any:
+        """Render the first sub-env's view.
+
+        Args:
+            mode: A render mode. By default, the env's own.
+        """
+        return self.games.render(0, mode)
+
+    def get_images(self) -> list[Any]:
+        """Return every sub-env's view as pixels."""
+        return [self.games.render(index, "rgb_array") for index in range(self.num_envs)]
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        """Call a method, and return a result for each sub-env.
+
+        Args:
+            method_name: `action_masks`, `render` or `set_opponent`. The last applies to all games, and is refused for
+                fewer.
+            *args: For the method.
+            indices: One sub-env's index, several, or None for all.
+            **kwargs: For the method.
+        """
+        return self._sub_envs.call(method_name, indices, *args, **kwargs)
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        """Return an attribute's value for each sub-env.
+
+        Args:
+            attr_name: The attribute.
+            indices: One sub-env's index, several, or None for all.
+        """
+        return self._sub_envs.get(attr_name, indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """Set an attribute. Of the env's own keywords only `render_mode` can change, and only for all games.
+
+        Args:
+            attr_name: The attribute.
+            value: Its new value.
+            indices: One sub-env's index, several, or None for all.
+        """
+        rows = self._sub_envs.rows(indices)
+        self._sub_envs.set(attr_name, [value] * len(rows), rows)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        """Return, for each sub-env, true for `Monitor` and false for any other wrapper.
+
+        SB3's evaluators read the infos' `episode`, which no wrapper rescales, only if they find a Monitor.
+
+        Args:
+            wrapper_class: The wrapper to look for.
+            indices: One sub-env's index, several, or None for all.
+        """
+        return [wrapper_class is Monitor for _ in self._sub_envs.rows(indices)]
+
+    def close(self) -> None:
+        """Close any window that rendering has opened."""
+        self.games.close()
+
+
+class NativeVecEnv(_BatchedVecEnv[SeatedGames]):
+    """A Stable-Baselines3 `VecEnv` on the batched kernels, with the opponent inside.
+
+    Args:
+        game: `"das"`, `"dubh_solus"` or a registered game's name.
+        num_envs: The number of games.
+        seed: For the first reset.
+        **settings: Those of the Gymnasium env `SingleEnv`: `opponent`, `seat`, the game's options and so on.
+    """
+
+    def __init__(self, game: str, num_envs: int, seed: int | None = None, **settings: Any) -> None:
+        super().__init__(SeatedGames(game, num_envs, **settings), seed)
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Change the opponent, from each game's next reset.
+
+        Args:
+            opponent: Anything that `load` takes, or a pool to draw from for each game: a list, a list of
+                `(agent, weight)`, or a dict of weights.
+        """
+        self.games.set_opponent(opponent)
+
+
+class BothSeatsVecEnv(_BatchedVecEnv[BothSeatsGames]):
+    """A `VecEnv` for self-play: sub-env `2 * game + seat` is one seat of one game, with its own view and reward.
+
+    A seat that waits is offered only the idle action. `DecisionBuffer` leaves those steps out of training. It has the
+    methods of `NativeVecEnv`, except `set_opponent`.
+
+    Args:
+        game: `"das"`, `"dubh_solus"` or a registered game's name.
+        num_games: The number of games, which is half that of the sub-envs.
+        seed: For the first reset.
+        **settings: Those of `NativeVecEnv`, without `opponent`, `seat` and `trust_code`.
+    """
+
+    has_both_seats = True  # For `load`, which cannot import this class.
+
+    def __init__(self, game: str, num_games: int, seed: int | None = None, **settings: Any) -> None:
+        for name in sorted(settings.keys() & {"opponent", "seat", "trust_code"}):
+            raise InputError(f"the learner plays both seats, so {name} does not apply: NativeVecEnv has an opponent")
+        super().__init__(BothSeatsGames(game, num_games, **settings), seed)
+
+
+class ShapedRewards(VecEnvWrapper):
+    """Adds `gamma * potential(next) - potential(now)` to each reward. A finished game has potential 0.
+
+    Args:
+        env: The env to wrap.
+        potential: Maps a batch of raw observations to one number each.
+        gamma: The learner's discount.
+    """
+
+    def __init__(self, env: NativeVecEnv, potential: Callable[[Array], Array], gamma: float) -> None:
+        super().__init__(env)
+        self._games, self._potential, self._gamma = env.games, potential, gamma
+
+    def reset(self) -> Any:
+        """Reset the env, and return its observations."""
+        observations = self.venv.reset()
+        self._now = self._potentials()
+        return observations
+
+    def step_wait(self) -> Any:
+        """Finish the env's step, and return its result with shaped rewards."""
+        observations, rewards, done, infos = self.venv.step_wait()
+        before, self._now = self._now, self._potentials()
+        return observations, rewards + self._gamma * self._now * ~done - before, done, infos
+
+    def _potentials(self) -> Array:
+        # A copy, since the result may be a view of the observations, which each step overwrites.
+        potentials = np.array(self._potential(self._games.raw_observations()))
+        if potentials.shape not in ((), (self.num_envs,)):
+            raise InputError(
+                f"a potential must give one number for each of the {self.num_envs} games, not shape {potentials.shape}"
+            )
+        return potentials
 
 
 class _Heads(nn.Module):

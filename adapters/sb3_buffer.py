@@ -1,4 +1,7 @@
-"""A rollout buffer for MaskablePPO in which a trajectory runs from one decision of its seat to the next."""
+"""A rollout buffer for MaskablePPO in which a trajectory runs from one decision of its seat to the next.
+
+Saved models name its class by this module, so it cannot move.
+"""
 
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any

@@ -4,6 +4,7 @@ import copy
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,11 @@ from ..core.errors import InputError
 from ..core.jit import Array
 from ..envs.batch import Batch
 from ..envs.game import Game
-from .base import Agent, ExactAgent
+from .base import Agent, ExactAgent, StatefulAgent, object_state
 from .das.wilds import Decision, averaged_over_wilds
 from .network_base import masked_log_softmax
-from .sampling import sample
-from .sb3_inputs import Inputs, count_frames
-from .sb3_sources import Source, read_object, read_zip
-from .sb3_wrappers import OWN_AGENT, check_remembers_only_decisions, find_encoder, find_normaliser
+from .sb3_files import unpickle_model
+from .sb3_inputs import OWN_AGENT, Inputs, Model, find_encoder, find_statistics
 
 
 class Predictor:
@@ -31,14 +30,18 @@ class Predictor:
         self.policy, self.inputs = policy, inputs
         self._argmax = argmax or not hasattr(policy, "get_distribution")
         self._lstm_states: Any = None
+        self._standing = b""
 
-    @property
-    def has_memory(self) -> bool:
-        return self.inputs.has_memory or hasattr(self.policy, "lstm_actor")
-
-    def reset(self) -> None:
+    def reset(self, seed: int | None = None) -> None:
         self.inputs.reset()
         self._lstm_states = None
+
+    def next_probs(self, observation: Array, mask: Array) -> Array:
+        # A model for single games starts each game of a series afresh. The fields that it lacks change just then.
+        if (standing := observation[self.inputs.encoder.game.layout.size :].tobytes()) != self._standing:
+            self.reset()
+        self._standing = standing
+        return self.probs(observation[None], mask[None])[0]
 
     def probs(self, observations: Array, masks: Array) -> Array:
         scores, legal = self.scores(self.inputs(observations, masks)), torch.from_numpy(masks != 0)
@@ -63,7 +66,7 @@ class Predictor:
         return policy.action_net(policy.extract_features(tensor, policy.features_extractor))  # ARS
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Predictor":
-        """Copies share the weights."""
+        """Copy the memory, and share the weights."""
         double = copy.copy(self)
         double.inputs = copy.deepcopy(self.inputs, memo)
         return double
@@ -78,52 +81,42 @@ class SB3Agent(ExactAgent):
         return self.predictor.probs(observations, masks)
 
 
-class SB3MemoryAgent(Agent):
-    """With stacked frames or an LSTM. It is shown every decision of its game, forced ones too, as in training."""
+class SB3MemoryAgent(StatefulAgent):
+    """A model with stacked frames or an LSTM, whose state is its predictor.
 
-    batched, one_game_at_a_time = False, True
+    In a single game of Das it has probabilities, which are averaged over all that it may remember there.
+    """
 
     def __init__(self, game: Game, seed: int | None, predictor: Predictor) -> None:
         super().__init__(game, seed)
-        self.predictor, self._standing = predictor, b""
+        self._reads_single_games = predictor.inputs.encoder.game.is_solvable
+        self.blank_state, self.has_probabilities = object_state(predictor), game.is_solvable or self._reads_single_games
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
-        self.predictor.reset()
+        self.blank_state[0].reset()
 
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        if len(observations) > 1:
-            raise InputError(f"agent {self.name!r} remembers its game, so it takes that game's observations one by one")
-        # A model for single games starts each game of a series afresh. The fields that it lacks change just then.
-        standing = observations[0, self.predictor.inputs.encoder.game.layout.size :].tobytes()
-        if standing != self._standing:
-            self.predictor.reset()
-        self._standing = standing
-        return sample(self.predictor.probs(observations, masks), keys)
-
-
-class SB3DasMemoryAgent(SB3MemoryAgent, ExactAgent):
-    """It acts from its memory. Its probabilities are averaged over all that it may remember in a single game."""
-
-    @property
-    def samples_its_probabilities(self) -> bool:
-        """Over whole games it does. A decision taken alone would show only its play after a rolled patron."""
-        return True
-
-    def weigh(self, observations: Array, masks: Array) -> Array:
-        if not self.predictor.inputs.encoder.game.is_solvable and observations.shape[1] > self.game.layout.size:
+    def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
+        rows = zip(states[:, 0], observations, masks, strict=True)
+        if keys is not None:
+            if len(set(states[:, 0])) < len(states):
+                raise InputError(f"agent {self.name!r} remembers its game, so it takes its observations one by one")
+            probs = [predictor.next_probs(*decision) for predictor, *decision in rows]
+        elif self._reads_single_games or observations.shape[1] == self.game.layout.size:
+            probs = [averaged_over_wilds((seen, mask), partial(_probs_along, each)) for each, seen, mask in rows]
+        else:
             raise InputError(f"agent {self.name!r} remembers a series, so an observation does not settle its play")
-        decisions = zip(observations, masks, strict=True)
-        return np.array([averaged_over_wilds(decision, self._probs_along) for decision in decisions])
+        return self.from_weights(np.array(probs), masks, keys), states
 
-    def _probs_along(self, decisions: Sequence[Decision]) -> list[Array]:
-        double = copy.deepcopy(self.predictor)
-        double.reset()
-        return [double.probs(observation[None], mask[None])[0] for observation, mask in decisions]
+
+def _probs_along(predictor: Predictor, decisions: Sequence[Decision]) -> list[Array]:
+    double = copy.deepcopy(predictor)
+    double.reset()
+    return [double.next_probs(*decision) for decision in decisions]
 
 
 def load_model(
-    model: Any,
+    given: Any,
     game: str | None,
     seed: int | None,
     game_options: Mapping[str, Any] | None,
@@ -132,38 +125,69 @@ def load_model(
     vec_normalize: Any = None,
     preprocess: Any = None,
 ) -> Agent:
-    """`model` is a model, a policy, or the path of a zip that may be unpickled."""
+    """`given` is a model, a policy, or the path of a zip that may be unpickled."""
     with _random_state_kept():
-        source = read_zip(model) if isinstance(model, Path) else read_object(model)
-        encoder, space = find_encoder(source, game, game_options, preprocess), source.policy.observation_space
+        model = _read(given)
+        encoder = find_encoder(model, game, game_options, preprocess)
         opening = Batch(encoder.game, 1, 0).reset()
         decision = opening.observation, opening.action_mask
-        if hasattr(preprocess, "reset"):
-            encoder.preprocess = copy.deepcopy(preprocess)  # The user's may serve another agent too.
         with _blaming(f"preprocess fails on an opening position of {encoder.game.title}"):
             getattr(encoder.preprocess, "reset", lambda: None)()
             frame = encoder(*decision)
-        normaliser = find_normaliser(source, encoder, count_frames(space, frame), vec_normalize, trust_code)
-        predictor = Predictor(source.policy, Inputs(encoder, space, frame, normaliser), argmax)
-        if predictor.has_memory:
-            check_remembers_only_decisions(source)
-        _check_against_predict(source, predictor, decision)
-    played = encoder.game.with_options(game_options)
-    in_single_games = played.is_solvable or encoder.game.is_solvable
-    kind = SB3Agent if not predictor.has_memory else SB3DasMemoryAgent if in_single_games else SB3MemoryAgent
-    agent = kind(played, seed, predictor)
-    agent.name = source.name
+        inputs = Inputs(model, encoder, frame, find_statistics(model, encoder, vec_normalize, trust_code))
+        if has_memory := inputs.has_memory or hasattr(model.policy, "lstm_actor"):
+            _refuse_both_seats(model)
+        predictor = Predictor(model.policy, inputs, argmax)
+        _check_against_predict(model, predictor, decision)
+    agent = (SB3MemoryAgent if has_memory else SB3Agent)(encoder.game.with_options(game_options), seed, predictor)
+    agent.name = model.name
     return agent
 
 
-def _check_against_predict(source: Source, predictor: Predictor, decision: Decision) -> None:
+def _read(given: Any) -> Model:
+    if isinstance(given, Path):
+        return Model(str(given), *unpickle_model(given), path=given)
+    name = type(given).__name__
+    if isinstance(given, torch.nn.Module):
+        return Model(name, _snapshot(given, name), {})
+    return Model(name, _snapshot(given.policy, name), vars(given), given.get_env())
+
+
+def _snapshot(policy: Any, name: str) -> Any:
+    policy = getattr(policy, "_orig_mod", policy)  # Inside `torch.compile`.
+    # Training leaves tensors behind that are part of a graph, and those cannot be copied.
+    leftovers = getattr(policy, "optimizer", None), getattr(getattr(policy, "action_dist", None), "distribution", None)
+    replaced: dict[int, Any] = {id(each): None for each in leftovers}
+    for module in policy.modules():
+        replaced |= {id(each): each.detach().clone() for each in vars(module).values() if torch.is_tensor(each)}
+    try:
+        return copy.deepcopy(policy, replaced).cpu().eval()
+    except Exception as error:
+        raise InputError(
+            f"the policy of {name} cannot be copied ({type(error).__name__}: {error}): give the saved model instead"
+        ) from error
+
+
+def _refuse_both_seats(model: Model) -> None:
+    """A zip shows both seats only by its `DecisionBuffer`."""
+    hint, buffer = "", str(model.attributes.get("rollout_buffer_class"))
+    if model.env is None:
+        hint = ". If it was, though with DecisionBuffer, pass the model itself with that env set"
+    if getattr(model.env.unwrapped, "has_both_seats", False) if model.env else "dasolus.adapters.sb3_buffer" in buffer:
+        raise InputError(
+            f"{model.name} was trained on both seats, so its memory also took in the steps in which a seat waits, "
+            f"which no agent is shown. Train a model with stacked frames or an LSTM on NativeVecEnv{hint}"
+        )
+
+
+def _check_against_predict(model: Model, predictor: Predictor, decision: Decision) -> None:
     """A user's policy class may choose by more than the scores that are read here."""
-    what = f"the {type(source.policy).__name__} of {source.name}"
+    what = f"the {type(model.policy).__name__} of {model.name}"
     with _blaming(f"{what} fails on an opening position", f". If SB3 can play it, {OWN_AGENT}"):
         predictor.reset()
         batch = predictor.inputs(*decision)
         scores = predictor.scores(batch)[0].numpy()
-        predicted = scores[source.policy.predict(batch, deterministic=True)[0].item()]
+        predicted = scores[model.policy.predict(batch, deterministic=True)[0].item()]
         predictor.reset()
     if np.isnan(scores).any():
         raise InputError(f"{what} gives NaN: its weights or statistics are not finite")

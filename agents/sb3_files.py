@@ -1,17 +1,21 @@
-"""Finding a saved Stable-Baselines3 model and its `VecNormalize` statistics. Nothing here unpickles."""
+"""Finding and reading a saved Stable-Baselines3 model and its `VecNormalize` statistics."""
 
 import json
 import os
+import pickle
 import re
+import sys
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.extras import require
 
 DATA, POLICY = "data", "policy.pth"  # Within the zip.
 SHARED_NAMES = "vecnormalize.pkl", "vec_normalize.pkl"  # RL Zoo's, and that of SB3's manual.
+_UNPICKLED = ("policy_class", "policy_kwargs", "observation_space", "action_space", "_last_obs", "_last_original_obs")
 
 
 def zip_members(path: Path) -> list[str] | None:
@@ -47,13 +51,51 @@ def read_member(path: Path, name: str) -> bytes:
         raise InputError(f"{path} cannot be read as a zip file, and may be cut short: {error}") from None
 
 
-def saved_attributes(path: Path) -> dict[str, Any]:
-    """The model's attributes, with those that are pickled left so."""
-    content = read_member(path, DATA)
+def unpickle_model(path: Path) -> tuple[Any, dict[str, Any]]:
+    """Return the policy and the algorithm's attributes. The algorithm's `load` would reseed global generators."""
+    reader, saved = require("stable_baselines3.common.save_util", "sb3"), _saved_attributes(path)
+    # Schedules and the like may need code that playing does not.
+    skipped = {key: value for key, value in saved.items() if key not in _UNPICKLED}
+    _search_working_folder()
     try:
-        return dict(json.loads(content))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} cannot be read as a Stable-Baselines3 model: {error}") from None
+        data, parameters, _ = reader.load_from_zip_file(path, custom_objects=skipped, device="cpu")
+        if lost := [key for key in _UNPICKLED if key in saved and key not in data]:
+            raise ImportError(f"its {lost[0]} cannot be unpickled")
+        schedule = () if "n_delta" in data else (lambda _: 0.0,)  # The policies of ARS have no optimiser.
+        spaces = data["observation_space"], data["action_space"]
+        policy = data["policy_class"](*spaces, *schedule, **data["policy_kwargs"])
+        policy.load_state_dict(parameters["policy"])
+    except ImportError as error:
+        raise InputError(
+            f"{path} needs code that cannot be imported ({error}): install it, or work in the folder that holds it"
+        ) from error
+    except Exception as error:
+        raise InputError(
+            f"{path} cannot be read as a Stable-Baselines3 model: {type(error).__name__}: {error}"
+        ) from error
+    return policy.eval(), data
+
+
+def unpickle_statistics(path: Path) -> Any:
+    """Return a saved `VecNormalize`, which has no env."""
+    _search_working_folder()
+    try:
+        wrapper = pickle.loads(path.read_bytes())
+    except Exception as error:
+        raise InputError(f"{path} cannot be read as a saved VecNormalize: {type(error).__name__}: {error}") from error
+    if not isinstance(wrapper, require("stable_baselines3.common.vec_env", "sb3").VecNormalize):
+        raise InputError(f"{path} holds a {type(wrapper).__name__}, and not a saved VecNormalize")
+    return wrapper
+
+
+def had_vec_normalize(attributes: dict[str, Any]) -> bool | None:
+    """Return what an algorithm's attributes record of a `VecNormalize`, or None if they leave it open.
+
+    An on-policy algorithm keeps the original observations only if there is one. An off-policy one always keeps them.
+    """
+    if not attributes.get("num_timesteps") or "_last_original_obs" not in attributes or "train_freq" in attributes:
+        return None
+    return attributes["_last_original_obs"] is not None
 
 
 def own_statistics_path(model: Path) -> Path:
@@ -64,9 +106,8 @@ def own_statistics_path(model: Path) -> Path:
 
 
 def statistics_beside(model: Path) -> Path | None:
-    """None also for a model that was trained without any, whatever else its folder holds."""
-    attributes = saved_attributes(model)
-    if attributes.get("_last_obs") is not None and attributes.get("_last_original_obs", "excluded") is None:
+    """Find a model's statistics, without unpickling. One that was trained without has none, whatever lies beside it."""
+    if had_vec_normalize(_saved_attributes(model)) is False:
         return None
     folder, zoo_name = model.parent, SHARED_NAMES[0]
     # RL Zoo keeps one file for all of a run's models, in a folder named after the env.
@@ -78,6 +119,21 @@ def statistics_beside(model: Path) -> Path | None:
         *(in_zoo if len(in_zoo) == 1 else ()),
     ]
     return next((place for place in places if os.path.isfile(place)), None)
+
+
+def _saved_attributes(path: Path) -> dict[str, Any]:
+    """The model's attributes, with those that are pickled left so."""
+    content = read_member(path, DATA)
+    try:
+        return dict(json.loads(content))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} cannot be read as a Stable-Baselines3 model: {error}") from None
+
+
+def _search_working_folder() -> None:
+    """A pickle names the user's classes by their modules, which are looked for where import paths are."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
 
 
 def _stem(model: Path) -> str:

@@ -1,28 +1,31 @@
-"""Who sits where in a batch of games, and the opponents' actions. Training and the single-agent envs share it."""
+"""Seats, opponents and the opponents' actions in a batch of games. Training and the single-agent envs share them."""
 
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from ..core.errors import AgentError, InputError
 from ..core.jit import Array, kernel
+from ..core.rng import branch, derive_seed
 from ..envs.batch import Step
 from ..envs.game import Game
-from .base import Agent
-from .faults import View, checked_actions, find_row
-from .game_streams import GameStreams, opponent_seed
+from .base import Agent, RandomAgent
+from .faults import RowError, checked_actions
 from .loading import load_for
-from .memories import Memories
-from .row_draws import RowDraws
+from .sampling import sample_uniformly
+from .states import copied_states, restart_states
 
 LEARNER = -1
+# Single envs that were given the same object, by its id: the one whose game it is playing.
+_BORROWERS: "WeakValueDictionary[int, Seating]" = WeakValueDictionary()
 
 
 def load_pool(pool: Any, game: Game, trust_code: bool) -> tuple[list[Agent], list[float]]:
-    """Agents and their weights, from one agent, a list of agents or (agent, weight) pairs, or a dict of weights."""
+    """Load agents and weights from one agent, a list of agents or (agent, weight) pairs, or a dict of weights."""
     entries = list(pool.items()) if isinstance(pool, Mapping) else pool if isinstance(pool, list | tuple) else [pool]
     pairs = [entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, 1) for entry in entries]
     weights = [_as_float(weight) for _, weight in pairs]
@@ -40,23 +43,36 @@ def _as_float(weight: Any) -> float:
         return np.nan
 
 
-def _shares(weights: Sequence[float]) -> Array:
-    """Scaled by a power of two first, which rounds nothing and keeps the sum of huge weights finite."""
-    scaled = np.ldexp(np.asarray(weights, np.float64), -np.frexp(float(max(weights)))[1])
-    return scaled / scaled.sum()
+def reseed(agents: Sequence[Agent], seed: int) -> None:
+    """Seed the users' objects that have one generator for all games. The rest are seeded as each game starts."""
+    for index, agent in enumerate(agents):
+        if not agent.one_game_at_a_time:
+            agent.reset(derive_seed(seed, "opponent", index))
 
 
 class Seating:
-    """`players` is [game, seat]: LEARNER, or an index into the `agents` that each method is given.
+    """The learner's seat and its opponent in each game of a batch, with the opponents' memories.
 
-    `memories` has a place for each game's opponent.
+    It draws nothing itself. Like an agent, it is given its random numbers.
+
+    Attributes:
+        players: `[game, seat]`: LEARNER, or an index into `agents`.
+        agents: The pool, and after it those who have left it but are still in a game.
+        seeds: For messages, the seed that each game was given for itself, or None.
     """
 
-    def __init__(self, size: int, seat: int | None, seats_first: bool = False) -> None:
-        """`seat` is the learner's, or None for a random one. `seats_first` orders the draws, which seeds fix."""
-        self.players = np.full((size, 2), LEARNER)
-        self._seat, self._seats_first = seat, seats_first
-        self.memories = Memories(size)
+    def __init__(self, size: int, seed: int | None = None) -> None:
+        """`seed` is the whole batch's, for messages."""
+        self.players, self.seeds = np.full((size, 2), LEARNER), np.full(size, None)
+        self.agents: list[Agent] = []
+        self._seed, self._thresholds = seed, np.ones(1)
+        self._states: dict[Agent, Array] = {}
+        self._borrowed: object = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._borrowed is not None:
+            _BORROWERS[id(self._borrowed)] = self
 
     @property
     def learner_seats(self) -> Array:
@@ -70,70 +86,105 @@ class Seating:
     def actors(self, step: Step) -> Array:
         return np.where(step.player, self.players[:, 1], self.players[:, 0])
 
-    def draw(
-        self,
-        agents: Sequence[Agent],
-        weights: Sequence[float],
-        games: Array,
-        random: np.random.Generator,
-        open_seats: Array | None = None,
-    ) -> None:
-        """Seat the `games` that are starting. The first weight is that of self-play, and the rest are the agents'.
+    def playing(self) -> list[Agent]:
+        """The agents who are in some game."""
+        return [self.agents[index] for index in np.setdiff1d(self.players, [LEARNER])]
 
-        A learner with no seat of its own takes the `open_seats`, or else random ones.
-        """
+    def set_pool(self, agents: Sequence[Agent], weights: Sequence[float], self_weight: float = 0.0) -> None:
+        """Draw from these agents from now on. Games in progress keep their opponents."""
+        for agent, weight in zip(agents, weights, strict=True):
+            if weight and len(self.players) > 1:
+                self._states_of(agent)  # One that cannot be copied is refused before anything changes.
+        listed = [*agents, *(agent for agent in self.playing() if agent not in agents)]
+        indices = [listed.index(agent) if agent in listed else LEARNER for agent in self.agents]
+        self.players[:], self.agents = np.array([*indices, LEARNER])[self.players], listed
+        self._states = {agent: states for agent, states in self._states.items() if agent in listed}
+        totals = np.cumsum(np.array([self_weight, *weights]) / max([self_weight, *weights]))  # Scaled to stay finite.
+        self._thresholds = totals / totals[-1]
 
-        def draw_seats() -> Array | int:
-            if self._seat is not None:
-                return self._seat
-            return random.integers(2, size=len(games)) if open_seats is None else open_seats
+    def start(self, games: Array, lots: Array, seats: Array | int) -> None:
+        """Seat the learner in the `games` that begin. Each one's lot, uniform in [0, 1), draws its opponent."""
+        self.players[games, seats] = LEARNER
+        self.players[games, 1 - seats] = LEARNER + self._thresholds.searchsorted(lots, "right")
+        self.clear_memories(games, lots)
 
-        seats = draw_seats() if self._seats_first else None
-        opponents = LEARNER + random.choice(len(weights), len(games), p=_shares(weights))
-        seats = draw_seats() if seats is None else seats
-        self.players[games, seats], self.players[games, 1 - seats] = LEARNER, opponents
-        self.clear_memories(agents, games, random)
+    def clear_memories(self, games: Array, lots: Array) -> None:
+        """Give each game's opponent a new state. An object in it is seeded by the last bits of the game's lot."""
+        for index, agent in enumerate(self.agents):
+            if agent.has_memory and (own := self.opponents[games] == index).any():
+                if len(self.players) == 1 and agent.one_game_at_a_time:
+                    self._states[agent] = self._borrow(agent)
+                restart_states(agent, self._states_of(agent), games[own], lots[own] * 2**53 % 2**32)
 
-    def clear_memories(self, agents: Sequence[Agent], games: Array, random: np.random.Generator) -> None:
-        for index, agent in enumerate(agents):
-            if agent.one_game_at_a_time or agent.carries_state:
-                self.memories.clear(agent, games[self.opponents[games] == index], random)
+    def act(self, step: Step, active: Array, keys_for: Callable[[Agent, Array], Array]) -> Array:
+        """Return the actions of the opponents who are to act in the `active` games, and zero elsewhere.
 
-    def check_copies(self, agents: Sequence[Agent]) -> None:
-        """Refuse at once any agent that could not be given a game."""
-        for agent in agents:
-            if agent.one_game_at_a_time:
-                self.memories.copy_for(agent, 0)
-
-    def act(
-        self, agents: Sequence[Agent], step: Step, seed: int | GameStreams | None, active: Array | bool = True
-    ) -> Array:
-        """Actions for the `active` games in which an opponent is to act. Zero in the rest.
-
-        `seed` is the batch's, for messages, or the streams of games that each have a seed of their own.
+        `keys_for` gives an agent's random keys for some games.
         """
         actions = np.zeros(len(self.players), np.int64)
-        active = np.full(len(actions), active) if isinstance(active, bool) else active
-        for index, agent in enumerate(agents):
-            rows = _games_awaiting(index, self.players, step.player, active)
-            if agent.one_game_at_a_time:
-                for row in rows.tolist():
-                    actions[row] = _act(self.memories.copy_for(agent, row), np.array([row]), step, seed)[0]
-            elif len(rows):
-                states = self.memories.states_of(agent) if agent.carries_state else None
-                actions[rows] = _act(agent, rows, step, seed, states)
+        for index, agent in enumerate(self.agents):
+            if not len(games := _games_awaiting(index, self.players, step.player, active)):
+                continue
+            if type(agent) is RandomAgent:  # It needs no copy of the observations, and no check.
+                actions[games] = sample_uniformly(step.action_mask, games, keys_for(agent, games))
+                continue
+            states = self._states_of(agent)
+            given = step.observation[games], step.action_mask[games], states[games], keys_for(agent, games)
+            try:
+                actions[games], states[games] = checked_actions(agent, *given)
+            except RowError as error:
+                place = self._describe(None if error.row is None else games[error.row], step, agent.game)
+                raise AgentError(f"{error} (in {place})") from error
         return actions
 
-    def in_use(self) -> list[int]:
-        """The agents who are in some game."""
-        return np.setdiff1d(self.players, [LEARNER]).tolist()
+    def numeric_states(self) -> Array:
+        """Return each game's opponent's state, padded to the widest. An object's own memory is left out."""
+        saved = np.zeros((len(self.players), max((len(agent.blank_state) for agent, _ in self._numeric()), default=0)))
+        for agent, games in self._numeric():
+            saved[games, : len(agent.blank_state)] = self._states_of(agent)[games]
+        return saved
 
-    def renumber(self, agents: Sequence[Agent], new_indices: Mapping[int, int]) -> None:
-        """Go over to another list of `agents`. Games in progress keep their opponents."""
-        before = self.players.copy()
-        for old, new in new_indices.items():
-            self.players[before == old] = new
-        self.memories.keep_only(list(agents))
+    def restore_states(self, saved: Array) -> None:
+        for agent, games in self._numeric():
+            self._states_of(agent)[games] = saved[games, : len(agent.blank_state)]
+
+    def give_back(self) -> None:
+        """Let other single envs play with the object that this one has borrowed."""
+        _BORROWERS.pop(id(self._borrowed), None)
+        self._borrowed = None
+
+    def _borrow(self, agent: Agent) -> Array:
+        """A single game is played by the user's object itself, unless that is in the middle of another."""
+        self.give_back()
+        if _BORROWERS.setdefault(id(agent.unwrapped), self) is not self:
+            return copied_states(agent, 1)
+        self._borrowed = agent.unwrapped
+        return agent.new_states(1)
+
+    def _states_of(self, agent: Agent) -> Array:
+        if agent not in self._states:
+            self._states[agent] = copied_states(agent, len(self.players))
+        return self._states[agent]
+
+    def _numeric(self) -> list[tuple[Agent, Array]]:
+        """The agents in play whose states are numbers, each with its games."""
+        numeric = ((index, each) for index, each in enumerate(self.agents) if not each.one_game_at_a_time)
+        return [(agent, self.opponents == index) for index, agent in numeric if index in self.players]
+
+    def _describe(self, index: int | None, step: Step, game: Game) -> str:
+        where = "some game" if index is None else f"game {index}, as player_{step.player[index]},"
+        own = None if index is None else self.seeds[index]
+        seed = f"seed {self._seed}" if own is None else f"seed {own} for that game"
+        return f"{where} of a batch of {game.env_id} with {seed}"
+
+
+@kernel
+def next_keys(streams: Array, games: Array) -> Array:
+    """Draw a key from the stream of each of these games, and move that stream on."""
+    keys = np.empty(len(games), np.uint64)
+    for index, game in enumerate(games):
+        keys[index], streams[game] = branch(streams[game], 0), branch(streams[game], 1)
+    return keys
 
 
 @kernel
@@ -143,31 +194,3 @@ def _games_awaiting(agent: int, players: Array, to_act: Array, active: Array) ->
         games[found] = game
         found += active[game] & (players[game, to_act[game]] == agent)
     return games[:found]
-
-
-def reseed(agents: Sequence[Agent], seed: int) -> None:
-    """Agents that play one game at a time are left out, since they are seeded as each of their games begins."""
-    for index, agent in enumerate(agents):
-        if not agent.one_game_at_a_time:
-            agent.reset(opponent_seed(seed, index))
-
-
-def _act(agent: Agent, rows: Array, step: Step, seed: int | GameStreams | None, states: Array | None = None) -> Array:
-    if not isinstance(seed, GameStreams) and (actions := agent.act_unchecked(step, rows)) is not None:
-        return actions
-    view: View = {"observation": step.observation[rows], "action_mask": step.action_mask[rows]}
-    draws = None
-    if states is not None:
-        view["state"] = states[rows]
-    if isinstance(seed, GameStreams) and not agent.one_game_at_a_time:
-        draws = RowDraws(keys=seed.next_keys(agent, rows, step.player[rows]), owner=agent)
-    try:
-        actions = checked_actions(agent, view, draws)
-    except AgentError as error:
-        row, cause = find_row(agent, view, error)
-        game = "some game" if row is None else f"game {rows[row]}, as player_{step.player[rows[row]]},"
-        seeds = seed.describe(None if row is None else rows[row]) if isinstance(seed, GameStreams) else f"seed {seed}"
-        raise AgentError(f"{cause} (in {game} of a batch of {agent.game.env_id} with {seeds})") from cause
-    if states is not None:
-        states[rows] = view["state"]
-    return actions

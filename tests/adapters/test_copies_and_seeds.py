@@ -157,9 +157,10 @@ def play(envs, steps):
         (DUBH_SOLUS, {"opponent": ["random", "random+coin_flip"], "turn_limit": 2}),
     ],
 )
-def test_a_list_of_seeds_plays_as_in_gymnasiums_own_vector_env(env_id, settings):
+@pytest.mark.parametrize("seed", [5, [5, 2**64 - 1, 5]], ids=["one", "list"])
+def test_each_game_plays_as_a_single_env_with_its_seed(env_id, settings, seed):
     def trace(envs):
-        seen = [envs.reset(seed=[5, 2**64 - 1, 5])[0], play(envs, 12)]
+        seen = [envs.reset(seed=seed)[0], play(envs, 12)]
         seen += [envs.reset(seed=[1, 2, 3], options={"reset_mask": np.array([False, True, False])})[0], play(envs, 12)]
         envs.call("set_opponent", "random")
         seen += [play(envs, 12), envs.reset(seed=[None, None, 9])[0], play(envs, 12)]
@@ -170,6 +171,15 @@ def test_a_list_of_seeds_plays_as_in_gymnasiums_own_vector_env(env_id, settings)
         for mode in (None, "sync")
     )
     assert [np.array_equal(*pair) for pair in zip(native, plain, strict=True)] == [True] * 9
+
+
+def test_one_seed_is_the_list_that_counts_up_from_it_whatever_the_number_of_games():
+    def trace(size, seed):
+        envs = gymnasium.make_vec(DAS, size, opponent=["random", "xen"], observation="raw")
+        envs.reset(seed=seed)
+        return play(envs, 20)
+
+    assert np.array_equal(trace(5, 7)[:, 2:4], trace(2, [9, 10]))
 
 
 @pytest.mark.parametrize("seeds", [lambda seed: [0, seed], lambda seed: [None, seed], lambda seed: seed])

@@ -41,7 +41,7 @@ def test_sb3s_own_checker_passes(env_id):
 
 
 def test_the_native_vec_env_equals_dummy_vec_env():
-    settings = {"opponent": last_legal, "seat": 0, "turn_limit": 2}
+    settings = {"opponent": [last_legal, "random"], "turn_limit": 2}
     envs = (
         NativeVecEnv("dubh_solus", 4, **settings),
         DummyVecEnv([partial(gymnasium.make, "dasolus/DubhSolus-v0", **settings)] * 4),
@@ -168,7 +168,7 @@ def test_a_zip_plays_as_its_model_does_and_leaves_random_state_alone(saved):
 
 def test_a_zip_needs_the_flag_wherever_it_is_named(saved, dasolus, tmp_path):
     path = str(saved[1])
-    small = ["total_steps=1", "ppo.num_envs=8", f"opponents={{{json.dumps(path)}: 1}}"]
+    small = ["total_steps=1", "learner.num_envs=8", f"opponents={{{json.dumps(path)}: 1}}"]
     uses = [
         lambda **flag: gymnasium.make(DAS, opponent=path, **flag).reset(),
         lambda **flag: evaluate("xen", path, games=2, **flag),

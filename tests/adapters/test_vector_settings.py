@@ -70,7 +70,7 @@ def test_bad_options_are_refused_and_change_no_game(options, message):
 def test_a_reset_option_that_cannot_act_is_named(make):
     env, source = make(), dubh_solus_v0.env()
     source.reset()
-    with pytest.warns(UserWarning, match="reset option 'hand'. Did you mean 'hands'"):
+    with pytest.raises(InputError, match=r"reset option 'hand'. Did you mean 'hands'"):
         env.reset(options={"hand": [FIRE] * 2})
     with pytest.raises(InputError, match="not both"):
         env.reset(options={"hands": [FIRE] * 2, "state": source.clone_state()})

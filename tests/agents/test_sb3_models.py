@@ -5,6 +5,7 @@ import importlib
 import pickle
 import random
 import sys
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
 from dasolus.adapters.sb3 import BothSeatsVecEnv, DecisionBuffer, NativeVecEnv
 from dasolus.agents import ExactAgent, load
@@ -259,11 +260,20 @@ def test_statistics_are_found_where_sb3_and_rl_zoo_put_them(dasolus):
 
 
 @pytest.mark.parametrize("algorithm", [PPO, DQN])
-def test_normalised_rewards_need_no_statistics_and_take_no_others(algorithm):
-    model = trained(algorithm, wrapped([partial(VecNormalize, norm_obs=False)]))
+def test_a_model_without_statistics_takes_no_others(algorithm):
+    model = trained(algorithm, wrapped([]))
     model.save("model")
     trained(PPO, wrapped([VecNormalize])).get_env().save("vecnormalize.pkl")
     assert exploitability(load("model", trust_code=True)) == exploitability(model)
+
+
+def test_a_zip_with_normalised_rewards_is_told_that_observations_were_left_alone():
+    model = trained(PPO, wrapped([partial(VecNormalize, norm_obs=False)]))
+    model.save("model")
+    with pytest.raises(InputError, match="False if observations were left alone"):
+        load("model", trust_code=True)
+    assert_plays_alike(model, load("model", argmax=True, trust_code=True, vec_normalize=False))
+    assert_plays_alike(model, *in_memory_and_saved(model))
 
 
 def test_the_same_weights_with_other_statistics_are_another_agent():
@@ -367,6 +377,15 @@ def test_gymnasiums_frame_stack_is_not_taken_for_sb3s():
     assert_plays_alike(model, *in_memory_and_saved(model, preprocess=TwoFrames()))
     with pytest.raises(InputError, match="pass preprocess="):
         load("model", trust_code=True)
+    with pytest.raises(InputError, match="preprocess returns shape"):
+        load(model, preprocess=das_v0.features)
+
+
+def test_a_zip_whose_space_has_other_bounds_is_refused():
+    env = gymnasium.make(DAS)
+    PPO("MlpPolicy", wrappers.RescaleObservation(env, np.float32(-1), np.float32(1))).save("model")
+    with pytest.raises(InputError, match=r"with bounds that are neither.*pass preprocess="):
+        load("model", trust_code=True)
 
 
 @pytest.mark.parametrize("settings", [{"id": DAS, "observation": "raw"}, {"id": "dasolus.envs:dasolus/DubhSolus-v0"}])
@@ -399,6 +418,18 @@ def test_a_wrapper_that_may_change_what_the_model_sees_is_named():
     assert load(model, preprocess=das_v0.features).game.name == "das"
     assert_plays_alike(mirrored, load(mirrored, argmax=True, preprocess=lambda view: das_v0.features(view)[::-1]))
     assert load(PPO("MlpPolicy", wrappers.RecordEpisodeStatistics(gymnasium.make(DAS)))).game.name == "das"
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_wrappers_in_worker_processes_are_seen():
+    known, unknown = (
+        SubprocVecEnv([lambda kind=kind: kind(gymnasium.make(DAS))], "fork")
+        for kind in (wrappers.RecordEpisodeStatistics, Plain)
+    )
+    with closing(known), closing(unknown):
+        assert load(PPO("MlpPolicy", known)).game.name == "das"
+        with pytest.raises(InputError, match="under a wrapper in its worker processes"):
+            load(PPO("MlpPolicy", unknown))
 
 
 def test_a_subclass_of_vec_normalize_is_followed():
