@@ -11,12 +11,11 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..agents.identity import digest_of
-from ..agents.rosters import agent_path
+from ..agents.rosters import agent_path, digest_of
 from ..agents.user_agents import name_of
 from ..core.errors import InputError
 from ..core.files import natural_order, parse_json, read_limited
@@ -103,14 +102,6 @@ class Group:
         return [run for run in self.distinct if run.finished]
 
 
-class SeedSet(NamedTuple):
-    """The agents that one side of a comparison stands for."""
-
-    name: str | None  # None for a single agent, which goes by its own name, and not by its setting's.
-    agents: list[Any]
-    repeats: dict[str, str]  # Each that is no further seed, and the one that counts for it.
-
-
 def run_folders(path: Path, depth: int) -> Iterator[Path]:
     """Yield the path if it is a run folder, or else those up to `depth` levels below it."""
     from ..agents.checkpoints import RUN_DESCRIPTION
@@ -136,8 +127,11 @@ def varied_keys(groups: Sequence[Group]) -> list[str]:
     return [key for key in keys if any(setting.get(key) != settings[0].get(key) for setting in settings)]
 
 
-def seed_set(given: Any, trust_code: bool = False) -> SeedSet:
-    """Return the seeds in a list of agents or a folder of runs. A single agent is taken even if it is unfinished."""
+def seed_set(given: Any, trust_code: bool = False) -> tuple[str | None, list[Any], dict[str, str]]:
+    """Return the name, the agents and the repeats of a side of a comparison: a list of agents, or a folder of runs.
+
+    A single agent has no such name, and is taken even if it is an unfinished run.
+    """
     parts, agents, repeats = as_list(given), [], dict[str, str]()
     for part in parts:
         path, manners = agent_path(part)
@@ -152,7 +146,7 @@ def seed_set(given: Any, trust_code: bool = False) -> SeedSet:
     repeats |= {_name(agents[place]): _name(agents[first]) for place, first in copies.items()}
     agents = [agent for place, agent in enumerate(agents) if place not in copies]
     name = _name(parts[0]) + f" and {len(agents) - 1} more" * (len(parts) > 1) if len(agents) > 1 else None
-    return SeedSet(name, agents, repeats)
+    return name, agents, repeats
 
 
 def across_seeds(metric: str, by_seed: Sequence[Estimate], widest_return: float = 1.0) -> Estimate:

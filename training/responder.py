@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.chat.budgets import refuse_language_model
+from ..agents.chat.agent import refuse_language_model
 from ..agents.checkpoints import find_checkpoint, read_description
-from ..agents.identity import digest_of, is_fixed_by_digest
 from ..agents.loading import load
 from ..agents.networks import NetworkSettings, network_type, takes_material_prior
 from ..agents.neural import NeuralAgent
+from ..agents.rosters import digest_of, is_fixed_by_digest
 from ..agents.saved_agents import SeatPair
 from ..agents.states import copied_states
 from ..core.config_files import listed_overrides
@@ -33,6 +33,7 @@ from ..core.files import (
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
+from ..envs.registry import is_built_in
 from ..evaluation.das.exact import Grade, best_response, grade
 from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
 from ..evaluation.matches import Player, count_pairs, play_half
@@ -161,7 +162,8 @@ def exploit(
     Args:
         agent: A name, a checkpoint, a run folder or `package.module:factory`. It cannot be an object or a language
             model.
-        overrides: `KEY=VALUE` strings for the trained responder's config, `das_responder` or `dubh_solus_responder`.
+        overrides: `KEY=VALUE` strings for the trained responder's config, `dubh_solus_responder` in Dubh Solus, and
+            otherwise `das_responder`.
         out: The folder for the runs and `exploit.json`. The same call continues in it. By default, a new one under
             `runs`.
         steps: The trained responder's budget for each seat. By default, its config's.
@@ -259,7 +261,8 @@ def _configs(
             raise InputError("steps and total_steps are one setting: give only one")
     network = None if start_from is None else _network_of(start_from, game, trust_code)
     kind = "responder" if network is None or network_type(game, network).is_actor_critic else "expert_responder"
-    values = load_config(f"{game.name}_{kind}").as_stored()
+    # Das's recipe is a plain MLP, which any game can train.
+    values = load_config(f"{game.name}_{kind}" if is_built_in(type(game)) else "das_responder").as_stored()
     values |= {"game": game.lookup_name, "game_options": game.all_option_values()}
     values |= {"opponents": {agent: 1}, "start_from": start_from} | ({} if steps is None else {"total_steps": steps})
     if network:

@@ -11,7 +11,7 @@ from ..agents.base import Agent
 from ..agents.imagined_play import can_be_modelled
 from ..agents.loading import load_for
 from ..agents.pretrained import RESPONSE_SEARCHES
-from ..agents.rosters import ROSTERS
+from ..agents.rosters import roster_of
 from ..core.errors import InputError, tidy_name
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
@@ -40,9 +40,10 @@ class Trial(NamedTuple):
 
 
 def responder_names(given: Names, game: Game, target: Agent) -> list[str]:
-    can_search = game.lookup_name in RESPONSE_SEARCHES and can_be_modelled(target)
+    """Check the responders that the user gave, or list the default ones."""
+    can_search = game.parts.response_search is not None and can_be_modelled(target)
     if given is None:
-        shipped = [name for name in ROSTERS.get(game.lookup_name, ()) if name not in _NEVER_BEST]
+        shipped = [name for name in roster_of(game) if name not in _NEVER_BEST]
         return [TRAINED, *[POSTERIOR_SEARCH] * can_search, *shipped]
     entries = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
     listed: list[Any] = list(entries) if isinstance(entries, Iterable) else [entries]

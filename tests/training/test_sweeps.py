@@ -3,7 +3,9 @@
 import csv
 import json
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from training_helpers import TINY, checkpoints, contents, same_weights, untimed_metrics
@@ -144,3 +146,22 @@ def test_without_ray_the_error_says_how_to_install_it(dasolus, tmp_path, monkeyp
     status, _, error = dasolus(*command.split(), "--ray")
     assert status == 2 and 'pip install -e ".[ray]"' in error
     assert not list(tmp_path.iterdir())
+
+
+def test_a_users_game_is_swept_and_exploited_and_its_import_path_needs_consent(tmp_path):
+    def command(*arguments):
+        program = [Path(sys.executable).with_name("dasolus"), *map(str, arguments)]
+        return subprocess.run(program, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    shutil.copy(Path(__file__).parents[2] / "examples/own_game.py", tmp_path)
+    settings = [*TINY, "total_steps=256", "game=own_game:LowDas", "--vary", "network.width=4,8", "--seeds", "0"]
+    swept = command("sweep", "das", *settings, "--out", "s", "--trust-code")
+    assert swept.returncode == 0 and "dasolus report s --trust-code" in swept.stdout, swept.stderr
+    refused = command("report", "s", "--games", 2)
+    assert refused.returncode == 2 and "--trust-code" in refused.stderr
+    assert command("report", "s", "--games", 2, "--out", "r", "--trust-code").returncode == 0
+    [section] = json.loads((tmp_path / "r/report.json").read_text())["sections"]
+    assert section["game"] == "low_das" and len(section["comparisons"]) == 1
+    quick = ["learner.num_envs=4", "--steps", 1, "--games", 2, "--json"]
+    exploited = command("exploit", "random", "--game", "own_game:LowDas", *quick)
+    assert exploited.returncode == 0 and json.loads(exploited.stdout)["game"] == "low_das", exploited.stderr

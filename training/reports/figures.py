@@ -232,34 +232,30 @@ def _legend_columns(blocks: list[list[_Line]], label: Labels, layout: Layout) ->
 
 def _scores(section: Section, label: Labels, layout: Layout) -> Figure:
     names = list(section.scores)
-    figure, panels, room = _panels(len(section.opponents), names, label, layout)
+    figure, panels, room = _panels(len(section.opponents), names, 0.5, label, layout)
     for index, (axes, opponent) in enumerate(zip(panels, section.opponents, strict=True)):
         scores = {name: report.matches[index].overall.score for name, report in section.scores.items()}
         _draw_rows(axes, names, scores, run_looks(section.groups))
-        axes.axvline(0.5, color=GREY, linewidth=0.8, zorder=1)
         axes.set(title=label(f"Against {opponent}", room, wrap=True), xlabel="Score", xlim=(0, 1))
     return figure
 
 
 def _ratings(section: Section, result: RoundRobin, label: Labels, layout: Layout) -> Figure:
     elo = {standing.name: standing.elo for standing in result.best_first}
-    figure, (axes,), room = _panels(1, list(elo), label, layout)
-    _draw_rows(
-        axes, list(elo), elo, {section.rated_name(name): look for name, look in run_looks(section.groups).items()}
-    )
-    axes.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+    figure, (axes,), room = _panels(1, list(elo), 0, label, layout)
+    looks = {section.rated_name(name): look for name, look in run_looks(section.groups).items()}
+    _draw_rows(axes, list(elo), elo, looks)
     axes.set(xlabel=label(f"Elo above {result.anchor}", room, wrap=True))
     return figure
 
 
 def _honesty(section: Section, label: Labels, layout: Layout) -> Figure:
     names, looks = list(section.honesty), run_looks(section.groups)
-    figure, panels, room = _panels(len(section.talk_figures), names, label, layout, 1.5 * _ROW_HEIGHT, extra=20)
+    figure, panels, room = _panels(len(section.talk_figures), names, 0, label, layout, is_by_seat=True)
     hollow = {name: look | {"markerfacecolor": "white"} for name, look in looks.items()}
     for axes, key in zip(panels, section.talk_figures, strict=True):
         _draw_rows(axes, names, section.talk(key, 0), hollow, shift=-0.11)
         _draw_rows(axes, names, section.talk(key, 1), looks, shift=0.11)
-        axes.axvline(0, color=GREY, linewidth=0.8, zorder=1)
         axes.set_title(label(TALK_LABELS[key], room, wrap=True))
     keys = [Line2D([], [], color=GREY, marker="o", markerfacecolor=fill) for fill in ("white", GREY)]
     figure.legend(keys, ["As Bright", "As Dark"], loc="outside upper center", ncols=2, frameon=False)
@@ -267,7 +263,7 @@ def _honesty(section: Section, label: Labels, layout: Layout) -> Figure:
 
 
 def _panels(
-    count: int, names: list[str], label: Labels, layout: Layout, row_height: float = _ROW_HEIGHT, extra: float = 0
+    count: int, names: list[str], baseline: float, label: Labels, layout: Layout, is_by_seat: bool = False
 ) -> tuple[Figure, list[Axes], float]:
     """Make panels with a row for each name, and also return the room for a panel's title.
 
@@ -276,8 +272,8 @@ def _panels(
     across, beside = layout.across(count), layout.width / 3
     labels = label.distinct(names, layout.width - 30 if layout.most_across == 1 else beside)
     are_above = layout.most_across == 1 and label.width(labels) > beside
-    row_height += _NAME_HEIGHT * are_above
-    figure, panels = layout.panels(count, _AROUND_ROWS + row_height * len(names), extra)
+    row_height = _ROW_HEIGHT * (1.5 if is_by_seat else 1) + _NAME_HEIGHT * are_above
+    figure, panels = layout.panels(count, _AROUND_ROWS + row_height * len(names), 20 * is_by_seat)
     for place, axes in enumerate(panels):
         axes.set_ylim(len(names) - 0.5, -0.5 - 0.4 * are_above)
         axes.set_yticks([])
@@ -292,6 +288,7 @@ def _panels(
         axes.tick_params(axis="y", length=0)
         axes.xaxis.set_major_locator(MaxNLocator(4 if across < 3 else 3, steps=[1, 2, 2.5, 5, 10]))
         axes.grid(axis="x")
+        axes.axvline(baseline, color=GREY, linewidth=0.8, zorder=1)
     return figure, panels, (layout.width - label.width(labels) * (not are_above)) / across - 24
 
 

@@ -34,6 +34,7 @@ from .verdicts import verdict_on
 
 _PAGE, _DATA, _FIGURES = "report.html", "report.json", "figures"
 _FORMAT, _FORMAT_VERSION = "dasolus-report", 2  # Version 1 spelled a setting's `learner.*` as `ppo.*`.
+_FOR_TEMPLATE = {"labels": TALK_LABELS, "listener": DEFAULT_LISTENER, "most_runs_drawn": MOST_RUNS_DRAWN}
 _FIGURE_KINDS = "learning_curves|exploitability|scores|cross_table|ratings|honesty"
 
 
@@ -67,11 +68,10 @@ def write_report(
     sections, left_out = read_sections([runs] if isinstance(runs, str | os.PathLike) else runs, trust_code)
     for name, error in left_out.items():
         say(f"{name} is left out: {error}")
-    opponents = [
-        each.load_opponents([against] if isinstance(against, str) else against, trust_code) for each in sections
-    ]
-    for section, own in zip(sections, opponents, strict=True):
-        section.measure(own, say, games=games, seed=seed, trust_code=trust_code)
+    for section in sections:
+        section.set_opponents([against] if isinstance(against, str) else against, trust_code)
+    for section in sections:
+        section.measure(games, seed, trust_code, say)
 
     label = Labels(name for section in sections for name in section.names)
     files, parts, stored, seen = dict[str, bytes](), [], [], Counter[str]()
@@ -86,7 +86,9 @@ def write_report(
     if label.numbers:
         say(f"No font has some letters of the names, so the figures number them: {INSTALL_A_FONT}")
     about = {"games": games, "seed": seed, "version": version("dasolus"), "left_out": left_out}
-    page = _template().render(about, parts=parts, numbers=label.numbers)
+    text = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(text, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    page = template.render(about | _FOR_TEMPLATE, parts=parts, numbers=label.numbers, draws_each_run=draws_each_run)
 
     # In this order the next report can replace the folder, wherever the writing is cut short.
     for stale in _check_folder(folder):  # Checked again, since the games take long.
@@ -98,13 +100,6 @@ def write_report(
         write_atomically(folder / _FIGURES / name, content)
     write_atomically(folder / _PAGE, page.encode(errors="replace"))  # A folder's name need not be valid Unicode.
     return folder / _PAGE
-
-
-def _template() -> jinja2.Template:
-    text = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.globals |= {"labels": TALK_LABELS, "listener": DEFAULT_LISTENER}
-    return environment.from_string(text, {"draws_each_run": draws_each_run, "most_runs_drawn": MOST_RUNS_DRAWN})
 
 
 def _check_folder(folder: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ...agents.loading import default_opponents, load_for
+from ...agents.loading import load_for
 from ...core.errors import InputError
 from ...core.files import user_path
 from ...envs.game import Game
@@ -38,6 +38,8 @@ class Section:
     scores: dict[str, Report] = field(default_factory=dict)  # By the run's name, for those with a checkpoint.
     honesty: dict[str, Report] = field(default_factory=dict)  # Likewise, in a game with questions.
     cross_table: RoundRobin | None = None
+    seed: int = 0
+    against: list[str] = field(default_factory=list)  # The opponents, as the user gave them.
 
     @property
     def runs(self) -> list[SavedRun]:
@@ -50,10 +52,6 @@ class Section:
     @property
     def opponents(self) -> list[str]:
         return next(([match.opponent for match in report.matches] for report in self.scores.values()), [])
-
-    @property
-    def seed(self) -> int:
-        return next((report.seed for report in self.scores.values()), 0)
 
     @property
     def names(self) -> list[str]:
@@ -99,15 +97,15 @@ class Section:
     def talk_figures(self) -> list[str]:
         return [figure for figure in TALK_LABELS if self.talk(figure, 0) or self.talk(figure, 1)]
 
-    def load_opponents(self, against: Sequence[str] | None, trust_code: bool) -> list[str]:
-        """Return the opponents' names. Everyone is loaded once, so that a mistake shows before any game."""
-        names = list(dict.fromkeys(against or default_opponents(self.game.lookup_name)))
-        for agent in [*names, *(run.checkpoint for run in self.runs if run.checkpoint)]:
+    def set_opponents(self, against: Sequence[str] | None, trust_code: bool) -> None:
+        """Choose the opponents, and load everyone once, so that a mistake shows before any game."""
+        self.against = list(dict.fromkeys(against or self.game.parts.opponents))
+        for agent in [*self.against, *(run.checkpoint for run in self.runs if run.checkpoint)]:
             load_for(self.game, agent, trust_code=trust_code)
-        return names
 
-    def measure(self, opponents: list[str], say: Callable[[str], None], **shared: Any) -> None:
-        """Evaluate each run's latest checkpoint, and play a round robin. `shared` has the arguments for both."""
+    def measure(self, games: int, seed: int, trust_code: bool, say: Callable[[str], None]) -> None:
+        """Evaluate each run's latest checkpoint, and play a round robin."""
+        self.seed, shared = seed, dict[str, Any](games=games, seed=seed, trust_code=trust_code)
         for group in self.groups:
             for name, counted in group.repeats.items():
                 say(f"{name} has the seed or the weights of {counted}, so it does not count as another seed")
@@ -118,13 +116,13 @@ class Section:
             return
         for run in rated:
             say(f"Scoring {run.name}")
-            self.scores[run.name] = evaluate(run.checkpoint, opponents, **shared)
-            if self.game.allows_questions:
+            self.scores[run.name] = evaluate(run.checkpoint, self.against, **shared)
+            if self.game.allows_questions and self.game.parts.metrics:
                 self.honesty[run.name] = evaluate(run.checkpoint, DEFAULT_LISTENER, honesty=True, **shared)
         if len(rated) > _MOST_RUNS_RATED:
             saved = [[run for run in (*group.seeds, *group.runs) if run.checkpoint] for group in self.groups]
             rated = [each[0] for each in saved if each]
-        agents: dict[str, Any] = {name: name for name in opponents[: MAX_AGENTS - len(rated)]}
+        agents: dict[str, Any] = {name: name for name in self.against[: MAX_AGENTS - len(rated)]}
         anchor = list(agents)[-1]
         agents |= {f"./{run.name}" if run.name in agents else run.name: run.checkpoint for run in rated}
         say(f"Playing a round robin of {len(agents)} agents")

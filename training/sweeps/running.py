@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ...adapters.workers import Workers
-from ...agents.identity import digest_of
 from ...agents.loading import load
+from ...agents.rosters import digest_of
 from ...core.config_files import listed_overrides
 from ...core.errors import InputError, tidy_name
 from ...core.files import (
