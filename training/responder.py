@@ -10,11 +10,11 @@ import numpy as np
 
 from ..agents.chat.agent import refuse_language_model
 from ..agents.checkpoints import find_checkpoint, read_description
-from ..agents.loading import load
-from ..agents.networks import NetworkSettings, network_type, takes_material_prior
+from ..agents.loading import SeatPair, load
+from ..agents.network_base import NetworkSettings
+from ..agents.networks import network_type, takes_material_prior
 from ..agents.neural import NeuralAgent
 from ..agents.rosters import digest_of, is_fixed_by_digest
-from ..agents.saved_agents import SeatPair
 from ..agents.states import copied_states
 from ..core.config_files import listed_overrides
 from ..core.errors import InputError, tidy_name
