@@ -1,2 +1,0 @@
-# MOVED
-from ..adapters.workers import ThisProcess, Workers, open_workers  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .config import as_trained  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .config import check_range  # noqa
