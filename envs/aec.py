@@ -77,7 +77,7 @@ class TurnEnv(BaseEnv, AECEnv):
         self._show()
 
     def _leave(self, action: Any) -> None:
-        """PettingZoo's `_was_dead_step` for two players who end together. Half of all calls in Das are these."""
+        """Remove a finished player, faster than PettingZoo's `_was_dead_step`. Half of all calls in Das are these."""
         if action is not None:
             raise InputError("a player whose game is over must step with None")
         agent = self.agent_selection

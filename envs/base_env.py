@@ -199,7 +199,7 @@ class BaseEnv:
         self._offenders = offenders
 
     def _infos(self) -> dict[str, dict[str, Any]]:
-        """Always the same keys, with numbers as values, since TorchRL fixes them at the reset."""
+        """Return the infos, always with the same keys and numbers as values, since TorchRL fixes them at the reset."""
         first, second = PLAYERS
         return {first: {"forfeit": first in self._offenders}, second: {"forfeit": second in self._offenders}}
 
@@ -218,7 +218,7 @@ class CopyDetector:
         return type(self), ()
 
     def is_new(self) -> bool:
-        """True at the first call, and again at the first in each pickled copy, deep copy or forked child."""
+        """Whether this is the first call in this object, be it the original, a copy or in a forked child."""
         known, self._process = self._process, os.getpid()
         return known != self._process
 

@@ -71,13 +71,13 @@ class Step:
 
 
 def _blocks(size: int, threads: int) -> list[slice]:
-    """Equal runs of games."""
+    """Split the games into equal slices."""
     count = 1 if threads == 1 else min(threads * _BLOCKS_A_THREAD, size)
     return [slice(size * index // count, size * (index + 1) // count) for index in range(count)]
 
 
 def _as_bytes(records: Array) -> Array:
-    """A view to copy through, since NumPy copies a record field by field."""
+    """View records as bytes, since NumPy would copy them field by field."""
     return records.view(np.uint8).reshape(len(records), records.itemsize)
 
 
@@ -193,7 +193,7 @@ class Batch:
         self._report(self._blank_step(step), actions, active, not self.autoreset)
 
     def reset_in_place(self, step: Step, active: Array) -> None:
-        """As `reset(active=...)`, into the latest Step, at the cost of those games alone."""
+        """Reset the `active` games into the latest Step, at the cost of those games alone."""
         self._draw_streams_if_copied()
         games = np.flatnonzero(active)
         self._episodes[games] += 1
@@ -214,7 +214,7 @@ class Batch:
         return {"observation": observations, "action_mask": masks}
 
     def observe_some(self, games: Array, seats: Array) -> Array:
-        """The observation of one seat in each of the games with these indices."""
+        """Return the observation of one seat in each of the games with these indices."""
         return self.game.observe(_as_bytes(self._records)[games].view(self.game.record)[:, 0], seats)[0]
 
     def hidden(self, player: Any) -> Array:
@@ -306,7 +306,7 @@ class Batch:
             raise InputError(f"game {row} of the snapshot is not a row of state(): its fields contradict each other")
 
     def _draw_streams_if_copied(self) -> None:
-        """A game in progress has its chance in its record, so this changes only later episodes."""
+        """Reseed the unseeded games of a copied batch, from their next episodes on."""
         if self._copy_detector.is_new() and self._unseeded.any():
             fresh = branches(stream(None, "env"), np.arange(self.size))
             self._streams = np.where(self._unseeded, fresh, self._streams)
@@ -367,7 +367,7 @@ class Batch:
         return array
 
     def _checked_seeds(self, given: Any) -> tuple[Array, Array]:
-        """Each game's seed, and whether it has one."""
+        """Return each game's seed, and whether it has one."""
         seeded = self._everyone
         # NumPy makes objects of a list with None, and floats of some with seeds past 2**63.
         if (array := as_array(given)).shape == (self.size,) and array.dtype.kind in "Of":

@@ -29,7 +29,7 @@ def seat_of(player: object) -> int:
 
 
 def lookup_name(name: str, version: int) -> str:
-    """A plain name means version 0 for good, since stored configs and users' programs say no more than that."""
+    """Return `das` for version 0, and `das_v1` for 1. Stored configs rely on a plain name meaning version 0."""
     return f"{name}_v{version}" if version else name
 
 
@@ -194,7 +194,7 @@ class Game(ABC):
     option_values = all_option_values  # MOVED
 
     def as_json(self) -> dict[str, Any]:
-        """How every stored result and checkpoint names its game."""
+        """Return the keys by which every stored result and checkpoint names its game."""
         return {"game": self.name, "env_version": self.env_version, "game_options": self.all_option_values()}
 
     def with_options(self, changes: Mapping[str, Any] | None) -> Self:
@@ -226,25 +226,25 @@ class Game(ABC):
         )
 
     def observe(self, records: Array, seats: Array) -> tuple[Array, Array]:
-        """The observation and the mask of one seat in each game."""
+        """Return the observation and the mask of one seat in each game."""
         observations = np.empty((len(records), self.layout.size), np.int16)
         masks = np.empty((len(records), self.num_actions), np.int8)
         self.kernels.observe(records, seats, observations, masks)
         return observations, masks
 
     def hidden(self, records: Array, seats: Array) -> Array:
-        """All that one seat's observation leaves out of each game."""
+        """Return all that one seat's observation leaves out of each game."""
         parts = np.zeros((len(records), self.hidden_layout.size), np.int16)
         self.kernels.hidden(records, seats, parts)
         return parts
 
     def states(self, records: Array) -> Array:
-        """Each game in full: the observation of seat 0, then its hidden part."""
+        """Return each game in full: the observation of seat 0, then its hidden part."""
         first = np.zeros(len(records), np.int64)
         return np.hstack([self.observe(records, first)[0], self.hidden(records, first)])
 
     def rebuild(self, observation: Any, hidden: Any) -> Array:
-        """The records that observations and their hidden parts describe."""
+        """Return the records that observations and their hidden parts describe."""
         observations = self.layout.rows(observation)
         parts = self.hidden_layout.rows(hidden, "a hidden part")
         if len(observations) != len(parts):
@@ -280,7 +280,7 @@ class Game(ABC):
 
     @abstractmethod
     def blank(self, count: int) -> Array:
-        """Records that hold the options and are ready to be started."""
+        """Return records that hold the options and are ready to be started."""
 
     @abstractmethod
     def fix_chance(self, records: Array, given: Any) -> None:
@@ -292,7 +292,7 @@ class Game(ABC):
 
     @abstractmethod
     def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
-        """A hidden part that fits one observation."""
+        """Return a hidden part that fits one observation."""
 
     @abstractmethod
     def features(self, observation: Any) -> Array:
@@ -304,7 +304,7 @@ class Game(ABC):
 
     @abstractmethod
     def describe(self, observation: Array, hidden: Array | None = None) -> str:
-        """One player's view as text. With the hidden part, everything."""
+        """Return one player's view as text. With the hidden part, everything."""
 
     @abstractmethod
     def action_name(self, action: int) -> str:
@@ -326,19 +326,19 @@ class Game(ABC):
         return whole_between("an action", action, 0, self.num_actions - 1)
 
     def illegal_action(self, observation: Array) -> int:
-        """One with which this player, who is to decide, forfeits."""
+        """Return an action with which this player, who is to decide, forfeits."""
         return self.idle_action
 
     def turns_taken(self, observations: Array) -> Array:
-        """How many turns each observation's player has finished, in a game that `has_long_turns`."""
+        """Return how many turns each observation's player has finished, in a game that `has_long_turns`."""
         raise NotImplementedError
 
     def hand_prior(self, observations: Array) -> Array:
-        """The probability of each of the `num_hands` opposing hands, by the rules alone."""
+        """Return the probability of each of the `num_hands` opposing hands, by the rules alone."""
         raise NotImplementedError
 
     def hand_labels(self, hidden: Array) -> Array:
-        """Which of them each hidden part holds."""
+        """Return the index of the opposing hand in each hidden part."""
         raise NotImplementedError
 
     def is_secret(self, action: int) -> bool:

@@ -32,7 +32,7 @@ class _SavedState(Settings):
 
 
 def _copy(records: Array) -> Array:
-    """As bytes, since NumPy copies a record field by field."""
+    """Copy records as bytes, since NumPy would copy them field by field."""
     return np.ndarray(records.shape, records.dtype, bytearray(records.tobytes()))
 
 
@@ -60,7 +60,7 @@ class GameState:
 
     @classmethod
     def rebuild(cls, kind: type[Game], observation: Any, hidden: Any) -> Self:
-        """The state that one observation and its hidden part describe. It is validated."""
+        """Return the state that one observation and its hidden part describe. It is validated."""
         game = kind.of_observation(observation)
         state = cls(game, game.rebuild(observation, hidden))
         game.check(state.records)
@@ -73,7 +73,7 @@ class GameState:
 
     @classmethod
     def sample(cls, kind: type[Game], observation: Any, seed: int | None, **settings: Any) -> Self:
-        """A state that fits one observation. It depends on that observation and the seed alone."""
+        """Return a state that fits one observation. It depends on that observation and the seed alone."""
         game, key = kind.of_observation(observation), stream(seed, "resample")
         state = cls.rebuild(kind, observation, game.draw_hidden(observation, branches(key, 0), **settings))
         state.records["chance"] = branches(key, 1)
@@ -104,7 +104,7 @@ class GameState:
         return json.dumps(wrap(content, _FORMAT, _FORMAT_VERSION))
 
     def under(self, game: Game) -> Self:
-        """A copy that belongs to `game`, which may differ from this state's only in how its games start."""
+        """Return a copy that belongs to `game`, which may differ from this state's only in how its games start."""
         return type(self)(game, joined_records(game, [self]))
 
     def clone(self) -> Self:
@@ -169,7 +169,7 @@ class GameState:
         self.game.kernels.advance(self.records, np.array([action], np.int64), np.ones(1, np.bool_))
 
     def apply_recorded(self, action: int | None, forfeit: bool = True) -> None:
-        """Like `apply`, but no action stands for two illegal ones at once."""
+        """Play a replay's action. None stands for two illegal ones at once."""
         if action is not None:
             self.apply(action, forfeit)
         elif self.game.both_act(self.records):
@@ -213,7 +213,7 @@ class GameState:
         return cast(Scene, self.game.required_part("drawing").scene(*self.visible(view)))
 
     def visible(self, view: str | int | None = None) -> tuple[Array, Array | None]:
-        """The observation that a view shows and, for `"all"` alone, its hidden part."""
+        """Return the observation that a view shows and, for `"all"` alone, its hidden part."""
         if view == "all":
             return self.observe(0)["observation"], self.hidden(0)
         return self.observe(self.player if view is None else view)["observation"], None
@@ -223,7 +223,7 @@ class GameState:
 
 
 def joined_records(game: Game, states: Sequence[object]) -> Array:
-    """Copies of the states' records, for `game` to play on."""
+    """Return copies of the states' records, for `game` to play on."""
     parts = []
     for state in states:
         if not isinstance(state, GameState):
@@ -240,7 +240,7 @@ def joined_records(game: Game, states: Sequence[object]) -> Array:
 
 
 def with_unobserved(observed: Game, options: Any, source: str) -> Game:
-    """The game of an observation, completed by the `unobserved_values` that were stored beside it."""
+    """Return the game of an observation, completed by the `unobserved_values` that were stored beside it."""
     if not isinstance(options, dict) or not set(options) <= set(observed.unobserved_options):
         allowed = ", ".join(observed.unobserved_options) or "nothing"
         raise InputError(f"the options of {source} may set {allowed}, and not {reprlib.repr(options)}")
@@ -267,7 +267,7 @@ def starting_records(game: Game, states: Sequence[object]) -> Array:
 
 
 def batch_starting_records(game: Game, states: Any, starting: Array) -> Array:
-    """A record for each game of a batch that is flagged as `starting`, or one for them all."""
+    """Return a record for each game of a batch that is flagged as `starting`, or one for them all."""
     if isinstance(states, GameState):
         return starting_records(game, [states])
     if not isinstance(states, Sequence | np.ndarray) or isinstance(states, str) or getattr(states, "ndim", 1) == 0:

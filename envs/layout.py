@@ -13,7 +13,7 @@ from ..core.jit import Array, kernel_without_allocation
 
 
 def bare(given: Any) -> Array:
-    """An observation's array, whether or not it comes in a dict with its mask."""
+    """Return an observation's array, whether or not it comes in a dict with its mask."""
     if not isinstance(given, Mapping):
         return as_array(given)
     if "observation" not in given:
@@ -89,7 +89,7 @@ class Layout(Mapping[str, slice]):
         return {name: self.read(array, name) for name in self}
 
     def rows(self, given: Any, what: str = "an observation") -> Array:
-        """One array or a batch as int16 rows, checked so that a kernel can safely index with them."""
+        """Return one array or a batch as int16 rows, checked so that a kernel can safely index with them."""
         array = bare(given)
         if array.ndim not in (1, 2) or array.shape[-1] != self.size or array.dtype.kind not in "iuf":
             raise InputError(
@@ -109,7 +109,7 @@ class Layout(Mapping[str, slice]):
         return np.require(array, np.int16, ["C", "W"])
 
     def row(self, given: Any) -> Array:
-        """Exactly one observation, checked like `rows`."""
+        """Return exactly one observation, checked like `rows`."""
         rows = self.rows(given)
         if len(rows) != 1:
             raise InputError(f"expected one observation, not a batch of {len(rows)}")
@@ -117,5 +117,5 @@ class Layout(Mapping[str, slice]):
 
     @staticmethod
     def shaped_like(given: Any, results: Array) -> Array:
-        """Results by row, without the batch axis if `given` had none."""
+        """Return results by row, without the batch axis if `given` had none."""
         return results[0] if bare(given).ndim == 1 else results

@@ -25,7 +25,7 @@ class Renderer:
         return vars(self) | {"_screen": None}  # A copy opens its own window.
 
     def render(self, state: GameState, seat: int | None = None, mode: str | None = None) -> Any:
-        """`seat` is whose view to show if none was chosen. `mode` stands in for the renderer's own."""
+        """Render a state, as `seat` sees it if no view was chosen. `mode` stands in for the renderer's own."""
         view = self.view or seat
         mode = self.mode if mode is None else one_of("render mode", mode, RENDER_MODES)
         if mode is None:

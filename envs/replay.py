@@ -55,7 +55,7 @@ class _Stored(Settings):
 
 
 def _write_record(content: dict[str, Any]) -> str:
-    """One key to a line, leaving out those that have their defaults."""
+    """Write JSON with one key to a line, leaving out those that have their defaults."""
     kept = {key: value for key, value in content.items() if value != _Stored.model_fields[key].default}
     if kept.get("seed", 0) > _EXACT_IN_JSON:
         kept["seed"] = str(kept["seed"])
@@ -69,7 +69,7 @@ def _write_record(content: dict[str, Any]) -> str:
 
 
 def _ending(reply: str, longest: int) -> str:
-    """The action comes last."""
+    """Shorten a reply to its end, where the action is."""
     return reply if len(reply) <= longest else "\u2026" + reply[len(reply) - longest :]
 
 
@@ -82,7 +82,7 @@ def _read_record(text: str | bytes, source: str) -> _Stored:
 
 
 def _unquoted(action: Any) -> Any:
-    """Whatever is not a number stays, for the replay to refuse at its step."""
+    """Read a quoted number. Anything else stays, for the replay to refuse at its step."""
     try:
         return int(action) if isinstance(action, str) else action
     except ValueError:
@@ -106,7 +106,7 @@ def _parse(text: str | bytes, source: str) -> Any:
 
 
 def _tidied(value: Any, source: str, place: str = "", depth: int = 0) -> Any:
-    """Keys in lower case and each given once, whole numbers as ints, and nothing nested too deep."""
+    """Put keys in lower case and make whole numbers ints. Refuse repeated keys and deep nesting."""
     if depth > MAX_NESTING:
         raise InputError(f"{source} is nested more than {MAX_NESTING} levels deep")
     if isinstance(value, _Pairs | dict):
@@ -282,7 +282,7 @@ class Replay:
         return action
 
     def _check_ending(self, stored: _Stored) -> None:
-        """Damage can leave every action legal."""
+        """Compare the outcome and the checksum, since damage can leave every action legal."""
         if stored.outcome is not None and self.outcome is None:
             raise InputError(f"step {len(self) + 1} is missing: the record has an outcome, but the game is not over")
         if stored.outcome is not None and stored.outcome != self.outcome:

@@ -74,7 +74,7 @@ _CHANGES: dict[str, Callable[[Sitting, _Request], None]] = {
 
 class PlayServer(ThreadingHTTPServer):
     def __init__(self, sitting: Sitting, port: int = 0) -> None:
-        """Port 0 is any free one."""
+        """Bind to loopback. Port 0 is any free one."""
         self.sitting, self.lock = sitting, threading.Lock()
         self.files = {
             f"/{file.name}": _Reply(file.read_bytes(), _MEDIA_TYPES[suffix])
@@ -93,7 +93,7 @@ class PlayServer(ThreadingHTTPServer):
 
 
 def serve(sitting: Sitting, port: int = 0, open_browser: bool = True) -> None:
-    """Until the user presses Ctrl-C."""
+    """Serve the page until the user presses Ctrl-C."""
     with PlayServer(sitting, port) as server:
         try:
             say(f"Play at {server.url}", "Press Ctrl-C here to stop.")
@@ -116,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._answer(self._change)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The terminal is for the player, who has no use for a log of requests."""
+        """Log nothing, since the terminal is for the player."""
 
     def _answer(self, respond: Callable[[str, dict[str, str]], _Reply]) -> None:
         path, _, query = self.path.partition("?")
@@ -148,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
             pass  # The page was reloaded or closed meanwhile.
 
     def _refusal(self, reason: str) -> _Reply:
-        """A page for a person who followed a link, and JSON for a program."""
+        """Return a page for a person who followed a link, and JSON for a program."""
         if "text/html" not in self.headers.get("Accept", ""):
             return _as_json({"error": reason})
         home = "/" if self._has_own_host() else self.server.url
@@ -156,11 +156,11 @@ class _Handler(BaseHTTPRequestHandler):
         return _Reply(page.encode(), "text/html")
 
     def _has_own_host(self) -> bool:
-        """Any port will do, since a tunnel may change it."""
+        """Whether the request names loopback, on any port, since a tunnel may change it."""
         return bool(fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", self.headers.get("Host", "")))
 
     def _check_sender(self, path: str) -> None:
-        """Another site could get here by pointing its own name at this machine, or through the user's browser."""
+        """Refuse other sites, which could point their own name at this machine, or use the user's browser."""
         if not self._has_own_host():
             raise _Refusal(HTTPStatus.FORBIDDEN, f"the game is served only as {LOOPBACK} or localhost")
         if self.command == "GET" and path in _LINKABLE and self.headers.get("Sec-Fetch-Dest") == "document":

@@ -58,7 +58,7 @@ class Session:
             self._apply(action, is_seen=True)
 
     def let_opponent_play(self) -> None:
-        """Until the person is to act."""
+        """Play the agent's actions until the person is to act."""
         if self.over or self.to_act:
             raise InputError("it is not your opponent's turn")
         while not self.over and not self.to_act:
@@ -66,7 +66,7 @@ class Session:
             self._apply(action, is_seen=not self.game.is_secret(action))
 
     def replay(self) -> Replay:
-        """It shows everything, so it is for when no more will be played."""
+        """Return the replay. It shows everything, so it is for when no more will be played."""
         players = [_PERSON, self.opponent[-MAX_NAME_LENGTH:]][:: -1 if self.seat else 1]
         return Replay(self.game, self._actions, seed=self._seed, players=players, forfeit=True, replies=self._replies)
 
@@ -161,7 +161,7 @@ class Sitting:
         self.save_replay(next(path for path in paths if not os.path.lexists(path)))
 
     def save_replay(self, path: Path) -> None:
-        """A failure is reported and not raised, since the game can still be saved elsewhere."""
+        """Save the replay. A failure is only reported, since the game can still be saved elsewhere."""
         try:
             _check_free(path)
             self.session.replay().save(path)

@@ -77,7 +77,7 @@ def _teach(lessons: Iterable[Lesson]) -> None:
 
 
 def _read_line(prompt: str) -> str | None:
-    """None once the player has gone."""
+    """Read a line, or return None once the player has gone."""
     try:
         return input(prompt).strip()
     except (EOFError, KeyboardInterrupt):

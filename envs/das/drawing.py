@@ -69,7 +69,7 @@ def scene(observation: Array, hidden: Array | None = None, showdown: Showdown | 
 
 
 def scene_parts(observation: Array, hidden: Array | None = None, showdown: Showdown | None = None) -> list[Scene]:
-    """The table and the score panel."""
+    """Draw the table and the score panel apart, for a small window."""
     drawn = _draw(observation, hidden, showdown, _LARGE_TEXT)
     header = part_header(MARGIN, _TABLE_WIDTH, drawn.viewer, drawn.status, drawn.tribe_rule, _LARGE_TEXT)
     about = f"{drawn.title}. {drawn.viewer}. {drawn.status}"
@@ -185,7 +185,7 @@ class _Rank(NamedTuple):
 
 
 def _verdict(x: float, face_off: FaceOff | None, viewer: int) -> list[Shape]:
-    """What stands between two facing tiles."""
+    """Draw the result between two facing tiles."""
     if face_off is None:
         return [line((x, _MIDDLE - 22), (x, _MIDDLE + 22), RULE, 2)]
     if face_off.winner is None:
@@ -205,7 +205,7 @@ _RIGHT = WIDTH - MARGIN - 16
 
 
 def _score_panel(seen: dict[str, Array], edge: float, points: list[int] | None) -> Scene:
-    """Cropped to the figures, with the opponent's row on top. `points` are by seat, and None until a tile is turned."""
+    """Draw the score, with the opponent's row on top. `points` are by seat, and None until a tile is turned."""
     seat, left = int(seen["seat"]), edge + 16
     in_series = "series" in seen
     top = HEADER + (0 if in_series else 316)
@@ -278,7 +278,7 @@ _CROWN: list[Point] = [(-0.85, 0.6), (-1, -0.5), (-0.45, 0), (0, -0.75), (0.45, 
 
 
 def _aspect_sign(name: str, x: float, y: float, size: float, colour: str, ground: str) -> list[Shape]:
-    """`ground` is the colour behind it, in which the details are cut out."""
+    """Draw an Aspect's sign. `ground` is the colour behind it, in which the details are cut out."""
     ink, cut = Paint(colour), Paint(ground)
     if name == "Life":
         stalk, neck, tip = placed([(-0.95, 0.9), (-0.68, 0.63), (0.35, -0.4)], x, y, size)

@@ -34,7 +34,7 @@ def _open_with_rolls(games: Array, rolls: Array) -> None:
 
 
 def sensing_probs(lead: int) -> Array:
-    """The probability that a seal leader senses 0, 1, 2, 3 and 4 tiles."""
+    """Return the probability that a seal leader senses 0, 1, 2, 3 and 4 tiles."""
     probs = [rules.sensing_probs(lead, sensed) for sensed in range(rules.MAX_SENSED)]
     return np.array([*probs, 1 - sum(probs) if lead >= rules.MAX_SENSED else 0.0])
 
@@ -110,7 +110,7 @@ class Das(Game):
 
     @property
     def is_zero_sum(self) -> bool:
-        """Both players lose a level match."""
+        """Whether the returns sum to zero. Both players lose a level match."""
         return self.options.series != "match" or self.options.reward == "points"
 
     @classmethod
@@ -171,7 +171,7 @@ class Das(Game):
         _check_result(records.view(np.recarray)[0], self.under_rules)
 
     def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
-        """Unseen tiles are uniform. A view without a mask is taken to be of a player about to act."""
+        """Draw unseen tiles uniformly. A view without a mask is taken to be of a player about to act."""
         Settings.parse(settings, "drawing a Das state")
         random = np.random.default_rng(int(branches(key, 0)[0]))
         seen = self.layout.read_all(self.layout.row(observation))

@@ -106,7 +106,7 @@ def has_laid(game: Record, seat: int) -> bool:
 
 @rule
 def sensing_probs(lead: int, sensed: int) -> float:
-    """The binomial probability of exactly `sensed` successes, for numbers below the cap."""
+    """Return the binomial probability of exactly `sensed` successes, for numbers below the cap."""
     ways = 1.0
     for trial in range(sensed):
         ways *= max(lead - trial, 0) / (trial + 1)

@@ -53,7 +53,7 @@ _ASPECT, _LAY = f"({'|'.join(ASPECTS)})", r"(?:(?:lay|layout|play) ?:?\s)?"
 
 
 def column_names(tribe: str) -> list[str]:
-    """The Aspects from a player's left."""
+    """Return the Aspects from a player's left."""
     order = sorted(range(COLUMNS), key=lambda aspect: column_of(aspect, TRIBES.index(tribe)))
     return [ASPECTS[aspect].title() for aspect in order]
 
@@ -116,7 +116,7 @@ def status_line(seen: Seen, with_score: bool = True) -> str:
 
 
 def _game_result(seen: Seen) -> str:
-    """Of a game whose tiles are turned, in a series that goes on."""
+    """Say who won the game whose tiles are turned, in a series that goes on."""
     (own, opposing), game = seen["points"], seen["games_played"]
     if own == opposing:
         return f"Game {game} is drawn."
@@ -147,12 +147,12 @@ class FaceOff(NamedTuple):
 
     @property
     def overpaid(self) -> int:
-        """Winning by one is the best buy. So is the Life tribe's 1 on a 5."""
+        """The winning tile's margin beyond one. The Life tribe's 1 on a 5 has none."""
         return 0 if self.winner is None else max(self.tiles[self.winner] - self.tiles[1 - self.winner] - 1, 0)
 
 
 def face_offs(tiles: Sequence[Sequence[int]], patrons: Sequence[int], tribe: int) -> list[FaceOff]:
-    """From the guest's left. `tiles` and `patrons` are by seat."""
+    """List a game's face-offs, from the guest's left. `tiles` and `patrons` are by seat."""
     found = []
     for guest_column in range(COLUMNS):
         columns = (facing(guest_column), guest_column)
@@ -362,7 +362,7 @@ class DasGuide(Guide):
         return float(1 + wild_rolls) * (1 if game.options.series == "game" else 3)
 
     def _sensed(self, seen: Seen) -> list[str]:
-        """What the leader in seals learns when the other has laid."""
+        """Return what the leader in seals learns when the other has laid."""
         sensed = [f"the {tile} on {self.aspects[column]}" for column, tile in enumerate(seen["tiles"][1]) if tile]
         return [f"You sense {listed(sensed) or 'nothing this time'}."] * bool(seen["seals"][0] > seen["seals"][1])
 
@@ -371,7 +371,7 @@ class DasGuide(Guide):
         return {"aspect": self.aspects[patron], "points": points, "move": [CHOOSE_PATRON + patron]}
 
     def _last_game(self, seen: Seen) -> Seen:
-        """The latest finished game, back on the table, since a series deals the next one at once.
+        """Return the latest finished game, back on the table, since a series deals the next one at once.
 
         The phase and the outcome are those of the series, which goes on.
         """

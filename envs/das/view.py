@@ -60,7 +60,7 @@ SINGLE_GAME_SIZE = OBSERVATION.size
 
 
 def layout_of(observations: Array) -> Layout:
-    """By the last axis. Any other length gives `OBSERVATION`, whose checks then refuse it."""
+    """Return the layout that fits the last axis. Any other length gives `OBSERVATION`, whose checks then refuse it."""
     return SERIES_OBSERVATION if observations.shape[-1:] == (SERIES_OBSERVATION.size,) else OBSERVATION
 
 

@@ -170,7 +170,7 @@ def _weigh_hands(seen: Array, trust: float, weights: Array) -> tuple[int, float]
 
 @inlined_rule
 def _power(base: float, exponent: int) -> float:
-    """For exponents below 32, without the branches of `**`."""
+    """Raise to a power below 32, without the branches of `**`."""
     result = 1.0
     for bit in range(5):
         result, base = result * (base if contains(exponent, bit) else 1.0), base * base

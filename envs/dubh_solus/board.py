@@ -87,7 +87,7 @@ triangles_above = finder(TRIANGLES)
 
 @rule
 def copy_as_seen(seat: int, target: Array, source: Array) -> None:
-    """It serves in both directions, since a mirror undoes itself."""
+    """Copy a row by triangle into a seat's numbering, or back, since a mirror undoes itself."""
     if seat:
         _copy_mirrored(target, source)
     else:

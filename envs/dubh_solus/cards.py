@@ -39,7 +39,7 @@ HAND_RULE = "four whole counts (fire, water, earth, air), none negative, that su
 
 
 def hand_indices(given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> Array:
-    """The rows of `HANDS` for a user's hands, whose shape without the counts must be one of `shapes`."""
+    """Return the rows of `HANDS` for a user's hands, whose shape without the counts must be one of `shapes`."""
     counts = as_array(given)
     if counts.shape not in [(*shape, 4) for shape in shapes] or counts.dtype.kind not in "iu":
         raise InputError(f"{what}. A hand is {HAND_RULE}")
@@ -50,7 +50,7 @@ def hand_indices(given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> 
 
 
 def rows_of(counts: Array) -> Array:
-    """The row of `HANDS` for each valid hand along the last axis."""
+    """Return the row of `HANDS` for each valid hand along the last axis."""
     return np.asarray(HAND_INDEX[counts[..., 0], counts[..., 1], counts[..., 2]])
 
 
@@ -73,7 +73,7 @@ def allowed_hands(deal: Any) -> Array:
 
 
 def canonical_deal(deal: Any) -> Deal:
-    """One spelling for each pair of sets, so that equal deals are equal options."""
+    """Return one spelling for each pair of sets, so that equal deals are equal options."""
     bright, dark = map(_spelled, allowed_hands(deal))
     return bright if bright == dark else {"bright": bright, "dark": dark}
 

@@ -133,7 +133,7 @@ class DubhSolus(Game):
         self.under_rules(_find_choices)(records)
 
     def dealt_rows(self, given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> Array:
-        """As `hand_indices`, for pairs of hands that must be in the deal's sets."""
+        """Return the rows of `HANDS` for pairs of hands, which must be in the deal's sets."""
         rows = hand_indices(given, shapes, what)
         if len(outside := np.argwhere(~self.allowed_hands[np.arange(2), rows])):
             side, hand = outside[0, -1], HANDS[rows[tuple(outside[0])]].tolist()
@@ -202,7 +202,7 @@ def _check(game: Record) -> None:
 
 
 def _owned(game: Record, side: int) -> Array:
-    """A side's own pieces by kind, wherever they are. Turned pieces count as Bright's."""
+    """Return a side's own pieces by kind, wherever they are. Turned pieces count as Bright's."""
     turned = np.append([0, 0], game["turned"].sum(axis=1))
     in_line = np.bincount(game["line"][side, : game["waiting"][side]], minlength=4)
     return game["count"][side].sum(axis=1) + in_line + game["lost"][side] + (turned if side == BRIGHT else -turned)

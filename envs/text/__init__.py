@@ -86,7 +86,7 @@ class Guide(ABC):
         return [(int(action),) for action in np.flatnonzero(view["action_mask"])]
 
     def review(self, view: View) -> Review | None:
-        """The latest one, if there is any."""
+        """Return the latest finished game of a series that goes on, if there is one."""
         return None
 
     def answer_heard(self, before: View, action: int) -> str | None:
@@ -94,24 +94,24 @@ class Guide(ABC):
         return None
 
     def text_map(self) -> list[str]:
-        """What the game's text leaves out about the shape of the board."""
+        """Return what the game's text leaves out about the shape of the board."""
         return []
 
     @abstractmethod
     def due(self, view: View) -> list[str]:
-        """The lessons that bear on this moment."""
+        """Return the lessons that bear on this moment."""
 
     @abstractmethod
     def narrate(self, before: View, action: int | None, after: View) -> list[str]:
-        """What one action did. It is None where the player did not see it."""
+        """Return what one action did. It is None where the player did not see it."""
 
     @abstractmethod
     def prompt(self, view: View) -> str:
-        """What is wanted of the player now, or how the game ended."""
+        """Return what is wanted of the player now, or how the game ended."""
 
     @abstractmethod
     def choices(self, view: View) -> Choices:
-        """The decision of a player who is to act, with the `kind` of it."""
+        """Return the decision of a player who is to act, with the `kind` of it."""
 
     @abstractmethod
     def hints(self, choices: Choices) -> list[str]:
@@ -209,7 +209,7 @@ def prompt(
 
 
 def correction(reply: str, reason: str) -> list[Message]:
-    """What follows the prompt after an invalid reply."""
+    """Return what follows the prompt after an invalid reply."""
     request = f"Not played: {reason}. Reply again, and end with one line that starts with Action:"
     said = reply[-_LONGEST_QUOTE:].strip() or "(empty)"  # Servers refuse an empty message, and one that is too long.
     return [{"role": "assistant", "content": said}, {"role": "user", "content": request}]

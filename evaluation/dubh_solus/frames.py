@@ -1,8 +1,8 @@
 """Dubh Solus as a replay's frames: one for each move, question and answer."""
 
-from ...envs.dubh_solus.cards import HAND_SIZE, HANDS, SUITS
+from ...envs.dubh_solus.cards import HAND_SIZE, HANDS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, CONVERTED, FARMER, KINDS, LAND, PICKING, SIDES
-from ...envs.dubh_solus.text import captured, consequences, describe
+from ...envs.dubh_solus.text import captured, consequences, describe, question_name
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game_state import GameState
 from ..replays import TRUTH, Frame, by_view, for_all
@@ -21,10 +21,10 @@ def opening(state: GameState) -> Frame:
 
 
 def frames_of(step: int, before: GameState, action: int, after: GameState, is_last: bool) -> list[Frame]:
-    """A pick is shown with its landing, unless the record ends on it."""
+    """Return one action's frames. A pick is shown with its landing, unless the record ends on it."""
     actor, record = SIDES[before.player].title(), after.records[0]
     if ASK <= action < ANSWER_NO:
-        return [Frame(step, after, for_all(f"{actor} asks: do you hold {_holding(action - ASK)}?"))]
+        return [Frame(step, after, for_all(f"{actor} asks: do you hold {question_name(action - ASK)}"))]
     if action in (ANSWER_NO, ANSWER_YES):
         return [_answer(step, before, action == ANSWER_YES, after)]
     if action < LAND:
@@ -51,10 +51,6 @@ def _answer(step: int, before: GameState, yes: bool, after: GameState) -> Frame:
     suit, below = divmod(int(record["question"]), HAND_SIZE)
     held = HANDS[record["hand"][before.player], suit]
     is_lie = bool((held > below) != yes)
-    said = f"{actor} answers {'yes' if yes else 'no'} to {_holding(int(record['question']))}."
+    said = f"{actor} answers {'yes' if yes else 'no'} to {question_name(int(record['question'])).removesuffix('?')}."
     verdict = f" {'A lie' if is_lie else 'True'}: {actor} holds {held or 'none'}."
     return Frame(step, after, (said, said, said + verdict), is_lie)
-
-
-def _holding(question: int) -> str:
-    return f"at least {question % HAND_SIZE + 1} {SUITS[question // HAND_SIZE]}"

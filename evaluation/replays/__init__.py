@@ -39,7 +39,7 @@ class Frame:
     replies: tuple[str, ...] = ()  # The language model's that led to it.
 
     def words(self, view: int) -> list[str]:
-        """Only the speaker's own view and the whole truth show them."""
+        """Return the replies as lines. Only the speaker's own view and the whole truth show them."""
         if view not in (self.speaker, TRUTH):
             return []
         who = self.state.game.seat_names[self.speaker].title()
@@ -99,7 +99,7 @@ class Film:
         return " against ".join(f"{name} ({seat})" for name, seat in zip(names, self.view_names, strict=False))
 
     def position(self, frame: Frame, view: int = TRUTH) -> str:
-        """A player did not know how long the game would last."""
+        """Return the step, and in the whole truth also the game's length, which a player did not know."""
         return f"Step {frame.step}" + (f" of {len(self.replay)}" if view == TRUTH else "")
 
     def check_drawable(self) -> None:
@@ -144,7 +144,7 @@ def _forfeit(step: int, before: GameState, action: int | None, after: GameState,
 
 
 def _shortened(name: str, longest: int) -> str:
-    """The end of a path says more than its start."""
+    """Shorten a name to its end, which in a path says the most, and escape what cannot be printed."""
     shown = name if len(name) <= longest else "…" + name[1 - longest :]
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in shown)
 

@@ -56,7 +56,7 @@ def scene(observation: Array, hidden: Array | None = None) -> Scene:
 
 
 def scene_parts(observation: Array, hidden: Array | None = None) -> list[Scene]:
-    """The board, each side's panel and the legend."""
+    """Draw the board, each side's panel and the legend apart, for a small window."""
     seen = OBSERVATION.read_all(observation)
     words = captions(seen, shows_everything=hidden is not None)
     bright, dark = (count_star_triangles(seen["pieces"][side ^ seen["seat"]]) for side in (BRIGHT, DARK))
@@ -111,7 +111,7 @@ class _Answer(NamedTuple):
 
 
 def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies: bool) -> Scene:
-    """In its place beside the board, and cropped to its content. `hand` is None if the viewer does not know it."""
+    """Draw one side's panel beside the board, cropped to its content. `hand` is None if the viewer does not know it."""
     place = side ^ int(seen["seat"])
     edge = MARGIN if side == BRIGHT else WIDTH - MARGIN - _WIDTH
     left, possible = edge + _PADDING, HANDS[seen["possible_hands"][place] == 1]
@@ -186,7 +186,7 @@ def _range_text(counts: set[int]) -> str:
 
 
 def _waiting_line(left: float, top: float, side: int, kinds: Array, clocks: Array) -> tuple[list[Shape], float]:
-    """The shapes, and where they end."""
+    """Draw the waiting pieces, and return the height at which they end too."""
     shapes: list[Shape] = [heading(left, top, "waiting")]
     line = [(kind - 1, clock) for kind, clock in zip(kinds.tolist(), clocks.tolist(), strict=True) if kind]
     row_height = 49 if clocks.any() else 29
@@ -220,7 +220,7 @@ def _stops(left: float, y: float, unspent: int, stops: int) -> list[Shape]:
 
 
 def _answers(counts: Array, possible: Array, hand: Array | None) -> list[_Answer]:
-    """With the hand every lie is marked. Without it, only those that no possible hand makes true."""
+    """List a side's answers. With the hand every lie is marked, and without it only the proven ones."""
     found = []
     for suit, below, yes in np.argwhere(counts).tolist():
         hands, mark = (possible, "caught") if hand is None else (hand[None], "lie")
@@ -245,7 +245,7 @@ def _answer_list(left: float, top: float, answers: list[_Answer]) -> list[Shape]
 
 
 def _answer_grid(left: float, top: float, answers: list[_Answer]) -> list[Shape]:
-    """A row for each suit and a column for each number, when there are too many answers to list."""
+    """Draw a row for each suit and a column for each number, when there are too many answers to list."""
     shapes: list[Shape] = [
         Text(left + 3 + 37 * least, top - 4, f"≥{least}", 13, INK, "middle") for least in range(1, 6)
     ]

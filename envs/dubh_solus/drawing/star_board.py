@@ -119,12 +119,12 @@ def silhouette(kind: int, x: float, y: float, radius: float, paint: Paint) -> Sh
 
 
 def suit_sign(suit: int, x: float, y: float, radius: float) -> Shape:
-    """A suit has the shape of the kind that it moves."""
+    """Draw a suit, in the shape of the kind that it moves."""
     return silhouette(suit, x, y, radius, Paint(SUIT_COLOURS[suit]))
 
 
 def piece(side: int, kind: int, x: float, y: float, radius: float, count: int = 1, turned: bool = False) -> list[Shape]:
-    """A turned piece keeps its left half bright."""
+    """Draw a piece: its kind as a shape, and its side as light or dark. A turned one keeps its left half light."""
     edge = min(2, radius / 7)
     shapes = [silhouette(kind, x, y, radius, Paint(_FILLS[side][kind], INK, edge))]
     if turned:
@@ -193,7 +193,7 @@ def board(seen: dict[str, Array], number_size: float) -> list[Shape]:
 
 
 def empty_board() -> Scene:
-    """The triangles with their true numbers, for explaining the board."""
+    """Return the triangles with their true numbers, for explaining the board."""
     names, border = list(range(TRIANGLES)), 8
     shapes = [Box(0, 0, WIDTH, HEIGHT, Paint(PAPER)), *_faces(names, [_fill(name, None) for name in names])]
     shapes += _outlines() + [Text(*_TRIANGLES[name].centre, str(name), 22, INK, "middle") for name in names]
@@ -268,7 +268,7 @@ def _tagged(group: _Group, name: int) -> Shape:
 
 
 def _number(triangle: int, name: int, groups: list[_Group], fill: str, size: float) -> list[Shape]:
-    """In the first corner that the pieces leave free."""
+    """Draw a triangle's number in the first corner that the pieces leave free."""
     radius = 0.65 * size  # Of a circle around two digits.
     for spot in _TRIANGLES[triangle].inset(size / 3 + 8):
         if all(math.dist(spot, group.centre) > group.radius + radius - 1 for group in groups):

@@ -85,7 +85,7 @@ def captions(seen: Seen, shows_everything: bool) -> Captions:
 
 
 def _name(seen: Seen, place: int) -> str:
-    """Of the viewer (0) or its opponent (1)."""
+    """Name the viewer (0) or its opponent (1)."""
     return SIDES[seen["seat"] ^ place].title()
 
 
@@ -137,7 +137,7 @@ def question_name(question: int) -> str:
 
 
 def named(counts: Array) -> str:
-    """The kinds that are present on a triangle without a block."""
+    """Return the kinds that are present on a triangle without a block."""
     return listed([f"a {KINDS[kind]}" for kind in np.flatnonzero(counts)])
 
 
@@ -147,12 +147,12 @@ def blocks(pieces: Array) -> Array:
 
 
 def captured(was: Seen, now: Seen, place: int) -> str:
-    """What the move of the side at `place` took, in words. Empty if it took nothing."""
+    """Return what the move of the side at `place` took, in words. Empty if it took nothing."""
     return named(was["pieces"][1 - place, :, now["last_move"][1] - 1]) if now["last_events"][CAPTURED] else ""
 
 
 def consequences(was: Seen, now: Seen, place: int, owners: Sequence[str]) -> list[str]:
-    """A sentence for each. `place` is the mover's in the observations, and `owners` are possessives in that order."""
+    """List what followed from a move. `place` is the mover's in the observations, and indexes the `owners`."""
     events, owner, other = now["last_events"], owners[place], owners[1 - place]
     arrived = now["pieces"] - was["pieces"]
     kind, (origin, target) = int(now["last_kind"]) - 1, now["last_move"] - 1

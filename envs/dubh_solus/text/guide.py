@@ -61,7 +61,7 @@ class DubhSolusGuide(Guide):
         return moves + [move for move in super().legal_moves(view) if move[0] >= ASK]
 
     def decision(self, view: View) -> Decision:
-        """After a pick, the choices are those from before it, with a mask that offers only that pick."""
+        """Return the decision. After a pick, its choices are the whole moves of that piece."""
         if not (now := self.read(view))["picked_kind"]:
             return super().decision(view)
         earlier = {"observation": view["observation"].copy(), "action_mask": np.zeros_like(view["action_mask"])}
@@ -87,7 +87,7 @@ class DubhSolusGuide(Guide):
 
     @staticmethod
     def decisions_per_game(game: Game) -> float:
-        """Only Dark's free answers take a call, and a seat is Dark in half of its games."""
+        """Count moves, questions and Dark's free answers. A seat is Dark in half of its games."""
         options = game.options
         questions = options.stops * options.questions_per_stop
         return float(options.turn_limit + questions + questions * (options.dark_may_lie and not options.glas) / 2)

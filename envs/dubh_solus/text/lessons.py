@@ -22,7 +22,7 @@ _PREY = ("every kind", "geniuses and sailors", "farmers", "farmers")
 
 
 def kind_rule(options: Any, kind: int, cards: int) -> str:
-    """How a kind moves for a player who holds so many cards of its suit."""
+    """Return how a kind moves for a player who holds so many cards of its suit."""
     if kind == SPIRIT and options.spirits_ignore_cards:
         reach = "In this game a spirit takes any number of steps"
     else:

@@ -26,7 +26,7 @@ class Landing(NamedTuple):
 
 
 def landings(game: Game, view: View) -> dict[tuple[int, int], list[Landing]]:
-    """By kind and triangle. A pick is public and binding, so these are tried on an imagined game."""
+    """List each piece's landings, by kind and triangle. A pick is binding, so they are tried on a copy."""
     observation = view["observation"]
     picks = np.flatnonzero(view["action_mask"][:LAND])
     if not len(picks):
@@ -56,7 +56,7 @@ def landings(game: Game, view: View) -> dict[tuple[int, int], list[Landing]]:
 
 
 def obstacles(pieces: Array, kind: int) -> dict[int, str]:
-    """The triangles on which this kind could not land from anywhere, and why."""
+    """Return the triangles on which this kind could not land from anywhere, and why."""
     reasons = {}
     for triangle in np.flatnonzero(pieces[1].any(axis=0)).tolist():
         there = pieces[1, :, triangle]
@@ -73,7 +73,7 @@ def _after(game: Game, records: Array, actions: Array) -> Array:
 
 
 def _effects(game: Game, observation: Array, picked: Array, actions: Array, targets: Array) -> list[list[str]]:
-    """For each landing, from the position that it leads to."""
+    """List each landing's effects, from the position that it leads to."""
     seat, (own, opposing) = OBSERVATION.read(observation, "seat"), OBSERVATION.read(observation, "pieces")
     after = game.observe(_after(game, picked, actions), np.full(len(picked), seat))[0]
     pieces, events = OBSERVATION.read(after, "pieces")[:, 0], OBSERVATION.read(after, "last_events")
