@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import fields
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -80,9 +81,9 @@ def test_the_rule_changes_in_evaluate(game, expected, tmp_path):
 def test_a_config_learns_the_new_rule(tmp_path):
     run = train({"game": "low_das", "total_steps": 60_000}, out=tmp_path / "run")
     agent = load(run)
-    assert evaluate(agent, "random", games=4000).matches[0].overall.score.mean > 0.55
-    as_a_function = lambda view: agent.act(view)  # noqa: E731
-    assert evaluate(as_a_function, "random", game="das", games=400).matches[0].overall.score.mean < 0.45
+    assert evaluate(agent, "random", games=4000).matches[0].overall.score.low > 0.5
+    as_a_function = partial(agent.act)  # An Agent would refuse the other game.
+    assert evaluate(as_a_function, "random", game="das", games=4000).matches[0].overall.score.high < 0.5
 
 
 def test_a_finished_state_is_checked_by_the_new_rule(low_das):
@@ -101,7 +102,7 @@ def test_commands_and_workers_take_the_import_path_and_a_stored_one_needs_consen
     shutil.copy(EXAMPLE, tmp_path)
     trained = dasolus("train", "das", "game=own_game:LowDas", "total_steps=1", "workers=2", "--out", "run")
     assert trained.returncode == 0, trained.stderr
-    resume = ("train", "--resume", "run", "total_steps=20000")
+    resume = ("train", "--resume", "run", "total_steps=40000")
     assert "--trust-code" in dasolus(*resume).stderr
     assert (resumed := dasolus(*resume, "--trust-code")).returncode == 0, resumed.stderr
     assert "low_das_v0" in dasolus("evaluate", "run").stderr

@@ -41,7 +41,9 @@ def test_the_later_version_is_a_subclass_with_its_own_rule_and_ids():
         return env.step({"player_0": 0, "player_1": 119})[1]["player_0"]
 
     assert (drawn_game("dasolus/das-v0"), drawn_game("dasolus/das-v1")) == (0, 1)
-    assert gymnasium.make("dasolus/Das-v1").unwrapped.game.env_id == "das_v1"
+    single = gymnasium.make("dasolus/Das-v1", opponent=lambda view: 119, seat=0, patrons=False)
+    single.reset(seed=0)
+    assert single.step(0)[1] == 1
 
 
 def test_files_and_names_of_version_0_still_mean_it(tmp_path):
