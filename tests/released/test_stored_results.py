@@ -70,7 +70,7 @@ def leaves(value, path=()):
 def check_repeats(result, stored):
     """Today's result has every key of the stored one, and the same figures."""
     now, then = leaves(result), leaves(read(stored))
-    assert then and not then.keys() - now.keys()
+    assert then and then.keys() - now.keys() == set()
     fixed = [path for path in then if FREE.isdisjoint(path) and not str(path[-1]).endswith(FREE_ENDINGS)]
     assert not {path: (then[path], now[path]) for path in fixed if now[path] != pytest.approx(then[path], abs=1e-3)}
 
