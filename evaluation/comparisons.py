@@ -15,8 +15,8 @@ from ..envs.game import Game
 from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
 from .matches import count_pairs, usage_json
 from .progress import ProgressFile
-from .runner import AgentResults, Pairing, load_agents, pairing_number, run_matches
-from .seed_sets import as_list, seed_set
+from .runner import AgentResults, Pairing, as_list, load_agents, pairing_number, run_matches
+from .seed_sets import seed_set
 
 FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
 Seeds = tuple[str, Sequence[AgentResults]]  # A side's name, and the results of each of its seeds.
@@ -161,7 +161,7 @@ def compare(
         same_agents: Say that your own agents and language models are unchanged, so that their saved matches are reused.
     """
     count_pairs(games)
-    (name_a, of_a, repeats_a), (name_b, of_b, repeats_b) = seed_set(a), seed_set(b)
+    (name_a, of_a, repeats_a), (name_b, of_b, repeats_b) = seed_set(a, trust_code), seed_set(b, trust_code)
     played, players = load_agents([*of_a, *of_b, *as_list(against)], game, game_options, seed, trust_code)
     size_a, size = len(of_a), len(of_a) + len(of_b)
     opponents = range(size, len(players))
@@ -226,31 +226,3 @@ def compare_results(
     )
     games = 2 * len(a[1][0].scores[0])
     return Comparison(side_a, side_b, game, seed, games, against, score, margin, improvement, exact, of_settings)
-
-
-compare_entrants = compare_results  # MOVED
-
-
-def about_settings(found):  # type: ignore  # MOVED
-    if min(len(found.a.agents), len(found.b.agents)) > 1:  # MOVED
-        return replace(found, of_settings=True)  # MOVED
-    game, gap = found.game, found.exploitability_difference  # MOVED
-    return replace(  # MOVED
-        found,  # MOVED
-        difference=Estimate(found.difference.mean, -1.0, 1.0),  # MOVED
-        margin_difference=Estimate(
-            found.margin_difference.mean, -2 * game.widest_margin, 2 * game.widest_margin
-        ),  # MOVED
-        exploitability_difference=gap and Estimate(gap.mean, -game.widest_return, game.widest_return),
-        probability_of_improvement=None,  # MOVED
-        of_settings=True,  # MOVED
-    )  # MOVED
-
-
-class Entrant(AgentResults):  # MOVED
-    exploitability = None  # MOVED
-
-    def __init__(self, name, scores, margins, exploitability):  # type: ignore  # MOVED
-        self.name, self.scores, self.margins, self.exploitability = name, scores, margins, exploitability  # MOVED
-
-    of_report = staticmethod(lambda name, report: report.results(name))  # MOVED

@@ -14,8 +14,7 @@ from ..envs.game import Game
 from .decisions import Target
 from .dubh_solus.metrics import DEFAULT_LISTENER  # noqa: F401  # MOVED
 from .matches import BothSeats, Match, Metrics, count_pairs, load_player, usage_of
-from .runner import AgentResults, Pairing, load_agents, run_matches
-from .seed_sets import as_list
+from .runner import AgentResults, Pairing, as_list, load_agents, run_matches
 
 if TYPE_CHECKING:
     from .das.exact import Grade
@@ -113,11 +112,6 @@ class Report:
         elif self.game.parts.grader:
             document |= {"exploitability": None, "exploitability_note": self.ungraded_note}
         return wrap(document, FORMAT, _FORMAT_VERSION)
-
-
-def line_up(agent, against, game, options, seed, trust_code):  # type: ignore  # MOVED
-    played, [player] = load_agents([agent], game, options, seed, trust_code)  # MOVED
-    return played, player.agent, []  # MOVED
 
 
 def evaluate(

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.chat.agent import Usage, chat_agent_in, keeping_replies
-from ..agents.chat.budgets import calls_a_game, check_sampling_budget
+from ..agents.chat.agent import Usage, chat_agent_in, check_sampling_budget, keeping_replies
 from ..agents.faults import check_apart, forfeiting
 from ..agents.loading import AmbiguousAgentError, load
 from ..core.concurrency import torch_threads
@@ -72,6 +71,14 @@ class Pairing(NamedTuple):
 def pairing_number(first: int, second: int) -> int:
     """Number the pairs with `first < second`, so that one more agent at the end leaves the others their numbers."""
     return second * (second - 1) // 2 + first
+
+
+def as_list(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    if isinstance(given, Set):
+        return sorted(given, key=str)
+    return list(given) if isinstance(given, Sequence | Iterator) and not isinstance(given, str) else [given]
 
 
 def load_agents(
@@ -139,7 +146,7 @@ def run_matches(
             "and for honesty in Dubh Solus"
         )
     if samples is not None:
-        grader._checked_samples(samples)
+        grader.checked_samples(samples)
     results, usage, unsaved = [AgentResults(player.name) for player in players], defaultdict[str, Usage](Usage), []
     # With no progress, a language model's games are repeated after a failure, and must then find no replays.
     saves_last = progress is False and any(map(chat_agent_in, agents))
@@ -226,7 +233,8 @@ def _forecast_calls(
     for place, agent in enumerate(agents):
         if (chat := chat_agent_in(agent)) is None:
             continue
-        playing, sampling, cache = games * matches[place] * calls_a_game(game), samplings[place], chat.service.cache
+        playing = games * matches[place] * game.required_part("text").decisions_per_game(game)
+        sampling, cache = samplings[place], chat.service.cache
         how_long = " until this evaluation finishes." if chat.service.keeps_unfinished else ", and reused."
         if sampling:
             check_sampling_budget(agent, playing + sampling, "this evaluation", "lower the samples or the games")

@@ -209,7 +209,7 @@ class Tournament:
         for host, guest in pairs:
             game = _rules(self._city, series, (host.seals, guest.seals))
             seeds, names = self._random.integers(2**63, size=2).tolist(), (host.name, guest.name)
-            keys.append(key_of((game.option_values(), seeds, names, host.identity, guest.identity)))
+            keys.append(key_of((game.all_option_values(), seeds, names, host.identity, guest.identity)))
             jobs.append(partial(_play_one_series, game, names, (host.agent, guest.agent), *seeds))
         return [
             (record, next((player for player in pair if player.name == record["winner"]), None))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from ...agents.base import Agent
-from ...agents.chat.budgets import calls_a_game, free_answers
 from ...agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
 from ...core.checks import whole_between
 from ...envs.dubh_solus.game import DubhSolus
@@ -25,9 +24,11 @@ class Metrics(matches.Metrics):
         self._samples, self._followed = DEFAULT_SAMPLES if self.samples is None else self.samples, [0, 0]
         if self.honesty:
             self._followed = [games_to_follow(agent.in_seat(seat), self.leak_games, pairs) for seat in (0, 1)]
-            self.opponents, self.times_played = (DEFAULT_LISTENER,), 2 if free_answers(game) else 1
+            options, per_game = game.options, DubhSolus.part("text").decisions_per_game(game)
+            free_answers = options.stops * options.questions_per_stop * (options.dark_may_lie and not options.glas)
+            self.opponents, self.times_played = (DEFAULT_LISTENER,), 2 if free_answers else 1  # Again, scrambled.
             # At most, every hand is sampled at each of Dark's answers, and throughout the games followed.
-            decisions = pairs * free_answers(game) + sum(self._followed) * calls_a_game(game)
+            decisions = pairs * free_answers + sum(self._followed) * per_game
             most_hands = int(game.allowed_hands.sum(axis=1).max())
             self.sampling_calls = decisions * most_hands * whole_between("samples", self._samples, 1, MAX_SAMPLES)
 

@@ -110,9 +110,11 @@ def test_a_lower_bound_is_measured_again_with_its_trained_responders(dasolus):
 
 def test_an_unfinished_sweep_gets_the_same_results_and_report(dasolus):
     shutil.copytree(STORED / "sweep_v2", "sweep")
-    results = {f"sweep/{name}": RESULTS / f"sweep_{name}" for name in ("results.json", "results.csv")}
+    for name in ("sweep_results.json", "sweep_results.csv", "report.json"):  # The key that was varied has moved.
+        Path(name).write_bytes((RESULTS / name).read_bytes().replace(b"ppo.learning_rate", b"learner.learning_rate"))
+    results = {f"sweep/{name}": Path(f"sweep_{name}") for name in ("results.json", "results.csv")}
     check_replaces(dasolus, ["sweep", "--resume", "sweep"], results)
-    report = {"report/report.json": RESULTS / "report.json"}
+    report = {"report/report.json": Path("report.json")}
     check_replaces(dasolus, ["report", "sweep", "--games", 20, "--out", "report"], report)
 
 
