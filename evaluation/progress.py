@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from ..adapters.workers import ThisProcess, Workers, open_workers
+from ..adapters.workers import RayWorkers, Workers, open_workers
 from ..agents.chat.settings import is_model_name
 from ..agents.identity import digest_of, is_fixed_by_digest
 from ..core.console import say
@@ -58,7 +58,7 @@ class Progress:
         self._workers, self.path, self._key = workers, path, key_of((key_of(settings), _JOBS_VERSION))
         self.saved: dict[str, dict[str, Any]] = {}  # By job: its `result` and its `seconds`.
         self.finished: list[Record] = []  # Of the jobs that were asked for.
-        self.is_remote, self._next_sync = not isinstance(workers, ThisProcess), 0.0
+        self.is_remote, self._next_sync = isinstance(workers, RayWorkers), 0.0
         unproven = {player.name: player.source for player in players if not is_fixed_by_digest(player.source)}
         self._distrusted = set() if same_agents else set(unproven)
         # A named model needs no flag to continue: its matches are played again from the replies that it has kept.
