@@ -21,6 +21,8 @@ import platformdirs
 from ..core.errors import InputError
 from ..core.extras import require
 
+__all__ = ["ClusterError", "connected", "local_ray"]
+
 _ADDRESS = re.compile(r"(?:ray://)?(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>[0-9]{1,5})")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _ANSWER_SECONDS = 10

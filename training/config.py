@@ -44,7 +44,6 @@ class Config(RunSettings):
     its own section, as one more attribute.
 
     Attributes:
-        learner: The settings that the algorithms share.
         ppo: The settings of PPO.
         rnad: Those of R-NaD.
         expert: Those of expert iteration.
