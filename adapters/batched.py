@@ -32,7 +32,7 @@ _FIXED = {
 
 
 class BatchedGames(ABC):
-    """A finished game stands still until it is reset. `forfeited` flags the rows whose own action forfeited theirs."""
+    """Games that stand still when they end. `seats` has each row's seat, and `forfeited` whether it forfeited."""
 
     rows_per_game = 1
 
@@ -61,7 +61,7 @@ class BatchedGames(ABC):
         dtype = np.dtype("float32" if self._derived else "int16")
         self.observation_space = spaces.Box(layout.low.astype(dtype), layout.high.astype(dtype), dtype=dtype)
         self.action_space: spaces.Space[Any] = spaces.Discrete(self.game.num_actions)
-        self.forfeited = np.zeros(self.size, np.bool_)
+        self.seats, self.forfeited = np.arange(self.size) % self.rows_per_game, np.zeros(self.size, np.bool_)
         self._forfeit_warner = ForfeitWarner()
         self._latest: Step | None = None
 
@@ -92,10 +92,6 @@ class BatchedGames(ABC):
     def step(self, actions: Any) -> Array:
         """Take an action from each row, and return each row's reward."""
 
-    @property
-    @abstractmethod
-    def seats(self) -> Array: ...
-
     @abstractmethod
     def raw_observations(self) -> Array: ...
 
@@ -104,7 +100,7 @@ class BatchedGames(ABC):
         return self._step.done.repeat(self.rows_per_game)
 
     def masks(self) -> Array:
-        """A row with no decision ignores its action. It offers the idle one, so that a masked policy can choose."""
+        """Return the legal actions. A row with no decision offers the idle one, so that a masked policy can choose."""
         masks = self._step.action_mask != 0
         masks[:, self.game.idle_action] |= self._step.done
         return masks
@@ -114,7 +110,7 @@ class BatchedGames(ABC):
         return self.game.features(seen[rows]) if self._derived else seen[rows].copy()
 
     def render(self, row: int, mode: str | None = None) -> Any:
-        """That row's view, unless `render_view` chose another."""
+        """Render that row's view, unless `render_view` chose another."""
         return self.renderer.render(self._batch.clone_state(row // self.rows_per_game), int(self.seats[row]), mode)
 
     def close(self) -> None:
@@ -135,7 +131,7 @@ class BatchedGames(ABC):
         """Bring the `games` that were just dealt to the user's first decision."""
 
     def _play_and_find_forfeits(self, actions: Any) -> Array:
-        """The user's action in each running game. Returns the games that it forfeited."""
+        """Play the user's action in each running game, and return the games that it forfeited."""
         step = self._step
         running, offered = np.flatnonzero(~step.done), step.action_mask.copy()
         self._batch.step(actions, out=step)
@@ -146,7 +142,7 @@ class BatchedGames(ABC):
         return forfeits
 
     def _show(self) -> None:
-        """Only the first row, since each picture stays for a while."""
+        """Show only the first row in human mode, since each picture stays for a while."""
         if self.renderer.mode == "human":
             self.render(0)
 
@@ -174,7 +170,6 @@ class SeatedGames(BatchedGames):
         self.set_opponent(opponent)
 
     def set_opponent(self, opponent: Any) -> None:
-        """Games in progress keep the opponent that they began with."""
         pool, weights = load_pool(opponent, self.game, self._trust_code)
         added = [agent for agent in pool if agent not in self._seating.agents]
         self._seating.set_pool(pool, weights)
@@ -191,17 +186,12 @@ class SeatedGames(BatchedGames):
             self._show()
         return np.where(self.seats, rewards[:, 1], rewards[:, 0])
 
-    @property
-    def seats(self) -> Array:
-        return self._seating.learner_seats
-
     def raw_observations(self) -> Array:
         if len(finished := np.flatnonzero(self._step.done)):  # Their rows show seat 0, and no opponent will read them.
             self._step.observation[finished] = self._batch.observe_some(finished, self.seats[finished])
         return self._step.observation
 
     def svg(self) -> str | None:
-        """The first game's picture, if it has started."""
         return None if self._latest is None else self.render(0, "svg")
 
     def replay(self) -> Replay:
@@ -226,10 +216,10 @@ class SeatedGames(BatchedGames):
             self._record = (self._batch.clone_state(0), [])
         self._seed_streams(games, seeds)
         keys = next_keys(self._streams, games)
-        seats: Any = self._seat
-        if seats is None:  # The learner takes the side that is to act in a given state, or else the key's last bit.
-            seats = np.where(has_state[games], self._step.player[games], keys.view(np.int64) & 1)
-        self._seating.start(games, (keys >> 11) * 2.0**-53, seats)
+        # A learner with no seat of its own takes the side that is to act in a given state, or else the key's last bit.
+        open_seats = np.where(has_state[games], self._step.player[games], keys.view(np.int64) & 1)
+        self.seats[games] = open_seats if self._seat is None else self._seat
+        self._seating.start(games, (keys >> 11) * 2.0**-53, self.seats[games])
         self._let_opponents_play(np.zeros((self.size, 2), np.float32))
         if (self._step.done & has_state)[games].any():
             raise InputError("the opponent ended a given state before the learner could act: give the learner its turn")
@@ -254,9 +244,9 @@ class SeatedGames(BatchedGames):
             self._record[1].append(int(actions[0]))
 
     def _let_opponents_play(self, rewards: Array) -> None:
-        """Adds what each seat is paid meanwhile to `rewards`."""
-        step, seats = self._step, self.seats
-        while np.count_nonzero(waiting := (step.player != seats) & ~step.done):
+        """Play up to the learner's next decisions, and add what each seat is paid meanwhile to `rewards`."""
+        step = self._step
+        while np.count_nonzero(waiting := (step.player != self.seats) & ~step.done):
             actions = self._seating.act(step, waiting, lambda _, games: next_keys(self._streams, games))
             self._batch.step_unchecked(step, actions, waiting)
             self._note_played(actions, waiting)
@@ -278,10 +268,6 @@ class BothSeatsGames(BatchedGames):
         self._show()
         return self._step.rewards.flatten()
 
-    @property
-    def seats(self) -> Array:
-        return np.arange(self.size) % 2
-
     def raw_observations(self) -> Array:
         return np.stack([self._batch.observe(seat)["observation"] for seat in range(2)], axis=1).reshape(self.size, -1)
 
@@ -296,7 +282,7 @@ class BothSeatsGames(BatchedGames):
 
 
 class RendersGames:
-    """Makes an env's `render_mode` that of its games, so that setting it takes effect."""
+    """Gives an env the `render_mode` of its games, so that setting it takes effect."""
 
     _games: BatchedGames
 

@@ -252,7 +252,7 @@ class NativeVectorEnv(RendersGames, VectorEnv):
 
     def _infos(self, present: Array | None = None) -> Info:
         games, masks = self._games, self.action_masks().astype(np.int8)
-        values = {"action_mask": masks, "seat": games.seats, "forfeit": games.forfeited.copy()}
+        values = {"action_mask": masks, "seat": games.seats.copy(), "forfeit": games.forfeited.copy()}
         flags = np.ones(self.num_envs, bool) if present is None else present
         return values | {f"_{key}": flags.copy() for key in values}
 

@@ -51,7 +51,7 @@ class Predictor:
 
     @torch.no_grad()
     def scores(self, batch: Any) -> Tensor:
-        """Each action's logit or value."""
+        """Return each action's logit or value."""
         policy, tensor = self.policy, self.policy.obs_to_tensor(batch)[0]
         if hasattr(policy, "lstm_actor"):
             states = self._lstm_states or (torch.zeros(policy.lstm_hidden_state_shape),) * 2
@@ -125,8 +125,8 @@ def load_model(
     vec_normalize: Any = None,
     preprocess: Any = None,
 ) -> Agent:
-    """`given` is a model, a policy, or the path of a zip that may be unpickled."""
-    with _random_state_kept():
+    """Make an agent of a model, a policy, or the path of a zip that may be unpickled."""
+    with random_state_kept():
         model = _read(given)
         encoder = find_encoder(model, game, game_options, preprocess)
         opening = Batch(encoder.game, 1, 0).reset()
@@ -169,7 +169,7 @@ def _snapshot(policy: Any, name: str) -> Any:
 
 
 def _refuse_both_seats(model: Model) -> None:
-    """A zip shows both seats only by its `DecisionBuffer`."""
+    """Refuse a memory that was trained on both seats, which a zip shows only by its `DecisionBuffer`."""
     hint, buffer = "", str(model.attributes.get("rollout_buffer_class"))
     if model.env is None:
         hint = ". If it was, though with DecisionBuffer, pass the model itself with that env set"
@@ -181,7 +181,7 @@ def _refuse_both_seats(model: Model) -> None:
 
 
 def _check_against_predict(model: Model, predictor: Predictor, decision: Decision) -> None:
-    """A user's policy class may choose by more than the scores that are read here."""
+    """Refuse a policy class that chooses by more than the scores that are read here."""
     what = f"the {type(model.policy).__name__} of {model.name}"
     with _blaming(f"{what} fails on an opening position", f". If SB3 can play it, {OWN_AGENT}"):
         predictor.reset()
@@ -204,8 +204,8 @@ def _blaming(problem: str, remedy: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def _random_state_kept() -> Iterator[None]:
-    """Building a policy draws its first weights, and a user's classes may draw from any generator."""
+def random_state_kept() -> Iterator[None]:
+    """Restore the global generators on exit. Building a policy draws from torch's, and a user's class from any."""
     of_python, of_numpy = random.getstate(), np.random.get_state()
     try:
         with torch.random.fork_rng(devices=[]):

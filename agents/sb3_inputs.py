@@ -1,6 +1,7 @@
 """The inputs of a Stable-Baselines3 policy, made as the wrappers of its training env made them.
 
 A wrapper is applied only if the user supplies it, the model's spaces require it, or the model's live env holds it.
+The observations that a model has recorded only check the result.
 """
 
 import copy
@@ -131,7 +132,7 @@ class Inputs:
         return double
 
     def _stacked(self, key: str, frame: Array) -> Array:
-        """As `VecFrameStack` does: after zeros, and in the space's dtype, which truncates normalised integers."""
+        """Push a frame as `VecFrameStack` does: after zeros, and truncated to the space's dtype."""
         space = _parts(self._space)[key]
         axis = 1 if frame.shape[-1] == space.shape[-1] else -1
         stack = self._stacks.get(key, np.zeros((1, *space.shape), space.dtype))
@@ -180,7 +181,7 @@ def find_encoder(model: Model, named: str | None, options: Mapping[str, Any] | N
 
 
 def find_statistics(model: Model, encoder: Encoder, given: Any, trust_code: bool) -> Statistics | None:
-    """Take them from `given`, which is the keyword `vec_normalize`, from the model's env, or from beside its zip."""
+    """Take the statistics from `given`, which is `vec_normalize=`, from the model's env, or from beside its zip."""
     in_env = _wrappers(model.env, vec_env.VecNormalize)
     if sum(each.norm_obs for each in in_env) > 1 or len(_wrappers(model.env, vec_env.VecFrameStack)) > 1:
         raise InputError(f"{model.name} has VecNormalize or VecFrameStack twice in its env: {OWN_AGENT}")
@@ -241,7 +242,7 @@ def _contradicts(encoder: Encoder, recorded: Array | None) -> bool:
 
 
 def _were_saved_together(statistics: Statistics, last_inputs: Any) -> bool:
-    """If so, the wrapper's last observations, normalised, are exactly the end of the policy's last inputs."""
+    """Whether the wrapper's last observations, normalised, are exactly the end of the policy's last inputs."""
     if last_inputs is None or (originals := statistics.state.get("old_obs")) is None:
         return False
     given = _parts(last_inputs)

@@ -75,10 +75,6 @@ class Seating:
             _BORROWERS[id(self._borrowed)] = self
 
     @property
-    def learner_seats(self) -> Array:
-        return (self.players[:, 0] != LEARNER).astype(np.int64)
-
-    @property
     def opponents(self) -> Array:
         """LEARNER in self-play, where it has both seats."""
         return self.players.max(axis=1)

@@ -244,13 +244,13 @@ class TrainingGames:
             seating.restore_states(arrays["opposing_states"])
 
     def _stagger(self, most: int) -> None:
-        """Games of about equal length would otherwise keep in step, and each update would see one stage of them."""
+        """Give the games unequal head starts. In step with each other, they would show each update one stage."""
         player, size = RandomAgent(self.batch.game, derive_seed(self._seed, "stagger")), len(self.batch)
         for played in range(most):
             self.batch.step(player.act(self.step), np.arange(size) * most // size > played, out=self.step)
 
     def _opposing_actions(self, active: Array | None = None) -> Array:
-        """An opponent draws from its own stream, which each update seeds, so that a checkpoint needs none."""
+        """Let the opponents act. Each update seeds their streams, so a checkpoint need not hold them."""
         active = np.ones(len(self.batch), np.bool_) if active is None else active
         return self._seating.act(self.step, active, lambda agent, games: agent.next_keys(self.step.player[games]))
 

@@ -4,8 +4,7 @@ PPO (Schulman et al., 2017, arXiv:1707.06347), with the masking of Huang and Ont
 Action Masking in Policy Gradient Algorithms", arXiv:2006.14171.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -77,7 +76,7 @@ class SB3Learner(Learner):
         super().check_config(config)
 
     def _minibatch_size(self) -> int:
-        """MaskablePPO normalises even a last minibatch of one, whose standard deviation is NaN, so none is left."""
+        """Return a size that leaves no last minibatch of one, whose normalised advantage would be NaN."""
         shared = self.config.learner
         size = shared.minibatch_size
         while self.ppo.normalise_advantages and shared.num_envs * shared.rollout_steps % size == 1:
@@ -85,12 +84,15 @@ class SB3Learner(Learner):
         return size
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
+        from ...agents.sb3_agents import random_state_kept
+
         model, games, pool = self.model, self.env.games, self.pool
         learning_rate, model.ent_coef = self.config.learner.learning_rate.at(progress), self.ppo.entropy.at(progress)
         model.lr_schedule = lambda _: learning_rate
         games.set_opponent([(self.acting, pool.self_weight), *zip(pool.agents, pool.weights, strict=True)])
         before = games.actions_played
-        with _seeded_numpy(int(random.integers(2**32))):
+        with random_state_kept():
+            np.random.seed(random.integers(2**32))  # SB3 shuffles with NumPy's global generator.
             try:
                 model.learn(model.n_steps * model.n_envs, log_interval=None, reset_num_timesteps=False)
             finally:
@@ -105,17 +107,6 @@ class SB3Learner(Learner):
         return games.actions_played - before, metrics | {"entropy_weight": model.ent_coef}
 
     def restore(self, steps: int, state: Mapping[str, Tensor]) -> None:
-        """Games in progress are not saved. New ones are dealt, from another seed than the run began with."""
+        """Restore the state, and deal new games from a new seed, since those in progress are not saved."""
         super().restore(steps, state)
         self.env.seed(derive_seed(self.config.seed, "games", steps))
-
-
-@contextmanager
-def _seeded_numpy(seed: int) -> Iterator[None]:
-    """SB3 shuffles with NumPy's global generator, which belongs to the caller."""
-    previous = np.random.get_state()
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(previous)
