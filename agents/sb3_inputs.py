@@ -197,7 +197,7 @@ def find_statistics(model: Model, encoder: Encoder, given: Any, trust_code: bool
         raise InputError(f"vec_normalize must be a VecNormalize, its saved file or False, not {reprlib.repr(given)}")
     had_one, last = had_vec_normalize(model.attributes), model.attributes.get("_last_obs")
     if had_one is None and last is not None:  # Off-policy, with the input that it was last given.
-        is_plain = model.env is not None or (encoder.preprocess is None and not _contradicts(encoder, last))
+        is_plain = model.env is not None if encoder.preprocess else not _contradicts(encoder, last)
         had_one = False if is_plain else None
     if had_one is False:
         return None

@@ -267,6 +267,13 @@ def test_a_model_without_statistics_takes_no_others(algorithm):
     assert exploitability(load("model", trust_code=True)) == exploitability(model)
 
 
+def test_an_off_policy_model_that_is_given_a_plain_env_still_needs_its_statistics():
+    trained(DQN, wrapped([VecNormalize])).save("model")
+    for force_reset in (True, False):
+        with pytest.raises(InputError, match="pass vec_normalize="):
+            load(DQN.load("model", wrapped([]), force_reset=force_reset))
+
+
 def test_a_zip_with_normalised_rewards_is_told_that_observations_were_left_alone():
     model = trained(PPO, wrapped([partial(VecNormalize, norm_obs=False)]))
     model.save("model")

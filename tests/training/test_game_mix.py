@@ -9,7 +9,7 @@ from dasolus.training import load_config
 from dasolus.training.algorithms import build_learner
 
 MIX = "game_mix=[{weight: 3}, {options: {glas: true, deal: even}}]"
-SHORT = [*TINY, "game_options.turn_limit=2", MIX]
+SHORT = [*TINY, "workers=1", "game_options.deal=deck", "game_options.turn_limit=2", MIX]
 
 
 def test_each_game_keeps_its_options_and_they_go_by_weight():
