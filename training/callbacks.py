@@ -38,7 +38,7 @@ class Run:
         Args:
             opponents: As in a config: names, paths or import paths, as a list or with weights.
         """
-        for pool in self.learner.pools:
+        for pool in self.learner.opponent_pools:
             pool.set_opponents(opponents)
 
     def stop(self) -> None:

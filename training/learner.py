@@ -82,7 +82,7 @@ class Learner:
         averaged = neural_agent(game, 0, frozen_copy(self.network), config.network)
         self.agent: Any = whole_agent(averaged, config.moves_by, config.seed, trust_code)
         self.pool = OpponentPool(config, self.acting, trust_code)
-        self.pools = [self.pool]  # Under `seats`, each seat's learner has one.
+        self.opponent_pools = [self.pool]  # Under `seats`, each seat's learner has one.
         self.checkpointed: dict[str, Any] = {}
 
     @classmethod
@@ -249,17 +249,6 @@ def reported_memory(config: RunSettings, kind: type[Exception] = TrainingError) 
         ) from error
 
 
-def load_neural(name: str, game: str, trust_code: bool) -> NeuralAgent:
-    agent = load(name, game, trust_code=trust_code)
-    if isinstance(agent, SeatPair):
-        raise InputError(f"start_from={name} has a network for each seat: name one, such as its {PLAYERS[0]} folder")
-    if isinstance(agent, TalkAgent):
-        raise InputError(f"start_from={name} only talks, and a responder must make its own moves")
-    if not isinstance(agent, NeuralAgent):
-        raise _not_a_network(name)
-    return agent
-
-
 def load_trained(config: RunSettings, trust_code: bool) -> NeuralAgent | TalkAgent:
     """Load the agent in `start_from`. If it has a network for each seat, take that of the config's seat."""
     name = str(config.start_from)
@@ -269,48 +258,43 @@ def load_trained(config: RunSettings, trust_code: bool) -> NeuralAgent | TalkAge
             raise InputError(f"start_from={name} has a network for each seat: set seat, or name one seat's folder")
         agent = agent.in_seat(PLAYERS.index(config.seat))
     if not isinstance(agent, NeuralAgent | TalkAgent):
-        raise _not_a_network(name)
+        raise InputError(
+            f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
+        )
     return agent
-
-
-def _not_a_network(name: str) -> InputError:
-    return InputError(
-        f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
-    )
 
 
 def initial_network(config: RunSettings, trust_code: bool) -> nn.Module:
     network = build_network(config.make_game(), config.network, derive_seed(config.seed, "weights"))
     if config.start_from:
-        _copy_weights(config, config.start_from, network, trust_code)
+        _copy_weights(config, network, trust_code)
     return network.to(_checked_device(config.device, current_group()))
 
 
-def _copy_weights(config: RunSettings, name: str, network: nn.Module, trust_code: bool) -> None:
-    source, game = network_of(load_trained(config, trust_code)), config.make_game()
-    weights = source.network.state_dict()
-    if (read := source.settings.feature_set) != (wanted := config.network.feature_set):
+def _copy_weights(config: RunSettings, network: nn.Module, trust_code: bool) -> None:
+    """Load the weights of `start_from`, or say which settings would make them fit."""
+    source, game, start = network_of(load_trained(config, trust_code)), config.make_game(), config.start_from
+    theirs, ours = source.settings, config.network
+    if theirs.feature_set != ours.feature_set:
         raise InputError(
-            f"start_from={name} reads feature set {read}, and this run's network reads set {wanted}. "
-            "Use the config that trained it" + ", or dubh_solus_fine_tune for PPO" * (read == 3)
+            f"start_from={start} reads feature set {theirs.feature_set}, and this run's network reads set "
+            f"{ours.feature_set}. Use the config that trained it"
+            + ", or dubh_solus_fine_tune for PPO"
+            * (theirs.feature_set == 3)
         )
     try:
-        load_weights(network, weights, Path(name))
+        load_weights(network, source.network.state_dict(), Path(str(start)))
     except InputError:
-        start, theirs = f"start_from={name} does not fit its network", source.settings.model_dump(mode="json")
-        if network_type(game, config.network).is_actor_critic > network_type(game, source.settings).is_actor_critic:
+        if network_type(game, ours).is_actor_critic > network_type(game, theirs).is_actor_critic:
             raise InputError(
-                f"start_from={name} is a `{source.settings.name}` network, which algorithm: {config.algorithm} cannot "
-                f"train. Use a config for expert_iteration, such as {game.name}_pretrained, or start from a run of PPO"
+                f"start_from={start} is a `{theirs.name}` network, which algorithm: {config.algorithm} cannot train. "
+                f"Use a config for expert_iteration, such as {game.name}_pretrained, or start from a run of PPO"
             ) from None
-        ours = config.network.model_dump(mode="json")
-        if keys := [
-            key for key in ("name", "width", "depth", "belief_head", "gru_size", "options") if theirs[key] != ours[key]
-        ]:
-            changes = " ".join(f"network.{key}={theirs[key]}" for key in keys)
-            raise InputError(f"{start}: set {changes}") from None
+        wanted = theirs.model_dump(include={"name", "width", "depth", "belief_head", "gru_size", "options"})
+        if changes := [f"network.{key}={value}" for key, value in wanted.items() if value != getattr(ours, key)]:
+            raise InputError(f"start_from={start} does not fit its network: set {' '.join(changes)}") from None
         if source.trained_on.num_features != game.num_features:
-            raise InputError(f"{start}: it was trained under game_options that give other features") from None
+            raise InputError(f"start_from={start} was trained under game_options that give other features") from None
         raise
 
 

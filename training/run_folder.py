@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[import-untyped]
 from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 
@@ -241,6 +243,22 @@ def prune_checkpoints(folder: Path, keep: int) -> None:
         if path in ratings and path != best:
             # Renamed first, so that a half-deleted checkpoint is never taken for a whole one.
             shutil.rmtree(path.rename(path.with_name(f".{path.name}.pruned")))
+
+
+def plot_exploitability(folder: Path) -> None:
+    """Draw a run's exact exploitability against its steps."""
+    rows = [row for row in read_metrics(folder) if "exploitability" in row]
+    steps, values = [row["steps"] for row in rows], [row["exploitability"] for row in rows]
+    figure = Figure(figsize=(6, 3.6), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    axes.plot(steps, values, marker="o", markersize=3, clip_on=False)
+    axes.set(xlabel="Steps", ylabel="Exact exploitability", xlim=(0, None), ylim=(0, None))
+    axes.set_title(f"{values[-1]:.3f} after {steps[-1]:,} steps", loc="left")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    with files.replacing(folder / PLOT) as path:
+        figure.savefig(path)
 
 
 class TensorBoardWriter:

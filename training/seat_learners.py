@@ -35,8 +35,8 @@ class SeatLearners(Learner):
         ]
         self.agent: Any = seat_pair(self.game, 0, self._agents)
         self.network = nn.ModuleDict({name: learner.network for name, learner in self.learners.items()})
-        self.pools = [learner.pool for learner in self.learners.values()]
-        self.pool = self.pools[0]
+        self.opponent_pools = [learner.pool for learner in self.learners.values()]
+        self.pool = self.opponent_pools[0]
 
     def update(self) -> dict[str, float]:
         """Update each learner in turn, and prefix its metrics with the name of its seat."""

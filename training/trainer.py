@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agents import checkpoints
-from ..agents.rosters import is_named, split_manners
+from ..agents.rosters import agent_path
 from ..core.concurrency import deferred_signals
 from ..core.config_files import listed_overrides
 from ..core.console import say
@@ -129,7 +129,7 @@ def resume(
                 f"{folder / run_folder.ABOUT}"
             )
         for name in loop.digests.keys() - run_folder.recorded_agents(folder).keys():
-            if os.path.exists(file := split_manners(name)[0]) and not is_named(file):
+            if file := agent_path(name)[0]:
                 say(f"The run has no record of {name}, which from now on is {os.path.abspath(file)}", errors=True)
         with deferred_signals() as signals:
             with reported_writes("The run is as it was"):

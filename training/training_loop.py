@@ -5,6 +5,7 @@ import inspect
 import math
 import signal
 import time
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -20,7 +21,6 @@ from ..agents.checkpoints import DESCRIPTION, TRAINING_STATE, WEIGHTS, Descripti
 from ..agents.identity import digest_of
 from ..agents.loading import load_for
 from ..core.errors import InputError, TrainingError
-from ..core.files import replacing
 from ..core.rng import derive_seed
 from ..core.torch_threads import torch_threads
 from ..core.user_code import import_object, import_paths_in
@@ -34,7 +34,6 @@ from .algorithms import build_learner
 from .callbacks import Callback, Run, load_callbacks
 from .config import Config
 from .learner import as_numbers, reported_memory
-from .plot import plot_exploitability
 from .talk import TalkAgent, network_of
 from .training_state import joined_state, own_state
 from .worker_group import WorkerGroup, WorkerLost
@@ -97,7 +96,7 @@ class TrainingLoop:
     @property
     def digests(self) -> dict[str, str]:
         """Of every agent and reward function that bears on the rest of the run, by name."""
-        return self._digests | {name: digest for pool in self.learner.pools for name, digest in pool.digests.items()}
+        return self._digests | dict(ChainMap(*(pool.digests for pool in self.learner.opponent_pools)))
 
     def run(self, folder: Path, signals: list[int]) -> Path:
         """Train until the end, a callback's stop or one of the `signals`. Return the leader's `folder`."""
@@ -248,8 +247,7 @@ class TrainingLoop:
             run_folder.append_metrics(run.folder, row)
             self._tensorboard.add(row)
             if "exploitability" in row:
-                with replacing(run.folder / run_folder.PLOT) as path:
-                    plot_exploitability(run_folder.read_metrics(run.folder), path)
+                run_folder.plot_exploitability(run.folder)
         self._call("on_log", run, dict(row))
         return row
 
@@ -302,14 +300,13 @@ class TrainingLoop:
             self.learner.restore(steps, own_state(state, self.group))
 
     def _load(self, checkpoint: Path) -> dict[str, Tensor]:
-        for part, description in self._descriptions().items():
-            _check_same_run(checkpoint / part, description)
+        stored = {part: _matching(checkpoint / part, own) for part, own in self._descriptions().items()}
         for part, agent in self._agents.items():
             weights = checkpoint / part / WEIGHTS
-            checkpoints.load_weights(agent.network, checkpoints.read_tensors(weights), weights)
-        state = checkpoints.read_tensors(path := checkpoint / TRAINING_STATE)
+            checkpoints.load_weights(agent.network, checkpoints.read_tensors(weights, stored[part]), weights)
+        state = checkpoints.read_tensors(path := checkpoint / TRAINING_STATE, stored[""])
         try:
-            self.learner.restore(checkpoints.read_description(checkpoint).steps, own_state(state, self.group))
+            self.learner.restore(stored[""].steps, own_state(state, self.group))
         except (RuntimeError, KeyError, ValueError) as error:
             raise InputError(f"{path} does not fit the run's config: {' '.join(str(error).split())[:300]}") from error
         for name in self.config.starting_agents:
@@ -317,7 +314,8 @@ class TrainingLoop:
         return state
 
 
-def _check_same_run(checkpoint: Path, own: Description) -> None:
+def _matching(checkpoint: Path, own: Description) -> Description:
+    """Read a checkpoint's description, and refuse one from another run."""
     description = checkpoints.read_description(checkpoint)
     theirs, ours = (each.model_dump(exclude={"network": {"material_prior"}}) for each in (description, own))
     if description.lookup_name == own.lookup_name:  # One from before an option existed does not name it.
@@ -325,6 +323,7 @@ def _check_same_run(checkpoint: Path, own: Description) -> None:
     for key in ("game", "env_version", "game_options", "network", "moves_by", "by_seat"):
         if theirs[key] != ours[key]:
             raise InputError(f"{checkpoint} is from another run: it differs from this one's config in its {key}")
+    return description
 
 
 def _honesty_metrics(report: Report) -> dict[str, float]:

@@ -37,7 +37,7 @@ def test_a_run_trains_resumes_and_is_evaluated_under_its_deal(config, tmp_path):
     tensors = load_file(checkpoints(resumed)[-1] / "training.safetensors")
     [states] = [value for key, value in tensors.items() if key.endswith(".state")]
     assert np.unique(states[:, dubh_solus_v0.OBSERVATION.size :], axis=0).tolist() == DEAL["dark"]
-    assert load(whole).game.option_values()["deal"] == DEAL
+    assert load(whole).game.all_option_values()["deal"] == DEAL
     for options, deal in (({}, DEAL), ({"deal": "deck"}, "deck")):
         assert evaluate(whole, "random", games=2, game_options=options).as_json()["game_options"]["deal"] == deal
     assert load_for(dubh_solus_v0.env().game, whole).game.options.deal == "deck"
@@ -45,7 +45,7 @@ def test_a_run_trains_resumes_and_is_evaluated_under_its_deal(config, tmp_path):
 
 def test_an_override_replaces_the_deal_or_one_side_of_it(config):
     def deal(override):
-        return load_config(config, override).make_game().option_values()["deal"]
+        return load_config(config, override).make_game().all_option_values()["deal"]
 
     assert deal("game_options.deal=[[5, 0, 0, 0]]") == [[5, 0, 0, 0]]
     assert deal("game_options.deal.dark=even") == "even"

@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from dasolus.agents.networks import Outputs
+from dasolus.agents.network_base import Outputs
 from dasolus.training import PPO, Minibatch, load_config
-from dasolus.training.algorithms.expert_iteration.learner import lambda_returns
-from dasolus.training.algorithms.expert_iteration.move_ratings import UNRATED
-from dasolus.training.algorithms.expert_iteration.value_pretraining import Trajectories
+from dasolus.training.algorithms.expert_iteration.expert import UNRATED, Turns
 from dasolus.training.rollout import Timeline, unique_observations
 
 SMALL = {"game": "das", "network": {"width": 8}, "learner": {"num_envs": 64, "rollout_steps": 8}}
@@ -77,7 +75,7 @@ def test_the_critics_td_lambda_targets_by_hand():
     """The sides alternate, so an error one turn ahead counts against the mover. The second turn ends a game."""
     values, best = np.array([[0.1], [0.2], [0.3], [-0.2], [0.4]]), np.array([[0.0], [0.6], [0.1], [UNRATED], [0.8]])
     ended = np.arange(5)[:, None] == 1
-    targets = lambda_returns(values, Trajectories(None, best, ended, np.zeros_like(ended)), 0.5)
+    targets = Turns(None, values, best[:, None], ended, np.zeros_like(ended)).lambda_returns(0.5)
     # From the end: 0.8, an error of 0.4; a pass keeps its value, -0.2 - 0.2; 0.1 + 0.1; 0.6 as it is; 0 - 0.2.
     assert targets[:, 0] == pytest.approx([-0.2, 0.6, 0.2, -0.4, 0.8])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
-from training_helpers import PAST, TINY, checkpoints, same_weights, untimed_metrics
+from training_helpers import PAST, SET_1, TINY, checkpoints, same_weights, untimed_metrics
 
 from dasolus.envs import InputError
 from dasolus.evaluation import evaluate, exploitability
@@ -28,7 +28,9 @@ def test_self_play_makes_das_far_less_exploitable_than_uniform_play(tmp_path):
 
 def test_short_games_of_dubh_solus_are_learned_in_both_seats(tmp_path):
     settings = ["game_options.turn_limit=6", "total_steps=40000", "opponents=random", "learner.num_envs=64"]
-    run = train("dubh_solus_rnad", [*settings, "learner.average_rate=1", "evaluation.against=[]"], tmp_path)
+    rnad = ["algorithm=rnad", "rnad={eta: 0.01, replace_every_steps: 50000, target_rate: 0.5, advantage_limit: 10}"]
+    shared = ["learner.value_weight=5", "learner.gae_lambda=0.6", "learner.average_rate=1"]
+    run = train(SET_1, [*settings, *rnad, *shared, "evaluation.against=[]"], tmp_path)
     match = evaluate(run, "random", games=200).matches[0]
     assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.75
 

@@ -48,7 +48,8 @@ def test_a_run_keeps_its_config_versions_and_both_logs(run):
 )
 def test_a_split_run_equals_a_continuous_one(config, opponents, tmp_path):
     settings = [*TINY, f"opponents={opponents}", "total_steps=1536"]
-    settings += [PAST] * ("past" in opponents) + ["game_options.turn_limit=5", "network.belief_head=true"] * (config == SET_1)
+    settings += [PAST] * ("past" in opponents)
+    settings += ["game_options.turn_limit=5", "network.belief_head=true"] * (config == SET_1)
     whole = train(config, settings, tmp_path / "whole")
     split = Path(shutil.copytree(whole, tmp_path / "split"))
     # As a kill would leave it: metrics past the last checkpoint, a torn line, and a checkpoint half written.

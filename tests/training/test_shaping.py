@@ -12,7 +12,8 @@ from training_helpers import SET_1, TINY, checkpoints, same_weights
 
 from dasolus.adapters.sb3 import NativeVecEnv, ShapedRewards
 from dasolus.agents import load
-from dasolus.agents.networks import NetworkSettings, TriangleNetwork, build_network
+from dasolus.agents.dubh_solus.networks import TriangleNetwork
+from dasolus.agents.networks import NetworkSettings, build_network
 from dasolus.envs import InputError, dubh_solus_v0
 from dasolus.training import PPO, exploit, load_config, register_network, resume, sweep, train
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -130,28 +131,49 @@ def test_a_callback_that_stops_the_run_stops_every_worker(unbroken, tmp_path):
 
 def test_an_error_on_the_leader_ends_the_others(tmp_path):
     with pytest.raises(ZeroDivisionError):
-        train("dubh_solus", SHARED, tmp_path, callbacks=AtStep(256, lambda run: 1 / 0))
+        train("dubh_solus", SHARED, tmp_path, callbacks=fail(256))
     assert followers() == []
 
 
-def test_two_torchrun_launchers_make_the_same_run(unbroken, tmp_path):
+def launch_twice(arguments, tmp_path):
+    """Two launchers whose folders differ, as two machines' disks do. Returns each one's status and errors."""
     with closing(socket.create_server(("127.0.0.1", 0))) as probe:
         port = probe.getsockname()[1]
     place = ["--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={port}", "--no-python"]
-    command = [BIN / "dasolus", "train", "dubh_solus", *SHARED, "--out", "run"]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(Path(__file__).parent)}
     launchers = []
     try:
-        for rank in range(2):  # Their folders differ, as two machines' disks do.
-            (folder := tmp_path / str(rank)).mkdir()
-            launch = [BIN / "torchrun", f"--node-rank={rank}", *place, *command]
-            launchers.append(subprocess.Popen(launch, cwd=folder, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}))
-        assert [launcher.wait(240) for launcher in launchers] == [0, 0]
+        for rank in range(2):
+            (folder := tmp_path / str(rank)).mkdir(exist_ok=True)
+            launch = [BIN / "torchrun", f"--node-rank={rank}", *place, BIN / "dasolus", "train", *arguments]
+            with (tmp_path / f"{rank}.log").open("w") as log:
+                launchers.append(subprocess.Popen(launch, cwd=folder, env=environment, stderr=log))
+        return [(each.wait(240), (tmp_path / f"{rank}.log").read_text()) for rank, each in enumerate(launchers)]
     finally:
         for launcher in launchers:
             launcher.terminate()
             launcher.wait()
+
+
+def fail(steps):
+    """For a config's `callbacks`."""
+    return AtStep(steps, lambda run: 1 / 0)
+
+
+def test_two_torchrun_launchers_share_an_error_and_then_resume_to_the_same_run(unbroken, tmp_path):
+    failing = "callbacks=[{name: 'test_workers:fail', options: {steps: 512}}]"
+    (first, _), (second, errors) = launch_twice(["dubh_solus", *SHARED, failing, "--out", "run"], tmp_path)
+    assert first == second == 1 and "worker 0 failed with ZeroDivisionError" in errors
+    results = launch_twice(["--resume", "run", "callbacks=[]", "--trust-code"], tmp_path)
+    assert [status for status, _ in results] == [0, 0]
     assert_alike(tmp_path / "0" / "run", unbroken)
     assert list((tmp_path / "1").iterdir()) == []
+
+
+def test_a_registered_game_reaches_the_other_workers(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    run = train({"game": import_module("own_game").LowDas.name}, [*TINY, "workers=2"], tmp_path)
+    assert read_metrics(run)[-1]["steps"] == 1024
 
 
 def test_rnad_on_three_workers_resumes_exactly_after_a_change_of_opponents(tmp_path):
@@ -250,8 +272,7 @@ def test_layers_that_a_callback_freezes_are_frozen_on_every_worker(tmp_path):
             self.before = self.weights.clone()
 
     state = load_file(
-        checkpoints(train("dubh_solus", SHARED, tmp_path, callbacks=(freeze := Freeze())))[-1]
-        / "training.safetensors"
+        checkpoints(train("dubh_solus", SHARED, tmp_path, callbacks=(freeze := Freeze())))[-1] / "training.safetensors"
     )
     assert torch.equal(freeze.weights, freeze.before)
     assert {key.split(".")[1] for key in state if key.startswith("#1.")} == {"games"}

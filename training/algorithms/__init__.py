@@ -3,18 +3,16 @@
 import reprlib
 from typing import Any
 
-from ...core.checks import tidy_name, unknown
-from ...core.errors import InputError
+from ...core.concurrency import torch_threads
+from ...core.errors import InputError, tidy_name, unknown
 from ...core.rng import derive_seed
 from ...core.settings import Settings
-from ...core.torch_threads import torch_threads
 from ...core.user_code import import_object, import_path_of, is_import_path
 from ..learner import Learner, reported_memory, seeded_torch
 from ..seat_learners import SeatLearners
 from ..settings import RunSettings
 from ..worker_group import ALONE, WorkerGroup, building_for
-from .expert_iteration.learner import ExpertIteration
-from .expert_iteration_2.learner import ExpertIteration2
+from .expert_iteration.learner import BeliefExpertIteration, ExpertLearner, MoveExpertIteration
 from .mccfr import MCCFR
 from .ppo import PPO, OnPolicyLearner
 from .rnad import RNaD
@@ -24,12 +22,12 @@ ALGORITHMS: dict[str, type[Learner]] = {
     "ppo": PPO,
     "rnad": RNaD,
     "sb3_maskable_ppo": SB3Learner,
-    "expert_iteration": ExpertIteration,
-    "expert_iteration_2": ExpertIteration2,
+    "expert_iteration": MoveExpertIteration,
+    "expert_iteration_2": BeliefExpertIteration,
     "mccfr": MCCFR,
 }
 BUILT_IN = tuple(ALGORITHMS)
-_BUILT_IN_SECTIONS = {kind.section: kind.settings_type for kind in (PPO, RNaD, ExpertIteration)}
+_BUILT_IN_SECTIONS = {kind.section: kind.settings_type for kind in (PPO, RNaD, ExpertLearner)}
 _FILE_KEYS = ("extends", "format_version")
 # Nothing calls these, so a learner that overrides one would silently train without it.
 _FORMER_HOOKS = {

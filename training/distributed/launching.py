@@ -1,2 +1,0 @@
-# MOVED
-from . import check_alone  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .run_folder import TensorBoardWriter  # noqa
