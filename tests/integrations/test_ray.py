@@ -167,6 +167,17 @@ def test_a_round_robin_is_the_same_after_a_worker_is_killed_and_needs_no_shared_
     assert ours == theirs and len(ours) == 120
 
 
+def test_a_factory_is_called_on_the_driver_and_plays_as_it_does_without_ray(tmp_path, monkeypatch):
+    (tmp_path / "driver_only.py").write_text(
+        f"import os, random\n\ndef make(seed):\n    assert os.getpid() == {DRIVER}\n    rng = random.Random(seed)\n"
+        "    return lambda view: rng.choice(view['action_mask'].nonzero()[0].tolist())\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    plain, on_ray = (round_robin(["xen", "driver_only:make"], games=20, ray=where) for where in (False, True))
+    assert on_ray.as_json() == plain.as_json()
+
+
 def test_a_league_is_the_same_after_a_worker_is_killed(tmp_path):
     config = LEAGUE | {"players": [*LEAGUE["players"], {"agent": first_layout([5], tmp_path / "log"), "rank": "adept"}]}
     assert run_league(config, ray=True) == run_league(config)
