@@ -1,7 +1,6 @@
 """Paired games between two agents: the same chance for both games of a pair, with the seats swapped."""
 
 import base64
-import copy
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -210,12 +209,13 @@ class Player:
         made.forfeits_on_fault, made.has_shown_fault = self.agent.forfeits_on_fault, self.agent.has_shown_fault
         return made
 
-    def for_worker(self, side: int, seed: int, number: int = 0) -> "Player":
-        """Call the factory now for both halves of a match, since a worker need not have the files that it reads."""
+    def for_worker(self, side: int, seed: int, number: int = 0, times_played: int = 1) -> "Player":
+        """Call the factory now for each half of a match, since a worker need not have the files that it reads."""
         if self.factory is None:
             return self
-        made = {each: self.factory(each) for each in (_factory_seed(seed, number, seat, side) for seat in (0, 1))}
-        return replace(self, factory=lambda seed: copy.deepcopy(made[seed]))
+        seeds = (_factory_seed(seed, number, seat, side) for seat in (0, 1))
+        made = {each: [self.factory(each) for _ in range(times_played)] for each in seeds}
+        return replace(self, factory=lambda seed: made[seed].pop())
 
 
 def load_player(game: Game, source: Any, seed: int = 0, trust_code: bool = False, agent: Agent | None = None) -> Player:

@@ -201,6 +201,7 @@ def _play_on_workers(
     """Return each pairing's match, from the saved progress or else from a worker."""
     sides, names = [(player.name, identity_of(player)) for player in players], []
     for first, second, number, _ in pairings:
+        # Saved files hold only a digest of this, so its form is part of their format.
         forfeits = ["forfeits"] * any(players[place].agent.forfeits_on_fault for place in (first, second))
         names.append(key_of((first, second, number, record, [sides[first], sides[second]], *forfeits)))
 

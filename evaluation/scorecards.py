@@ -252,8 +252,10 @@ def benchmark(
         player = players[played.options]
         if isinstance(plan, GradePlan):
             return partial(_grade, played, player.new_agent(seed), size, seed)
-        player, opponent = player.for_worker(0, seed) if kept.is_remote else player, load_for(played, plan.opponent)
-        return partial(_talk if plan.part == HONESTY_PART else _play, played, player, opponent, size, seed)
+        is_talk = plan.part == HONESTY_PART  # Its games are played again, with scrambled answers.
+        if kept.is_remote:
+            player = player.for_worker(0, seed, times_played=2 if is_talk else 1)
+        return partial(_talk if is_talk else _play, played, player, load_for(played, plan.opponent), size, seed)
 
     file: ProgressFile = progress if isinstance(progress, str | os.PathLike) else False
     if progress is True and isinstance(agent, str | os.PathLike):
