@@ -20,7 +20,7 @@ from ..agents.user_agents import name_of
 from ..core.errors import InputError
 from ..core.files import natural_order, parse_json, read_limited
 from ..core.migrations import read_run_config
-from ..core.user_code import is_import_path, refuse_code
+from ..core.user_code import refuse_code
 from ..envs.game import Game
 from ..envs.registry import GAMES, make_game
 from .intervals import Estimate, plain_mean
@@ -51,10 +51,10 @@ class SavedRun:
             raise InputError(f"{path} is not the config of a run")
         if not trust_code and config["game"] not in [f"{each.__module__}:{each.__name__}" for each in GAMES.values()]:
             refuse_code([str(config["game"])], str(path))
+        game = make_game(config["game"], config.get("game_options"))
         about = parse_json(read_limited(path := folder / checkpoints.RUN_DESCRIPTION), str(path))
         latest = max(checkpoints.list_checkpoints(folder), default=None)
         steps = checkpoints.read_description(latest).steps if latest else 0
-        game = make_game(config["game"], config.get("game_options"))
         stopped_at = about.get("stopped_at") if isinstance(about, dict) else None
         return cls(str(folder), folder, config, game, latest, steps, stopped_at)
 
@@ -65,12 +65,7 @@ class SavedRun:
     @cached_property
     def setting(self) -> dict[str, Any]:
         """The values that all seeds of its setting share, by dotted key."""
-        config: dict[str, Any] = self.config | {
-            "game": self.game.lookup_name,
-            "game_options": self.game.all_option_values(),
-        }
-        if config["algorithm"] != "rnad" and "rnad" in config and not is_import_path(config["algorithm"]):
-            config["rnad"] = config["rnad"] | {"advantage_limit": 100.0}
+        config = self.config | {"game": self.game.lookup_name, "game_options": self.game.all_option_values()}
         return dict(_flattened({key: value for key, value in config.items() if key not in _NO_PART_OF_A_SETTING}))
 
 

@@ -42,7 +42,7 @@ from ..evaluation.runner import load_agents
 from . import run_folder
 from .config import Config, load_config
 from .distributed import check_alone
-from .opponents import pinned_name
+from .games import pinned_name
 from .responder_choice import TRAINED, Names, Trial, choose_responder, load_responder, responder_names
 from .talk import TalkAgent
 from .trainer import resume, train

@@ -10,7 +10,6 @@ import numpy as np
 from ..agents.base import Agent
 from ..agents.imagined_play import can_be_modelled
 from ..agents.loading import load_for
-from ..agents.pretrained import RESPONSE_SEARCHES
 from ..agents.rosters import roster_of
 from ..core.errors import InputError, tidy_name
 from ..core.rng import derive_seed
@@ -60,7 +59,7 @@ def responder_names(given: Names, game: Game, target: Agent) -> list[str]:
 
 def load_responder(name: str, game: Game, target: str, seed: int, trust_code: bool) -> Player:
     if name == POSTERIOR_SEARCH:
-        return Player(name, RESPONSE_SEARCHES[game.lookup_name](game, seed, load_for(game, target, seed, trust_code)))
+        return Player(name, game.required_part("response_search")(game, seed, load_for(game, target, seed, trust_code)))
     return load_player(game, name, seed, trust_code)
 
 

@@ -2,25 +2,24 @@
 
 import shutil
 from contextlib import nullcontext
-from functools import partial
 
 import pytest
 from training_helpers import TINY, checkpoints, contents
 
-from dasolus.adapters.workers import ThisProcess
+from dasolus.adapters.workers import RayWorkers, Workers
 from dasolus.envs import InputError
 from dasolus.training import resume, resume_sweep, sweep
 
 
-class InProcess:
-    def follow(self, keys, prepare, on_message):
-        for key in keys:
-            prepare(key).work(partial(on_message, key))
-        return {}
+class InProcess(RayWorkers):
+    follow = Workers.follow
+
+    def __init__(self):
+        pass
 
 
-def stand_in(ray, isolated):
-    return nullcontext(InProcess() if ray else ThisProcess())
+def stand_in(ray):
+    return nullcontext(InProcess() if ray else Workers())
 
 
 def test_a_checkpoint_with_a_network_for_each_seat_arrives_whole(tmp_path, monkeypatch):

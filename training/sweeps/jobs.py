@@ -1,24 +1,33 @@
 """Training a sweep's runs as the jobs of a worker pool. A run that fails does not stop the others."""
 
 import gc
+import multiprocessing
+import os
 import shutil
+import signal
+import sys
+import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from functools import partial
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from ...adapters.workers import JobError, LongJob, ThisProcess, Workers
+from ...adapters.workers import JobError, Key, LongJob, RayWorkers, Workers
 from ...agents.checkpoints import CHECKPOINTS, list_checkpoints
+from ...core.concurrency import deferred_signals, describe_ending
 from ...core.errors import AgentError, InputError, TrainingError
 from ...core.files import write_atomically
 from ...core.user_code import notes_and_frames
 from .. import run_folder
 from ..config import Config
 from ..trainer import resume
+from ..training_loop import Interrupted
 
 _BEGUN = ".begun"  # In a run's folder while it trains, and so also after its process was killed.
 _MESSAGE_SECONDS = 1.0
@@ -41,7 +50,7 @@ def train_all(
 
     A Ray worker need not share the driver's disk, so it trains a copy and sends back each checkpoint.
     """
-    errors, is_remote = {}, not isinstance(workers, ThisProcess)
+    errors, is_remote = {}, isinstance(workers, RayWorkers)
 
     def prepare(run: Path) -> LongJob:
         if not is_remote:
@@ -154,3 +163,73 @@ def _write(run: Path, files: Files) -> None:
         if not target.is_dir():
             source.replace(target)
     shutil.rmtree(arriving, ignore_errors=True)
+
+
+class ChildProcess(Workers):
+    """Runs long jobs in a child process, one at a time. If it is killed, its job fails and a new child goes on."""
+
+    def follow(
+        self, keys: Iterable[Key], prepare: Callable[[Key], LongJob], on_message: Callable[[Key, Any], None]
+    ) -> dict[Key, Exception]:
+        errors, child = dict[Key, Exception](), None
+        with deferred_signals() as signals, ExitStack() as children:
+            for key in keys:
+                if child is None or not child.is_alive():
+                    child, pipe = children.enter_context(_child())
+                for message in _messages(child, pipe, prepare(key), signals):
+                    on_message(key, message)
+                if signals:
+                    break
+                if child.exitcode is not None:
+                    errors[key] = ChildProcessError(f"its process {describe_ending(child.exitcode)}")
+        if signals:
+            raise Interrupted(Path(), signals[0])  # The sweep raises it again with its folder.
+        return errors
+
+
+@contextmanager
+def _child() -> Iterator[tuple[BaseProcess, Connection]]:
+    context = multiprocessing.get_context("spawn")  # Neither torch's threads nor CUDA survive a fork.
+    ours, theirs = context.Pipe()
+    child = context.Process(target=_serve, args=(theirs,))
+    with theirs, ExitStack() as restore:
+        # The child inherits this, and so prints no traceback from its imports on Ctrl-C.
+        if threading.current_thread() is threading.main_thread():
+            restore.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        child.start()
+    try:
+        with ours:
+            yield child, ours
+        child.join()
+    finally:
+        child.kill()
+        child.join()
+
+
+def _messages(child: BaseProcess, pipe: Connection, job: LongJob, signals: list[int]) -> Iterator[Any]:
+    """Have the child run a job, and yield its messages until it ends or the child dies."""
+    with suppress(EOFError, OSError):
+        pipe.send(job.work)
+        while child.is_alive() or pipe.poll():  # The child's own children can hold the pipe open after its death.
+            if signals:
+                child.terminate()  # A job that trains saves its run first.
+            if pipe.poll(0.1):
+                if (message := pipe.recv()) is None:
+                    return
+                yield message
+    child.join()
+
+
+def _serve(pipe: Connection) -> None:
+    def die_with_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    threading.Thread(target=die_with_parent, daemon=True).start()
+    with redirect_stdout(sys.stderr), suppress(EOFError):  # So that `--json` prints only JSON.
+        try:
+            while True:
+                pipe.recv()(pipe.send)
+                pipe.send(None)
+        except KeyboardInterrupt as stop:
+            sys.exit(128 + getattr(stop, "signal_number", signal.SIGINT))

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...agents.checkpoints import read_tensors, weights_in
+from ...agents.checkpoints import read_description, read_tensors, weights_in
 from ...core.concurrency import torch_threads
 from ...core.errors import InputError
 from ...core.files import check_output_file, check_output_folder, json_text, starts_document, wrap, write_atomically
@@ -136,7 +136,7 @@ def read_run(folder: Path, trust_code: bool) -> SavedRun:
         if not all(isinstance(value, int | float) and math.isfinite(value) for value in shown):
             raise InputError(f"{folder / METRICS}, row {number} has a figure that is not a number")
     for weights in weights_in(run.checkpoint) if run.checkpoint else ():
-        read_tensors(weights)
+        read_tensors(weights, read_description(weights.parent))
     return replace(run, metrics=metrics, steps=metrics[-1]["steps"] if metrics and not run.checkpoint else run.steps)
 
 

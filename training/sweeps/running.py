@@ -5,11 +5,11 @@ import shlex
 import shutil
 import signal
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from ...adapters.workers import Workers
+from ...adapters.workers import Workers, open_workers
 from ...agents.loading import load
 from ...agents.rosters import digest_of
 from ...core.config_files import listed_overrides
@@ -32,9 +32,8 @@ from ..distributed import check_alone
 from ..trainer import CHANGEABLE_ON_RESUME
 from ..training_loop import Interrupted
 from ..unread_settings import check_unread
-from .jobs import train_all
+from .jobs import ChildProcess, train_all
 from .plan import PLAN, Plan, Setting
-from .pool import open_workers
 from .results import CSV, JSON, Sweep, check_results_files, write_results
 
 Progress = Callable[[Path, int, int], None]  # A run, its steps so far, and its total.
@@ -91,7 +90,7 @@ def sweep(
     configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
     _check_distinct(plan, configs)
     check_unread(configs)
-    with open_workers(ray, isolated) as workers:
+    with _pool(ray, isolated) as workers:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
         folder = folder or run_folder.claim_fresh(name)
         folder.mkdir(parents=True, exist_ok=True)
@@ -121,7 +120,7 @@ def resume_sweep(
     folder = user_path(folder)
     plan = Plan.read(folder)
     check_results_files(folder)
-    with run_folder.locked(folder), open_workers(ray, isolated) as workers:
+    with run_folder.locked(folder), _pool(ray, isolated) as workers:
         remove_partials(folder / JSON, folder / CSV)
         return _finish(folder, plan, workers, trust_code, on_progress)
 
@@ -132,6 +131,10 @@ def report_command(folder: Path, runs: Iterable[Path]) -> str:
         with suppress(InputError):
             trust_code |= read_without_code(run / run_folder.CONFIG).plays_with_own_code
     return shlex.join(["dasolus", "report", str(folder), *["--trust-code"] * trust_code])
+
+
+def _pool(ray: bool | str, isolated: bool) -> AbstractContextManager[Workers]:
+    return nullcontext(ChildProcess()) if isolated and ray is False else open_workers(ray)
 
 
 def _check_keys(overrides: list[str], varied: Iterable[str]) -> None:
