@@ -120,7 +120,7 @@ def resume(
         group = endings.enter_context(leading(config, trust_code))
         loop = TrainingLoop(config, trust_code, group, on_update, callbacks, found)
         if changed and loop.learner.steps >= config.total_steps:
-            config = _changed_without_training(load_config(stored), config, loop.learner.steps)
+            config = _changed_without_training(trained, config, loop.learner.steps)
         if loop.learner.steps < config.total_steps and (name := run_folder.changed_agent(folder, loop.digests)):
             kind = "reward function" if name in config.named_rewards else "agent"
             raise InputError(

@@ -91,7 +91,8 @@ class TrainingLoop:
                 with suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
                     self._digests[path] = hashlib.sha256(inspect.getsource(import_object(path)).encode()).hexdigest()
         self._restore(saved)
-        self._changes_shared, self._signal = learner.pool.changes, 0
+        self._changes_shared = learner.pool.changes
+        self._signal = 0  # The one that all workers have agreed to stop for.
 
     @property
     def digests(self) -> dict[str, str]:
@@ -100,7 +101,7 @@ class TrainingLoop:
 
     def run(self, folder: Path, signals: list[int]) -> Path:
         """Train until the end, a callback's stop or one of the `signals`. Return the leader's `folder`."""
-        self._advice, is_finished = "", self.learner.steps >= self.config.total_steps
+        self._signals, self._advice, is_finished = signals, "", self.learner.steps >= self.config.total_steps
         if self.group.is_leader:
             command = run_folder.resume_command(folder, self.trust_code)
             self._advice = f"What was saved is unharmed. To continue: {command}"
@@ -116,7 +117,7 @@ class TrainingLoop:
         with torch_threads(self.config.threads), self._callbacks_running(run):
             try:
                 with reported_memory(self.config):
-                    self._loop(run, signals)
+                    self._loop(run)
             except KeyboardInterrupt:
                 raise Interrupted(run.folder, signal.SIGINT, saved=False) from None
             except WorkerLost as error:
@@ -126,12 +127,12 @@ class TrainingLoop:
                 raise Interrupted(run.folder, self._signal)
         return run.folder
 
-    def _loop(self, run: Run, signals: list[int]) -> None:
+    def _loop(self, run: Run) -> None:
         config, learner, group = self.config, self.learner, self.group
         saved_at, evaluated = learner.steps, False
-        self._synchronise(run, signals)
+        self._synchronise(run)
         while learner.steps < config.total_steps and not self._signal and not run.stopped:
-            before, metrics, rating = learner.steps, self._update(signals), None
+            before, metrics, rating = learner.steps, self._update(), None
             if group.is_leader:
                 self._check_finite(metrics)
                 self._call("on_update", run, metrics)
@@ -140,40 +141,35 @@ class TrainingLoop:
                 row = self._log(run, metrics)
             # The checkpoint comes last, so that whichever one survives has all its logs.
             if group.broadcast(rating is not None or self._is_due(config.checkpoints.every_steps, before)):
-                saved_at = self._save(run, signals, rating)
+                saved_at = self._save(run, rating)
             if self.on_update:
                 self.on_update(config, row)
-            self._synchronise(run, signals)
+            self._synchronise(run)
         rating = None
         if group.is_leader and run.stopped and not evaluated:  # The update's own row is already written.
             rating = self._evaluate(run, metrics := {})
             self._log(run, metrics)
         if saved_at != learner.steps or (run.stopped and not learner.steps):
-            self._save(run, signals, rating)
+            self._save(run, rating)
         if group.is_leader and run.stopped:
             with reported_writes(self._advice):
                 run_folder.update_about(run.folder, stopped_at=learner.steps)
-        self._synchronise(run, signals)  # No worker returns before the run folder is whole.
+        self._synchronise(run)  # No worker returns before the run folder is whole.
 
-    def _update(self, signals: list[int]) -> dict[str, float]:
+    def _update(self) -> dict[str, float]:
         """Update the learner, and average each metric over the workers. Each also learns of the others' signals."""
-        figures, received = zip(*self.group.gather([as_numbers(self.learner.update()), signals[:1]]), strict=True)
-        if not signals:
-            signals += chain(*received)
+        figures, signals = zip(*self.group.gather([as_numbers(self.learner.update()), self._signals[:1]]), strict=True)
+        if not self._signals:
+            self._signals += chain(*signals)
         names = dict.fromkeys(chain(*figures))
         return {name: sum(values := [each[name] for each in figures if name in each]) / len(values) for name in names}
 
-    def _synchronise(self, run: Run, signals: list[int]) -> None:
+    def _synchronise(self, run: Run) -> None:
         """Copy from the leader whether to stop, the network's buffers, and what a callback may have changed."""
         network, pool = self.learner.network, self.learner.pool
         opponents = None if pool.changes == self._changes_shared else pool.opponents
-        own = (
-            run.stopped,
-            signals[0] if signals else 0,
-            opponents,
-            [each.requires_grad for each in network.parameters()],
-        )
-        run.stopped, self._signal, opponents, trained = self.group.broadcast(own)
+        trained, first = [each.requires_grad for each in network.parameters()], self._signals[0] if self._signals else 0
+        run.stopped, self._signal, opponents, trained = self.group.broadcast([run.stopped, first, opponents, trained])
         weights = self.group.broadcast_tensors(network.state_dict())
         if not self.group.is_leader:
             network.load_state_dict(weights)
@@ -217,17 +213,10 @@ class TrainingLoop:
                 raise TrainingError(f"the network has diverged after {steps:,} steps: try a lower learning rate")
 
     def _evaluate(self, run: Run, metrics: dict[str, float]) -> float | None:
-        """Add the figures to `metrics`, and return one number by which to rank this checkpoint."""
-        seed = derive_seed(self.config.seed, "evaluation during training")
-        own = self.config.evaluation
-        report = evaluate(
-            self.learner.agent,
-            self._opponents,
-            games=own.games,
-            seed=seed,
-            honesty=own.honesty,
-            leak_games=own.leak_games if own.honesty else None,
-        )
+        """Evaluate the agent, add the figures to `metrics`, and return a rating by which to rank the checkpoint."""
+        own, seed = self.config.evaluation, derive_seed(self.config.seed, "evaluation during training")
+        honesty: Any = {"honesty": True, "leak_games": own.leak_games} if own.honesty else {}
+        report = evaluate(self.learner.agent, self._opponents, games=own.games, seed=seed, **honesty)
         metrics |= _honesty_metrics(report)
         scores = [match.overall.score for match in report.matches]
         for match, score in zip(report.matches, scores, strict=True):
@@ -251,9 +240,9 @@ class TrainingLoop:
         self._call("on_log", run, dict(row))
         return row
 
-    def _save(self, run: Run, signals: list[int], rating: float | None) -> int:
+    def _save(self, run: Run, rating: float | None) -> int:
         """Write a checkpoint with every worker's state, and return its steps."""
-        checkpoint, state = checkpoints.checkpoint_folder(run.folder, self.learner.steps), self._state(run, signals)
+        checkpoint, state = checkpoints.checkpoint_folder(run.folder, self.learner.steps), self._state(run)
         if self.group.is_leader:
             descriptions = self._descriptions()
             own = descriptions.pop("").model_copy(update={"rating": rating})
@@ -267,15 +256,15 @@ class TrainingLoop:
             self._call("on_checkpoint", run, checkpoint)
         # A run that resumes from here must face any opponents that those callbacks have chosen.
         if self.group.broadcast(self.learner.pool.changes != self._changes_shared):
-            state = self._state(run, signals)
+            state = self._state(run)
             if self.group.is_leader:
                 with reported_writes(self._advice):
                     checkpoints.replace_tensors(checkpoint / TRAINING_STATE, state)
                     run_folder.record_save(run.folder, self.learner.steps, self.digests)
         return self.learner.steps
 
-    def _state(self, run: Run, signals: list[int]) -> dict[str, Tensor]:
-        self._synchronise(run, signals)
+    def _state(self, run: Run) -> dict[str, Tensor]:
+        self._synchronise(run)
         return joined_state(self.learner.state(), self.group)
 
     def _descriptions(self) -> dict[str, Description]:

@@ -20,7 +20,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module", autouse=True)
 def own_network():
-    register_network("with_options", FlatNetwork)
+    register_network("with_options", type("WithOptions", (FlatNetwork,), {"__module__": __name__}))
 
 
 @pytest.mark.parametrize(
