@@ -14,7 +14,7 @@ def console(errors: bool = False) -> Console:
 
 
 def printable(text: object) -> str:
-    """Escapes control characters, which could drive the terminal, and letters that its encoding lacks."""
+    """Escape control characters, which could drive the terminal, and letters that its encoding lacks."""
     shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return shown.encode(encoding, "backslashreplace").decode(encoding)

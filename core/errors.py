@@ -38,7 +38,7 @@ def is_whole(value: object) -> TypeGuard[int]:
 
 
 def as_array(given: Any) -> NDArray[Any]:
-    """`given` as an array. Ragged lists become arrays of objects, which every check of a dtype refuses."""
+    """Convert to an array. Ragged lists become arrays of objects, which every check of a dtype refuses."""
     try:
         return np.asarray(given)
     except ValueError:
@@ -46,7 +46,7 @@ def as_array(given: Any) -> NDArray[Any]:
 
 
 def tidy_name(name: Any) -> Any:
-    """Names ignore letter case, and read hyphens and spaces as underscores."""
+    """Put a name in lower case, with underscores for hyphens and spaces."""
     return name.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(name, str) else name
 
 

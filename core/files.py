@@ -20,7 +20,7 @@ _START_BYTES = 4096
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
-    """With a leading `~` expanded. Unlike `Path.expanduser`, it takes `~name` as it stands if there is no such user."""
+    """Expand a leading `~`. Unlike `Path.expanduser`, it takes `~name` as it stands if there is no such user."""
     return Path(os.path.expanduser(given))
 
 
@@ -48,7 +48,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which then takes the place of `path`. A failure or a kill leaves the old file whole."""
+    """Yield a path to write to, which then replaces `path`. A failure or a kill leaves the old file whole."""
     target = Path(os.path.realpath(path))
     partial = partial_path(target)
     try:
@@ -62,7 +62,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def partial_path(path: Path) -> Path:
-    """A new name under which to write `path` until it is whole, so that no two writers share one.
+    """Make up a temporary name for `path`, which no two writers share.
 
     The suffix stays last, since some libraries go by it.
     """
@@ -70,7 +70,7 @@ def partial_path(path: Path) -> Path:
 
 
 def partial_paths(path: Path) -> list[Path]:
-    """What writers of `path` have under way, or left when they were killed."""
+    """List the temporary files of `path`: those being written, and those that killed writers left."""
     return sorted(path.parent.glob(f".{glob.escape(path.stem[:_STEM_LETTERS])}.partial*{glob.escape(path.suffix)}"))
 
 
@@ -83,7 +83,7 @@ def remove_partials(*paths: Path) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Have a failed write name `path`. A full disk names no file by itself."""
+    """Make the error of a failed write name `path`. A full disk names no file by itself."""
     try:
         yield
     except OSError as error:
@@ -97,7 +97,7 @@ def sync(path: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Likewise for a folder's list of names, on the systems that can."""
+    """Wait until a folder's list of names is on the disk, on the systems that can."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -107,17 +107,17 @@ def sync_folder(folder: Path) -> None:
 
 
 def natural_order(path: Path) -> list[str | int]:
-    """A sort key that puts `seed_2` before `seed_10`, and a sweep's settings in their order."""
+    """Return a sort key that puts `seed_2` before `seed_10`, and a sweep's settings in their order."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", str(path)))]
 
 
 def fresh_path(name: str, suffix: str = "") -> Path:
-    """A new path under `runs`. The random part sets apart commands that start in the same second."""
+    """Make up a new path under `runs`. The random part sets apart commands that start in the same second."""
     return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}{suffix}")
 
 
 def contents(folder: Path) -> list[Path]:
-    """What a folder holds, less what a file manager leaves there unasked. `._NAME` is macOS's, on other disks."""
+    """List a folder, less what a file manager leaves there unasked. `._NAME` is macOS's, on other disks."""
     return [
         path
         for path in folder.iterdir()
@@ -189,7 +189,7 @@ def wrap(content: dict[str, Any], name: str, version: int) -> dict[str, Any]:
 
 
 def unwrap(document: Any, name: str, newest: int, source: str) -> dict[str, Any]:
-    """The content of a document, if it is of the named format and not from a later release."""
+    """Return a document's content, if it is of the named format and not from a later release."""
     if not isinstance(document, dict) or document.get("format") != name:
         raise InputError(f"{source} is not in the {name} format")
     check_version(document.get("format_version"), newest, source)
@@ -201,7 +201,7 @@ def json_text(document: Any) -> str:
 
 
 def read_document(path: Path, name: str, newest: int) -> dict[str, Any]:
-    """`unwrap` for a file."""
+    """Read a JSON file, and `unwrap` it."""
     return unwrap(parse_json(read_limited(path), str(path)), name, newest, str(path))
 
 

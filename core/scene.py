@@ -87,12 +87,12 @@ def line(start: Point, end: Point, colour: str, width: float = 1) -> Polygon:
 
 
 def placed(outline: Sequence[Point], x: float, y: float, scale: float) -> list[Point]:
-    """An outline drawn around the origin, scaled and moved."""
+    """Scale and move an outline that is drawn around the origin."""
     return [(x + scale * across, y + scale * down) for across, down in outline]
 
 
 def arc(x: float, y: float, radius: float, start: float, end: float, steps: int = 16) -> list[Point]:
-    """Angles are in turns, clockwise from the top."""
+    """List points along an arc. Angles are in turns, clockwise from the top."""
     angles = (math.tau * (start + (end - start) * step / steps) for step in range(steps + 1))
     return [(x + radius * math.sin(angle), y - radius * math.cos(angle)) for angle in angles]
 
@@ -113,7 +113,7 @@ def page(title: str, subtitle: str, status: str, detail: str = "") -> list[Shape
 
 
 def part_header(left: float, width: float, subtitle: str, status: str, detail: str, size: float) -> list[Shape]:
-    """Above a board that is shown without its panels."""
+    """Draw the header of a board that is shown without its panels."""
     return [
         Text(left + 6, 19, subtitle, size, MUTED),
         Text(left + 6, 52, status, size, INK, bold=True),
@@ -126,7 +126,7 @@ def heading(x: float, y: float, text: str) -> Text:
 
 
 def badge(x: float, y: float, text: str, fill: str, colour: str = WHITE, size: float = 13) -> list[Shape]:
-    """A short label on a pill, centred on the point."""
+    """Draw a short label on a pill, centred on the point."""
     width, height = size * (0.68 * len(text) + 1), size * 1.5
     return [
         Box(x - width / 2, y - height / 2, width, height, Paint(fill), height / 2),
@@ -140,7 +140,7 @@ def to_svg(scene: Scene) -> str:
 
 
 def svg_parts(scene: Scene) -> list[str]:
-    """The SVG, one shape to an entry."""
+    """Write SVG as a list, with one shape to an entry."""
     window = " ".join(map(_number, (*scene.corner, scene.width, scene.height)))
     size = f'viewBox="{window}" width="{scene.width}" height="{scene.height}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" aria-label="{escape(scene.title)}">'

@@ -26,7 +26,7 @@ def is_import_path(text: str) -> bool:
 
 
 def import_path_of(given: Any) -> Any:
-    """A class or a function as its import path, which a config can store. Anything else stays as it is."""
+    """Turn a class or a function into its import path, which a config can store. Anything else stays as it is."""
     if not callable(given):
         return given
     module, name = getattr(given, "__module__", ""), getattr(given, "__qualname__", "")
@@ -46,7 +46,7 @@ def checked_import_path(given: Any) -> str:
 
 
 def import_object(path: str) -> Any:
-    """What `package.module:name` names. The working folder is searched last."""
+    """Import `package.module:name`. The working folder is searched last."""
     module, name = path.split(":")
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
@@ -75,7 +75,7 @@ def user_frames(error: BaseException | None) -> str:
 
 
 def notes_and_frames(error: BaseException) -> list[str]:
-    """The lines to show beside an error's message. Frames from another process are among its notes."""
+    """Return the lines to show beside an error's message. Frames from another process are among its notes."""
     return [line for text in (*getattr(error, "__notes__", ()), user_frames(error)) for line in text.splitlines()]
 
 
@@ -103,7 +103,7 @@ def takes_state(owner: object, method: Callable[..., Any]) -> bool:
 
 
 def import_paths_in(name: str) -> list[str]:
-    """An agent's name may go on with manners, and with another agent's, as in `search+reads=mine:Model+honest`."""
+    """List the import paths in an agent's name, which can hold several: `search+reads=mine:Model+honest`."""
     return [path for part in re.split(r"\+\w+=", name) if is_import_path(path := part.split("+")[0])]
 
 
