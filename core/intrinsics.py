@@ -4,7 +4,7 @@ A small set is the bits of one integer. Written out, the short loops branch on t
 more than the work. Their lengths are fixed when they are made, and no bounds are checked.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -44,6 +44,14 @@ def lowest(members: int) -> int:
 @rule
 def contains(members: int, member: int) -> bool:
     return members >> member & 1 == 1
+
+
+@inlined_rule
+def members_of(members: int) -> Iterator[int]:
+    """Yield a set's members, lowest first."""
+    while members:
+        yield lowest(members)
+        members &= members - 1
 
 
 def _fetch(builder: Any, address: Any, offsets: range) -> None:

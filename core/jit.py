@@ -59,7 +59,11 @@ def aligned_record(dtype: np.dtype[Any]) -> Array:
 
 
 def rule(function: Function) -> Function:
-    """Let kernels call `function`. It cannot allocate, which spares it all reference counting."""
+    """Let compiled code call a function. Use it as a decorator.
+
+    Args:
+        function: Code that numba can compile. It cannot allocate arrays, which spares it all reference counting.
+    """
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 

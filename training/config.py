@@ -26,7 +26,7 @@ from ..core.yaml_files import dump_yaml, parse_yaml
 from ..envs.game import PLAYERS
 from ..envs.registry import GAMES
 from .algorithms import BUILT_IN, algorithm_name, learner_type
-from .algorithms.expert_iteration.settings import ExpertSettings
+from .algorithms.expert_iteration.learner import ExpertSettings
 from .algorithms.ppo import PPOSettings
 from .algorithms.rnad import RNaDSettings
 from .settings import FROZEN, RunSettings
