@@ -20,6 +20,7 @@ from ..agents.neural import NeuralAgent
 from ..agents.recurrent_agent import neural_agent
 from ..agents.rosters import agent_path
 from ..agents.seating import LEARNER, Seating
+from ..agents.states import copied_states
 from ..core.checks import tidy_name
 from ..core.errors import InputError
 from ..core.jit import Array
@@ -148,6 +149,8 @@ class OpponentPool:
 
     def _load(self, name: str) -> Agent:
         agent = load_for(self._learner.game, name, derive_seed(self._config.seed, name), self.trust_code)
+        if any(len(seating.players) > 1 for seating in self._seatings):
+            copied_states(agent, 1)  # One that cannot be copied is refused before the pool changes.
         self.digests[name] = digest_of(name)
         return agent
 

@@ -10,6 +10,7 @@ import pytest
 
 from dasolus.adapters.sb3 import BothSeatsVecEnv, NativeVecEnv
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
+from dasolus.training import Callback, train
 
 DAS, DUBH_SOLUS = "dasolus/Das-v0", "dasolus/DubhSolus-v0"
 FIRE, WATER = [5, 0, 0, 0], [0, 5, 0, 0]
@@ -186,6 +187,18 @@ def test_an_opponent_that_needs_a_copy_and_cannot_give_one_is_refused_at_once(da
     assert env.step(np.zeros(2, int))[2].all()
     status, _, errors = dasolus("train", "das", f"opponents={__name__}:LockedWithMemory")
     assert status == 2 and "__deepcopy__" in errors and "Traceback" not in errors
+
+
+def test_a_run_that_refuses_such_an_opponent_keeps_its_own(tmp_path):
+    class Changing(Callback):
+        def on_update(self, run, metrics):
+            with pytest.raises(InputError, match="cannot be copied"):
+                run.set_opponents(f"{__name__}:LockedWithMemory")
+            seen.append(run.opponents)
+
+    seen = []
+    train("das", ["total_steps=1", "learner.num_envs=4", "opponents=xen"], tmp_path / "run", callbacks=Changing())
+    assert seen == [{"xen": 1}]
 
 
 @pytest.mark.filterwarnings("error")
