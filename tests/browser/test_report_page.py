@@ -10,7 +10,13 @@ import pytest
 
 from dasolus.training import read_metrics, sweep, train, write_report
 
-SMALL = ["learner.num_envs=16", "learner.rollout_steps=16", "learner.minibatch_size=64", "network.width=8", "total_steps=512"]
+SMALL = [
+    "learner.num_envs=16",
+    "learner.rollout_steps=16",
+    "learner.minibatch_size=64",
+    "network.width=8",
+    "total_steps=512",
+]
 SMALL += ["evaluation={every_steps: 256, games: 4, against: [random]}"]
 DAS_RUNS = [f"das/{setting}/seed_{seed}" for setting in ("1_entropy-0", "2_entropy-0.5") for seed in (0, 1, 2)]
 ODD_NAMES = ["<script>$\\x$&龍", "ניסוי ראשון", "a_long_name_" + "W" * 60]
@@ -34,7 +40,7 @@ def report(tmp_path_factory):
     runs = tmp_path_factory.mktemp("runs")
     sweep("das", [*SMALL, "game_options.patrons=false"], runs / "das", seeds=[0, 1, 2], vary={"ppo.entropy": [0, 0.5]})
     for seed, name in enumerate(ODD_NAMES):
-        train("dubh_solus", [*SMALL, "game_options.turn_limit=2", f"seed={seed}"], runs / name)
+        train("dubh_solus", [*SMALL, "game_options.turn_limit=2", "workers=1", f"seed={seed}"], runs / name)
     shutil.rmtree(
         train("das", [*SMALL, "evaluation.against=[]", "game_options.series=match"], runs / "new") / "checkpoints"
     )

@@ -5,6 +5,9 @@ import os
 import re
 import shutil
 import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -201,6 +204,20 @@ def test_a_signal_stops_an_isolated_sweep_with_its_run_saved(tmp_path):
         sweep("das", settings, tmp_path, seeds=[0, 1], isolated=True, on_progress=stop)
     assert (stopped.value.folder, stopped.value.signal_number) == (tmp_path, signal.SIGTERM)
     assert [len(checkpoints(tmp_path / run)) for run in ("seed_0", "seed_1")] == [1, 0]
+
+
+@pytest.mark.parametrize("is_killed", [False, True], ids=["Ctrl-C at the terminal", "kill -9"])
+def test_the_commands_child_process_ends_with_it(tmp_path, is_killed):
+    settings = [*SHORT, "total_steps=1e9", "checkpoints.every_steps=1e9", "evaluation.every_steps=1e9"]
+    command = [Path(sys.executable).with_name("dasolus"), "sweep", "das", *settings, "--out", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as sweeping:
+        while not (tmp_path / "seed_0/metrics.jsonl").exists():
+            assert sweeping.poll() is None
+            time.sleep(0.1)
+        sweeping.kill() if is_killed else os.killpg(sweeping.pid, signal.SIGINT)
+        _, errors = sweeping.communicate(timeout=120)  # The pipe stays open for as long as the child lives.
+    assert "Traceback" not in errors
+    assert is_killed or (sweeping.returncode, len(checkpoints(tmp_path / "seed_0"))) == (130, 1)
 
 
 @pytest.mark.parametrize("name", ["results.csv", "results.json"])

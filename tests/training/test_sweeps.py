@@ -67,7 +67,11 @@ def test_a_copied_run_is_not_another_seed_and_an_unsaved_one_is_not_dropped(swep
 def test_settings_under_different_rules_are_not_compared(tmp_path, dasolus):
     vary = {"game_options.deal": ["even", [[5, 0, 0, 0], [2, 1, 1, 1]]], "network.width": [4, 8]}
     result = sweep(
-        "dubh_solus", [*TINY, "total_steps=256", "game_options.turn_limit=2"], tmp_path, seeds=[0], vary=vary
+        "dubh_solus",
+        [*TINY, "total_steps=256", "game_options.turn_limit=2", "workers=1"],
+        tmp_path,
+        seeds=[0],
+        vary=vary,
     )
     deals = ["even", [[2, 1, 1, 1], [5, 0, 0, 0]]]
     assert [each.as_json()["game_options"]["deal"] for each in result.comparisons] == deals
