@@ -12,12 +12,11 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ..core.errors import InputError
-from ..core.files import partial_path, sync, sync_folder, write_atomically, writing
-from ..core.json_files import json_text, read_document, wrap
+from ..core.files import json_text, partial_path, read_document, sync, sync_folder, wrap, write_atomically, writing
 from ..core.settings import Real, Settings, between
 from ..core.user_code import refuse_code
-from ..envs.catalogue import GAMES, make_game
 from ..envs.game import PLAYERS, lookup_name
+from ..envs.registry import GAMES, make_game
 from .networks import NetworkSettings, build_network
 from .neural import NeuralAgent
 from .recurrent_agent import neural_agent

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from ..core.checks import tidy_name
+from ..core.errors import tidy_name
 from ..core.jit import Array, kernel
 from ..core.settings import AnyCase, Real, Settings, between
 from ..core.user_code import takes_state

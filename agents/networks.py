@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..core.checks import tidy_name, unknown
-from ..core.errors import InputError
+from ..core.errors import InputError, tidy_name, unknown
 from ..core.user_code import import_object, is_import_path
 from ..envs.game import Game
 from .network_base import (

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...core.bits import lowest, size
+from ...core.intrinsics import members_of, size
 from ...core.jit import Array, Record, aligned_record, rule
 from ...envs.dubh_solus.board import AS_SEEN, HEPTAGON, STAR, TRIANGLES
 from ...envs.dubh_solus.features.prospects import hunted, reach_of, reach_of_kinds, singles, spare, urgency
@@ -241,10 +241,7 @@ def _write_inputs(_: Record, game: Record, inputs: Record) -> None:
     seat, sparse, count = mover(game), inputs.sparse, 0
     for group in range(8):
         side, kind = seat ^ group // 4, group % 4
-        unwritten = game.pieces[side, kind]
-        while unwritten:
-            triangle = lowest(unwritten)
-            unwritten &= unwritten - 1
+        for triangle in members_of(game.pieces[side, kind]):
             is_block = game.blocks[side, kind] >> triangle & 1
             sparse[count] = (2 * group + is_block) * TRIANGLES + AS_SEEN[seat, triangle]
             count += 1

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...core.bits import contains, lowest, size
+from ...core.intrinsics import contains, members_of, size
 from ...core.jit import Array, Record, inlined_rule, kernel_without_allocation, rule
 from ...envs.dubh_solus.beliefs import likeliest_hand
 from ...envs.dubh_solus.board import BOARD, HEPTAGON, STAR, TRIANGLES
 from ...envs.dubh_solus.cards import HANDS
-from ...envs.dubh_solus.features.prospects import BLOCK_WORTH, PIECE_WORTH, TRIANGLE_WORTH, material, singles
+from ...envs.dubh_solus.features.prospects import BLOCK_WORTH, PIECE_WORTH, TRIANGLE_WORTH, material_lead, singles
 from ...envs.dubh_solus.movement import FIRST_STEP, FREE, ground_for, landings_within, moves_turned, steps_allowed
 from ...envs.dubh_solus.record import (
     ANSWER_NO,
@@ -74,7 +74,7 @@ def _count_best_moves(
 def _value_moves(game: Record, moves: Array, trial: Array, gains: Array) -> int:
     """Give each the lead that it leaves, and return the best. Only those that may have further effects are played."""
     side, top = game.player, -_WIN
-    lead, eventful, returning = _lead(game, side), _eventful_targets(game, side), returning_ground(game, side)
+    lead, eventful, returning = material_lead(game, side), _eventful_targets(game, side), returning_ground(game, side)
     _write_landing_gains(game, side, gains)
     kind = origin = NONE
     after_leaving = to_play = bringing_back = 0
@@ -88,17 +88,12 @@ def _value_moves(game: Record, moves: Array, trial: Array, gains: Array) -> int:
         if contains(to_play, option.target):
             trial[0] = game
             move(trial[0], kind, origin, option.target, option.convert)
-            value = _WIN if trial[0].outcome[side] == 1 else _lead(trial[0], side)
+            value = _WIN if trial[0].outcome[side] == 1 else material_lead(trial[0], side)
         else:
             value = after_leaving + gains[kind - FARMER * option.convert, option.target]
             value += PIECE_WORTH * contains(bringing_back, option.target)
         option.value, top = value, max(top, value)
     return top
-
-
-@rule
-def _lead(game: Record, side: int) -> int:
-    return material(game, side) - material(game, 1 - side)
 
 
 @inlined_rule
@@ -119,10 +114,8 @@ def _write_landing_gains(game: Record, side: int, gains: Array) -> None:
         gain = PIECE_WORTH * taken + TRIANGLE_WORTH * (contains(new_ground, target) + contains(prey, target))
         gains[0, target] = gains[1, target] = gains[2, target] = gains[3, target] = gain
     for kind in range(4):
-        lone = singles(game, side, kind) & STAR
-        while lone:
-            gains[kind, lowest(lone)] += BLOCK_WORTH
-            lone &= lone - 1
+        for target in members_of(singles(game, side, kind) & STAR):
+            gains[kind, target] += BLOCK_WORTH
 
 
 @rule
@@ -132,10 +125,8 @@ def _eventful_targets(game: Record, side: int) -> int:
         return BOARD
     found = game.turned_at[FARMER] | game.turned_at[SAILOR] | _might_shut_out(game, side)
     for kind in range(FARMER, FARMER if plays_as_bright(game, side) else 4):
-        unchecked = isolated(game, kind)
-        while unchecked:
-            found |= _might_stop(game, side, kind, lowest(unchecked), BOARD, steps_allowed(game, BRIGHT, kind))
-            unchecked &= unchecked - 1
+        for origin in members_of(isolated(game, kind)):
+            found |= _might_stop(game, side, kind, origin, BOARD, steps_allowed(game, BRIGHT, kind))
     return found
 
 
@@ -145,10 +136,9 @@ def _might_shut_out(game: Record, side: int) -> int:
     if on_star:
         return on_star if size(on_star) == 1 else 0
     for kind in range(4):
-        unchecked = game.pieces[1 - side, kind]
-        while unchecked and found:
-            found &= 1 << lowest(unchecked) | _might_stop(game, side, kind, lowest(unchecked), STAR, FREE)
-            unchecked &= unchecked - 1
+        for origin in members_of(game.pieces[1 - side, kind]):
+            if found:
+                found &= 1 << origin | _might_stop(game, side, kind, origin, STAR, FREE)
     return found
 
 

@@ -20,7 +20,7 @@ from ..neural import NeuralAgent
 from ..sampling import sample
 from .belief_network import BeliefNetwork
 from .critic import clear_sums
-from .lookahead import MAX_BEAM, MAX_DEPTH, Workspace, new_workspace, try_move
+from .lookahead import MAX_BEAM, MAX_DEPTH, new_workspace, try_move
 from .move_network import MoveNetwork, TriangleScores
 from .moves import MoveScores, keep_best, positions
 from .search import Limits, ScriptedTalkSearcher, Searcher
@@ -59,10 +59,8 @@ class GuidedSearch(ScriptedTalkSearcher):
         self._network, self.critic = source.network, source.network.critic.compiled()
 
     def move(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
-        scores, settings = TriangleScores(self._network.scores(self.game, observations)), self.settings
-        return _search(self.critic, scores, observations, masks, keys, beliefs, settings, settings.depth)["action"][
-            :, 0
-        ]
+        scores = TriangleScores(self._network.scores(self.game, observations))
+        return _search(self, scores, observations, masks, keys, beliefs, self.settings.depth)["action"][:, 0]
 
 
 class Encoded(NamedTuple):
@@ -123,7 +121,7 @@ class BeliefSearch(Searcher):
     @torch.no_grad()
     def best_moves(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array, depth: int) -> Array:
         scores = self._network.score_moves(seen.features, seen.belief)[0]
-        return _search(self.critic, scores, seen.observations, masks, keys, beliefs, self.settings, depth)
+        return _search(self, scores, seen.observations, masks, keys, beliefs, depth)
 
     def _talk_or_move(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array) -> Array:
         actions = self.talk(seen, masks, keys)
@@ -138,32 +136,21 @@ class BeliefSearch(Searcher):
 
 
 def _search(
-    critic: Array,
-    scores: MoveScores,
-    observations: Array,
-    masks: Array,
-    keys: Array,
-    beliefs: Array,
-    settings: GuidedSettings,
-    depth: int,
+    searcher: Any, scores: MoveScores, observations: Array, masks: Array, keys: Array, beliefs: Array, depth: int
 ) -> Array:
     """[row, place]: the moves that a search this deep leaves, best first. Other places hold a pass."""
-    games = positions(observations)
+    games, settings = positions(observations), searcher.settings
     found = scores.best(games, masks, settings.moves, 0.0, keys)
     found["action"][games["phase"] == LANDING, (settings.moves + 1) // 2 :] = PASS
     found["value"] *= _LOGIT_VALUE
-    _halve(
-        critic, games, found, beliefs, branches(keys, _HANDS), (settings.hands, depth, settings.width), new_workspace()
-    )
+    _halve(searcher.critic, games, found, beliefs, branches(keys, _HANDS), (settings.hands, depth, settings.width))
     return found
 
 
 @kernel
-def _halve(
-    critics: Array, games: Array, found: Array, beliefs: Array, keys: Array, limits: Limits, space: Workspace
-) -> None:
+def _halve(critics: Array, games: Array, found: Array, beliefs: Array, keys: Array, limits: Limits) -> None:
     """Search at each depth in turn, after which the worse half drops out. The sum evens out the critic's errors."""
-    hands, depth, width = limits
+    (hands, depth, width), space = limits, new_workspace()
     for row, moves in enumerate(found):
         game, count = games[row], int((moves["action"] != PASS).sum())
         clear_sums(critics[0])

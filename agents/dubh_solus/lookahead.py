@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 from numba import from_dtype
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
-from ...core.bits import contains, lowest, size
+from ...core.intrinsics import contains, members_of, size
 from ...core.jit import Array, Function, Record, rule
 from ...envs.dubh_solus.board import HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
 from ...envs.dubh_solus.features.prospects import hunted, reach_of_kinds
@@ -32,6 +32,7 @@ _LAST_TURNS = 4
 Workspace = tuple[Array, Array, Array, Array]
 
 
+@register_jitable
 def new_workspace() -> Workspace:
     """Room for `look_ahead`: its games, levels, beams and gains."""
     beams = np.zeros((MAX_DEPTH + 1, MAX_BEAM), MOVE)
@@ -86,12 +87,11 @@ def _snares(game: Record) -> float:
     total = 0.0
     for kind in range(FARMER, 4):
         total += size(game.turned_at[kind])
-        ground, lone = open_ground(game, BRIGHT, kind), isolated(game, kind)
-        while lone:
-            exits = FIRST_STEP[kind, lowest(lone)]
+        ground = open_ground(game, BRIGHT, kind)
+        for lone in members_of(isolated(game, kind)):
+            exits = FIRST_STEP[kind, lone]
             if exits & ~ground:
                 total += 0.5 ** (1 + size(exits & ground))
-            lone &= lone - 1
     return total
 
 
@@ -128,19 +128,15 @@ def promising_moves(weights: Record, game: Record, beam: Array, width: int, gain
     opposing_reach = reach_of_kinds(game, 1 - side)
     worthwhile = STAR | game.held[1 - side]
     for kind in range(4):
-        scored, origins, exposed = 0, game.pieces[side, kind], hunted(opposing_reach, kind)
-        while origins:
-            origin = lowest(origins)
-            origins &= origins - 1
+        scored, exposed = 0, hunted(opposing_reach, kind)
+        for origin in members_of(game.pieces[side, kind]):
             cost = _cost_of_leaving(game, side, kind, origin, exposed, weights)
             targets = landings(game, side, kind, origin)
             # One quiet move for each piece stands for all of them.
             quiet = targets & ~worthwhile & ~exposed or targets & ~worthwhile
             targets = targets & worthwhile | quiet & -quiet
             returning = HEPTAGON & ~game.held[1 - side] if game.waiting[side] and origin >= HEPTAGON_SIZE else 0
-            while targets:
-                target = lowest(targets)
-                targets &= targets - 1
+            for target in members_of(targets):
                 if not contains(scored, target):
                     gains[target] = _gain_of_arriving(game, side, kind, target, exposed, weights)
                     scored |= 1 << target

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...core.bits import lowest
+from ...core.intrinsics import members_of
 from ...core.jit import Array, Record, kernel, rule
 from ...core.rng import branch, uniform
 from ...envs.dubh_solus.board import AS_SEEN, STAR, TRIANGLES
@@ -163,19 +163,15 @@ def _move_features(games: Array, overall: Array) -> Array:
 @rule
 def _paint(planes: Array, seat: int, feature: int, triangles: int, value: float = 1.0) -> None:
     """Add `value` to one feature of each of these triangles. `planes` is [triangle as this seat sees it, feature]."""
-    while triangles:
-        planes[AS_SEEN[seat, lowest(triangles)], feature] += value
-        triangles &= triangles - 1
+    for triangle in members_of(triangles):
+        planes[AS_SEEN[seat, triangle], feature] += value
 
 
 @rule
 def _write_own(game: Record, seat: int, kind: int, planes: Array) -> None:
     free = spare(game, seat, kind)
     once = twice = by_spare = 0
-    origins = game.pieces[seat, kind]
-    while origins:
-        origin = lowest(origins)
-        origins &= origins - 1
+    for origin in members_of(game.pieces[seat, kind]):
         targets = landings(game, seat, kind, origin)
         twice |= targets if game.count[seat, kind, origin] > 1 else targets & once
         once |= targets

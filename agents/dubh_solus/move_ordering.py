@@ -6,7 +6,7 @@ recaptures follow from it, wherever the triangle lies, so all triangles share it
 
 import numpy as np
 
-from ...core.bits import contains, lowest
+from ...core.intrinsics import contains, members_of
 from ...core.jit import Array, Record, inlined_rule, rule
 from ...core.rng import branch, quick_gumbel
 from ...envs.dubh_solus.board import AS_SEEN, HEPTAGON, HEPTAGON_SIZE, STAR, STAR_SIZE, TRIANGLES
@@ -85,10 +85,8 @@ def find_reach(game: Record, found: Record) -> None:
 @inlined_rule
 def _find_spirits_reach(game: Record, side: int, found: Record) -> None:
     barred, steps, free = barriers(game, side, SPIRIT), steps_allowed(game, side, SPIRIT), spare(game, side, SPIRIT)
-    origins, by_any, once, twice = game.pieces[side, SPIRIT], 0, 0, 0
-    while origins:
-        origin = lowest(origins)
-        origins &= origins - 1
+    by_any = once = twice = 0
+    for origin in members_of(game.pieces[side, SPIRIT]):
         targets = reach_from(SPIRIT, origin, barred, steps)
         by_any |= targets
         targets *= contains(free, origin)
@@ -135,9 +133,7 @@ def likeliest_moves(critic: Record, game: Record, beam: Array, width: int, _: Ar
             targets = landings(game, side, kind, origin) & ~taken
             is_outside = origin >= HEPTAGON_SIZE
             taken |= targets if is_outside else targets & ~returning
-            while targets:
-                target = lowest(targets)
-                targets &= targets - 1
+            for target in members_of(targets):
                 for convert in range(1 + contains(converting, target)):
                     first, second, third = _arriving(game, side, kind, target, convert, critic)
                     value = critic.leaving[place] + scores[first] + scores[second] + scores[third]
@@ -223,12 +219,12 @@ def _returning(game: Record, side: int) -> int:
 @inlined_rule
 def _sort_origins(game: Record, side: int, kind: int, critic: Record) -> int:
     """Write this kind's origins and their scores, best first, and return their number."""
-    unsorted, count = game.pieces[side, kind], 0
-    while unsorted and count < _MOST_ORIGINS:
-        origin, place = lowest(unsorted), count
-        unsorted &= unsorted - 1
+    count = 0
+    for origin in members_of(game.pieces[side, kind]):
+        if count == _MOST_ORIGINS:  # Only a made-up position has more.
+            break
         first, second, third = _leaving(game, side, kind, origin, critic)
-        value = critic.scores[first] + critic.scores[second] + critic.scores[third] + _noise(critic)
+        value, place = critic.scores[first] + critic.scores[second] + critic.scores[third] + _noise(critic), count
         while place and critic.leaving[place - 1] < value:
             critic.origins[place], critic.leaving[place] = critic.origins[place - 1], critic.leaving[place - 1]
             place -= 1

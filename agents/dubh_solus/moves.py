@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ...core.bits import contains, lowest
+from ...core.intrinsics import contains, members_of
 from ...core.jit import Array, Record, inlined_rule, rule
 from ...envs.dubh_solus.board import AS_SEEN, HEPTAGON, HEPTAGON_SIZE, TRIANGLES
 from ...envs.dubh_solus.game import DubhSolus
@@ -61,14 +61,8 @@ def list_moves(game: Record, mask: Array, moves: Array) -> int:
     """Write out the moves whose next action the mask offers, and return their number."""
     side, count = game.player, 0
     for kind in range(4):
-        origins = _movers(game, kind)
-        while origins:
-            origin = lowest(origins)
-            origins &= origins - 1
-            targets = landings(game, side, kind, origin)
-            while targets:
-                target = lowest(targets)
-                targets &= targets - 1
+        for origin in members_of(_movers(game, kind)):
+            for target in members_of(landings(game, side, kind, origin)):
                 for convert in range(_ways_to_land(game, side, kind, target)):
                     action = _next_action(game, kind, origin, target, convert == 1)
                     if mask[action] and count < len(moves):

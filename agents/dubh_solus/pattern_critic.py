@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...core.bits import contains, lowest, size
-from ...core.jit import Array, Record, clear, inlined_rule, kernel, rule
+from ...core.intrinsics import contains, members_of, size
+from ...core.jit import Array, Record, clear, kernel, rule
 from ...envs.dubh_solus.board import AS_SEEN, STAR, STAR_SIZE, TRIANGLES
 from ...envs.dubh_solus.movement import FREE, steps_allowed
 from ...envs.dubh_solus.record import SPIRIT, mover, of_kind, star_held
@@ -91,12 +91,14 @@ class _SumOfRows(torch.autograd.Function):
 
 @kernel
 def _add_rows(inputs: Array, table: Array, sums: Array, is_backward: bool) -> None:
-    rows = np.empty(_MOST_CHANGES, np.int64)
+    rows, changes, nothing = np.empty(_MOST_CHANGES, np.int32), np.empty(_MOST_CHANGES, np.float32), np.zeros(1, INPUTS)
+    nothing[0].slots[:] = NO_ROW
     for index in range(len(inputs)):
-        for listed in range(_list_rows(inputs[index], rows)):
-            source, target = (sums[index], table[rows[listed]]) if is_backward else (table[rows[listed]], sums[index])
-            for unit in range(_WIDTH):
-                target[unit] += source[unit]
+        for row in rows[: _list_changes(inputs[index], nothing[0], rows, changes)]:
+            if row < NUM_ROWS and row != NO_ROW:
+                source, target = (sums[index], table[row]) if is_backward else (table[row], sums[index])
+                for unit in range(_WIDTH):
+                    target[unit] += source[unit]
 
 
 @implements(write_inputs, _RECORD)
@@ -114,39 +116,12 @@ def _write_inputs(critic: Record, game: Record, inputs: Record) -> None:
     lead = max(-_WIDEST_LEAD, min(star_held(game, seat) - star_held(game, 1 - seat), _WIDEST_LEAD))
     left = min(2 * game.turn_limit - game.turn - 1, _LAST_TURNS)
     slots[NUM_SLOTS - 3] = _R.ending + left * (2 * _WIDEST_LEAD + 1) + _WIDEST_LEAD + lead
-    slots[NUM_SLOTS - 2] = _R.blocks + _blocks(game, seat) * (_MOST_BLOCKS + 1) + _blocks(game, 1 - seat)
-    slots[NUM_SLOTS - 1] = _R.spirits + _spirits(game, seat) * (_MOST_SPIRITS + 1) + _spirits(game, 1 - seat)
-
-
-@inlined_rule
-def _blocks(game: Record, side: int) -> int:
-    return min(size(game.blocked[side] & STAR), _MOST_BLOCKS)
-
-
-@inlined_rule
-def _spirits(game: Record, side: int) -> int:
-    return min(of_kind(game, side, SPIRIT) - 2 * size(game.blocks[side, SPIRIT] & STAR), _MOST_SPIRITS)
-
-
-@inlined_rule
-def _piece_row(seat: int, plane: int, triangle: int) -> int:
-    return _R.pieces + plane * TRIANGLES + AS_SEEN[seat, triangle]
-
-
-@rule
-def _list_rows(inputs: Record, rows: Array) -> int:
-    """Write the rows that these inputs select, and return their number."""
-    count = 0
-    for slot in range(NUM_SLOTS):
-        rows[count] = inputs.slots[slot]
-        count += inputs.slots[slot] != NO_ROW
-    for plane in range(NUM_PLANES):
-        unlisted = inputs.planes[plane]
-        while unlisted:
-            rows[count] = _piece_row(inputs.seat, plane, lowest(unlisted))
-            unlisted &= unlisted - 1
-            count += 1
-    return count
+    blocks = spirits = 0
+    for side in (seat, 1 - seat):
+        blocks = blocks * (_MOST_BLOCKS + 1) + min(size(game.blocked[side] & STAR), _MOST_BLOCKS)
+        free = of_kind(game, side, SPIRIT) - 2 * size(game.blocks[side, SPIRIT] & STAR)
+        spirits = spirits * (_MOST_SPIRITS + 1) + min(free, _MOST_SPIRITS)
+    slots[NUM_SLOTS - 2], slots[NUM_SLOTS - 1] = _R.blocks + blocks, _R.spirits + spirits
 
 
 @implements(clear_sums, _RECORD)
@@ -172,11 +147,8 @@ def _list_changes(inputs: Record, summed: Record, rows: Array, changes: Array) -
         rows[count], changes[count], rows[count + 1], changes[count + 1] = summed.slots[slot], -1, inputs.slots[slot], 1
         count += 2 * (summed.slots[slot] != inputs.slots[slot])
     for plane in range(NUM_PLANES):
-        unlisted = inputs.planes[plane] ^ summed.planes[plane]
-        while unlisted:
-            triangle = lowest(unlisted)
-            unlisted &= unlisted - 1
-            rows[count] = _piece_row(inputs.seat, plane, triangle)
+        for triangle in members_of(inputs.planes[plane] ^ summed.planes[plane]):
+            rows[count] = _R.pieces + plane * TRIANGLES + AS_SEEN[inputs.seat, triangle]
             changes[count] = 2 * contains(inputs.planes[plane], triangle) - 1
             count += 1
     for unused in range(count, count + 3):  # They are read in fours.

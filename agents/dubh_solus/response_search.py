@@ -12,7 +12,7 @@ from ..base import Agent
 from ..imagined_play import can_be_modelled
 from .critic import clear_sums
 from .guided_search import BeliefSearch
-from .lookahead import Workspace, look_ahead, new_workspace
+from .lookahead import look_ahead, new_workspace
 from .moves import as_actions
 from .reading import ReadingSearcher
 
@@ -45,7 +45,7 @@ class ResponseSearch(ReadingSearcher):
                 after = self._after_move(observations[games], hands, moves[searched, places])
                 self._let_reply(after, memories[games, hands], branches(own_keys, draw))
                 seats = observations[games, AT.seat]
-                values[searched, places] += _values(self.searcher.critic, after, seats, new_workspace()) / _DRAWS
+                values[searched, places] += _values(self.searcher.critic, after, seats) / _DRAWS
             actions[rows] = moves["action"][np.arange(len(rows)), values.argmax(axis=1)]
         return actions
 
@@ -77,8 +77,8 @@ def _evenly_spaced(probs: Array, keys: Array, draw: int) -> Array:
 
 
 @kernel
-def _values(critics: Array, games: Array, seats: Array, space: Workspace) -> Array:
-    values = np.zeros(len(games))
+def _values(critics: Array, games: Array, seats: Array) -> Array:
+    values, space = np.zeros(len(games)), new_workspace()
     for row, game in enumerate(games):
         clear_sums(critics[0])
         for depth in _DEPTHS_AFTER_REPLY:

@@ -117,50 +117,33 @@ class Search(ScriptedTalkSearcher):
         return belief(observations, self.settings.trust)
 
     def move(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
-        games, settings, moves = positions(observations), self.settings, np.zeros(MAX_MOVES, MOVE)
-        limits = settings.nodes, settings.depth, settings.width
-        return _search_rows(settings.weights(), games, masks, keys, beliefs, limits, moves, new_workspace())
+        limits = self.settings.nodes, self.settings.depth, self.settings.width
+        return _search_rows(self.settings.weights(), positions(observations), masks, keys, beliefs, limits)
 
 
 @kernel
-def _search_rows(
-    weights: Array,
-    games: Array,
-    masks: Array,
-    keys: Array,
-    beliefs: Array,
-    limits: Limits,
-    moves: Array,
-    space: Workspace,
-) -> Array:
-    actions = np.full(len(games), PASS)
-    for row in range(len(games)):
-        count = list_moves(games[row], masks[row], moves)
-        if count:
-            for index in range(1, count):
-                swap(moves, index, below(branch(branch(keys[row], _SHUFFLE), index), index + 1))
-            _halve(weights[0], games[row], moves, count, beliefs[row], branch(keys[row], _HANDS), limits, space)
+def _search_rows(weights: Array, games: Array, masks: Array, keys: Array, beliefs: Array, limits: Limits) -> Array:
+    actions, moves, space = np.full(len(games), PASS), np.zeros(MAX_MOVES, MOVE), new_workspace()
+    for row, game in enumerate(games):
+        count = list_moves(game, masks[row], moves)
+        for index in range(1, count):
+            swap(moves, index, below(branch(branch(keys[row], _SHUFFLE), index), index + 1))
+        if count:  # Sorting needs a spare place.
+            _halve(weights[0], game, moves[: count + 1], beliefs[row], branch(keys[row], _HANDS), limits, space)
             actions[row] = moves[0].action
     return actions
 
 
 @rule
 def _halve(
-    weights: Record,
-    game: Record,
-    moves: Array,
-    count: int,
-    probs: Array,
-    key: np.uint64,
-    limits: Limits,
-    space: Workspace,
+    weights: Record, game: Record, moves: Array, probs: Array, key: np.uint64, limits: Limits, space: Workspace
 ) -> None:
     """Bring the best move to the front, by successive halving.
 
     Every move is first tried against one reply. The better ones are then searched in full under one drawn hand
     after another, and the worse half drops out each time that half of the remaining nodes have been spent.
     """
-    budget, depth, width = limits
+    (budget, depth, width), count = limits, len(moves) - 1
     # A third of the nodes is kept for the landing, which is a decision of its own among far fewer moves.
     budget = budget // 3 if game.phase == LANDING else budget - budget // 3
     game.hand[1 - game.player] = weighted(branch(key, 0), probs)

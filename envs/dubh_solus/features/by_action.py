@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ....core.bits import contains, lowest, size
+from ....core.intrinsics import contains, members_of, prefetch_part, size
 from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
-from ....core.prefetch import prefetch_part
 from ...layout import Field, Layout
 from ..beliefs import likeliest_hand, write_suit_belief
 from ..board import AS_SEEN, BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
@@ -28,14 +27,12 @@ from ..record import (
     PICKING,
     RECORD,
     SPIRIT,
-    may_lie,
     of_kind,
     star_held,
 )
-from ..rules import hands_saying
 from ..turn import may_convert, returning_ground
 from ..view import AT, OBSERVATION, restore
-from .prospects import THREATS, find_threats, material, posts, singles, unsafe_ground, urgency
+from .prospects import THREATS, find_threats, material_lead, posts, singles, unsafe_ground, write_shared_globals
 
 MAX_ACTIONS = TRIANGLES + HEPTAGON_SIZE  # Landings and conversions. No side has that many pieces to pick.
 # From `lands` on, a landing that does so has 1, or 1/2 if the piece could then be captured. A pick has its best.
@@ -139,24 +136,18 @@ def _write_features(
     for index in range(len(observations)):
         prefetch_part(observations[min(index + 1, len(observations) - 1)], 0, 1)
         games[0] = blank[0]
-        _write_row(observations[index], games[0], found[0], goals, probs, hands, out[index])
-
-
-@rule
-def _write_row(
-    seen: Array, game: Record, threats: Record, goals: Array, probs: Array, hands: Array, out: Array
-) -> None:
-    seat, overall = int(np.int64(seen[AT.seat])), out[_GLOBALS_START:]
-    prefetch_part(out, 0, 2)
-    restore(game, seen, hands[likeliest_hand(seen)])
-    prefetch_part(out, 1, 2)
-    find_threats(game, threats)
-    clear(out)
-    write_summary(seen, game, threats, probs, overall)
-    if game.player == seat and game.phase == PICKING:
-        _write_picks(game, seat, threats, goals, out)
-    elif game.player == seat and game.phase == LANDING:
-        _write_landings(game, seat, threats, goals, out, overall[_G.picked :])
+        seen, game, threats, row = observations[index], games[0], found[0], out[index]
+        seat, overall = int(np.int64(seen[AT.seat])), row[_GLOBALS_START:]
+        prefetch_part(row, 0, 2)
+        restore(game, seen, hands[likeliest_hand(seen)])
+        prefetch_part(row, 1, 2)
+        find_threats(game, threats)
+        clear(row)
+        write_summary(seen, game, threats, probs, overall)
+        if game.player == seat and game.phase == PICKING:
+            _write_picks(game, seat, threats, goals, row)
+        elif game.player == seat and game.phase == LANDING:
+            _write_landings(game, seat, threats, goals, row, overall[_G.picked :])
 
 
 @rule
@@ -166,9 +157,9 @@ def _write_picks(game: Record, seat: int, threats: Record, goals: Array, out: Ar
     for kind in range(4):
         origins = game.movable[kind]
         safe = _find_goals(game, seat, kind, threats, goals) if origins else 0
-        while origins and at < MAX_ACTIONS * _ROW:  # Only a made-up observation has more.
-            _write_pick(game, seat, kind, lowest(origins), threats, goals, safe, out[at:])
-            origins &= origins - 1
+        for origin in members_of(origins):
+            if at < MAX_ACTIONS * _ROW:  # Only a made-up observation has more.
+                _write_pick(game, seat, kind, origin, threats, goals, safe, out[at:])
             at += _ROW
 
 
@@ -182,9 +173,8 @@ def _write_landings(game: Record, seat: int, threats: Record, goals: Array, out:
     _write_targets(seat, LAND, game.landings, kept, goals, safe, picked, out)
     if may_convert(game, seat, kind) and game.landings & HEPTAGON:
         safe = _find_goals(game, seat, kind - FARMER, threats, goals)
-        _write_targets(
-            seat, CONVERT, game.landings & HEPTAGON, kept, goals, safe, picked, out[size(game.landings) * _ROW :]
-        )
+        rest = out[size(game.landings) * _ROW :]
+        _write_targets(seat, CONVERT, game.landings & HEPTAGON, kept, goals, safe, picked, rest)
 
 
 @rule
@@ -243,11 +233,8 @@ def _can_capture_all(threats: Record, side: int, kinds: int, triangle: int) -> b
 def _write_targets(
     seat: int, first_action: int, targets: int, kept: int, goals: Array, safe: int, picked: Array, out: Array
 ) -> None:
-    at = 0
-    while targets:
-        target, row = lowest(targets), out[at:]
-        targets &= targets - 1
-        at += _ROW
+    for index, target in enumerate(members_of(targets)):
+        row = out[index * _ROW :]
         row[_A.action] = (first_action + AS_SEEN[seat, target] + 1) / NUM_ACTIONS
         for column in range(_A.gives_up, _A.lands):
             row[column] = picked[column]
@@ -270,28 +257,19 @@ def write_summary(seen: Array, game: Record, threats: Record, probs: Array, out:
 
 @rule
 def _write_globals(game: Record, seat: int, out: Array) -> None:
-    out[_G.material], out[_G.seat] = (material(game, seat) - material(game, 1 - seat)) / 100, seat
-    out[_G.phase + game.phase], out[_G.to_act] = 1, game.player == seat and not game.over
-    if game.phase == LANDING:
-        out[_G.picked_kind + game.picked_kind] = 1
-    for suit in range(4):
-        out[_G.hand + suit * _COUNTS + HANDS[game.hand[seat], suit]] = 1
+    write_shared_globals(game, seat, _G, out)
+    out[_G.material], out[_G.to_act] = material_lead(game, seat) / 100, game.player == seat and not game.over
     left, lead = max(2 * game.turn_limit - game.turn, 1), star_held(game, seat) - star_held(game, 1 - seat)
     out[_G.time], out[_G.time + 1] = min(left / 120, 1.0), 1 / left
     out[_G.time + 2], out[_G.time + 3] = max(1 - left / 30, 0.0), max(1 - left / 8, 0.0)
     out[_G.star_lead], out[_G.star_lead + 1] = lead / 4, lead / np.sqrt(left + 1)
-    out[_G.options], out[_G.options + 1] = game.glas, may_lie(game, 1)
-    out[_G.options + 2], out[_G.options + 3] = game.return_on_capture, game.spirits_ignore_cards
 
 
 @rule
 def _write_talk(game: Record, seat: int, out: Array) -> None:
     if game.phase == ANSWERING:
         out[_G.question + game.question // HAND_SIZE] = out[_G.question + 4 + game.question % HAND_SIZE] = 1
-        out[_G.true_answer] = game.player == seat and contains(hands_saying(game.question, True), game.hand[seat])
-    out[_G.asked] = game.asked / max(game.questions_per_stop, 1)
     for place in range(2):
-        out[_G.stops_left + place] = game.stops_left[seat ^ place] / max(game.stops, 1)
         given, answers = game.answers[seat ^ place], out[_G.answers + place * 2 * NUM_QUESTIONS :]
         for question in range(NUM_QUESTIONS):
             for yes in range(2):
@@ -311,7 +289,6 @@ def _write_side(game: Record, side: int, place: int, threats: Record, out: Array
     out[_G.star_blocks + place] = size(game.blocked[side] & STAR) / 4
     out[_G.threatened + place] = size(threats.threatened[side] & STAR) / 2
     out[_G.can_return + place] = game.waiting[side] > 0 and spare_landings & HEPTAGON & ~game.held[1 - side] != 0
-    out[_G.urgency + place] = urgency(game, side, 0)
 
 
 @rule

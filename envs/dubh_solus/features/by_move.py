@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.bits import contains, lowest
+from ....core.intrinsics import contains, members_of
 from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
 from ...layout import Field, Layout
 from ..beliefs import likeliest_hand, write_belief
@@ -126,9 +126,8 @@ def _write_planes(game: Record, seat: int, threats: Record, room: Record, out: A
 
 @rule
 def _mark(out: Array, seat: int, column: int, triangles: int, value: float = 1.0) -> None:
-    while triangles:
-        out[AS_SEEN[seat, lowest(triangles)] * _COLUMNS + column] = value
-        triangles &= triangles - 1
+    for triangle in members_of(triangles):
+        out[AS_SEEN[seat, triangle] * _COLUMNS + column] = value
 
 
 @rule
@@ -146,11 +145,9 @@ def _write_position(game: Record, seat: int, out: Array) -> None:
         _mark(out, seat, _P.opposing + kind, game.pieces[1 - seat, kind])
         _mark(out, seat, _P.spare + kind, spare(game, seat, kind))
         _mark(out, seat, _P.opposing_spare, spare(game, 1 - seat, kind))
-        unwritten = game.pieces[seat, kind]
-        while unwritten:
-            for more in range(min(game.count[seat, kind, lowest(unwritten)], 3)):
-                _mark(out, seat, _P.own + 3 * kind + more, unwritten & -unwritten)
-            unwritten &= unwritten - 1
+        for triangle in members_of(game.pieces[seat, kind]):
+            for more in range(min(game.count[seat, kind, triangle], 3)):
+                _mark(out, seat, _P.own + 3 * kind + more, 1 << triangle)
     if min(game.last_origin, game.last_target) != NONE:
         _mark(out, seat, _P.last_move, 1 << game.last_origin)
         _mark(out, seat, _P.last_move + 1, 1 << game.last_target)
@@ -175,15 +172,12 @@ def _write_prospects(game: Record, seat: int, kind: int, threats: Record, out: A
 def _write_spirits_tactics(game: Record, seat: int, threats: Record, out: Array) -> None:
     barred, steps = barriers(game, seat, SPIRIT), steps_allowed(game, seat, SPIRIT)
     prey, attacking = game.held[1 - seat] & threats.open[seat, SPIRIT] & STAR, 0
-    while prey:
-        origins = reach_from(SPIRIT, lowest(prey), barred, steps)
-        prey &= prey - 1
+    for target in members_of(prey):
+        origins = reach_from(SPIRIT, target, barred, steps)
         _mark(out, seat, _P.forks, attacking & origins)
         attacking |= origins
-    unchecked, thinly_defended = game.pieces[seat, SPIRIT], STAR & ~threats.reached_twice[seat, SPIRIT]
-    while unchecked:
-        origin = lowest(unchecked)
-        unchecked &= unchecked - 1
+    thinly_defended = STAR & ~threats.reached_twice[seat, SPIRIT]
+    for origin in members_of(game.pieces[seat, SPIRIT]):
         if threats.reach[seat, SPIRIT, origin] & threats.threatened[seat] & thinly_defended:
             _mark(out, seat, _P.sole_defender, 1 << origin)
         if game.count[seat, SPIRIT, origin] == 1:
@@ -214,12 +208,9 @@ def _write_ranges(game: Record, seat: int, kind: int, room: Record, out: Array) 
 @rule
 def _write_double_range(game: Record, seat: int, room: Record, out: Array) -> None:
     side = 1 - seat
-    origins = spare(game, side, SPIRIT)
     clear(room.once)
     clear(room.twice)
-    while origins:
-        origin = lowest(origins)
-        origins &= origins - 1
+    for origin in members_of(spare(game, side, SPIRIT)):
         reach_by_steps(SPIRIT, 1 << origin, barriers(game, side, SPIRIT), FREE, room.reached)
         are_two = are_two_spare(game, side, SPIRIT, origin)
         for steps in range(1, FREE + 1):
@@ -241,14 +232,13 @@ def _write_moves(game: Record, seat: int, out: Array) -> None:
     count = 0
     for kind in range(4):
         origins = game.movable[kind] if game.phase == PICKING else (kind == game.picked_kind) << game.picked_at
-        while origins and count < MAX_PICKS:  # Only a made-up observation has more.
-            origin, flags = lowest(origins), out[_F.landings + count * MAX_ACTIONS :]
-            origins &= origins - 1
+        for origin in members_of(origins):
+            if count == MAX_PICKS:  # Only a made-up observation has more.
+                return
+            flags = out[_F.landings + count * MAX_ACTIONS :]
             out[_F.picks + count] = (PICK + kind * TRIANGLES + AS_SEEN[seat, origin] + 1) / NUM_ACTIONS
             targets, converting = landings(game, seat, kind, origin), HEPTAGON * may_convert(game, seat, kind)
-            while targets:
-                target = lowest(targets)
-                targets &= targets - 1
+            for target in members_of(targets):
                 flags[AS_SEEN[seat, target]] = 1
                 if contains(converting, target):
                     flags[TRIANGLES + AS_SEEN[seat, target]] = 1

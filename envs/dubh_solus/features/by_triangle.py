@@ -9,14 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ....core.bits import contains, lowest, size
+from ....core.intrinsics import add_to_members, contains, finder, flag_holders, lowest, members_of, prefetch_part, size
 from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
-from ....core.prefetch import prefetch_part
-from ....core.vectors import add_to_members, finder, flag_holders
 from ...layout import Field, Layout
 from ..beliefs import answers_given, count_proven_lies, does_trust_matter, write_suit_belief
 from ..board import AS_SEEN, HEPTAGON, STAR, STAR_SIZE, TRIANGLES
-from ..cards import HAND_SIZE, HANDS, NUM_HANDS
+from ..cards import HAND_SIZE, NUM_HANDS
 from ..movement import (
     CAPTURES,
     FREE,
@@ -38,7 +36,6 @@ from ..record import (
     PIECES_PER_SIDE,
     RECORD,
     SAILOR,
-    may_lie,
     mover,
     on_board,
     star_held,
@@ -46,7 +43,7 @@ from ..record import (
 from ..rules import find_choices, hands_saying
 from ..turn import returning_ground
 from ..view import AT, HIDDEN, OBSERVATION, restore_position
-from .prospects import material, urgency
+from .prospects import PIECE_WORTH, lead_on_star, write_shared_globals
 
 TRIANGLE_FEATURES = Layout(
     region=Field((2,), 1, "on the heptagon; on the star"),
@@ -192,7 +189,8 @@ def _write_triangles(game: Record, seat: int, scratch: Record, out: Array) -> No
         sets[_T.landing_blocks] = game.landings & game.pieces[seat, kind] & ~game.blocked[seat]
         sets[_T.landing_returns] = game.landings & returning * _can_bring_back(game, seat, kind, origin)
     _spread(scratch, seat, out)
-    _write_threats(game, seat, scratch, out)
+    for triangle in members_of(game.held[seat] & ~game.blocked[seat]):
+        out[AS_SEEN[seat, triangle] * _COLUMNS + _T.threat] = _threat(scratch, triangle, NONE)
     if is_landing:
         _write_landings(game, seat, scratch, out)
 
@@ -208,10 +206,8 @@ def _find_position(game: Record, seat: int, sets: Array) -> None:
     held = mixed = 0
     for kind in range(4):
         held, mixed = held | game.pieces[seat, kind], mixed | held & game.pieces[seat, kind]
-        unchecked = game.blocks[seat, kind]
-        while unchecked:
-            sets[_T.pairs + kind] |= (game.count[seat, kind, lowest(unchecked)] == 2) << lowest(unchecked)
-            unchecked &= unchecked - 1
+        for triangle in members_of(game.blocks[seat, kind]):
+            sets[_T.pairs + kind] |= (game.count[seat, kind, triangle] == 2) << triangle
     sets[_T.alone] = held & ~mixed & ~game.blocked[seat]
     if game.last_target != NONE:
         sets[_T.last_target] = 1 << game.last_target
@@ -252,10 +248,9 @@ def _safe_ground(game: Record, seat: int, kind: int, scratch: Record) -> int:
         likely |= ground & _star_above(scratch.reach[hunter], _JUST_SAFE)
     # Only where several kinds are each unlikely need their probabilities be combined.
     unlikely = STAR & ~game.held[seat] & ~likely
-    safe, unchecked = unlikely & ~threatened_twice, unlikely & threatened_twice
-    while unchecked:
-        safe |= (_threat(scratch, lowest(unchecked), kind) < _SAFE_BELOW) << lowest(unchecked)
-        unchecked &= unchecked - 1
+    safe = unlikely & ~threatened_twice
+    for triangle in members_of(unlikely & threatened_twice):
+        safe |= (_threat(scratch, triangle, kind) < _SAFE_BELOW) << triangle
     return safe
 
 
@@ -267,13 +262,11 @@ def _can_bring_back(game: Record, seat: int, kind: int, origin: int) -> bool:
 @inlined_rule
 def _find_prospects(game: Record, seat: int, kind: int, returning: int, scratch: Record) -> None:
     sets, prey, new_ground = scratch.sets, game.held[1 - seat], STAR & ~game.held[seat]
-    lone, unchecked = STAR & game.pieces[seat, kind] & ~game.blocked[seat], game.pieces[seat, kind]
+    lone, origins = STAR & game.pieces[seat, kind] & ~game.blocked[seat], game.pieces[seat, kind]
     safe_ground, ground = _safe_ground(game, seat, kind, scratch), open_ground(game, seat, kind)
-    reach_of_each(kind, unchecked, barriers(game, seat, kind), steps_allowed(game, seat, kind), scratch.by_origin)
+    reach_of_each(kind, origins, barriers(game, seat, kind), steps_allowed(game, seat, kind), scratch.by_origin)
     reached = capture = capture_on_star = block = gain = gain_safely = enter = bring_back = 0
-    while unchecked:
-        origin = lowest(unchecked)
-        unchecked &= unchecked - 1
+    for origin in members_of(origins):
         targets = kept = scratch.by_origin[origin] & ground
         if game.turned_at[kind] and moves_turned(game, seat, kind, origin):
             # It may land on the heptagon only where that is empty, and is then Bright's again.
@@ -305,21 +298,9 @@ def _spread(scratch: Record, seat: int, out: Array) -> None:
 
 
 @rule
-def _write_threats(game: Record, seat: int, scratch: Record, out: Array) -> None:
-    unwritten = game.held[seat] & ~game.blocked[seat]
-    while unwritten:
-        triangle = lowest(unwritten)
-        unwritten &= unwritten - 1
-        out[AS_SEEN[seat, triangle] * _COLUMNS + _T.threat] = _threat(scratch, triangle, NONE)
-
-
-@rule
 def _write_landings(game: Record, seat: int, scratch: Record, out: Array) -> None:
     kind = int(np.int64(game.picked_kind))
-    unwritten = game.landings & ~game.pieces[seat, kind]  # Beside its own kind it makes a block.
-    while unwritten:
-        target = lowest(unwritten)
-        unwritten &= unwritten - 1
+    for target in members_of(game.landings & ~game.pieces[seat, kind]):  # Beside its own kind it makes a block.
         at, taken = AS_SEEN[seat, target] * _COLUMNS, 0
         for prey in range(4):
             taken += game.count[1 - seat, prey, target]
@@ -328,31 +309,22 @@ def _write_landings(game: Record, seat: int, scratch: Record, out: Array) -> Non
 
 @inlined_rule
 def _write_globals(game: Record, seat: int, out: Array) -> None:
-    out[_G.material] = (material(game, seat) - material(game, 1 - seat)) / 100
-    out[_G.seat], out[_G.own_turn] = seat, mover(game) == seat
-    out[_G.phase + game.phase] = 1
-    if game.phase == LANDING:
-        out[_G.picked_kind + game.picked_kind] = 1
+    write_shared_globals(game, seat, _G, out)
+    pieces = on_board(game, seat), on_board(game, 1 - seat)  # Counting them is dear.
+    out[_G.material] = (lead_on_star(game, seat) + PIECE_WORTH * (pieces[0] - pieces[1])) / 100
+    out[_G.own_turn] = mover(game) == seat
     if game.phase == ANSWERING:
         out[_G.question + game.question] = 1
-        out[_G.true_answer] = game.player == seat and contains(hands_saying(game.question, True), game.hand[seat])
-    for suit in range(4):
-        out[_G.hand + suit * _COUNTS + HANDS[game.hand[seat], suit]] = 1
-    out[_G.asked] = game.asked / max(game.questions_per_stop, 1)
     turns_left = max(game.turn_limit - (game.turn + 1 - seat) // 2, 0)
     out[_G.time], out[_G.time + 1] = turns_left / max(game.turn_limit, 1), 1 / (turns_left + 1)
     out[_G.time + 2] = max(1 - turns_left / 10, 0.0)
     out[_G.star_lead] = max(-1.0, min(1.0, (star_held(game, seat) - star_held(game, 1 - seat)) / 4))
     for place in range(2):
         side = seat ^ place
-        out[_G.stops_left + place] = game.stops_left[side] / max(game.stops, 1)
         out[_G.star + place] = star_held(game, side) / STAR_SIZE
         out[_G.star_blocks + place] = size(game.blocked[side] & STAR) / STAR_SIZE
-        out[_G.on_board + place] = on_board(game, side) / PIECES_PER_SIDE
+        out[_G.on_board + place] = pieces[place] / PIECES_PER_SIDE
         out[_G.waiting + place] = min(game.waiting[side] / 7, 1.0)
-        out[_G.urgency + place] = urgency(game, side, 0)
-    out[_G.options], out[_G.options + 1] = game.glas, may_lie(game, 1)
-    out[_G.options + 2], out[_G.options + 3] = game.return_on_capture, game.spirits_ignore_cards
 
 
 @inlined_rule

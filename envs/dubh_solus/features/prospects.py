@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ....core.bits import contains, lowest, size
-from ....core.jit import Record, inlined_rule, rule
+from ....core.intrinsics import contains, members_of, size
+from ....core.jit import Array, Record, inlined_rule, rule
 from ..board import STAR, TRIANGLES
+from ..cards import HAND_SIZE, HANDS
 from ..movement import CAPTURES, barriers, open_ground, reach, reach_of_each, steps_allowed
-from ..record import TURNS_TO_RETURN, on_board, star_held
+from ..record import ANSWERING, LANDING, TURNS_TO_RETURN, may_lie, on_board, star_held
+from ..rules import hands_saying
 
 TRIANGLE_WORTH, BLOCK_WORTH, PIECE_WORTH = 7, 3, 4
 # Sets of triangles, by side and kind.
@@ -26,10 +28,15 @@ THREATS = np.dtype(
 
 
 @rule
-def material(game: Record, side: int) -> int:
+def material_lead(game: Record, side: int) -> int:
     """In tenths: 0.7 for a star triangle, 0.3 more if it is a block, 0.4 for a piece on the board."""
-    on_star = TRIANGLE_WORTH * star_held(game, side) + BLOCK_WORTH * size(game.blocked[side] & STAR)
-    return on_star + PIECE_WORTH * on_board(game, side)
+    return lead_on_star(game, side) + PIECE_WORTH * (on_board(game, side) - on_board(game, 1 - side))
+
+
+@inlined_rule
+def lead_on_star(game: Record, side: int) -> int:
+    blocks = size(game.blocked[side] & STAR) - size(game.blocked[1 - side] & STAR)
+    return TRIANGLE_WORTH * (star_held(game, side) - star_held(game, 1 - side)) + BLOCK_WORTH * blocks
 
 
 @inlined_rule
@@ -54,10 +61,7 @@ def spare(game: Record, side: int, kind: int) -> int:
             others |= game.pieces[side, other]
             other_blocks |= game.blocks[side, other]
     found = game.pieces[side, kind] & (~STAR | other_blocks | others & ~game.blocks[side, kind])
-    unchecked = game.blocks[side, kind] & ~found
-    while unchecked:
-        triangle = lowest(unchecked)
-        unchecked &= unchecked - 1
+    for triangle in members_of(game.blocks[side, kind] & ~found):
         found |= (game.count[side, kind, triangle] > 2) << triangle
     return found
 
@@ -123,9 +127,7 @@ def _find_reach(game: Record, side: int, kind: int, threats: Record) -> None:
     free, ground = spare(game, side, kind), open_ground(game, side, kind)
     once = twice = by_spare = 0
     reach_of_each(kind, origins, barred, steps, threats.reach[side, kind])
-    while origins:
-        origin = lowest(origins)
-        origins &= origins - 1
+    for origin in members_of(origins):
         targets = threats.reach[side, kind, origin]
         twice |= targets & once | targets * contains(game.blocks[side, kind], origin)
         once |= targets
@@ -142,3 +144,20 @@ def unsafe_ground(game: Record, side: int, kind: int, threats: Record) -> int:
     for hunter in range(4):
         found |= (threats.reached[1 - side, hunter] & threats.open[1 - side, hunter]) * CAPTURES[hunter, kind]
     return found & ~game.pieces[side, kind]
+
+
+@inlined_rule
+def write_shared_globals(game: Record, seat: int, at: Any, out: Array) -> None:
+    """Write the fields that every set's summary has, given where they start in it."""
+    out[at.seat], out[at.phase + game.phase], out[at.asked] = seat, 1, game.asked / max(game.questions_per_stop, 1)
+    if game.phase == LANDING:
+        out[at.picked_kind + game.picked_kind] = 1
+    if game.phase == ANSWERING:
+        out[at.true_answer] = game.player == seat and contains(hands_saying(game.question, True), game.hand[seat])
+    for suit in range(4):
+        out[at.hand + suit * (HAND_SIZE + 1) + HANDS[game.hand[seat], suit]] = 1
+    for place in range(2):
+        out[at.stops_left + place] = game.stops_left[seat ^ place] / max(game.stops, 1)
+        out[at.urgency + place] = urgency(game, seat ^ place, 0)
+    out[at.options], out[at.options + 1] = game.glas, may_lie(game, 1)
+    out[at.options + 2], out[at.options + 3] = game.return_on_capture, game.spirits_ignore_cards

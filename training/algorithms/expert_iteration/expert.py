@@ -50,8 +50,9 @@ class Turns(NamedTuple):
 
 
 @kernel
-def rate_moves(critic: Array, games: Array, moves: Array, turns: Turns, turn: int, space: Workspace) -> None:
+def rate_moves(critic: Array, games: Array, moves: Array, turns: Turns, turn: int) -> None:
     """Fill in one turn of every game, with the moves that the policy has proposed."""
+    space = new_workspace()
     for row, game in enumerate(games):
         clear_sums(critic[0])
         _rate(critic[0], game, moves[row, : (moves[row]["action"] != PASS).sum()], turns, (turn, row), space)
@@ -68,19 +69,17 @@ def _rate(critic: Record, game: Record, moves: Array, turns: Turns, at: tuple[in
 
 def play_itself(critic: Array, games: Array, exploration: float, keys: Array) -> tuple[Turns, Array]:
     """Play games without the policy. Also returns where each move's scores lie, if the critic has an order of moves."""
-    width, scores = (
-        (_ORDERED_MOVES, SCORES_A_MOVE) if critic.dtype == PatternCritic.record else (2 * _HEURISTIC_MOVES, 0)
-    )
+    is_ordered = critic.dtype == PatternCritic.record
+    width, scores = (_ORDERED_MOVES, SCORES_A_MOVE) if is_ordered else (2 * _HEURISTIC_MOVES, 0)
     turns = Turns.blank(critic, PRETRAINING_TURNS, len(games), width)
     places = np.zeros((*turns.ratings.shape, scores), np.int32)
-    _play(critic, games, keys, float(exploration), turns, places, np.zeros(width, MOVE), new_workspace())
+    _play(critic, games, keys, float(exploration), turns, places)
     return turns, places
 
 
 @kernel
-def _play(
-    critic: Array, games: Array, keys: Array, noise: float, turns: Turns, places: Array, beam: Array, space: Workspace
-) -> None:
+def _play(critic: Array, games: Array, keys: Array, noise: float, turns: Turns, places: Array) -> None:
+    beam, space = np.zeros(places.shape[2], MOVE), new_workspace()
     for row, game in enumerate(games):
         clear_sums(critic[0])
         for turn in range(PRETRAINING_TURNS):

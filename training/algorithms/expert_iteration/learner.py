@@ -15,7 +15,6 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ....agents.dubh_solus.belief_network import SHARPNESS, BeliefNetwork, prior_of
-from ....agents.dubh_solus.lookahead import new_workspace
 from ....agents.dubh_solus.move_network import MoveNetwork, TriangleScores
 from ....agents.dubh_solus.moves import MoveScores
 from ....agents.network_base import Network
@@ -120,7 +119,7 @@ class ExpertLearner(Learner):
             opposing_picks = self._talk(turn, random)
             games, predicted = self.games.with_hands(), self._predict()
             moves = predicted.moves.best(games, self.games.step.action_mask, expert.moves, _SPREAD, self._keys(random))
-            rate_moves(critic, games, moves, turns, turn, new_workspace())
+            rate_moves(critic, games, moves, turns, turn)
             scores = nn.functional.pad(predicted.moves.scores.flatten(), (0, 1))
             logits = scores[self._tensor(moves["places"][:, :-1])].sum(dim=2)
             figures.add(self._improve_policy(logits, ratings, predicted, games, turns.values[turn]))
