@@ -160,9 +160,8 @@ def open_checkpoint(path: Path, game: str | None) -> tuple[Path, Description]:
     return folder, description
 
 
-def read_tensors(path: Path, description: Any = None) -> dict[str, Tensor]:
+def read_tensors(path: Path, description: Description) -> dict[str, Tensor]:
     """Read one file of a checkpoint, and verify its checksum if the description beside it has one."""
-    description = description or read_description(path.parent)  # MOVED
     try:
         tensors = safetensors.torch.load(content := path.read_bytes())
     except OSError as error:
@@ -191,12 +190,7 @@ def load_agent(path: Path, game: str | None, *rest: Any) -> NeuralAgent:  # MOVE
 
 
 def load_network(
-    folder: Path,
-    about: Description,
-    seed: int | None,
-    options: Mapping[str, Any] | None,
-    trust_code: bool,
-    argmax: bool,
+    folder: Path, about: Description, seed: int | None, options: Any, trust_code: bool, argmax: bool
 ) -> NeuralAgent:
     """The checkpoint's own network. Game options that are not given stay as they were in training."""
     if about.by_seat:

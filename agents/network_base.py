@@ -119,12 +119,12 @@ class _PlainModule(Network):
 
 
 def as_network(module: nn.Module) -> Network:
-    """A user's module need not subclass `Network`. It is then taken for an actor-critic."""
+    """Wrap a user's plain module as an actor-critic `Network`."""
     return module if isinstance(module, Network) else _PlainModule(module)
 
 
 def output_layer(layer: nn.Linear) -> nn.Linear:
-    """Outputs start near zero, so that play starts near uniform."""
+    """Initialise a layer so that its outputs start near zero, and play near uniform."""
     nn.init.orthogonal_(layer.weight, 0.01)
     nn.init.zeros_(layer.bias)
     return layer
@@ -163,7 +163,7 @@ class Sequences(NamedTuple):
 
 
 def is_recurrent(network: nn.Module) -> bool:
-    """Such a module has `initial_state()`, and its `forward(features, state)` returns the next state last."""
+    """Whether it has `initial_state()`, and a `forward(features, state)`, which returns the next state last."""
     return takes_state(network, network.forward)
 
 
@@ -205,7 +205,7 @@ class GRUNetwork(Network):
         return *outputs, states
 
     def unroll(self, features: Tensor, sequences: Sequences) -> tuple[Outputs, Tensor]:
-        """Only the GRU runs step by step. Also returns each sequence's last state."""
+        """Return every row's outputs and each sequence's last state. Only the GRU runs step by step."""
         last = []
 
         def recall(summary: Tensor) -> Tensor:

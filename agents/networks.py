@@ -16,7 +16,6 @@ from .network_base import (
     GRUNetwork,
     Network,
     NetworkSettings,
-    Outputs,  # noqa: F401  # MOVED
     as_network,
     initial_states,
     is_recurrent,
@@ -46,7 +45,7 @@ def registered_network(name: str) -> NetworkFactory | None:
 
 
 def _factories(game: Game, settings: NetworkSettings) -> dict[str, NetworkFactory]:
-    """A name outside `BUILT_IN` is free to be registered, and then means the user's network."""
+    """Return the networks by name. A registered one takes the place of a game's own."""
     games_own = (game.part("networks") or {}).get(settings.feature_set, {})
     return {"default": FlatNetwork, "flat": FlatNetwork, **games_own, **_REGISTERED}
 
@@ -135,7 +134,7 @@ def has_own_material_prior(network: nn.Module) -> bool:
 
 
 def _add_material_prior(weight: float, feature: int, _: nn.Module, inputs: tuple[Tensor], outputs: Any) -> Any:
-    """Adding a potential to the value is equivalent to shaping the rewards with it (Wiewiora, 2003)."""
+    """Add a potential to the value, which is equivalent to shaping the rewards with it (Wiewiora, 2003)."""
     logits, value, *rest = outputs
     changed = logits, value + weight * inputs[0][:, feature], *rest
     return outputs._make(changed) if hasattr(outputs, "_make") else changed

@@ -9,7 +9,7 @@ from ...core.jit import Array
 from ...envs.das.game import DasOptions
 from ...envs.das.rules import COLUMNS, LAYOUTS, NONE, REMEMBERED_GAMES, TRIBES, column_of, facing, worth
 from ...envs.das.view import SERIES_OBSERVATION
-from ..base import RANDOM, Entry, ExactAgent
+from ..base import Entry, ExactAgent
 from ..pretrained import pretrained_entry
 from .strategy import MIDDLE, DasView, Strategy, TableAgent, as_actions, best, margins, patron_columns, sights
 
@@ -143,7 +143,6 @@ _PLAY_SUMMARIES = {
     "xen": "1 to 5 in order, from either end.",
 }
 ROSTER = {
-    "random": RANDOM,
     **{play: _from_tables(partial(play_strategy, play), summary) for play, summary in _PLAY_SUMMARIES.items()},
     "tra_gar": _from_tables(partial(play_strategy, "conservative"), "Another name for conservative."),
     "faa": Entry(Faa, "Best answers the opponent's earlier layouts in a series; conservative until it has seen one."),

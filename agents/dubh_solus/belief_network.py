@@ -56,7 +56,7 @@ def prior_of(features: Tensor) -> Tensor:
 
 
 class BeliefHead(nn.Module):
-    """It reads the answers, the questions, where the opponent has moved, and what it has left undone."""
+    """Predicts the opposing hand from the talk, where the opponent has moved, and what it has left undone."""
 
     columns: Tensor
 
@@ -73,7 +73,7 @@ class BeliefHead(nn.Module):
 
 
 class TalkHead(nn.Module):
-    """It chooses a question or none, and an answer."""
+    """Chooses a question or none, and an answer."""
 
     columns: Tensor
     true_answers: Tensor
@@ -98,7 +98,7 @@ class TalkHead(nn.Module):
         return torch.cat([questions, nn.functional.pad(answer, (1, 1))], 1)
 
     def log_probs(self, features: Tensor, belief: Tensor, offered: Array) -> Tensor:
-        """Among the ids that are `offered`, which are counted as the logits are."""
+        """Log-probabilities among the ids that are `offered`, which are counted as the logits are."""
         return masked_log_softmax(self(features, belief), torch.from_numpy(offered).to(belief.device))
 
 
@@ -182,7 +182,7 @@ class BeliefNetwork(Network):
         return logits, hand_log_probs(logits.detach(), prior_of(features)).softmax(dim=1)
 
     def score_moves(self, features: Tensor, belief: Tensor) -> tuple[ScoredMoves, Tensor]:
-        """Also returns the value of each position."""
+        """Return the scores of the legal moves, and the value of each position."""
         planes = features[:, FEATURES["triangles"]].unflatten(1, (TRIANGLES, -1))
         by_range = (belief @ self.allows.flatten(1)).unflatten(1, (-1, FREE + 1))
         threats = by_range.transpose(1, 2).gather(1, (planes[:, :, RANGES] * FREE + 0.5).long())
@@ -215,7 +215,7 @@ class BeliefNetwork(Network):
 
 
 def _action_logits(moves: ScoredMoves, is_landing: Tensor) -> Tensor:
-    """Those of picks and landings. A pick's is the log of the total probability of its moves."""
+    """The logits of picks and landings. A pick's is the log of the total probability of its moves."""
     scores = (SHARPNESS * moves.scores).masked_fill(~moves.legal, -1e4)
     best = scores.detach().amax(dim=1, keepdim=True)
     landings = (scores - best).clamp_min(-_UNLIKELY)

@@ -116,7 +116,7 @@ def value_of_inputs(critic: Record, inputs: Record) -> float:
 
 
 def clear_sums(critic: Record) -> None:
-    """Call it before each search, or rounding may make a value depend on the positions valued before."""
+    """Forget the positions valued before, whose rounding would otherwise carry over into a new search."""
     raise NotImplementedError
 
 
@@ -133,7 +133,7 @@ def critics_value(critic: Record, game: Record, side: int) -> float:
 
 @rule
 def _final_value(game: Record, side: int) -> float:
-    """The margin counts as well as the win, so that there is something to learn from a lopsided game."""
+    """The value of a finished game. The margin counts too, so that there is something to learn from a lopsided one."""
     margin = (star_held(game, side) - star_held(game, 1 - side)) / _WIDE_MARGIN
     if game.ending != COUNT or abs(margin) > 1:
         margin = game.outcome[side]
@@ -142,7 +142,7 @@ def _final_value(game: Record, side: int) -> float:
 
 @rule
 def write_dense(game: Record, by_any: Any, by_spare: Any, out: Array) -> None:
-    """It is given what any piece can reach and what a spare one can, both by side and kind."""
+    """Write `DENSE`, given what any piece can reach and what a spare one can, both by side and kind."""
     side = mover(game)
     material = _write_side(game, side, by_spare[side], by_any[1 - side], out, 0)
     material -= _write_side(game, 1 - side, by_spare[1 - side], by_any[side], out, _SIDE_SIZE)

@@ -103,7 +103,7 @@ class BeliefSearch(Searcher):
     def choose_by(
         self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
     ) -> Array:
-        """It asks by its own belief."""
+        """Move by `to_move`, but ask by its own belief."""
         return self._talk_or_move(self.encode(observations), masks, keys, to_move)
 
     def prob_of_yes(self, observations: Array) -> Array:

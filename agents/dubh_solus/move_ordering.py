@@ -97,7 +97,7 @@ def _find_spirits_reach(game: Record, side: int, found: Record) -> None:
 
 @inlined_rule
 def pattern(game: Record, found: Record, side: int, triangle: int) -> int:
-    """From the point of view of `side`."""
+    """A triangle's pattern, from the point of view of `side`."""
     if contains(game.blocked[0] | game.blocked[1], triangle):
         return BLOCK
     is_opposing = game.held[1 - side] >> triangle & 1

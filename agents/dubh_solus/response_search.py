@@ -50,7 +50,7 @@ class ResponseSearch(ReadingSearcher):
         return actions
 
     def _after_move(self, observations: Array, hands: Array, moves: Array) -> Array:
-        """It is played as actions, so that the opponent sees what it would reveal."""
+        """Play each move as actions, so that the opponent sees what it would reveal."""
         games = self.game.rebuild(observations, HANDS[hands])
         picks, landings = as_actions(games["player"], moves)
         self.game.kernels.advance(games, picks, games["phase"] != LANDING)
@@ -58,7 +58,7 @@ class ResponseSearch(ReadingSearcher):
         return games
 
     def _let_reply(self, games: Array, memories: Array, keys: Array) -> None:
-        """The opponent moves at once, without questions."""
+        """Play the opponent's move, without questions."""
         moving, actions = ~games["over"], np.zeros(len(games), np.int64)
         for part in range(2):
             if moving.any():

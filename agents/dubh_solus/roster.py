@@ -5,7 +5,7 @@ from typing import Any
 
 from ...core.files import user_path
 from ...envs.game import Game
-from ..base import RANDOM, Agent, Entry
+from ..base import Agent, Entry
 from ..pretrained import SHIPPED, load_pretrained, pretrained_entry
 from .greedy import Greedy
 from .search import Search, SearchSettings
@@ -43,7 +43,6 @@ def response_search(game: Game, seed: int | None, target: Agent) -> Agent:
 
 
 ROSTER = {
-    "random": RANDOM,
     "greedy": Entry(Greedy, "The fixed yardstick: the move that leaves the best material. Never asks."),
     "search": _searcher("Looks four turns ahead over hands drawn from its belief, and asks what tells it most."),
     "search_fast": _searcher("Tries each move against one reply. Quick enough to train against.", **_FAST),

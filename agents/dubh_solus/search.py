@@ -81,7 +81,7 @@ class Searcher(Agent):
 
     @abstractmethod
     def prob_of_yes(self, observations: Array) -> Array:
-        """For answers that are free. Known exactly, although the probabilities of its moves are not."""
+        """The probability of a yes where it may lie. That is known exactly, although those of its moves are not."""
 
 
 class ScriptedTalkSearcher(Searcher):

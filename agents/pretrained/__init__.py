@@ -9,14 +9,17 @@ from ..base import Entry
 
 SHIPPED = Path(__file__).parent
 PRETRAINED: Any = {"das": {}, "dubh_solus": {}}  # MOVED
-RESPONSE_SEARCHES: Any = {"dubh_solus": lambda game, *rest: game.part("response_search")(game, *rest)}  # MOVED
 
 
 def load_pretrained(path: Path, game: Game, seed: int | None, argmax: bool = False) -> Any:
     """Return the `NeuralAgent` of a checkpoint, for this game and its options."""
     from ..checkpoints import load_network, open_checkpoint  # Only neural agents pay for importing torch.
 
-    return load_network(*open_checkpoint(path, game.lookup_name), seed, game.all_option_values(), False, argmax)
+    # A shipped network plays any game whose roster names it, a user's subclass too.
+    folder, description = open_checkpoint(path, None if path.parent == SHIPPED else game.lookup_name)
+    agent = load_network(folder, description, seed, None, False, argmax)
+    agent.game = game
+    return agent
 
 
 def pretrained_entry(folder: str, summary: str) -> Entry:

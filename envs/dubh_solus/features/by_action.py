@@ -194,7 +194,7 @@ def _find_goals(game: Record, seat: int, kind: int, threats: Record, goals: Arra
 
 @rule
 def _kept(game: Record, seat: int, kind: int, origin: int, targets: int) -> int:
-    """A turned piece that lands on the heptagon is Bright's again, and so achieves nothing there."""
+    """The targets where the piece stays this side's. A turned one that lands on the heptagon is Bright's again."""
     return targets & ~HEPTAGON if moves_turned(game, seat, kind, origin) else targets
 
 

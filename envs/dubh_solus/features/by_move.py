@@ -247,7 +247,7 @@ def _write_moves(game: Record, seat: int, out: Array) -> None:
 
 @rule
 def _write_evidence(game: Record, seat: int, prior: Array, reached: Array, out: Array) -> None:
-    """At the player's turn, the opponent's chances are mostly those that it has just passed up."""
+    """Write `EVIDENCE_FEATURES`. At the player's turn, the opponent's chances are mostly ones it has just passed up."""
     side = 1 - seat
     for hand in range(NUM_HANDS):
         out[_E.prior + hand], out[_E.possible + hand] = prior[hand], contains(game.possible[side], hand)

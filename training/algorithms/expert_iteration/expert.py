@@ -60,7 +60,7 @@ def rate_moves(critic: Array, games: Array, moves: Array, turns: Turns, turn: in
 
 @rule
 def _rate(critic: Record, game: Record, moves: Array, turns: Turns, at: tuple[int, int], space: Workspace) -> None:
-    """Searching the reply too showed no gain at equal CPU time."""
+    """Value a position and these moves. Searching the reply too showed no gain at equal CPU time."""
     write_inputs(critic, game, turns.inputs[at])
     turns.values[at] = value_of_inputs(critic, turns.inputs[at])
     for index, option in enumerate(moves):

@@ -57,7 +57,7 @@ class TurnGames(TrainingGames):
         return ended
 
     def _talk(self, actions: Array, active: Array) -> None:
-        """An opponent with a state must see these decisions too, although they are made for it."""
+        """Play talk for both sides. An opponent with a state is shown these decisions, though they are made for it."""
         agents = self._pool.agents
         with_state = [at for at, each in enumerate(agents) if each.has_memory and not each.one_game_at_a_time]
         if with_state:
@@ -98,7 +98,7 @@ class TalkingGames(TurnGames):
         return seen
 
     def _own_talk(self, games: Array, talker: Talker, random: np.random.Generator) -> Array:
-        """A pass stands for any move."""
+        """Choose the learner's question or answer. A pass stands for any move."""
         masks, seats = self.step.action_mask[games] != 0, self.step.player[games]
         masks[:, PASS] = ~masks[:, ANSWER_NO : ANSWER_YES + 1].any(axis=1)
         masks[self._silent[games, seats], ASK:ANSWER_NO] = False

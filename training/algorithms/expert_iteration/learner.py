@@ -111,7 +111,7 @@ class ExpertLearner(Learner):
         return steps, self._improve_critic(turns, random, places if places.size else None)
 
     def _distil(self, random: np.random.Generator) -> dict[str, float]:
-        """The policy learns at every turn, an opponent's too, from the moves that its own scores propose."""
+        """Play a rollout, and train the policy at every turn, an opponent's too, on the moves that it proposes."""
         expert, critic, figures, rows = self.expert, self.critic.compiled(), MeanMetrics(), np.arange(self.num_games)
         turns = Turns.blank(critic, self.config.learner.rollout_steps, self.num_games, expert.moves)
         regrets = np.zeros_like(turns.values)
@@ -153,7 +153,7 @@ class ExpertLearner(Learner):
         return figures
 
     def _improve_critic(self, turns: Turns, random: np.random.Generator, places: Any = None) -> dict[str, float]:
-        """Given the `places` of the rated moves' scores, its order of moves learns too."""
+        """Fit the critic to its targets and, given the `places` of the rated moves' scores, its order of moves."""
         shared, figures, inputs = self.config.learner, MeanMetrics(), turns.inputs.ravel()
         targets = self._tensor(turns.lambda_returns(shared.gae_lambda).ravel())
         # Equal on all workers, since they take each step together.
@@ -195,7 +195,7 @@ class ExpertLearner(Learner):
         raise NotImplementedError
 
     def _improve_talk(self, regrets: Array, ended: Array, figures: MeanMetrics) -> None:
-        """Scripted talk has nothing to learn."""
+        """Train the talk on a rollout's regrets, unless it is scripted."""
 
 
 class MoveExpertIteration(ExpertLearner):
@@ -243,8 +243,8 @@ class BeliefExpertIteration(ExpertLearner):
     def _predict(self) -> Prediction:
         features = self.acting.inputs(self.games.observations(np.arange(self.num_games)))
         logits, belief = self.network.believe(features)
-        hands = None if logits is None else hand_log_probs(logits, prior_of(features))
-        return Prediction(*self.network.score_moves(features, belief), hands)
+        moves, values = self.network.score_moves(features, belief)
+        return Prediction(moves, values, None if logits is None else hand_log_probs(logits, prior_of(features)))
 
     def _choose(self, logits: Array, ratings: Array, gumbel: Array) -> Array:
         return (np.where(ratings > UNRATED, SHARPNESS * logits, UNRATED) + gumbel).argmax(axis=1)
@@ -262,6 +262,3 @@ def _parameters(module: nn.Module, but: list[str]) -> list[nn.Parameter]:
 def _adam(**parts: Iterable[nn.Parameter]) -> torch.optim.Adam:
     groups = [{"params": list(parameters), "part": part} for part, parameters in parts.items()]
     return torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
-
-
-ExpertIteration = MoveExpertIteration  # MOVED

@@ -1,2 +1,0 @@
-# MOVED
-from ..expert_iteration.learner import BeliefExpertIteration as ExpertIteration2  # noqa
