@@ -7,7 +7,7 @@ import json
 import os
 import shlex
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +24,7 @@ from ..core.user_code import refuse_code
 from ..envs.game import Game
 from ..envs.registry import GAMES, make_game
 from .intervals import Estimate, plain_mean
+from .runner import as_list
 
 MAX_SEEDS = 100
 _NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")  # Keys of a config.
@@ -155,14 +156,6 @@ def across_seeds(metric: str, by_seed: Sequence[Estimate], widest_return: float 
     below, above = (np.linalg.norm(ends - means) / len(means) for ends in (lows, highs))
     highest = 1.0 if metric.startswith("score/") else widest_return
     return Estimate(*np.clip([mean, min(low, mean - below), max(high, mean + above)], 0, highest).tolist())
-
-
-def as_list(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    if isinstance(given, Set):
-        return sorted(given, key=str)
-    return list(given) if isinstance(given, Sequence | Iterator) and not isinstance(given, str) else [given]
 
 
 def _group_in(path: Path, trust_code: bool, check_lone_run: bool) -> Group | None:

@@ -34,7 +34,7 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..envs.registry import is_built_in
-from ..evaluation.das.exact import Grade, best_response, grade
+from ..evaluation.das.exact import Grade
 from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
 from ..evaluation.matches import Player, count_pairs, play_half
 from ..evaluation.progress import same_agents_advice
@@ -209,10 +209,11 @@ def exploit(
     with run_folder.locked(folder):
         _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
         remove_partials(folder / RESULT)
-        exact, best = None, list[float | None]((None, None))
+        exact, best = None, (None, None)
         if played.is_solvable:
-            exact = grade(target.agent, played.all_option_values(), seed=seed)
-            best = list(best_response(target.agent, played.all_option_values(), seed=seed).values)
+            grader, options = played.required_part("grader"), played.all_option_values()
+            exact = grader.grade(target.agent, options, seed=seed)
+            best = grader.best_response(target.agent, options, seed=seed).values
         seats, returns, choices = [], [], []
         for seat, player in enumerate(PLAYERS):
             run, trained = folder / player if configs else None, 0
