@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from dasolus.agents.rosters import ROSTERS
+from dasolus.agents.rosters import rosters
 from dasolus.core.files import write_atomically
 from dasolus.core.json_files import json_text, read_document, wrap
 from dasolus.evaluation import benchmark
@@ -26,7 +26,7 @@ LEARNERS = {"dubh_solus": ("dubh_solus", "dubh_solus_rnad", "dubh_solus_sb3"), "
 ENTRIES = [
     (game, name)
     for game in LEARNERS
-    for name in (*ROSTERS[game], *LEARNERS[game])
+    for name in (*rosters()[game], *LEARNERS[game])
     if name != "tra_gar"  # Another name for conservative.
 ]
 TRAINING_SEED, _TRAINING_FORMAT = 1, "dasolus-leaderboard-training"

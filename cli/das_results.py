@@ -25,7 +25,7 @@ def _signed(value: float) -> str:
 def solution_json(solution: Solution, pairs: list[tuple[int, int]], against: str | None) -> dict[str, Any]:
     names = _patron_names(solution)
     return {
-        "game_options": solution.game.option_values(),
+        "game_options": solution.game.all_option_values(),
         "against": against,
         "value": solution.value,
         "note": solution.note,

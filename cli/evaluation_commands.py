@@ -39,7 +39,7 @@ def evaluate(
             help="Names, checkpoints, run folders, package.module:factory, openai://MODEL@ADDRESS or hf://MODEL.",
         ),
     ],
-    game: Annotated[str | None, Option(help="das or dubh_solus, unless an agent settles it.")] = None,
+    game: Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless an agent settles it.")] = None,
     against: Against = None,
     games: Annotated[int, count_option("Games against each opponent, played in pairs.")] = 1000,
     seed: int = 0,
@@ -155,7 +155,7 @@ def compare(
     against: Annotated[
         list[str] | None, Option(metavar="C,D", help="Common opponents. By default they play each other.")
     ] = None,
-    game: Annotated[str | None, Option(help="das or dubh_solus, unless an agent settles it.")] = None,
+    game: Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless an agent settles it.")] = None,
     games: Annotated[int, count_option("Games in each match, played in pairs.")] = 1000,
     seed: int = 0,
     option: GameOptions = None,
@@ -205,7 +205,7 @@ def compare(
 
 def benchmark(
     agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
-    game: Annotated[str | None, Option(help="das or dubh_solus, unless the agent settles it.")] = None,
+    game: Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless the agent settles it.")] = None,
     quick: Annotated[bool, Option("--quick", help="Far fewer games: for a look, and not for a paper.")] = False,
     version: Annotated[int, Option(help="The protocol's version.")] = 1,
     json: Json = False,

@@ -45,7 +45,7 @@ def show_report(report: Report) -> None:
     show_usage(usage | ({"In all, with any sampling": report.usage} if report.usage else {}))
     if report.grade is not None:
         say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
-    elif report.game.has_solver:
+    elif report.game.parts.grader is not None:
         say(report.ungraded_note)
     for match, guesses in zip(report.matches, report.hand_guesses, strict=False):
         losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"

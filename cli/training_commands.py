@@ -60,7 +60,7 @@ def train(
     """Train an agent, or continue a run."""
     from .. import training
     from ..envs import InputError
-    from ..training.distributed.torchrun import has_followed
+    from ..training.distributed import is_launched_follower
     from ..training.run_folder import evaluate_command, resume_command, stopped_at
     from .progress import training_progress
 
@@ -76,11 +76,11 @@ def train(
             else:
                 folder = training.train(str(config), overrides or (), out, trust_code=trust_code, on_update=show)
     except training.Interrupted as stop:
-        if not has_followed():
+        if not is_launched_follower():
             outcome = "Stopped and saved" if stop.saved else "Stopped at once, back to the latest checkpoint"
             say(f"{outcome}. To continue: {resume_command(stop.folder, trust_code)}", errors=True)
         raise typer.Exit(128 + stop.signal_number) from None
-    if has_followed():  # The leader reports, and this machine may not have the folder.
+    if is_launched_follower():  # Worker 0 reports, and this machine may not have the folder.
         return
     if (steps := stopped_at(folder)) in [row["steps"] for row in training.read_metrics(folder)[-1:]]:
         say(f"A callback stopped the run after {steps:,} steps.")
@@ -175,7 +175,7 @@ def report(
 def exploit(
     agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
     overrides: Overrides = None,
-    game: Annotated[str | None, Option(help="das or dubh_solus, unless the agent settles it.")] = None,
+    game: Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless the agent settles it.")] = None,
     steps: Annotated[int | None, count_option("The training budget for each seat. By default, the config's.")] = None,
     games: Annotated[int, count_option("Fresh games that measure the responders, half in each seat.")] = 2000,
     seed: int = 0,
