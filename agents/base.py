@@ -13,7 +13,7 @@ from ..core.jit import Array
 from ..envs.batch import MAX_BATCH, Step
 from ..envs.game import Game
 from ..envs.layout import Layout
-from .sampling import KeyStream, checked_weights, find_undecided, sample_legal, sample_uniformly
+from .sampling import KeyStream, find_undecided, legal_probs, sample_legal, sample_uniformly
 
 View = dict[str, Array]
 
@@ -84,7 +84,7 @@ class Agent(metaclass=_AgentType):
             An action id, or an array of them for a batch. Given a `state`, a pair of that and the next state.
         """
         observations, masks = self._unpack(view := as_view(observation))
-        memory = self._memory(observations, state)
+        memory = self._given_or_kept(observations, state)
         keys = self.next_keys(self.game.layout.read(observations, "seat"))
         actions = self._decide_publicly(observations, masks, memory, keys)
         result = actions if np.ndim(view["action_mask"]) == 2 else int(actions[0])
@@ -124,13 +124,6 @@ class Agent(metaclass=_AgentType):
     def next_keys(self, seats: Array) -> Array:
         """Draw a key for each row from the agent's own stream."""
         return self.key_stream.next(seats)
-
-    def from_weights(self, weights: Array, masks: Array, keys: Array | None) -> Array:
-        """Sample an action for each key, or without keys normalise the weights of the legal actions."""
-        if keys is not None:
-            return sample_legal(weights, masks, keys, self.name)
-        weights = checked_weights(weights, masks, self.name)
-        return weights / weights.sum(axis=1, keepdims=True)
 
     def layout_of(self, observations: Array) -> Layout:
         """Return the layout that fits. A Das agent also plays a series, whose observation adds fields to the end."""
@@ -191,7 +184,7 @@ class Agent(metaclass=_AgentType):
             memory[rows] = states[:, cells]
         return results
 
-    def _memory(self, observations: Array, given: Any) -> Array:
+    def _given_or_kept(self, observations: Array, given: Any) -> Array:
         """Return a row for each observation: a checked copy of a caller's state, or else a view of the kept one."""
         games, size = len(observations), len(self.blank_state[self.number_cells])
         if given is not None:
@@ -242,11 +235,11 @@ class ExactAgent(Agent):
             return super().decide_batch(observations, masks, states, keys)
         probs = masks.astype(np.float64)
         if (rows := np.count_nonzero(masks, axis=1) > 1).any():
-            probs[rows] = self.from_weights(self.weigh(observations[rows], masks[rows]), masks[rows], None)
+            probs[rows] = legal_probs(self.weigh(observations[rows], masks[rows]), masks[rows], self.name)
         return probs, states
 
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        return self.from_weights(self.weigh(observations, masks), masks, keys)
+        return sample_legal(self.weigh(observations, masks), masks, keys, self.name)
 
     @abstractmethod
     def weigh(self, observations: Array, masks: Array) -> Array:
@@ -269,7 +262,7 @@ class ExactAgent(Agent):
             The probabilities. Given a `state`, a pair of those and the next state.
         """
         observations, masks = self._unpack(view := as_view(observation))
-        memory = self._memory(observations, state).copy()
+        memory = self._given_or_kept(observations, state).copy()
         probs = self.game.layout.shaped_like(view, self._decide_publicly(observations, masks, memory, None))
         return probs if state is None else (probs, memory.reshape(np.shape(state)))
 
@@ -299,7 +292,7 @@ class StatefulAgent(Agent):
     ) -> tuple[Array, Array]: ...
 
     def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        return self._decide_publicly(observations, masks, self._memory(observations, None), keys)
+        return self._decide_publicly(observations, masks, self._given_or_kept(observations, None), keys)
 
     def weigh(self, observations: Array, masks: Array) -> Array:
         return np.asarray(self.probabilities({"observation": observations, "action_mask": masks}))
@@ -314,6 +307,10 @@ class StatefulAgent(Agent):
         super().reset(seed)
         for part in self.parts:
             part.reset(seed)
+
+    def from_weights(self, weights: Array, masks: Array, keys: Array | None) -> Array:
+        """Return what `decide_batch` gives for these weights: sampled actions, or without keys probabilities."""
+        return legal_probs(weights, masks, self.name) if keys is None else sample_legal(weights, masks, keys, self.name)
 
     def split(self, states: Array) -> list[Array]:
         """Return a copy of each part's states."""

@@ -13,7 +13,7 @@ from ..core.user_code import user_frames
 from ..envs.game import Game
 from .base import Agent, View, rows_of_view  # noqa: F401  # MOVED
 from .chat.agent import chat_agent_in
-from .user_agents import RowError, check_legal, raised_by
+from .user_agents import RowError, check_legal
 
 
 class GameFault(AgentError):
@@ -56,9 +56,10 @@ def checked_actions(agent: Agent, observations: Any, masks: Any = None, states: 
     except (ServiceError, InputError):  # No game is to blame.
         raise
     except Exception as cause:
-        error = cause if isinstance(cause, RowError) else raised_by(agent, cause)
-        if error.key is not None or len(keys) == 1:
-            error.row = int((keys == error.key).argmax())
+        named = "" if isinstance(cause, AgentError) else f"agent {agent.name!r} raised {type(cause).__name__}: "
+        error, key = RowError(f"{named}{cause}"), cause.key if isinstance(cause, RowError) else None
+        if key is not None or len(keys) == 1:
+            error.row = int((keys == key).argmax())
         else:
             for row in range(len(keys)):
                 try:
@@ -66,7 +67,7 @@ def checked_actions(agent: Agent, observations: Any, masks: Any = None, states: 
                 except RowError as alone:
                     alone.row = row
                     raise
-        raise error from error.__cause__
+        raise error from cause
     return actions, after
 
 
@@ -75,7 +76,7 @@ def old_call(call: Any, agent: Agent, view: Any, draws: Any) -> Any:  # MOVED
     keys = agent.next_keys(agent.game.layout.read(view["observation"], "seat")) if keys is None else keys
     states = view.get("state", agent.new_states(len(keys)))
     if "state" not in view and agent.carries_state:
-        states = agent._memory(view["observation"], None)
+        states = agent._given_or_kept(view["observation"], None)
     actions, states[:] = call(agent, view["observation"], view["action_mask"], states, keys)
     return actions, replies_of(agent, keys)
 

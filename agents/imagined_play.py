@@ -32,20 +32,20 @@ _CONCENTRATIONS = np.array([1.0, 10.0, 100.0])[:, None, None]
 
 
 class ImaginedPlay:
-    """`memories` is [imagined game, particle, cell of a state], and changes in place.
+    """Asks an agent about imagined games, whose `memories` are [game, particle, cell of a state] and change in place.
 
     A cell for an object is None until its copy is first needed. Games with equal `keys` get the same random draws.
     """
 
     def __init__(self, agent: Agent, samples: int, figure: str) -> None:
-        """`figure` names what is being measured, for a warning."""
+        """Model this agent. `figure` names what is being measured, for a warning."""
         self.agent, self.samples, self._figure = agent, whole_between("samples", samples, 1, MAX_SAMPLES), figure
         self.states_probabilities = agent.has_probabilities
         self._particles_differ, self._checked = False, Counter[int]()
 
     @property
     def is_exact(self) -> bool:
-        """So far. Its actions may yet turn out not to fit its probabilities, or its memory to be random."""
+        """Whether it is exact so far. Its actions may yet not fit its probabilities, or its memory prove random."""
         return self.states_probabilities and not self._particles_differ
 
     def new_memories(self, *shape: int) -> Array:
@@ -55,7 +55,7 @@ class ImaginedPlay:
         return np.tile(blank, (*shape, self.samples if may_be_random else 1, 1))
 
     def probs_of(self, view: View, actions: Array, memories: Array, keys: Array) -> Array:
-        """The probability of each row's action, or else its share of `samples` draws."""
+        """Return the probability of each row's action, or else its share of `samples` draws."""
         self._check_stated(view, memories, keys)
         at_once = max(_ROWS_AT_ONCE // (memories.shape[1] if self.states_probabilities else self.samples), 1)
         parts = [slice(first, first + at_once) for first in range(0, len(actions), at_once)]
@@ -64,14 +64,14 @@ class ImaginedPlay:
         )
 
     def follow(self, view: View, actions: Array, memories: Array, keys: Array) -> None:
-        """Every particle is shown the decision and takes that action, however unlikely."""
+        """Show every particle the decision, and make it take that action, however unlikely."""
         if self.agent.has_memory and len(actions):
             rows, shown, trials, draws = _trials(view, memories, keys, memories.shape[1])
             self._take(shown, actions[rows], trials, draws)
             memories[:] = trials.reshape(memories.shape)
 
     def draw(self, view: View, memories: Array, keys: Array) -> Array:
-        """An action for each row by the stated probabilities of its first particle, which goes on past it."""
+        """Draw an action for each row by the stated probabilities of its first particle, which goes on past it."""
         return sample(self._stated(view, np.empty(0), memories[:, 0], keys), keys)
 
     def _filter(self, view: View, actions: Array, memories: Array, keys: Array) -> Array:
@@ -225,20 +225,20 @@ def _lacks_objects(particle: Array) -> bool:
 
 
 def _trials(view: View, memories: Array, keys: Array, count: int) -> tuple[Array, View, Array, Array]:
-    """`count` trials of each row: the row that each is of, its view, its particle and its key."""
+    """Make `count` trials of each row: the row that each is of, its view, its particle and its key."""
     rows, numbers = np.divmod(np.arange(len(keys) * count), count)
     return rows, rows_of_view(view, rows), memories[rows, numbers % memories.shape[1]], branches(keys[rows], numbers)
 
 
 def _without_forfeits(matches: Array, is_legal: Array, count: int) -> Array:
-    """A forfeit is not some other action, so it takes the share of its row's legal draws, or 1 if there are none."""
+    """Give a forfeit, which is not some other action, the share of its row's legal draws, or 1 if there are none."""
     matches, is_legal = matches.reshape(-1, count), is_legal.reshape(-1, count)
     legal = is_legal.sum(axis=1, keepdims=True)
     return np.where(is_legal, matches, np.where(legal, matches.sum(axis=1, keepdims=True) / legal.clip(1), 1))
 
 
 def _systematic_resampling(weights: Array, count: int) -> Array:
-    """For each row, `count` indices in proportion to its weights. Where all are zero, they are taken as equal."""
+    """Return `count` indices for each row, in proportion to its weights, which count as equal if all are zero."""
     if weights.shape[1] == 1:
         return np.zeros(weights.shape, np.int64)
     passed = np.where(weights.any(axis=1, keepdims=True), weights, 1).cumsum(axis=1)

@@ -15,12 +15,12 @@ from .network_base import NetworkSettings, as_network, masked_log_softmax
 
 
 def hand_log_probs(hand_logits: Tensor, prior: Tensor) -> Tensor:
-    """The belief head corrects the game's prior, so it never gives weight to an impossible hand."""
+    """Add the belief head's logits to the game's prior, so that an impossible hand gets no weight."""
     return masked_log_softmax(hand_logits + prior.clamp_min(1e-30).log(), prior > 0)
 
 
 def fitted(observations: Array, layout: Layout) -> Array:
-    """A copy in a network's layout. Single games and series stand in for each other as a series' first game."""
+    """Copy observations into a network's layout. A single game stands for a series' first, and the reverse."""
     copy = np.zeros((len(observations), layout.size), np.int16)
     copy[:, : observations.shape[1]] = observations[:, : layout.size]
     return copy
@@ -48,7 +48,7 @@ class NeuralAgent(ExactAgent):
 
     @property
     def _reading(self) -> Game:
-        """`game` may have been replaced by one with other options."""
+        """Its `game`, which may have been replaced, with the network's feature set."""
         return self.game.with_feature_set(self.settings.feature_set)
 
     def inputs(self, observations: Array) -> Tensor:
@@ -95,7 +95,7 @@ class NeuralAgent(ExactAgent):
         return self.game.layout.shaped_like(observation, probs)
 
     def _visible(self, observations: Array) -> Array:
-        """The observations as the network was trained to see them."""
+        """Return the observations as the network was trained to see them."""
         layout = self.trained_on.layout
         observations = fitted(observations, layout)
         for field in self.settings.blank:

@@ -25,7 +25,7 @@ class RecurrentAgent(StatefulAgent, NeuralAgent):
         self.blank_state, self._shape, self._dtype = state.cpu().double().flatten().numpy(), state.shape, state.dtype
 
     def logits(self, observations: Array) -> Tensor:
-        """As if each were a game's first decision."""
+        """Return the logits, as if each observation were a game's first decision."""
         return self._step(observations, self.initial_state(len(observations))).logits.cpu()
 
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
@@ -42,7 +42,7 @@ class RecurrentAgent(StatefulAgent, NeuralAgent):
         """
         self._check_belief_head()
         rows = self.game.layout.rows(observation)
-        states = self._memory(rows, state).copy()
+        states = self._given_or_kept(rows, state).copy()
         probs = self._hand_probs(observation, rows, self._step(rows, states).hand_logits)
         return probs if state is None else (probs, states.reshape(np.shape(state)))
 

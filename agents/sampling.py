@@ -42,8 +42,8 @@ def _keys_of_rows(key: Array, call: int, seats: Array) -> Array:
     return keys
 
 
-def checked_weights(given: Array, masks: Array, name: str) -> Array:
-    """Return the weights of the legal actions, and zero for the rest. Raise if they are no weights."""
+def legal_probs(given: Array, masks: Array, name: str) -> Array:
+    """Check the weights that the agent with this name gave the legal actions, and normalise them."""
     weights = np.where(masks, np.asarray(given, np.float64), 0)
     least, most = weights.min(initial=0), weights.max(initial=0)
     if not 0 <= least <= most < np.inf:
@@ -57,7 +57,7 @@ def checked_weights(given: Array, masks: Array, name: str) -> Array:
     # A caller's own narrower mask can leave none of the agent's choices.
     stranded = ~weights.any(axis=1)
     weights[stranded] = masks[stranded]
-    return weights
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def sample_legal(weights: Array, masks: Array, keys: Array, name: str) -> Array:
@@ -67,7 +67,7 @@ def sample_legal(weights: Array, masks: Array, keys: Array, name: str) -> Array:
         given, np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
     ):
         return drawn
-    return sample(checked_weights(given, masks, name), keys)
+    return sample(legal_probs(given, masks, name), keys)
 
 
 def sample(weights: Array, keys: Array, rows: Array | None = None) -> Array:

@@ -27,14 +27,6 @@ class RowError(AgentError):
         self.key = key
 
 
-def raised_by(agent: Agent, cause: Exception, key: Any = None) -> RowError:
-    """Return an exception from an agent's code as a `RowError` that names the agent."""
-    is_named = isinstance(cause, AgentError) and f"agent {agent.name!r}" in str(cause)
-    error = RowError(str(cause) if is_named else f"agent {agent.name!r} raised {type(cause).__name__}: {cause}", key)
-    error.__cause__ = cause
-    return error
-
-
 @contextmanager
 def blaming(agent: Agent, key: Any = None) -> Iterator[None]:
     """Raise what goes wrong in the block as the agent's fault, unless a service has failed."""
@@ -43,7 +35,7 @@ def blaming(agent: Agent, key: Any = None) -> Iterator[None]:
     except ServiceError:
         raise
     except Exception as cause:
-        raise raised_by(agent, cause, key) from cause
+        raise RowError(f"agent {agent.name!r} raised {type(cause).__name__}: {cause}", key) from cause
 
 
 def check_legal(agent: Agent, actions: Array, masks: Array, keys: Array, fault: str | None = None) -> None:
@@ -61,12 +53,8 @@ def name_of(agent: object) -> str:
 
 def overrides_public_calls(agent: Agent) -> bool:
     """Whether a user has replaced `act` or `probabilities`, which `decide_batch` would pass by."""
-    own = [vars(each) for each in (agent, *type(agent).__mro__) if each is agent or not _is_ours(each)]
-    return any(name in members for members in own for name in ("act", "probabilities"))
-
-
-def _is_ours(kind: Any) -> bool:
-    return bool(kind.__module__.startswith("dasolus.agents."))
+    kinds = [kind for kind in type(agent).__mro__ if not kind.__module__.startswith("dasolus.agents.")]
+    return any(name in vars(owner) for owner in (agent, *kinds) for name in ("act", "probabilities"))
 
 
 class UserAgent(StatefulAgent):
@@ -102,6 +90,12 @@ class UserAgent(StatefulAgent):
             self.blank_state = _flattened(first, first, ())
         elif hasattr(inner, "reset") and not self._takes_batches:
             self.blank_state = object_state(inner)
+
+    def __getattr__(self, name: str) -> Any:
+        """Keep the further members of a subclass of `Agent` within reach."""
+        if name.startswith("_") or not isinstance(inner := vars(self).get("inner"), Agent):
+            raise AttributeError(f"the agent has no {name}")
+        return getattr(inner, name)
 
     @property
     def unwrapped(self) -> object:

@@ -17,9 +17,7 @@ from ...core.jit import Array
 from ...envs.batch import Step
 from ...envs.catalogue import make_game
 from ...envs.game import Game
-from ...envs.text import InvalidReplyError, prompt, read_reply
-from ...envs.text.decision import game_of
-from ...envs.text.prompts import correction
+from ...envs.text import InvalidReplyError, correction, game_of, prompt, read_reply
 from ..base import Agent, StatefulAgent, as_view
 from ..user_agents import name_of
 from .service import Complete, ReplyCache, Service, cache_until_finished
@@ -102,7 +100,7 @@ class ChatAgent(StatefulAgent):
         return False  # The function is the user's, and may remember.
 
     def playing(self, game: Game) -> Self:
-        """A copy for that game, with the same cache, budget and counts."""
+        """Return a copy for that game, with the same cache, budget and counts."""
         double = copy.copy(self)
         double._set_game(game)
         double.has_game, double.key_stream = True, copy.copy(self.key_stream)
@@ -169,12 +167,12 @@ class ChatAgent(StatefulAgent):
         return moves
 
     def _decide(self, view: dict[str, Array], key: int, stop: threading.Event) -> tuple[int, ...]:
-        messages = prompt(view, self.settings.legal_moves, self.settings.prompt_version)
+        messages = prompt(view, self.settings.legal_moves, self.settings.prompt_version, self.game)
         replies = self.latest_replies[key] = []
         for _ in range(1 + self.settings.retries):
             replies.append(self.service.reply(messages, key, stop))
             try:
-                return read_reply(replies[-1], view)
+                return read_reply(replies[-1], view, self.game)
             except InvalidReplyError as error:
                 self.service.count("invalid_replies")
                 messages = messages + correction(replies[-1], str(error))
@@ -183,7 +181,7 @@ class ChatAgent(StatefulAgent):
 
 
 def chat_agent_in(agent: Agent) -> ChatAgent | None:
-    """The one that makes this agent's decisions, inside any manners."""
+    """Return the `ChatAgent` that makes this agent's decisions inside any manners, if one does."""
     return inner if isinstance(inner := agent.unwrapped, ChatAgent) else None
 
 

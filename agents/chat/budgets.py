@@ -1,17 +1,10 @@
 # MOVED
-from ...envs.das.game import Das
 from ...envs.game import Game
 from .agent import check_sampling_budget, refuse_language_model  # noqa
 
-_WILD = 1 / 6
-
 
 def calls_a_game(game: Game) -> float:
-    """For one seat, in a game that runs its course with every question asked, and without retries."""
-    options = game.options
-    if isinstance(game, Das):
-        return (1 + _WILD * options.patrons) * (1 if options.series == "game" else 3)
-    return float(options.turn_limit + options.stops * options.questions_per_stop + free_answers(game) / 2)
+    return float(game.required_part("text").decisions_per_game(game))
 
 
 def free_answers(game: Game) -> int:

@@ -94,7 +94,7 @@ class RemoteModel:
         request.headers.update(own | {"accept": "application/json", "content-type": "application/json"})
 
     async def _post(self, messages: list[Message]) -> str:
-        """Asynchronous, since only a task can be cancelled. The client's own time-out starts again with each byte."""
+        """Post a request as a task, which can be cancelled. The client's own time-out starts again with each byte."""
         try:
             async with asyncio.timeout(self._timeout):
                 body = {"messages": messages, **self._request}
@@ -183,7 +183,7 @@ def _refuse_key_in(name: str, keys: dict[str, str]) -> None:
 
 
 def _text_of(content: Any) -> str | None:
-    """A message's content as text, without its chunks of thinking. None if it has no known form."""
+    """Return a message's content as text, without its chunks of thinking. None if it has no known form."""
     if isinstance(content, list) and all(isinstance(chunk, dict) for chunk in content):
         texts = [chunk.get("text") for chunk in content if not re.search("think|reason", str(chunk.get("type")))]
         return "".join(texts) if all(isinstance(text, str) for text in texts) else None
@@ -192,7 +192,7 @@ def _text_of(content: Any) -> str | None:
 
 @cache
 def _event_loop(_process: int) -> asyncio.AbstractEventLoop:
-    """In a thread of its own, since the caller's may run one already, as a notebook's does."""
+    """Start an event loop in a thread of its own, since the caller's may run one already, as in a notebook."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

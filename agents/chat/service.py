@@ -110,7 +110,7 @@ def cache_until_finished(work: object) -> Iterator[ReplyCache]:
 
 
 class Service:
-    """An agent's copies share it, from any number of threads."""
+    """Calls a model for an agent and its copies, from any number of threads."""
 
     def __init__(
         self, complete: Complete, identity: str, cache: ReplyCache | None, attempts: int, max_calls: int | None
@@ -133,7 +133,7 @@ class Service:
             self.counts[what] += 1
 
     def reply(self, messages: list[Message], draw: int, stop: threading.Event) -> str:
-        """`draw` tells equal prompts apart, or the cache would turn a mixed strategy into a pure one."""
+        """Return a cached or a new reply. `draw` tells equal prompts apart, so that a mixed strategy stays mixed."""
         key, cache = hashlib.sha256(json.dumps([self.identity, draw, messages]).encode()).hexdigest(), self.cache
         try:
             reply = cache.get(key) if cache else None
@@ -216,7 +216,7 @@ def _is_transient(error: Any) -> bool:
 
 
 def _pause(error: Any, attempt: int) -> float:
-    """In seconds. It doubles each time, unless the server says how long to wait."""
+    """Return the seconds to wait. That doubles each time, unless the server says how long to wait."""
     seconds = _FIRST_PAUSE * 2 ** (attempt - 1)
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         seconds = float(error.response.headers["retry-after"])

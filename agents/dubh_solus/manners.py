@@ -32,7 +32,7 @@ MANNERS = {
 
 
 def _bluff_ranks(spirits_ignore_cards: bool) -> Array:
-    """[hand, invented hand]: higher for one further from it, and -1 unless every kind can go at least as far."""
+    """Rank each [hand, invented hand] by their distance, or as -1 unless every kind can go at least as far."""
     ranges = np.where(HANDS == 0, np.inf, HANDS)
     if spirits_ignore_cards:
         ranges[:, SPIRIT] = np.inf
@@ -46,7 +46,7 @@ _BLUFF_RANKS = np.array([_bluff_ranks(False), _bluff_ranks(True)])
 
 
 def _invented_hands(observations: Array, hands: Array) -> Array:
-    """The best bluff among the player's own possible hands, which is how the deal shows.
+    """Return the best bluff among the player's own possible hands, which is how the deal shows.
 
     No move rules it out, so it is the same all game, unless a pass shows that no piece could go further.
     """
@@ -60,7 +60,7 @@ def hears_free_answers(observations: Array) -> Array:
 
 
 def as_heard(observations: Array, listens: str | None) -> Array:
-    """The observations as a listener of this kind takes them to be. Any mover can act on those."""
+    """Return the observations as a listener of this kind takes them to be. Any mover can act on those."""
     if listens is None:
         return observations
     heard, free = observations.copy(), hears_free_answers(observations)
@@ -155,5 +155,5 @@ def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
 
 
 def prob_of_yes(agent: Agent, observations: Array) -> Array | None:
-    """The probability of a yes where it is free to lie, for an agent that can tell that from the observation alone."""
+    """Return the probability of a yes where it is free to lie, or None unless the observation alone settles that."""
     return agent.prob_of_yes(observations) if hasattr(agent, "prob_of_yes") else None

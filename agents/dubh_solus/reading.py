@@ -175,7 +175,7 @@ class ReadingSearcher(StatefulAgent):
 
     def _checked_fields(self, state: Array) -> _Fields:
         given = as_array(state)
-        return _Fields.of(self._memory(np.atleast_2d(given), given))
+        return _Fields.of(self._given_or_kept(np.atleast_2d(given), given))
 
 
 def _opposing_decisions(game: Game, before: Array, chosen: Array, now: Array) -> tuple[list[tuple[Array, ...]], Array]:

@@ -19,7 +19,7 @@ LISTENING = {PASS: "ignoring", ANSWER_YES: "credulous", ANSWER_NO: "contrary"}
 
 
 def talk_masks(mover: Agent, observations: Array, masks: Array) -> Array:
-    """The network's choices: the legal questions and answers, and outside an answer its ways of listening."""
+    """Return the network's choices: the legal questions and answers, and outside an answer its ways of listening."""
     offered, may_move = masks.copy(), ~_is_answering(observations)
     # They differ only if the answers favour some possible hands over others.
     has_heard = hears_free_answers(observations) & (not reads_opponent(mover))
@@ -38,7 +38,7 @@ class MoversView(NamedTuple):
 
 
 def movers_view(mover: Agent, observations: Array, masks: Array, said: Array) -> MoversView:
-    """What the mover is shown, once the network has chosen `said` from its `talk_masks`."""
+    """Return what the mover is shown, once the network has chosen `said` from its `talk_masks`."""
     moving, heard = ~_is_answering(observations) & (said >= ANSWER_NO), observations.copy()
     for choice, manner in LISTENING.items():
         if (rows := moving & (said == choice)).any() and not reads_opponent(mover):
@@ -100,7 +100,7 @@ class TalkAgent(StatefulAgent):
 
 
 def network_of(agent: Agent) -> Any:
-    """A `TalkAgent`'s talker, and any other agent itself."""
+    """Return a `TalkAgent`'s talker, and any other agent itself."""
     return agent.talker if isinstance(agent, TalkAgent) else agent
 
 

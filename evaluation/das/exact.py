@@ -140,7 +140,7 @@ class Solution:
     def _strategy(self, options: DasOptions, seat: int) -> Strategy:
         if options != self.game.options:
             raise InputError(
-                f"this solution is for {self.game.option_values()}, and cannot play under other options. "
+                f"this solution is for {self.game.all_option_values()}, and cannot play under other options. "
                 "The agent nash plays an equilibrium under any"
             )
         return self.seats[seat].strategy
@@ -288,7 +288,7 @@ def _single_game(options: Mapping[str, Any]) -> Game:
 
 def _tabulator(agent: Any, options: Mapping[str, Any] | None, seed: int, trust_code: bool) -> Tabulator:
     loaded = load(agent, Das.name, seed, options, trust_code=trust_code)
-    return Tabulator(loaded, _single_game({**loaded.game.option_values(), **(options or {})}))
+    return Tabulator(loaded, _single_game({**loaded.game.all_option_values(), **(options or {})}))
 
 
 def _grade(tabulator: Tabulator, samples: int, seed: int) -> Grade:

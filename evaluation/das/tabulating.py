@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -31,8 +31,6 @@ class Tabulator:
         self.forfeited = 0.0  # The share of the sampled actions that were illegal.
         self._asked = self._planned = self._notices = 0
         self._last_notice = time.perf_counter()
-        self._sizes: list[int] = []  # Of each batch that `tabulate` asks about.
-        self._for_both_seats(self._measure)
 
     @property
     def decisions(self) -> int:
@@ -92,9 +90,17 @@ class Tabulator:
     def _for_both_seats(self, probs_of: Callable[[View], Array]) -> list[Strategy]:
         return [tabulate(self.game, seat, probs_of) for seat in range(2)]
 
-    def _measure(self, views: View) -> Array:
-        self._sizes.append(len(views["action_mask"]))
-        return views["action_mask"]
+    @cached_property
+    def _sizes(self) -> list[int]:
+        """The number of decisions in each batch that `tabulate` asks about."""
+        sizes = []
+
+        def count(views: View) -> Array:
+            sizes.append(len(views["action_mask"]))
+            return views["action_mask"]
+
+        self._for_both_seats(count)
+        return sizes
 
     def _probs(self, seed: int, views: View) -> Array:
         agent, observations, masks = self.agent, views["observation"], views["action_mask"]

@@ -34,7 +34,7 @@ class HandGuesses:
 
 
 def predicts_hands(agent: Agent) -> bool:
-    """In both seats."""
+    """Whether it has a belief head in both seats."""
     return all(
         getattr(getattr(network_of(agent.in_seat(seat)), "settings", None), "belief_head", False) for seat in range(2)
     )

@@ -117,7 +117,7 @@ class TalkRecorder(GameCallback):
                 unseen.append((seen[row].copy(), actions[row]))
 
     def _catch_up(self, games: Array, seen: Array) -> None:
-        """Only when a question has come, and only for the hands that are still possible."""
+        """Show the agent the decisions that it has yet to see, with each hand that is still possible."""
         possible = OBSERVATION.read(seen, "possible_hands")[:, 0]
         while rows := [row for row, game in enumerate(games.tolist()) if self._unseen[game]]:
             earlier, actions = map(

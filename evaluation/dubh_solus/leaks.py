@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from ...agents.base import Agent, ExactAgent
+from ...agents.base import Agent
 from ...agents.chat.agent import chat_agent_in
 from ...agents.faults import raise_unless_forfeit
+from ...agents.imagined_play import can_be_modelled
 from ...agents.states import CopyError
 from ...core.checks import whole_between
 from ...core.errors import AgentError
@@ -92,18 +93,18 @@ class Leaks:
 
 
 def games_to_follow(agent: Agent, given: int | None, pairs: int) -> int:
-    """In each seat. Sampling, and copies, cost many calls of the agent at each decision."""
+    """Return how many games to follow in each seat. Sampling, and copies, cost many calls at each decision."""
     if given is not None:
         return min(whole_between("leak_games", given, 0, MAX_GAMES), pairs)
     if chat_agent_in(agent):
         return 0
-    if isinstance(agent, ExactAgent) and not agent.one_game_at_a_time:
+    if can_be_modelled(agent):
         return min(pairs, _MOST_GAMES)
     return min(max(pairs // 25, 2), _MOST_SAMPLED_GAMES, pairs)
 
 
 def hand_entropy(game: Any, seat: int) -> float:
-    """The entropy in bits of a seat's hand at the deal, to the opponent whose own cards tell it the least."""
+    """Return the entropy in bits of a seat's hand at the deal, to the opponent whose own cards tell it the least."""
     ways = WAYS_TO_DEAL[game.allowed_hands[1 - seat]] * game.allowed_hands[seat]
     return float(_entropy(ways / ways.sum(axis=1, keepdims=True)).max())
 
@@ -127,7 +128,7 @@ def measure_leaks(
     samples: int,
     has_forfeits: bool = False,
 ) -> Leaks | None:
-    """`played` holds the actions of the first games that the agent had in this seat, in a match with this seed."""
+    """Measure what the agent revealed in `played`: the actions of its first games in a match with this seed."""
     actions = np.full((max(map(len, played)), len(played)), PASS)
     for index, own in enumerate(played):
         actions[: len(own), index] = own
@@ -189,7 +190,7 @@ def _follow(tracker: PosteriorTracker, batch: Batch, seat: int, actions: Array) 
 
 
 def _possible_split(means: Array, most: float) -> Array:
-    """Mean bits by source and left, with none below 0 and the same sum, or `most` if that is less.
+    """Clip the mean bits by source and left at 0, and scale them to the same sum, or `most` if that is less.
 
     An action can raise the doubt in one game but not on average, so only the means of a few games are changed.
     """

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.base import Agent
-from ...agents.chat.agent import keeping_replies
-from ...agents.chat.budgets import calls_a_game, check_sampling_budget
+from ...agents.chat.agent import check_sampling_budget, keeping_replies
 from ...agents.dubh_solus.inference import after_actions, normalised, possible_hands, weigh_action
 from ...agents.imagined_play import DEFAULT_SAMPLES, ImaginedPlay
 from ...agents.loading import load_for
@@ -88,7 +87,9 @@ class PosteriorTracker:
         game = kind.of_observation(self._seen[0]).with_options(game_options)
         loaded = load_for(game, agent, seed, trust_code)
         self.model, self._stream, self._steps = ImaginedPlay(loaded, samples, "the posterior"), stream(seed, "hands"), 0
-        calls = possible_hands(self._seen).sum() * calls_a_game(game) * self.model.samples
+        calls = (
+            possible_hands(self._seen).sum() * game.required_part("text").decisions_per_game(game) * self.model.samples
+        )
         check_sampling_budget(loaded, calls, "the posterior", "lower the samples")
         self._probs, self._memories = belief(self._seen), self.model.new_memories(len(self._seen), NUM_HANDS)
         self.contradicted = np.zeros(len(self._seen), bool)

@@ -78,7 +78,7 @@ def test_only_its_own_state_can_be_read(method):
 def test_it_searches_with_the_hands_that_it_has_read():
     """Against an honest Dark whose answers it knows to be true, it moves as if the rules had made them so."""
     game = dubh_solus_v0.batch(1, questions_per_stop=10).game
-    reader, truthful = load("search+reads=greedy+honest", game_options=game.option_values()), load("greedy+honest")
+    reader, truthful = load("search+reads=greedy+honest", game_options=game.all_option_values()), load("greedy+honest")
     same = differs = 0
     for seed in range(12):
         state = Replay(game, [], seed=seed).final_state
