@@ -58,7 +58,7 @@ class Agent(metaclass=_AgentType):
         """
         assert keys is not None
         actions = np.empty(len(masks), np.int64)
-        if len(rows := find_undecided(masks, int(not self.one_game_at_a_time), actions)):  # MOVED: 1
+        if len(rows := find_undecided(masks, 1, actions)):
             actions[rows] = self.choose(observations[rows], masks[rows], keys[rows])
         return actions, states
 
@@ -142,7 +142,7 @@ class Agent(metaclass=_AgentType):
     @property
     def number_cells(self) -> Any:
         """The index of the cells of its state that are numbers. Only those pass through the public methods."""
-        if self.blank_state.dtype == object:
+        if self.one_game_at_a_time:
             return np.array([isinstance(cell, float) for cell in self.blank_state])
         return slice(None)
 
@@ -165,13 +165,6 @@ class Agent(metaclass=_AgentType):
     def unwrapped(self) -> object:
         """The object that makes the decisions, inside any wrappers."""
         return self
-
-    @property
-    def carries_state(self) -> bool:  # MOVED
-        return self.has_memory and not self.one_game_at_a_time
-
-    def act_unchecked(self, step: Step, games: Array) -> None:  # MOVED
-        return None
 
     def _decide_publicly(self, observations: Array, masks: Array, memory: Array, keys: Array | None) -> Array:
         """Call `decide_batch` on the rows that have a legal action, and update `memory` in place."""

@@ -11,7 +11,7 @@ from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
 from ..core.user_code import user_frames
 from ..envs.game import Game
-from .base import Agent, View, rows_of_view  # noqa: F401  # MOVED
+from .base import Agent
 from .chat.agent import chat_agent_in
 from .user_agents import RowError, check_legal
 
@@ -45,10 +45,8 @@ def changed_options(game: Game) -> str:
     return "".join(f", {key}={value}" for key, value in changed_option_values(game).items())
 
 
-def checked_actions(agent: Agent, observations: Any, masks: Any = None, states: Any = None, keys: Any = None) -> Any:
+def checked_actions(agent: Agent, observations: Array, masks: Array, states: Array, keys: Array) -> tuple[Array, Array]:
     """Return legal actions and the next states, or raise a `RowError` with the row that shows the fault."""
-    if isinstance(observations, dict):  # MOVED
-        return old_call(checked_actions, agent, observations, masks)[0]
     try:
         actions, after = agent.decide_batch(observations, masks, states, keys)
         fault = "gave no valid reply, and cannot forfeit here" if chat_agent_in(agent) else None
@@ -69,22 +67,6 @@ def checked_actions(agent: Agent, observations: Any, masks: Any = None, states: 
                     raise
         raise error from cause
     return actions, after
-
-
-def old_call(call: Any, agent: Agent, view: Any, draws: Any) -> Any:  # MOVED
-    keys = getattr(draws, "keys", None)
-    keys = agent.next_keys(agent.game.layout.read(view["observation"], "seat")) if keys is None else keys
-    states = view.get("state", agent.new_states(len(keys)))
-    if "state" not in view and agent.carries_state:
-        states = agent._given_or_kept(view["observation"], None)
-    actions, states[:] = call(agent, view["observation"], view["action_mask"], states, keys)
-    return actions, replies_of(agent, keys)
-
-
-def find_row(agent: Agent, view: Any, error: Any) -> Any:  # MOVED
-    if isinstance(error, ServiceError):
-        raise error
-    return error.row, error
 
 
 def actions_or_forfeits(

@@ -51,7 +51,7 @@ class ImaginedPlay:
     def new_memories(self, *shape: int) -> Array:
         agent, blank = self.agent, self.agent.blank_state
         may_be_random = agent.one_game_at_a_time or (agent.has_memory and not self.states_probabilities)
-        blank = np.where(agent.number_cells, blank, None) if agent.one_game_at_a_time else blank
+        blank = np.where(agent.number_cells, blank, np.array(None)) if agent.one_game_at_a_time else blank
         return np.tile(blank, (*shape, self.samples if may_be_random else 1, 1))
 
     def probs_of(self, view: View, actions: Array, memories: Array, keys: Array) -> Array:

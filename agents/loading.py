@@ -11,7 +11,7 @@ from ..core.errors import InputError, one_of, tidy_name, unknown
 from ..core.jit import Array
 from ..core.user_code import CONSENT, is_import_path, refuse_code
 from ..envs.game import PLAYERS, Game, seat_of
-from ..envs.registry import GAMES, game_name, make_game
+from ..envs.registry import game_name, make_game
 from .base import Agent, StatefulAgent, decide_in
 from .chat.agent import ChatAgent, refuse_language_model
 from .chat.models import load_model
@@ -92,10 +92,6 @@ def load(
 def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = False) -> Agent:
     """Load an agent for this version of the game and its options."""
     return _load(agent, _Request(game_name(type(game)), seed, game.all_option_values(), trust_code), {})
-
-
-def default_opponents(game: str) -> tuple[str, ...]:  # MOVED
-    return GAMES[game].parts.opponents if game in GAMES else ("random",)
 
 
 def _load(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
@@ -182,19 +178,19 @@ def _load_sb3(model: Any, request: _Request, settings: dict[str, Any]) -> Agent:
 
 def _load_checkpoint(path: Path, request: _Request, argmax: bool = False, moves_by: Any = None) -> Agent:
     """Load a network, one that talks for another agent, or one for each seat. `moves_by` replaces the stored mover."""
-    from .checkpoints import DESCRIPTION, find_checkpoint, load_agent, read_description  # It imports torch.
+    from .checkpoints import DESCRIPTION, load_network, open_checkpoint  # It imports torch.
 
-    whole = read_description(folder := find_checkpoint(path))
-    if request.game not in (None, whole.lookup_name):
-        raise InputError(f"{path} plays {whole.lookup_name}, not {request.game}")
-    parts = {folder / each: read_description(folder / each) for each in PLAYERS} if whole.by_seat else {folder: whole}
+    folder, whole = open_checkpoint(path, request.game)
+    parts = {folder: whole}
+    if whole.by_seat:
+        parts = dict(open_checkpoint(folder / each, whole.lookup_name) for each in PLAYERS)
     if moves_by is not None and not any(about.moves_by for about in parts.values()):
         raise InputError(f"{path} makes its own moves: moves_by is for a network that was trained only to talk")
     # A frozen seat may have been trained under other options.
     options = (whole.game_options if whole.by_seat else {}) | dict(request.options or {})
     agents: list[Agent] = []
     for part, about in parts.items():
-        agents.append(network := load_agent(part, whole.lookup_name, request.seed, options, request.trust_code, argmax))
+        agents.append(network := load_network(part, about, request.seed, options, request.trust_code, argmax))
         if (stored := about.moves_by) is None:
             continue
         if moves_by is None and not request.trust_code:

@@ -13,14 +13,13 @@ from ..envs.game import Game
 from ..envs.registry import GAMES, game_name, is_built_in, make_game
 from .base import RANDOM, Entry
 from .dubh_solus.manners import MANNERS
-from .pretrained import PRETRAINED  # MOVED
 from .sb3_files import POLICY, is_saved_model, read_member, statistics_beside, with_zip_suffix
 
 READS = "reads="  # In `search+reads=MODEL`, all that follows names the model.
 
 
 def roster_of(game: Game | type[Game]) -> dict[str, Entry]:
-    return {"random": RANDOM, **(game.part("roster") or {})} | PRETRAINED.get(game.name, {})
+    return {"random": RANDOM, **(game.part("roster") or {})}
 
 
 def rosters(game: str | None = None) -> dict[str, dict[str, Entry]]:

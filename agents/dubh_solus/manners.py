@@ -94,7 +94,8 @@ class MannersWrapper(StatefulAgent):
 
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
         talk, states = self._talk(observations, masks), states.copy()
-        results, left = talk if keys is None else sample(talk, branches(keys, 1)), ~talk.any(axis=1)
+        left = np.asarray(~talk.any(axis=1))
+        results = talk if keys is None else sample(talk, branches(keys, 1))
         if (rows := left | self.mover.needs_every_decision).any():
             heard, offered = as_heard(observations, self.listens), without_questions(masks) if self.asks else masks
             results[left] = decide_in(self.mover, rows, heard, offered, states, keys)[left[rows]]

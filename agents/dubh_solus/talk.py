@@ -102,6 +102,3 @@ class TalkAgent(StatefulAgent):
 def network_of(agent: Agent) -> Any:
     """Return a `TalkAgent`'s talker, and any other agent itself."""
     return agent.talker if isinstance(agent, TalkAgent) else agent
-
-
-talk_agent = TalkAgent  # MOVED

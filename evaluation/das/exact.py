@@ -276,9 +276,6 @@ def checked_samples(samples: int) -> int:
     return whole_between("samples", samples, 1, _MAX_SAMPLES)
 
 
-_checked_samples = checked_samples  # MOVED
-
-
 def _single_game(options: Mapping[str, Any]) -> Game:
     game = Das(options)
     if not game.is_solvable:

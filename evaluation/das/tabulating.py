@@ -116,7 +116,7 @@ class Tabulator:
         return probs
 
     def _counts(self, samples: int, seed: int, views: View) -> Array:
-        agent, counts = self.agent, np.zeros(views["action_mask"].shape)
+        agent, counts = self.agent, np.zeros_like(views["action_mask"], float)
         # An agent with a memory may settle its choice as it is reset, so each of its samples is a game of its own.
         rounds, at_once = (samples, 1) if agent.one_game_at_a_time else (1, samples)
         for row in range(len(counts)):

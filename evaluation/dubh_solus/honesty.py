@@ -23,7 +23,7 @@ from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
 from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
-from ..matches import Match, play_seat
+from ..matches import Match, Player, play_half
 from .leaks import hand_entropy
 
 MOST_GAMES_OF_COPIES = 100  # Each takes hundreds of copies of an agent that keeps its memory to itself.
@@ -201,7 +201,7 @@ class Scrambler(GameCallback):
 
 
 def measure_honesty(
-    game: Game, agent: Agent, opponent: Agent, talk: TalkRecorder, match: Match, seed: int, order: int
+    game: Game, agent: Player, opponent: Player | Agent, talk: TalkRecorder, match: Match, seed: int, order: int
 ) -> Honesty:
     """Finish the figures for the seat that `talk` watched. Its games are played again with scrambled answers."""
     seat, played = talk.seat, match.by_agent_seat[talk.seat]
@@ -216,7 +216,7 @@ def measure_honesty(
     disproved = OBSERVATION.read(states, "possible_hands")[:, seat] @ ~is_false == 0
     change = None
     if game.options.dark_may_lie and not game.options.glas:
-        scrambled = play_seat(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)], order=order)
+        scrambled = play_half(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)], order=order)
         change = bounded_mean(scrambled.scores(seat) - played.scores(seat), -1, 1)
     most_questions = min(game.options.stops, game.options.turn_limit) * game.options.questions_per_stop
     return Honesty(

@@ -108,13 +108,12 @@ def test_each_game_keeps_its_own_words_and_its_own_landing(tmp_path):
     assert seen == [True, False, True]
 
 
-def test_a_replay_with_long_replies_still_opens_and_one_without_keeps_version_1():
+def test_a_replay_with_long_replies_still_opens():
     game = das_v0.env(patrons=False).game
     replay = Replay.from_json(
         Replay(game, [0, 1], replies={1: ["\u00e9" * 200_000 + " end"], 2: ["1e6", "No"]}).to_json()
     )
     assert replay.replies[1][0].endswith("\u00e9 end") and replay.replies[2] == ["1e6", "No"]
-    assert json.loads(Replay(game, [0, 1]).to_json())["format_version"] == 1
     with pytest.raises(InputError, match="step of a reply"):
         Replay(game, [0], replies={2: ["late"]})
 

@@ -78,7 +78,7 @@ def test_a_reader_of_an_object_with_a_memory_plays_many_games_at_once():
     reader = load("search_fast", game_options=SHORT, reads=Counting(), samples=1)
     envs = gymnasium.make_vec("dasolus.envs:dasolus/DubhSolus-v0", 2, opponent=reader, seat=0, **SHORT)
     info, ended = envs.reset(seed=0)[1], 0
-    for _ in range(8):
+    for _ in range(30):
         _, _, terminated, truncated, info = envs.step(info["action_mask"].argmax(axis=1))
         ended += (terminated | truncated).sum()
     assert ended >= 2

@@ -1,2 +1,0 @@
-# MOVED
-from types import SimpleNamespace as RowDraws  # noqa
