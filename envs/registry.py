@@ -14,7 +14,6 @@ from .game import Game, lookup_name
 
 GameType = TypeVar("GameType", bound=type[Game])
 GAMES: dict[str, type[Game]] = {}  # By `lookup_name`, with the built-in ones first.
-_HINT = "package.module:Class, or the name of a game given to register_game in this process"
 
 
 def register_game(game: GameType) -> GameType:
@@ -62,11 +61,11 @@ def is_built_in(game: type[Game]) -> bool:
     return game.__module__.startswith("dasolus.")
 
 
-def registered_game(name: object) -> type[Game]:
+def registered_game(name: object, others: str = "") -> type[Game]:
     """Look up a game by its name or its env id. This imports nothing, so it suits a name read from a file."""
     env_ids = {f"{game.name}_v{game.env_version}": game for game in GAMES.values()}
     if not isinstance(name, str) or (game := (env_ids | GAMES).get(tidy_name(name))) is None:
-        raise InputError(f"{unknown('game', name, GAMES)}, {_HINT}")
+        raise InputError(f"{unknown('game', name, GAMES)}, {others}or a game given to register_game in this process")
     return game
 
 
@@ -75,7 +74,7 @@ def game_type(given: object) -> type[Game]:
     if isinstance(given, str) and is_import_path(given):
         by_path = {f"{game.__module__}:{game.__qualname__}": game for game in GAMES.values()}
         return by_path.get(given) or register_game(import_object(given))
-    return register_game(given) if isinstance(given, type) else registered_game(given)
+    return register_game(given) if isinstance(given, type) else registered_game(given, "package.module:Class, ")
 
 
 def game_name(given: object) -> str:

@@ -24,5 +24,5 @@ class LowDas(Das):
 if __name__ == "__main__":
     print(gymnasium.make("dasolus/LowDas-v0").action_space)
     with tempfile.TemporaryDirectory() as folder:
-        run = train({"game": "low_das", "total_steps": 20_000}, out=folder)
+        run = train({"game": "low_das", "total_steps": 200_000}, out=folder)
         print(f"Score against random: {evaluate(run, games=2000).matches[0].overall.score}")
