@@ -20,6 +20,7 @@ import platformdirs
 
 from ..core.errors import InputError
 from ..core.extras import require
+from ..core.jit import cache_root
 
 __all__ = ["ClusterError", "connected", "local_ray"]
 
@@ -45,7 +46,7 @@ def local_ray(num_cpus: int | None = 1) -> Iterator[None]:
     # With another home, the workers would lose the user's packages, compile every kernel and list every font again.
     kept = {
         "PYTHONUSERBASE": site.getuserbase(),
-        "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("dasolus"),
+        "NUMBA_CACHE_DIR": str(cache_root()),
         "XDG_CACHE_HOME": platformdirs.user_cache_dir(),
     }
     with _on_loopback():

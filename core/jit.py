@@ -1,33 +1,43 @@
-"""Compiling with numba, and arrays for the compiled code.
+"""Compiling with numba, keeping the result on disk, and arrays for the compiled code.
 
 Nothing uses `fastmath`, not even to fuse a multiplication and an addition. Which ones get fused differs between a
 kernel that was just compiled and its copy from the cache, so the same seed would give two different runs.
 """
 
+import hashlib
 import inspect
 import math
+import os
+import pickle
+import sys
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+import platformdirs
 from numba.core import event
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .kernel_cache import KernelFiles, cache_folder
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # One element of a structured array. Numba reads its fields as attributes.
 Function = TypeVar("Function", bound=Callable[..., Any])
 CACHE_LINE = 64
 _LEAST_POOLED_BYTES = 4_000_000  # The allocator reuses smaller blocks by itself.
+_PACKAGE = Path(__file__).parents[1]
+_LAYERS = ("core", "envs", "agents", "adapters", "evaluation", "training")  # Each imports only those before it.
 
 
 class BufferPool:
@@ -40,7 +50,7 @@ class BufferPool:
         return type(self), ()
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        """Like `np.empty`."""
+        """Allocate as `np.empty` does."""
         size = math.prod(shape) * dtype.itemsize
         if size < _LEAST_POOLED_BYTES:
             return np.empty(shape, dtype)
@@ -53,7 +63,7 @@ class BufferPool:
 
 
 def aligned_record(dtype: np.dtype[Any]) -> Array:
-    """An array of one record of zeros, which starts on a cache line."""
+    """Allocate one record of zeros, which starts on a cache line."""
     room = np.zeros(dtype.itemsize + CACHE_LINE, np.uint8)
     return room[-room.ctypes.data % CACHE_LINE :][: dtype.itemsize].view(dtype)
 
@@ -74,7 +84,7 @@ def inlined_rule(function: Function) -> Function:
 
 @rule
 def clear(row: Array) -> None:
-    """Quicker than a slice assignment."""
+    """Fill with zeros, more quickly than a slice assignment does."""
     for place in range(len(row)):
         row[place] = 0
 
@@ -92,24 +102,76 @@ def kernel_without_allocation(function: Function) -> Function:
 def _compiled(function: Function, allocates: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse_to_interpret)
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    folder = cache_folder(filter(inspect.isfunction, (function, *enclosed)))
-    # Numba reads this setting once, as it wraps the function, so other libraries never see ours.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
-    try:
-        compiled = numba.njit(cache=folder is not None, nogil=True, error_model="numpy", _nrt=allocates)(function)
-    finally:
-        numba.config.CACHE_DIR = previous
-    if folder is not None:
-        compiled._cache._cache_file = KernelFiles(Path(compiled.stats.cache_path), function)
-        compiled._cache.load_overload = partial(_load_compiled, compiled._cache)
+    if folder := _cache_folder(frozenset(each.__module__ for each in (function, *enclosed) if callable(each))):
+        compiled._cache = _KernelCache(folder, function, enclosed)
     return cast(Function, compiled)
 
 
-def _load_compiled(cache: Any, signature: Any, context: Any) -> Any:
-    """Numba would first import all that it can compile, SciPy's BLAS included, which machine code has no need of."""
-    rtsys.initialize(context)
-    return cache._load_overload(signature, context)
+def cache_root() -> Path:
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("dasolus"))
+
+
+@cache
+def _cache_folder(modules: frozenset[str]) -> Path | None:
+    """Name a folder after all the source that these modules can import.
+
+    There is none for a user's code, which can depend on anything, nor after an edit that this process has not imported.
+    """
+    layers = [name.split(".")[1] if name.startswith("dasolus.") else None for name in modules]
+    if not set(layers) <= set(_LAYERS):
+        return None
+    within = _LAYERS[: max(map(_LAYERS.index, layers)) + 1]
+    if any(_digest(layer) != _first_digest(layer) for layer in within):
+        return None
+    switches = sys.implementation.cache_tag, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
+    return cache_root() / f"kernels-{_sha256(switches, *map(_first_digest, within))[:20]}"
+
+
+def _digest(layer: str) -> str:
+    return _sha256(*(hashlib.sha256(file.read_bytes()).digest() for file in sorted((_PACKAGE / layer).rglob("*.py"))))
+
+
+_first_digest = cache(_digest)
+
+
+def _sha256(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+class _KernelCache(NullCache):
+    """A file for each signature of a kernel. Numba's own cache watches only one source file, and checks no content."""
+
+    def __init__(self, folder: Path, function: Callable[..., Any], enclosed: list[Any]) -> None:
+        self._folder, self._name = folder, function.__name__
+        source = Path(inspect.getfile(function)).read_bytes()  # As it is now, since a module can be reloaded.
+        self._identity = source, function.__module__, function.__code__.co_firstlineno, dumps(enclosed)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        path = self._path(signature, context.codegen())
+        with suppress(OSError):
+            checksum, _, content = path.read_bytes().partition(b"\n")
+            if checksum == self._checksum(path, content):
+                # Not `context.refresh()`, which would import all that numba can compile, SciPy's BLAS included.
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(content))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # Such as the address of a large array.
+            path, content = self._path(signature, result.codegen), dumps(result._reduce())
+            with suppress(OSError):  # A full disk costs the next process its time, and no more.
+                self._folder.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(self._checksum(path, content) + b"\n" + content)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        return self._folder / f"{self._name}-{_sha256(self._identity, signature, codegen.magic_tuple())[:32]}.kernel"
+
+    @staticmethod
+    def _checksum(path: Path, content: bytes) -> bytes:
+        """Digest the name too, so that no file passes for another."""
+        return hashlib.sha256(path.name.encode() + content).hexdigest().encode()
 
 
 def on_first_compile(notify: Callable[[], None]) -> None:
@@ -128,5 +190,5 @@ def on_first_compile(notify: Callable[[], None]) -> None:
 
 
 def _refuse_to_interpret(*_: object, **__: object) -> NoReturn:
-    """Python would not read a record's fields as attributes, nor wrap integers as compiled code does."""
+    """Refuse to run as Python, which would neither read a record's fields as attributes nor wrap integers."""
     raise InputError("the games run only as compiled code, which NUMBA_DISABLE_JIT turns off: unset it")

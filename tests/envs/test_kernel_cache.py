@@ -1,13 +1,16 @@
 """The disk cache of compiled kernels is used, never goes stale, and recovers from damage."""
 
-import importlib
+import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from dasolus.core import jit
 
 KERNEL = """
 from dasolus.core.jit import kernel
@@ -17,11 +20,28 @@ from dasolus.core.jit import kernel
 def read(values, index):
     return values[index] + {bonus}
 """
+IMPORT = "from dasolus.envs.deep.constants import BONUS"
+AROUND = """
+from dasolus.core.jit import kernel
+
+def around(inner):
+    return kernel(lambda: inner())
+"""
+RULE = """
+from dasolus.core.jit import rule
+from dasolus.envs.loops import around
+
+@rule
+def bonus():
+    return BONUS
+
+enclosing = around(bonus)
+"""
 # Index 1 is past the end of the slice but inside the array, so reading it is safe without a bounds check.
 SCRIPT = """
 import numpy as np
 from dasolus.core import jit
-from tiny import main
+from dasolus.agents import main
 
 jit.on_first_compile(lambda: print("compiled"))
 try:
@@ -29,18 +49,6 @@ try:
 except IndexError:
     print("out of bounds")
 """
-# Each way to reach a constant: the file that holds it, the kernel's imports, and its name there.
-ROUTES = {
-    "relative": ("a.py", "from .a import BONUS", "BONUS"),
-    "absolute": ("b.py", "from tiny.b import BONUS", "BONUS"),
-    "dotted": ("c.py", "import tiny.c", "tiny.c.BONUS"),
-    "submodule": ("d.py", "from tiny import d", "d.BONUS"),
-    "package": ("e/__init__.py", "from .e import BONUS", "BONUS"),
-    "own_package": ("f/__init__.py", "from . import BONUS", "BONUS"),
-    "handler": ("g.py", "try:\n    import nothing\nexcept ImportError:\n    from .g import BONUS", "BONUS"),
-    "function": ("h.py", "def find():\n    from .h import BONUS\n    return BONUS\nBONUS = find()", "BONUS"),
-    "relayed": ("i.py", "from .relay import BONUS", "BONUS"),
-}
 
 
 def write(path, text):
@@ -50,9 +58,12 @@ def write(path, text):
 
 @pytest.fixture
 def run(tmp_path):
-    """Runs a script in a new process, beside the package `tiny`."""
-    write(tmp_path / "tiny/__init__.py", "")
-    write(tmp_path / "tiny/main.py", KERNEL.format(imports="", bonus=1))
+    """Runs a script in a new process, with a package that holds a copy of `core`, a constant and a kernel."""
+    shutil.copytree(Path(jit.__file__).parent, tmp_path / "dasolus/core")
+    for package in ("", "envs", "agents"):
+        write(tmp_path / "dasolus" / package / "__init__.py", "")
+    write(tmp_path / "dasolus/envs/deep/constants.py", "BONUS = 1")
+    write(tmp_path / "dasolus/agents/main.py", KERNEL.format(imports=IMPORT, bonus="BONUS"))
 
     def run(script, **changes):
         variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": "0"} | changes
@@ -61,47 +72,42 @@ def run(tmp_path):
     return run
 
 
-def test_a_kernel_is_compiled_again_just_when_it_must_be(run, tmp_path):
+def test_a_kernel_is_compiled_again_when_it_must_be(run, tmp_path):
     assert run(SCRIPT) == "compiled\n21\n"
-    write(tmp_path / "tiny/unrelated.py", "BONUS = 2")
+    write(tmp_path / "dasolus/training/later_layer.py", "BONUS = 2")
     assert run(SCRIPT) == "21\n"
     assert run(SCRIPT, NUMBA_BOUNDSCHECK="1") == "compiled\nout of bounds\n"
+    write(tmp_path / "dasolus/envs/deep/constants.py", "BONUS = 2")
+    assert run(SCRIPT) == "compiled\n22\n"
 
 
-def test_an_edit_is_seen_through_every_kind_of_import(run, tmp_path):
-    write(tmp_path / "tiny/relay.py", "from tiny.i import *")
-    script = "import importlib, numpy"
-    for name, (_, imports, bonus) in ROUTES.items():
-        module = f"f/{name}" if name == "own_package" else name
-        write(tmp_path / f"tiny/{module}.py", KERNEL.format(imports=imports, bonus=bonus))
-        script += f"\nprint(importlib.import_module('tiny.{module.replace('/', '.')}').read(numpy.arange(1), 0))"
-    for bonus in ("1", "2"):
-        for file, _, _ in ROUTES.values():
-            write(tmp_path / "tiny" / file, f"BONUS = {bonus}")
-        assert dict(zip(ROUTES, run(script).split(), strict=True)) == dict.fromkeys(ROUTES, bonus)
+def test_code_from_before_an_edit_is_not_kept_for_after_it(run, tmp_path):
+    write(tmp_path / "dasolus/envs/first.py", KERNEL.format(imports=IMPORT, bonus="BONUS"))
+    edit = "import dasolus.envs.first, pathlib; pathlib.Path('dasolus/envs/deep/constants.py').write_text('BONUS = 2')"
+    assert [run(edit + SCRIPT), run(SCRIPT)] == ["compiled\n21\n", "compiled\n22\n"]
 
 
-def test_an_edit_is_seen_from_a_module_outside_any_package(run, tmp_path):
-    write(tmp_path / "lone.py", KERNEL.format(imports="from beside import BONUS", bonus="BONUS"))
-    script = "import lone, numpy; print(lone.read(numpy.arange(1), 0)); lone.read.recompile()"
+def test_an_edit_to_a_users_kernel_or_rule_is_seen(run, tmp_path):
+    write(tmp_path / "dasolus/envs/loops.py", AROUND)
+    write(tmp_path / "mine.py", KERNEL.format(imports="from beside import BONUS", bonus="BONUS") + RULE)
+    script = "import mine, numpy; print(mine.read(numpy.arange(1), 0), mine.enclosing())"
     for bonus in ("1", "2"):
         write(tmp_path / "beside.py", f"BONUS = {bonus}")
-        assert run(script).split() == [bonus]
+        assert run(script).split() == [bonus, bonus]
 
 
 @pytest.fixture
 def reloaded(tmp_path, monkeypatch):
-    """Imports a kernel afresh, and gives its result and whether that came from the disk."""
+    """Imports a kernel afresh as part of the package, and gives its result and whether that came from the disk."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     write(tmp_path / "lone_kernel.py", KERNEL.format(imports="", bonus=1))
-    monkeypatch.syspath_prepend(tmp_path)
+    spec = importlib.util.spec_from_file_location(f"dasolus.core.{tmp_path.name}", tmp_path / "lone_kernel.py")
 
     def reloaded(kind=int):
-        read = importlib.import_module("lone_kernel").read
-        result = read(np.array([20], kind), 0)
-        del sys.modules["lone_kernel"]
-        return result, bool(read.stats.cache_hits)
+        monkeypatch.setitem(sys.modules, spec.name, module := importlib.util.module_from_spec(spec))
+        spec.loader.exec_module(module)
+        return module.read(np.array([20], kind), 0), bool(module.read.stats.cache_hits)
 
     return reloaded
 
@@ -113,7 +119,7 @@ def test_a_damaged_file_is_compiled_again_and_mended(reloaded, tmp_path):
     middle = len(whole) // 2
     assert reloaded(float) == (21, False)
     [other] = set(file.parent.iterdir()) - {file}
-    cut = [whole[:length] for length in (0, 1, 32, 33, middle, -1)]
+    cut = [whole[:length] for length in (0, 1, 64, 65, middle, -1)]
     for damaged in [*cut, bytes(len(whole)), whole[:middle] + bytes(64) + whole[middle + 64 :], other.read_bytes()]:
         file.write_bytes(damaged)
         assert [reloaded(), reloaded()] == [(21, False), (21, True)]
