@@ -150,8 +150,6 @@ class Game(ABC):
         """Return a rule or a kernel as it is under the `replaced_rules`."""
         return cls._overrides.apply(code)
 
-    has_solver = property(lambda self: self.parts.grader is not None)  # MOVED
-
     @property
     def env_id(self) -> str:
         """The name with the version, such as `das_v0`."""
@@ -190,8 +188,6 @@ class Game(ABC):
     def all_option_values(self) -> dict[str, Any]:
         """Return every option spelled out, so that it also overrides a checkpoint's own."""
         return dict(self.options.model_dump(mode="json"))
-
-    option_values = all_option_values  # MOVED
 
     def as_json(self) -> dict[str, Any]:
         """Return the keys by which every stored result and checkpoint names its game."""

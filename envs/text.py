@@ -11,10 +11,10 @@ from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
-from ...core.errors import InputError, as_array, whole_between
-from ...core.jit import Array
-from ..game import Game
-from ..registry import built_in_game
+from ..core.errors import InputError, as_array, whole_between
+from ..core.jit import Array
+from .game import Game
+from .registry import built_in_game
 
 __all__ = ["CUT_OFF", "PROMPT_VERSION", "InvalidReplyError", "Message", "prompt", "read_reply"]
 

@@ -1,2 +1,0 @@
-# MOVED
-from . import game_of  # noqa

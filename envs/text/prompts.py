@@ -1,2 +1,0 @@
-# MOVED
-from . import correction  # noqa
