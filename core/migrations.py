@@ -14,7 +14,7 @@ from .user_code import is_import_path
 from .yaml_files import Key, parse_yaml
 
 CONFIG_VERSION = 2
-_MOVED_TO_LEARNER = (
+_LEARNER_KEYS = (
     *("num_envs", "rollout_steps", "epochs", "minibatch_size", "learning_rate", "gamma", "gae_lambda"),
     *("value_weight", "belief_weight", "max_grad_norm", "average_rate", "stagger_steps", "discount_by"),
 )
@@ -52,7 +52,7 @@ def _with_moved_keys(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _old_keys(values: Mapping[str, Any]) -> list[str]:
     ppo = values.get(key_in(values, "ppo"))
-    return [key for key in ppo if tidy_name(key) in _MOVED_TO_LEARNER] if isinstance(ppo, Mapping) else []
+    return [key for key in ppo if tidy_name(key) in _LEARNER_KEYS] if isinstance(ppo, Mapping) else []
 
 
 def refuse_old_keys(values: Mapping[str, Any]) -> None:
@@ -66,7 +66,7 @@ def migrated_key(key: str) -> str:
     parts = key.split(".")
     at = 2 * (tidy_name(parts[0]) == "seats")
     match [tidy_name(part) for part in parts[at : at + 2]]:
-        case ["ppo", name] if name in _MOVED_TO_LEARNER:
+        case ["ppo", name] if name in _LEARNER_KEYS:
             parts[at] = "learner"
     return ".".join(parts)
 
