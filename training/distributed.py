@@ -23,15 +23,15 @@ from typing import Any
 import cloudpickle
 import torch.distributed as dist
 
-from ...agents.networks import register_network, registered_network
-from ...core.concurrency import deferred_signals, describe_ending
-from ...core.errors import InputError, TrainingError
-from ...core.user_code import import_object, import_paths_in, refuse_code, user_frames
-from ...envs.registry import game_type, register_game
-from ..algorithms import ALGORITHMS, BUILT_IN
-from ..config import Config, load_config, named_code_in
-from ..training_loop import TrainingLoop
-from ..worker_group import ALONE, CONNECT_TIMEOUT, WorkerGroup, WorkerLost
+from ..agents.networks import register_network, registered_network
+from ..core.concurrency import deferred_signals, describe_ending
+from ..core.errors import InputError, TrainingError
+from ..core.user_code import import_object, import_paths_in, refuse_code, user_frames
+from ..envs.registry import game_type, register_game
+from .algorithms import ALGORITHMS, BUILT_IN
+from .config import Config, load_config, named_code_in
+from .training_loop import TrainingLoop
+from .worker_group import ALONE, CONNECT_TIMEOUT, WorkerGroup, WorkerLost
 
 _POLL_SECONDS, _EXIT_SECONDS = 0.02, 2
 _FAULT = "fault"  # The first failure's key in the store, which outlives a worker's connection.
