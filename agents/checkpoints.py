@@ -185,10 +185,6 @@ def load_weights(network: nn.Module, tensors: Mapping[str, Tensor], source: Path
         raise InputError(f"{source} holds weights that are not finite")
 
 
-def load_agent(path: Path, game: str | None, *rest: Any) -> NeuralAgent:  # MOVED
-    return load_network(*open_checkpoint(path, game), *rest)  # MOVED
-
-
 def load_network(
     folder: Path, about: Description, seed: int | None, options: Any, trust_code: bool, argmax: bool
 ) -> NeuralAgent:

@@ -8,7 +8,6 @@ from ...envs.game import Game
 from ..base import Entry
 
 SHIPPED = Path(__file__).parent
-PRETRAINED: Any = {"das": {}, "dubh_solus": {}}  # MOVED
 
 
 def load_pretrained(path: Path, game: Game, seed: int | None, argmax: bool = False) -> Any:
