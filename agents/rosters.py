@@ -28,9 +28,6 @@ def rosters(game: str | None = None) -> dict[str, dict[str, Entry]]:
     return {name: roster_of(GAMES[name]) for name in names}
 
 
-ROSTERS = rosters()  # MOVED
-
-
 def listing(game: str | None = None) -> list[dict[str, str]]:
     """List every named agent, and in a game with questions the manners that can follow any of them."""
     rows = []
