@@ -10,19 +10,16 @@ import numpy as np
 from gymnasium import spaces
 
 from ..agents.seating import Seating, load_pool, next_keys, reseed
-from ..core.checks import as_array, one_of, tidy_name, whole_between
-from ..core.errors import InputError
+from ..core.errors import InputError, as_array, one_of, tidy_name, whole_between
 from ..core.jit import Array
 from ..core.rng import branches, stream, streams
+from ..envs.base_env import CopyDetector, ForfeitWarner
 from ..envs.batch import Batch, Step
-from ..envs.copy_detector import CopyDetector
-from ..envs.forfeits import ForfeitWarner
 from ..envs.game import PLAYERS, seat_of
-from ..envs.game_state import GameState
+from ..envs.game_state import GameState, read_options
 from ..envs.registry import make_game
 from ..envs.rendering import Renderer
 from ..envs.replay import Replay
-from ..envs.reset_options import read_options
 
 # What only the making of an env can set, beside the game's options.
 _FIXED = {

@@ -10,8 +10,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ..core.checks import as_array, one_of
-from ..core.errors import InputError
+from ..core.errors import InputError, as_array, one_of
 from ..core.jit import Array
 from ..envs.rendering import RENDER_FPS, RENDER_MODES
 from ..envs.replay import Replay

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from ..agents.loading import load
-from ..core.checks import whole_between
-from ..core.errors import IllegalActionError, InputError
+from ..core.errors import IllegalActionError, InputError, whole_between
 from ..core.extras import require
 from ..core.jit import Array
 from ..core.rng import stream
 from ..core.yaml_files import parse_yaml
 from ..envs.das.game import Das
-from ..envs.dubh_solus.deals import HandSet
+from ..envs.dubh_solus.cards import HandSet
 from ..envs.dubh_solus.game import DubhSolus
 from ..envs.game import PLAYERS, Game, seat_of
 from .openspiel_trees import UNSEEN, DasNode, DubhSolusNode, Node

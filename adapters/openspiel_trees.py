@@ -14,8 +14,7 @@ from ..core.rng import branches, stream
 from ..envs.das import rules as das_rules
 from ..envs.das.game import sensing_probs
 from ..envs.das.text import column_names
-from ..envs.dubh_solus.cards import HANDS, NUM_HANDS, SUITS, rows_of
-from ..envs.dubh_solus.deals import allowed_hands, ways_to_deal
+from ..envs.dubh_solus.cards import HANDS, NUM_HANDS, SUITS, allowed_hands, rows_of, ways_to_deal
 from ..envs.game import Game
 from ..envs.game_state import GameState
 

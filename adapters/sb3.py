@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from torch import Tensor, nn
 
-from ..agents.network_base import as_network
+from ..agents.network_base import as_network, is_recurrent
 from ..agents.networks import NetworkSettings, build_network
-from ..agents.recurrent_networks import is_recurrent
 from ..core.errors import InputError
 from ..core.extras import require
 from ..core.jit import Array

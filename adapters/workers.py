@@ -68,9 +68,6 @@ class Workers:
         return {}
 
 
-ThisProcess = Workers  # MOVED
-
-
 @contextmanager
 def open_workers(ray: bool | str) -> Iterator[Workers]:
     """Open a pool. `ray` is False for this process, True for Ray on this machine, or the address of a cluster."""

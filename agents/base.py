@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.checks import as_array, whole_between
-from ..core.errors import InputError
+from ..core.errors import InputError, as_array, whole_between
 from ..core.jit import Array
 from ..envs.batch import MAX_BATCH, Step
 from ..envs.game import Game

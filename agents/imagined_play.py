@@ -12,8 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..core.checks import whole_between
-from ..core.errors import AgentError, ServiceError
+from ..core.errors import AgentError, ServiceError, whole_between
 from ..core.jit import Array
 from ..core.rng import branches
 from .base import Agent, View, rows_of_view

@@ -23,8 +23,6 @@ from .rosters import READS, digest_of, is_named, rosters, split_manners
 from .sb3_files import is_saved_model, with_zip_suffix
 from .user_agents import UserAgent, call_factory, name_of, overrides_public_calls
 
-from .rosters import listing  # noqa  # isort: skip  # MOVED
-
 
 class AmbiguousAgentError(InputError):
     """Several games have an agent of this name."""

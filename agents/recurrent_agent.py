@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from ..core.jit import Array
 from ..envs.game import Game
 from .base import StatefulAgent
-from .network_base import NetworkSettings, Outputs, masked_log_softmax, probs_of
+from .network_base import NetworkSettings, Outputs, initial_states, is_recurrent, masked_log_softmax, probs_of, step
 from .neural import NeuralAgent
-from .recurrent_networks import initial_states, is_recurrent, step
 
 
 class RecurrentAgent(StatefulAgent, NeuralAgent):

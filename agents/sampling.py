@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ..core.bits import lowest, size
 from ..core.errors import AgentError
+from ..core.intrinsics import finder, lowest, size
 from ..core.jit import Array, kernel, rule
 from ..core.rng import below, branch, branches, stream, weighted
-from ..core.vectors import finder
 
 _LARGEST_WEIGHT = 1e300  # The sum of larger ones could overflow.
 _CHUNK = 32  # Entries of a mask that are read as one set.

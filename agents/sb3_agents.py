@@ -17,7 +17,7 @@ from ..core.jit import Array
 from ..envs.batch import Batch
 from ..envs.game import Game
 from .base import Agent, ExactAgent, StatefulAgent, object_state
-from .das.wilds import Decision, averaged_over_wilds
+from .das.strategy import Decision, averaged_over_wilds
 from .network_base import masked_log_softmax
 from .sb3_files import unpickle_model
 from .sb3_inputs import OWN_AGENT, Inputs, Model, find_encoder, find_statistics

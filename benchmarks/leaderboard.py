@@ -11,11 +11,10 @@ from statistics import fmean
 from typing import Any
 
 from dasolus.agents.rosters import rosters
-from dasolus.core.files import write_atomically
-from dasolus.core.json_files import json_text, read_document, wrap
+from dasolus.core.files import json_text, read_document, wrap, write_atomically
 from dasolus.evaluation import benchmark
-from dasolus.evaluation.benchmarking.scorecard import FORMAT, FORMAT_VERSION
 from dasolus.evaluation.intervals import Estimate
+from dasolus.evaluation.scorecards import FORMAT, FORMAT_VERSION
 from dasolus.training import load_config, read_metrics
 
 from .common import markdown_table

@@ -14,7 +14,7 @@ def count_option(meaning: str) -> Any:
 
 def whole_number(text: str | int) -> int:
     from ..core.errors import InputError
-    from ..core.unquoted import refuse_ambiguous
+    from ..core.settings import refuse_ambiguous
 
     try:
         refuse_ambiguous(str(text))
@@ -30,6 +30,7 @@ def whole_number(text: str | int) -> int:
 
 
 Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings that replace the config's.")]
+GameName = Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless an agent settles it.")]
 GameOptions = Annotated[
     list[str] | None, Option("--option", "-o", metavar="KEY=VALUE", help="A game option; repeatable.")
 ]
@@ -54,7 +55,7 @@ def ray_target(ray: bool, address: str | None) -> bool | str:
 
 def parse_options(settings: list[str] | None) -> dict[str, Any]:
     from ..core.config_files import with_overrides
-    from ..core.unquoted import read_as
+    from ..core.settings import read_as
 
     return dict(read_as(int, with_overrides({}, settings or ())))  # Every number in a game's options is whole.
 

@@ -9,7 +9,7 @@ from ..core.console import say
 from ..envs.das.rules import NONE
 from ..envs.das.text import column_names
 from ..evaluation.das.exact import Solution
-from ..evaluation.das.league.players import CITIES, SEASONS
+from ..evaluation.das.leagues import CITIES, SEASONS
 from .output import show_table
 
 

@@ -13,6 +13,7 @@ from .arguments import (
     Against,
     Dataset,
     Forfeits,
+    GameName,
     GameOptions,
     Json,
     NoPosteriors,
@@ -39,7 +40,7 @@ def evaluate(
             help="Names, checkpoints, run folders, package.module:factory, openai://MODEL@ADDRESS or hf://MODEL.",
         ),
     ],
-    game: Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless an agent settles it.")] = None,
+    game: GameName = None,
     against: Against = None,
     games: Annotated[int, count_option("Games against each opponent, played in pairs.")] = 1000,
     seed: int = 0,
@@ -155,7 +156,7 @@ def compare(
     against: Annotated[
         list[str] | None, Option(metavar="C,D", help="Common opponents. By default they play each other.")
     ] = None,
-    game: Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless an agent settles it.")] = None,
+    game: GameName = None,
     games: Annotated[int, count_option("Games in each match, played in pairs.")] = 1000,
     seed: int = 0,
     option: GameOptions = None,
@@ -170,8 +171,7 @@ def compare(
 ) -> None:
     """Say whether A is better than B, from games on the same deals."""
     from .. import evaluation
-    from ..core.files import write_atomically
-    from ..core.json_files import json_text
+    from ..core.files import json_text, write_atomically
     from ..evaluation.comparisons import FORMAT
     from ..evaluation.exporting import check_results_file
     from .progress import progress_bar, showing_finished_matches
@@ -205,7 +205,7 @@ def compare(
 
 def benchmark(
     agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
-    game: Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless the agent settles it.")] = None,
+    game: GameName = None,
     quick: Annotated[bool, Option("--quick", help="Far fewer games: for a look, and not for a paper.")] = False,
     version: Annotated[int, Option(help="The protocol's version.")] = 1,
     json: Json = False,
@@ -264,10 +264,9 @@ def league(
     same_agents: SameAgents = False,
 ) -> None:
     """Run a Das tournament, or years of the four cities' calendar."""
-    from ..core.files import fresh_path, user_path, write_atomically
-    from ..core.outputs import check_output_folder
+    from ..core.files import check_output_folder, fresh_path, user_path, write_atomically
     from ..evaluation import run_league
-    from ..evaluation.das.league.calendar import FORMAT
+    from ..evaluation.das.leagues import FORMAT
     from ..evaluation.exporting import check_results_file
     from .das_results import show_league
     from .progress import progress_bar, showing_finished_matches
@@ -327,7 +326,7 @@ def solve(
 
 def agents(game: Annotated[str | None, Option(help="das or dubh_solus.")] = None, json: Json = False) -> None:
     """List the agents that have names."""
-    from ..agents.loading import listing
+    from ..agents.rosters import listing
 
     rows = listing(game)
     print(as_json(rows)) if json else show_table(["Game", "Name", "What it does"], (list(row.values()) for row in rows))

@@ -42,7 +42,7 @@ def play(
     from ..core.errors import InputError
     from ..core.rng import derive_seed
     from ..play.server import serve
-    from ..play.sitting import Sitting
+    from ..play.session import Sitting
     from ..play.terminal import play_in_terminal
 
     if terminal and (port is not None or no_browser):
@@ -74,8 +74,7 @@ def replay(
     from ..core.files import user_path
     from ..envs import InputError, Replay
     from ..evaluation import replays
-    from ..evaluation.replays.page import checked_page_path
-    from ..evaluation.replays.pictures import checked_picture_path
+    from ..evaluation.replays import checked_page_path, checked_picture_path
 
     film = replays.Film(Replay.load(file), view, first, last)
     file, (picture, gif, html) = user_path(file), (path and user_path(path) for path in (picture, gif, html))

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 from ..agents.chat.agent import Usage
 from ..agents.faults import changed_options
 from ..core.console import console, say
-from ..evaluation.benchmarking import Scorecard
-from ..evaluation.benchmarking.protocols import protocol_for
 from ..evaluation.comparisons import Comparison
 from ..evaluation.dubh_solus.honesty import LABELS, Honesty
 from ..evaluation.dubh_solus.leaks import LABELS as LEAK_LABELS
 from ..evaluation.dubh_solus.leaks import Leaks
 from ..evaluation.report import Report
 from ..evaluation.round_robins import RoundRobin
+from ..evaluation.scorecards import Scorecard, protocol_for
 from .output import show_table
 
 if TYPE_CHECKING:  # Importing it loads torch.

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from ..core.console import say
 from .arguments import (
     Against,
+    GameName,
     GameOptions,
     Json,
     Overrides,
@@ -102,8 +103,8 @@ def sweep(
     """Train a config over several seeds and settings, or continue a sweep."""
     from .. import training
     from ..envs import InputError
-    from ..training.sweeps.folders import report_command
     from ..training.sweeps.plan import parse_seeds, parse_variations
+    from ..training.sweeps.running import report_command
     from .progress import progress_bar
     from .results import show_sweep
 
@@ -175,7 +176,7 @@ def report(
 def exploit(
     agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
     overrides: Overrides = None,
-    game: Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless the agent settles it.")] = None,
+    game: GameName = None,
     steps: Annotated[int | None, count_option("The training budget for each seat. By default, the config's.")] = None,
     games: Annotated[int, count_option("Fresh games that measure the responders, half in each seat.")] = 2000,
     seed: int = 0,

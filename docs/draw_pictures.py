@@ -5,8 +5,7 @@ from pathlib import Path
 
 from dasolus.envs import Replay
 from dasolus.envs.dubh_solus.drawing.star_board import empty_board
-from dasolus.evaluation.replays import Film, write_picture
-from dasolus.evaluation.replays.pictures import write_png
+from dasolus.evaluation.replays import Film, write_picture, write_png
 
 DOCS = Path(__file__).resolve().parent
 RECORDS = DOCS.parent / "examples" / "replays"

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..agents.base import ExactAgent
 from ..agents.chat.agent import Usage
+from ..core.files import wrap
 from ..core.jit import Array
-from ..core.json_files import wrap
 from ..envs.game import Game
 from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
 from .matches import count_pairs, usage_json

@@ -18,9 +18,8 @@ from ..agents.loading import load_for
 from ..agents.rosters import READS, is_named, split_manners
 from ..core.errors import InputError
 from ..core.extras import require
-from ..core.files import natural_order, replacing, user_path
+from ..core.files import check_output_file, natural_order, replacing, user_path
 from ..core.jit import Array
-from ..core.outputs import check_output_file
 from ..envs.game import Game
 from ..envs.replay import Replay
 from .exporting import FORMULA_STARTS, encodable

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.files import user_path, write_atomically
-from ..core.outputs import check_output_file, check_output_folder, contents, starts_document
+from ..core.files import check_output_file, check_output_folder, contents, starts_document, user_path, write_atomically
 from ..envs.game import PLAYERS
 from ..envs.replay import Replay
 from .games import chance_seeds

@@ -15,14 +15,12 @@ from ..agents.chat.agent import Usage, chat_agent_in
 from ..agents.faults import is_forfeit, may_forfeit
 from ..agents.loading import load_for
 from ..agents.rosters import split_manners
-from ..core.checks import whole_between
-from ..core.errors import InputError
+from ..core.errors import InputError, whole_between
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..core.user_code import is_import_path
 from ..envs.game import Game
-from ..envs.replay import Replay
-from ..envs.replay_format import MAX_NAME_LENGTH
+from ..envs.replay import MAX_NAME_LENGTH, Replay
 from .games import Finished, GameCallback, View, chance_seeds, play_games
 from .intervals import Estimate, bounded_mean, margin_mean
 
@@ -255,9 +253,6 @@ def play_half(
     for player, made in zip(players, agents, strict=True):
         player.agent.has_shown_fault = made.has_shown_fault
     return finished
-
-
-play_seat = play_half  # MOVED
 
 
 def play_match(

@@ -13,12 +13,10 @@ from typing import Any, Literal
 
 from ..adapters.workers import RayWorkers, Workers, open_workers
 from ..agents.chat.settings import is_model_name
-from ..agents.identity import digest_of, is_fixed_by_digest
+from ..agents.rosters import digest_of, is_fixed_by_digest
 from ..core.console import say
 from ..core.errors import InputError
-from ..core.files import fresh_path, sync, user_path, write_atomically, writing
-from ..core.json_files import unwrap, wrap
-from ..core.outputs import check_output_file
+from ..core.files import check_output_file, fresh_path, sync, unwrap, user_path, wrap, write_atomically, writing
 from .matches import Player
 
 Record = dict[str, Any]  # A job's result, in JSON values. Keys that start with an underscore are not for people.

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 from ..agents.chat.agent import Usage, chat_agent_in
 from ..agents.faults import check_apart
 from ..core.errors import InputError
-from ..core.json_files import wrap
+from ..core.files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from .decisions import Target
-from .dubh_solus.metrics import DEFAULT_LISTENER  # noqa: F401  # MOVED
 from .matches import BothSeats, Match, Metrics, count_pairs, load_player, usage_of
 from .runner import AgentResults, Pairing, as_list, load_agents, run_matches
 

@@ -11,10 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..agents.chat.agent import Usage
-from ..core.checks import whole_between
-from ..core.errors import InputError
-from ..core.files import user_path
-from ..core.json_files import wrap
+from ..core.errors import InputError, whole_between
+from ..core.files import user_path, wrap
 from ..envs.game import Game
 from .decisions import Target
 from .intervals import Estimate

@@ -13,15 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.chat.budgets import refuse_language_model
+from ..agents.chat.agent import refuse_language_model
 from ..agents.loading import load_for
-from ..core.checks import whole_between
-from ..core.errors import InputError
-from ..core.files import user_path, write_atomically
-from ..core.json_files import json_text, wrap
+from ..core.errors import InputError, whole_between
+from ..core.files import json_text, user_path, wrap, write_atomically
 from ..core.rng import derive_seed
-from ..envs.catalogue import make_game
 from ..envs.game import Game
+from ..envs.registry import make_game
 from .das.exact import Grade, grade
 from .dubh_solus.honesty import Honesty
 from .exporting import check_results_file

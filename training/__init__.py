@@ -14,7 +14,7 @@ from .reports import write_report
 from .responder import Exploitation, exploit
 from .rollout import Minibatch, Rollout
 from .run_folder import read_metrics
-from .schedule import Schedule, Scheduled
+from .settings import Schedule, Scheduled
 from .sweeps import Sweep, resume_sweep, sweep
 from .trainer import resume, train
 from .training_loop import Interrupted

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..core.checks import unknown
-from ..core.errors import InputError
+from ..core.errors import InputError, unknown
 from ..core.user_code import import_object
 from ..evaluation.report import Report
 from .config import Config

@@ -14,15 +14,13 @@ from torch import Tensor, nn
 
 from ..agents.base import Agent, RandomAgent
 from ..agents.checkpoints import find_checkpoint
-from ..agents.identity import digest_of
 from ..agents.loading import load_for
 from ..agents.neural import NeuralAgent
 from ..agents.recurrent_agent import neural_agent
-from ..agents.rosters import agent_path
+from ..agents.rosters import agent_path, digest_of
 from ..agents.seating import LEARNER, Seating
 from ..agents.states import copied_states
-from ..core.checks import tidy_name
-from ..core.errors import InputError
+from ..core.errors import InputError, tidy_name
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..core.user_code import refuse_code

@@ -14,18 +14,17 @@ import torch
 from torch import Tensor, nn
 
 from ..agents.checkpoints import load_weights
-from ..agents.loading import load
+from ..agents.loading import SeatPair, load
+from ..agents.network_base import is_recurrent
 from ..agents.networks import build_network, network_type
 from ..agents.neural import NeuralAgent
 from ..agents.recurrent_agent import neural_agent
-from ..agents.recurrent_networks import is_recurrent
-from ..agents.seat_pair import SeatPair
 from ..agents.seating import reseed
 from ..core.errors import InputError, TrainingError
 from ..core.rng import derive_seed
 from ..core.settings import Settings
 from ..envs.game import PLAYERS
-from .opponents import OpponentPool, frozen_copy
+from .games import OpponentPool, frozen_copy
 from .settings import RunSettings
 from .talk import TalkAgent, network_of, whole_agent
 from .training_state import load_part, section, tensors_of

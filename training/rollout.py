@@ -14,14 +14,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.network_base import Outputs, masked_log_softmax, probs_of
+from ..agents.network_base import (
+    Outputs,
+    Sequences,
+    initial_states,
+    is_recurrent,
+    masked_log_softmax,
+    probs_of,
+    step,
+    unroll,
+)
 from ..agents.neural import NeuralAgent, hand_log_probs
-from ..agents.recurrent_networks import Sequences, initial_states, is_recurrent, step, unroll
 from ..agents.sampling import sample
 from ..agents.states import restart_states
 from ..core.jit import Array, inlined_rule, kernel
-from .games import TrainingGames
-from .opponents import OpponentPool
+from .games import OpponentPool, TrainingGames
 from .settings import RunSettings
 from .shaping import load_bonus, load_potential
 from .talk import Mover, talk_masks

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..agents.loading import SeatPair
 from ..agents.recurrent_agent import neural_agent
-from ..agents.seat_pair import seat_pair
+from .games import frozen_copy, playing_against
 from .learner import Learner, initial_network, load_trained
-from .opponents import frozen_copy, playing_against
 from .settings import RunSettings
 from .talk import whole_agent
 from .training_state import section
@@ -33,7 +33,7 @@ class SeatLearners(Learner):
             self.learners[name].agent if name in self.learners else load_trained(own, trust_code)
             for name, own in zip(names, configs, strict=True)
         ]
-        self.agent: Any = seat_pair(self.game, 0, self._agents)
+        self.agent: Any = SeatPair(self.game, 0, self._agents)
         self.network = nn.ModuleDict({name: learner.network for name, learner in self.learners.items()})
         self.opponent_pools = [learner.pool for learner in self.learners.values()]
         self.pool = self.opponent_pools[0]

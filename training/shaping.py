@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.checks import as_array
-from ..core.errors import InputError
+from ..core.errors import InputError, as_array
 from ..core.jit import Array
 from ..core.user_code import import_object
 from ..envs.batch import Batch

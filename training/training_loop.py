@@ -18,15 +18,15 @@ from torch import Tensor
 
 from ..agents import checkpoints
 from ..agents.checkpoints import DESCRIPTION, TRAINING_STATE, WEIGHTS, Description
-from ..agents.identity import digest_of
 from ..agents.loading import load_for
+from ..agents.rosters import digest_of
+from ..core.concurrency import torch_threads
 from ..core.errors import InputError, TrainingError
 from ..core.rng import derive_seed
-from ..core.torch_threads import torch_threads
 from ..core.user_code import import_object, import_paths_in
 from ..envs.batch import Batch
-from ..envs.catalogue import make_game
 from ..envs.game import PLAYERS
+from ..envs.registry import make_game
 from ..evaluation.intervals import Estimate
 from ..evaluation.report import Report, evaluate
 from . import run_folder

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from ..core.errors import InputError
-from ..core.json_files import parse_json
+from ..core.files import parse_json
 from .worker_group import WorkerGroup
 
 _JSON, _GROUPS = "#json", "#groups"  # Entries for what is not a tensor, and for an optimiser's hyperparameters.

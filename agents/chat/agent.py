@@ -15,8 +15,8 @@ from ...core.console import say
 from ...core.errors import InputError
 from ...core.jit import Array
 from ...envs.batch import Step
-from ...envs.catalogue import make_game
 from ...envs.game import Game
+from ...envs.registry import make_game
 from ...envs.text import InvalidReplyError, correction, game_of, prompt, read_reply
 from ..base import Agent, StatefulAgent, as_view
 from ..user_agents import name_of

@@ -7,8 +7,7 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field
 
-from ...core.checks import tidy_name
-from ...core.errors import InputError
+from ...core.errors import InputError, tidy_name
 from ...core.settings import Real, Settings, between
 from ...core.user_code import REMOTE_MODEL
 from ...envs.text import PROMPT_VERSION

@@ -11,8 +11,7 @@ from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, NUM_QUESTIONS,
 from ...envs.dubh_solus.view import OBSERVATION
 from ..base import Agent, StatefulAgent, decide_in
 from ..sampling import sample
-from .questions import NO_QUESTION, TRUE_ANSWERS, best_questions
-from .search import ScriptedTalkSearcher
+from .search import NO_QUESTION, TRUE_ANSWERS, ScriptedTalkSearcher, best_questions
 
 MANNERS = {
     "answers": {

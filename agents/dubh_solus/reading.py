@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.checks import as_array
-from ...core.errors import InputError
+from ...core.errors import InputError, as_array
 from ...core.jit import Array
 from ...core.rng import branches
 from ...envs.batch import Batch

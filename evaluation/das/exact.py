@@ -10,13 +10,11 @@ import numpy as np
 
 from ...agents.base import Agent, ExactAgent
 from ...agents.chat.agent import chat_agent_in
-from ...agents.das.plays import plays_of
+from ...agents.das.roster import plays_of
 from ...agents.das.solver import Evaluated, equilibrium, expected_return, respond
-from ...agents.das.strategy import Strategy, TableAgent
-from ...agents.das.tables import MIDDLE, patron_columns, sights
+from ...agents.das.strategy import MIDDLE, Strategy, TableAgent, patron_columns, sights
 from ...agents.loading import load
-from ...core.checks import one_of, tidy_name, whole_between
-from ...core.errors import InputError
+from ...core.errors import InputError, one_of, tidy_name, whole_between
 from ...core.jit import Array
 from ...core.rng import derive_seed
 from ...envs.das.game import Das, DasOptions

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ...agents.das.plays import plays_of
+from ...agents.das.roster import plays_of
 from ...core.scene import Scene
 from ...envs.das.drawing import Showdown, scene, scene_parts
 from ...envs.das.rules import CHOOSE_PATRON, COLUMNS, GUEST, HOST, LAYOUTS, NONE

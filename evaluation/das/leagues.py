@@ -12,11 +12,11 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from ...agents.base import Agent
-from ...agents.chat.budgets import refuse_language_model
+from ...agents.chat.agent import refuse_language_model
 from ...agents.faults import check_apart
 from ...core.config_files import SHIPPED, key_in, listed_overrides, read_layers
 from ...core.errors import InputError
-from ...core.json_files import wrap
+from ...core.files import wrap
 from ...core.rng import derive_seed
 from ...core.settings import AnyCase, Seed, Settings, between
 from ...core.user_code import refuse_code

@@ -8,8 +8,7 @@ import numpy as np
 
 from ...agents.base import Agent, View, rows_of_view
 from ...agents.chat.agent import check_sampling_budget, keeping_replies
-from ...agents.das.strategy import Strategy, tabulate
-from ...agents.das.wilds import Decision, averaged_over_wilds, wild_before
+from ...agents.das.strategy import Decision, Strategy, averaged_over_wilds, tabulate, wild_before
 from ...agents.faults import actions_or_forfeits, raise_unless_forfeit
 from ...agents.imagined_play import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
 from ...agents.user_agents import UserAgent

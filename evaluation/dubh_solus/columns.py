@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...agents.base import Agent
-from ...agents.dubh_solus.questions import TRUE_ANSWERS
+from ...agents.dubh_solus.search import TRUE_ANSWERS
 from ...agents.faults import raise_unless_forfeit
 from ...agents.imagined_play import can_be_modelled
 from ...core.errors import AgentError

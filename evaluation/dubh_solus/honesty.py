@@ -9,7 +9,7 @@ import numpy as np
 from ...agents.base import Agent
 from ...agents.dubh_solus.inference import probs_of_actions, views_with_hands
 from ...agents.dubh_solus.manners import prob_of_yes
-from ...agents.dubh_solus.questions import TRUE_ANSWERS, bits
+from ...agents.dubh_solus.search import TRUE_ANSWERS, bits
 from ...agents.dubh_solus.talk import network_of
 from ...agents.faults import is_forfeit, raise_unless_forfeit
 from ...agents.imagined_play import DEFAULT_SAMPLES, ImaginedPlay

@@ -13,8 +13,7 @@ from ...agents.chat.agent import chat_agent_in
 from ...agents.faults import raise_unless_forfeit
 from ...agents.imagined_play import can_be_modelled
 from ...agents.states import CopyError
-from ...core.checks import whole_between
-from ...core.errors import AgentError
+from ...core.errors import AgentError, whole_between
 from ...core.jit import Array
 from ...envs.batch import Batch
 from ...envs.dubh_solus.beliefs import belief

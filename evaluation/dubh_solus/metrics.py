@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...agents.base import Agent
 from ...agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
-from ...core.checks import whole_between
+from ...core.errors import whole_between
 from ...envs.dubh_solus.game import DubhSolus
 from .. import matches
 from ..matches import BySeat, Match, Player

@@ -10,8 +10,7 @@ from ...agents.chat.agent import check_sampling_budget, keeping_replies
 from ...agents.dubh_solus.inference import after_actions, normalised, possible_hands, weigh_action
 from ...agents.imagined_play import DEFAULT_SAMPLES, ImaginedPlay
 from ...agents.loading import load_for
-from ...core.checks import as_array, tidy_name
-from ...core.errors import InputError
+from ...core.errors import InputError, as_array, tidy_name
 from ...core.jit import Array
 from ...core.rng import branches, stream
 from ...envs.dubh_solus.beliefs import belief

@@ -10,8 +10,8 @@ from agent_helpers import ASK, start, to_act
 from dasolus.agents import load
 from dasolus.agents.dubh_solus.response_search import ResponseSearch
 from dasolus.envs import InputError, dubh_solus_v0
-from dasolus.envs.catalogue import make_game
 from dasolus.envs.dubh_solus.cards import rows_of
+from dasolus.envs.registry import make_game
 from dasolus.evaluation import evaluate, exploitability
 from dasolus.training import train
 from dasolus.training.algorithms.expert_iteration.expert import play_itself

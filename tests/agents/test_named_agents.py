@@ -8,7 +8,7 @@ import pytest
 from agent_helpers import MODULES, play_batch, random_views, repeated, rows_of, start, to_act
 
 from dasolus.agents import ExactAgent, load
-from dasolus.agents.loading import listing
+from dasolus.agents.rosters import listing
 from dasolus.envs import InputError
 
 OPTIONS = {

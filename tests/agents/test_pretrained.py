@@ -8,7 +8,7 @@ from agent_helpers import ASK, start, to_act
 
 from dasolus.agents import load
 from dasolus.agents.checkpoints import read_description
-from dasolus.envs.catalogue import make_game
+from dasolus.envs.registry import make_game
 from dasolus.evaluation import evaluate, exploitability
 from dasolus.training import load_config
 from dasolus.training.algorithms.expert_iteration.expert import play_itself

@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvW
 
 from dasolus.adapters.sb3 import BothSeatsVecEnv, DecisionBuffer, NativeVecEnv
 from dasolus.agents import ExactAgent, load
-from dasolus.agents.identity import digest_of
+from dasolus.agents.rosters import digest_of
 from dasolus.envs import InputError, das_v0
 from dasolus.evaluation import compare, evaluate, exploitability
 

@@ -5,7 +5,7 @@ import ray
 import torch
 from integration_helpers import lead_over_random, load_example, weights
 
-from dasolus.core.ray_instance import local_ray
+from dasolus.adapters.ray_instance import local_ray
 from dasolus.envs import IllegalActionError
 
 example = load_example("rllib_ppo")

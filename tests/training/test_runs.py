@@ -43,8 +43,7 @@ def test_a_run_keeps_its_config_versions_and_both_logs(run):
 
 
 @pytest.mark.parametrize(
-    ("config", "opponents"),
-    [("das", "self"), ("das_match", "past,faa,self"), (SET_1, "self,past,greedy,search_fast")],
+    ("config", "opponents"), [("das", "self"), ("das_match", "past,faa,self"), (SET_1, "self,past,greedy,search_fast")]
 )
 def test_a_split_run_equals_a_continuous_one(config, opponents, tmp_path):
     settings = [*TINY, f"opponents={opponents}", "total_steps=1536"]

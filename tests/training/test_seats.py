@@ -7,7 +7,7 @@ import pytest
 from training_helpers import PAST, TINY, checkpoints, untimed_metrics
 
 from dasolus.agents import load
-from dasolus.agents.identity import digest_of
+from dasolus.agents.rosters import digest_of
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
 from dasolus.envs.dubh_solus_v0 import OBSERVATION
 from dasolus.evaluation import PosteriorTracker, compare, evaluate

@@ -4,7 +4,7 @@ import pytest
 import torch
 from training_helpers import SET_1, TINY, same_weights
 
-from dasolus.core.torch_threads import torch_threads
+from dasolus.core.concurrency import torch_threads
 from dasolus.training import Callback, train
 
 SHORT = ["total_steps=1", "evaluation.against=[]", "network.width=64"]

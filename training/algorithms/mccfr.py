@@ -12,13 +12,12 @@ import torch
 from torch import Tensor
 
 from ...agents.network_base import masked_log_softmax
-from ...core.checks import tidy_name
-from ...core.errors import InputError
+from ...core.errors import InputError, tidy_name
 from ...core.jit import Array, Record, clear, kernel, kernel_without_allocation, rule
 from ...core.rng import branch, uniform
 from ...envs.das.rules import NUM_ACTIONS, begin, play, write_mask
 from ...envs.das.view import AT, OBSERVATION, write_observation
-from ..game_mix import blank_games
+from ..games import blank_games
 from ..learner import Learner, MeanMetrics
 from ..rollout import hash_multipliers, row_hash
 from ..settings import SELF, RunSettings

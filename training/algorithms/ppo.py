@@ -15,11 +15,10 @@ from torch import Tensor
 from ...agents.network_base import masked_log_softmax
 from ...core.errors import InputError, TrainingError
 from ...core.settings import Real, Settings
+from ..games import frozen_copy
 from ..learner import Learner, MeanMetrics, polyak_update
-from ..opponents import frozen_copy
 from ..rollout import Collector, Minibatch, Rollout
-from ..schedule import Schedule, Scheduled, Share
-from ..settings import RunSettings
+from ..settings import RunSettings, Schedule, Scheduled, Share
 
 Loss = tuple[Tensor, dict[str, Tensor]]  # What to minimise, and the figures to log.
 

@@ -16,11 +16,10 @@ from torch import Tensor, nn
 from ...agents.network_base import masked_log_softmax
 from ...core.jit import Array
 from ...core.settings import Real, Settings
+from ..games import frozen_copy
 from ..learner import polyak_update
-from ..opponents import frozen_copy
 from ..rollout import Minibatch, Rollout, Timeline
-from ..schedule import Weight
-from ..settings import RunSettings, Steps
+from ..settings import RunSettings, Steps, Weight
 from .ppo import Loss, OnPolicyLearner, refuse_magnet
 
 

@@ -11,8 +11,7 @@ from ....core.jit import Array
 from ....envs.dubh_solus.cards import NUM_HANDS
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, PASS
 from ....envs.dubh_solus.view import AT, OBSERVATION
-from ...games import TrainingGames
-from ...opponents import OpponentPool
+from ...games import OpponentPool, TrainingGames
 from ...settings import RunSettings
 
 _LONGEST_HEAD_START = 120

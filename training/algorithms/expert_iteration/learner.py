@@ -24,7 +24,7 @@ from ....core.errors import InputError
 from ....core.jit import Array
 from ....core.settings import Real, Settings, between
 from ....envs.dubh_solus.game import DubhSolus
-from ...game_mix import blank_games
+from ...games import blank_games
 from ...learner import Learner, MeanMetrics
 from ...settings import LearningRate, RunSettings, Schedule, Weight
 from ..ppo import refuse_magnet

@@ -1,2 +1,0 @@
-# MOVED
-from .agent import refuse_language_model  # noqa

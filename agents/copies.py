@@ -1,2 +1,0 @@
-# MOVED
-from .states import CopyError  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .roster import plays_of  # noqa

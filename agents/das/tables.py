@@ -1,2 +1,0 @@
-# MOVED
-from .strategy import MIDDLE, patron_columns, sights  # noqa

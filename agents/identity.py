@@ -1,2 +1,0 @@
-# MOVED
-from .rosters import digest_of, is_fixed_by_digest  # noqa

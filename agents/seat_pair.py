@@ -1,2 +1,0 @@
-# MOVED
-from .loading import SeatPair, SeatPair as seat_pair  # noqa

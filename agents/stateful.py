@@ -1,2 +1,0 @@
-# MOVED
-from .base import StatefulAgent  # noqa

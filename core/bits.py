@@ -1,2 +1,0 @@
-# MOVED
-from .intrinsics import size, lowest, contains  # noqa

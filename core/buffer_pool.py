@@ -1,2 +1,0 @@
-# MOVED
-from .jit import BufferPool  # noqa

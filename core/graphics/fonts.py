@@ -1,2 +1,0 @@
-# MOVED
-from ..raster import INSTALL_A_FONT, drawable, fonts_for  # noqa

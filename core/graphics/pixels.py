@@ -1,2 +1,0 @@
-# MOVED
-from ..raster import DEFAULT_WIDTH, to_pixels  # noqa

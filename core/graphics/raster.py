@@ -1,2 +1,0 @@
-# MOVED
-from ..raster import text_width  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from ..scene import Point, Paint, Polygon, Circle, Box, Text, Tagged, Shape, Scene, line, placed, arc, star  # noqa

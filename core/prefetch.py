@@ -1,2 +1,0 @@
-# MOVED
-from .intrinsics import prefetch, prefetch_part  # noqa

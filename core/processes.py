@@ -1,2 +1,0 @@
-# MOVED
-from .concurrency import describe_ending  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from ..adapters.ray_instance import ClusterError, connected, local_ray  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .concurrency import deferred_signals  # noqa

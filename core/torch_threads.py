@@ -1,2 +1,0 @@
-# MOVED
-from .concurrency import torch_threads  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .settings import read_as, refuse_ambiguous  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .registry import GAMES, game_name, make_game, one_game_per_layout  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .base_env import ForfeitWarner  # noqa

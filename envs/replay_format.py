@@ -1,2 +1,0 @@
-# MOVED
-from .replay import MAX_NAME_LENGTH  # noqa

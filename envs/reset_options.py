@@ -1,2 +1,0 @@
-# MOVED
-from .game_state import read_options  # noqa

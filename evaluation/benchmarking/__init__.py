@@ -1,2 +1,0 @@
-# MOVED
-from ..scorecards import Scorecard, benchmark  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from ..scorecards import PROTOCOLS, protocol_for  # noqa

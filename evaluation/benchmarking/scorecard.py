@@ -1,2 +1,0 @@
-# MOVED
-from ..scorecards import FORMAT, FORMAT_VERSION  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from ..leagues import run_league  # noqa

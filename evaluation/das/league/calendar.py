@@ -1,2 +1,0 @@
-# MOVED
-from ..leagues import FORMAT, run_league  # noqa

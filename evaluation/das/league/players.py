@@ -1,2 +1,0 @@
-# MOVED
-from ..leagues import CITIES, SEASONS  # noqa

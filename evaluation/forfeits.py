@@ -1,2 +1,0 @@
-# MOVED
-from ..agents.faults import is_forfeit, raise_unless_forfeit  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from . import checked_page_path  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from . import checked_picture_path, write_png  # noqa

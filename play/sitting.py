@@ -1,2 +1,0 @@
-# MOVED
-from .session import Sitting  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .learner import ExpertSettings  # noqa

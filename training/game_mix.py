@@ -1,2 +1,0 @@
-# MOVED
-from .games import blank_games  # noqa

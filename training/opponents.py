@@ -1,2 +1,0 @@
-# MOVED
-from .games import OpponentPool, frozen_copy, pinned_name, playing_against  # noqa

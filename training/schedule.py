@@ -1,2 +1,0 @@
-# MOVED
-from .settings import MAX_LEARNING_RATE, Weight, Share, Schedule, Scheduled, LearningRate  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from .running import report_command  # noqa
