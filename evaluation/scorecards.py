@@ -77,7 +77,7 @@ _DUBH_SOLUS_1 = Protocol(
         MatchPlan("glas", "search", _GLAS, 60, 4, 30),
         MatchPlan("glas", "pretrained", _GLAS, 200, 20, 100),
     ),
-    # From `python -m benchmarks.deals ratings`, rounded.
+    # From a round robin on even deals, on another seed.
     ladder={"greedy": 0, "search_fast": 106, "search": 376, "pretrained": 561, "pretrained_search": 731},
     honesty=MatchPlan("honesty", "search_fast+credulous", _EVEN, 200, 20, 200),
 )
