@@ -65,7 +65,7 @@ def checked_actions(agent: Agent, observations: Array, masks: Array, states: Arr
                 except RowError as alone:
                     alone.row = row
                     raise
-        raise error from cause
+        raise error from cause.__cause__ if isinstance(cause, RowError) else cause
     return actions, after
 
 

@@ -1,11 +1,21 @@
 import signal
 import sys
+from unittest.mock import patch
 
+import gymnasium
 import pytest
 from chat_helpers import KEY
 
+from dasolus.envs.registry import GAMES
+
 # A suite started in the background inherits an ignored Ctrl-C, and the tests that send one would wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _forget_registered_games():
+    with patch.dict(GAMES), patch.dict(gymnasium.registry):
+        yield
 
 
 @pytest.fixture

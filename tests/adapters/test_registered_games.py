@@ -9,7 +9,6 @@ from dasolus.adapters.sb3 import BothSeatsVecEnv, NativeVecEnv
 from dasolus.agents import load
 from dasolus.envs import Das, register_game, rule
 from dasolus.envs.das import rules
-from dasolus.envs.registry import GAMES
 
 
 @rule
@@ -25,8 +24,6 @@ class Upturned(Das):
 @pytest.fixture(autouse=True, scope="module")
 def _registered():
     register_game(Upturned)
-    yield
-    del GAMES["upturned"]
 
 
 def test_every_form_of_env_plays_by_its_rule():

@@ -8,7 +8,6 @@ from torch import nn
 from dasolus.agents import load
 from dasolus.agents.networks import NetworkSettings, build_network
 from dasolus.envs import Das, DubhSolus, InputError, das_v0, register_game
-from dasolus.envs.registry import GAMES
 from dasolus.training import load_config
 
 
@@ -34,9 +33,6 @@ class OtherSolus(DubhSolus):
 def registered():
     for game in (LinearDas, OtherSolus):
         register_game(game)
-    yield
-    for game in (LinearDas, OtherSolus):
-        del GAMES[game.name]
 
 
 def test_a_game_names_its_default_network_and_keeps_the_mlp():

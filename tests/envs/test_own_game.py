@@ -18,7 +18,6 @@ from dasolus.agents import load
 from dasolus.envs import Das, DubhSolus, EntryPoints, InputError, Parts, Replay, das_v0, register_game, rule
 from dasolus.envs.das import rules
 from dasolus.envs.dubh_solus import record, turn
-from dasolus.envs.registry import GAMES
 from dasolus.envs.text import prompt
 from dasolus.evaluation import evaluate, exploitability
 from dasolus.evaluation.replays import Film
@@ -43,12 +42,9 @@ def host_return(env):
 
 @pytest.fixture(autouse=True, scope="module")
 def low_das():
-    before = dict(GAMES)
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(EXAMPLE.parent)
         yield register_game(import_module("own_game").LowDas)
-    GAMES.clear()
-    GAMES.update(before)
 
 
 def test_the_rule_changes_in_pettingzoo_and_das_keeps_its_own(low_das):

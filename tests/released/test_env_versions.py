@@ -10,7 +10,6 @@ import pytest
 from dasolus.agents import load
 from dasolus.envs import Das, EntryPoints, InputError, Replay, das_v0, register_game, rule
 from dasolus.envs.das import rules
-from dasolus.envs.registry import GAMES
 from dasolus.evaluation import evaluate
 from dasolus.evaluation.replays import Film, transcript
 from dasolus.training import load_config, read_metrics, resume, train
@@ -30,8 +29,7 @@ class LaterDas(Das):
 
 @pytest.fixture(autouse=True, scope="module")
 def das_v1():
-    yield register_game(LaterDas)
-    del GAMES["das_v1"]
+    return register_game(LaterDas)
 
 
 def test_the_later_version_is_a_subclass_with_its_own_rule_and_ids():

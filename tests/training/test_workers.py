@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 from training_helpers import PAST, TINY, checkpoints, same_weights, untimed_metrics
 
 from dasolus.agents.networks import register_network
-from dasolus.envs import InputError
+from dasolus.envs import InputError, register_game
 from dasolus.training import (
     Callback,
     Interrupted,
@@ -172,7 +172,7 @@ def test_two_torchrun_launchers_share_an_error_and_then_resume_to_the_same_run(u
 
 def test_a_registered_game_reaches_the_other_workers(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
-    run = train({"game": import_module("own_game").LowDas.name}, [*TINY, "workers=2"], tmp_path)
+    run = train({"game": register_game(import_module("own_game").LowDas).name}, [*TINY, "workers=2"], tmp_path)
     assert read_metrics(run)[-1]["steps"] == 1024
 
 

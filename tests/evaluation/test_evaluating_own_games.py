@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from dasolus.envs import Das, DubhSolus, InputError, Parts, register_game
-from dasolus.envs.registry import GAMES
 from dasolus.evaluation import benchmark, compare, decision_table, evaluate, round_robin
 
 
@@ -18,10 +17,8 @@ class BareDubhSolus(DubhSolus):
 
 @pytest.fixture(autouse=True, scope="module")
 def registered():
-    games = [register_game(game) for game in (BareDas, BareDubhSolus)]
-    yield
-    for game in games:
-        del GAMES[game.name]
+    for game in (BareDas, BareDubhSolus):
+        register_game(game)
 
 
 def test_a_game_without_parts_is_played_and_not_graded(tmp_path):
