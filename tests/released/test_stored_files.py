@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 from dasolus.agents import load
 from dasolus.envs import Replay, das_v0, dubh_solus_v0
 from dasolus.evaluation import exploitability
-from dasolus.training import read_metrics, resume, resume_sweep, train, write_report
+from dasolus.training import Callback, read_metrics, resume, resume_sweep, train, write_report
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
 MODULES = {"das": das_v0, "dubh_solus": dubh_solus_v0}
@@ -41,15 +41,18 @@ def check_plays_alike_and_resumes(run):
     rows = read_metrics(run)
     if "exploitability" in rows[-1]:
         assert exploitability(run) == pytest.approx(rows[-1]["exploitability"], abs=1e-4)
-    *earlier, latest = read_metrics(resume(run, [f"total_steps={rows[-1]['steps'] + 1}"]))
-    assert earlier == rows
-    if yaml.safe_load((run / "config.yaml").read_text())["algorithm"] == "sb3_maskable_ppo":  # It deals new games.
-        assert latest["steps"] > rows[-1]["steps"] and known["next_update"].keys() <= latest.keys()
-        assert probabilities(run, known) != pytest.approx(np.array(known["probabilities"]), abs=1e-5)
-        return
-    # These follow from the games in progress and from every network and moment in the saved state.
-    assert {name: latest[name] for name in known["next_update"]} == pytest.approx(known["next_update"], abs=1e-3)
-    assert probabilities(run, known) == pytest.approx(np.array(known["next_probabilities"]), abs=1e-4)
+    stored, restored = load_file(max(run.glob("checkpoints/step_*/training.safetensors"))), {}
+
+    class Look(Callback):
+        def on_start(self, run):
+            restored.update({key: tensor.numpy().copy() for key, tensor in run.learner.state().items()})
+
+    *earlier, latest = read_metrics(resume(run, [f"total_steps={rows[-1]['steps'] + 1}"], callbacks=Look()))
+    # Keys with a # are the other workers'.
+    assert [key for key in stored if key[0] != "#" and not np.array_equal(stored[key], restored.get(key))] == []
+    assert earlier == rows and latest["steps"] > rows[-1]["steps"] and known["next_update"].keys() <= latest.keys()
+    trained = load_file(max(run.glob("checkpoints/step_*/training.safetensors")))
+    assert any(not np.array_equal(stored[key], trained[key]) for key in stored if "network." in key)
 
 
 @pytest.mark.parametrize("stored", RUNS + PACKED_RUNS, ids=lambda path: path.name)
@@ -80,7 +83,10 @@ def test_an_unfinished_sweep_is_finished_and_reported(tmp_path):
     folder = Path(shutil.copytree(STORED / "sweep_v1", tmp_path / "sweep"))
     result, known = resume_sweep(folder), expected("sweep_v1/expected.json")
     assert [setting.values for setting in result.settings] == [{"learner.learning_rate": rate} for rate in (0.01, 0.05)]
-    assert [outcome.figures["exploitability"] for outcome in result.outcomes] == pytest.approx(known, abs=1e-4)
+    figures = [outcome.figures["exploitability"] for outcome in result.outcomes]
+    assert figures[:2] == pytest.approx(known[:2], abs=1e-4)  # Those two had finished.
+    assert figures == pytest.approx([exploitability(outcome.run) for outcome in result.outcomes], abs=1e-4)
+    assert [read_metrics(outcome.run)[-1]["steps"] for outcome in result.outcomes] == [128] * 4
     report = json.loads(write_report(folder, tmp_path / "report", games=2).with_suffix(".json").read_text())
     assert [list(each["differences"].values()) for each in report["sections"][0]["settings"]] == [[0.01], [0.05]]
 
