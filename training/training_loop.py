@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..agents import checkpoints
 from ..agents.checkpoints import DESCRIPTION, TRAINING_STATE, WEIGHTS, Description
@@ -80,10 +80,9 @@ class TrainingLoop:
         self.callbacks = load_callbacks(config, callbacks) if group.is_leader else []
         self._digests: dict[str, str] = {}
         self._check_same_agents()
+        game, parts = learner.game, PLAYERS if config.seats else [""]  # A checkpoint's folders that hold the agents.
+        self._agents = {part: learner.agent.in_seat(seat) for seat, part in enumerate(parts)}
         if group.is_leader:
-            game, agent = learner.game, learner.agent
-            parts = PLAYERS if config.seats else [""]  # The folders within a checkpoint that hold the agents.
-            self._agents = {part: agent.in_seat(seat) for seat, part in enumerate(parts)}
             self._openings = Batch(game, 8).reset().observation
             self._opponents = [load_for(game, name, trust_code=trust_code) for name in config.evaluation_opponents]
             self._digests = {name: digest_of(name) for name in config.named_agents if name not in self.digests}
@@ -285,7 +284,10 @@ class TrainingLoop:
             way_out = f". To resume from {saved[-2].name}, move {saved[-1]} out of the run" if saved[1:] else ""
             raise InputError(f"{error}{way_out}") from error
         steps, state = self.group.broadcast(self.learner.steps), self.group.broadcast_tensors(state)
+        averages = nn.ModuleList(agent.network for agent in self._agents.values())
+        weights = self.group.broadcast_tensors(averages.state_dict() if state else {})
         if state and not self.group.is_leader:
+            averages.load_state_dict(weights)
             self.learner.restore(steps, own_state(state, self.group))
 
     def _load(self, checkpoint: Path) -> dict[str, Tensor]:

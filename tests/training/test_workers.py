@@ -1,6 +1,7 @@
 """One run on several processes, on loopback."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -278,7 +279,7 @@ def test_layers_that_a_callback_freezes_are_frozen_on_every_worker(tmp_path):
     assert {key.split(".")[1] for key in state if key.startswith("#1.")} == {"games"}
 
 
-def test_a_learner_whose_workers_have_no_state_of_their_own_resumes(tmp_path):
+def test_a_learner_with_no_state_but_its_network_and_its_average_resumes_exactly(tmp_path):
     class Stateless(Learner):
         supports_workers = True
 
@@ -287,12 +288,14 @@ def test_a_learner_whose_workers_have_no_state_of_their_own_resumes(tmp_path):
             self.optimiser = torch.optim.SGD(self.network.parameters(), 0.1)
 
         def learn(self, progress, random):
-            self.gradient_step(self.network(torch.rand(2, self.game.num_features))[1].square().mean())
+            features = torch.rand(2, self.game.num_features)
+            self.gradient_step((self.network(features)[1] - self.agent.network(features)[1] - 1).square().mean())
             return sum(self.worker_group.counts(128)), {}
 
     register_learner("stateless", Stateless)
-    run = train("das", [*TINY, "workers=2", "algorithm=stateless", "total_steps=256"], tmp_path)
-    assert [row["steps"] for row in read_metrics(resume(run, ["total_steps=512"]))] == [256, 512]
+    whole = train("das", [*TINY, "workers=2", "algorithm=stateless", "total_steps=512"], tmp_path / "whole")
+    shutil.rmtree(checkpoints(run := shutil.copytree(whole, tmp_path / "split"))[-1])
+    assert [row["steps"] for row in read_metrics(resume(run))] == [256, 512] and same_weights(run, whole)
 
 
 def test_a_learner_may_have_an_attribute_named_workers(tmp_path):
