@@ -51,7 +51,7 @@ def is_launched_follower() -> bool:
 def check_workers(config: Config) -> None:
     launched = launched_workers()
     if config.workers > 1 and not (dist.is_available() and dist.is_gloo_available()):
-        raise InputError(f"workers: {config.workers} needs torch.distributed with Gloo, which this torch lacks")
+        raise InputError(f"workers: {config.workers} needs Gloo, which this build of torch lacks: set workers=1")
     if 1 < launched != config.workers:
         raise InputError(
             f"torchrun started {launched} processes, but the run has workers: {config.workers}. "

@@ -32,7 +32,6 @@ CONFIG, ABOUT = checkpoints.RUN_CONFIG, checkpoints.RUN_DESCRIPTION
 METRICS, TENSORBOARD, PLOT, LOCK = "metrics.jsonl", "tensorboard", "exploitability.png", ".lock"
 RUNS = Path("runs")
 _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
-_REPLACED = ABOUT, CONFIG, PLOT  # Written under a temporary name.
 
 
 def claim_fresh(name: str) -> Path:
@@ -48,14 +47,9 @@ def check_unused(folder: Path) -> None:
         raise InputError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
     ours = {folder / LOCK}
     if partial_paths(folder / ABOUT):  # A process was killed inside `create`.
-        ours |= {*unfinished_files(folder), folder / CONFIG}
+        ours |= {folder / CONFIG, *partial_paths(folder / ABOUT), *partial_paths(folder / CONFIG)}
     if folder.exists() and set(files.contents(folder)) - ours:
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
-
-
-def unfinished_files(folder: Path) -> list[Path]:
-    """List what a run's writers left when they were killed, or have under way."""
-    return [path for name in _REPLACED for path in partial_paths(folder / name)]
 
 
 def check_is_run(folder: Path) -> None:
@@ -225,7 +219,7 @@ def rewind(folder: Path, steps: int) -> list[dict[str, Any]]:
         shutil.rmtree(unfinished, ignore_errors=True)
     rewritten = checkpoints.DESCRIPTION, checkpoints.TRAINING_STATE
     in_checkpoints = [each / name for each in list_checkpoints(folder) for name in rewritten]
-    files.remove_partials(*(folder / name for name in _REPLACED), *in_checkpoints)
+    files.remove_partials(*(folder / name for name in (ABOUT, CONFIG, PLOT)), *in_checkpoints)
     return kept
 
 

@@ -10,7 +10,8 @@ import torch
 from dasolus.agents.network_base import Outputs
 from dasolus.training import PPO, Minibatch, load_config
 from dasolus.training.algorithms.expert_iteration.expert import UNRATED, Turns
-from dasolus.training.rollout import Timeline, unique_observations
+from dasolus.training.collector import unique_observations
+from dasolus.training.rollout import Timeline
 
 SMALL = {"game": "das", "network": {"width": 8}, "learner": {"num_envs": 64, "rollout_steps": 8}}
 

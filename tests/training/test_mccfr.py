@@ -41,7 +41,6 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
         (["start_from=pretrained_2"], "starts empty"),
         (["workers=2"], "workers=1"),
         (["learner.stagger_steps=2"], "whole games"),
-        (["ppo.magnet_weight=0.1"], "needs algorithm: ppo"),
     ],
 )
 def test_what_cannot_act_is_refused(overrides, message):

@@ -99,9 +99,15 @@ def test_the_default_clip_cuts_the_layouts_of_uniform_play_and_the_references_do
     assert load_config(resume(tmp_path / "loose", ["total_steps=300"]) / "config.yaml").rnad.advantage_limit == 10_000
 
 
+@pytest.mark.parametrize("algorithm", ["rnad", "mccfr"])
+def test_a_magnet_is_refused_if_it_is_given_and_not_if_it_is_inherited(algorithm, tmp_path):
+    settings = [*TINY, f"algorithm={algorithm}", "total_steps=1", "evaluation.against=[]"]
+    with pytest.raises(InputError, match=rf"ppo\.magnet_weight cannot act, since algorithm: {algorithm}"):
+        train("das", [*settings, "ppo.magnet_weight=0.1"], tmp_path)
+    assert "magnet_kl" not in read_metrics(train("das", settings, tmp_path))[-1]
+
+
 def test_mistakes_are_named(tmp_path):
-    with pytest.raises(InputError, match="For rnad, set it to 0"):
-        load_config("das", ["algorithm=rnad"])
     with pytest.raises(InputError, match=r"rnad\.logit_limit"):
         load_config("das_rnad", ["rnad.logit_limit=0"])
     with pytest.raises(TrainingError, match="not finite"):

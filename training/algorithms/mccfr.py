@@ -17,11 +17,10 @@ from ...core.jit import Array, Record, clear, kernel, kernel_without_allocation,
 from ...core.rng import branch, uniform
 from ...envs.das.rules import NUM_ACTIONS, begin, play, write_mask
 from ...envs.das.view import AT, OBSERVATION, write_observation
+from ..collector import hash_multipliers, row_hash
 from ..games import blank_games
 from ..learner import Learner, MeanMetrics
-from ..rollout import hash_multipliers, row_hash
 from ..settings import SELF, RunSettings
-from .ppo import refuse_magnet
 
 # Actions are sampled from a mix of the current strategy, the root of the average one, and uniform play. The second
 # part spends the samples on the actions that matter to an equilibrium, about equally.
@@ -60,7 +59,6 @@ class MCCFR(Learner):
 
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
-        refuse_magnet(config)
         name = f"algorithm: {config.algorithm}"
         if not config.make_game().is_solvable:
             raise InputError(f"{name} keeps a table of observations, so it plays only single games of Das")

@@ -15,9 +15,10 @@ from torch import Tensor
 from ...agents.network_base import masked_log_softmax
 from ...core.errors import InputError, TrainingError
 from ...core.settings import Real, Settings
+from ..collector import Collector
 from ..games import frozen_copy
 from ..learner import Learner, MeanMetrics, polyak_update
-from ..rollout import Collector, Minibatch, Rollout
+from ..rollout import Minibatch, Rollout
 from ..settings import RunSettings, Schedule, Scheduled, Share
 
 Loss = tuple[Tensor, dict[str, Tensor]]  # What to minimise, and the figures to log.

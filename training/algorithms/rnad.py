@@ -20,7 +20,7 @@ from ..games import frozen_copy
 from ..learner import polyak_update
 from ..rollout import Minibatch, Rollout, Timeline
 from ..settings import RunSettings, Steps, Weight
-from .ppo import Loss, OnPolicyLearner, refuse_magnet
+from .ppo import Loss, OnPolicyLearner
 
 
 class RNaDSettings(Settings):
@@ -55,16 +55,6 @@ class RNaD(OnPolicyLearner):
             "earlier_anchor": self.previous_reg_policy,
         }
         self._reg_log_probs = torch.empty(0)  # For each unique observation of the current rollout.
-
-    @classmethod
-    def check_config(cls, config: RunSettings) -> None:
-        """Refuse what `Learner.check_config` does, and PPO's magnet.
-
-        Args:
-            config: The config, as it is loaded.
-        """
-        refuse_magnet(config)
-        super().check_config(config)
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
         """Learn from one rollout, move the target network, and replace the regularisation policy if that is due.
