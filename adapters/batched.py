@@ -3,7 +3,6 @@
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -163,7 +162,7 @@ class SeatedGames(BatchedGames):
         self.actions_played, self._trust_code, self._seat = 0, trust_code, self._parse_seat(seat)
         self._seating, self._copy_detector = Seating(self.size), CopyDetector()
         self._streams = branches(stream(None, "seating"), np.arange(self.size))
-        self._record: tuple[GameState, list[int]] | None = None  # The start and the actions, of a single game only.
+        self.record: tuple[GameState, list[int]] | None = None  # The start and the actions, of a single game only.
         self.set_opponent(opponent)
 
     def set_opponent(self, opponent: Any) -> None:
@@ -188,13 +187,10 @@ class SeatedGames(BatchedGames):
             self._step.observation[finished] = self._batch.observe_some(finished, self.seats[finished])
         return self._step.observation
 
-    def svg(self) -> str | None:
-        return None if self._latest is None else self.render(0, "svg")
-
     def replay(self) -> Replay:
-        if self._record is None:
+        if self.record is None:
             raise InputError("call reset() first")
-        (start, actions), names = self._record, ["learner", self._seating.playing()[0].name]
+        (start, actions), names = self.record, ["learner", self._seating.playing()[0].name]
         players = names[::-1] if self.seats[0] else names
         return Replay(self.game, actions, start=start, players=players, forfeit=True)
 
@@ -210,7 +206,7 @@ class SeatedGames(BatchedGames):
 
     def _start(self, games: Array, seeds: Any, has_state: Array) -> None:
         if self.size == 1 and len(games):
-            self._record = (self._batch.clone_state(0), [])
+            self.record = (self._batch.clone_state(0), [])
         self._seed_streams(games, seeds)
         keys = next_keys(self._streams, games)
         # A learner with no seat of its own takes the side that is to act in a given state, or else the key's last bit.
@@ -237,8 +233,8 @@ class SeatedGames(BatchedGames):
 
     def _note_played(self, actions: Any, active: Array) -> None:
         self.actions_played += int(np.count_nonzero(active))
-        if self._record is not None and active[0]:
-            self._record[1].append(int(actions[0]))
+        if self.record is not None and active[0]:
+            self.record[1].append(int(actions[0]))
 
     def _let_opponents_play(self, rewards: Array) -> None:
         """Play up to the learner's next decisions, and add what each seat is paid meanwhile to `rewards`."""
@@ -278,18 +274,33 @@ class BothSeatsGames(BatchedGames):
         return 2 * np.arange(self.num_games) + self._step.player
 
 
-class RendersGames:
-    """Gives an env the `render_mode` of its games, so that setting it takes effect."""
+class GamesEnv:
+    """A mixin for an env whose `render_mode` is that of its games, so that setting it takes effect."""
 
-    _games: BatchedGames
+    games: BatchedGames
 
     @property
     def render_mode(self) -> str | None:
-        return self._games.renderer.mode
+        return self.games.renderer.mode
 
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
-        self._games.renderer.mode = Renderer(mode, None).mode
+        self.games.renderer.mode = Renderer(mode, None).mode
+
+
+class OpponentEnv(GamesEnv):
+    """A mixin for an env with the opponent inside."""
+
+    games: SeatedGames
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Change the opponent, from each game's next reset.
+
+        Args:
+            opponent: Anything that `load` takes, or a pool to draw from for each game: a list, a list of
+                `(agent, weight)`, or a dict of weights.
+        """
+        self.games.set_opponent(opponent)
 
 
 class SubEnvs:
@@ -298,8 +309,8 @@ class SubEnvs:
     `indices` is None for all sub-envs, one index, or several.
     """
 
-    def __init__(self, env: Any, games: BatchedGames) -> None:
-        self._env, self._games = env, games
+    def __init__(self, env: Any) -> None:
+        self._env, self._games = env, env.games
         self._own: dict[str, dict[int, Any]] = {}  # The values that were set for some sub-envs only.
 
     def rows(self, indices: Any = None) -> list[int]:
@@ -314,7 +325,7 @@ class SubEnvs:
     def get(self, name: str, indices: Any = None) -> list[Any]:
         rows, own = self.rows(indices), self._own.get(name, {})
         if name in ("action_masks", "render"):
-            return [partial(self._call_one, name, row) for row in rows]
+            return [lambda row=row: self.call(name, row)[0] for row in rows]
         source = self._games if name in ("observation_space", "action_space") else self._env
         return [own[row] if row in own else getattr(source, name) for row in rows]
 
@@ -322,14 +333,12 @@ class SubEnvs:
         """`values` has one for each of the `indices`."""
         by_row = dict(zip(self.rows(indices), values, strict=True))
         is_alike = len(by_row) == self._games.size and all(value is values[0] for value in values)
-        if name == "render_mode":
-            if len(by_row) < self._games.size or any(value != values[0] for value in values):
-                raise InputError("render_mode is the same for all games")
-            self._env.render_mode = values[0]
-        elif name in _FIXED or name in self._games.game.all_option_values():
+        if name in _FIXED or name in self._games.game.all_option_values():
             remedy = "call set_opponent" if name == "opponent" else "make another env"
             raise InputError(f"setting {name} would change nothing: {remedy}")
-        elif is_alike:
+        if name == "render_mode" and (len(by_row) < self._games.size or len(set(values)) > 1):
+            raise InputError("render_mode is the same for all games")
+        if is_alike or name == "render_mode":
             setattr(self._env, name, values[0])
             self._own.pop(name, None)
         else:
@@ -347,6 +356,3 @@ class SubEnvs:
             raise InputError("set_opponent applies to all games: give a weighted pool to mix opponents")
         self._env.set_opponent(*args, **kwargs)
         return [None] * len(rows)
-
-    def _call_one(self, name: str, row: int) -> Any:
-        return self.call(name, row)[0]

@@ -14,13 +14,13 @@ from ..core.errors import InputError, as_array, one_of
 from ..core.jit import Array
 from ..envs.rendering import RENDER_FPS, RENDER_MODES
 from ..envs.replay import Replay
-from .batched import RendersGames, SeatedGames, SubEnvs
+from .batched import OpponentEnv, SeatedGames, SubEnvs
 
 Info = dict[str, Any]
 _METADATA = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
 
 
-class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
+class SingleEnv(OpponentEnv, gymnasium.Env[Array, Any]):
     """A Gymnasium env with the opponent inside, registered as `dasolus/Das-v0` and `dasolus/DubhSolus-v0`.
 
     Every reward reaches the learner, also when the opponent's action ends the game. `info` holds `action_mask`, `seat`
@@ -42,8 +42,8 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
     metadata = _METADATA
 
     def __init__(self, game: str, **settings: Any) -> None:
-        self._games: SeatedGames = SeatedGames(game, 1, **settings)
-        self.observation_space, self.action_space = self._games.observation_space, self._games.action_space
+        self.games = SeatedGames(game, 1, **settings)
+        self.observation_space, self.action_space = self.games.observation_space, self.games.action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         """Start a game, play it up to the learner's first decision, and return the observation and the info.
@@ -52,7 +52,7 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
             seed: Deals what the PettingZoo env does for it, and also seeds the seat and the opponents.
             options: `"hands"` or `"rolls"` fixes chance, and `"state"` gives a `GameState` to start from.
         """
-        self._games.reset(seed, options)
+        self.games.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         return self._view()
 
@@ -65,50 +65,41 @@ class SingleEnv(RendersGames, gymnasium.Env[Array, Any]):
         Returns:
             The observation, the reward, whether the game is over, False since nothing truncates, and the info.
         """
-        if self._games.done[0]:
+        if self.games.done[0]:
             raise InputError("the game is over: call reset()")
-        reward = float(self._games.step(np.ravel(action))[0])
+        reward = float(self.games.step(np.ravel(action))[0])
         observation, info = self._view()
-        return observation, reward, bool(self._games.done[0]), False, info
+        return observation, reward, bool(self.games.done[0]), False, info
 
     def action_masks(self) -> Array:
         """Return the legal actions as booleans.
 
         A finished game offers the idle action, since a vector env asks for one more action there.
         """
-        return self._games.masks()[0]
-
-    def set_opponent(self, opponent: Any) -> None:
-        """Change the opponent, from the next reset.
-
-        Args:
-            opponent: Anything that `load` takes, or a pool to draw from for each game: a list, a list of
-                `(agent, weight)`, or a dict of weights.
-        """
-        self._games.set_opponent(opponent)
+        return self.games.masks()[0]
 
     def render(self) -> Any:
         """Return text, SVG or pixels, as `render_mode` says. Under `"human"`, show the game instead."""
-        return self._games.render(0)
+        return self.games.render(0)
 
     def replay(self) -> Replay:
         """Return the game since the reset as a replay, with the opponent's actions."""
-        return self._games.replay()
+        return self.games.replay()
 
     def close(self) -> None:
         """Close any window that rendering has opened."""
-        self._games.close()
+        self.games.close()
 
     def _repr_svg_(self) -> str | None:
-        return self._games.svg()
+        return self.games.render(0, "svg") if self.games.record else None
 
     def _view(self) -> tuple[Array, Info]:
-        games, mask = self._games, self.action_masks().astype(np.int8)
+        games, mask = self.games, self.action_masks().astype(np.int8)
         info = {"action_mask": mask, "seat": int(games.seats[0]), "forfeit": bool(games.forfeited[0])}
         return games.observe()[0], info
 
 
-class NativeVectorEnv(RendersGames, VectorEnv):
+class NativeVectorEnv(OpponentEnv, VectorEnv):
     """The Gymnasium vector env that `gymnasium.make_vec` returns.
 
     All games step in one call of the batched kernels, and each opponent acts for all of its games at once.
@@ -127,14 +118,18 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        games = SeatedGames(game, num_envs, **settings)
-        self._games: SeatedGames = games
-        self._sub_envs = SubEnvs(self, games)
+        self.games = games = SeatedGames(game, num_envs, **settings)
+        self._sub_envs = SubEnvs(self)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = {name: mode for mode in AutoresetMode for name in (mode.name.lower(), mode.value.lower())}
             autoreset_mode = modes[one_of("autoreset_mode", autoreset_mode, modes)]
-        if autoreset_mode is AutoresetMode.SAME_STEP:
-            _warn_if_statistics_miscount()
+        if autoreset_mode is AutoresetMode.SAME_STEP and tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4):
+            warnings.warn(
+                "Under autoreset_mode same_step, the vector RecordEpisodeStatistics of this Gymnasium drops the first "
+                "step of each episode after a game's first. Lengths are then one short, and episodes of one step, as "
+                "most of Das's are, log a return of 0. Use next_step, or Gymnasium 1.4 or later.",
+                stacklevel=2,
+            )
         self.autoreset_mode, self.metadata = autoreset_mode, _METADATA | {"autoreset_mode": autoreset_mode}
         self.num_envs = games.size
         self.single_observation_space, self.single_action_space = games.observation_space, games.action_space
@@ -152,10 +147,12 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         active = None
         if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
-            active = self._checked_reset_mask(options.pop("reset_mask"))
-        self._games.reset(seed, options, active)
+            active = options.pop("reset_mask")
+        if active is not None and ((active := as_array(active)).shape != (self.num_envs,) or active.dtype != np.bool_):
+            raise InputError(f"reset_mask must be {self.num_envs} booleans, not {active.dtype} of shape {active.shape}")
+        self.games.reset(seed, options, active)
         super().reset(seed=int(seed) if np.ndim(seed) == 0 and seed is not None else None)
-        return self._games.observe(), self._infos()
+        return self.games.observe(), self._infos()
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
         """Play the learner's action in each game, and the opponents' up to its next decision.
@@ -166,7 +163,7 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         Returns:
             Observations, rewards, terminations, truncations and infos.
         """
-        games, was_done, extra = self._games, self._games.done, {}
+        games, was_done, extra = self.games, self.games.done, {}
         if self.autoreset_mode is AutoresetMode.DISABLED and was_done.any():
             raise InputError(f"game {was_done.argmax()} is over: call reset(options={{'reset_mask': terminated}})")
         rewards = games.step(actions).astype(np.float64)
@@ -187,16 +184,7 @@ class NativeVectorEnv(RendersGames, VectorEnv):
 
         A finished game ignores its next action. It offers the idle one, so that a masked policy can choose.
         """
-        return self._games.masks()
-
-    def set_opponent(self, opponent: Any) -> None:
-        """Change the opponent, from each game's next reset.
-
-        Args:
-            opponent: Anything that `load` takes, or a pool to draw from for each game: a list, a list of
-                `(agent, weight)`, or a dict of weights.
-        """
-        self._games.set_opponent(opponent)
+        return self.games.masks()
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Return, for each game, the result of a method or the value of an attribute.
@@ -233,7 +221,7 @@ class NativeVectorEnv(RendersGames, VectorEnv):
 
     def render(self) -> Any:
         """Return a tuple with each game's rendering."""
-        return tuple(self._games.render(index) for index in range(self.num_envs))
+        return tuple(self.games.render(index) for index in range(self.num_envs))
 
     def close_extras(self, **_: Any) -> None:
         """Close any window that rendering has opened. `close` calls it.
@@ -241,26 +229,10 @@ class NativeVectorEnv(RendersGames, VectorEnv):
         Args:
             **_: Ignored.
         """
-        self._games.close()
-
-    def _checked_reset_mask(self, given: Any) -> Array | None:
-        mask = as_array(given)
-        if given is not None and (mask.shape != (self.num_envs,) or mask.dtype != np.bool_):
-            raise InputError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} of shape {mask.shape}")
-        return None if given is None else mask
+        self.games.close()
 
     def _infos(self, present: Array | None = None) -> Info:
-        games, masks = self._games, self.action_masks().astype(np.int8)
+        games, masks = self.games, self.action_masks().astype(np.int8)
         values = {"action_mask": masks, "seat": games.seats.copy(), "forfeit": games.forfeited.copy()}
         flags = np.ones(self.num_envs, bool) if present is None else present
         return values | {f"_{key}": flags.copy() for key in values}
-
-
-def _warn_if_statistics_miscount() -> None:
-    if tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 4):
-        warnings.warn(
-            f"Under autoreset_mode same_step, the vector RecordEpisodeStatistics of Gymnasium {gymnasium.__version__} "
-            "drops the first step of each episode after a game's first. Lengths are then one short, and episodes of "
-            "one step, as most of Das's are, log a return of 0. Use next_step, or Gymnasium 1.4 or later.",
-            stacklevel=3,
-        )

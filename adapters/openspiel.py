@@ -1,7 +1,7 @@
 """Importing this registers `dasolus_das` and `dasolus_dubh_solus` with OpenSpiel."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,15 +17,11 @@ from ..envs.dubh_solus.game import DubhSolus
 from ..envs.game import PLAYERS, Game, seat_of
 from .openspiel_trees import UNSEEN, DasNode, DubhSolusNode, Node
 
-if TYPE_CHECKING:
-    import pyspiel
-    from open_spiel.python import policy
-else:
-    pyspiel = require("pyspiel", "openspiel")
-    policy = require("open_spiel.python.policy", "openspiel")
+require("pyspiel", "openspiel")
 
-# OpenSpiel has no parameter that holds a pair.
-_SEAL_PARAMETERS = ("host_seals", "guest_seals")
+import pyspiel  # noqa: E402
+from open_spiel.python import policy  # noqa: E402
+
 _PRIVATE = pyspiel.PrivateInfoType
 
 
@@ -42,8 +38,7 @@ class SpielGame(pyspiel.Game):
     node_type: ClassVar[type[Node]]
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        parameters = self.default_parameters() | dict(params or {})
-        self.rules = self.kind(self._options(parameters))
+        self.rules = self.kind(_options_of(_parameters_of(self.kind()) | dict(params or {})))
         self.root = self.node_type.root(self.rules)
         info = pyspiel.GameInfo(
             num_distinct_actions=self.rules.num_actions,
@@ -54,22 +49,10 @@ class SpielGame(pyspiel.Game):
             utility_sum=0.0 if self.rules.is_zero_sum else None,
             max_game_length=self.root.longest_game()[0],
         )
-        super().__init__(self.game_type(self.rules.is_zero_sum), info, self._storable(parameters))
+        super().__init__(self.game_type(self.rules.is_zero_sum), info, _parameters_of(self.rules))
 
     def __reduce__(self) -> tuple[type["SpielGame"], tuple[dict[str, Any]]]:
         return type(self), (self.get_parameters(),)
-
-    @classmethod
-    def default_parameters(cls) -> dict[str, Any]:
-        return cls.kind().all_option_values()
-
-    @staticmethod
-    def _options(parameters: dict[str, Any]) -> dict[str, Any]:
-        return parameters
-
-    def _storable(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """In a form that OpenSpiel's game strings can hold."""
-        return parameters
 
     @classmethod
     def game_type(cls, zero_sum: bool = True) -> pyspiel.GameType:
@@ -88,7 +71,7 @@ class SpielGame(pyspiel.Game):
             provides_information_state_tensor=True,
             provides_observation_string=True,
             provides_observation_tensor=True,
-            parameter_specification=cls.default_parameters(),
+            parameter_specification=_parameters_of(cls.kind()),
         )
 
     def new_initial_state(self) -> "SpielState":
@@ -112,38 +95,33 @@ class SpielGame(pyspiel.Game):
 class SpielDas(SpielGame):
     kind, node_type = Das, DasNode
 
-    @classmethod
-    def default_parameters(cls) -> dict[str, Any]:
-        parameters = super().default_parameters()
-        return parameters | dict(zip(_SEAL_PARAMETERS, parameters.pop("seals"), strict=True))
-
-    @staticmethod
-    def _options(parameters: dict[str, Any]) -> dict[str, Any]:
-        options = dict(parameters)
-        options["seals"] = [options.pop(name) for name in _SEAL_PARAMETERS]
-        return options
-
 
 class SpielDubhSolus(SpielGame):
     kind, node_type = DubhSolus, DubhSolusNode
 
-    @staticmethod
-    def _options(parameters: dict[str, Any]) -> dict[str, Any]:
-        return parameters | {"deal": _parse_deal(parameters["deal"])}
 
-    def _storable(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        deal = self.rules.options.deal
-        return parameters | {"deal": ";".join(map(_hands_text, deal.values() if isinstance(deal, dict) else [deal]))}
+def _parameters_of(game: Game) -> dict[str, Any]:
+    """Return the game's options in a form that OpenSpiel's game strings can hold: no pairs, and no commas."""
+    values = game.all_option_values()
+    if "seals" in values:
+        values["host_seals"], values["guest_seals"] = values.pop("seals")
+    if deal := values.get("deal"):
+        values["deal"] = ";".join(map(_hands_text, deal.values() if isinstance(deal, dict) else [deal]))
+    return values
+
+
+def _options_of(values: dict[str, Any]) -> dict[str, Any]:
+    if "host_seals" in values:
+        values["seals"] = [values.pop("host_seals"), values.pop("guest_seals")]
+    return values | {"deal": _parse_deal(values["deal"])} if "deal" in values else values
 
 
 def _hands_text(hands: HandSet) -> str:
     return hands if isinstance(hands, str) else "+".join(":".join(map(str, hand)) for hand in hands)
 
 
-def _parse_deal(text: Any) -> Any:
-    """A game string can hold no commas, so `2:1:1:1+3:0:1:1;even` is two hands for Bright, and a set for Dark."""
-    if not isinstance(text, str):
-        return text
+def _parse_deal(text: str) -> Any:
+    """Read JSON, or the form in which `2:1:1:1+3:0:1:1;even` is two hands for Bright, and a named set for Dark."""
     if text.lstrip().startswith(("[", "{")):
         return parse_yaml(text, "the parameter deal")
     sets = [
@@ -304,24 +282,21 @@ class AgentPolicy(policy.Policy):
             state: The position. An agent with a memory is first shown its earlier decisions in it.
             player_id: The seat. By default, the one to act.
         """
-        if state.is_terminal() or state.is_chance_node():
+        seat = state.current_player()
+        if seat < 0 or (player_id is not None and seat_of(player_id) != seat):
             return {}
-        seat = state.current_player() if player_id is None else player_id
-        view = state.view(seat)
-        legal = np.flatnonzero(view["action_mask"])
-        if len(legal) == 0:
-            return {}
-        return dict(zip(legal.tolist(), self._probabilities(state, seat, view)[legal].tolist(), strict=True))
+        probs = self._probabilities(state, seat)
+        return {action: float(probs[action]) for action in state.legal_actions()}
 
-    def _probabilities(self, state: SpielState, seat: int, view: dict[str, Array]) -> Array:
+    def _probabilities(self, state: SpielState, seat: int) -> Array:
         if not self.agent.has_memory:
-            return self.agent.probabilities(view)
+            return self.agent.probabilities(state.view(seat))
         earlier, memory = state.get_game().new_initial_state(), self.agent.initial_state()
         for action in state.history():
             if earlier.current_player() == seat:
                 _, memory = self.agent.probabilities(earlier.view(seat), memory)
             earlier.apply_action(action)
-        return self.agent.probabilities(view, memory)[0]
+        return self.agent.probabilities(state.view(seat), memory)[0]
 
 
 def resampler(seed: int | None = None, **settings: Any) -> Callable[[SpielState, int], SpielState]:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
@@ -14,29 +14,24 @@ from ..core.extras import require
 from ..core.jit import Array
 from ..envs.registry import make_game
 from ..envs.rendering import RENDER_FPS
-from .batched import BatchedGames, BothSeatsGames, RendersGames, SeatedGames, SubEnvs
+from .batched import BatchedGames, BothSeatsGames, GamesEnv, OpponentEnv, SeatedGames, SubEnvs
 from .sb3_buffer import DecisionBuffer
 
-if TYPE_CHECKING:
-    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-    from stable_baselines3.common.monitor import Monitor
-    from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
-else:
-    MaskableActorCriticPolicy = require("sb3_contrib.common.maskable.policies", "sb3").MaskableActorCriticPolicy
-    Monitor = require("stable_baselines3.common.monitor", "sb3").Monitor
-    VecEnv = require("stable_baselines3.common.vec_env", "sb3").VecEnv
-    VecEnvWrapper = require("stable_baselines3.common.vec_env", "sb3").VecEnvWrapper
+require("sb3_contrib", "sb3")
+
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy  # noqa: E402
+from stable_baselines3.common.monitor import Monitor  # noqa: E402
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper  # noqa: E402
 
 __all__ = ["BothSeatsVecEnv", "DecisionBuffer", "NativeVecEnv", "NetworkPolicy", "ShapedRewards", "TrianglePolicy"]
 
-Games = TypeVar("Games", bound=BatchedGames)
 _LAYER_KEYWORDS = ("net_arch", "activation_fn", "ortho_init")  # They shape the layers that SB3 would build.
 
 
-class _BatchedVecEnv(RendersGames, VecEnv, Generic[Games]):
-    def __init__(self, games: Games, seed: int | None) -> None:
-        self.games = self._games = games
-        self._sub_envs = SubEnvs(self, games)
+class _BatchedVecEnv(GamesEnv, VecEnv):
+    def __init__(self, games: BatchedGames, seed: int | None) -> None:
+        self.games = games
+        self._sub_envs = SubEnvs(self)
         super().__init__(games.size, games.observation_space, games.action_space)
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._lengths, self._actions = np.zeros(games.size, np.int64), np.zeros(0)
@@ -159,7 +154,7 @@ class _BatchedVecEnv(RendersGames, VecEnv, Generic[Games]):
         self.games.close()
 
 
-class NativeVecEnv(_BatchedVecEnv[SeatedGames]):
+class NativeVecEnv(OpponentEnv, _BatchedVecEnv):
     """A Stable-Baselines3 `VecEnv` on the batched kernels, with the opponent inside.
 
     Args:
@@ -172,17 +167,8 @@ class NativeVecEnv(_BatchedVecEnv[SeatedGames]):
     def __init__(self, game: str, num_envs: int, seed: int | None = None, **settings: Any) -> None:
         super().__init__(SeatedGames(game, num_envs, **settings), seed)
 
-    def set_opponent(self, opponent: Any) -> None:
-        """Change the opponent, from each game's next reset.
 
-        Args:
-            opponent: Anything that `load` takes, or a pool to draw from for each game: a list, a list of
-                `(agent, weight)`, or a dict of weights.
-        """
-        self.games.set_opponent(opponent)
-
-
-class BothSeatsVecEnv(_BatchedVecEnv[BothSeatsGames]):
+class BothSeatsVecEnv(_BatchedVecEnv):
     """A `VecEnv` for self-play: sub-env `2 * game + seat` is one seat of one game, with its own view and reward.
 
     A seat that waits is offered only the idle action. `DecisionBuffer` leaves those steps out of training. It has the

@@ -4,7 +4,7 @@ Saved models name its class by this module, so it cannot move.
 """
 
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -13,10 +13,9 @@ from ..core.errors import InputError
 from ..core.extras import require
 from ..core.jit import Array
 
-if TYPE_CHECKING:
-    from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
-else:
-    MaskableRolloutBuffer = require("sb3_contrib.common.maskable.buffers", "sb3").MaskableRolloutBuffer
+require("sb3_contrib", "sb3")
+
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer  # noqa: E402
 
 _SAMPLED = ("observations", "actions", "values", "log_probs", "advantages", "returns", "action_masks")
 
