@@ -28,19 +28,11 @@ def load_pool(pool: Any, game: Game, trust_code: bool) -> tuple[list[Agent], lis
     """Load agents and weights from one agent, a list of agents or (agent, weight) pairs, or a dict of weights."""
     entries = list(pool.items()) if isinstance(pool, Mapping) else pool if isinstance(pool, list | tuple) else [pool]
     pairs = [entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, 1) for entry in entries]
-    weights = [_as_float(weight) for _, weight in pairs]
-    if not all(0 <= weight < np.inf for weight in weights) or not any(weights):
-        given = reprlib.repr([weight for _, weight in pairs])
+    weights = [weight for _, weight in pairs]
+    if not all(isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in weights) or not any(weights):
+        given = reprlib.repr(weights)
         raise InputError(f"a pool needs finite weights of zero or more, and at least one above zero, not {given}")
-    return [load_for(game, agent, trust_code=trust_code) for agent, _ in pairs], weights
-
-
-def _as_float(weight: Any) -> float:
-    """NaN for what no float can hold."""
-    try:
-        return float(weight) if isinstance(weight, Real) else np.nan
-    except OverflowError:
-        return np.nan
+    return [load_for(game, agent, trust_code=trust_code) for agent, _ in pairs], [float(each) for each in weights]
 
 
 def reseed(agents: Sequence[Agent], seed: int) -> None:

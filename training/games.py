@@ -290,9 +290,6 @@ class MixedBatch(Batch):
     def _saved_records(self, observations: Array, hidden: Array, snapshot: Mapping[str, Array]) -> Array:
         records, entries = self.game.rebuild(observations, hidden), entries_by_game(self._mix, self.size)
         for index, each in enumerate(self._mix):
-            own = records[entries == index]
-            if not each.game.has_same_rules(each.game.of_observation(observations[entries == index][0])):
-                raise InputError("the saved games were played under another game_mix")
-            each.game.adopt(own)
+            each.game.adopt(own := records[entries == index])
             records[entries == index] = own
         return records

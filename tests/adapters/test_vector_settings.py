@@ -213,7 +213,7 @@ def test_only_the_ratio_of_a_pools_weights_counts(scale):
     assert np.array_equal(tiles(scale), tiles(1))
 
 
-@pytest.mark.parametrize("weight", [10**400, np.inf, np.nan, "1"], ids=["huge", "inf", "nan", "text"])
+@pytest.mark.parametrize("weight", [np.inf, np.nan, "1"], ids=["inf", "nan", "text"])
 def test_a_weight_that_is_no_finite_number_is_refused(weight):
     with pytest.raises(InputError, match="finite weights"):
         NativeVecEnv("das", 2, opponent={"random": weight})

@@ -5,7 +5,7 @@ import pytest
 from training_helpers import TINY, resumes_exactly
 
 from dasolus.envs import InputError, dubh_solus_v0
-from dasolus.training import load_config
+from dasolus.training import TrainingGames, load_config
 from dasolus.training.algorithms import build_learner
 
 MIX = "game_mix=[{weight: 3}, {options: {glas: true, deal: even}}]"
@@ -27,6 +27,15 @@ def test_each_game_keeps_its_options_and_they_go_by_weight():
 
 def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
     assert resumes_exactly("dubh_solus", SHORT, 256, tmp_path)
+
+
+def test_games_that_were_saved_under_another_mix_are_refused():
+    def games(mix):
+        config = load_config("das", [*TINY, f"game_mix=[{{}}, {{options: {mix}}}]"])
+        return TrainingGames(build_learner(config, False).pool, config)
+
+    with pytest.raises(InputError, match=r"snapshot has.*life.*batch has.*blood"):
+        games("{tribe: blood}").load_state_dict(games("{tribe: life}").state_dict())
 
 
 @pytest.mark.parametrize(
