@@ -19,26 +19,27 @@ from ..envs.game import Game
 from .base import Agent, ExactAgent, StatefulAgent, object_state
 from .das.strategy import Decision, averaged_over_wilds
 from .network_base import masked_log_softmax
-from .sb3_files import unpickle_model
-from .sb3_inputs import OWN_AGENT, Inputs, Model, find_encoder, find_statistics
+from .sb3_files import refusing, unpickle_model
+from .sb3_inputs import OWN_AGENT, Encoder, Inputs, Model, Statistics, find_encoder, find_statistics
 
 
-class Predictor:
-    """A policy with its inputs. Where either has a memory, each call is the next decision of one game."""
+class Predictor(Inputs):
+    """A policy on top of its inputs. Where either has a memory, each call is the next decision of one game."""
 
-    def __init__(self, policy: Any, inputs: Inputs, argmax: bool) -> None:
-        self.policy, self.inputs = policy, inputs
-        self._argmax = argmax or not hasattr(policy, "get_distribution")
+    def __init__(self, model: Model, encoder: Encoder, frame: Any, statistics: Statistics | None, argmax: bool) -> None:
+        super().__init__(model, encoder, frame, statistics)
+        self.policy, self._argmax = model.policy, argmax or not hasattr(model.policy, "get_distribution")
+        self.has_memory |= hasattr(model.policy, "lstm_actor")
         self._lstm_states: Any = None
         self._standing = b""
 
     def reset(self, seed: int | None = None) -> None:
-        self.inputs.reset()
+        super().reset()
         self._lstm_states = None
 
     def next_probs(self, observation: Array, mask: Array) -> Array:
         # A model for single games starts each game of a series afresh. The fields that it lacks change just then.
-        if (standing := observation[self.inputs.encoder.game.layout.size :].tobytes()) != self._standing:
+        if (standing := observation[self.encoder.game.layout.size :].tobytes()) != self._standing:
             self.reset()
         self._standing = standing
         return self.probs(observation[None], mask[None])[0]
@@ -65,12 +66,6 @@ class Predictor:
             return policy.quantile_net(tensor).mean(dim=1)
         return policy.action_net(policy.extract_features(tensor, policy.features_extractor))  # ARS
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Predictor":
-        """Copy the memory, and share the weights."""
-        double = copy.copy(self)
-        double.inputs = copy.deepcopy(self.inputs, memo)
-        return double
-
 
 class SB3Agent(ExactAgent):
     def __init__(self, game: Game, seed: int | None, predictor: Predictor) -> None:
@@ -89,7 +84,7 @@ class SB3MemoryAgent(StatefulAgent):
 
     def __init__(self, game: Game, seed: int | None, predictor: Predictor) -> None:
         super().__init__(game, seed)
-        self._reads_single_games = predictor.inputs.encoder.game.is_solvable
+        self._reads_single_games = predictor.encoder.game.is_solvable
         self.blank_state, self.has_probabilities = object_state(predictor), game.is_solvable or self._reads_single_games
 
     def reset(self, seed: int | None = None) -> None:
@@ -131,15 +126,16 @@ def load_model(
         encoder = find_encoder(model, game, game_options, preprocess)
         opening = Batch(encoder.game, 1, 0).reset()
         decision = opening.observation, opening.action_mask
-        with _blaming(f"preprocess fails on an opening position of {encoder.game.title}"):
+        with refusing(f"preprocess fails on an opening position of {encoder.game.title}"):
             getattr(encoder.preprocess, "reset", lambda: None)()
             frame = encoder(*decision)
-        inputs = Inputs(model, encoder, frame, find_statistics(model, encoder, vec_normalize, trust_code))
-        if has_memory := inputs.has_memory or hasattr(model.policy, "lstm_actor"):
+        statistics = find_statistics(model, encoder, vec_normalize, trust_code)
+        predictor = Predictor(model, encoder, frame, statistics, argmax)
+        if predictor.has_memory:
             _refuse_both_seats(model)
-        predictor = Predictor(model.policy, inputs, argmax)
         _check_against_predict(model, predictor, decision)
-    agent = (SB3MemoryAgent if has_memory else SB3Agent)(encoder.game.with_options(game_options), seed, predictor)
+    kind = SB3MemoryAgent if predictor.has_memory else SB3Agent
+    agent = kind(encoder.game.with_options(game_options), seed, predictor)
     agent.name = model.name
     return agent
 
@@ -160,12 +156,8 @@ def _snapshot(policy: Any, name: str) -> Any:
     replaced: dict[int, Any] = {id(each): None for each in leftovers}
     for module in policy.modules():
         replaced |= {id(each): each.detach().clone() for each in vars(module).values() if torch.is_tensor(each)}
-    try:
+    with refusing(f"the policy of {name} cannot be copied", ": give the saved model instead"):
         return copy.deepcopy(policy, replaced).cpu().eval()
-    except Exception as error:
-        raise InputError(
-            f"the policy of {name} cannot be copied ({type(error).__name__}: {error}): give the saved model instead"
-        ) from error
 
 
 def _refuse_both_seats(model: Model) -> None:
@@ -183,7 +175,7 @@ def _refuse_both_seats(model: Model) -> None:
 def _check_against_predict(model: Model, predictor: Predictor, decision: Decision) -> None:
     """Refuse a policy class that chooses by more than the scores that are read here."""
     what = f"the {type(model.policy).__name__} of {model.name}"
-    with _blaming(f"{what} fails on an opening position", f". If SB3 can play it, {OWN_AGENT}"):
+    with refusing(f"{what} fails on an opening position", f". If SB3 can play it, {OWN_AGENT}"):
         predictor.reset()
         batch = predictor.inputs(*decision)
         scores = predictor.scores(batch)[0].numpy()
@@ -193,14 +185,6 @@ def _check_against_predict(model: Model, predictor: Predictor, decision: Decisio
         raise InputError(f"{what} gives NaN: its weights or statistics are not finite")
     if not np.isclose(predicted, [scores.max(), scores[decision[1][0] != 0].max()]).any():
         raise InputError(f"{what} has a way of its own to choose actions: {OWN_AGENT}")
-
-
-@contextmanager
-def _blaming(problem: str, remedy: str = "") -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise InputError(f"{problem}: {type(error).__name__}: {str(error)[:300]}{remedy}") from error
 
 
 @contextmanager

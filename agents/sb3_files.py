@@ -6,7 +6,8 @@ import pickle
 import re
 import sys
 import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,15 @@ from ..core.extras import require
 DATA, POLICY = "data", "policy.pth"  # Within the zip.
 SHARED_NAMES = "vecnormalize.pkl", "vec_normalize.pkl"  # RL Zoo's, and that of SB3's manual.
 _UNPICKLED = ("policy_class", "policy_kwargs", "observation_space", "action_space", "_last_obs", "_last_original_obs")
+
+
+@contextmanager
+def refusing(problem: str, remedy: str = "") -> Iterator[None]:
+    """Turn any error from a user's file or model into an `InputError`."""
+    try:
+        yield
+    except Exception as error:
+        raise InputError(f"{problem} ({type(error).__name__}: {str(error)[:300]}){remedy}") from error
 
 
 def zip_members(path: Path) -> list[str] | None:
@@ -44,11 +54,8 @@ def is_saved_model(path: Path) -> bool:
 
 
 def read_member(path: Path, name: str) -> bytes:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.read(name)
-    except (OSError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} cannot be read as a zip file, and may be cut short: {error}") from None
+    with refusing(f"{path} cannot be read as a zip file, and may be cut short"), zipfile.ZipFile(path) as archive:
+        return archive.read(name)
 
 
 def unpickle_model(path: Path) -> tuple[Any, dict[str, Any]]:
@@ -57,32 +64,23 @@ def unpickle_model(path: Path) -> tuple[Any, dict[str, Any]]:
     # Schedules and the like may need code that playing does not.
     skipped = {key: value for key, value in saved.items() if key not in _UNPICKLED}
     _search_working_folder()
-    try:
+    remedy = ". If it needs code of yours, install that, or work in the folder that holds it"
+    with refusing(f"{path} cannot be read as a Stable-Baselines3 model", remedy):
         data, parameters, _ = reader.load_from_zip_file(path, custom_objects=skipped, device="cpu")
-        if lost := [key for key in _UNPICKLED if key in saved and key not in data]:
-            raise ImportError(f"its {lost[0]} cannot be unpickled")
+        if lost := saved.keys() - data.keys():  # SB3 only warns.
+            raise ImportError(f"its {min(lost)} cannot be unpickled")
         schedule = () if "n_delta" in data else (lambda _: 0.0,)  # The policies of ARS have no optimiser.
         spaces = data["observation_space"], data["action_space"]
         policy = data["policy_class"](*spaces, *schedule, **data["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])
-    except ImportError as error:
-        raise InputError(
-            f"{path} needs code that cannot be imported ({error}): install it, or work in the folder that holds it"
-        ) from error
-    except Exception as error:
-        raise InputError(
-            f"{path} cannot be read as a Stable-Baselines3 model: {type(error).__name__}: {error}"
-        ) from error
     return policy.eval(), data
 
 
 def unpickle_statistics(path: Path) -> Any:
     """Return a saved `VecNormalize`, which has no env."""
     _search_working_folder()
-    try:
+    with refusing(f"{path} cannot be read as a saved VecNormalize"):
         wrapper = pickle.loads(path.read_bytes())
-    except Exception as error:
-        raise InputError(f"{path} cannot be read as a saved VecNormalize: {type(error).__name__}: {error}") from error
     if not isinstance(wrapper, require("stable_baselines3.common.vec_env", "sb3").VecNormalize):
         raise InputError(f"{path} holds a {type(wrapper).__name__}, and not a saved VecNormalize")
     return wrapper
@@ -124,10 +122,8 @@ def statistics_beside(model: Path) -> Path | None:
 def _saved_attributes(path: Path) -> dict[str, Any]:
     """The model's attributes, with those that are pickled left so."""
     content = read_member(path, DATA)
-    try:
+    with refusing(f"{path} cannot be read as a Stable-Baselines3 model"):
         return dict(json.loads(content))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} cannot be read as a Stable-Baselines3 model: {error}") from None
 
 
 def _search_working_folder() -> None:

@@ -11,7 +11,7 @@ import reprlib
 from abc import ABC
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import gymnasium
 import numpy as np
@@ -106,16 +106,13 @@ class Inputs:
             )
         self._normalises_first = _sizes(normalised) == made
         self._stacks: dict[str, Array] = {}
-
-    @property
-    def has_memory(self) -> bool:
-        return self._frames > 1 or hasattr(self.encoder.preprocess, "reset")
+        self.has_memory = self._frames > 1 or hasattr(encoder.preprocess, "reset")
 
     def reset(self) -> None:
         self._stacks = {}
         getattr(self.encoder.preprocess, "reset", lambda: None)()
 
-    def __call__(self, observations: Array, masks: Array) -> Any:
+    def inputs(self, observations: Array, masks: Array) -> Any:
         batch = self.encoder(observations, masks)
         if self._statistics and self._normalises_first:
             batch = self._statistics(batch)
@@ -124,7 +121,7 @@ class Inputs:
             batch = self._stacks if isinstance(batch, Mapping) else self._stacks[""]
         return self._statistics(batch) if self._statistics and not self._normalises_first else batch
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Inputs":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Copy only the memory, since a batch makes a copy for each game."""
         double = copy.copy(self)
         if hasattr(self.encoder.preprocess, "reset"):
@@ -182,7 +179,7 @@ def find_encoder(model: Model, named: str | None, options: Mapping[str, Any] | N
 
 def find_statistics(model: Model, encoder: Encoder, given: Any, trust_code: bool) -> Statistics | None:
     """Take the statistics from `given`, which is `vec_normalize=`, from the model's env, or from beside its zip."""
-    in_env = _wrappers(model.env, vec_env.VecNormalize)
+    in_env, last = _wrappers(model.env, vec_env.VecNormalize), model.attributes.get("_last_obs")
     if sum(each.norm_obs for each in in_env) > 1 or len(_wrappers(model.env, vec_env.VecFrameStack)) > 1:
         raise InputError(f"{model.name} has VecNormalize or VecFrameStack twice in its env: {OWN_AGENT}")
     if given is False:
@@ -192,14 +189,20 @@ def find_statistics(model: Model, encoder: Encoder, given: Any, trust_code: bool
             raise InputError(f"loading the statistics {given} unpickles them, which can run code: {CONSENT}")
         return Statistics(unpickle_statistics(user_path(given)))
     if wrappers := in_env if given is None else _wrappers(given, vec_env.VecNormalize):
-        return Statistics(max(wrappers, key=lambda each: each.norm_obs))
+        wrapper = max(wrappers, key=lambda each: each.norm_obs)
+        outside = [each for each in _wrappers(model.env, _UnknownWrapper) if wrapper in _wrappers(each, type(wrapper))]
+        if given is None and outside and wrapper.norm_obs and not _were_saved_together(Statistics(wrapper), last):
+            raise InputError(
+                f"{model.name} has {type(outside[0]).__name__} outside VecNormalize, but preprocess comes before that: "
+                "normalise in preprocess and pass vec_normalize=False, or the env if it leaves observations alone"
+            )
+        return Statistics(wrapper)
     if given is not None:
         raise InputError(f"vec_normalize must be a VecNormalize, its saved file or False, not {reprlib.repr(given)}")
-    had_one, last = had_vec_normalize(model.attributes), model.attributes.get("_last_obs")
-    if had_one is None and last is not None:  # Off-policy, with the input that it was last given.
-        is_plain = model.env is not None if encoder.preprocess else not _contradicts(encoder, last)
-        had_one = False if is_plain else None
-    if had_one is False:
+    had_one = had_vec_normalize(model.attributes)
+    # An off-policy model's last input settles it: it came from the live env, or normalising would have changed it.
+    is_plain = last is not None and (model.env is not None if encoder.preprocess else not _contradicts(encoder, last))
+    if had_one is False or (had_one is None and is_plain):
         return None
     if model.path and (path := statistics_beside(model.path)):
         statistics = Statistics(unpickle_statistics(path))

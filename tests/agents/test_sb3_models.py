@@ -68,7 +68,7 @@ def wrapped(layers, game="das", size=4, **settings):
 
 
 def first_observation(env):
-    games = env.games if isinstance(env, NativeVecEnv) else env.envs[0].unwrapped._games
+    games = (env if isinstance(env, NativeVecEnv) else env.envs[0].unwrapped).games
     return games.raw_observations()[0].copy()
 
 
@@ -427,6 +427,18 @@ def test_a_wrapper_that_may_change_what_the_model_sees_is_named():
     assert load(PPO("MlpPolicy", wrappers.RecordEpisodeStatistics(gymnasium.make(DAS)))).game.name == "das"
 
 
+def test_a_wrapper_outside_vec_normalize_is_not_applied_before_it():
+    model = trained(PPO, wrapped([VecNormalize, Mirrored]))
+    normalise = model.get_vec_normalize_env().normalize_obs
+    with pytest.raises(InputError, match="Mirrored outside VecNormalize"):
+        load(model, preprocess=lambda view: das_v0.features(view)[::-1])
+    whole = {"preprocess": lambda view: normalise(das_v0.features(view))[::-1], "vec_normalize": False}
+    assert_plays_alike(model, load(model, argmax=True, **whole))
+    plain = {"reset": lambda self: self.venv.reset(), "step_wait": lambda self: self.venv.step_wait()}
+    model = trained(PPO, wrapped([VecNormalize, type("Logger", (VecEnvWrapper,), plain)]))
+    assert_plays_alike(model, load(model, argmax=True, preprocess=das_v0.features))
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_wrappers_in_worker_processes_are_seen():
     known, unknown = (
@@ -485,5 +497,5 @@ def test_a_zip_needs_the_users_network_but_not_their_schedule(monkeypatch):
     del sys.modules["my_policy"]
     Path("my_policy.py").unlink()
     importlib.invalidate_caches()
-    with pytest.raises(InputError, match=r"needs code that cannot be imported.*my_policy"):
+    with pytest.raises(InputError, match=r"my_policy.*If it needs code of yours"):
         load("model", trust_code=True)
