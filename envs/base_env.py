@@ -174,7 +174,7 @@ class BaseEnv:
             self._origin = {"start": first}
         else:
             first = GameState.start(self.game, source, episode, chance)
-            self._origin = {"chance": None if chance is None else copy.deepcopy(chance)}
+            self._origin = {"chance": copy.deepcopy(chance)}
         self._seed, self._is_seeded = key, self._is_seeded or seed is not None
         self._stream, self._episode = source, episode
         self._started, self._actions, self._offenders = (first, first.clone()), [], ()

@@ -35,11 +35,9 @@ def rgb_array(observation: Any, hidden: Any = None, width: int = DEFAULT_WIDTH) 
 
 def _scene_of(observation: Any, hidden: Any) -> Scene:
     shape = bare(observation).shape
-    if len(shape) != 1 or (game := built_in_game(shape[0])) is None:
+    if len(shape) != 1 or (kind := built_in_game(shape[0])) is None:
         sizes = ", ".join(str(each.layout.size) for each in one_game_per_layout())
         raise InputError(f"a picture needs one raw observation of either game ({sizes} numbers), not the shape {shape}")
-    parts = None if hidden is None else game.hidden_layout.rows(hidden, "the hidden part")
-    if parts is not None and len(parts) != 1:
-        raise InputError(f"expected one hidden part, not a batch of {len(parts)}")
-    seen = next(layout for layout in game.layouts if layout.size == shape[0]).row(observation)
-    return cast(Scene, game.part("drawing").scene(seen, None if parts is None else parts[0]))
+    game = kind.of_observation(observation)
+    parts = None if hidden is None else game.hidden_layout.row(hidden, "the hidden part")
+    return cast(Scene, game.part("drawing").scene(game.layout.row(observation), parts))

@@ -7,6 +7,7 @@ from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from inspect import getattr_static, isroutine
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from .kernels import Kernels, Overrides
 from .layout import Layout
 
 PLAYERS = ("player_0", "player_1")
+Rules = Mapping[Callable[..., Any], Callable[..., Any]]
 
 
 def seat_of(player: object) -> int:
@@ -74,7 +76,7 @@ class Game(ABC):
         env_version: The number in `das_v0`.
         seat_names: The names of seats 0 and 1.
         parts: Its named agents, networks, pictures and so on. A subclass inherits none of them.
-        replaced_rules: For each compiled rule that a subclass replaces, the `rule` to call in its place.
+        replaced_rules: For each compiled rule that a subclass replaces, the function to call in its place.
         options: The options, as attributes.
         num_actions: The number of action ids.
         num_hands: The classes of a belief head. Zero if there is no hand to predict.
@@ -94,7 +96,9 @@ class Game(ABC):
     chance_option: ClassVar[str]  # The reset option that fixes chance.
     record: ClassVar[np.dtype[Any]]
     kernels: ClassVar[Kernels]
-    replaced_rules: ClassVar[Mapping[Callable[..., Any], Callable[..., Any]]] = {}
+    replaced_rules: ClassVar[Rules] = {}
+    # For each rule that restates others for speed, one that calls them. It is used once any of those is replaced.
+    shortcuts: ClassVar[Rules] = {}
     num_actions: ClassVar[int]
     idle_action: ClassVar[int]
     has_questions: ClassVar[bool] = False  # Under some options: see `allows_questions`.
@@ -110,18 +114,19 @@ class Game(ABC):
     fields_for_features: tuple[str, ...] = ()  # Those of the observation without which the features would be wrong.
     material_feature: int | None = None  # The index of the feature that holds the lead in material.
     _overrides: ClassVar[Overrides]
+    _rules_as_defined: ClassVar[Rules]
 
     def __init_subclass__(cls) -> None:
         own = vars(cls)
+        if "kernels" in own:
+            _compile_rules(cls, cls.kernels)
+        elif hasattr(cls, "kernels"):
+            _check_changes(cls)
+            _compile_rules(cls, cls._overrides.plain)
         if "parts" not in own:  # Each was written for the parent's rules, and could be wrong under these.
             cls.parts = Parts()
         if "title" not in own and "name" in own:
             cls.title = str(cls.name).replace("_", " ").title()
-        inherited = [vars(base).get("replaced_rules", {}) for base in cls.__mro__]
-        if "kernels" in own or hasattr(cls, "_overrides"):
-            plain = cls.kernels if "kernels" in own else cls._overrides.plain
-            cls._overrides = Overrides(plain, dict(ChainMap(*inherited)), cls.__name__)
-            cls.kernels = cls._overrides.kernels
 
     def __init__(self, options: Mapping[str, Any] | None = None, feature_set: int = 1) -> None:
         self.options: Any = self.options_type.parse({} if options is None else options, f"{self.name} options")
@@ -221,6 +226,12 @@ class Game(ABC):
             getattr(self.options, name) == getattr(other.options, name) for name in observed
         )
 
+    def blank(self, count: int) -> Array:
+        """Return records that are ready to be started. A subclass writes its options into them."""
+        if self.replaced_rules != self._rules_as_defined:
+            raise InputError(f"set replaced_rules in the body of {type(self).__name__}: a later change has no effect")
+        return np.zeros(count, self.record)
+
     def observe(self, records: Array, seats: Array) -> tuple[Array, Array]:
         """Return the observation and the mask of one seat in each game."""
         observations = np.empty((len(records), self.layout.size), np.int16)
@@ -273,10 +284,6 @@ class Game(ABC):
     @abstractmethod
     def of_observation(cls, observation: Any) -> Self:
         """The game under the options that one observation shows. The `unobserved_options` have their defaults."""
-
-    @abstractmethod
-    def blank(self, count: int) -> Array:
-        """Return records that hold the options and are ready to be started."""
 
     @abstractmethod
     def fix_chance(self, records: Array, given: Any) -> None:
@@ -344,3 +351,35 @@ class Game(ABC):
     def both_act(self, records: Array) -> bool:
         """Whether the Parallel API takes this decision and the other seat's next in one step."""
         return False
+
+
+def _check_changes(game: type[Game]) -> None:
+    """Refuse a subclass that looks like a change of the rules, but would play its parent's or pass for its parent."""
+    parent = next(base for base in game.__mro__[1:] if issubclass(base, Game))
+    label, rules = game.__name__, game.replaced_rules
+    if not isinstance(rules, Mapping) or not all(hasattr(each, "__code__") for each in (*rules, *rules.values())):
+        raise InputError(f"the replaced_rules of {label} must map rules to functions, as {{rules.beats: mine}} does")
+    members = {name: getattr_static(game, name) for name in dir(game) if name == "__init__" or name[:2] != "__"}
+    changed = {name for name, value in members.items() if value is not getattr_static(parent, name, None)}
+    if "replaced_rules" in changed and changed.isdisjoint({"name", "env_version"}):
+        raise InputError(f"{label} changes the rules, so it needs a name or an env_version of its own")
+    changed -= {"name", "env_version", "title", "parts"}
+    changed -= {name for name in changed if isroutine(members[name]) and getattr(game, name) in rules.values()}
+    for name in sorted(changed & set(game.options_type.model_fields)):
+        raise InputError(f"{label}.{name} would have no effect: give {name} as an option, or override options_type")
+    compiled = {code.__name__ for code in parent._overrides.reached}
+    for name in sorted(changed if changed.isdisjoint(dir(parent)) else changed & compiled):
+        raise InputError(
+            f"{label}.{name} would have no effect, since the rules are compiled functions and call no method. "
+            "To change one, set replaced_rules = {rules.its_name: yours}"
+        )
+
+
+def _compile_rules(game: type[Game], plain: Kernels) -> None:
+    replaced = dict(ChainMap(*(vars(base).get("replaced_rules", {}) for base in game.__mro__)))
+    overrides = Overrides(plain, replaced, game.__name__)
+    if outdated := {fast: slow for fast, slow in game.shortcuts.items() if overrides.apply(slow) is not slow}:
+        overrides = Overrides(plain, outdated | replaced, game.__name__)
+    for rule in replaced.keys() - overrides.reached:
+        raise InputError(f"{game.__name__} replaces {rule.__name__!r}, which no rule calls")
+    game._overrides, game.kernels, game._rules_as_defined = overrides, overrides.kernels, dict(game.replaced_rules)

@@ -88,7 +88,12 @@ class GameState:
         observation = _flatten(saved.observation, kind.layouts, source)
         state = cls.rebuild(kind, observation, _flatten(saved.hidden, (kind.hidden_layout,), source))
         state.records["chance"] = saved.chance
-        return state.under(with_unobserved(state.game, saved.options, source))
+        return cls.copy_for(with_unobserved(state.game, saved.options, source), state)
+
+    @classmethod
+    def copy_for(cls, game: Game, state: object) -> Self:
+        """Return a copy of a state for `game`, which may differ from the state's own only in how its games start."""
+        return cls(game, _joined_records(game, [state]))
 
     def to_json(self) -> str:
         """Return the state as JSON text for `load_state`, its future chance included."""
@@ -102,10 +107,6 @@ class GameState:
             "options": game.unobserved_values(),
         }
         return json.dumps(wrap(content, _FORMAT, _FORMAT_VERSION))
-
-    def under(self, game: Game) -> Self:
-        """Return a copy that belongs to `game`, which may differ from this state's only in how its games start."""
-        return type(self)(game, joined_records(game, [self]))
 
     def clone(self) -> Self:
         """Return an independent copy."""
@@ -222,7 +223,7 @@ class GameState:
         return None if self.game.parts.drawing is None else self.svg(view)
 
 
-def joined_records(game: Game, states: Sequence[object]) -> Array:
+def _joined_records(game: Game, states: Sequence[object]) -> Array:
     """Return copies of the states' records, for `game` to play on."""
     parts = []
     for state in states:
@@ -260,7 +261,7 @@ def _flatten(fields: dict[str, Any], layouts: tuple[Layout, ...], source: str) -
 
 
 def starting_records(game: Game, states: Sequence[object]) -> Array:
-    records = joined_records(game, states)
+    records = _joined_records(game, states)
     if records["over"].any():
         raise InputError("the state is of a finished game")
     return records

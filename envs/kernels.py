@@ -11,7 +11,6 @@ import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from ..core.errors import InputError
 from ..core.intrinsics import prefetch
 from ..core.jit import Array, Record, clear, kernel, kernel_without_allocation, rule
 from ..core.rng import branch
@@ -151,12 +150,11 @@ class Overrides:
         self.plain, self._replacements, self._label = plain, replacements, label
         self._copies: dict[tuple[Any, frozenset[Any]], Any] = {}
         self.kernels = Kernels(*map(self.apply, plain))
-        for unreached in set(replacements).difference(*(inside for _, inside in self._copies)):
-            raise InputError(f"{label} replaces {getattr(unreached, '__name__', unreached)!r}, which no rule calls")
+        self.reached = {each for code, inside in self._copies for each in (code, *inside)}
 
     def apply(self, code: Any, inside: frozenset[Any] = frozenset()) -> Any:
         """Return a rule or a kernel under the replacements. Inside its own replacement, a rule means the original."""
-        if not self._replacements or not isinstance(code, FunctionType | Dispatcher):
+        if not isinstance(code, FunctionType | Dispatcher):
             return code
         if code in self._replacements and code not in inside:
             code, inside = self._replacements[code], inside | {code}
@@ -171,7 +169,8 @@ class Overrides:
         changed = self._changed(function.__globals__, names, inside)
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
         cells = [self.apply(value, inside) for value in enclosed]
-        if not changed and all(new is old for new, old in zip(cells, enclosed, strict=True)):
+        is_same = not changed and all(new is old for new, old in zip(cells, enclosed, strict=True))
+        if is_same and code not in self._replacements.values():  # A replacement may lack its `rule`.
             return code
         scope, closure = function.__globals__ | changed, tuple(map(CellType, cells))
         copied = FunctionType(function.__code__, scope, None, function.__defaults__, closure)

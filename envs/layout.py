@@ -108,11 +108,11 @@ class Layout(Mapping[str, slice]):
             raise InputError(f"in {what}, {name} must hold whole numbers from {field.low} to {field.high}")
         return np.require(array, np.int16, ["C", "W"])
 
-    def row(self, given: Any) -> Array:
-        """Return exactly one observation, checked like `rows`."""
-        rows = self.rows(given)
+    def row(self, given: Any, what: str = "an observation") -> Array:
+        """Return exactly one array, checked like `rows`."""
+        rows = self.rows(given, what)
         if len(rows) != 1:
-            raise InputError(f"expected one observation, not a batch of {len(rows)}")
+            raise InputError(f"expected one {what.partition(' ')[2]}, not a batch of {len(rows)}")
         return rows[0]
 
     @staticmethod

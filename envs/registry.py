@@ -27,7 +27,7 @@ def register_game(game: GameType) -> GameType:
     if not isinstance(game, type) or not issubclass(game, Game):
         raise InputError(f"a game must be a subclass of dasolus.envs.game.Game, such as Das, not {reprlib.repr(game)}")
     name, version = getattr(game, "name", None), getattr(game, "env_version", None)
-    if not isinstance(name, str) or not re.fullmatch(r"[a-z](?:[a-z0-9]|_(?!v\d+$))*", name):
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9]*(?:_(?!v\d+$)[a-z0-9]+)*", name):
         raise InputError(f"the name of {game.__name__} must look like low_das, without a version, not {name!r}")
     if not is_whole(version) or version < 0:
         raise InputError(f"the env_version of {game.__name__} must be a whole number from 0, not {version!r}")

@@ -77,16 +77,7 @@ def _read_record(text: str | bytes, source: str) -> _Stored:
     document = _tidied(_parse(text, source), source)
     if isinstance(document, dict) and isinstance(document.get("format"), str):
         document["format"] = document["format"].lower()
-    stored = _Stored.parse(unwrap(document, FORMAT, FORMAT_VERSION, source), source)
-    return stored.model_copy(update={"actions": list(map(_unquoted, stored.actions))})
-
-
-def _unquoted(action: Any) -> Any:
-    """Read a quoted number. Anything else stays, for the replay to refuse at its step."""
-    try:
-        return int(action) if isinstance(action, str) else action
-    except ValueError:
-        return action
+    return _Stored.parse(unwrap(document, FORMAT, FORMAT_VERSION, source), source)
 
 
 class _Pairs(list[tuple[Any, Any]]):
@@ -163,12 +154,10 @@ class Replay:
         self._is_dealt = start is None
         if start is None:
             start = GameState.start(self.game, branches(stream(self.seed, "env"), 0), self.episode, chance)
-        elif not isinstance(start, GameState) or not start.game.has_same_rules(self.game):
-            raise InputError(f"the start must be a state of {self.game.lookup_name} with the replay's options")
         elif chance is not None:
             raise InputError("give start or chance, not both: a state brings its own")
         else:
-            start = start.under(self.game)
+            start = GameState.copy_for(self.game, start)
         self.chance = None if chance is None else np.asarray(chance).tolist()
         self._first, self._last = start.clone(), start.clone()
         self.forfeit = False

@@ -33,9 +33,9 @@ def _open_with_rolls(games: Array, rolls: Array) -> None:
         rules.open_game(games[index], rolls[index, rules.HOST], rolls[index, rules.GUEST])
 
 
-def sensing_probs(lead: int) -> Array:
+def sensing_probs(lead: int, rule: Callable[[int, int], float] = rules.sensing_probs) -> Array:
     """Return the probability that a seal leader senses 0, 1, 2, 3 and 4 tiles."""
-    probs = [rules.sensing_probs(lead, sensed) for sensed in range(rules.MAX_SENSED)]
+    probs = [rule(lead, sensed) for sensed in range(rules.MAX_SENSED)]
     return np.array([*probs, 1 - sum(probs) if lead >= rules.MAX_SENSED else 0.0])
 
 
@@ -131,7 +131,7 @@ class Das(Game):
         )
 
     def blank(self, count: int) -> Array:
-        records = np.zeros(count, self.record)
+        records = super().blank(count)
         records["has_patrons"] = self.options.patrons
         records["tribe"] = rules.TRIBES.index(self.options.tribe)
         records["series"] = rules.SERIES.index(self.options.series)
@@ -187,7 +187,7 @@ class Das(Game):
         if not lays_first and not shown.all():
             hidden[HIDDEN["sensed"]] = np.count_nonzero(shown)
         elif own.any():
-            probs = sensing_probs(abs(own_seals - opposing_seals))
+            probs = sensing_probs(abs(own_seals - opposing_seals), self.under_rules(rules.sensing_probs))
             hidden[HIDDEN["sensed"]] = random.choice(len(probs), p=probs)
         host_has_patron = seen["patrons"][seen["seat"]].any()
         if self.options.patrons and not host_has_patron:

@@ -9,13 +9,14 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from ...core.errors import InputError
-from ...core.jit import Array, Record, kernel
+from ...core.intrinsics import contains
+from ...core.jit import Array, Record, kernel, rule
 from ...core.settings import AnyCase, Settings, between
 from ..game import Game, Parts
 from ..kernels import build_kernels
-from . import record, rules, text, view
+from . import movement, record, rules, text, view
 from .beliefs import belief
-from .board import HEPTAGON_SIZE, as_sets, count_star_triangles
+from .board import HEPTAGON_SIZE, TRIANGLES, as_sets, count_star_triangles
 from .cards import HANDS, NUM_HANDS, Deal, allowed_hands, canonical_deal, hand_indices, rows_of
 from .features import by_action, by_move, by_triangle
 from .record import BRIGHT, COUNT, DARK, FARMER, FORFEIT, KINDS, LANDING, PIECES_PER_KIND, SIDES
@@ -46,6 +47,28 @@ _FEATURE_SETS = {1: by_triangle, 2: by_action, 3: by_move}
 def _find_choices(games: Array) -> None:
     for index in range(len(games)):
         rules.find_choices(games[index])
+
+
+@rule
+def _movable(game: Record, side: int, kind: int) -> int:
+    """`movable`, whatever the rules of movement are."""
+    found = 0
+    for origin in range(TRIANGLES):
+        if contains(game.pieces[side, kind], origin) and movement.landings(game, side, kind, origin):
+            found |= 1 << origin
+    return found
+
+
+@rule
+def _hands_that_reach(game: Record, side: int, kind: int, origin: int, targets: int) -> int:
+    """`hands_that_reach`, whatever the rules of movement are."""
+    found, held = 0, game.hand[side]
+    for hand in range(NUM_HANDS):
+        game.hand[side] = hand
+        if movement.landings(game, side, kind, origin) & targets:
+            found |= 1 << hand
+    game.hand[side] = held
+    return found
 
 
 class DubhSolus(Game):
@@ -86,6 +109,7 @@ class DubhSolus(Game):
         view.write_hidden,
         view.restore,
     )
+    shortcuts = {movement.movable: _movable, movement.hands_that_reach: _hands_that_reach}  # noqa: RUF012
     options: DubhSolusOptions
 
     def __init__(self, options: Mapping[str, Any] | None = None, feature_set: int = 1) -> None:
@@ -110,7 +134,7 @@ class DubhSolus(Game):
         return cls({name: int(OBSERVATION.read(seen, name)) for name in RULE_OPTIONS} | {"reward": reward})
 
     def blank(self, count: int) -> Array:
-        records = np.zeros(count, self.record)
+        records = super().blank(count)
         for name in RULE_OPTIONS:
             records[name] = getattr(self.options, name)
         records["reward_points"] = self.options.reward == "points"

@@ -84,7 +84,7 @@ def position(
     for name in RULE_OPTIONS:
         seen[name][()] = getattr(game.options, name)
     seen["reward_points"][()] = game.options.reward == "points"
-    return GameState.rebuild(DubhSolus, observation, dark_hand).under(game)
+    return GameState.copy_for(game, GameState.rebuild(DubhSolus, observation, dark_hand))
 
 
 def _counts(pieces: Mapping[Any, list[int]]) -> Array:

@@ -15,9 +15,20 @@ import pettingzoo
 import pytest
 
 from dasolus.agents import load
-from dasolus.envs import Das, DubhSolus, EntryPoints, InputError, Parts, Replay, das_v0, register_game, rule
+from dasolus.envs import (
+    Das,
+    DubhSolus,
+    EntryPoints,
+    InputError,
+    Parts,
+    Replay,
+    das_v0,
+    dubh_solus_v0,
+    register_game,
+    rule,
+)
 from dasolus.envs.das import rules
-from dasolus.envs.dubh_solus import record, turn
+from dasolus.envs.dubh_solus import movement, record, turn
 from dasolus.envs.text import prompt
 from dasolus.evaluation import evaluate, exploitability
 from dasolus.evaluation.replays import Film
@@ -111,6 +122,7 @@ def test_an_edit_to_what_a_replaced_rule_reads_never_runs_stale(tmp_path):
         "from dasolus.envs import Das, EntryPoints, rule\n"
         "from dasolus.envs.das import rules\n"
         "class Dear(Das):\n"
+        "    name = 'dear'\n"
         "    replaced_rules = {rules.worth: rule(lambda column, patron: constants.WORTH)}\n"
         f"env = EntryPoints(Dear).env(**{OPTIONS})\n"
         f"env.reset(seed=0), env.step({HOST_LAYS}), env.step({GUEST_LAYS}), print(env.rewards['player_0'])\n"
@@ -129,6 +141,7 @@ def doubling_the_stakes(game):
 
 def test_replacements_add_up_and_may_call_the_rule_that_they_replace(low_das):
     class Doubled(low_das):
+        name = "doubled"
         replaced_rules = {rules.finish: doubling_the_stakes}  # noqa: RUF012
 
     assert host_return(EntryPoints(Doubled).env(**OPTIONS)) == 6
@@ -141,6 +154,7 @@ def never(game, side, kind):
 
 def test_a_rule_of_dubh_solus_is_replaced_in_every_module_that_calls_it():
     class NoConverting(DubhSolus):
+        name = "no_converting"
         replaced_rules = {turn.may_convert: never}  # noqa: RUF012
 
     def offers_converting(game):
@@ -152,6 +166,79 @@ def test_a_rule_of_dubh_solus_is_replaced_in_every_module_that_calls_it():
         return offered
 
     assert offers_converting(DubhSolus) and not offers_converting(NoConverting)
+
+
+def one_step_under_glas(game, kind, cards):  # Without @rule, which a replacement can do without.
+    return 1 if game.glas else movement.steps_for(game, kind, cards)
+
+
+def test_what_a_move_reveals_follows_a_replaced_rule_of_movement():
+    class Slow(DubhSolus):
+        name = "slow"
+        replaced_rules = {movement.steps_for: one_step_under_glas}  # noqa: RUF012
+
+    def observations(module, **options):
+        games, rng = module.batch(32, **options), np.random.default_rng(0)
+        step = games.reset()
+        for _ in range(300):
+            step = games.step((step.action_mask * (1 + rng.random(step.action_mask.shape))).argmax(axis=1))
+            yield step.observation
+
+    assert np.array_equal(list(observations(EntryPoints(Slow))), list(observations(dubh_solus_v0)))
+    # The cards now play no part in moving, so no move rules out a hand.
+    slow = np.array(list(observations(EntryPoints(Slow), glas=True, stops=0)))
+    assert dubh_solus_v0.OBSERVATION.read(slow, "possible_hands").all()
+
+
+def test_a_piece_is_offered_only_if_the_replaced_rule_lets_it_land():
+    class StillSpirits(DubhSolus):
+        name = "still_spirits"
+
+        @staticmethod
+        def landings(game, side, kind, origin):
+            return 0 if kind == record.SPIRIT else movement.landings(game, side, kind, origin)
+
+        replaced_rules = {movement.landings: landings.__func__}  # noqa: RUF012
+
+    env = EntryPoints(StillSpirits).env()
+    env.reset(seed=0)
+    by_kind = env.last()[0]["action_mask"][: record.LAND].reshape(4, -1)
+    assert by_kind.any() and not by_kind[record.SPIRIT].any()
+
+
+def test_a_sampled_state_senses_by_the_new_rule():
+    class Blind(Das):
+        name = "blind"
+        replaced_rules = {rules.sensing_probs: lambda lead, sensed: 1.0 if sensed == 0 else 0.0}  # noqa: RUF012
+
+    blind = EntryPoints(Blind)
+    env = blind.env(patrons=False, seals=(0, 20))
+    env.reset(seed=0)
+    env.step(HOST_LAYS)
+    drawn = [blind.sample_state(env.observe("player_0"), seed).hidden(0) for seed in range(5)]
+    assert not das_v0.HIDDEN.read(np.array(drawn), "sensed").any()
+
+
+def test_rules_that_are_set_after_the_class_is_made_are_refused():
+    class Late(Das):
+        def __init__(self, *settings):
+            super().__init__(*settings)
+            self.replaced_rules = {rules.finish: doubling_the_stakes}
+
+    with pytest.raises(InputError, match="in the body of Late"):
+        EntryPoints(Late).env().reset(seed=0)
+
+
+def test_a_subclass_may_have_members_of_its_own():
+    class Scaled(Das):
+        name, scale = "scaled", 2
+
+        def features(self, observation):
+            return self.scale * super().features(observation)
+
+    env = EntryPoints(Scaled).env()
+    env.reset(seed=0)
+    assert env.game.features(env.last()[0]).max() == 2
 
 
 def test_no_part_is_inherited(low_das):
@@ -203,6 +290,14 @@ def test_every_part_of_a_built_in_game_can_be_imported(game):
         ({"name": "low_das"}, "low_das_v0 is taken"),
         ({"name": "Low Das"}, "must look like low_das"),
         ({"name": "das_v1"}, "without a version"),
+        ({"name": "das_"}, "must look like low_das"),
+        ({"replaced_rules": {rules.beats: never}}, "needs a name or an env_version"),
+        ({"name": "other", "replaced_rules": {"beats": never}}, "must map rules to functions"),
+        ({"name": "other", "replace_rules": {rules.beats: never}}, "Mine.replace_rules would have no effect"),
+        ({"name": "other", "winner": never, "parts": Das.parts}, "Mine.winner would have no effect"),
+        ({"name": "other", "beats": never, "describe": never}, "Mine.beats would have no effect"),
+        ({"name": "other", "observe": never}, "Mine.observe would have no effect"),
+        ({"name": "other", "patrons": False}, "give patrons as an option"),
         ({"env_version": -1}, "whole number from 0"),
         ({"name": "other", "replaced_rules": {turn.may_convert: never}}, "'may_convert', which no rule calls"),
     ],

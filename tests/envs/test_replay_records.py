@@ -105,7 +105,7 @@ def test_records_of_version_1_still_open(game, steps, outcome):
         lambda text: text.upper().replace("FALSE", "false").replace("TRUE", "true").encode(),
         lambda text: text.replace("dubh_solus_v0", "Dubh-Solus").replace("turn_limit", "Turn-Limit").encode(),
         lambda text: text.replace("1000000", "1e6").replace("273", "273.0").encode(),
-        lambda text: text.replace("1000000", '"1_000_000"').replace("273", '"273"').encode(),
+        lambda text: text.replace("1000000", '"1_000_000"').encode(),
         lambda text: text.replace("1000000,", "1_000_000,  # a million").encode(),
     ],
 )
@@ -127,6 +127,7 @@ def with_action(step, action):
         (lambda: with_action(7, 274), r"step 7: action 274 \(pass\) is illegal .* Legal actions"),
         (lambda: with_action(3, 999), "step 3: an action must be a whole number from 0 to 274"),
         (lambda: with_action(3, 1.5), "step 3: an action must be"),
+        (lambda: with_action(3, "3"), "step 3: an action must be"),
         (lambda: with_action(3, None), "step 3: an action must be"),
         (lambda: with_action(3, True), "step 3: an action must be"),
         (lambda: with_action(1000, 0), r"step \d+: the game is already over"),
