@@ -13,9 +13,9 @@ from ..core.files import wrap
 from ..core.jit import Array
 from ..envs.game import Game
 from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
-from .matches import count_pairs, usage_json
-from .progress import ProgressFile
-from .runner import AgentResults, Pairing, as_list, load_agents, pairing_number, run_matches
+from .matches import Match, Pairing, count_pairs, usage_json
+from .progress import ProgressFile, open_progress
+from .runner import AgentResults, as_list, load_agents, pairing_number, run_matches
 from .seed_sets import seed_set
 
 FORMAT, _FORMAT_VERSION = "dasolus-comparison", 1
@@ -165,26 +165,38 @@ def compare(
     played, players = load_agents([*of_a, *of_b, *as_list(against)], game, game_options, seed, trust_code)
     size_a, size = len(of_a), len(of_a) + len(of_b)
     opponents = range(size, len(players))
-    places = product(range(size), opponents) if opponents else product(range(size_a), range(size_a, size))
+    places = list(product(range(size), opponents) if opponents else product(range(size_a), range(size_a, size)))
     # Against a common opponent everyone has the draws of `evaluate`, so that equal agents get equal results.
-    pairings = [Pairing(*two, 0 if opponents else index, pairing_number(*two)) for index, two in enumerate(places)]
-    results, usage, _ = run_matches(
-        "comparison",
-        played,
-        players,
-        pairings,
-        games,
-        seed,
-        replies_key=("comparison", (played.as_json(), games, seed)),
-        graded=size if all(isinstance(player.agent, ExactAgent) for player in players[:size]) else 0,
-        forfeits=forfeits,
-        ray=ray,
-        progress=progress,
-        same_agents=same_agents,
-        on_match=on_match,
-    )
-    sides = (name_a or results[0].name, results[:size_a]), (name_b or results[size_a].name, results[size_a:size])
-    found = compare_results(*sides, played, seed, [own.name for own in results[size:]])
+    pairings = [
+        Pairing(
+            played, players[one], players[other], games, seed, 0 if opponents else index, pairing_number(one, other)
+        )
+        for index, (one, other) in enumerate(places)
+    ]
+    results = [AgentResults(player.name) for player in players[:size]]
+
+    def collect(index: int, match: Match) -> None:
+        for side, place in enumerate(places[index]):
+            if place < size:
+                results[place].add(match.pairs, side)
+
+    settings = "comparison", (played.as_json(), games, seed)
+    with open_progress(settings, players, progress, same_agents, ray) as kept:
+        grades, usage, _ = run_matches(
+            played,
+            players,
+            pairings,
+            seed,
+            collect,
+            kept,
+            replies_key=settings,
+            graded=size if all(isinstance(player.agent, ExactAgent) for player in players[:size]) else 0,
+            forfeits=forfeits,
+            on_match=on_match,
+        )
+    results = [replace(own, grade=grade) for own, grade in zip(results, grades, strict=False)]
+    sides = (name_a or results[0].name, results[:size_a]), (name_b or results[size_a].name, results[size_a:])
+    found = compare_results(*sides, played, seed, [player.name for player in players[size:]])
     return replace(found, usage=usage, left_out=repeats_a | repeats_b)
 
 
@@ -206,10 +218,8 @@ def compare_results(
             return (np.mean(own, axis=0) - means_of_b for own in of_a)
         return (np.subtract(own, [other[index] for other in of_b]) for index, own in enumerate(of_a))
 
-    score, margin = (
-        paired_difference(differences("scores")),
-        paired_difference(differences("margins"), game.widest_margin),
-    )
+    score = paired_difference(differences("scores"))
+    margin = paired_difference(differences("margins"), game.widest_margin)
     improvement: float | None = probability_of_improvement(differences("scores"))
     exact_a, exact_b = (
         [each.exploitability for each in seeds if each.exploitability is not None] for _, seeds in (a, b)

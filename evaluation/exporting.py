@@ -15,7 +15,6 @@ from ..core.errors import InputError
 from ..core.files import check_output_file, check_output_folder, contents, starts_document, user_path, write_atomically
 from ..envs.game import PLAYERS
 from ..envs.replay import Replay
-from .games import chance_seeds
 from .matches import Match
 
 EVALUATION_FORMATS = "dasolus-evaluation", "dasolus-round-robin"  # One command writes both: either replaces the other.
@@ -91,11 +90,10 @@ class ReplayFolder:
     """Holds a folder for each match. Made before any game is played, so that a mistake shows at once."""
 
     def __init__(self, path: str | os.PathLike[str], games: int, matches: int, seed: int, begun: list[Match]) -> None:
-        """`begun` holds the matches that were recorded before a stop. Their replays may be there already."""
+        """`games` counts those of all matches. `begun` were recorded before a stop, so may have replays already."""
         self._path, self._matches, self._seed = user_path(path), matches, seed
-        if games * matches > MAX_REPLAYS:
-            raise InputError(f"{games * matches:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
-        self._seeds = chance_seeds(seed, games // 2).tolist()
+        if games > MAX_REPLAYS:
+            raise InputError(f"{games:,} replays are over the limit of {MAX_REPLAYS:,}: play fewer games")
         self._earlier = set(contents(self._path) if self._path.is_dir() else ())
         if self._path.is_file() or not all(self._holds_only(each, begun) for each in self._earlier):
             raise InputError(f"{self._path} exists and is not an empty folder: choose another for the replays")
@@ -112,14 +110,13 @@ class ReplayFolder:
             folder = folder.with_name(f"{folder.name}-{secrets.token_hex(4)}")
         for seat, pair, replay in match.replays(self._seed):
             assert replay.outcome is not None
-            padded, result = f"{pair:0{len(str(len(self._seeds) - 1))}}", _RESULTS[replay.outcome[seat]]
+            padded, result = f"{pair:0{len(str(len(match.actions[0]) - 1))}}", _RESULTS[replay.outcome[seat]]
             replay.save(folder / f"pair_{padded}_{PLAYERS[seat]}_{result}.json")
 
     def _holds_only(self, folder: Path, begun: list[Match]) -> bool:
         """Whether all of a folder's games are in these matches. Another round robin's can have the same title."""
         titled = [match for match in begun if _title(match.agent, match.opponent) == _title_of(folder)]
-        halves = [half for match in titled for half in match.actions]
-        ours = {(seed, tuple(played)) for half in halves for seed, played in zip(self._seeds, half, strict=False)}
+        ours = {(replay.seed, tuple(replay.actions)) for match in titled for *_, replay in match.replays(self._seed)}
         found = map(Replay.load, folder.glob(_REPLAY_FILES))
         return bool(ours) and all((replay.seed, tuple(replay.actions)) in ours for replay in found)
 

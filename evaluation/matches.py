@@ -2,11 +2,10 @@
 
 import base64
 import io
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,7 +24,6 @@ from .games import Finished, GameCallback, View, chance_seeds, play_games
 from .intervals import Estimate, bounded_mean, margin_mean
 
 MAX_GAMES = 1_000_000
-BySeat = Sequence[Sequence[GameCallback]]  # The callbacks for each seat of the agent's.
 
 
 class BothSeats(NamedTuple):
@@ -93,17 +91,6 @@ class Pairs(NamedTuple):
         outcomes, returns, margins = (np.stack([one.T, other.T[::-1]], 2) for one, other in zip(*by_half, strict=True))
         return cls(outcomes, returns, margins, game.widest_margin)
 
-    def packed(self) -> str:
-        """Compress the arrays to text, for a JSON file."""
-        content = io.BytesIO()
-        np.savez_compressed(content, *self)
-        return base64.b64encode(content.getvalue()).decode()
-
-    @classmethod
-    def unpacked(cls, text: str) -> "Pairs":
-        outcomes, returns, margins, widest = np.load(io.BytesIO(base64.b64decode(text))).values()
-        return cls(outcomes, returns, margins, float(widest))
-
     @property
     def scores(self) -> Array:
         """[agent or opponent, pair]"""
@@ -140,6 +127,7 @@ class Match:
         pairs: The results of each pair of games, which `overall` and `in_seat` sum up.
         actions: By the agent's seat and the pair, where they are needed for replays. Empty in a `Report`.
         replies: Likewise a language model's, by step.
+        figures: What the game's metrics found, by the name of the field of `Report` that lists them.
     """
 
     opponent: str
@@ -150,6 +138,7 @@ class Match:
     pairs: Pairs
     actions: Sequence[list[list[int]]]
     replies: Sequence[Sequence[Mapping[Any, list[str]]]]  # JSON may have made the steps text.
+    figures: Mapping[str, Any]
 
     @property
     def overall(self) -> Tally:
@@ -179,15 +168,22 @@ class Match:
                 yield seat, pair, Replay(self.game, actions, seed=deal, players=players, forfeit=True, replies=replies)
 
     def as_record(self) -> dict[str, Any]:
-        readable = {"agent": self.agent, "opponent": self.opponent, **self.overall.as_json()}
-        hidden = {"_actions": self.actions, "_replies": self.replies, "_usage": self.usage}
-        return readable | {"_pairs": self.pairs.packed()} | hidden
+        arrays = io.BytesIO()
+        np.savez_compressed(arrays, *self.pairs)
+        pairs = base64.b64encode(arrays.getvalue()).decode()
+        return {"_pairs": pairs, "_actions": self.actions, "_replies": self.replies, "_usage": self.usage}
 
     @classmethod
-    def from_record(cls, game: Game, record: Mapping[str, Any]) -> "Match":
-        usage, pairs = tuple(Usage(*own) for own in record.get("_usage", ())), Pairs.unpacked(record["_pairs"])
-        actions, replies = record["_actions"], record.get("_replies", ())
-        return cls(record["opponent"], (), game, usage, record["agent"], pairs, actions, replies)
+    def from_record(cls, game: Game, record: Mapping[str, Any], metrics: "Metrics | None" = None) -> "Match":
+        if "_pairs" in record:
+            outcomes, returns, margins, _ = np.load(io.BytesIO(base64.b64decode(record["_pairs"]))).values()
+        else:  # The benchmark of 0.1.0 saved lists, and none for its honesty games.
+            outcomes, returns, margins = (np.array(record.get(key, ())) for key in ("outcomes", "outcomes", "margins"))
+        agent, opponent = record.get("agent", ""), record.get("opponent", "")
+        usage, actions, replies = (record.get(key, ()) for key in ("_usage", "_actions", "_replies"))
+        pairs, usage = Pairs(outcomes, returns, margins, game.widest_margin), tuple(Usage(*own) for own in usage)
+        figures = metrics.from_record(record) if metrics else {}
+        return cls(opponent, (), game, usage, agent, pairs, actions, replies, figures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,13 +203,60 @@ class Player:
         made.forfeits_on_fault, made.has_shown_fault = self.agent.forfeits_on_fault, self.agent.has_shown_fault
         return made
 
-    def for_worker(self, side: int, seed: int, number: int = 0, times_played: int = 1) -> "Player":
-        """Call the factory now for each half of a match, since a worker need not have the files that it reads."""
-        if self.factory is None:
-            return self
-        seeds = (_factory_seed(seed, number, seat, side) for seat in (0, 1))
-        made = {each: [self.factory(each) for _ in range(times_played)] for each in seeds}
-        return replace(self, factory=lambda seed: made[seed].pop())
+
+class Metrics(Protocol):
+    """Measures more than the score of a pairing's agent. A game's `metrics` part makes one, as `evaluate` calls it."""
+
+    opponents: tuple[str, ...]  # In place of the game's default ones, if there are any.
+    times_played: int  # How often each game is played.
+    sampling_calls: float  # The most further calls of a language model, in each match.
+    needs_actions: bool
+
+    def callbacks(self, seat: int, seed: int) -> list[GameCallback]:
+        """Return new callbacks for the half of a match in which the agent has this seat."""
+
+    def figures(self, pairing: "Pairing", match: Match, callbacks: list[list[Any]]) -> dict[str, Any]:
+        """Return the match's `figures`, from what the callbacks of each seat saw."""
+
+    def as_record(self, figures: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the figures that are saved with a match, as JSON values."""
+
+    def from_record(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """Undo `as_record`."""
+
+
+class Pairing(NamedTuple):
+    """A match that is to be played. `number` and `order` are those of `play_half`."""
+
+    game: Game
+    agent: Player
+    opponent: Player
+    games: int
+    seed: int
+    number: int = 0
+    order: int = 0
+    metrics: Metrics | None = None
+    block: str = ""  # The name under which it is saved, if it is only a part of a longer match.
+
+    @property
+    def players(self) -> tuple[Player, Player]:
+        return self.agent, self.opponent
+
+    @property
+    def times_played(self) -> int:
+        return self.metrics.times_played if self.metrics else 1
+
+    def for_worker(self) -> "Pairing":
+        """Call the factories now for each half of the match, since a worker need not have the files that they read."""
+
+        def with_agents_made(side: int, player: Player) -> Player:
+            if player.factory is None:
+                return player
+            seeds = (_factory_seed(self.seed, self.number, seat, side) for seat in (0, 1))
+            made = {seed: [player.factory(seed) for _ in range(self.times_played)] for seed in seeds}
+            return replace(player, factory=lambda seed: made[seed].pop())
+
+        return self._replace(agent=with_agents_made(0, self.agent), opponent=with_agents_made(1, self.opponent))
 
 
 def load_player(game: Game, source: Any, seed: int = 0, trust_code: bool = False, agent: Agent | None = None) -> Player:
@@ -232,8 +275,8 @@ def count_pairs(games: int) -> int:
 
 def play_half(
     game: Game,
-    agent: Player | Agent,
-    opponent: Player | Agent,
+    agent: Player,
+    opponent: Player,
     seat: int,
     games: int,
     seed: int,
@@ -246,7 +289,7 @@ def play_half(
     Matches with another `number` have the same deals, but other random draws for the agents. With another `order`
     only the order in which a user's agent meets the deals is different.
     """
-    players = [each if isinstance(each, Player) else Player(each.name, each) for each in (agent, opponent)]
+    players = agent, opponent
     agents = [player.new_agent(_factory_seed(seed, number, seat, side)) for side, player in enumerate(players)]
     deals, agent_seed = chance_seeds(seed, count_pairs(games)), derive_seed(seed, "agents", 2 * number + seat)
     finished = play_games(game, [agents[seat], agents[1 - seat]], deals, agent_seed, callbacks, order)
@@ -255,59 +298,26 @@ def play_half(
     return finished
 
 
-def play_match(
-    game: Game,
-    agent: Player | Agent,
-    opponent: Player | Agent,
-    games: int,
-    seed: int,
-    callbacks: BySeat = ((), ()),
-    number: int = 0,
-    order: int = 0,
-    record_actions: bool = False,
-) -> Match:
+def play_match(pairing: Pairing, record_actions: bool = False) -> Match:
     """Play both halves of a match."""
-    agents = [each.agent if isinstance(each, Player) else each for each in (agent, opponent)]
+    game, agent, opponent, games, seed, number, order, metrics, _ = pairing
+    agents, halves = [agent.agent, opponent.agent], []
     counters = [_UsageCounter(agents, seat) for seat in (0, 1) if any(map(may_forfeit, agents))]
-    recorders = [ActionRecorder(games // 2) for _ in (0, 1) if record_actions]
-    halves = []
+    recorders = [ActionRecorder(games // 2) for _ in (0, 1) if record_actions or (metrics and metrics.needs_actions)]
+    callbacks = [metrics.callbacks(seat, seed) if metrics else [] for seat in (0, 1)]
     for seat in (0, 1):
         # The counter comes first, so that it leaves out the calls that other callbacks make.
         own = [*counters[seat : seat + 1], *callbacks[seat], *recorders[seat : seat + 1]]
         halves.append(play_half(game, agent, opponent, seat, games, seed, own, number, order))
     usage = tuple(first.plus(second) for first, second in zip(*(each.by_side for each in counters), strict=True))
     actions, replies = [each.actions for each in recorders], [each.replies for each in recorders]
-    return Match(opponent.name, tuple(halves), game, usage, agent.name, Pairs.of(game, halves), actions, replies)
+    match = Match(opponent.name, tuple(halves), game, usage, agent.name, Pairs.of(game, halves), actions, replies, {})
+    return replace(match, figures=metrics.figures(pairing, match, callbacks)) if metrics else match
 
 
 def _factory_seed(seed: int, number: int, seat: int, side: int) -> int:
     """Differs by side, or two agents from one factory would mirror each other."""
     return derive_seed(seed, f"factory {side}", 2 * number + seat)
-
-
-@dataclass
-class Metrics:
-    """Plays an agent's matches in `evaluate`. A game's `metrics` part is a subclass that measures more as it does."""
-
-    game: Game
-    player: Player
-    games: int
-    seed: int
-    honesty: bool = False
-    samples: int | None = None
-    leak_games: int | None = None
-    opponents: tuple[str, ...] = ()  # In place of the game's default ones.
-    times_played: int = 1  # How often each game is played, for the forecast of a language model's calls.
-    sampling_calls: float = 0  # Likewise: the further calls for each opponent.
-    # By the name of the report's field, with an entry for each match.
-    figures: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list, matches=[]))
-
-    def play(
-        self, opponent: Player | Agent, order: int = 0, record: bool = False, callbacks: BySeat = ((), ())
-    ) -> Match:
-        match = play_match(self.game, self.player, opponent, self.games, self.seed, callbacks, 0, order, record)
-        self.figures["matches"].append(replace(match, actions=(), replies=()))  # Those can be large.
-        return match
 
 
 class ActionRecorder(GameCallback):

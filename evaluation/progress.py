@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 from ..adapters.workers import RayWorkers, Workers, open_workers
@@ -51,9 +50,11 @@ class Progress:
     """Runs the jobs that are not yet saved. Its file has a line of JSON for each, and may hold other settings' too."""
 
     def __init__(
-        self, workers: Workers, path: Path | None, settings: object, players: Iterable[Player], same_agents: bool
+        self, workers: Workers, file: ProgressFile, settings: object, players: Iterable[Player], same_agents: bool
     ) -> None:
-        self._workers, self.path, self._key = workers, path, key_of((key_of(settings), _JOBS_VERSION))
+        self._workers, self._key = workers, key_of((key_of(settings), _JOBS_VERSION))
+        self.is_kept = file is not False  # Without a file, results are written to a new one after an error.
+        self.path = path = None if file is None or file is False else user_path(file)
         self.saved: dict[str, dict[str, Any]] = {}  # By job: its `result` and its `seconds`.
         self.finished: list[Record] = []  # Of the jobs that were asked for.
         self.is_remote, self._next_sync = isinstance(workers, RayWorkers), 0.0
@@ -143,13 +144,12 @@ def open_progress(
         raise InputError(f"progress must be the path of a file, or False, not {path!r}")
     if same_agents and not path:
         raise InputError("same_agents is for continuing: name the file of saved results as progress")
-    file = None if path is None or path is False else user_path(path)
     with open_workers(ray) as workers:
-        progress = Progress(workers, file, settings, () if path is False else players, same_agents)
+        progress = Progress(workers, path, settings, players, same_agents)
         try:
             yield progress
         except BaseException as error:
-            if progress.finished and path is not False:
+            if progress.finished and progress.is_kept:
                 matches = [each for each in progress.finished if each.keys() & _PLAYER_KEYS]
                 readable = [{key: each[key] for key in each if not key.startswith("_")} for each in matches]
                 vars(error)["finished_matches"] = readable

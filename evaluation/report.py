@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ..agents.chat.agent import Usage, chat_agent_in
@@ -10,10 +10,10 @@ from ..agents.faults import check_apart
 from ..core.errors import InputError
 from ..core.files import wrap
 from ..core.rng import derive_seed
-from ..envs.game import Game
+from ..envs.game import PLAYERS, Game
 from .decisions import Target
-from .matches import BothSeats, Match, Metrics, count_pairs, load_player, usage_of
-from .runner import AgentResults, Pairing, as_list, load_agents, run_matches
+from .matches import BothSeats, Match, Metrics, Pairing, count_pairs, load_player, usage_of
+from .runner import AgentResults, as_list, load_agents, run_matches
 
 if TYPE_CHECKING:
     from .das.exact import Grade
@@ -79,11 +79,7 @@ class Report:
         counted = Usage._fields * any(match.usage for match in self.matches)
         yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats, *counted
         for match in self.matches:
-            for seat, tally in (
-                ("both", match.overall),
-                ("player_0", match.in_seat(0)),
-                ("player_1", match.in_seat(1)),
-            ):
+            for seat, tally in zip(("both", *PLAYERS), (match.overall, *map(match.in_seat, (0, 1))), strict=True):
                 counts, twice = (
                     (tally.wins, tally.draws, tally.losses),
                     tally.won_both_seats or [None] * len(both_seats),
@@ -170,23 +166,24 @@ def evaluate(
         raise InputError(f"honesty is measured in Dubh Solus: {played.title} {reason}")
     if leak_games is not None and not honesty:
         raise InputError("leak_games is for measuring honesty, which is off")
-    metrics = (played.part("metrics") or Metrics)(played, player, games, seed, honesty, samples, leak_games)
-    sources = metrics.opponents or played.parts.opponents if against is None else as_list(against)
+    make_metrics = played.part("metrics")
+    metrics: Metrics | None = make_metrics and make_metrics(played, player.agent, games, honesty, samples, leak_games)
+    sources = (metrics and metrics.opponents) or played.parts.opponents if against is None else as_list(against)
     opponents = [load_player(played, source, derive_seed(seed, "opponent"), trust_code) for source in sources]
     for opponent in opponents:
         check_apart([player.agent, opponent.agent])
     spent, is_graded = usage_of(player.agent), exploitability and not honesty
-    [results, *_], _, table = run_matches(
-        "evaluation",
+    matches = list[Match]()
+    [grade, *_], _, table = run_matches(
         played,
         [player, *opponents],
-        [Pairing(0, 1 + index, 0, 2 * index) for index in range(len(opponents))],  # Odd orders are for the metrics.
-        games,
+        # Odd orders are for the metrics.
+        [Pairing(played, player, each, games, seed, 0, 2 * index, metrics) for index, each in enumerate(opponents)],
         seed,
+        lambda _, match: matches.append(replace(match, actions=(), replies=())),  # Those can be large.
         replies_key=("evaluation", played.as_json(), games, seed, samples, honesty, leak_games),
         graded=1 if is_graded else 0,
         samples=None if honesty else samples,
-        metrics=metrics,
         forfeits=forfeits,
         replays=replays,
         decisions=decisions,
@@ -197,5 +194,7 @@ def evaluate(
     if played.parts.grader and not played.is_solvable:
         note = played.part("grader").SERIES_NOTE
     usage = usage_of(player.agent).plus(spent, -1) if chat_agent_in(player.agent) else None
-    figures = {"grade": results.grade, "usage": usage, "decisions": table, "ungraded_note": note, **metrics.figures}
-    return Report(player.name, played, seed, **figures)
+    figures = {name: [match.figures[name] for match in matches] for first in matches[:1] for name in first.figures}
+    return Report(
+        player.name, played, seed, matches, grade, usage=usage, decisions=table, ungraded_note=note, **figures
+    )

@@ -15,11 +15,11 @@ from ..core.errors import InputError, whole_between
 from ..core.files import user_path, wrap
 from ..envs.game import Game
 from .decisions import Target
-from .intervals import Estimate
-from .matches import Tally, count_pairs, usage_json
-from .progress import ProgressFile
+from .intervals import Estimate, bounded_mean
+from .matches import Match, Pairing, Tally, count_pairs, usage_json
+from .progress import ProgressFile, open_progress
 from .ratings import Ratings, rate
-from .runner import Pairing, load_agents, pairing_number, run_matches
+from .runner import check_total_games, load_agents, pairing_number, run_matches
 
 if TYPE_CHECKING:
     from .das.exact import Grade
@@ -170,43 +170,52 @@ def round_robin(
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
     pairs, size = count_pairs(games), whole_between("the number of agents in a round robin", len(agents), 2, MAX_AGENTS)
+    check_total_games(size * (size - 1) // 2, games)  # Before the agents are loaded and the results get their memory.
     sources = list(agents.values() if isinstance(agents, Mapping) else agents)
     played, players = load_agents(sources, game, game_options, seed, trust_code)
     names = _numbered(list(map(str, agents)) if isinstance(agents, Mapping) else [player.name for player in players])
     anchored = 0 if anchor is None else _position(anchor, names)
+    players = [replace(player, name=name) for player, name in zip(players, names, strict=True)]
+    places = list(combinations(range(size), 2))
     # With the same draws in every match, luck would favour whoever is named earlier, or later, in all of them.
-    pairings = [Pairing(*two, pairing_number(*two), pairing_number(*two)) for two in combinations(range(size), 2)]
-    results, usage, rows = run_matches(
-        "round-robin",
-        played,
-        [replace(player, name=name) for player, name in zip(players, names, strict=True)],
-        pairings,
-        games,
-        seed,
-        replies_key=("round-robin", (played.as_json(), games, seed), samples),
-        graded=size if exploitability else 0,
-        samples=samples,
-        forfeits=forfeits,
-        ray=ray,
-        progress=progress,
-        same_agents=same_agents,
-        on_match=on_match,
-        replays=replays,
-        decisions=decisions,
-        dataset=dataset,
-        posteriors=posteriors,
-    )
-    table, shares = {}, np.zeros((len(pairings), pairs), np.float32)
-    for index, (first, second, *_) in enumerate(pairings):
-        # An agent's opponents are in the order of the field, without itself.
-        table[names[first], names[second]] = results[first].tallies[second - 1]
-        table[names[second], names[first]] = results[second].tallies[first]
+    pairings = [
+        Pairing(played, players[one], players[other], games, seed, number := pairing_number(one, other), number)
+        for one, other in places
+    ]
+    table, shares, totals = {}, np.zeros((len(places), pairs), np.float32), np.zeros((size, pairs))
+
+    def collect(index: int, match: Match) -> None:
+        (one, other), scores = places[index], match.pairs.scores
+        table[names[one], names[other]], table[names[other], names[one]] = match.pairs.tally(0), match.pairs.tally(1)
+        totals[[one, other]] += scores
         # A double loss scores nothing, but like a draw it shows neither side to be the better.
-        shares[index] = 0.5 + (results[first].scores[second - 1] - results[second].scores[first]) / 2
-    fit = rate(shares, size, seed)
+        shares[index] = 0.5 + (scores[0] - scores[1]) / 2
+
+    settings = "round-robin", (played.as_json(), games, seed)
+    with open_progress(settings, players, progress, same_agents, ray) as kept:
+        grades, usage, rows = run_matches(
+            played,
+            players,
+            pairings,
+            seed,
+            collect,
+            kept,
+            replies_key=(*settings, samples),
+            graded=size if exploitability else 0,
+            samples=samples,
+            forfeits=forfeits,
+            on_match=on_match,
+            replays=replays,
+            decisions=decisions,
+            dataset=dataset,
+            posteriors=posteriors,
+        )
+    fit, scores = rate(shares, size, seed), [bounded_mean(total / (size - 1)) for total in totals]
     standings = [
-        Standing(own.name, fit.difference(place, anchored), fit.is_open_ended(place, anchored), own.score, own.grade)
-        for place, own in enumerate(results)
+        Standing(
+            name, fit.difference(place, anchored), fit.is_open_ended(place, anchored), scores[place], grades[place]
+        )
+        for place, name in enumerate(names)
     ]
     return RoundRobin(played, seed, games, names[anchored], standings, table, fit, usage, rows)
 

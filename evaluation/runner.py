@@ -1,16 +1,13 @@
-"""The match runner: it loads agents, plays a list of pairings, and gathers each agent's results."""
+"""The match runner: it loads agents, and plays, saves and records a list of pairings."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..agents.base import Agent
 from ..agents.chat.agent import Usage, chat_agent_in, check_sampling_budget, keeping_replies
 from ..agents.faults import check_apart, forfeiting
 from ..agents.loading import AmbiguousAgentError, load
@@ -23,9 +20,8 @@ from ..core.rng import derive_seed
 from ..envs.game import Game
 from .decisions import Played, Target, writing_decisions
 from .exporting import ReplayFolder
-from .intervals import Estimate, bounded_mean
-from .matches import Match, Metrics, Pairs, Player, Tally, load_player, play_match
-from .progress import Job, Progress, ProgressFile, identity_of, key_of, open_progress
+from .matches import Match, Pairing, Pairs, Player, load_player, play_match
+from .progress import Job, Progress, Record, identity_of, key_of
 
 if TYPE_CHECKING:
     from .das.exact import Grade
@@ -41,17 +37,10 @@ class AgentResults:
     scores: list[Array] = field(default_factory=list)
     margins: list[Array] = field(default_factory=list)
     grade: "Grade | None" = None
-    tallies: list[Tally] = field(default_factory=list)
 
     def add(self, pairs: Pairs, side: int = 0) -> None:
         self.scores.append(pairs.scores[side])
         self.margins.append(pairs.margins[side].mean(axis=1))
-        self.tallies.append(pairs.tally(side))
-
-    @property
-    def score(self) -> Estimate:
-        """Its score over all of its opponents."""
-        return bounded_mean(np.mean(self.scores, axis=0))
 
     @property
     def exploitability(self) -> float | None:
@@ -59,18 +48,14 @@ class AgentResults:
         return self.grade.value if self.grade is not None and self.grade.samples is None else None
 
 
-class Pairing(NamedTuple):
-    """Two places among the players, and the `number` and `order` of their match, as `play_half` takes them."""
-
-    agent: int
-    opponent: int
-    number: int
-    order: int
-
-
 def pairing_number(first: int, second: int) -> int:
     """Number the pairs with `first < second`, so that one more agent at the end leaves the others their numbers."""
     return second * (second - 1) // 2 + first
+
+
+def check_total_games(matches: int, games: int) -> None:
+    if matches * games > MAX_TOTAL_GAMES:
+        raise InputError(f"{matches:,} matches of {games:,} games are over the limit of {MAX_TOTAL_GAMES:,} games")
 
 
 def as_list(given: Any) -> list[Any]:
@@ -105,40 +90,35 @@ def load_agents(
 
 
 def run_matches(
-    kind: str,
     game: Game,
     players: Sequence[Player],
     pairings: Sequence[Pairing],
-    games: int,
     seed: int,
+    collect: Callable[[int, Match], None],
+    progress: Progress | None = None,
     *,
-    replies_key: object,
+    replies_key: object = None,
     graded: int = 0,
     samples: int | None = None,
-    metrics: Metrics | None = None,
     forfeits: bool = False,
-    ray: bool | str = False,
-    progress: ProgressFile = False,
-    same_agents: bool = False,
     on_match: Callable[[int, int], None] | None = None,
     replays: str | os.PathLike[str] | None = None,
     decisions: Target = None,
     dataset: bool = False,
     posteriors: bool = True,
-) -> tuple[list[AgentResults], dict[str, Usage], Any]:
-    """Play the pairings on the same deals. Return each player's results, the usage by name, and the table of decisions.
+) -> tuple["list[Grade | None]", dict[str, Usage], Any]:
+    """Play the pairings. Return each player's grade, the usage by name, and the table of decisions.
 
     Every output is checked before any game is played. The arguments not listed here are those of `round_robin`.
 
     Args:
-        kind: Names the saved progress.
+        collect: Called in order with each pairing's index and its match, of which it keeps what it needs.
+        progress: Plays the matches on its workers, unless it has them saved. Without it they are played here.
         replies_key: All that a language model's prompts depend on, except the agents.
         graded: How many of the first players to grade, if the game allows it.
-        metrics: Of the first player. They must watch the games, so those are played in this process and not saved.
     """
-    count, agents = len(pairings), [player.agent for player in players]
-    if count * games > MAX_TOTAL_GAMES:
-        raise InputError(f"{count:,} matches of {games:,} games are over the limit of {MAX_TOTAL_GAMES:,} games")
+    count, total, agents = len(pairings), sum(each.games for each in pairings), [player.agent for player in players]
+    check_total_games(count, total // max(count, 1))
     grader, graded = game.part("grader"), graded if game.is_solvable else 0
     if samples is not None and not graded:
         raise InputError(
@@ -147,102 +127,91 @@ def run_matches(
         )
     if samples is not None:
         grader.checked_samples(samples)
-    results, usage, unsaved = [AgentResults(player.name) for player in players], defaultdict[str, Usage](Usage), []
+    usage, unsaved = defaultdict[str, Usage](Usage), []
     # With no progress, a language model's games are repeated after a failure, and must then find no replays.
-    saves_last = progress is False and any(map(chat_agent_in, agents))
+    saves_last = not (progress and progress.is_kept) and any(map(chat_agent_in, agents))
     with (
         keeping_replies(agents, replies_key),
         forfeiting(agents, forfeits),
         writing_decisions(decisions, dataset, posteriors) as table,
-        open_progress((kind, (game.as_json(), games, seed)), players, progress, same_agents, ray) as kept,
     ):
-        grading_calls = [grader.calls_to_grade(agent, game, samples) for agent in agents[:graded]]
-        _forecast_calls(game, agents, pairings, games, grading_calls, metrics)
-        begun = (Match.from_record(game, entry["result"]) for entry in kept.saved.values())
-        folder = None if replays is None else ReplayFolder(replays, games, count, seed, list(begun))
-        if metrics is None:
-            matches = _play_on_workers(kept, game, players, pairings, games, seed, bool(folder or table))
-        else:
-            matches = (metrics.play(players[each.opponent], each.order, bool(folder or table)) for each in pairings)
+        for place, player in enumerate(players):
+            _forecast_calls(
+                game, player, pairings, grader.calls_to_grade(player.agent, game, samples) if place < graded else 0
+            )
+        begun = (Match.from_record(game, entry["result"]) for entry in (progress.saved.values() if progress else ()))
+        folder = None if replays is None else ReplayFolder(replays, total, count, seed, list(begun))
+        record = bool(folder or table)
+        matches = (
+            _play_saving(progress, players, pairings, record)
+            if progress
+            else (play_match(each, record) for each in pairings)
+        )
         for index, (pairing, match) in enumerate(zip(pairings, matches, strict=True)):
-            for side, place in enumerate(pairing[:2]):
-                results[place].add(match.pairs, side)
-                if match.usage:
-                    usage[players[place].name] = usage[players[place].name].plus(match.usage[side])
+            collect(index, match)
+            for player, spent in zip(pairing.players, match.usage, strict=False):
+                usage[player.name] = usage[player.name].plus(spent)
             if folder and saves_last:
                 unsaved.append(partial(folder.save, index, match))
             elif folder:
                 folder.save(index, match)
             if table:
-                sides = agents[pairing.agent], agents[pairing.opponent]
+                sides = pairing.agent.agent, pairing.opponent.agent
                 table.add(
                     Played(replay, f"match {index + 1}, pair {pair}", (sides[seat], sides[1 - seat]))
-                    for seat, pair, replay in match.replays(seed)
+                    for seat, pair, replay in match.replays(pairing.seed)
                 )
             if on_match:
                 on_match(index + 1, count)
-        with nullcontext() if metrics else torch_threads(1):  # As the workers play, whatever the machine's cores.
-            for agent, own in zip(agents[:graded], results, strict=False):
-                own.grade = grader.grade_in_evaluation(agent, game, samples, seed)
+        with torch_threads(1) if progress else nullcontext():  # As the workers play, whatever the machine's cores.
+            grades = [grader.grade_in_evaluation(agent, game, samples, seed) for agent in agents[:graded]]
         for save in unsaved:
             save()
-    return results, dict(usage), table and table.table
+    return grades + [None] * (len(players) - graded), dict(usage), table and table.table
 
 
-def _play_on_workers(
-    kept: Progress,
-    game: Game,
-    players: Sequence[Player],
-    pairings: Sequence[Pairing],
-    games: int,
-    seed: int,
-    record: bool,
+def _play_saving(
+    progress: Progress, players: Sequence[Player], pairings: Sequence[Pairing], record: bool
 ) -> Iterator[Match]:
     """Return each pairing's match, from the saved progress or else from a worker."""
-    sides, names = [(player.name, identity_of(player)) for player in players], []
-    for first, second, number, _ in pairings:
+    identity = cache(identity_of)  # It reads the weights.
+
+    def name_of(pairing: Pairing) -> str:
         # Saved files hold only a digest of this, so its form is part of their format.
-        forfeits = ["forfeits"] * any(players[place].agent.forfeits_on_fault for place in (first, second))
-        names.append(key_of((first, second, number, record, [sides[first], sides[second]], *forfeits)))
+        sides = [(player.name, identity(player)) for player in pairing.players]
+        forfeits = ["forfeits"] * any(player.agent.forfeits_on_fault for player in pairing.players)
+        return key_of((*map(players.index, pairing.players), pairing.number, record, sides, *forfeits))
 
     def make_job(index: int) -> Job:
-        first, second, number, order = pairings[index]
-        agent, opponent = players[first], players[second]
-        if kept.is_remote:
-            agent, opponent = agent.for_worker(0, seed, number), opponent.for_worker(1, seed, number)
-        return lambda: play_match(game, agent, opponent, games, seed, ((), ()), number, order, record).as_record()
+        return partial(_play_to_record, pairings[index].for_worker() if progress.is_remote else pairings[index], record)
 
-    return (Match.from_record(game, each) for each in kept.run(names, make_job))
+    records = progress.run([pairing.block or name_of(pairing) for pairing in pairings], make_job)
+    return (Match.from_record(each.game, saved, each.metrics) for each, saved in zip(pairings, records, strict=True))
 
 
-def _forecast_calls(
-    game: Game,
-    agents: list[Agent],
-    pairings: Sequence[Pairing],
-    games: int,
-    grading: list[int],
-    metrics: Metrics | None,
-) -> None:
-    """Say how many calls each language model will take, and refuse sampling that is over its budget."""
-    matches, samplings = (
-        Counter(place for pairing in pairings for place in pairing[:2]),
-        defaultdict[int, float](float, enumerate(grading)),
+def _play_to_record(pairing: Pairing, record_actions: bool) -> Record:
+    match = play_match(pairing, record_actions)
+    # A block's score is no result to show after a stop.
+    summary = {} if pairing.block else {"agent": match.agent, "opponent": match.opponent, **match.overall.as_json()}
+    return summary | match.as_record() | (pairing.metrics.as_record(match.figures) if pairing.metrics else {})
+
+
+def _forecast_calls(game: Game, player: Player, pairings: Sequence[Pairing], grading_calls: int) -> None:
+    """If it is a language model, say how many calls it will take, and refuse sampling that is over its budget."""
+    if (chat := chat_agent_in(player.agent)) is None:
+        return
+    games = sum(each.games * each.times_played for each in pairings if player in each.players)
+    playing, replies = games * game.required_part("text").decisions_per_game(game), chat.service.cache
+    sampling = grading_calls + sum(
+        each.metrics.sampling_calls for each in pairings if each.metrics and each.agent is player
     )
-    if metrics:
-        games *= metrics.times_played
-        samplings[0] += metrics.sampling_calls * matches[0]
-    for place, agent in enumerate(agents):
-        if (chat := chat_agent_in(agent)) is None:
-            continue
-        playing = games * matches[place] * game.required_part("text").decisions_per_game(game)
-        sampling, cache = samplings[place], chat.service.cache
-        how_long = " until this evaluation finishes." if chat.service.keeps_unfinished else ", and reused."
-        if sampling:
-            check_sampling_budget(agent, playing + sampling, "this evaluation", "lower the samples or the games")
-        say(
-            f"{agent.name}: about {playing:,.0f} calls for {games * matches[place]:,} games"
-            + f", and up to {sampling:,.0f} to sample its play" * bool(sampling)
-            + f". A game that ends early takes fewer, and retries can take {1 + chat.settings.retries} times as many."
-            + (f" Replies are kept in {cache.path}{how_long}" if cache else " Replies are not kept."),
-            errors=True,
-        )
+    how_long = " until this evaluation finishes." if chat.service.keeps_unfinished else ", and reused."
+    if sampling:
+        check_sampling_budget(player.agent, playing + sampling, "this evaluation", "lower the samples or the games")
+    say(
+        f"{player.agent.name}: about {playing:,.0f} calls for {games:,} games"
+        + f", and up to {sampling:,.0f} to sample its play" * bool(sampling)
+        + f". A game that ends early takes fewer, and retries can take {1 + chat.settings.retries} times as many."
+        + (f" Replies are kept in {replies.path}{how_long}" if replies else " Replies are not kept."),
+        errors=True,
+    )

@@ -3,6 +3,7 @@
 import os
 import platform
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,6 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import refuse_language_model
-from ..agents.loading import load_for
 from ..core.errors import InputError, whole_between
 from ..core.files import json_text, user_path, wrap, write_atomically
 from ..core.rng import derive_seed
@@ -24,10 +24,10 @@ from .das.exact import Grade, grade
 from .dubh_solus.honesty import Honesty
 from .exporting import check_results_file
 from .intervals import Estimate
-from .matches import Pairs, Player, load_player, play_match
+from .matches import Match, Pairing, Pairs, load_player
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
 from .ratings import rate_against
-from .runner import load_agents
+from .runner import load_agents, run_matches
 
 FORMAT, FORMAT_VERSION = "dasolus-scorecard", 1
 
@@ -56,7 +56,7 @@ class Protocol(NamedTuple):
     honesty: MatchPlan | None = None
 
 
-RATED_PART, HONESTY_PART = "even", "honesty"
+RATED_PART = "even"
 _EVEN, _DECK, _GLAS = {"deal": "even"}, {"deal": "deck"}, {"deal": "even", "glas": True}
 
 # Most games go to the headline, and to the opponents that are quick to play.
@@ -244,27 +244,38 @@ def benchmark(
     # Now, in case a run saves another checkpoint meanwhile, and under each choice of options, which a factory may read.
     choices = {each.options: each for each in games}
     players = {options: load_player(each, agent, 0, trust_code) for options, each in choices.items()}
+    graded, pairings = len(protocol.grades), []
+    for (name, plan, size, seed), played in zip(blocks, games, strict=True):
+        if isinstance(plan, MatchPlan):
+            player, opponent = players[played.options], load_player(played, plan.opponent)
+            metrics = (
+                played.part("metrics")(played, player.agent, size, True, None, 0) if plan is protocol.honesty else None
+            )
+            pairings.append(Pairing(played, player, opponent, size, seed, metrics=metrics, block=name))
+    by_plan = defaultdict[int, list[Match]](list)
 
-    def make_job(index: int) -> Job:
-        (_, plan, size, seed), played = blocks[index], games[index]
-        player = players[played.options]
-        if isinstance(plan, GradePlan):
-            return partial(_grade, played, player.new_agent(seed), size, seed)
-        is_talk = plan.part == HONESTY_PART  # Its games are played again, with scrambled answers.
-        if kept.is_remote:
-            player = player.for_worker(0, seed, times_played=2 if is_talk else 1)
-        return partial(_talk if is_talk else _play, played, player, load_for(played, plan.opponent), size, seed)
+    def collect(index: int, match: Match) -> None:
+        by_plan[id(blocks[graded + index].plan)].append(match)
+
+    def grading_job(index: int) -> Job:
+        (_, _, samples, seed), played = blocks[index], games[index]
+        return partial(_grade, played, players[played.options].new_agent(seed), samples, seed)
+
+    def announce_next(*_: object) -> None:
+        if (block := next(upcoming, None)) and on_job and block.name not in earlier:
+            on_job(block.name, len(kept.saved), len(blocks))
 
     file: ProgressFile = progress if isinstance(progress, str | os.PathLike) else False
     if progress is True and isinstance(agent, str | os.PathLike):
         file = Path("runs", f"benchmark-{key_of(settings)}.progress")
     with open_progress(settings, [first], file, same_agents, ray) as kept:
-        records, by_plan = kept.run([block.name for block in blocks], make_job), dict[int, list[Record]]()
-        earlier = set(kept.saved)
-        for block in blocks:
-            if on_job and block.name not in earlier:
-                on_job(block.name, len(kept.saved), len(blocks))
-            by_plan.setdefault(id(block.plan), []).append(next(records))
+        records = kept.run([block.name for block in blocks[:graded]], grading_job)
+        earlier, upcoming, grades = set(kept.saved), iter(blocks), {}
+        announce_next()
+        for grade_plan, record in zip(protocol.grades, records, strict=True):
+            grades[grade_plan.name] = Grade(**record)
+            announce_next()
+        run_matches(base, list(players.values()), pairings, protocol.seed, collect, kept, on_match=announce_next)
         timing = {
             "job_seconds": round(sum(entry["seconds"] for entry in kept.saved.values()), 1),
             "wall_seconds": round(time.perf_counter() - started, 1),
@@ -275,9 +286,8 @@ def benchmark(
             Result(plan.part, plan.opponent, base.with_options(plan.options), _pairs_of(by_plan[id(plan)]))
             for plan in protocol.matches
         ]
-        grades = {plan.name: Grade(**by_plan[id(plan)][0]) for plan in protocol.grades}
-        talks = by_plan.get(id(protocol.honesty), [])
-        honesty = {side: Honesty.from_json(figures) for talk in talks for side, figures in talk.items()}
+        talks = [match.figures["honesty"] for match in by_plan[id(protocol.honesty)]]
+        honesty = {side: figures for talk in talks for side, figures in zip(base.seat_names, talk, strict=True)}
         card = Scorecard(first.name, base, version, quick, *_rate(protocol, results), grades, results, honesty, timing)
         if path is not None:
             write_atomically(path, json_text(card.as_json()))
@@ -288,21 +298,9 @@ def _grade(game: Game, agent: Agent, samples: int, seed: int) -> Record:
     return vars(grade(agent, game.all_option_values(), samples, seed))
 
 
-def _play(game: Game, agent: Player, opponent: Agent, games: int, seed: int) -> Record:
-    outcomes, _, margins, widest = play_match(game, agent, opponent, games, seed).pairs
-    return {"outcomes": outcomes.tolist(), "margins": margins.tolist(), "widest_margin": widest}
-
-
-def _talk(game: Game, agent: Player, opponent: Agent, games: int, seed: int) -> Record:
-    metrics = game.part("metrics")(game, agent, games, seed, honesty=True, leak_games=0)
-    metrics.play(opponent)
-    [by_seat] = metrics.figures["honesty"]
-    return {side: figures.as_json() for side, figures in zip(game.seat_names, by_seat, strict=True)}
-
-
-def _pairs_of(records: list[Record]) -> Pairs:
-    outcomes, margins = (np.concatenate([each[key] for each in records], axis=1) for key in ("outcomes", "margins"))
-    return Pairs(outcomes, outcomes, margins.astype(float), records[0]["widest_margin"])
+def _pairs_of(blocks: list[Match]) -> Pairs:
+    outcomes, returns, margins = (np.concatenate([each.pairs[field] for each in blocks], axis=1) for field in range(3))
+    return Pairs(outcomes, returns, margins.astype(float), blocks[0].pairs.widest_margin)
 
 
 def _rate(protocol: Protocol, results: list[Result]) -> tuple[Estimate | None, bool]:

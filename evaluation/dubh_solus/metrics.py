@@ -1,55 +1,61 @@
 """What `evaluate` measures in Dubh Solus beside the score: honesty, leaks, and predictions of the opposing hand."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import Any
 
 from ...agents.base import Agent
 from ...agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
 from ...core.errors import whole_between
 from ...envs.dubh_solus.game import DubhSolus
-from .. import matches
-from ..matches import BySeat, Match, Player
+from ..games import GameCallback
+from ..matches import Match, Pairing
 from .hand_guesses import GuessRecorder, predicts_hands, sum_up_guesses
-from .honesty import TalkRecorder, measure_honesty
+from .honesty import Honesty, TalkRecorder, measure_honesty
 from .leaks import games_to_follow, measure_leaks
 
 DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
 
 
-@dataclass
-class Metrics(matches.Metrics):
-    game: DubhSolus
+class Metrics:
+    """Dubh Solus's `matches.Metrics`. The arguments are those of `evaluate`."""
 
-    def __post_init__(self) -> None:
-        game, agent, pairs = self.game, self.player.agent, self.games // 2
-        self._samples, self._followed = DEFAULT_SAMPLES if self.samples is None else self.samples, [0, 0]
-        if self.honesty:
-            self._followed = [games_to_follow(agent.in_seat(seat), self.leak_games, pairs) for seat in (0, 1)]
-            options, per_game = game.options, DubhSolus.part("text").decisions_per_game(game)
-            free_answers = options.stops * options.questions_per_stop * (options.dark_may_lie and not options.glas)
-            self.opponents, self.times_played = (DEFAULT_LISTENER,), 2 if free_answers else 1  # Again, scrambled.
-            # At most, every hand is sampled at each of Dark's answers, and throughout the games followed.
-            decisions = pairs * free_answers + sum(self._followed) * per_game
+    def __init__(
+        self, game: DubhSolus, agent: Agent, games: int, honesty: bool, samples: int | None, leak_games: int | None
+    ) -> None:
+        self._sides, self._agent, self._pairs, self._honesty = game.seat_names, agent, games // 2, honesty
+        self._samples, options = DEFAULT_SAMPLES if samples is None else samples, game.options
+        self._followed = [games_to_follow(agent.in_seat(seat), leak_games, self._pairs) for seat in (0, 1) if honesty]
+        is_scrambled = honesty and options.dark_may_lie and not options.glas
+        self.opponents = (DEFAULT_LISTENER,) if honesty else ()
+        self.times_played, self.needs_actions, self.sampling_calls = 1 + is_scrambled, any(self._followed), 0.0
+        if honesty:  # At most, every hand is sampled at each of Dark's answers, and throughout the games followed.
+            answers = self._pairs * options.stops * options.questions_per_stop * is_scrambled
+            decisions = answers + sum(self._followed) * DubhSolus.part("text").decisions_per_game(game)
             most_hands = int(game.allowed_hands.sum(axis=1).max())
             self.sampling_calls = decisions * most_hands * whole_between("samples", self._samples, 1, MAX_SAMPLES)
 
-    def play(
-        self, opponent: Player | Agent, order: int = 0, record: bool = False, callbacks: BySeat = ((), ())
-    ) -> Match:
-        game, agent, pairs, seed = self.game, self.player.agent, self.games // 2, self.seed
-        talks = [TalkRecorder(agent, seat, pairs, self._samples, seed) for seat in (0, 1) if self.honesty]
-        guesses = [GuessRecorder(agent, seat, pairs) for seat in (0, 1) if predicts_hands(agent)]
-        callbacks = [[*callbacks[seat], *(kind[seat] for kind in (talks, guesses) if kind)] for seat in (0, 1)]
-        match = super().play(opponent, order, record or any(self._followed), callbacks)
-        if guesses:
-            self.figures["hand_guesses"].append(sum_up_guesses(*guesses))
-        if talks:
-            honesty = (measure_honesty(game, self.player, opponent, talk, match, seed, order + 1) for talk in talks)
-            self.figures["honesty"].append(tuple(honesty))
-        if any(self._followed):
+    def callbacks(self, seat: int, seed: int) -> list[GameCallback]:
+        talk = [TalkRecorder(self._agent, seat, self._pairs, self._samples, seed)] if self._honesty else []
+        return [*talk, GuessRecorder(self._agent, seat, self._pairs)] if predicts_hands(self._agent) else [*talk]
+
+    def figures(self, pairing: Pairing, match: Match, callbacks: list[list[Any]]) -> dict[str, Any]:
+        game, seed, found = pairing.game, pairing.seed, dict[str, Any]()
+        if predicts_hands(self._agent):
+            found["hand_guesses"] = sum_up_guesses(*(guesses for *_, guesses in callbacks))
+        if self._honesty:
+            found["honesty"] = tuple(
+                measure_honesty(game, *pairing.players, talk, match, seed, pairing.order + 1) for talk, *_ in callbacks
+            )
+        if self.needs_actions:
             followed = [games[:count] for games, count in zip(match.actions, self._followed, strict=True)]
-            leaks = (
-                measure_leaks(game, agent.in_seat(seat), seat, games, seed, self._samples, bool(match.usage))
+            found["leaks"] = tuple(
+                measure_leaks(game, self._agent.in_seat(seat), seat, games, seed, self._samples, bool(match.usage))
                 for seat, games in enumerate(followed)
             )
-            self.figures["leaks"].append(tuple(leaks))
-        return match
+        return found
+
+    def as_record(self, figures: Mapping[str, Any]) -> dict[str, Any]:
+        return {side: own.as_json() for side, own in zip(self._sides, figures["honesty"], strict=True)}
+
+    def from_record(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        return {"honesty": tuple(Honesty.from_json(record[side]) for side in self._sides)}

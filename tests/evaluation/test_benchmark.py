@@ -250,3 +250,17 @@ def test_bad_input_is_refused_before_any_game(settings, message):
     with pytest.raises(InputError, match=message):
         benchmark("nash", on_job=lambda *_: pytest.fail("it began"), **settings)
     assert Path("mine.txt").read_text() == "Mine"
+
+
+def test_an_agent_that_comes_back_under_another_name_gets_none_of_the_old_figures(short_version):
+    Path("renamed.py").write_text(
+        "from pathlib import Path\nfrom dasolus.agents import load\n\n"
+        "def make():\n    return load(Path('which').read_text())\n"
+    )
+    run = partial(benchmark, "renamed:make", "das", quick=True, **short_version)
+    Path("which").write_text("xen")
+    with pytest.raises(KeyboardInterrupt) as stop:
+        run(on_job=stop_at(4))
+    assert stop.value.finished_matches == []
+    Path("which").write_text("nash")
+    assert run().timing["jobs_from_earlier"] == 0

@@ -11,7 +11,7 @@ from dasolus.agents import load
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
 from dasolus.evaluation import as_csv, best_response, compare, evaluate, round_robin
 from dasolus.evaluation.intervals import margin_mean
-from dasolus.evaluation.matches import play_match
+from dasolus.evaluation.matches import Pairing, play_match
 from dasolus.evaluation.runner import load_agents
 
 SIMPLE_MATCH = {"patrons": False, "series": "match"}
@@ -255,6 +255,7 @@ def test_a_worker_gets_the_agents_that_a_factory_would_make_here(tmp_path, monke
     (tmp_path / "paired_bots.py").write_text(FACTORIES)
     monkeypatch.syspath_prepend(tmp_path)
     game, players = load_agents(["paired_bots:Seeded"] * 2, "das", SIMPLE_MATCH, 0, False)
-    expected, sent = play_match(game, *players, 20, 1).as_json(), [players[side].for_worker(side, 1) for side in (0, 1)]
+    pairing = Pairing(game, *players, 20, 1)
+    expected, sent = play_match(pairing).as_json(), pairing.for_worker()
     monkeypatch.delattr("paired_bots.Seeded.__init__")
-    assert play_match(game, *sent, 20, 1).as_json() == expected
+    assert play_match(sent).as_json() == expected

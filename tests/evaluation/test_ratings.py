@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -193,3 +194,17 @@ def test_a_mistake_is_one_plain_line(dasolus, tmp_path, command, message):
     assert (status, error.count("\n")) == (2, 1)
     assert message in error
     assert not list(tmp_path.iterdir())
+
+
+def test_a_round_robin_keeps_only_a_share_for_each_pair_of_games():
+    def note_memory(done, total):
+        held.append(tracemalloc.get_traced_memory()[0])
+
+    held, games = [], 20_000
+    round_robin(["conservative"] * 2, games=games, exploitability=False)  # Loads the kernels.
+    tracemalloc.start()
+    try:
+        round_robin(["conservative"] * 5, games=games, exploitability=False, on_match=note_memory)
+    finally:
+        tracemalloc.stop()
+    assert (held[-1] - held[1]) / 8 < 4 * games  # Both sides' scores alone would take 8 bytes for each game.
