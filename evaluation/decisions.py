@@ -5,8 +5,9 @@ import os
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -219,24 +220,26 @@ def writing_decisions(target: Target, dataset: bool, posteriors: bool) -> Iterat
     else:
         wanted, path = schema(dataset), _checked_path(target)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _file_writer(path, wanted) as write:
-            yield DecisionWriter(wanted, posteriors, write)
+        with replacing(path) as partial, partial.open("wb") as file:
+            if path.suffix.lower() == ".csv":
+                with require("pyarrow.csv", "data").CSVWriter(file, _for_csv(wanted.empty_table()).schema) as writer:
+                    yield DecisionWriter(wanted, posteriors, lambda table: writer.write_table(_for_csv(table)))
+            else:
+                with require("pyarrow.parquet", "data").ParquetWriter(file, wanted, compression="zstd") as writer:
+                    yield DecisionWriter(wanted, posteriors, writer.write_table)
 
 
 def _in_parts(games: Iterable[Played]) -> Iterator[list[Played]]:
-    part, longest = list[Played](), 0
-    for each in games:
-        longest = max(longest, len(each.replay) + 1)
-        if part and (longest * len(part) > _RECORDS_AT_ONCE or _rules(each) != _rules(part[0])):
-            yield part
-            part, longest = [], len(each.replay) + 1
-        part.append(each)
-    if part:
+    """Group neighbouring games that have the same rules, up to a limit on their records."""
+    for _, alike in groupby(games, lambda each: (each.replay.game.env_id, each.replay.game.options)):
+        part, longest = list[Played](), 0
+        for each in alike:
+            longest = max(longest, len(each.replay) + 1)
+            if longest * len(part) > _RECORDS_AT_ONCE:
+                yield part
+                part, longest = [], len(each.replay) + 1
+            part.append(each)
         yield part
-
-
-def _rules(played: Played) -> object:
-    return played.replay.game.env_id, played.replay.game.options
 
 
 def _checked_path(target: Any) -> Path:
@@ -252,19 +255,6 @@ def _is_our_parquet(path: Path) -> bool:
         return (require("pyarrow.parquet", "data").read_schema(path).metadata or {}).get(b"format") == FORMAT.encode()
     except (ValueError, OSError):
         return False
-
-
-@contextmanager
-def _file_writer(path: Path, wanted: Any) -> Iterator[Callable[[Any], None]]:
-    is_csv = path.suffix.lower() == ".csv"
-    with ExitStack() as stack:
-        file = stack.enter_context(stack.enter_context(replacing(path)).open("wb"))
-        if is_csv:
-            writer = require("pyarrow.csv", "data").CSVWriter(file, _for_csv(wanted.empty_table()).schema)
-        else:
-            writer = require("pyarrow.parquet", "data").ParquetWriter(file, wanted, compression="zstd")
-        stack.enter_context(writer)
-        yield lambda table: writer.write_table(_for_csv(table) if is_csv else table)
 
 
 def _for_csv(table: Any) -> Any:

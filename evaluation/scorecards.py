@@ -3,7 +3,6 @@
 import os
 import platform
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -24,7 +23,7 @@ from .das.exact import Grade, grade
 from .dubh_solus.honesty import Honesty
 from .exporting import check_results_file
 from .intervals import Estimate
-from .matches import Match, Pairing, Pairs, load_player
+from .matches import Match, Pairing, Pairs, Player, load_player
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
 from .ratings import rate_against
 from .runner import load_agents, run_matches
@@ -244,18 +243,12 @@ def benchmark(
     # Now, in case a run saves another checkpoint meanwhile, and under each choice of options, which a factory may read.
     choices = {each.options: each for each in games}
     players = {options: load_player(each, agent, 0, trust_code) for options, each in choices.items()}
-    graded, pairings = len(protocol.grades), []
-    for (name, plan, size, seed), played in zip(blocks, games, strict=True):
-        if isinstance(plan, MatchPlan):
-            player, opponent = players[played.options], load_player(played, plan.opponent)
-            metrics = (
-                played.part("metrics")(played, player.agent, size, True, None, 0) if plan is protocol.honesty else None
-            )
-            pairings.append(Pairing(played, player, opponent, size, seed, metrics=metrics, block=name))
-    by_plan = defaultdict[int, list[Match]](list)
-
-    def collect(index: int, match: Match) -> None:
-        by_plan[id(blocks[graded + index].plan)].append(match)
+    graded, matches = len(protocol.grades), dict[int, Match]()
+    pairings = [
+        _pairing(block, plan, played, players[played.options], plan is protocol.honesty)
+        for block, played in zip(blocks, games, strict=True)
+        if isinstance(plan := block.plan, MatchPlan)
+    ]
 
     def grading_job(index: int) -> Job:
         (_, _, samples, seed), played = blocks[index], games[index]
@@ -265,17 +258,22 @@ def benchmark(
         if (block := next(upcoming, None)) and on_job and block.name not in earlier:
             on_job(block.name, len(kept.saved), len(blocks))
 
-    file: ProgressFile = progress if isinstance(progress, str | os.PathLike) else False
-    if progress is True and isinstance(agent, str | os.PathLike):
-        file = Path("runs", f"benchmark-{key_of(settings)}.progress")
-    with open_progress(settings, [first], file, same_agents, ray) as kept:
+    def matches_of(plan: MatchPlan | None) -> list[Match]:
+        return [match for index, match in matches.items() if blocks[graded + index].plan is plan]
+
+    default: ProgressFile = isinstance(agent, str | os.PathLike) and Path(
+        "runs", f"benchmark-{key_of(settings)}.progress"
+    )
+    with open_progress(settings, [first], default if progress is True else progress or False, same_agents, ray) as kept:
         records = kept.run([block.name for block in blocks[:graded]], grading_job)
         earlier, upcoming, grades = set(kept.saved), iter(blocks), {}
         announce_next()
         for grade_plan, record in zip(protocol.grades, records, strict=True):
             grades[grade_plan.name] = Grade(**record)
             announce_next()
-        run_matches(base, list(players.values()), pairings, protocol.seed, collect, kept, on_match=announce_next)
+        run_matches(
+            base, [*players.values()], pairings, protocol.seed, matches.__setitem__, kept, on_match=announce_next
+        )
         timing = {
             "job_seconds": round(sum(entry["seconds"] for entry in kept.saved.values()), 1),
             "wall_seconds": round(time.perf_counter() - started, 1),
@@ -283,15 +281,22 @@ def benchmark(
             "machine": f"{platform.machine()}, {os.cpu_count()} cores",
         }
         results = [
-            Result(plan.part, plan.opponent, base.with_options(plan.options), _pairs_of(by_plan[id(plan)]))
+            Result(plan.part, plan.opponent, base.with_options(plan.options), _pairs_of(matches_of(plan)))
             for plan in protocol.matches
         ]
-        talks = [match.figures["honesty"] for match in by_plan[id(protocol.honesty)]]
+        talks = [match.figures["honesty"] for match in matches_of(protocol.honesty)]
         honesty = {side: figures for talk in talks for side, figures in zip(base.seat_names, talk, strict=True)}
         card = Scorecard(first.name, base, version, quick, *_rate(protocol, results), grades, results, honesty, timing)
         if path is not None:
             write_atomically(path, json_text(card.as_json()))
     return card
+
+
+def _pairing(block: Block, plan: MatchPlan, game: Game, player: Player, honesty: bool) -> Pairing:
+    metrics = (
+        game.part("metrics")(game, player.agent, block.size, honesty, samples=None, leak_games=0) if honesty else None
+    )
+    return Pairing(game, player, load_player(game, plan.opponent), block.size, block.seed, 0, 0, metrics, block.name)
 
 
 def _grade(game: Game, agent: Agent, samples: int, seed: int) -> Record:

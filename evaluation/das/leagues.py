@@ -233,46 +233,33 @@ def _play_one_series(
     }
 
 
-class _League:
-    def __init__(self, players: list[Member], seed: int, progress: Progress) -> None:
-        self.players, self._seed, self._progress = players, seed, progress
-        self.tournaments: list[dict[str, Any]] = []
-        self.rank_changes: list[dict[str, Any]] = []
-
-    def hold_open_tournament(self, city: str) -> None:
-        """Hold a tournament outside the calendar: anyone may enter, and no rank changes."""
-        tournament = Tournament(self.players, city, derive_seed(self._seed, "tournament"), self._progress)
-        for player, place in tournament.places.items():
-            player.record_place(place, player.city, major=False, season=0)
-        self.tournaments.append({"year": None, "season": None, "major": False, **tournament.bracket})
-
-    def play_year(self, year: int) -> None:
-        placed: set[Member] = set()
-        entered: set[Member] = set()
+def _play_years(players: list[Member], years: int, seed: int, progress: Progress) -> tuple[list[Record], list[Record]]:
+    """Play the calendar, and return its tournaments and its rank changes."""
+    tournaments, rank_changes = [], []
+    for year in range(years):
+        placed, entered = set[Member](), set[Member]()
         for quarter, season_name in enumerate(SEASONS):
             season, date = year * len(SEASONS) + quarter, {"year": year + 1, "season": season_name}
             for index, city in enumerate(CITIES):
                 major = index == quarter
-                entrants = [player for player in self.players if player.may_enter(city, major)]
+                entrants = [player for player in players if player.may_enter(city, major)]
                 if len(entrants) < 2:
                     continue
-                tournament = Tournament(entrants, city, derive_seed(self._seed, city, season), self._progress)
+                tournament = Tournament(entrants, city, derive_seed(seed, city, season), progress)
                 for player, place in tournament.places.items():
                     player.record_place(place, city, major, season)
                 placed.update(tournament.places)
                 entered.update(entrants)
-                self.tournaments.append({**date, "major": major, **tournament.bracket})
-            for player in self.players:
+                tournaments.append({**date, "major": major, **tournament.bracket})
+            for player in players:
                 # An Apprentice with nobody to play would otherwise stay one for ever.
                 approved = player in placed or player not in entered
                 if season_name == SEASONS[-1] and player.guild_rank == "apprentice" and approved:
                     player.guild_rank = "adept"
-                self._set_rank(player, player.earned_rank(season), date)
-
-    def _set_rank(self, player: Member, rank: str, date: dict[str, Any]) -> None:
-        if rank != player.rank:
-            self.rank_changes.append({**date, "name": player.name, "from": player.rank, "to": rank})
-            player.rank = rank
+                if (rank := player.earned_rank(season)) != player.rank:
+                    rank_changes.append({**date, "name": player.name, "from": player.rank, "to": rank})
+                    player.rank = rank
+    return tournaments, rank_changes
 
 
 def run_league(
@@ -301,17 +288,18 @@ def run_league(
     settings = load_league(config, overrides, trust_code)
     players, members = load_members(settings, trust_code)
     with open_progress(("league", settings.seed), players, progress, same_agents, ray) as kept:
-        league = _League(members, settings.seed, kept)
-        if settings.years is None:
-            league.hold_open_tournament(settings.city or "gold")
-        for year in range(settings.years or 0):
-            league.play_year(year)
-    standing = sorted(league.players, key=lambda p: (-RANKS.index(p.rank), -p.majors.total(), -p.titles, -p.top_threes))
+        tournaments, rank_changes = _play_years(members, settings.years or 0, settings.seed, kept)
+        if settings.years is None:  # Outside the calendar anyone may enter, and no rank changes.
+            tournament = Tournament(members, settings.city or "gold", derive_seed(settings.seed, "tournament"), kept)
+            for player, place in tournament.places.items():
+                player.record_place(place, player.city, major=False, season=0)
+            tournaments.append({"year": None, "season": None, "major": False, **tournament.bracket})
+    standing = sorted(members, key=lambda p: (-RANKS.index(p.rank), -p.majors.total(), -p.titles, -p.top_threes))
     result = {
         "seed": settings.seed,
         "years": settings.years,
-        "tournaments": league.tournaments,
-        "rank_changes": league.rank_changes,
+        "tournaments": tournaments,
+        "rank_changes": rank_changes,
         "players": [player.as_json() for player in standing],
     }
     return wrap(result, FORMAT, _FORMAT_VERSION)

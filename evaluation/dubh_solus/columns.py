@@ -47,10 +47,8 @@ def columns(steps: Steps, posteriors: bool) -> dict[str, Array]:
 
 def _posteriors(steps: Steps) -> Array:
     """[step, game, seat, hand]. NaN where that seat's agent is unknown, or gives no exact posterior."""
-    found, places = (
-        np.full((*steps.records.shape, 2, NUM_HANDS), np.nan, np.float32),
-        dict[Agent, list[tuple[int, int]]](),
-    )
+    found = np.full((*steps.records.shape, 2, NUM_HANDS), np.nan, np.float32)
+    places = dict[Agent, list[tuple[int, int]]]()
     for game, played in enumerate(steps.played):
         for seat, agent in enumerate(played.agents):
             if agent is not None and can_be_modelled(agent.in_seat(seat)):
