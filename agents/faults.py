@@ -92,6 +92,16 @@ def actions_or_forfeits(
     return actions, after
 
 
+def stated_probs(agent: Agent, observations: Array, masks: Array, states: Array) -> tuple[Array, Array]:
+    """Return the agent's probabilities and the next states. What a subclass's `weigh` raises is an `AgentError`."""
+    try:
+        return agent.decide_batch(observations, masks, states, None)
+    except (AgentError, InputError):
+        raise
+    except Exception as cause:
+        raise AgentError(f"agent {agent.name!r} raised {type(cause).__name__}: {cause}") from cause
+
+
 def replies_of(agent: Agent, keys: Array) -> dict[int, list[str]]:
     """Return a language model's replies by row, after a call with these keys."""
     if (chat := chat_agent_in(agent)) is None:

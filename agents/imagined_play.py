@@ -16,7 +16,7 @@ from ..core.errors import AgentError, ServiceError, whole_between
 from ..core.jit import Array
 from ..core.rng import branches
 from .base import Agent, View, rows_of_view
-from .faults import actions_or_forfeits, may_forfeit
+from .faults import actions_or_forfeits, may_forfeit, stated_probs
 from .sampling import sample
 from .states import CopyError, PrivateCopy, restart_states
 
@@ -126,7 +126,7 @@ class ImaginedPlay:
         """Return the stated probabilities, and leave the particles as they are."""
         self._start(particles, keys)
         self._separate(trials := particles[:, None].copy(), np.ones((len(keys), 1), bool), keys)
-        return self.agent.decide_batch(view["observation"], view["action_mask"], trials[:, 0], None)[0]
+        return stated_probs(self.agent, view["observation"], view["action_mask"], trials[:, 0])[0]
 
     def _stated(self, view: View, actions: Array, particles: Array, keys: Array) -> Array:
         """Return the stated probabilities. The particles go on past the `actions`."""
@@ -134,7 +134,7 @@ class ImaginedPlay:
             probs = self._peek(view, particles, keys)
             self._take(view, actions, particles, keys)
         else:
-            probs, particles[:] = self.agent.decide_batch(view["observation"], view["action_mask"], particles, None)
+            probs, particles[:] = stated_probs(self.agent, view["observation"], view["action_mask"], particles)
         return probs
 
     def _act(self, view: View, particles: Array, keys: Array, may_fail: bool = False) -> Array:
@@ -174,7 +174,9 @@ class ImaginedPlay:
 
     def _start(self, particles: Array, keys: Array) -> bool:
         """Give their objects to the particles that have none yet, and return whether there were any."""
-        rows = [row for row, each in enumerate(particles) if _lacks_objects(each)] if particles.dtype == object else []
+        if particles.dtype != object:
+            return False
+        rows = [row for row, cells in enumerate(particles) if any(cell is None for cell in cells)]
         for row in rows:
             particles[row] = self._copy.reseeded(self._copy.agent.blank_state, int(keys[row]))
             restart_states(self.agent, particles, np.array([row]), [int(keys[row]) >> 32])
@@ -217,10 +219,6 @@ def warn_of_misfit(agent: Agent, figure: str) -> None:
         f"action. So {figure} is estimated from what it plays, and is not exact",
         stacklevel=2,
     )
-
-
-def _lacks_objects(particle: Array) -> bool:
-    return any(cell is None for cell in particle)
 
 
 def _trials(view: View, memories: Array, keys: Array, count: int) -> tuple[Array, View, Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from ...agents.base import Agent, View, rows_of_view
 from ...agents.chat.agent import check_sampling_budget, keeping_replies
 from ...agents.das.strategy import Decision, Strategy, averaged_over_wilds, tabulate, wild_before
-from ...agents.faults import actions_or_forfeits, raise_unless_forfeit
+from ...agents.faults import actions_or_forfeits, raise_unless_forfeit, stated_probs
 from ...agents.imagined_play import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
 from ...agents.user_agents import UserAgent
 from ...core.console import say
@@ -107,7 +107,7 @@ class Tabulator:
             if isinstance(agent, UserAgent):
                 agent.reset(seed)
             self._advance(len(masks))
-            return agent.decide_batch(observations, masks, agent.new_states(len(masks)), None)[0]
+            return stated_probs(agent, observations, masks, agent.new_states(len(masks)))[0]
         probs, along = np.empty(masks.shape), partial(_probs_along, agent, seed)
         for row, decision in enumerate(zip(observations, masks, strict=True)):
             probs[row] = along([decision])[0] if agent.one_game_at_a_time else averaged_over_wilds(decision, along)
@@ -142,7 +142,7 @@ def _probs_along(agent: Agent, seed: int, decisions: Sequence[Decision]) -> list
         agent.reset(seed)
     states, found = agent.new_states(1), []
     for observation, mask in decisions:
-        [probs], states = agent.decide_batch(observation[None], mask[None], states, None)
+        [probs], states = stated_probs(agent, observation[None], mask[None], states)
         found.append(probs)
     return found
 

@@ -6,10 +6,10 @@ from itertools import count
 import numpy as np
 import pytest
 
-from dasolus.agents import Agent, AgentError, ServiceError, load
-from dasolus.envs import Replay
+from dasolus.agents import Agent, AgentError, ExactAgent, ServiceError, load
+from dasolus.envs import Replay, das_v0, dubh_solus_v0
 from dasolus.envs.dubh_solus.view import OBSERVATION
-from dasolus.evaluation import GameFault, compare, evaluate, round_robin
+from dasolus.evaluation import GameFault, compare, evaluate, grade, round_robin
 
 SHORT = {"game": "dubh_solus", "game_options": {"turn_limit": 4}}
 
@@ -171,3 +171,27 @@ def test_an_agent_that_cannot_be_hashed_forfeits_too():
 
     [match] = evaluate(Unhashable(load("xen").game), "xen", games=2, forfeits=True).matches
     assert match.usage[0].forfeits == 2
+
+
+def test_a_subclass_whose_weights_fail_has_a_fault_like_any_other():
+    class Broken(ExactAgent):
+        def weigh(self, observations, masks):
+            raise KeyError("no such table")
+
+    with pytest.raises(AgentError, match="'Broken' raised KeyError"):
+        grade(Broken(das_v0.env().game))
+    report = evaluate(Broken(das_v0.env().game), "random", games=4, forfeits=True)
+    assert report.matches[0].overall.losses == 4 and report.exploitability is None
+
+
+def test_a_subclass_whose_weights_fail_only_with_other_hands_keeps_its_results():
+    class OwnHandOnly(ExactAgent):
+        def weigh(self, observations, masks):
+            if len(masks) > 1:  # With forfeits, real games come one at a time.
+                raise KeyError("no such table")
+            return masks
+
+    agent = OwnHandOnly(dubh_solus_v0.env(turn_limit=3).game)
+    with pytest.warns(UserWarning, match="'OwnHandOnly' raised KeyError"):
+        report = evaluate(agent, "greedy+curious", games=2, forfeits=True, honesty=True, samples=2)
+    assert report.leaks == [(None, None)] and report.matches[0].usage[0].forfeits == 0
