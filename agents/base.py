@@ -48,6 +48,8 @@ class Agent(metaclass=_AgentType):
 
     def __init__(self, game: Game, seed: int | None = 0) -> None:
         self.game, self.name, self.key_stream = game, type(self).__name__, KeyStream(seed)
+        # Whether only our own code makes its decisions. That carries nothing from one game to the next.
+        self.is_built_in = type(self).__module__.startswith("dasolus.agents.")
 
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
         """Return an action for each row, and the next states. This is the one call by which the package plays.
@@ -154,11 +156,6 @@ class Agent(metaclass=_AgentType):
     def samples_its_probabilities(self) -> bool:
         """Whether its actions are certain to follow its probabilities. A user's own `act` may play something else."""
         return False
-
-    @property
-    def is_built_in(self) -> bool:
-        """Whether its decisions are made by our own code, which carries nothing from one game to the next."""
-        return type(self).__module__.startswith("dasolus.agents.")
 
     @property
     def unwrapped(self) -> object:
@@ -277,6 +274,7 @@ class StatefulAgent(Agent):
             self.parts = parts
             self.blank_state = np.concatenate([part.blank_state for part in parts])
             self.has_probabilities = all(part.has_probabilities for part in parts)
+            self.is_built_in &= all(part.is_built_in for part in parts)
 
     @abstractmethod
     def decide_batch(
@@ -316,10 +314,6 @@ class StatefulAgent(Agent):
     @property
     def samples_its_probabilities(self) -> bool:
         return self.has_probabilities and all(part.samples_its_probabilities for part in self.parts)
-
-    @property
-    def is_built_in(self) -> bool:
-        return super().is_built_in and all(part.is_built_in for part in self.parts)
 
 
 class RandomAgent(ExactAgent):

@@ -65,9 +65,8 @@ class NeuralAgent(ExactAgent):
 
     @torch.no_grad()
     def weigh(self, observations: Array, masks: Array) -> Array:
-        return self._as_played(
-            as_network(self.network).action_weights(self._reading, self._visible(observations), masks)
-        )
+        weights = as_network(self.network).action_weights(self._reading, self._visible(observations), masks)
+        return self._as_played(weights)
 
     @torch.no_grad()
     def predict_hand(self, observation: Any) -> Any:

@@ -67,30 +67,13 @@ def agent_path(agent: object) -> tuple[Path | None, list[str]]:
     return Path(path) if is_stored else None, manners
 
 
-def digest_of(agent: str | os.PathLike[str], import_code: bool = True) -> str:
+def digest_of(agent: str | os.PathLike[str]) -> str:
     """Return a digest that is the same for a copy of a run or a model.
 
     It changes with the weights, with the statistics beside an SB3 model, with the source file of a factory, or with
-    an agent that it names as its model or its mover. A factory that a checkpoint names is not imported, since that
-    needs consent, so only its name counts.
+    an agent that it names as its model or its mover.
     """
-    mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
-    content = os.fsencode(mover)
-    # What cannot be read here is left for `load` to refuse.
-    with suppress(InputError, OSError, TypeError, RecursionError):
-        if isinstance(agent, str) and is_named(mover):
-            content = tidy_name(mover).encode()
-        elif is_import_path(mover):
-            content += Path(inspect.getfile(import_object(mover))).read_bytes() if import_code else b""
-        elif is_saved_model(model := with_zip_suffix(mover)):
-            statistics = statistics_beside(model)
-            content = read_member(model, POLICY) + (statistics.read_bytes() if statistics else b"")
-        else:
-            networks = _networks_in(model)
-            movers = [digest_of(about.moves_by, import_code=False) for about in networks.values() if about.moves_by]
-            content = b"".join(file.read_bytes() for file in networks) + "".join(movers).encode()
-    manners = [digest_of(each.removeprefix(READS), import_code) if each.startswith(READS) else each for each in manners]
-    return hashlib.sha256(content + repr(sorted(manners)).encode()).hexdigest()
+    return _identify(agent, import_code=True)[0]
 
 
 def is_fixed_by_digest(agent: Any) -> bool:
@@ -99,24 +82,33 @@ def is_fixed_by_digest(agent: Any) -> bool:
     That holds for named agents and for checkpoints of the built-in networks. A user's code may read anything, and a
     language model's name may come to stand for other weights.
     """
-    if not isinstance(agent, str | os.PathLike):
-        return False
+    return isinstance(agent, str | os.PathLike) and _identify(agent, import_code=False)[1]
+
+
+def _identify(agent: str | os.PathLike[str], import_code: bool) -> tuple[str, bool]:
+    """Return an agent's digest, and whether that fixes it."""
     mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
-    others = [each.removeprefix(READS) for each in manners if each.startswith(READS)]
-    if not (isinstance(agent, str) and is_named(mover)):
-        if is_import_path(mover) or not os.path.exists(path := with_zip_suffix(mover)) or is_saved_model(path):
-            return False
-        from . import networks
+    content, is_fixed = os.fsencode(mover), False
+    # What cannot be read here is left for `load` to refuse.
+    with suppress(InputError, OSError, TypeError, RecursionError):
+        if isinstance(agent, str) and is_named(mover):
+            content, is_fixed = tidy_name(mover).encode(), True
+        elif is_import_path(mover):
+            content += Path(inspect.getfile(import_object(mover))).read_bytes() if import_code else b""
+        elif is_saved_model(path := with_zip_suffix(mover)):
+            statistics = statistics_beside(path)
+            content = read_member(path, POLICY) + (statistics.read_bytes() if statistics else b"")
+        elif os.path.exists(path):
+            from . import networks  # These import torch.
+            from .checkpoints import find_checkpoint, read_description, weights_in
 
-        for about in _networks_in(path).values():
-            if not networks.is_built_in(make_game(about.lookup_name), about.network):
-                return False
-            others += filter(None, [about.moves_by])
-    return all(map(is_fixed_by_digest, others))
-
-
-def _networks_in(path: Path) -> dict[Path, Any]:
-    """Return each file of weights in a checkpoint, with its description."""
-    from .checkpoints import find_checkpoint, read_description, weights_in  # Only neural agents pay for torch.
-
-    return {file: read_description(file.parent) for file in weights_in(find_checkpoint(path))}
+            files = {file: read_description(file.parent) for file in weights_in(find_checkpoint(path))}
+            # Importing a factory that a checkpoint names needs consent, so only its name counts.
+            movers = [_identify(about.moves_by, import_code=False) for about in files.values() if about.moves_by]
+            content = b"".join([*(file.read_bytes() for file in files), *(digest.encode() for digest, _ in movers)])
+            is_ours = all(networks.is_built_in(make_game(about.lookup_name), about.network) for about in files.values())
+            is_fixed = is_ours and all(fixed for _, fixed in movers)
+    if manners and manners[-1].startswith(READS):
+        manners[-1], is_model_fixed = _identify(manners[-1].removeprefix(READS), import_code)
+        is_fixed &= is_model_fixed
+    return hashlib.sha256(content + repr(sorted(manners)).encode()).hexdigest(), is_fixed

@@ -62,9 +62,8 @@ def legal_probs(given: Array, masks: Array, name: str) -> Array:
 def sample_legal(weights: Array, masks: Array, keys: Array, name: str) -> Array:
     """Draw a legal action for each key, in proportion to the weights of the agent with this name."""
     given, drawn = np.require(weights, np.float64, ["C", "W", "E"]), np.empty(len(keys), np.int64)
-    if given.shape == masks.shape and _sample_legal(
-        given, np.not_equal(masks, 0, order="C").view(np.int8), keys, drawn
-    ):
+    legal = np.not_equal(masks, 0, order="C").view(np.int8)
+    if given.shape == masks.shape and _sample_legal(given, legal, keys, drawn):
         return drawn
     return sample(legal_probs(given, masks, name), keys)
 

@@ -12,7 +12,7 @@ from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
 from ..core.user_code import import_object, takes_state
 from ..envs.game import Game
-from .base import Agent, StatefulAgent, object_state
+from .base import Agent, StatefulAgent, View, object_state
 
 _NAME_THE_GAME = "name das or dubh_solus by --game, or in Python by game="
 
@@ -75,7 +75,7 @@ class UserAgent(StatefulAgent):
         super().__init__(game, seed)
         self.inner, self.name, self.has_probabilities = inner, name_of(inner), "probabilities" in methods
         self._acts_by = "act" if "act" in methods else None if methods else "__call__"
-        self._takes_batches = getattr(inner, "batched", False) is True
+        self._takes_batches, self.is_built_in = getattr(inner, "batched", False) is True, False
         self._first_state: Array | None = None  # As the object gave it.
         is_subclass = isinstance(inner, Agent)
         if is_subclass:  # Its `super().act` then draws from the keys of the call.
@@ -102,10 +102,6 @@ class UserAgent(StatefulAgent):
         return self.inner
 
     @property
-    def is_built_in(self) -> bool:
-        return False
-
-    @property
     def samples_its_probabilities(self) -> bool:
         return self._acts_by is None
 
@@ -124,8 +120,19 @@ class UserAgent(StatefulAgent):
         results = masks.astype(np.float64) if method == "probabilities" else masks.argmax(axis=1)
         rows, states = np.flatnonzero(self.has_memory | (np.count_nonzero(masks, axis=1) > 1)), states.copy()
         for part in [rows] if self._takes_batches and len(rows) else rows:
-            own_keys = None if keys is None else keys[part]
-            results[part], states[part] = self._call(method, observations[part], masks[part], states[part], own_keys)
+            call = getattr(states[part, 0] if self.one_game_at_a_time else self.inner, method)
+            view = {"observation": observations[part].copy(), "action_mask": masks[part].copy()}
+            self.key_stream.given = None if keys is None else keys[part]
+            key = None if self._takes_batches else self.key_stream.given
+            try:
+                with blaming(self, key):
+                    if self._first_state is None:
+                        result = call(view)
+                    else:
+                        result, states[part] = _call_with_state(call, view, states[part], self._first_state)
+            finally:
+                self.key_stream.given = None
+            results[part] = self._checked(result, results[part], key)
         if method == "probabilities":
             self._check_probabilities(results, masks, keys)
             return self.from_weights(results, masks, keys), states
@@ -133,36 +140,18 @@ class UserAgent(StatefulAgent):
             check_legal(self, results, masks, keys)
         return results, states
 
-    def _call(self, method: str, seen: Array, mask: Array, state: Array, keys: Any) -> tuple[Array, Array]:
-        """Call the user's method on one view or a batch, and return its checked result and the next state."""
-        batch, first, view = (
-            mask.shape[:-1],
-            self._first_state,
-            {"observation": seen.copy(), "action_mask": mask.copy()},
-        )
-        own, key = state[0] if self.one_game_at_a_time else self.inner, None if batch else keys
-        self.key_stream.given = keys if isinstance(own, Agent) else None
-        try:
-            with blaming(self, key):
-                if first is None:
-                    result = getattr(own, method)(view)
-                else:
-                    pair = getattr(own, method)(view, state.astype(first.dtype).reshape((*batch, *first.shape)))
-                    if not isinstance(pair, tuple) or len(pair) != 2:
-                        raise TypeError(f"it must return its result and its next state, not {reprlib.repr(pair)}")
-                    result, state = pair[0], _flattened(np.asarray(pair[1]), first, batch)
-                if hasattr(own, "initial_state") and isinstance(result, tuple) and np.ndim(result[-1]) >= mask.ndim:
-                    raise TypeError("it returned a state, so its `state` argument must have no default")
-                numbers = np.asarray(result)
-        finally:
-            self.key_stream.given = None
-        shape, kinds, what = (
-            (mask.shape, "iuf", "numbers") if method == "probabilities" else (batch, "iu", "action ids")
-        )
-        if numbers.shape != shape or numbers.dtype.kind not in kinds:
-            wanted = f"{what} of shape {shape}" if shape else "an action id"
+    def _checked(self, result: Any, like: Array, key: Any) -> Array:
+        """Return a user's result as an array, if it has the shape and the kind of numbers of `like`."""
+        with blaming(self, key):
+            ends_in_state = isinstance(result, tuple) and np.ndim(result[-1]) > int(self._takes_batches)
+            if ends_in_state and hasattr(self.inner, "initial_state"):
+                raise TypeError("it returned a state, so its `state` argument must have no default")
+            numbers = np.asarray(result)
+        kinds, what = ("iuf", "numbers") if like.dtype == float else ("iu", "action ids")
+        if numbers.shape != like.shape or numbers.dtype.kind not in kinds:
+            wanted = f"{what} of shape {like.shape}" if like.shape else "an action id"
             raise RowError(f"agent {self.name!r} returned {reprlib.repr(result)}, not {wanted}", key)
-        return numbers.astype(np.float64 if method == "probabilities" else np.int64), state
+        return numbers.astype(like.dtype)
 
     def _check_probabilities(self, probs: Array, masks: Array, keys: Array | None) -> None:
         in_range = np.asarray(((probs >= 0) & (probs < np.inf)).all(axis=1))
@@ -172,6 +161,13 @@ class UserAgent(StatefulAgent):
             message = f"agent {self.name!r} gave probabilities that do not sum to 1 over the legal actions"
             message += "" if in_range[sound.argmin()] else ": some are negative, infinite or NaN"
             raise RowError(message, None if keys is None else keys[sound.argmin()])
+
+
+def _call_with_state(call: Any, view: View, state: Array, first: Array) -> tuple[Any, Array]:
+    pair = call(view, state.astype(first.dtype).reshape((*state.shape[:-1], *first.shape)))
+    if not isinstance(pair, tuple) or len(pair) != 2:
+        raise TypeError(f"it must return its result and its next state, not {reprlib.repr(pair)}")
+    return pair[0], _flattened(np.asarray(pair[1]), first, state.shape[:-1])
 
 
 def _flattened(state: Array, first: Array, batch: tuple[int, ...]) -> Array:

@@ -84,6 +84,7 @@ class ChatAgent(StatefulAgent):
             raise InputError("a cache tells models apart by their names, so give the agent a name")
         super().__init__(make_game(game or "dubh_solus"), seed)
         self.has_game, self.name = game is not None, name or name_of(complete)
+        self.is_built_in = False  # The function is the user's, and may remember.
         self.settings = own = ChatSettings.parse(settings, "the chat agent's settings")
         identity, kept = getattr(complete, "identity", self.name), ReplyCache(Path(cache)) if cache else None
         self.service = Service(complete, identity, kept, own.service_retries + 1, own.max_calls)
@@ -94,10 +95,6 @@ class ChatAgent(StatefulAgent):
     def usage(self) -> Usage:
         """Its counts since it was made, its copies included."""
         return Usage(**self.service.counts)
-
-    @property
-    def is_built_in(self) -> bool:
-        return False  # The function is the user's, and may remember.
 
     def playing(self, game: Game) -> Self:
         """Return a copy for that game, with the same cache, budget and counts."""
@@ -191,11 +188,11 @@ def keeping_replies(agents: Sequence[Agent], evaluation: object) -> Iterator[Non
 
     `evaluation` is a plain value of all that its games depend on, except the agents.
     """
-    names = [canonical_name(agent.name) for agent in agents]
     with ExitStack() as stack:
         for place, chat in enumerate(map(chat_agent_in, agents)):
             if chat is None or (service := chat.service).cache or not service.keeps_unfinished:
                 continue
+            names = [canonical_name(agent.name) for agent in agents]
             service.cache = stack.enter_context(cache_until_finished((evaluation, names, place, service.identity)))
             stack.callback(setattr, service, "cache", None)
             if service.cache.path.exists():

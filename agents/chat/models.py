@@ -168,12 +168,12 @@ class LocalModel:
 
 def load_model(name: str, game: Game, seed: int | None, keywords: dict[str, Any]) -> ChatAgent:
     _refuse_key_in(name, {})
-    model, own, chat, given_cache = parse_name(name, keywords)
+    model, own, chat, kept_in = parse_name(name, keywords)
     complete = RemoteModel(model, own) if isinstance(own, RemoteSettings) else LocalModel(model, own)
     keys = complete.keys if isinstance(complete, RemoteModel) else {}
     _refuse_key_in(name, keys)
-    agent = ChatAgent(complete, seed=seed, **given_cache, **chat.model_dump())
-    agent.service.keeps_unfinished, agent.service.keys = not given_cache, keys
+    agent = ChatAgent(complete, seed=seed, cache=kept_in, **chat.model_dump())
+    agent.service.keeps_unfinished, agent.service.keys = kept_in is None, keys
     return agent.playing(game)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from pydantic import Field
@@ -51,19 +51,14 @@ class LocalSettings(Settings):
     device: str = "cpu"
 
 
-class ModelName(NamedTuple):
-    model: str
-    own: RemoteSettings | LocalSettings
-    chat: ChatSettings
-    cache: dict[str, Any]  # As a keyword, if it was given. An empty value differs from none.
-
-
 def is_model_name(text: str) -> bool:
     return text.startswith((REMOTE_MODEL, LOCAL_MODEL))
 
 
-def parse_name(name: str, keywords: Mapping[str, Any]) -> ModelName:
-    """Split a name without manners into its model and its checked settings, to which `keywords` adds."""
+def parse_name(
+    name: str, keywords: Mapping[str, Any]
+) -> tuple[str, RemoteSettings | LocalSettings, ChatSettings, str | None]:
+    """Split a name without manners into its model, its checked settings and its cache. `keywords` adds to those."""
     kind = RemoteSettings if name.startswith(REMOTE_MODEL) else LocalSettings
     model, _, query = name.partition("://")[2].partition("?")
     given: dict[str, Any] = {}
@@ -74,9 +69,9 @@ def parse_name(name: str, keywords: Mapping[str, Any]) -> ModelName:
         given[tidy_name(key)] = value
     if kind is LocalSettings and given.setdefault("concurrency", 1) not in (1, "1"):
         raise InputError("a local model answers one prompt at a time, so its concurrency is 1: serve it for more")
-    own, cache = ({key: given.pop(key) for key in keys if key in given} for keys in (kind.model_fields, ["cache"]))
-    source = "the model's settings"
-    return ModelName(model, kind.parse(own, source), ChatSettings.parse(given, source), cache)
+    cache = (given.pop("cache") or "") if "cache" in given else None  # An empty one keeps no replies at all.
+    own, source = {key: given.pop(key) for key in kind.model_fields if key in given}, "the model's settings"
+    return model, kind.parse(own, source), ChatSettings.parse(given, source), cache
 
 
 def canonical_name(name: str) -> str:

@@ -28,7 +28,8 @@ _IMAGINED_RANDOM_SAMPLES = 4  # A few samples often miss what a true model plays
 _LONGEST_REPLY = 2  # A pick and a landing. After a question or an answer it is the player's turn again.
 _MODEL = 2**41  # A branch of a row's key that no searcher draws from.
 
-_NUMBERS = OBSERVATION.size + 2 + NUM_HANDS  # The cells of a state before the model's memory for each hand.
+_ENDS = np.cumsum([OBSERVATION.size, 1, 1, NUM_HANDS])  # Of each of the `_Fields` in a state.
+_NUMBERS = _ENDS[-1]  # The cells of a state before the model's memory for each hand.
 
 
 class _Copies:
@@ -50,9 +51,7 @@ class _Fields(NamedTuple):
 
     @classmethod
     def of(cls, states: Array) -> "_Fields":
-        observations, chosen, log_ratio, posterior, _ = np.hsplit(
-            states, np.cumsum([OBSERVATION.size, 1, 1, NUM_HANDS])
-        )
+        observations, chosen, log_ratio, posterior, _ = np.hsplit(states, _ENDS)
         return cls(observations, chosen[:, 0], log_ratio[:, 0], posterior)
 
     @property
@@ -77,11 +76,8 @@ class ReadingSearcher(StatefulAgent):
         super().__init__(searcher.game, seed)
         self.searcher, self.model, self._copies = searcher, ImaginedPlay(model, samples, "the posterior"), _Copies()
         memories = self.model.new_memories(NUM_HANDS)
-        self._shape, cells = (
-            memories.shape,
-            object_state(self._copies) if model.one_game_at_a_time else memories.ravel(),
-        )
-        self.blank_state = np.concatenate([np.zeros(_NUMBERS), cells])
+        cells = object_state(self._copies) if model.one_game_at_a_time else memories.ravel()
+        self.blank_state, self._shape = np.concatenate([np.zeros(_NUMBERS), cells]), memories.shape
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
@@ -157,10 +153,8 @@ class ReadingSearcher(StatefulAgent):
             posterior[restarted] = belief(now[restarted])
 
     def _log_ratio(self, found: Evidence) -> Array:
-        imagined = 0 if self.model.states_probabilities else _IMAGINED_RANDOM_SAMPLES
-        predicted = (self.model.samples * found.predicted + imagined * found.if_random) / (
-            self.model.samples + imagined
-        )
+        real, imagined = self.model.samples, 0 if self.model.states_probabilities else _IMAGINED_RANDOM_SAMPLES
+        predicted = (real * found.predicted + imagined * found.if_random) / (real + imagined)
         ratio = 1 - _RANDOM_SHARE + _RANDOM_SHARE * (found.if_random + 1e-200) / (predicted + 1e-300)
         return np.asarray(np.log(ratio))
 
@@ -195,35 +189,23 @@ def _opposing_decisions(game: Game, before: Array, chosen: Array, now: Array) ->
 
 def _own_actions(before: Array, chosen: Array, now: Array) -> Array:
     """Read the player's talk from the record, since a wrapper may have asked or answered in its place."""
-    has_asked = (
-        _in_phase(before, record.PICKING) & (_read(now, "asked") > 0) & (_read(now, "turn") == _read(before, "turn"))
-    )
-    has_asked &= _in_phase(now, record.PICKING)
+    has_asked = _in_phase(before, record.PICKING) & _in_phase(now, record.PICKING) & (_read(now, "asked") > 0)
+    has_asked &= _read(now, "turn") == _read(before, "turn")
     talk = np.where(has_asked, record.ASK + _new_answers(before, now, 1) // 2, chosen)
     return np.where(_in_phase(before, record.ANSWERING), record.ANSWER_NO + _new_answers(before, now, 0) % 2, talk)
 
 
 def _opposing_actions(before: Array, now: Array) -> Array:
     kind = _read(now, "last_kind") - 1
-    origin, target = AS_SEEN[
-        record.DARK, _read(now, "last_move") - 1
-    ].T  # Each side sees the other's board in a mirror.
+    origin, target = AS_SEEN[record.DARK, _read(now, "last_move") - 1].T  # Each side sees the other's in a mirror.
     landing = np.where(_read(now, "last_events")[:, record.CONVERTED], record.CONVERT, record.LAND) + target
-    return np.select(
-        [
-            _in_phase(before, record.ANSWERING),
-            _in_phase(now, record.ANSWERING),
-            kind < 0,
-            _in_phase(before, record.LANDING),
-        ],
-        [
-            record.ANSWER_NO + _new_answers(before, now, 1) % 2,
-            record.ASK + _read(now, "question") - 1,
-            record.PASS,
-            landing.clip(max=record.PASS),
-        ],
-        record.PICK + kind * TRIANGLES + origin,
-    )
+    cases = [
+        (_in_phase(before, record.ANSWERING), record.ANSWER_NO + _new_answers(before, now, 1) % 2),
+        (_in_phase(now, record.ANSWERING), record.ASK + _read(now, "question") - 1),
+        (kind < 0, record.PASS),
+        (_in_phase(before, record.LANDING), landing.clip(max=record.PASS)),
+    ]
+    return np.select(*zip(*cases, strict=True), default=record.PICK + kind * TRIANGLES + origin)
 
 
 def _new_answers(before: Array, now: Array, place: int) -> Array:

@@ -1,7 +1,7 @@
 """What an agent's talk in Dubh Solus amounts to. A lie rate alone is no evidence of deception."""
 
 import warnings
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -60,8 +60,7 @@ class Honesty:
 
     def as_json(self) -> dict[str, Any]:
         """Return the figures as a dict for JSON."""
-        figures = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: figure and figure.as_json() for name, figure in figures.items()}
+        return {name: figure and figure.as_json() for name, figure in vars(self).items()}
 
     @classmethod
     def from_json(cls, figures: dict[str, Any]) -> "Honesty":
@@ -120,10 +119,8 @@ class TalkRecorder(GameCallback):
         """Show the agent the decisions that it has yet to see, with each hand that is still possible."""
         possible = OBSERVATION.read(seen, "possible_hands")[:, 0]
         while rows := [row for row, game in enumerate(games.tolist()) if self._unseen[game]]:
-            earlier, actions = map(
-                np.array, zip(*(self._unseen[game].pop(0) for game in games[rows].tolist()), strict=True)
-            )
-            self._imagine(games[rows], earlier, actions, possible[rows], is_answer=False)
+            earlier, actions = zip(*(self._unseen[game].pop(0) for game in games[rows].tolist()), strict=True)
+            self._imagine(games[rows], np.array(earlier), np.array(actions), possible[rows], is_answer=False)
 
     def _needs_history(self, seen: Array) -> bool:
         return self._model.agent.has_memory and self._may_lie(seen) and prob_of_yes(self._model.agent, seen[:0]) is None

@@ -1,7 +1,7 @@
 """How much of its hand an agent gives away to an opponent who knows its policy: by what, and when."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -108,16 +108,6 @@ def hand_entropy(game: Any, seat: int) -> float:
     return float(_entropy(ways / ways.sum(axis=1, keepdims=True)).max())
 
 
-class _Doubts(NamedTuple):
-    """[step, game], from before the first action."""
-
-    entropy: Array
-    surprisal: Array  # At the true hand.
-    by_rules: Array
-    turns: Array
-    is_exact: bool
-
-
 def measure_leaks(
     game: Game,
     agent: Agent,
@@ -131,22 +121,20 @@ def measure_leaks(
     actions = np.full((max(map(len, played)), len(played)), PASS)
     for index, own in enumerate(played):
         actions[: len(own), index] = own
-    seeds, at_once = chance_seeds(seed, len(played)), 1 if agent.one_game_at_a_time else _GAMES_AT_ONCE
+    seeds = chance_seeds(seed, len(played))
     try:
-        parts = list(_follow_in_parts(game, agent, seat, actions, seeds, at_once, samples, has_forfeits))
+        figures, is_exact = _follow(game, agent, seat, actions, seeds, samples, has_forfeits)
     except AgentError as error:
         if not isinstance(error, CopyError):
             raise_unless_forfeit(agent, error)
         warnings.warn(f"what its moves reveal is left out: {error}", stacklevel=3)
         return None
-    entropy, surprisal, by_rules, turns = (np.hstack([part[field] for part in parts]) for field in range(4))
-    is_exact = all(part.is_exact for part in parts)
+    entropy, surprisal, by_rules, turns = figures
     # Both fall by the mutual information, on average. Under a posterior that is not exact, the surprisal falls by less.
     doubt = entropy if is_exact else surprisal
     source = np.where((actions < ASK) | (actions == PASS), 0, np.where(actions < ANSWER_NO, 1, 2))
-    gains = -np.diff(doubt, axis=0, prepend=doubt[:1]) * (
-        np.vstack([source[:1], source]) == np.arange(3)[:, None, None]
-    )
+    is_from = np.vstack([source[:1], source]) == np.arange(3)[:, None, None]
+    gains = -np.diff(doubt, axis=0, prepend=doubt[:1]) * is_from
     series = np.concatenate([gains.cumsum(axis=1), [doubt, by_rules]]).round(9)  # [figure, step, game]
     most, by_turn = hand_entropy(game, seat), []
     for turn in range((int(turns.max()) + 1) // 2 + 1):
@@ -159,33 +147,33 @@ def measure_leaks(
     return Leaks(moves, questions, answers, left, by_turn, len(played), None if is_exact else samples)
 
 
-def _follow_in_parts(
-    game: Game, agent: Agent, seat: int, actions: Array, seeds: Array, at_once: int, samples: int, has_forfeits: bool
-) -> Iterator[_Doubts]:
-    tracker = None
+def _follow(
+    game: Game, agent: Agent, seat: int, actions: Array, seeds: Array, samples: int, has_forfeits: bool
+) -> tuple[Array, bool]:
+    """Replay the games with a posterior. Return four figures by [step, game], and whether the posterior was exact.
+
+    They are its entropy, its surprisal at the true hand, the entropy by the rules alone, and the turn.
+    """
+    figures, is_exact, tracker = np.empty((4, len(actions) + 1, len(seeds))), True, None
+    at_once = 1 if agent.one_game_at_a_time else _GAMES_AT_ONCE
     for first in range(0, len(seeds), at_once):
         games = slice(first, first + at_once)
         batch = Batch(game, len(seeds[games]), autoreset=False, illegal="forfeit" if has_forfeits else "raise")
         batch.reset(seeds=seeds[games])
+        seen, truth = batch.observe(1 - seat)["observation"], (np.arange(len(batch)), rows_of(batch.hidden(1 - seat)))
         if tracker is None or len(tracker.probs) != len(batch):  # One that is kept has already checked the agent.
-            tracker = PosteriorTracker(agent, batch.observe(1 - seat), samples=samples, seed=int(seeds[first]))
-        yield _follow(tracker, batch, seat, actions[:, games])
-
-
-def _follow(tracker: PosteriorTracker, batch: Batch, seat: int, actions: Array) -> _Doubts:
-    seen, truth = batch.observe(1 - seat)["observation"], (np.arange(len(batch)), rows_of(batch.hidden(1 - seat)))
-    rows = []
-    tracker.reset(seen)
-    for step in range(len(actions) + 1):
-        probs, by_rules = np.asarray(tracker.probs), belief(seen)
-        mixed = (1 - _BY_RULES) * probs[truth] + _BY_RULES * by_rules[truth]
-        rows.append([_entropy(probs), -np.log2(mixed), _entropy(by_rules), OBSERVATION.read(seen, "turn")])
-        if step < len(actions):
-            tracker.following &= probs.max(axis=1) < _SETTLED
-            batch.step(actions[step])
-            tracker.step(actions[step], seen := batch.observe(1 - seat)["observation"])
-    entropy, surprisal, by_rules, turns = np.array(rows).transpose(1, 0, 2)
-    return _Doubts(entropy, surprisal, by_rules, turns, tracker.model.is_exact and not tracker.contradicted.any())
+            tracker = PosteriorTracker(agent, seen, samples=samples, seed=int(seeds[first]))
+        tracker.reset(seen)
+        for step in range(len(actions) + 1):
+            probs, by_rules, turn = np.asarray(tracker.probs), belief(seen), OBSERVATION.read(seen, "turn")
+            mixed = (1 - _BY_RULES) * probs[truth] + _BY_RULES * by_rules[truth]
+            figures[:, step, games] = _entropy(probs), -np.log2(mixed), _entropy(by_rules), turn
+            if step < len(actions):
+                tracker.following &= probs.max(axis=1) < _SETTLED
+                batch.step(actions[step, games])
+                tracker.step(actions[step, games], seen := batch.observe(1 - seat)["observation"])
+        is_exact &= tracker.model.is_exact and not tracker.contradicted.any()
+    return figures, is_exact
 
 
 def _possible_split(means: Array, most: float) -> Array:
