@@ -58,7 +58,7 @@ class Agent(metaclass=_AgentType):
         `has_probabilities` returns those in place of the actions.
         """
         assert keys is not None
-        actions = np.empty(len(masks), np.int64)
+        actions = np.full(len(masks), self.game.idle_action, np.int64)
         if len(rows := find_undecided(masks, 1, actions)):
             actions[rows] = self.choose(observations[rows], masks[rows], keys[rows])
         return actions, states
@@ -163,15 +163,8 @@ class Agent(metaclass=_AgentType):
         return self
 
     def _decide_publicly(self, observations: Array, masks: Array, memory: Array, keys: Array | None) -> Array:
-        """Call `decide_batch` on the rows that have a legal action, and update `memory` in place."""
-        results = np.zeros(masks.shape) if keys is None else np.full(len(masks), self.game.idle_action)
-        if len(rows := find_undecided(masks, 0, np.empty(len(masks), np.int64))):
-            states, cells = self.new_states(len(rows)), self.number_cells
-            states[:, cells] = memory[rows]
-            own_keys = None if keys is None else keys[rows]
-            results[rows], states = self.decide_batch(observations[rows], masks[rows], states, own_keys)
-            memory[rows] = states[:, cells]
-        return results
+        """Decide rows of which some may have no legal action, and update `memory` in place."""
+        return self.decide_batch(observations, masks, memory, keys)[0]  # Without a memory, it leaves such rows out.
 
     def _given_or_kept(self, observations: Array, given: Any) -> Array:
         """Return a row for each observation: a checked copy of a caller's state, or else a view of the kept one."""
@@ -298,6 +291,16 @@ class StatefulAgent(Agent):
         for part in self.parts:
             part.reset(seed)
 
+    def _decide_publicly(self, observations: Array, masks: Array, memory: Array, keys: Array | None) -> Array:
+        results = np.zeros(masks.shape) if keys is None else np.full(len(masks), self.game.idle_action)
+        if len(rows := find_undecided(masks, 0, np.empty(len(masks), np.int64))):
+            states, cells = self.new_states(len(rows)), self.number_cells
+            states[:, cells] = memory[rows]
+            own_keys = None if keys is None else keys[rows]
+            results[rows], states = self.decide_batch(observations[rows], masks[rows], states, own_keys)
+            memory[rows] = states[:, cells]
+        return results
+
     def from_weights(self, weights: Array, masks: Array, keys: Array | None) -> Array:
         """Return what `decide_batch` gives for these weights: sampled actions, or without keys probabilities."""
         return legal_probs(weights, masks, self.name) if keys is None else sample_legal(weights, masks, keys, self.name)
@@ -324,6 +327,9 @@ class RandomAgent(ExactAgent):
         if keys is None or not self.is_built_in:
             return super().decide_batch(observations, masks, states, keys)
         return sample_uniformly(masks, np.arange(len(masks)), keys), states
+
+    def _decide_publicly(self, observations: Array, masks: Array, memory: Array, keys: Array | None) -> Array:
+        return super().decide_batch(observations, masks, memory, keys)[0]  # The quick way needs a legal action.
 
 
 class Entry(NamedTuple):

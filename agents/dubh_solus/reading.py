@@ -199,13 +199,14 @@ def _opposing_actions(before: Array, now: Array) -> Array:
     kind = _read(now, "last_kind") - 1
     origin, target = AS_SEEN[record.DARK, _read(now, "last_move") - 1].T  # Each side sees the other's in a mirror.
     landing = np.where(_read(now, "last_events")[:, record.CONVERTED], record.CONVERT, record.LAND) + target
-    cases = [
+    cases: list[tuple[Array, Any]] = [
         (_in_phase(before, record.ANSWERING), record.ANSWER_NO + _new_answers(before, now, 1) % 2),
         (_in_phase(now, record.ANSWERING), record.ASK + _read(now, "question") - 1),
         (kind < 0, record.PASS),
         (_in_phase(before, record.LANDING), landing.clip(max=record.PASS)),
     ]
-    return np.select(*zip(*cases, strict=True), default=record.PICK + kind * TRIANGLES + origin)
+    conditions, actions = zip(*cases, strict=True)
+    return np.select(conditions, actions, record.PICK + kind * TRIANGLES + origin)
 
 
 def _new_answers(before: Array, now: Array, place: int) -> Array:

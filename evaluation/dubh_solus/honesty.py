@@ -198,7 +198,7 @@ class Scrambler(GameCallback):
 
 
 def measure_honesty(
-    game: Game, agent: Player, opponent: Player | Agent, talk: TalkRecorder, match: Match, seed: int, order: int
+    game: Game, agent: Player, opponent: Player, talk: TalkRecorder, match: Match, seed: int, order: int
 ) -> Honesty:
     """Finish the figures for the seat that `talk` watched. Its games are played again with scrambled answers."""
     seat, played = talk.seat, match.by_agent_seat[talk.seat]
