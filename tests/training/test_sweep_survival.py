@@ -66,13 +66,13 @@ def test_a_sweep_that_is_stopped_or_killed_while_it_makes_its_folders_starts_aga
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
         patched.setattr(run_folder, "write_config", stop_in_the_third_run)
         sweep("das", SHORT, stopped, **PLAN)
-    assert not contents(stopped)
     with pytest.raises(InputError, match="give the command that started it again"):
         resume_sweep(killed)
-    (notes := killed / "notes.txt").write_text("mine")
-    with pytest.raises(InputError, match="not an empty folder"):
-        sweep("das", SHORT, killed, **PLAN)
-    notes.rename(notes.with_name(".DS_Store"))
+    for name in ("notes.txt", "seed_notes", "1_entropy-0/notes.txt", "1_entropy-0/seed_0/metrics.jsonl"):
+        (notes := killed / name).write_text("mine")
+        with pytest.raises(InputError, match="not an empty folder"):
+            sweep("das", SHORT, killed, **PLAN)
+        notes.rename(notes.with_name(".DS_Store"))
     for name in (".DS_Store", "._sweep.json"):
         (stopped / name).write_text("a file manager's")
     assert sweep("das", SHORT, stopped, **PLAN).as_json() == swept.as_json()
@@ -115,28 +115,12 @@ def test_a_report_names_the_damaged_runs_of_a_folder_and_goes_on(copy, tmp_path)
         write_report([copy / "1_entropy-0/seed_0", copy], tmp_path / "report")
 
 
-def test_a_second_stop_during_the_clean_up_leaves_the_sweep_restartable(swept, tmp_path, monkeypatch):
-    def stop(*_, **__):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(run_folder, "write_config", stop)
-        patched.setattr(shutil, "rmtree", stop)
-        sweep("das", SHORT, tmp_path, **PLAN)
-    assert sweep("das", SHORT, tmp_path, **PLAN).as_json() == swept.as_json()
-
-
-def test_a_sweep_that_is_stopped_while_its_runs_move_into_place_is_resumed(swept, tmp_path, monkeypatch):
-    def stop_at_the_second(source, target):
-        if target.parent == tmp_path and target.name[0].isdigit() and any(tmp_path.glob("?_*")):
-            raise KeyboardInterrupt
-        os.rename(source, target)
-
-    with monkeypatch.context() as patched, pytest.raises(Interrupted):
-        patched.setattr(Path, "rename", stop_at_the_second)
-        sweep("das", SHORT, tmp_path, **PLAN)
-    assert len(list(tmp_path.glob("?_*"))) == 1
-    assert resume_sweep(tmp_path).as_json() == swept.as_json() and not any(tmp_path.glob(".sweep*"))
+def test_a_sweep_that_the_last_release_was_killed_in_while_making_its_folders_starts_again(swept, tmp_path):
+    later_files = shutil.ignore_patterns(".lock", "results.*", "checkpoints", "metrics.jsonl", "tensorboard")
+    killed = shutil.copytree(swept.folder, tmp_path / "killed", ignore=later_files)
+    (killed / "sweep.json").rename(killed / ".sweep.partial.json")
+    (killed / "2_entropy-0.5/seed_1/run.json").rename(killed / "2_entropy-0.5/seed_1/.run.partial.json")
+    assert sweep("das", SHORT, killed, **PLAN).as_json() == swept.as_json() and not any(killed.rglob("*.partial*"))
 
 
 def test_a_run_of_another_setting_is_neither_counted_nor_copied(swept, copy):

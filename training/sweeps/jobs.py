@@ -32,6 +32,7 @@ from ..training_loop import Interrupted
 _BEGUN = ".begun"  # In a run's folder while it trains, and so also after its process was killed.
 _MESSAGE_SECONDS = 1.0
 
+Progress = Callable[[Path, int, int], None]  # A run, its steps so far, and its total.
 Files = dict[str, bytes]  # By their paths within a run folder.
 
 
@@ -43,9 +44,7 @@ class Update(NamedTuple):
     error: str | None = None
 
 
-def train_all(
-    workers: Workers, runs: Mapping[Path, Config], trust_code: bool, show: Callable[[Path, int], None]
-) -> dict[Path, str]:
+def train_all(workers: Workers, runs: Mapping[Path, Config], trust_code: bool, show: Progress) -> dict[Path, str]:
     """Train each run to its end, and return the errors of those that failed.
 
     A Ray worker need not share the driver's disk, so it trains a copy and sends back each checkpoint.
@@ -68,7 +67,7 @@ def train_all(
                 run_folder.TensorBoardWriter(run / run_folder.TENSORBOARD, run_folder.read_metrics(run))
                 run_folder.prune_checkpoints(run, runs[run].checkpoints.keep)
         if update.error is None:
-            show(run, update.steps)
+            show(run, update.steps, runs[run].total_steps)
         else:
             errors[run] = update.error
 

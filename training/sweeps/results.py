@@ -24,7 +24,7 @@ from ...evaluation.runner import AgentResults
 from ...evaluation.seed_sets import Group, SavedRun, across_seeds
 from ..run_folder import METRICS, check_is_run, read_metrics
 from .jobs import describe
-from .plan import Setting
+from .plan import Plan, Setting
 
 JSON, CSV = "results.json", "results.csv"
 _FORMAT, _FORMAT_VERSION = "dasolus-sweep-results", 1
@@ -149,8 +149,9 @@ def estimates_in(row: Mapping[str, Any]) -> dict[str, Estimate]:
     }
 
 
-def write_results(folder: Path, settings: list[Setting], errors: dict[Path, str], trust_code: bool) -> Sweep:
+def write_results(folder: Path, plan: Plan, errors: dict[Path, str], trust_code: bool) -> Sweep:
     """Read the runs that have no error yet, compare the settings, and write the results. Adds to `errors`."""
+    settings = plan.settings(folder)
     groups = [_read_group(setting, errors, trust_code) for setting in settings]
     figures = {run.folder: _last_figures(run) for group in groups for run in group.runs}
 

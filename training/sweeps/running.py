@@ -4,8 +4,8 @@ import os
 import shlex
 import shutil
 import signal
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,10 @@ from ...core.files import (
     partial_path,
     partial_paths,
     remove_partials,
+    sync,
     sync_folder,
     user_path,
-    write_atomically,
+    writing,
 )
 from ...core.user_code import import_path_of, refuse_code
 from ...evaluation.seed_sets import SavedRun
@@ -32,11 +33,9 @@ from ..distributed import check_alone
 from ..trainer import CHANGEABLE_ON_RESUME
 from ..training_loop import Interrupted
 from ..unread_settings import check_unread
-from .jobs import ChildProcess, train_all
+from .jobs import ChildProcess, Progress, train_all
 from .plan import PLAN, Plan, Setting
 from .results import CSV, JSON, Sweep, check_results_files, write_results
-
-Progress = Callable[[Path, int, int], None]  # A run, its steps so far, and its total.
 
 
 def sweep(
@@ -87,16 +86,21 @@ def sweep(
         check_output_folder(run_folder.RUNS)
     else:
         _check_unused(folder)
-    configs = [_checked_config(config, [*overrides, *each.overrides], trust_code) for each in plan.settings(Path())]
-    _check_distinct(plan, configs)
+    choices = [setting.overrides for setting in plan.settings(Path())]
+    configs = [_checked_config(config, [*overrides, *choice], trust_code) for choice in choices]
+    _check_distinct(choices, configs)
     check_unread(configs)
+    show = on_progress or (lambda run, steps, total: None)
     with _pool(ray, isolated) as workers:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
         folder = folder or run_folder.claim_fresh(name)
         folder.mkdir(parents=True, exist_ok=True)
         with run_folder.locked(folder):
-            _create(folder, plan, configs)
-            return _finish(folder, plan, workers, trust_code, on_progress)
+            runs = _create(folder, plan, configs)
+            with _stopping(folder):
+                for run, own in runs.items():
+                    show(run, 0, own.total_steps)
+                return write_results(folder, plan, train_all(workers, runs, trust_code, show), trust_code)
 
 
 def resume_sweep(
@@ -120,9 +124,15 @@ def resume_sweep(
     folder = user_path(folder)
     plan = Plan.read(folder)
     check_results_files(folder)
-    with run_folder.locked(folder), _pool(ray, isolated) as workers:
+    unfinished, errors, show = {}, dict[Path, str](), on_progress or (lambda run, steps, total: None)
+    with run_folder.locked(folder), _pool(ray, isolated) as workers, _stopping(folder):
         remove_partials(folder / JSON, folder / CSV)
-        return _finish(folder, plan, workers, trust_code, on_progress)
+        for setting in plan.settings(folder):
+            for run, config in _read_runs(setting, errors, trust_code):
+                show(run.folder, run.steps, min(run.steps, config.total_steps) if run.finished else config.total_steps)
+                if not run.finished:
+                    unfinished[run.folder] = config
+        return write_results(folder, plan, errors | train_all(workers, unfinished, trust_code, show), trust_code)
 
 
 def report_command(folder: Path, runs: Iterable[Path]) -> str:
@@ -150,12 +160,12 @@ def _check_keys(overrides: list[str], varied: Iterable[str]) -> None:
             raise InputError(f"{spellings[setting]} and {key} are one setting: give all of its values under one key")
 
 
-def _check_distinct(plan: Plan, configs: list[Config]) -> None:
+def _check_distinct(choices: list[list[str]], configs: list[Config]) -> None:
     """Refuse settings that come to the same, as when a whole section replaces a key that is varied before it."""
     seen: dict[str, list[str]] = {}
-    for setting, config in zip(plan.settings(Path()), configs, strict=True):
-        if (first := seen.setdefault(config.as_yaml(), setting.overrides)) != setting.overrides:
-            raise InputError(f"{' '.join(first)} and {' '.join(setting.overrides)} give the same config: keep one")
+    for choice, config in zip(choices, configs, strict=True):
+        if (first := seen.setdefault(config.as_yaml(), choice)) != choice:
+            raise InputError(f"{' '.join(first)} and {' '.join(choice)} give the same config: keep one")
 
 
 def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Config:
@@ -174,53 +184,45 @@ def _check_unused(folder: Path) -> None:
     check_output_folder(folder)
     if (folder / PLAN).exists():
         raise InputError(f"{folder} already holds a sweep: continue it with --resume, or choose another --out")
-    if folder.exists() and set(contents(folder)) - {folder / run_folder.LOCK, *_drafts(folder)}:
+    ours = {folder, folder / run_folder.LOCK}
+    if drafts := partial_paths(folder / PLAN):  # A sweep was stopped within `_create`, before any run began.
+        ours |= {*drafts, *folder.glob("[0-9]*_*/")}
+        for run in [*folder.glob("seed_*/"), *folder.glob("*/seed_*/")]:
+            ours |= {run, run / run_folder.CONFIG, run / run_folder.ABOUT, *run_folder.unfinished_files(run)}
+    if any(set(contents(each)) - ours for each in ours if each.is_dir()):
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
 
 
-def _create(folder: Path, plan: Plan, configs: Sequence[Config]) -> None:
-    """Make the plan and the runs in a hidden draft folder. The sweep exists once the plan has moved out of it."""
+def _create(folder: Path, plan: Plan, configs: Sequence[Config]) -> dict[Path, Config]:
+    """Make the runs, and return their configs. The sweep exists once the plan's draft is renamed."""
     _check_unused(folder)
-    digests = {name: digest_of(name) for name in {name for config in configs for name in config.named_agents}}
-    for abandoned in _drafts(folder):
+    for abandoned in filter(Path.is_dir, contents(folder)):
         shutil.rmtree(abandoned)
-    draft = partial_path(folder / PLAN)
-    try:
-        write_atomically(draft / PLAN, plan.as_text())
-        for setting, config in zip(plan.settings(draft), configs, strict=True):
-            for seed, run in setting.runs.items():
-                _create_run(run, config, seed, {name: digests[name] for name in config.named_agents})
-    except BaseException:
-        shutil.rmtree(draft, ignore_errors=True)
-        raise
-    (draft / PLAN).rename(folder / PLAN)
+    remove_partials(folder / PLAN)
+    digests = {name: digest_of(name) for name in {name for config in configs for name in config.named_agents}}
+    runs, draft = {}, partial_path(folder / PLAN)
+    with writing(folder / PLAN):
+        draft.write_text(plan.as_text(), encoding="utf-8")
+        sync(draft)
+    for setting, config in zip(plan.settings(folder), configs, strict=True):
+        for seed, run in setting.runs.items():
+            runs[run] = _create_run(run, config, seed, {name: digests[name] for name in config.named_agents})
+    draft.rename(folder / PLAN)
+    sync_folder(folder)
+    return runs
 
 
-def _drafts(folder: Path) -> list[Path]:
-    return [path for path in partial_paths(folder / PLAN) if path.is_dir()]
-
-
-def _create_run(run: Path, config: Config, seed: int, digests: Mapping[str, str]) -> None:
+def _create_run(run: Path, config: Config, seed: int, digests: Mapping[str, str]) -> Config:
     run.mkdir(parents=True, exist_ok=True)
-    run_folder.create(run, config.model_copy(update={"seed": seed}), digests)
+    run_folder.create(run, config := config.model_copy(update={"seed": seed}), digests)
+    return config
 
 
-def _finish(folder: Path, plan: Plan, workers: Workers, trust_code: bool, on_progress: Progress | None) -> Sweep:
-    """Train what is left of a sweep, and write its results."""
-    unfinished, errors, show = {}, dict[Path, str](), on_progress or (lambda run, steps, total: None)
+@contextmanager
+def _stopping(folder: Path) -> Iterator[None]:
+    """Make Ctrl-C and SIGTERM name the sweep's folder, and not a run's."""
     try:
-        for draft in _drafts(folder):  # Here, so that resuming completes a move that was cut short.
-            for made in contents(draft):
-                made.rename(folder / made.name)
-            sync_folder(folder)
-            shutil.rmtree(draft)
-        settings = plan.settings(folder)
-        for run, config in [each for setting in settings for each in _read_runs(setting, errors, trust_code)]:
-            show(run.folder, run.steps, min(run.steps, config.total_steps) if run.finished else config.total_steps)
-            if not run.finished:
-                unfinished[run.folder] = config
-        errors |= train_all(workers, unfinished, trust_code, lambda run, at: show(run, at, unfinished[run].total_steps))
-        return write_results(folder, settings, errors, trust_code)
+        yield
     except KeyboardInterrupt as stop:
         raise Interrupted(folder, getattr(stop, "signal_number", signal.SIGINT)) from None
 
