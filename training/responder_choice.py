@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ..core.errors import InputError, tidy_name
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..evaluation.matches import MAX_GAMES, Player, load_player, play_half
+from ..evaluation.runner import as_list
 
 TRAINED, POSTERIOR_SEARCH = "trained", "posterior_search"
 _NEVER_BEST = ("random", "tra_gar")  # The second is another name for conservative.
@@ -44,8 +45,7 @@ def responder_names(given: Names, game: Game, target: Agent) -> list[str]:
     if given is None:
         shipped = [name for name in roster_of(game) if name not in _NEVER_BEST]
         return [TRAINED, *[POSTERIOR_SEARCH] * can_search, *shipped]
-    entries = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
-    listed: list[Any] = list(entries) if isinstance(entries, Iterable) else [entries]
+    listed = [name.strip() for name in given.split(",")] if isinstance(given, str) else as_list(given)
     if not all(isinstance(each, str | os.PathLike) for each in listed):
         raise InputError("the result names its responders: give a list of names, paths or package.module:factory")
     own = {name: name for name in (TRAINED, POSTERIOR_SEARCH)}
