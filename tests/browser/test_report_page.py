@@ -141,7 +141,9 @@ def test_figures_are_legible_and_the_page_does_not_scroll_sideways(page, screens
     for name in names:
         texts, box = drawn(figure(page, name))
         assert 11 <= min(text["size"] for text in texts) <= 15, name
-        assert box["x"] + box["width"] <= WINDOWS[window][0] or name == "das_cross_table"
+        if box["x"] + box["width"] > WINDOWS[window][0]:
+            caption = page.locator("figcaption", has_text=f"figures/{name}.svg").inner_text()
+            assert name.endswith("cross_table") and caption.startswith("Scroll sideways")
         for text in texts:
             assert min(text["left"], text["top"], box["width"] - text["right"], box["height"] - text["bottom"]) >= 0, (
                 name

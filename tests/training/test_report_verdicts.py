@@ -10,8 +10,8 @@ from dasolus.evaluation import Grade, evaluate, round_robin
 from dasolus.evaluation.runner import AgentResults
 from dasolus.evaluation.seed_sets import Group, SavedRun
 from dasolus.training import load_config
+from dasolus.training.reports.figures import Labels
 from dasolus.training.reports.sections import Section
-from dasolus.training.reports.style import Labels
 from dasolus.training.reports.verdicts import Sentence, rank, verdict_on
 
 RULES = {"game": "dubh_solus", "game_options": {"turn_limit": 3}, "games": 60}
@@ -122,9 +122,7 @@ def test_names_in_a_sentence_stay_text():
     assert str(Sentence("{}", list("abcdefg"))) == "a, b, c, d and 3 more"
 
 
-@pytest.mark.parametrize("wrap", [False, True])
-def test_shortened_names_fit_and_stay_apart(wrap):
-    names = [f"{'W' * 30}{first}{'_' * 30}{second}{'m' * 30}" for first in "ab" for second in "xy"]
-    label = Labels(names)
-    labels = label.distinct(names, 90, wrap)
-    assert len(set(labels)) == 4 and label.width(labels) <= 90
+def test_long_names_are_wrapped_whole_and_after_a_slash_if_possible():
+    label = Labels([name := f"{'W' * 30}a{'_' * 30}x{'m' * 30}"])
+    assert label(name, 90).replace("\n", "") == name and label.width(label(name, 90)) <= 90
+    assert label("1_entropy-0/seed_0", 85) == "1_entropy-0/\nseed_0"

@@ -3,42 +3,92 @@
 import base64
 import io
 import math
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import count, pairwise, product
+from itertools import count, product
 from string import ascii_uppercase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ...core.jit import Array
+from ...core.raster import drawable, fonts_for
 from ...evaluation.intervals import Estimate
 from ...evaluation.round_robins import RoundRobin
 from ...evaluation.seed_sets import Group, SavedRun, across_seeds
 from ..sweeps.results import estimates_in
 from .sections import TALK_LABELS, Section
-from .style import GREY, NARROW, STYLE, WIDE, Labels, Layout, Look, look, run_looks
 
+Look = dict[str, Any]
 MOST_RUNS_DRAWN, _MOST_NUMBERED = 30, 20
+# Okabe and Ito's colours, which stay apart without full colour vision.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_GREY, _MARKERS = "#666666", "osD^vP<>Xh"
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)))
 _LETTERS = ["".join(letters) for size in (1, 2) for letters in product(ascii_uppercase, repeat=size)]
-_OPPONENT: Look = {"color": GREY, "marker": "o", "markersize": 4}
-# In points: for curves, for rows of estimates, and for the cross-table.
-_PLOT_HEIGHT, _AROUND_PLOT, _LETTER_HEIGHT, _LETTER_ROOM, _AROUND_KEY = 160, 62, 10.5, 26, 62
-_ROW_HEIGHT, _NAME_HEIGHT, _AROUND_ROWS = 18, 10, 66
-_NUMBERED_CELL, _PLAIN_CELL, _WIDEST_CELL, _MARGIN, _SCALE_HEIGHT, _SCALE_WIDTH = 25, 13, 110, 8, 50, 130
+# All lengths are in points. Text is 11 px when the two widths are drawn at 792 and 308 px, as page.html has it.
+_WIDE, _NARROW, _NARROWEST_PANEL, _FONT_SIZE, _LINE = 648, 252, 216, 9, 11
+_PLOT_HEIGHT, _AROUND_PLOT, _AROUND_KEY, _NUMBERED_CELL = 160, 55, 62, 25
+_STYLE = {
+    "text.parse_math": False,  # A dollar sign in a name is no formula.
+    "svg.hashsalt": "dasolus",
+    "font.size": _FONT_SIZE,
+    "lines.markersize": 4,
+    "axes.titlesize": _FONT_SIZE,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.alpha": 0.3,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.07,
+}
+
+
+class Labels:
+    """Fits names into figures. A word with a letter that no font has becomes a number, which the page explains."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.families, self._lacking = fonts_for(drawable(" ".join(names)))
+        self.numbers: dict[str, int] = {}  # By the word that each stands for.
+        self._font = FontProperties(family=self.families, style="normal", weight=400, size=_FONT_SIZE)
+
+    def __call__(self, name: str, room: float) -> str:
+        """Wrap a name to the width `room`."""
+        # A word at a time, since a symbol font may have a stray letter of its script.
+        parts = [re.sub(r"[^\x00-\x7f]+", self._word_or_number, drawable(name))]
+        for line_end in ("(?<=[/ ])", "(?<=[_=])", "(?<=.)"):  # The best first.
+            split = (re.split(line_end, part) if self.width(part) > room else [part] for part in parts)
+            parts = [part for each in split for part in each]
+        lines = parts[:1]
+        for part in parts[1:]:
+            lines[-1:] = [lines[-1] + part] if self.width(lines[-1] + part) <= room else [lines[-1].rstrip(), part]
+        return "\n".join(lines)
+
+    def width(self, *labels: str) -> float:
+        """Return the width of the labels' widest line."""
+        lines = "\n".join(labels).split("\n")
+        return max(text_to_path.get_text_width_height_descent(line, self._font, False)[0] for line in lines)
+
+    def _word_or_number(self, word: re.Match[str]) -> str:
+        is_drawn = self._lacking.isdisjoint(word[0])
+        return word[0] if is_drawn else f"[{self.numbers.setdefault(word[0], len(self.numbers) + 1)}]"
 
 
 class Picture(NamedTuple):
-    """A figure in one layout."""
+    """A figure, as drawn for one width of the page."""
 
     files: dict[str, bytes]  # By suffix.
-    widths: float  # As a multiple of its layout's. Above 1, the page lets it scroll.
+    widths: float  # As a multiple of that width. Above 1, the page lets it scroll.
 
     @property
     def address(self) -> str:
@@ -63,7 +113,7 @@ class _Line(NamedTuple):
 
 def draw(section: Section, label: Labels) -> dict[str, tuple[Picture, Picture]]:
     """Draw each figure that the section has data for, wide and narrow."""
-    makers: dict[str, Callable[[Labels, Layout], Figure]] = {}
+    makers: dict[str, Callable[[Labels, int], Figure]] = {}
     if scores := [metric for metric in section.metrics if metric != "exploitability"]:
         makers["learning_curves"] = partial(_learning_curves, section.groups, scores)
     if "exploitability" in section.metrics:
@@ -74,17 +124,44 @@ def draw(section: Section, label: Labels) -> dict[str, tuple[Picture, Picture]]:
         makers["ratings"] = partial(_ratings, section, section.cross_table)
     if section.honesty:
         makers["honesty"] = partial(_honesty, section)
-    with style.context(["default", STYLE, {"font.family": label.families}]):
-        return {name: (_picture(make, label, WIDE), _picture(make, label, NARROW)) for name, make in makers.items()}
+    with style.context(["default", _STYLE, {"font.family": label.families}]):
+        return {name: (_picture(make, label, _WIDE), _picture(make, label, _NARROW)) for name, make in makers.items()}
 
 
-def _picture(make: Callable[[Labels, Layout], Figure], label: Labels, layout: Layout) -> Picture:
-    figure, svg, png = make(label, layout), io.BytesIO(), io.BytesIO()
+def _picture(make: Callable[[Labels, int], Figure], label: Labels, width: int) -> Picture:
+    figure, svg, png = make(label, width), io.BytesIO(), io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
-    if layout is WIDE:
+    if width == _WIDE:
         figure.set_layout_engine("none")  # Laying it out again would take as long as drawing it.
         figure.savefig(png, format="png", dpi=160)
-    return Picture({"svg": svg.getvalue(), "png": png.getvalue()}, round(72 * figure.get_figwidth() / layout.width, 3))
+    return Picture({"svg": svg.getvalue(), "png": png.getvalue()}, round(72 * figure.get_figwidth() / width, 3))
+
+
+def _look(index: int) -> Look:
+    return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def _run_looks(groups: Sequence[Group]) -> dict[str, Look]:
+    """Give each run its setting's look, or its own if there is only one setting."""
+    if len(groups) == 1:
+        return {run.name: _look(index) for index, run in enumerate(groups[0].runs)}
+    return {run.name: _look(index) for index, group in enumerate(groups) for run in group.runs}
+
+
+def _height(*labels: str) -> int:
+    return _LINE * max(label.count("\n") + 1 for label in labels)
+
+
+def _panels(
+    titles: list[str], label: Labels, width: int, height: float, left: float = 0, extra_height: float = 0
+) -> tuple[Figure, list[Axes]]:
+    """Make a grid with a panel of this `height` for each title. `left` is kept for the names of rows."""
+    rows = math.ceil(len(titles) / (width // _NARROWEST_PANEL))
+    across = math.ceil(len(titles) / rows)
+    titles = [label(title, (width - left) / across - (24 if left else 75)) for title in titles]
+    figure = Figure(figsize=(width / 72, (rows * (height + _AROUND_PLOT + _height(*titles)) + extra_height) / 72))
+    grid = figure.add_gridspec(rows, across, hspace=0, wspace=0.05)
+    return figure, [figure.add_subplot(grid[place], title=title) for place, title in enumerate(titles)]
 
 
 def run_curve(run: SavedRun, metric: str) -> Curve | None:
@@ -109,39 +186,37 @@ def draws_each_run(groups: Sequence[Group]) -> bool:
     return sum(len(group.distinct) for group in groups) <= MOST_RUNS_DRAWN
 
 
-def _learning_curves(groups: Sequence[Group], metrics: Sequence[str], label: Labels, layout: Layout) -> Figure:
+def _learning_curves(groups: Sequence[Group], metrics: Sequence[str], label: Labels, width: int) -> Figure:
     """Draw metrics against steps. A letter at the end of a curve leads to its name in the legend."""
-    blocks = _lines(groups, metrics)
-    lines = [line for block in blocks for line in block]
-    columns = _legend_columns(blocks, label, layout)
-    legend_height = max((sum(5 + 11 * len(text.split("\n")) for _, text in column) for column in columns), default=0)
-    plot_height = max(_PLOT_HEIGHT, _LETTER_HEIGHT * (1 + sum(bool(line.letter) for line in lines)))
-    figure, panels = layout.panels(len(metrics), plot_height + _AROUND_PLOT, legend_height + 10)
-    panel_width = layout.width / layout.across(len(metrics))
+    lines, room = _lines(groups, metrics), min(width, _WIDE / 2) - _AROUND_KEY
+    # The mark keeps the letter to the left of a name that is written from right to left.
+    keys = [f"{line.letter}:\u200e " * bool(line.letter) + label(line.name, room) for line in lines]
+    keys = [f"{key}\n({label(line.note, room)})" if line.note else key for key, line in zip(keys, lines, strict=True)]
+    # Matplotlib fills the columns evenly, so settings with as many runs get one each if there is room.
+    columns = min(int(width // (label.width(*keys) + _AROUND_KEY - 10)), len(groups) if groups[1:] else len(keys)) or 1
+    legend_height = max(map(sum, np.array_split([_height(key) + 5 for key in keys], columns)))
+    height = max(_PLOT_HEIGHT, _LINE * (1 + sum(bool(line.letter) for line in lines)))
+    titles = [metric.replace("score/", "Against ", 1) if metric.startswith("score/") else "" for metric in metrics]
+    figure, panels = _panels(titles, label, width, height, extra_height=legend_height + 10)
     for axes, metric in zip(panels, metrics, strict=True):
         drawn = [(line, line.curves[metric]) for line in lines if metric in line.curves]
         for line, curve in drawn:
-            _draw_curve(axes, line, curve, band_alpha=min(0.15, 0.03 + 0.3 / len(blocks)))  # Overlapping bands add up.
-        if metric.startswith("score/"):
-            title = label(f"Against {metric.removeprefix('score/')}", panel_width - 55, wrap=True)
-            axes.set(title=title, ylabel="Score", ylim=(0, 1))
-        else:
-            axes.set(ylabel="Exact exploitability", ylim=(0, None))
-        plot_width, last = panel_width - 50, max((curve.steps[-1] for _, curve in drawn), default=1) or 1
-        axes.set(xlabel="Steps", xlim=(0, last * plot_width / (plot_width - _LETTER_ROOM)))
-        axes.xaxis.set_major_locator(MaxNLocator(int(plot_width // 40), steps=[1, 2, 5, 10], integer=True))
+            _draw_curve(axes, line, curve, band_alpha=min(0.15, 0.03 + 0.3 / len(groups)))  # Overlapping bands add up.
+        name, top = ("Score", 1) if metric.startswith("score/") else ("Exact exploitability", None)
+        axes.set(xlabel="Steps", ylabel=name, xlim=(0, None), ylim=(0, top))
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid()
-        _letter_ends(axes, [(line, curve) for line, curve in drawn if line.letter], plot_width, plot_height)
-    if keys := [key for column in columns for key in column]:
-        handles, texts = zip(*keys, strict=True)
-        figure.legend(handles, texts, loc="outside lower center", ncols=len(columns), frameon=False, handlelength=2.6)
+        _letter_ends(axes, [(line, curve) for line, curve in drawn if line.letter], _LINE / height)
+    handles = [Line2D([], [], **line.look) for line in lines]
+    if handles:
+        figure.legend(handles, keys, loc="outside lower center", ncols=columns, handlelength=2.6)
     return figure
 
 
-def _lines(groups: Sequence[Group], metrics: Sequence[str]) -> list[list[_Line]]:
+def _lines(groups: Sequence[Group], metrics: Sequence[str]) -> list[_Line]:
     """List for each setting that has a curve: the mean of its seeds and then its runs, or else its runs alone."""
-    blocks, looks, each_run, places = [], run_looks(groups), draws_each_run(groups), count()
+    lines, looks, each_run, places = [], _run_looks(groups), draws_each_run(groups), count()
 
     def letter() -> str:
         return _LETTERS[next(places)] if len(groups) <= MOST_RUNS_DRAWN else ""
@@ -155,10 +230,10 @@ def _lines(groups: Sequence[Group], metrics: Sequence[str]) -> list[list[_Line]]
         means = {metric: curve for metric in metrics if (curve := mean_curve(group, metric))}
         seeds, block = [run.name for run in group.seeds if run.name in by_run], []
         if len(seeds) > 1:
-            note, thick = f"mean of {len(seeds)} seeds", look(index) | {"linewidth": 2.2}
+            note, thick = f"mean of {len(seeds)} seeds", _look(index) | {"linewidth": 2.2}
             own = "" if each_run else letter()
             if len(groups) == 1:
-                block.append(_Line(note.capitalize(), "", means, thick | {"color": GREY, "marker": ""}, True, own))
+                block.append(_Line(note.capitalize(), "", means, thick | {"color": _GREY, "marker": ""}, True, own))
             else:
                 block.append(_Line(group.label, note, means, thick, True, own))
         # Where runs are too many to draw, a setting without a mean shows one, and a seed if it has any.
@@ -170,9 +245,8 @@ def _lines(groups: Sequence[Group], metrics: Sequence[str]) -> list[list[_Line]]
             is_alone = len(by_run) == 1 or not each_run
             line = _Line(name, ", ".join(notes), by_run[name], looks[name] | ({} if is_alone else thin), is_alone)
             block.append(line._replace(letter=letter()))
-        if block:
-            blocks.append(block)
-    return blocks
+        lines += block
+    return lines
 
 
 def _draw_curve(axes: Axes, line: _Line, curve: Curve, band_alpha: float) -> None:
@@ -184,112 +258,64 @@ def _draw_curve(axes: Axes, line: _Line, curve: Curve, band_alpha: float) -> Non
     axes.plot(curve.steps, curve.mean, markevery=max(len(curve.steps) // 20, 1), clip_on=False, **line.look)
 
 
-def _letter_ends(axes: Axes, drawn: list[tuple[_Line, Curve]], width: float, height: float) -> None:
-    """Write each curve's letter at its end. Those that end at about the same step share a column."""
-    step_size, top = axes.get_xlim()[1] / width, axes.get_ylim()[1]
-    left = sorted(drawn, key=lambda each: each[1].mean[-1])
-    while left:
-        last = max(curve.steps[-1] for _, curve in left)
-        edge = last - _LETTER_ROOM * step_size
-        column, left = [e for e in left if e[1].steps[-1] > edge], [e for e in left if e[1].steps[-1] <= edge]
-        heights = _spread([curve.mean[-1] / top for _, curve in column], _LETTER_HEIGHT / height)
-        for (line, curve), share in zip(column, heights, strict=True):
-            x, y, colour = last + 12 * step_size, share * top, line.look["color"]
-            axes.plot(
-                [curve.steps[-1], x], [curve.mean[-1], y], color=colour, linewidth=0.4, scalex=False, scaley=False
-            )
-            axes.text(x + step_size, y, line.letter, va="center_baseline", weight="bold", in_layout=False)
-
-
-def _spread(wanted: list[float], gap: float) -> list[float]:
-    """Return places between 0 and 1, at least `gap` apart, near the ascending ones that are wanted."""
-    offsets = gap * np.arange(len(wanted))
-    shifted = np.array(wanted) - offsets
+def _letter_ends(axes: Axes, drawn: list[tuple[_Line, Curve]], gap: float) -> None:
+    """Write each curve's letter by its end, at least `gap` of the panel's height from any other."""
+    drawn, offsets = sorted(drawn, key=lambda each: each[1].mean[-1]), gap * np.arange(len(drawn))
+    shifted = np.array([curve.mean[-1] for _, curve in drawn]) / axes.get_ylim()[1] - offsets
     ascending = (np.maximum.accumulate(shifted) + np.minimum.accumulate(shifted[::-1])[::-1]) / 2
-    return list(np.clip(ascending, gap / 2, 1 - gap / 2 - offsets[-1]) + offsets)
+    heights = np.clip(ascending, gap / 2, 1 + gap / 2 - gap * len(drawn)) + offsets
+    for (line, curve), height in zip(drawn, heights, strict=True):
+        leader = {"arrowstyle": "-", "color": line.look["color"], "linewidth": 0.4, "relpos": (0, 0.5), "patchA": None}
+        end, units = (curve.steps[-1], curve.mean[-1]), ("offset points", "axes fraction")
+        letter = axes.annotate(line.letter, end, (14, height), "data", units, leader, annotation_clip=False)
+        letter.set(va="center", weight="bold")
 
 
-def _legend_columns(blocks: list[list[_Line]], label: Labels, layout: Layout) -> list[list[tuple[Line2D, str]]]:
-    """Arrange the legend in columns of equal length, with a setting's runs under it."""
-    lines = [line for block in blocks for line in block]
-    if not lines:
-        return []
-    room = layout.width / min(layout.most_across, 2) - _AROUND_KEY
-    names = label.distinct([line.name for line in lines], room, wrap=True)
-    keys = []
-    for line, name in zip(lines, names, strict=True):
-        # The mark keeps the letter to the left of a name that is written from right to left.
-        text = (f"{line.letter}:\u200e " if line.letter else "") + name
-        keys.append((Line2D([], [], **line.look), f"{text}\n({label(line.note, room)})" if line.note else text))
-    most = max(int(layout.width // (label.width(text for _, text in keys) + _AROUND_KEY - 10)), 1)
-    sizes = [len(block) for block in blocks] if len(blocks) > 1 else [1] * len(keys)
-    together = math.ceil(len(sizes) / most)
-    ends = [sum(sizes[:place]) for place in range(0, len(sizes) + together, together)]
-    columns = [keys[start:end] for start, end in pairwise(ends)]
-    blank = (Line2D([], [], linestyle=""), "")
-    return [column + [blank] * (max(map(len, columns)) - len(column)) for column in columns]
-
-
-def _scores(section: Section, label: Labels, layout: Layout) -> Figure:
-    names = list(section.scores)
-    figure, panels, room = _panels(len(section.opponents), names, 0.5, label, layout)
-    for index, (axes, opponent) in enumerate(zip(panels, section.opponents, strict=True)):
+def _scores(section: Section, label: Labels, width: int) -> Figure:
+    names, titles = list(section.scores), [f"Against {opponent}" for opponent in section.opponents]
+    figure, panels = _row_panels(titles, names, 0.5, label, width)
+    for index, axes in enumerate(panels):
         scores = {name: report.matches[index].overall.score for name, report in section.scores.items()}
-        _draw_rows(axes, names, scores, run_looks(section.groups))
-        axes.set(title=label(f"Against {opponent}", room, wrap=True), xlabel="Score", xlim=(0, 1))
+        _draw_rows(axes, names, scores, _run_looks(section.groups))
+        axes.set(xlabel="Score", xlim=(0, 1))
     return figure
 
 
-def _ratings(section: Section, result: RoundRobin, label: Labels, layout: Layout) -> Figure:
+def _ratings(section: Section, result: RoundRobin, label: Labels, width: int) -> Figure:
     elo = {standing.name: standing.elo for standing in result.best_first}
-    figure, (axes,), room = _panels(1, list(elo), 0, label, layout)
-    looks = {section.rated_name(name): look for name, look in run_looks(section.groups).items()}
+    figure, [axes] = _row_panels([f"Elo above {result.anchor}"], list(elo), 0, label, width)
+    looks = {section.rated_name(name): look for name, look in _run_looks(section.groups).items()}
     _draw_rows(axes, list(elo), elo, looks)
-    axes.set(xlabel=label(f"Elo above {result.anchor}", room, wrap=True))
     return figure
 
 
-def _honesty(section: Section, label: Labels, layout: Layout) -> Figure:
-    names, looks = list(section.honesty), run_looks(section.groups)
-    figure, panels, room = _panels(len(section.talk_figures), names, 0, label, layout, is_by_seat=True)
+def _honesty(section: Section, label: Labels, width: int) -> Figure:
+    names, looks, figures = list(section.honesty), _run_looks(section.groups), section.talk_figures
+    figure, panels = _row_panels([TALK_LABELS[key] for key in figures], names, 0, label, width, is_by_seat=True)
     hollow = {name: look | {"markerfacecolor": "white"} for name, look in looks.items()}
-    for axes, key in zip(panels, section.talk_figures, strict=True):
-        _draw_rows(axes, names, section.talk(key, 0), hollow, shift=-0.11)
-        _draw_rows(axes, names, section.talk(key, 1), looks, shift=0.11)
-        axes.set_title(label(TALK_LABELS[key], room, wrap=True))
-    keys = [Line2D([], [], color=GREY, marker="o", markerfacecolor=fill) for fill in ("white", GREY)]
-    figure.legend(keys, ["As Bright", "As Dark"], loc="outside upper center", ncols=2, frameon=False)
+    for axes, key in zip(panels, figures, strict=True):
+        _draw_rows(axes, names, section.talk(key, 0), hollow, shift=-0.15)
+        _draw_rows(axes, names, section.talk(key, 1), looks, shift=0.15)
+    keys = [Line2D([], [], color=_GREY, marker="o", markerfacecolor=fill) for fill in ("white", _GREY)]
+    figure.legend(keys, ["As Bright", "As Dark"], loc="outside upper center", ncols=2)
     return figure
 
 
-def _panels(
-    count: int, names: list[str], baseline: float, label: Labels, layout: Layout, is_by_seat: bool = False
-) -> tuple[Figure, list[Axes], float]:
-    """Make panels with a row for each name, and also return the room for a panel's title.
-
-    The names stand to the left, or above each row where that would leave a lone panel too little room.
-    """
-    across, beside = layout.across(count), layout.width / 3
-    labels = label.distinct(names, layout.width - 30 if layout.most_across == 1 else beside)
-    are_above = layout.most_across == 1 and label.width(labels) > beside
-    row_height = _ROW_HEIGHT * (1.5 if is_by_seat else 1) + _NAME_HEIGHT * are_above
-    figure, panels = layout.panels(count, _AROUND_ROWS + row_height * len(names), 20 * is_by_seat)
-    for place, axes in enumerate(panels):
-        axes.set_ylim(len(names) - 0.5, -0.5 - 0.4 * are_above)
-        axes.set_yticks([])
-        if are_above:
-            axes.spines["left"].set_visible(False)
-            plate = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
-            for row, text in enumerate(labels):
-                where = axes.get_yaxis_transform()
-                axes.text(0, row - 0.28, text, transform=where, bbox=plate, zorder=1.5, in_layout=False)
-        elif place % across == 0:
-            axes.set_yticks(range(len(names)), labels)
-        axes.tick_params(axis="y", length=0)
-        axes.xaxis.set_major_locator(MaxNLocator(4 if across < 3 else 3, steps=[1, 2, 2.5, 5, 10]))
+def _row_panels(
+    titles: list[str], names: list[str], baseline: float, label: Labels, width: int, is_by_seat: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """Make panels with a row for each name."""
+    labels = [label(name, max(width / 3, 120)) for name in names]
+    height = len(names) * (_height(*labels) + 7 + 9 * is_by_seat)
+    figure, panels = _panels(titles, label, width, height, label.width(*labels) + 4, 20 * is_by_seat)
+    for axes in panels:
+        axes.set_yticks(range(len(names)), labels)
+        axes.set_ylim(len(names) - 0.5, -0.5)
+        axes.tick_params(axis="y", length=0, labelleft=axes.get_subplotspec().is_first_col())  # type: ignore[union-attr]
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10]))
         axes.grid(axis="x")
-        axes.axvline(baseline, color=GREY, linewidth=0.8, zorder=1)
-    return figure, panels, (layout.width - label.width(labels) * (not are_above)) / across - 24
+        axes.axvline(baseline, color=_GREY, linewidth=0.8, zorder=1)
+    return figure, panels
 
 
 def _draw_rows(
@@ -297,46 +323,31 @@ def _draw_rows(
 ) -> None:
     for row, name in enumerate(names):
         if name in estimates:
-            (mean, low, high), look = estimates[name], looks.get(name, _OPPONENT)
+            (mean, low, high), look = estimates[name], looks.get(name, {"color": _GREY, "marker": "o"})
             axes.hlines(row + shift, low, high, color=look["color"])
             axes.plot(mean, row + shift, clip_on=False, zorder=3, **look)
 
 
-def _cross_table(result: RoundRobin, label: Labels, layout: Layout) -> Figure:
-    """Draw every agent's score against every other. It grows wider than its layout before its text shrinks."""
+def _cross_table(result: RoundRobin, label: Labels, width: int) -> Figure:
+    """Draw every agent's score against every other. It grows past the width before its text shrinks."""
     names = [standing.name for standing in result.best_first]
     table = np.array([[np.nan if a == b else result.table[a, b].score.mean for b in names] for a in names])
-    count, is_numbered = len(names), len(names) <= _MOST_NUMBERED
-    cell_height = _NUMBERED_CELL if is_numbered else _PLAIN_CELL
-    # A row without numbers is too low for two lines, so its name gets a longer one.
-    rows = label.distinct(names, min(0.36 * layout.width, 130) if is_numbered else 160, wrap=is_numbered)
-    name_width = label.width(rows)
-    left = name_width + _MARGIN
-    cell_width = float(np.clip((layout.width - left - _MARGIN) / count, cell_height, _WIDEST_CELL))
-    level = label.distinct(names, cell_width - 6, wrap=True)
-    are_level = is_numbered and cell_width > 60 and not any("…" in each for each in level)
-    width = max(layout.width, left + count * cell_width + _MARGIN)
-    height = _SCALE_HEIGHT + count * cell_height + (24 if are_level else name_width) + _MARGIN
-    figure = Figure(figsize=(width / 72, height / 72))
-
-    def box(*points: float) -> tuple[float, float, float, float]:
-        return points[0] / width, points[1] / height, points[2] / width, points[3] / height
-
-    axes = figure.add_axes(box(left, _SCALE_HEIGHT, count * cell_width, count * cell_height))
+    labels, is_numbered = [label(name, 130) for name in names], len(names) <= _MOST_NUMBERED
+    side, name_width = len(names) * max(_height(*labels) + 3, _NUMBERED_CELL * is_numbered), label.width(*labels)
+    whole_width = max(width, name_width + side + 12)
+    are_level = (whole_width - name_width) / len(names) > name_width + 10
+    figure = Figure(figsize=(whole_width / 72, (side + (_height(*labels) if are_level else name_width) + 60) / 72))
+    axes, middles = figure.add_subplot(frame_on=False), np.arange(len(names)) + 0.5
     cells = axes.pcolormesh(table, cmap="RdBu", vmin=0, vmax=1, edgecolors="white", linewidth=1)
-    middles = np.arange(count) + 0.5
     axes.xaxis.tick_top()
-    axes.set_xticks(middles, level if are_level else rows, rotation=0 if are_level else 90)
-    for text in () if are_level else axes.get_xticklabels():
-        text.set_multialignment("left")
-    axes.set_yticks(middles, rows)
+    axes.set_xticks(middles, labels, rotation=0 if are_level else 90, multialignment="left")
+    axes.set_yticks(middles, labels)
     axes.invert_yaxis()
     axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
     for (row, column), score in np.ndenumerate(table) if is_numbered else ():
         if row != column:
             colour = "white" if abs(score - 0.5) > 0.3 else "black"
             axes.text(column + 0.5, row + 0.5, f"{score:.2f}", ha="center", va="center", color=colour)
-    scale = figure.add_axes(box(min(left, layout.width - _SCALE_WIDTH - 2 * _MARGIN), 33, _SCALE_WIDTH, 7))
+    scale = axes.inset_axes((0, -16 / side, 100 / (whole_width - name_width), 7 / side))
     figure.colorbar(cells, cax=scale, orientation="horizontal", label="The row's score", ticks=[0, 0.5, 1])
     return figure

@@ -27,9 +27,8 @@ from ...envs.registry import GAMES
 from ...evaluation.dubh_solus.metrics import DEFAULT_LISTENER
 from ...evaluation.exporting import check_results_file
 from ...evaluation.matches import count_pairs
-from .figures import MOST_RUNS_DRAWN, draw, draws_each_run
+from .figures import MOST_RUNS_DRAWN, Labels, draw, draws_each_run
 from .sections import TALK_LABELS, read_sections
-from .style import Labels
 from .verdicts import verdict_on
 
 _PAGE, _DATA, _FIGURES = "report.html", "report.json", "figures"
