@@ -147,12 +147,12 @@ def _on_loopback() -> Iterator[None]:
 
 @contextmanager
 def _variables(**values: str) -> Iterator[None]:
-    """Set environment variables. On exit the environment is as it was, without those that Ray has set meanwhile."""
-    previous = dict(os.environ)
+    """Set some environment variables, which is the only way to pass them to the processes that Ray starts."""
+    previous = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:
         yield
     finally:
-        for name in os.environ.keys() - previous.keys():
-            del os.environ[name]
+        for name in values:
+            os.environ.pop(name, None)
         os.environ.update(previous)

@@ -4,8 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Self, TypeVar
@@ -24,33 +23,27 @@ class ThreadPool:
     def __reduce__(self) -> tuple[type[Self], tuple[int]]:
         return type(self), (self._size,)
 
-    def share(self, work: Callable[[Part], None], parts: Sequence[Part]) -> None:
+    def share(self, work: Callable[[Part], None], parts: list[Part]) -> None:
         """Call `work` once on each part. Threads take parts as they come free, so a slow core delays little."""
-        if self._size == 1:
-            for part in parts:
+        waiting = iter(parts)
+
+        def work_through() -> None:
+            for part in waiting:
                 work(part)
-            return
+
+        if self._size == 1:
+            return work_through()
         if self._pool is None or self._process != os.getpid():  # A forked child inherits no threads.
             self._pool, self._process = ThreadPoolExecutor(self._size - 1, "dasolus"), os.getpid()
-        waiting = deque(parts)
-        others = [self._pool.submit(_work_through, work, waiting) for _ in range(self._size - 1)]
+        others = [self._pool.submit(work_through) for _ in range(self._size - 1)]
         try:
-            _work_through(work, waiting)
+            work_through()
         finally:
             # Even after an error, no thread may still be writing when the caller goes on.
             others = [other for other in others if not other.cancel()]
             wait(others)
         for other in others:
             other.result()
-
-
-def _work_through(work: Callable[[Part], None], waiting: deque[Part]) -> None:
-    while True:
-        try:
-            part = waiting.popleft()
-        except IndexError:
-            return
-        work(part)
 
 
 @contextmanager

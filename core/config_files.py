@@ -46,7 +46,7 @@ class Layer(NamedTuple):
 
 def read_layers(
     source: object,
-    overrides: Iterable[str],
+    overrides: list[str],
     newest: int,
     shipped: Path = SHIPPED,
     migrate: Callable[[Mapping[str, Any]], dict[str, Any]] = dict,
@@ -55,7 +55,6 @@ def read_layers(
 
     `newest` is the latest `format_version` that can be read, and each file or mapping goes through `migrate`.
     """
-    overrides = listed_overrides(overrides)
     if not isinstance(source, Mapping | str | os.PathLike):
         raise InputError(f"name a config by a shipped name or the path of a YAML file, not {reprlib.repr(source)}")
     file, found = None if isinstance(source, Mapping) else find_config(source, shipped), []

@@ -5,7 +5,6 @@ kernel that was just compiled and its copy from the cache, so the same seed woul
 """
 
 import hashlib
-import inspect
 import math
 import os
 import pickle
@@ -104,8 +103,10 @@ def _compiled(function: Function, allocates: bool) -> Function:
         return cast(Function, _refuse_to_interpret)
     compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    if folder := _cache_folder(frozenset(each.__module__ for each in (function, *enclosed) if callable(each))):
-        compiled._cache = _KernelCache(folder, function, enclosed)
+    modules = [each.__module__ for each in (function, *enclosed) if callable(each)]
+    layers = [name.split(".")[1] if name.startswith("dasolus.") else None for name in modules]
+    if set(layers) <= set(_LAYERS):  # A user's code can depend on anything, so it is never kept.
+        compiled._cache = _KernelCache(_LAYERS[: max(map(_LAYERS.index, layers)) + 1], function, enclosed)
     return cast(Function, compiled)
 
 
@@ -113,27 +114,19 @@ def cache_root() -> Path:
     return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("dasolus"))
 
 
+def _edit_times(layer: str) -> dict[Path, int]:
+    """Return when each source file was last written. Hidden ones, such as an editor's lock files, are not source."""
+    return {file: file.stat().st_mtime_ns for file in (_PACKAGE / layer).rglob("[!.]*.py")}
+
+
+_AT_IMPORT = {layer: _edit_times(layer) for layer in _LAYERS}
+
+
 @cache
-def _cache_folder(modules: frozenset[str]) -> Path | None:
-    """Name a folder after all the source that these modules can import.
-
-    There is none for a user's code, which can depend on anything, nor after an edit that this process has not imported.
-    """
-    layers = [name.split(".")[1] if name.startswith("dasolus.") else None for name in modules]
-    if not set(layers) <= set(_LAYERS):
-        return None
-    within = _LAYERS[: max(map(_LAYERS.index, layers)) + 1]
-    if any(_digest(layer) != _first_digest(layer) for layer in within):
-        return None
+def _folder_name(layers: tuple[str, ...]) -> str:
     switches = sys.implementation.cache_tag, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
-    return cache_root() / f"kernels-{_sha256(switches, *map(_first_digest, within))[:20]}"
-
-
-def _digest(layer: str) -> str:
-    return _sha256(*(hashlib.sha256(file.read_bytes()).digest() for file in sorted((_PACKAGE / layer).rglob("*.py"))))
-
-
-_first_digest = cache(_digest)
+    sources = [hashlib.sha256(file.read_bytes()).digest() for layer in layers for file in sorted(_AT_IMPORT[layer])]
+    return f"kernels-{_sha256(switches, sources)[:20]}"
 
 
 def _sha256(*parts: object) -> str:
@@ -141,16 +134,18 @@ def _sha256(*parts: object) -> str:
 
 
 class _KernelCache(NullCache):
-    """A file for each signature of a kernel. Numba's own cache watches only one source file, and checks no content."""
+    """A file for each signature of a kernel, in a folder named after all the source that the kernel can import.
 
-    def __init__(self, folder: Path, function: Callable[..., Any], enclosed: list[Any]) -> None:
-        self._folder, self._name = folder, function.__name__
-        source = Path(inspect.getfile(function)).read_bytes()  # As it is now, since a module can be reloaded.
-        self._identity = source, function.__module__, function.__code__.co_firstlineno, dumps(enclosed)
+    Numba's own cache watches only one source file, and checks no content.
+    """
+
+    def __init__(self, layers: tuple[str, ...], function: Callable[..., Any], enclosed: list[Any]) -> None:
+        self._layers, self._name = layers, function.__name__
+        self._identity = function.__module__, function.__code__.co_firstlineno, dumps(enclosed)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        path = self._path(signature, context.codegen())
         with suppress(OSError):
+            path = self._path(signature, context.codegen())
             checksum, _, content = path.read_bytes().partition(b"\n")
             if checksum == self._checksum(path, content):
                 # Not `context.refresh()`, which would import all that numba can compile, SciPy's BLAS included.
@@ -160,13 +155,16 @@ class _KernelCache(NullCache):
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:  # Such as the address of a large array.
-            path, content = self._path(signature, result.codegen), dumps(result._reduce())
             with suppress(OSError):  # A full disk costs the next process its time, and no more.
-                self._folder.mkdir(parents=True, exist_ok=True)
+                path, content = self._path(signature, result.codegen), dumps(result._reduce())
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(self._checksum(path, content) + b"\n" + content)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        return self._folder / f"{self._name}-{_sha256(self._identity, signature, codegen.magic_tuple())[:32]}.kernel"
+        if any(_edit_times(layer) != _AT_IMPORT[layer] for layer in self._layers):
+            raise FileNotFoundError("after an edit, this process may hold old code, new code or some of each")
+        name = f"{self._name}-{_sha256(self._identity, signature, codegen.magic_tuple())[:32]}.kernel"
+        return cache_root() / _folder_name(self._layers) / name
 
     @staticmethod
     def _checksum(path: Path, content: bytes) -> bytes:

@@ -208,6 +208,15 @@ def read_as(wanted: Any, given: Any, _depth: int = 0) -> Any:
     return _read_scalar(kinds, given)
 
 
+def read_fields(wanted: Any, given: Any) -> Any:
+    """Do as `read_as` does, and within models too. It is for values that are stored before their model sees them."""
+    if not (_is_subclass(wanted, BaseModel) and isinstance(given, dict)):
+        return read_as(Any, read_as(wanted, given))
+    kinds = {name: field.annotation for name, field in wanted.model_fields.items()}
+    values = given.over(None) if isinstance(given, Patch) else given
+    return {key: read_fields(kinds.get(tidy_name(key), Any), value) for key, value in values.items()}
+
+
 def _read_scalar(kinds: list[Any], given: str) -> Any:
     takes_text = any(
         given in get_args(kind) if get_origin(kind) is Literal else _is_subclass(kind, str | PurePath) for kind in kinds

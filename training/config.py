@@ -20,7 +20,7 @@ from ..core.extras import require
 from ..core.files import MAX_FILE_BYTES, json_text, read_limited
 from ..core.migrations import CONFIG_VERSION, migrated, refuse_old_keys
 from ..core.rng import derive_seed
-from ..core.settings import patched, read_as
+from ..core.settings import patched, read_as, read_fields
 from ..core.user_code import import_object, import_path_of, refuse_code
 from ..core.yaml_files import dump_yaml, parse_yaml
 from ..envs.game import PLAYERS
@@ -62,6 +62,12 @@ class Config(RunSettings):
             return tidy_name(given) if tidy_name(given) in BUILT_IN else given
         learner_type(name := algorithm_name(given))
         return name
+
+    @field_validator("seats", mode="before")
+    @classmethod
+    def _read_seats(cls, given: Any) -> Any:
+        given = patched(given, cls.model_fields["seats"])
+        return {name: read_fields(cls, own) for name, own in given.items()} if isinstance(given, dict) else given
 
     @model_validator(mode="wrap")
     @classmethod
@@ -232,7 +238,7 @@ def load_config(
 
 def read_without_code(path: os.PathLike[str], overrides: Iterable[str] = (), trust_code: bool = False) -> Config:
     """Read a config to look at, and not to train. Of the code that it names, it needs only the game."""
-    values = read_layers(path, overrides, CONFIG_VERSION, migrate=migrated)[-1].values
+    values = read_layers(path, list(overrides), CONFIG_VERSION, migrate=migrated)[-1].values
     return parse_without_code(values, os.fspath(path), trust_code)
 
 
@@ -263,14 +269,13 @@ def as_trained(config: Config, path: Path) -> Config:
 def plain_value(key: str, given: Any) -> Any:
     """Read a value that was parsed with its spelling as the setting of that dotted key would."""
     wanted: Any = Config
-    for name in map(tidy_name, key.split(".")):
-        if wanted is Config and name == "game_options":
-            return read_as(int, given)  # Every number among them is whole.
+    names = [tidy_name(name) for name in key.split(".")]
+    if names[0] == "game_options":
+        return read_as(int, given)  # Every number among them is whole.
+    for name in names[2:] if names[0] == "seats" else names:
         field = getattr(wanted, "model_fields", {}).get(name)
         wanted = field.annotation if field else Any
-    if hasattr(wanted, "model_fields") and isinstance(given, dict):
-        return {name: plain_value(f"{key}.{name}", value) for name, value in given.items()}
-    return read_as(Any, read_as(wanted, given))
+    return read_fields(wanted, given)
 
 
 def check_range(value: Any, path: str = "", largest: float = _LARGEST_FLOAT32) -> None:

@@ -19,9 +19,9 @@ from pydantic import (
 )
 
 from ..agents.networks import NetworkSettings, check_network
-from ..core.config_files import merged
+from ..core.config_files import key_in, merged
 from ..core.errors import InputError, is_whole, one_of, tidy_name
-from ..core.settings import AnyCase, Real, Seed, Settings, between, read_as
+from ..core.settings import AnyCase, Real, Seed, Settings, between, read_as, read_fields
 from ..core.user_code import checked_import_path, import_paths_in
 from ..envs.game import PLAYERS, Game
 from ..envs.registry import game_reference, game_type, make_game
@@ -231,6 +231,14 @@ class RunSettings(Settings):
     def _fit_options(cls, given: Any, info: ValidationInfo) -> Any:
         if "game" in info.data and isinstance(given, Mapping):
             game_type(info.data["game"]).options_type.model_validate(given)
+        return given
+
+    @field_validator("game_mix", mode="before")
+    @classmethod
+    def _refuse_ambiguous_options(cls, given: Any, info: ValidationInfo) -> Any:
+        for entry in given if isinstance(given, list) and "game" in info.data else ():
+            if isinstance(entry, Mapping):
+                read_fields(game_type(info.data["game"]).options_type, entry.get(key_in(entry, "options")))
         return given
 
     @field_validator("game_mix")

@@ -21,6 +21,7 @@ def read(values, index):
     return values[index] + {bonus}
 """
 IMPORT = "from dasolus.envs.deep.constants import BONUS"
+EDIT = "\nimport pathlib; pathlib.Path('dasolus/envs/deep/constants.py').write_text('BONUS = 2')\n"
 AROUND = """
 from dasolus.core.jit import kernel
 
@@ -81,10 +82,20 @@ def test_a_kernel_is_compiled_again_when_it_must_be(run, tmp_path):
     assert run(SCRIPT) == "compiled\n22\n"
 
 
-def test_code_from_before_an_edit_is_not_kept_for_after_it(run, tmp_path):
-    write(tmp_path / "dasolus/envs/first.py", KERNEL.format(imports=IMPORT, bonus="BONUS"))
-    edit = "import dasolus.envs.first, pathlib; pathlib.Path('dasolus/envs/deep/constants.py').write_text('BONUS = 2')"
-    assert [run(edit + SCRIPT), run(SCRIPT)] == ["compiled\n21\n", "compiled\n22\n"]
+def test_code_from_before_an_edit_is_not_kept_for_after_it(run):
+    imports = "import dasolus.core.jit, dasolus.envs.deep.constants"
+    assert [run(imports + EDIT + SCRIPT), run(SCRIPT)] == ["compiled\n21\n", "compiled\n22\n"]
+
+
+def test_modules_that_are_edited_and_reloaded_are_compiled_again(run):
+    reload = "from importlib import reload; from dasolus.envs.deep import constants; reload(constants); reload(main)"
+    assert [line for line in run(SCRIPT + EDIT + reload + SCRIPT).split() if line != "compiled"] == ["21", "22"]
+
+
+def test_an_editors_lock_file_is_not_source(run, tmp_path):
+    assert run(SCRIPT) == "compiled\n21\n"
+    (tmp_path / "dasolus/envs/.#rules.py").symlink_to("nowhere")
+    assert run(SCRIPT) == "21\n"
 
 
 def test_an_edit_to_a_users_kernel_or_rule_is_seen(run, tmp_path):
@@ -126,12 +137,6 @@ def test_a_damaged_file_is_compiled_again_and_mended(reloaded, tmp_path):
     file.unlink()
     file.mkdir()  # It can be neither read nor written.
     assert reloaded() == (21, False)
-
-
-def test_a_module_that_is_edited_and_reloaded_is_compiled_again(reloaded, tmp_path):
-    assert reloaded() == (21, False)
-    write(tmp_path / "lone_kernel.py", KERNEL.format(imports="", bonus=2))
-    assert reloaded() == (22, False)
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(reloaded, tmp_path, monkeypatch):

@@ -363,6 +363,21 @@ def test_another_process_uses_the_instance_by_its_address():
     assert len(ray._private.state.jobs()) == 2
 
 
+def test_a_variable_that_is_set_while_ray_runs_outlasts_it():
+    script = """
+import os
+from dasolus.adapters.ray_instance import local_ray
+
+before = dict(os.environ)
+with local_ray():
+    os.environ["MINE"] = "kept"
+assert os.environ["MINE"] == "kept" and before.items() <= os.environ.items()
+assert "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER" not in os.environ
+"""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    subprocess.run([sys.executable, "-c", script], env=variables, check=True)
+
+
 def test_a_wrong_address_is_refused_at_once(monkeypatch):
     with pytest.raises(InputError, match="already connected"):
         run_league(LEAGUE, ray=ray.get_runtime_context().gcs_address)

@@ -51,6 +51,7 @@ def test_a_setting_that_takes_text_keeps_the_spelling(text, write):
     write("game: das\nseed: 7", text)
     config = load_config(write(f"extends: {text}\nstart_from: {text}\nevaluation: {{against: [{text}]}}"))
     assert (config.seed, config.start_from, config.evaluation.against) == (7, text, (text,))
+    assert load_config("das", [f"seats.host.start_from={text}"]).seat_settings()[0].start_from == text
     for form in ("{}", "[{}]", "{{{}: 1}}"):
         config = load_config("das", [f"opponents={form.format(text)}", f"evaluation.against={text}"])
         assert (config.opponents, config.evaluation.against) == ({text: 1}, (text,))
@@ -97,6 +98,8 @@ def test_a_users_settings_are_read_by_their_types():
         ("total_steps: 1000.000", "total_steps"),
         ("ppo: {num_envs: 1.024}", "ppo.num_envs"),
         ("game_options: {seals: [1.000, 0]}", "game_options.seals"),
+        ("game_mix: [{options: {seals: [1.000, 0]}}]", "game_mix"),
+        ("seats: {host: {learner: {minibatch_size: 4.000}}}", "seats"),
     ],
 )
 def test_a_whole_number_with_three_decimals_is_refused(line, key, write):
@@ -131,7 +134,7 @@ def test_a_value_is_made_plain_as_its_setting_reads_it():
     assert plain("Start-From", "1.10") == "'1.10'" and plain("learner.learning_rate", "1e-2") == "0.01"
     assert plain("evaluation", "{against: [1.10], games: 1_0}") == "{'against': ['1.10'], 'games': 10}"
     assert plain("opponents.xen", "1.10") == plain("network.options.a", "1.10") == "1.1"
-    for key in ("total_steps", "learner.num_envs", "game_options.turn_limit"):
+    for key in ("total_steps", "learner.num_envs", "game_options.turn_limit", "seats.host.learner.epochs"):
         with pytest.raises(InputError, match="ambiguous"):
             plain(key, "1.000")
 
