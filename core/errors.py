@@ -13,10 +13,6 @@ class InputError(ValueError):
     """A mistake in what the caller gave. The message names the cause."""
 
 
-class PlacedError(InputError):
-    """Its message already begins with the file at fault."""
-
-
 class IllegalActionError(InputError):
     """An action that exists, but that the mask does not offer now."""
 

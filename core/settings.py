@@ -20,7 +20,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from .config_files import Patch
-from .errors import InputError, PlacedError, is_whole, tidy_name, unknown, whole_between
+from .errors import InputError, is_whole, tidy_name, unknown, whole_between
 from .files import MAX_NESTING
 from .yaml_files import Key, Unquoted
 
@@ -121,13 +121,12 @@ class Settings(BaseModel):
         for fault in faults[:_MOST_FAULTS_SHOWN]:
             place, path = _locate(fault, values)
             places.append(place or source)
-            is_placed = not path and isinstance(fault.get("ctx", {}).get("error"), PlacedError)
-            prefix = "" if is_placed or places[-2:-1] == places[-1:] else f"{places[-1]}: "
+            prefix = "" if places[-2:-1] == places[-1:] else f"{places[-1]}: "
             parts.append(prefix + (f"{path}: " if path else "") + _explain(fault))
         if len(faults) > _MOST_FAULTS_SHOWN:
             parts.append(f"and {len(faults) - _MOST_FAULTS_SHOWN:,} more")
         cause = faults[0].get("ctx", {}).get("error")  # It may come from a user's code, whose frames are wanted.
-        raise (InputError if places[0] == source else PlacedError)("; ".join(parts)) from cause
+        raise InputError("; ".join(parts)) from cause
 
 
 def _is_section(field: FieldInfo) -> bool:

@@ -91,7 +91,6 @@ class Config(RunSettings):
             if config.seats and section == "expert":
                 raise InputError(f"algorithm: {config.algorithm} learns from both seats' turns, so takes no seats")
         vars(config)["_context"] = info.context
-        config.seat_settings()  # Parsing them checks them.
         return config
 
     @cached_property
@@ -225,7 +224,7 @@ def load_config(
 
     ask_consent(_names_under(values, "game", "algorithm"))  # Parsing imports these.
     config = Config.parse(values, name)
-    ask_consent(config.named_code)
+    ask_consent(config.named_code)  # This parses the seats' configs too, which checks them.
     for own in config.learning_settings():
         try:
             learner_type(own.algorithm).check_config(own)
@@ -251,7 +250,9 @@ def parse_without_code(values: Mapping[str, Any], source: str, trust_code: bool 
     imported = [f"{game.__module__}:{game.__qualname__}" for game in GAMES.values()]
     if not trust_code:
         refuse_code([name for name in _names_under(values, "game") if name not in imported], source)
-    return Config.parse(values, source, _WITHOUT_CODE)
+    config = Config.parse(values, source, _WITHOUT_CODE)
+    config.seat_settings()  # Parsing them checks them.
+    return config
 
 
 def _names_under(values: Mapping[str, Any], *keys: str) -> list[str]:
