@@ -2,14 +2,14 @@
 
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 import gymnasium
 import pettingzoo
 
 from ..core.errors import InputError, is_whole, tidy_name, unknown
-from ..core.user_code import import_object, import_path_of, is_import_path
+from ..core.user_code import import_object, import_path_of, is_import_path, refuse_code
 from .game import Game, lookup_name
 
 GameType = TypeVar("GameType", bound=type[Game])
@@ -72,9 +72,17 @@ def registered_game(name: object, others: str = "") -> type[Game]:
 def game_type(given: object) -> type[Game]:
     """Return the class for a name, an import path or a class. The last two are registered."""
     if isinstance(given, str) and is_import_path(given):
-        by_path = {f"{game.__module__}:{game.__qualname__}": game for game in GAMES.values()}
-        return by_path.get(given) or register_game(import_object(given))
+        return _by_import_path().get(given) or register_game(import_object(given))
     return register_game(given) if isinstance(given, type) else registered_game(given, "package.module:Class, ")
+
+
+def refuse_game_code(names: Iterable[str], source: str) -> None:
+    """Refuse a game's import path that a file names, unless that game is already registered."""
+    refuse_code([name for name in names if name not in _by_import_path()], source)
+
+
+def _by_import_path() -> dict[str, type[Game]]:
+    return {f"{game.__module__}:{game.__qualname__}": game for game in GAMES.values()}
 
 
 def game_name(given: object) -> str:

@@ -20,9 +20,8 @@ from ..agents.user_agents import name_of
 from ..core.errors import InputError
 from ..core.files import natural_order, parse_json, read_limited
 from ..core.migrations import read_run_config
-from ..core.user_code import refuse_code
 from ..envs.game import Game
-from ..envs.registry import GAMES, make_game
+from ..envs.registry import make_game, refuse_game_code
 from .intervals import Estimate, plain_mean
 from .runner import as_list
 
@@ -50,8 +49,8 @@ class SavedRun:
         config = read_run_config(path := folder / checkpoints.RUN_CONFIG)
         if not config.keys() >= {"game", "algorithm", "seed"}:
             raise InputError(f"{path} is not the config of a run")
-        if not trust_code and config["game"] not in [f"{each.__module__}:{each.__name__}" for each in GAMES.values()]:
-            refuse_code([str(config["game"])], str(path))
+        if not trust_code:
+            refuse_game_code([str(config["game"])], str(path))
         game = make_game(config["game"], config.get("game_options"))
         about = parse_json(read_limited(path := folder / checkpoints.RUN_DESCRIPTION), str(path))
         latest = max(checkpoints.list_checkpoints(folder), default=None)

@@ -24,7 +24,7 @@ from ..core.settings import patched, read_as, read_fields
 from ..core.user_code import import_object, import_path_of, refuse_code
 from ..core.yaml_files import dump_yaml, parse_yaml
 from ..envs.game import PLAYERS
-from ..envs.registry import GAMES
+from ..envs.registry import refuse_game_code
 from .algorithms import BUILT_IN, algorithm_name, learner_type
 from .algorithms.expert_iteration.learner import ExpertSettings
 from .algorithms.ppo import PPOSettings
@@ -247,9 +247,8 @@ def named_code_in(values: Mapping[str, Any], source: str = "config") -> list[str
 
 
 def parse_without_code(values: Mapping[str, Any], source: str, trust_code: bool = False) -> Config:
-    imported = [f"{game.__module__}:{game.__qualname__}" for game in GAMES.values()]
     if not trust_code:
-        refuse_code([name for name in _names_under(values, "game") if name not in imported], source)
+        refuse_game_code(_names_under(values, "game"), source)
     config = Config.parse(values, source, _WITHOUT_CODE)
     config.seat_settings()  # Parsing them checks them.
     return config
