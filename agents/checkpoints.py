@@ -56,12 +56,12 @@ def steps_of(checkpoint: Path) -> int:
 
 
 def list_checkpoints(run: Path) -> list[Path]:
-    """A run folder's checkpoints, oldest first."""
+    """List a run folder's checkpoints, oldest first."""
     return sorted(path for path in (run / CHECKPOINTS).glob("step_*") if re.fullmatch(r"step_\d+", path.name))
 
 
 def find_checkpoint(path: Path) -> Path:
-    """The checkpoint folder that a path means: itself, the one that it lies in, or a run's latest."""
+    """Find the checkpoint folder that a path means: itself, the one that it lies in, or a run's latest."""
     if path.is_file() and path.name in (DESCRIPTION, WEIGHTS):
         return path.parent
     if (path / DESCRIPTION).exists():
@@ -188,7 +188,7 @@ def load_weights(network: nn.Module, tensors: Mapping[str, Tensor], source: Path
 def load_network(
     folder: Path, about: Description, seed: int | None, options: Any, trust_code: bool, argmax: bool
 ) -> NeuralAgent:
-    """The checkpoint's own network. Game options that are not given stay as they were in training."""
+    """Load the checkpoint's own network. Game options that are not given stay as they were in training."""
     if about.by_seat:
         raise InputError(f"{folder} has a network for each seat: name one, such as {folder / PLAYERS[0]}")
     if not trust_code:

@@ -11,6 +11,7 @@ from ...envs.das.rules import COLUMNS, LAYOUTS, NONE, REMEMBERED_GAMES, TRIBES, 
 from ...envs.das.view import SERIES_OBSERVATION
 from ..base import Entry, ExactAgent
 from ..pretrained import pretrained_entry
+from .solver import equilibrium, respond
 from .strategy import MIDDLE, DasView, Strategy, TableAgent, as_actions, best, margins, patron_columns, sights
 
 _TIE_BREAK = 1e-4  # Small enough that the second aim only orders equals.
@@ -30,7 +31,8 @@ PLAYS: dict[str, Callable[[int, int], list[Placement]]] = {
 
 
 def _placements(play: str, own: int, opposing: int) -> list[Placement]:
-    return [{}] if own == NONE and play != "xen" else PLAYS[play](own, opposing)
+    """Return none for a play that needs patrons, if there are none."""
+    return [] if own == NONE and play != "xen" else PLAYS[play](own, opposing)
 
 
 def _completions(placement: Placement, own: int, opposing: int) -> Array:
@@ -48,7 +50,7 @@ def _completions(placement: Placement, own: int, opposing: int) -> Array:
 
 @cache
 def layout_probs(play: str, own: int, opposing: int) -> Array:
-    completions = np.array([_completions(placement, own, opposing) for placement in _placements(play, own, opposing)])
+    completions = np.array([_completions(each, own, opposing) for each in _placements(play, own, opposing) or [{}]])
     return np.mean(completions / completions.sum(axis=1, keepdims=True), axis=0)
 
 
@@ -62,17 +64,14 @@ def play_strategy(play: str, options: DasOptions, seat: int) -> Strategy:
 
 
 def plays_of(tiles: Sequence[int], own_patron: int = NONE, opposing_patron: int = NONE) -> list[str]:
-    """The named plays whose defining tiles this layout has, given the patrons' columns."""
+    """List the named plays whose defining tiles this layout has, given the patrons' columns."""
 
-    def is_play(play: str) -> bool:
-        if own_patron == NONE and play != "xen":
-            return False
-        if play == "conservative":
-            return bool((LAYOUTS[_completions({}, own_patron, opposing_patron)] == tiles).all(axis=1).any())
-        placements = PLAYS[play](own_patron, opposing_patron)
-        return any(all(tiles[column] == tile for column, tile in placement.items()) for placement in placements)
+    def fits(placement: Placement) -> bool:
+        if not placement:  # The conservative play is defined by its order alone.
+            return list(tiles) in LAYOUTS[_completions({}, own_patron, opposing_patron)].tolist()
+        return all(tiles[column] == tile for column, tile in placement.items())
 
-    return [play for play in PLAYS if is_play(play)]
+    return [play for play in PLAYS if any(map(fits, _placements(play, own_patron, opposing_patron)))]
 
 
 class Faa(ExactAgent):
@@ -118,14 +117,10 @@ class Faa(ExactAgent):
 
 @cache
 def _counter(options: DasOptions, seat: int) -> Strategy:
-    from .solver import respond  # SciPy's optimiser is slow to import.
-
     return respond(options, seat, play_strategy("conservative", options, 1 - seat)).strategy
 
 
 def _nash(options: DasOptions, seat: int) -> Strategy:
-    from .solver import equilibrium
-
     return equilibrium(options)[seat].strategy
 
 

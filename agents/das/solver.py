@@ -4,8 +4,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import linprog
 
 from ...core.jit import Array
 from ...envs.das.game import DasOptions
@@ -72,13 +70,15 @@ def _solve(table: Array, sight_probs: Array) -> tuple[float, Array, Array]:
     The first maximises the sum over sights of the least that any answer to that sight leaves it. The
     answers are the dual solution.
     """
+    from scipy import optimize, sparse  # They are slow to import.
+
     # Each sight's probability goes into the objective, so that a rare sight is still solved precisely.
     weights, fits = sight_probs.max(axis=1), sight_probs > 0
     fits[weights == 0] = True
     earned = sparse.vstack([sparse.csr_array(table.T * fitting) for fitting in fits])
     promised = sparse.kron(sparse.eye_array(len(fits)), np.ones((NUM_LAYOUTS, 1)))
     limits: Any = sparse.hstack([-earned, promised])  # SciPy's stubs allow only dense matrices.
-    result = linprog(
+    result = optimize.linprog(
         np.append(np.zeros(NUM_LAYOUTS), -weights),
         A_ub=limits,
         b_ub=np.zeros(len(fits) * NUM_LAYOUTS),

@@ -92,12 +92,10 @@ class Critic(nn.Module):
         raise NotImplementedError
 
     def compiled(self) -> Array:
-        """The weights as an array of one `record`."""
-        critic, weights = (
-            aligned_record(self.record),
-            {name: each.cpu().numpy() for name, each in self.state_dict().items()},
-        )
-        critic["first"][0, : len(self.rows)] = self.row_scale * self.rows.detach().cpu().numpy()
+        """Return the weights as an array of one `record`."""
+        critic = aligned_record(self.record)
+        weights = {name: each.cpu().numpy() for name, each in self.state_dict().items()}
+        np.multiply(self.rows.detach().cpu().numpy(), self.row_scale, out=critic["first"][0, : len(self.rows)])
         critic["first"][0, -NUM_DENSE:] = weights["first.weight"].T
         critic["second"], critic["last"] = weights["second.weight"].T, weights["last.weight"]
         for layer in ("first", "second", "last"):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ...core.intrinsics import contains, members_of, size
-from ...core.jit import Array, Record, clear, kernel, rule
+from ...core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
 from ...envs.dubh_solus.board import AS_SEEN, STAR, STAR_SIZE, TRIANGLES
 from ...envs.dubh_solus.movement import FREE, steps_allowed
 from ...envs.dubh_solus.record import SPIRIT, mover, of_kind, star_held
@@ -89,16 +89,23 @@ class _SumOfRows(torch.autograd.Function):
         return of_rows.to(gradient.device), None
 
 
-@kernel
+@kernel_without_allocation
 def _add_rows(inputs: Array, table: Array, sums: Array, is_backward: bool) -> None:
-    rows, changes, nothing = np.empty(_MOST_CHANGES, np.int32), np.empty(_MOST_CHANGES, np.float32), np.zeros(1, INPUTS)
-    nothing[0].slots[:] = NO_ROW
     for index in range(len(inputs)):
-        for row in rows[: _list_changes(inputs[index], nothing[0], rows, changes)]:
-            if row < NUM_ROWS and row != NO_ROW:
-                source, target = (sums[index], table[row]) if is_backward else (table[row], sums[index])
-                for unit in range(_WIDTH):
-                    target[unit] += source[unit]
+        position, total = inputs[index], sums[index]
+        for slot in range(NUM_SLOTS):
+            if position.slots[slot] != NO_ROW:
+                _add_row(table[position.slots[slot]], total, is_backward)
+        for plane in range(NUM_PLANES):
+            for triangle in members_of(position.planes[plane]):
+                _add_row(table[_R.pieces + plane * TRIANGLES + AS_SEEN[position.seat, triangle]], total, is_backward)
+
+
+@inlined_rule
+def _add_row(row: Array, total: Array, is_backward: bool) -> None:
+    source, target = (total, row) if is_backward else (row, total)
+    for unit in range(_WIDTH):
+        target[unit] += source[unit]
 
 
 @implements(write_inputs, _RECORD)

@@ -102,3 +102,8 @@ def test_ppo_goes_on_from_the_shipped_network_and_leaves_its_critic_to_the_searc
 def test_what_cannot_act_is_refused(overrides, message):
     with pytest.raises(InputError, match=message):
         load_config(CONFIG, overrides)
+
+
+def test_a_magnet_is_refused(tmp_path):
+    with pytest.raises(InputError, match="magnet_weight"):
+        train(CONFIG, [*TINY, "workers=1", "total_steps=1", "ppo.magnet_weight=0.1"], tmp_path)

@@ -27,7 +27,6 @@ from ....envs.dubh_solus.game import DubhSolus
 from ...games import blank_games
 from ...learner import Learner, MeanMetrics
 from ...settings import LearningRate, RunSettings, Schedule, Weight
-from ..ppo import refuse_magnet
 from .expert import PRETRAINING_TURNS, UNRATED, Turns, play_itself, rate_moves
 from .games import TalkingGames, TurnGames
 from .talk import TalkRecord
@@ -70,11 +69,11 @@ class ExpertLearner(Learner):
         super().__init__(config, trust_code)
         self.expert: ExpertSettings = config.section("expert")
         self.critic, self.num_games = self.network.critic, self.worker_group.share_of(config.learner.num_envs)
+        self._unstarted = blank_games(config.mixed_games(), self.num_games)
 
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
         super().check_config(config)
-        refuse_magnet(config)
         if config.learner.stagger_steps:
             raise InputError(f"algorithm: {config.algorithm} staggers its games itself: set learner.stagger_steps=0")
         if config.network.material_prior and cls.network_class.is_actor_critic:
@@ -106,7 +105,7 @@ class ExpertLearner(Learner):
         if self.steps + steps >= self.config.total_steps:  # Such a run is sound, and can be extended.
             advice = "raise total_steps, or lower expert.drill_share or learner.num_envs"
             warnings.warn(f"the run ends in value pretraining, so its policy is untrained: {advice}", stacklevel=1)
-        games = blank_games(self.config.mixed_games(), self.num_games)
+        games = self._unstarted.copy()
         turns, places = play_itself(self.critic.compiled(), games, self.expert.exploration, self._keys(random))
         return steps, self._improve_critic(turns, random, places if places.size else None)
 
@@ -165,15 +164,14 @@ class ExpertLearner(Learner):
                 parts = {"value_loss": (self.critic(as_bytes[rows].view(inputs.dtype)) - targets[rows]).square().mean()}
                 if places is not None:
                     at = np.divmod(rows, self.num_games)
-                    parts["ordering_loss"] = self._ordering_loss(
-                        self._tensor(turns.ratings[at]), self._tensor(places[at])
-                    )
+                    parts["ordering_loss"] = self._ordering_loss(turns.ratings[at], places[at])
                 self.gradient_step(torch.stack(list(parts.values())).sum(), self.optimisers["critic"])
                 figures.add(parts)
         return figures.means()
 
-    def _ordering_loss(self, ratings: Tensor, places: Tensor) -> Tensor:
-        logits = self.critic.scores.index_select(0, places.flatten()).view(places.shape).sum(2)
+    def _ordering_loss(self, rated: Array, places: Array) -> Tensor:
+        ratings = self._tensor(rated)
+        logits = self.critic.scores.index_select(0, self._tensor(places.ravel())).view(places.shape).sum(2)
         targets = (ratings / _ORDERING_TEMPERATURE).softmax(dim=1) * (ratings > UNRATED)
         return -(targets * logits.masked_fill(ratings <= UNRATED, UNRATED).log_softmax(dim=1)).sum(dim=1).mean()
 
