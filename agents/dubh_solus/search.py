@@ -95,8 +95,9 @@ class ScriptedTalkSearcher(Searcher):
         actions = best_questions(observations, masks, to_ask)
         if (rows := actions == NO_QUESTION).any():
             actions[rows] = self.move(observations[rows], masks[rows], keys[rows], to_move[rows])
-        coins = branches(keys, self.answer_branch) >= 2**63
-        return np.where(observations[:, AT.phase + ANSWERING], ANSWER_NO + coins, actions)
+        if len(rows := observations[:, AT.phase + ANSWERING].nonzero()[0]):
+            actions[rows] = ANSWER_NO + (branches(keys[rows], self.answer_branch) >= 2**63)
+        return actions
 
     @abstractmethod
     def move(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
