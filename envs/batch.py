@@ -160,7 +160,7 @@ class Batch:
             seeds, seeded = self._checked_seeds(seeds)
             sources = np.where(seeded, branches(streams(seeds, "env"), 0), sources)
             episodes[seeded] = 0
-        records = self.game.blank(self.size)
+        records = self._blank_records()
         self.game.kernels.start(records, sources, episodes)
         starting = self._everyone if active is None else self._one_each("active", active, "b")
         self._set_up(records, starting, chance.get(self.game.chance_option), states, options)
@@ -278,6 +278,10 @@ class Batch:
             raise InputError("call reset() first")
         return self._started
 
+    def _blank_records(self) -> Array:
+        """Return a record for each game. Training's `MixedBatch` overrides this and `_saved_records`."""
+        return self.game.blank(self.size)
+
     def _saved_records(self, observations: Array, hidden: Array, snapshot: Mapping[str, Array]) -> Array:
         game, text = self.game, as_array(snapshot.get("options", list(b"{}"))).astype(np.uint8).tobytes()
         options = parse_json(text, "the snapshot's options")
@@ -292,7 +296,7 @@ class Batch:
 
     def _check_restored(self, records: Array, states: Array) -> None:
         """Refuse a row that has other options than this batch's game in its place, or that contradicts itself."""
-        game, saved, own = self.game, records.copy(), self.game.blank(self.size)
+        game, saved, own = self.game, records.copy(), self._blank_records()
         for each in (saved, own):  # A start keeps only the options, so with equal chance the two must look alike.
             game.kernels.start(each, self._streams, np.zeros(self.size, np.int64))
         saved, own, size = game.states(saved), game.states(own), game.layout.size

@@ -47,9 +47,14 @@ def check_unused(folder: Path) -> None:
         raise InputError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
     ours = {folder / LOCK}
     if partial_paths(folder / ABOUT):  # A process was killed inside `create`.
-        ours |= {folder / CONFIG, *partial_paths(folder / ABOUT), *partial_paths(folder / CONFIG)}
+        ours |= {folder / CONFIG, *unfinished_files(folder)}
     if folder.exists() and set(files.contents(folder)) - ours:
         raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
+
+
+def unfinished_files(folder: Path) -> list[Path]:
+    """List the temporary files of a `create` that was killed."""
+    return [*partial_paths(folder / ABOUT), *partial_paths(folder / CONFIG)]
 
 
 def check_is_run(folder: Path) -> None:
