@@ -126,7 +126,7 @@ def _load_mover(agent: Any, request: _Request, settings: dict[str, Any]) -> Agen
         known, name = rosters(request.game), tidy_name(agent)
         if games := [game for game, roster in known.items() if name in roster]:
             if len(games) > 1:
-                raise AmbiguousAgentError(f"both games have an agent named {agent!r}: name the game, das or dubh_solus")
+                raise AmbiguousAgentError(f"{agent!r} plays several games: name the game, {' or '.join(games)}")
             entry = known[games[0]][name]
             _check_keywords(agent, settings, entry.keywords)
             return entry.make(make_game(games[0], request.options), request.seed, **settings)

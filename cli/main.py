@@ -36,7 +36,7 @@ def _start(
     """Train, evaluate and solve agents for Das and Dubh Solus."""
     from ..core.jit import on_first_compile
 
-    on_first_compile(lambda: say("Compiling the game kernels. They are kept for later runs.", errors=True))
+    on_first_compile(lambda: say("Compiling the game kernels. Those of the built-in games are kept.", errors=True))
 
 
 def _format_warning(message: Warning | str, *_: object, **__: object) -> str:

@@ -275,10 +275,10 @@ def _copy_weights(config: RunSettings, network: nn.Module, trust_code: bool) -> 
     source, game, start = network_of(load_trained(config, trust_code)), config.make_game(), config.start_from
     theirs, ours = source.settings, config.network
     if theirs.feature_set != ours.feature_set:
-        or_ppo = ", or dubh_solus_fine_tune for PPO" if theirs.feature_set == 3 else ""
+        or_ppo = ", or train dubh_solus_fine_tune" if theirs.feature_set == 3 else ""
         raise InputError(
             f"start_from={start} reads feature set {theirs.feature_set}, and this run's network reads set "
-            f"{ours.feature_set}. Use the config that trained it{or_ppo}"
+            f"{ours.feature_set}. Set network.feature_set={theirs.feature_set}{or_ppo}"
         )
     try:
         load_weights(network, source.network.state_dict(), Path(str(start)))

@@ -25,7 +25,7 @@ from ..agents.checkpoints import CHECKPOINTS, list_checkpoints
 from ..core import files
 from ..core.errors import InputError, is_whole
 from ..core.files import json_text, parse_json, partial_paths, wrap, write_atomically, writing
-from ..core.user_code import refuse_code
+from ..core.user_code import is_import_path, refuse_code
 from .config import Config, read_without_code
 
 CONFIG, ABOUT = checkpoints.RUN_CONFIG, checkpoints.RUN_DESCRIPTION
@@ -128,8 +128,9 @@ def resume_command(folder: Path, trust_code: bool) -> str:
 
 
 def evaluate_command(folder: Path) -> str:
-    trust_code = read_without_code(folder / CONFIG).plays_with_own_code
-    return shlex.join(["dasolus", "evaluate", str(folder), *["--trust-code"] * trust_code])
+    config = read_without_code(folder / CONFIG)
+    game = ["--game", config.game] * is_import_path(config.game)  # A checkpoint holds only the game's name.
+    return shlex.join(["dasolus", "evaluate", str(folder), *game, *["--trust-code"] * config.plays_with_own_code])
 
 
 def write_config(folder: Path, config: Config) -> None:

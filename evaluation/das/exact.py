@@ -274,16 +274,18 @@ def checked_samples(samples: int) -> int:
     return whole_between("samples", samples, 1, _MAX_SAMPLES)
 
 
-def _single_game(options: Mapping[str, Any]) -> Game:
-    game = Das(options)
+def _single_game(options: Mapping[str, Any], kind: type[Game] = Das) -> Game:
+    game = kind(options)
     if not game.is_solvable:
         raise InputError(SERIES_NOTE)
     return game
 
 
 def _tabulator(agent: Any, options: Mapping[str, Any] | None, seed: int, trust_code: bool) -> Tabulator:
-    loaded = load(agent, Das.name, seed, options, trust_code=trust_code)
-    return Tabulator(loaded, _single_game({**loaded.game.all_option_values(), **(options or {})}))
+    """A loaded agent of a subclass of Das is graded in its own game, if that names a grader."""
+    is_graded = isinstance(agent, Agent) and isinstance(agent.game, Das) and agent.game.parts.grader is not None
+    loaded = load(agent, agent.game.lookup_name if is_graded else Das.name, seed, options, trust_code=trust_code)
+    return Tabulator(loaded, _single_game({**loaded.game.all_option_values(), **(options or {})}, type(loaded.game)))
 
 
 def _grade(tabulator: Tabulator, samples: int, seed: int) -> Grade:

@@ -113,7 +113,8 @@ def test_commands_and_workers_take_the_import_path_and_a_stored_one_needs_consen
     assert "--trust-code" in dasolus(*resume).stderr
     assert (resumed := dasolus(*resume, "--trust-code")).returncode == 0, resumed.stderr
     assert "low_das_v0" in dasolus("evaluate", "run").stderr
-    assert json.loads(dasolus("evaluate", "run", "--game", "own_game:LowDas", "--json").stdout)["game"] == "low_das"
+    advised = trained.stdout.partition("To score it: dasolus ")[2].split()
+    assert json.loads(dasolus(*advised, "--json").stdout)["game"] == "low_das"
 
 
 def test_an_edit_to_what_a_replaced_rule_reads_never_runs_stale(tmp_path):

@@ -10,9 +10,9 @@ import pytest
 from dasolus.agents import load
 from dasolus.envs import Das, EntryPoints, InputError, Replay, das_v0, register_game, rule
 from dasolus.envs.das import rules
-from dasolus.evaluation import evaluate
+from dasolus.evaluation import evaluate, exploitability
 from dasolus.evaluation.replays import Film, transcript
-from dasolus.training import load_config, read_metrics, resume, train
+from dasolus.training import exploit, load_config, read_metrics, resume, train
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
 
@@ -71,3 +71,15 @@ def test_the_versions_do_not_mix():
     state = das_v0.load_state((STORED / "state_v1_das.json").read_bytes())
     with pytest.raises(InputError, match="but the env is das_v1"):
         EntryPoints(LaterDas).env(**state.game.all_option_values()).reset(options={"state": state})
+
+
+def test_a_version_that_names_the_grader_is_graded_by_exploit_and_exploitability(tmp_path):
+    @register_game
+    class SameDas(Das):
+        env_version, parts = 2, Das.parts
+
+    assert exploitability(load("xen", "das_v2")) == pytest.approx(exploitability("xen"))
+    found = exploit("xen", out=tmp_path, game="das_v2", responders="random", games=10)
+    assert (found.game.env_id, found.exact.value) == ("das_v2", pytest.approx(exploitability("xen")))
+    with pytest.raises(InputError, match="das_v1"):
+        exploitability(load("random", "das_v1"))
