@@ -137,8 +137,9 @@ def _might_shut_out(game: Record, side: int) -> int:
         return on_star if size(on_star) == 1 else 0
     for kind in range(4):
         for origin in members_of(game.pieces[1 - side, kind]):
-            if found:
-                found &= 1 << origin | _might_stop(game, side, kind, origin, STAR, FREE)
+            if not found:
+                return found
+            found &= 1 << origin | _might_stop(game, side, kind, origin, STAR, FREE)
     return found
 
 
