@@ -15,6 +15,7 @@ from ..envs.layout import Layout
 from .sampling import KeyStream, find_undecided, legal_probs, sample_legal, sample_uniformly
 
 View = dict[str, Array]
+_ROWS_AT_ONCE = 512  # A network is several times slower on batches that spill from the processor's cache.
 
 
 class _AgentType(ABCMeta):
@@ -216,7 +217,9 @@ class ExactAgent(Agent):
         if keys is not None:
             return super().decide_batch(observations, masks, states, keys)
         probs = masks.astype(np.float64)
-        if (rows := np.count_nonzero(masks, axis=1) > 1).any():
+        undecided = find_undecided(masks, 1, np.empty(len(masks), np.int64))
+        for first in range(0, len(undecided), _ROWS_AT_ONCE):
+            rows = undecided[first : first + _ROWS_AT_ONCE]
             probs[rows] = legal_probs(self.weigh(observations[rows], masks[rows]), masks[rows], self.name)
         return probs, states
 

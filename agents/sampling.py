@@ -86,7 +86,7 @@ def _sample_legal(weights: Array, masks: Array, keys: Array, drawn: Array) -> bo
     """As `_sample`, reading only the legal actions' weights. False if those of some row first need checking."""
     actions, offered = np.empty(masks.shape[1], np.int64), np.empty(masks.shape[1])
     for row in range(len(keys)):
-        count = _list_legal(masks[row], actions)
+        count = list_legal(masks[row], actions)
         is_sound, has_weight = True, False
         for index in range(count):
             offered[index] = weight = weights[row, actions[index]]
@@ -106,7 +106,7 @@ def find_undecided(masks: Array, most_forced: int, actions: Array) -> Array:
         for start in range(0, masks.shape[1], _CHUNK):
             count += size(_legal_from(masks[row], start))
         if count == 1:
-            _list_legal(masks[row], actions[row:])
+            list_legal(masks[row], actions[row:])
         undecided[found] = row
         found += count > most_forced
     return undecided[:found]
@@ -125,7 +125,7 @@ def _legal_from(mask: Array, start: int) -> int:
 
 
 @rule
-def _list_legal(mask: Array, actions: Array) -> int:
+def list_legal(mask: Array, actions: Array) -> int:
     count = 0
     for start in range(0, len(mask), _CHUNK):
         legal = _legal_from(mask, start)
@@ -141,5 +141,5 @@ def sample_uniformly(masks: Array, rows: Array, keys: Array) -> Array:
     """Draw what `sample_legal` would from equal weights, in these rows of `masks`, with a key for each."""
     drawn, actions = np.empty(len(rows), np.int64), np.empty(masks.shape[1], np.int64)
     for index in range(len(rows)):
-        drawn[index] = actions[below(branch(keys[index], 0), _list_legal(masks[rows[index]], actions))]
+        drawn[index] = actions[below(branch(keys[index], 0), list_legal(masks[rows[index]], actions))]
     return drawn
