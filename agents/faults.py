@@ -37,12 +37,11 @@ class GameFault(AgentError):
 
 
 def changed_option_values(game: Game) -> dict[str, Any]:
-    defaults = type(game)().all_option_values()
-    return {key: value for key, value in game.all_option_values().items() if value != defaults[key]}
+    return game.changed_option_values()
 
 
 def changed_options(game: Game) -> str:
-    return "".join(f", {key}={value}" for key, value in changed_option_values(game).items())
+    return "".join(f", {key}={value}" for key, value in game.changed_option_values().items())
 
 
 def checked_actions(agent: Agent, observations: Array, masks: Array, states: Array, keys: Array) -> tuple[Array, Array]:

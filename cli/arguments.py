@@ -55,9 +55,9 @@ def ray_target(ray: bool, address: str | None) -> bool | str:
 
 def parse_options(settings: list[str] | None) -> dict[str, Any]:
     from ..core.config_files import with_overrides
-    from ..core.settings import read_as
+    from ..envs.registry import read_option
 
-    return dict(read_as(int, with_overrides({}, settings or ())))  # Every number in a game's options is whole.
+    return {name: read_option(name, value) for name, value in with_overrides({}, settings or ()).items()}
 
 
 def opponent_names(against: list[str] | None) -> list[str]:

@@ -44,16 +44,25 @@ class Layer(NamedTuple):
     file: Path | None = None
 
 
+Prune = Callable[[Mapping[str, Any], Mapping[str, Any]], Mapping[str, Any]]
+
+
+def _keep_all(values: Mapping[str, Any], _: Mapping[str, Any]) -> Mapping[str, Any]:
+    return values
+
+
 def read_layers(
     source: object,
     overrides: list[str],
     newest: int,
     shipped: Path = SHIPPED,
     migrate: Callable[[Mapping[str, Any]], dict[str, Any]] = dict,
+    prune: Prune = _keep_all,
 ) -> list[Layer]:
     """Read a shipped name, a file or a mapping, after all that it `extends` and before the overrides.
 
     `newest` is the latest `format_version` that can be read, and each file or mapping goes through `migrate`.
+    `prune(values, given)` returns the values so far without those that a layer replaces under another name.
     """
     if not isinstance(source, Mapping | str | os.PathLike):
         raise InputError(f"name a config by a shipped name or the path of a YAML file, not {reprlib.repr(source)}")
@@ -71,8 +80,8 @@ def read_layers(
         raise InputError(f"{file}: configs extend each other in a circle, or more than {MAX_EXTENDS} deep")
     layers: list[Layer] = []
     for given, file in reversed(found):
-        layers.append(Layer(given, merged(layers[-1].values, given) if layers else given, file))
-    return [*layers, override_layer(layers[-1].values, overrides)]
+        layers.append(Layer(given, merged(prune(layers[-1].values, given), given) if layers else given, file))
+    return [*layers, override_layer(layers[-1].values, overrides, prune)]
 
 
 def _pop_extends(given: dict[str, Any], file: Path | None, shipped: Path) -> Path | None:
@@ -104,7 +113,7 @@ def find_config(name: str | os.PathLike[str], shipped: Path = SHIPPED, beside: P
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Lay `changes` over `base`, section by section. A list of opponents is meant whole, and so replaces the base's."""
+    """Lay `changes` over `base`, section by section. Opponents and a set-up are meant whole, and replace the base's."""
     entries = {spelling(key): (key, value) for key, value in base.items()}
     for key, value in changes.items():
         _, before = entries.get(spelling(key), (key, None))
@@ -115,7 +124,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 
 def _merges(key: Any, value: Any) -> bool:
-    return isinstance(value, Mapping | None) and spelling(key) != "opponents"
+    return isinstance(value, Mapping | None) and spelling(key) not in ("opponents", "setup")
 
 
 def listed_overrides(given: Iterable[str]) -> list[str]:
@@ -126,8 +135,8 @@ def listed_overrides(given: Iterable[str]) -> list[str]:
     return overrides
 
 
-def override_layer(values: Mapping[str, Any], overrides: list[str]) -> Layer:
-    return Layer(with_overrides({}, overrides), with_overrides(values, overrides))
+def override_layer(values: Mapping[str, Any], overrides: list[str], prune: Prune = _keep_all) -> Layer:
+    return Layer(given := with_overrides({}, overrides), with_overrides(prune(values, given), overrides))
 
 
 def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:

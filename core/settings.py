@@ -45,16 +45,15 @@ def _number(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def read_whole(what: str, given: Any, low: int, high: int) -> int:
+    """Read a whole number in a range as any setting's is read, so that "2" and 2.0 will do."""
+    number = _number(given)
+    return whole_between(what, int(number) if isinstance(number, float) and number.is_integer() else number, low, high)
+
+
 def between(low: int, high: int) -> BeforeValidator:
     """Validator for a whole number, whose error gives both ends of the range."""
-
-    def check(value: Any) -> int:
-        number = _number(value)
-        if isinstance(number, float) and number.is_integer():
-            number = int(number)
-        return whole_between("it", number, low, high)
-
-    return BeforeValidator(check)
+    return BeforeValidator(lambda value: read_whole("it", value, low, high))
 
 
 AnyCase = BeforeValidator(tidy_name)

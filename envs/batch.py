@@ -14,7 +14,7 @@ from ..core.jit import Array, BufferPool
 from ..core.rng import branches, stream, streams
 from .base_env import ILLEGAL_MODES, CopyDetector
 from .game import Game, seat_of
-from .game_state import GameState, batch_starting_records, read_options, starting_records, with_unobserved
+from .game_state import GameState, batch_starting_records, contrast, read_options, starting_records, with_unobserved
 
 MAX_BATCH, MAX_THREADS = 1_000_000, 256
 # Threads take blocks as they come free, so that a slow core holds up little.
@@ -287,9 +287,8 @@ class Batch:
         options = parse_json(text, "the snapshot's options")
         saved = with_unobserved(game.of_observation(observations[0]), options, "the snapshot")
         if saved.options != game.options:
-            raise InputError(
-                f"the snapshot has {saved.all_option_values()}, but the batch has {game.all_option_values()}"
-            )
+            theirs, ours = contrast(saved, game)
+            raise InputError(f"the snapshot has {theirs}, but the batch has {ours}")
         records = game.rebuild(observations, hidden)
         game.adopt(records)
         return records
@@ -301,7 +300,7 @@ class Batch:
             game.kernels.start(each, self._streams, np.zeros(self.size, np.int64))
         saved, own, size = game.states(saved), game.states(own), game.layout.size
         for row in np.flatnonzero((saved != own).any(axis=1)):
-            theirs, ours = (game.of_observation(each[row, :size]).all_option_values() for each in (saved, own))
+            theirs, ours = contrast(*(game.of_observation(each[row, :size]) for each in (saved, own)))
             raise InputError(f"game {row} of the snapshot has {theirs}, but the batch has {ours}")
         for row in np.flatnonzero((game.states(records) != states).any(axis=1)):
             raise InputError(f"game {row} of the snapshot is not a row of state(): its fields contradict each other")

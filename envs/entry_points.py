@@ -72,19 +72,21 @@ class EntryPoints:
         """
         return Batch(self._kind(options), size, seed, autoreset, illegal, threads)
 
-    def rebuild_state(self, observation: Any, hidden: Any) -> GameState:
+    def rebuild_state(self, observation: Any, hidden: Any, **options: Any) -> GameState:
         """Rebuild a state from one player's observation and what it leaves out.
 
         The rolls still to come in a Das series are in neither, and come from a fixed stream.
 
         Args:
-            observation: One raw observation or view. It also gives the options.
+            observation: One raw observation or view. It also gives the options that it shows.
             hidden: `state.hidden(player)` for the same player.
+            **options: The game's options. Dubh Solus needs any `scenario`, `setup`, `questions`, `lie_cost` or pair of
+                `stops` that the game had, since an observation does not show them.
 
         Raises:
-            InputError: The two contradict each other, or break an invariant of the rules.
+            InputError: These contradict each other, or break an invariant of the rules.
         """
-        return GameState.rebuild(self._kind, observation, hidden)
+        return GameState.rebuild(self._kind, observation, hidden, options)
 
     def sample_state(self, observation: Any, seed: int | None = None, **settings: Any) -> GameState:
         """Draw a state that fits one player's view. It depends on that view and the seed alone.
@@ -94,7 +96,7 @@ class EntryPoints:
         Args:
             observation: One view. In Das a bare observation is taken to belong to a player who is about to act.
             seed: For the draw. None takes one from the operating system.
-            **settings: Dubh Solus takes `trust`, as `belief` does. Das takes none.
+            **settings: The game's options, as `rebuild_state` needs them. Dubh Solus also takes `belief`'s `trust`.
         """
         return GameState.sample(self._kind, observation, seed, **settings)
 

@@ -12,7 +12,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..core.errors import InputError, is_whole, whole_between
+from ..core.config_files import key_in
+from ..core.errors import InputError, is_whole, tidy_name, whole_between
 from ..core.jit import Array
 from ..core.settings import Settings
 from .kernels import Kernels, Overrides
@@ -33,6 +34,14 @@ def seat_of(player: object) -> int:
 def lookup_name(name: str, version: int) -> str:
     """Return `das` for version 0, and `das_v1` for 1. Stored configs rely on a plain name meaning version 0."""
     return f"{name}_v{version}" if version else name
+
+
+def without_replaced(
+    options: Mapping[str, Any], changes: Mapping[str, Any], scenarios: Mapping[str, Mapping[str, Any]]
+) -> dict[str, Any]:
+    """Return `options` without those of a scenario that `changes` names. Only options given beside it replace those."""
+    replaced = scenarios.get(tidy_name(str(changes.get(key_in(changes, "scenario")))), {})
+    return {key: value for key, value in options.items() if tidy_name(key) not in replaced}
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,8 @@ class Game(ABC):
     # The rules
     options_type: ClassVar[type[Settings]]
     unobserved_options: ClassVar[tuple[str, ...]] = ()  # They settle only how games start, and no observation has them.
+    later_options: ClassVar[tuple[str, ...]] = ()  # Newer than the env version: see `stored_option_values`.
+    scenarios: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # The options for which each `scenario` stands.
     chance_option: ClassVar[str]  # The reset option that fixes chance.
     record: ClassVar[np.dtype[Any]]
     kernels: ClassVar[Kernels]
@@ -181,6 +192,16 @@ class Game(ABC):
         return False
 
     @property
+    def shows_all_at_the_end(self) -> bool:
+        """Whether the rules show the hidden parts to both players once a game is over."""
+        return False
+
+    @property
+    def scenario(self) -> str | None:
+        """The name of the scenario whose set-up this game has, if any. Its other options may differ."""
+        return None
+
+    @property
     def num_features(self) -> int:
         """The length of a row of `features`."""
         return self.feature_layout.size
@@ -194,17 +215,31 @@ class Game(ABC):
         """Return every option spelled out, so that it also overrides a checkpoint's own."""
         return dict(self.options.model_dump(mode="json"))
 
+    def stored_option_values(self) -> dict[str, Any]:
+        """Return the options for files and digests, which a later option leaves as they were until it is used."""
+        values, fields = self.all_option_values(), self.options_type.model_fields
+        unused = [name for name in self.later_options if getattr(self.options, name) == fields[name].default]
+        return {name: value for name, value in values.items() if name not in unused}
+
+    def changed_option_values(self) -> dict[str, Any]:
+        """Return the options in short, for labels: any scenario's name, and those that differ from what it implies."""
+        named = {"scenario": self.scenario} if self.scenario else {}
+        implied = type(self)(named).all_option_values()
+        return named | {name: value for name, value in self.all_option_values().items() if value != implied[name]}
+
     def as_json(self) -> dict[str, Any]:
         """Return the keys by which every stored result and checkpoint names its game."""
-        return {"game": self.name, "env_version": self.env_version, "game_options": self.all_option_values()}
+        return {"game": self.name, "env_version": self.env_version, "game_options": self.stored_option_values()}
 
     def with_options(self, changes: Mapping[str, Any] | None) -> Self:
         """Return the same game with some options changed.
 
         Args:
-            changes: New values, by option.
+            changes: New values, by option. A `scenario` among them changes all the options that it stands for.
         """
-        return type(self)({**self.all_option_values(), **(changes or {})}, self.feature_set)
+        changes = {**(changes or {})}
+        own = self.changed_option_values() if key_in(changes, "scenario") in changes else self.all_option_values()
+        return type(self)(without_replaced(own, changes, self.scenarios) | changes, self.feature_set)
 
     def with_feature_set(self, feature_set: int) -> Self:
         """Return the same game, whose `features` are those of another set.
@@ -216,7 +251,7 @@ class Game(ABC):
         return self if is_same else type(self)(self.all_option_values(), feature_set)
 
     def unobserved_values(self) -> dict[str, Any]:
-        """Return the `unobserved_options`, which a stored state must add to its observation."""
+        """Return the options that a stored state must add to its observation."""
         return dict(self.options.model_dump(mode="json", include=set(self.unobserved_options)))
 
     def has_same_rules(self, other: "Game") -> bool:
@@ -251,12 +286,12 @@ class Game(ABC):
         return np.hstack([self.observe(records, first)[0], self.hidden(records, first)])
 
     def rebuild(self, observation: Any, hidden: Any) -> Array:
-        """Return the records that observations and their hidden parts describe."""
+        """Return the records that observations and their hidden parts describe, under this game's unseen options."""
         observations = self.layout.rows(observation)
         parts = self.hidden_layout.rows(hidden, "a hidden part")
         if len(observations) != len(parts):
             raise InputError(f"{len(observations)} observations need as many hidden parts, not {len(parts)}")
-        records = np.zeros(len(observations), self.record)
+        records = np.tile(self.unstarted.view(np.uint8), len(observations)).view(self.record)
         self.kernels.rebuild(records, observations, parts)
         return records
 
@@ -268,7 +303,7 @@ class Game(ABC):
 
     @cached_property
     def widest_return(self) -> float:
-        """What a forfeit costs. No game is won or lost by more."""
+        """No game is won or lost by more."""
         records = self.blank(1)
         self.kernels.forfeit_both(records)
         return -float(records["returns"][0, 0])
@@ -280,10 +315,13 @@ class Game(ABC):
     def adopt(self, records: Array) -> None:  # noqa: B027
         """Give games that began elsewhere this one's `unobserved_options`, or refuse them with an InputError."""
 
+    def check_mask(self, mask: Array) -> None:  # noqa: B027
+        """Raise an InputError if a view's mask shows that its game had other options."""
+
     @classmethod
     @abstractmethod
     def of_observation(cls, observation: Any) -> Self:
-        """The game under the options that one observation shows. The `unobserved_options` have their defaults."""
+        """The game under the options that one observation shows. The others have their defaults."""
 
     @abstractmethod
     def fix_chance(self, records: Array, given: Any) -> None:

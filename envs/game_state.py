@@ -59,23 +59,28 @@ class GameState:
         return cls(game, records)
 
     @classmethod
-    def rebuild(cls, kind: type[Game], observation: Any, hidden: Any) -> Self:
-        """Return the state that one observation and its hidden part describe. It is validated."""
-        game = kind.of_observation(observation)
+    def rebuild(cls, kind: type[Game], observation: Any, hidden: Any, options: Any, source: str = "the state") -> Self:
+        """Return the state that one observation, its hidden part and the unseen options describe. It is validated."""
+        game = with_unobserved(kind.of_observation(observation), options, source)
         state = cls(game, game.rebuild(observation, hidden))
         game.check(state.records)
+        game.adopt(state.records)
         given = game.layout.rows(observation)[0]
         rebuilt = state.observe(int(game.layout.read(given, "seat")))["observation"]
         for name, span in game.layout.items():
             if not np.array_equal(given[span], rebuilt[span]):
                 raise InputError(f"the field {name!r} contradicts the rest of the state")
+        if isinstance(observation, Mapping) and np.size(mask := observation.get("action_mask", ())) == game.num_actions:
+            game.check_mask(np.ravel(mask))
         return state
 
     @classmethod
     def sample(cls, kind: type[Game], observation: Any, seed: int | None, **settings: Any) -> Self:
-        """Return a state that fits one observation. It depends on that observation and the seed alone."""
+        """Return a state that fits one observation, by it and the seed alone. `settings` may hold options too."""
+        names = {*kind.options_type.model_fields, "scenario"}
+        options = {name: settings.pop(name) for name in list(settings) if name in names}
         game, key = kind.of_observation(observation), stream(seed, "resample")
-        state = cls.rebuild(kind, observation, game.draw_hidden(observation, branches(key, 0), **settings))
+        state = cls.rebuild(kind, observation, game.draw_hidden(observation, branches(key, 0), **settings), options)
         state.records["chance"] = branches(key, 1)
         return state
 
@@ -86,9 +91,10 @@ class GameState:
         if saved.env != kind().env_id:
             raise InputError(f"{source} is of {saved.env!r}, not {kind().env_id}")
         observation = _flatten(saved.observation, kind.layouts, source)
-        state = cls.rebuild(kind, observation, _flatten(saved.hidden, (kind.hidden_layout,), source))
+        hidden = _flatten(saved.hidden, (kind.hidden_layout,), source)
+        state = cls.rebuild(kind, observation, hidden, saved.options, source)
         state.records["chance"] = saved.chance
-        return cls.copy_for(with_unobserved(state.game, saved.options, source), state)
+        return state
 
     @classmethod
     def copy_for(cls, game: Game, state: object) -> Self:
@@ -214,10 +220,11 @@ class GameState:
         return cast(Scene, self.game.required_part("drawing").scene(*self.visible(view)))
 
     def visible(self, view: str | int | None = None) -> tuple[Array, Array | None]:
-        """Return the observation that a view shows and, for `"all"` alone, its hidden part."""
+        """Return the observation that a view shows and, for `"all"` or once the rules show it, its hidden part."""
         if view == "all":
             return self.observe(0)["observation"], self.hidden(0)
-        return self.observe(self.player if view is None else view)["observation"], None
+        player, is_shown = self.player if view is None else view, self.over and self.game.shows_all_at_the_end
+        return self.observe(player)["observation"], self.hidden(player) if is_shown else None
 
     def _repr_svg_(self, view: str | None = None) -> str | None:
         return None if self.game.parts.drawing is None else self.svg(view)
@@ -230,9 +237,9 @@ def _joined_records(game: Game, states: Sequence[object]) -> Array:
         if not isinstance(state, GameState):
             raise InputError(f"a state to start from must be a GameState, not {type(state).__name__}")
         if not state.game.has_same_rules(game):
+            theirs, ours = contrast(state.game, game)
             raise InputError(
-                f"the state is of {state.game.lookup_name} with {state.game.all_option_values()}, "
-                f"but the env is {game.lookup_name} with {game.all_option_values()}"
+                f"the state is of {state.game.lookup_name} with {theirs}, but the env is {game.lookup_name} with {ours}"
             )
         parts.append(state.records.tobytes())
     records = np.ndarray(len(parts), game.record, bytearray().join(parts))
@@ -240,12 +247,25 @@ def _joined_records(game: Game, states: Sequence[object]) -> Array:
     return records
 
 
+def contrast(*games: Game) -> list[dict[str, Any]]:
+    """Return, for an error, each game's values of the options that any of them has changed."""
+    names = {name for game in games for name in game.changed_option_values()}
+    values = [{"scenario": game.scenario} | game.all_option_values() for game in games]
+    return [{name: value for name, value in own.items() if name in names} for own in values]
+
+
 def with_unobserved(observed: Game, options: Any, source: str) -> Game:
-    """Return the game of an observation, completed by the `unobserved_values` that were stored beside it."""
-    if not isinstance(options, dict) or not set(options) <= set(observed.unobserved_options):
-        allowed = ", ".join(observed.unobserved_options) or "nothing"
-        raise InputError(f"the options of {source} may set {allowed}, and not {reprlib.repr(options)}")
-    return observed.with_options(options) if options else observed
+    """Return the game of an observation, completed by options that were stored or given beside it."""
+    if not isinstance(options, dict):
+        raise InputError(f"the options of {source} must be a dict, not {reprlib.repr(options)}")
+    game = observed.with_options(options) if options else observed
+    if game.options == observed.options:
+        return observed
+    shown = game.of_observation(GameState.start(game, stream(0, "env"), 0).observe(0)).all_option_values()
+    for name, value in observed.all_option_values().items():
+        if shown[name] != value:
+            raise InputError(f"the options of {source} give {name}={shown[name]}, but its observation shows {value}")
+    return game
 
 
 def _flatten(fields: dict[str, Any], layouts: tuple[Layout, ...], source: str) -> Array:
@@ -289,7 +309,7 @@ def _of_row(game: Game, given: Any) -> GameState:
     row, size = as_array(given), game.layout.size + game.hidden_layout.size
     if row.shape != (size,):
         raise InputError(f"a row of state() has {size} numbers, not the shape {row.shape}")
-    return GameState.rebuild(type(game), *np.split(row, [game.layout.size]))
+    return GameState.rebuild(type(game), row[: game.layout.size], row[game.layout.size :], game.unobserved_values())
 
 
 def read_options(game: Game, options: Any) -> tuple[Any, Any]:

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import gymnasium
 import pettingzoo
 
+from ..core.config_files import key_in
 from ..core.errors import InputError, is_whole, tidy_name, unknown
+from ..core.settings import read_as
 from ..core.user_code import import_object, import_path_of, is_import_path, refuse_code
-from .game import Game, lookup_name
+from .game import Game, lookup_name, without_replaced
 
 GameType = TypeVar("GameType", bound=type[Game])
 GAMES: dict[str, type[Game]] = {}  # By `lookup_name`, with the built-in ones first.
@@ -100,6 +102,22 @@ def game_reference(given: object) -> str:
 
 def make_game(given: object, options: Mapping[str, Any] | None = None) -> Game:
     return game_type(given)(options)
+
+
+def read_option(name: str, given: Any) -> Any:
+    """Read a spelled value of an option before its game is known. Numbers are whole, unless a game's option is real."""
+    fields = (game.options_type.model_fields.get(tidy_name(name)) for game in GAMES.values())
+    return read_as(float if any(field and field.annotation is float for field in fields) else int, given)
+
+
+def without_replaced_options(config: Mapping[str, Any], layer: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return a config without the `game_options` that a scenario replaces, if the next layer names one."""
+    key = key_in(config, "game_options")
+    options, changes = config.get(key), layer.get(key_in(layer, "game_options"))
+    if not isinstance(options, Mapping) or not isinstance(changes, Mapping):
+        return config
+    scenarios = {name: own for game in GAMES.values() for name, own in game.scenarios.items()}
+    return {**config, key: without_replaced(options, changes, scenarios)}
 
 
 def built_in_game(size: int) -> type[Game] | None:

@@ -197,7 +197,7 @@ class Replay:
 
     def to_json(self) -> str:
         """Return the record as JSON text."""
-        content: dict[str, Any] = {"env": self.game.env_id, "options": self.game.all_option_values()}
+        content: dict[str, Any] = {"env": self.game.env_id, "options": self.game.stored_option_values()}
         content["players"] = self.players
         if self._is_dealt:
             content |= {"seed": self.seed, "episode": self.episode, "chance": self.chance}

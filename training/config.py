@@ -24,7 +24,7 @@ from ..core.settings import patched, read_as, read_fields
 from ..core.user_code import import_object, import_path_of, refuse_code
 from ..core.yaml_files import dump_yaml, parse_yaml
 from ..envs.game import PLAYERS
-from ..envs.registry import refuse_game_code
+from ..envs.registry import read_option, refuse_game_code, without_replaced_options
 from .algorithms import BUILT_IN, algorithm_name, learner_type
 from .algorithms.expert_iteration.learner import ExpertSettings
 from .algorithms.ppo import PPOSettings
@@ -145,7 +145,7 @@ class Config(RunSettings):
     def as_stored(self) -> dict[str, Any]:
         """Return every value spelled out, so that later changes of defaults cannot alter a stored run."""
         values = self._dumped()
-        values["game_options"] = self.make_game().all_option_values()
+        values["game_options"] = self.make_game().stored_option_values()
         values["evaluation"]["against"] = list(self.evaluation_opponents)
         return values
 
@@ -211,9 +211,9 @@ def load_config(
     """
     overrides = listed_overrides(overrides)
     if isinstance(source, Config):
-        layers, files = [*source._layers, override_layer(source._dumped(), overrides)], []
+        layers, files = [*source._layers, override_layer(source._dumped(), overrides, without_replaced_options)], []
     else:
-        layers = read_layers(source, overrides, CONFIG_VERSION, migrate=migrated)
+        layers = _read_layers(source, overrides)
         files = [] if trust_code else [layer.file for layer in layers if layer.file]
     values, name = layers[-1].values, os.fspath(source) if isinstance(source, str | os.PathLike) else "config"
 
@@ -237,8 +237,12 @@ def load_config(
 
 def read_without_code(path: os.PathLike[str], overrides: Iterable[str] = (), trust_code: bool = False) -> Config:
     """Read a config to look at, and not to train. Of the code that it names, it needs only the game."""
-    values = read_layers(path, list(overrides), CONFIG_VERSION, migrate=migrated)[-1].values
+    values = _read_layers(path, list(overrides))[-1].values
     return parse_without_code(values, os.fspath(path), trust_code)
+
+
+def _read_layers(source: object, overrides: list[str]) -> list[Layer]:
+    return read_layers(source, overrides, CONFIG_VERSION, migrate=migrated, prune=without_replaced_options)
 
 
 def named_code_in(values: Mapping[str, Any], source: str = "config") -> list[str]:
@@ -270,8 +274,10 @@ def plain_value(key: str, given: Any) -> Any:
     """Read a value that was parsed with its spelling as the setting of that dotted key would."""
     wanted: Any = Config
     names = [tidy_name(name) for name in key.split(".")]
+    if names == ["game_options"] and isinstance(given, dict):
+        return {name: read_option(name, value) for name, value in given.items()}
     if names[0] == "game_options":
-        return read_as(int, given)  # Every number among them is whole.
+        return read_option(names[-1], given)
     for name in names[2:] if names[0] == "seats" else names:
         field = getattr(wanted, "model_fields", {}).get(name)
         wanted = field.annotation if field else Any

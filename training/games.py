@@ -288,8 +288,8 @@ class MixedBatch(Batch):
         return blank_games(self._mix, self.size)
 
     def _saved_records(self, observations: Array, hidden: Array, snapshot: Mapping[str, Array]) -> Array:
-        records, entries = self.game.rebuild(observations, hidden), entries_by_game(self._mix, self.size)
+        records, entries = self._blank_records(), entries_by_game(self._mix, self.size)
         for index, each in enumerate(self._mix):
-            each.game.adopt(own := records[entries == index])
+            each.game.adopt(own := each.game.rebuild(observations[entries == index], hidden[entries == index]))
             records[entries == index] = own
         return records

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ...core.errors import InputError, as_array, one_of
-from ...core.jit import Array
+from ...core.jit import Array, rule
 from ...core.settings import between
 from .board import as_sets
 from .record import SIDES
@@ -36,6 +36,13 @@ WAYS_TO_DEAL = _CHOICES[HANDS[:, None], HANDS[None]].prod(axis=2)
 WAYS_TO_DEAL_FIRST = _CHOICES[0, HANDS].prod(axis=1)
 
 HAND_RULE = "four whole counts (fire, water, earth, air), none negative, that sum to 5"
+
+
+@rule
+def hands_saying(question: int, yes: bool) -> int:
+    """The hands for which this answer is true."""
+    holding = HOLDING[question // HAND_SIZE, question % HAND_SIZE + 1]
+    return holding if yes else ALL_HANDS & ~holding
 
 
 def hand_indices(given: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> Array:

@@ -1,45 +1,29 @@
-"""Dubh Solus's options and invariants, and the ties between its rules and the shared envs."""
+"""Dubh Solus's invariants, and the ties between its rules and the shared envs."""
 
 import reprlib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from ...core.errors import InputError
 from ...core.intrinsics import contains
 from ...core.jit import Array, Record, kernel, rule
-from ...core.settings import AnyCase, Settings, between
 from ..game import Game, Parts
 from ..kernels import build_kernels
 from . import movement, record, rules, text, view
 from .beliefs import belief
 from .board import HEPTAGON_SIZE, TRIANGLES, as_sets, count_star_triangles
-from .cards import HANDS, NUM_HANDS, Deal, allowed_hands, canonical_deal, hand_indices, rows_of
+from .cards import HANDS, NUM_HANDS, allowed_hands, hand_indices, rows_of
 from .features import by_action, by_move, by_triangle
-from .record import BRIGHT, COUNT, DARK, FARMER, FORFEIT, KINDS, LANDING, PIECES_PER_KIND, SIDES
+from .options import QUESTIONS, DubhSolusOptions, starting_triangles
+from .record import BRIGHT, COUNT, DARK, FARMER, FORFEIT, KINDS, LANDING, NONE, SIDES
+from .scenarios import SCENARIOS
 from .view import HIDDEN, OBSERVATION
 
-
-class DubhSolusOptions(Settings):
-    glas: bool = False
-    turn_limit: Annotated[int, between(1, view.MAX_TURN_LIMIT)] = 60
-    stops: Annotated[int, between(0, view.MAX_STOPS)] = 3
-    questions_per_stop: Annotated[int, between(1, view.MAX_QUESTIONS_PER_STOP)] = 2
-    dark_may_lie: bool = True
-    return_on_capture: bool = False
-    spirits_ignore_cards: bool = False
-    reward: Annotated[Literal["outcome", "points"], AnyCase] = "outcome"
-    deal: Annotated[Deal, BeforeValidator(canonical_deal)] = "deck"
-
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())  # A deal by side is a dict.
-
-
 # Those that the record and the observation hold as they are.
-RULE_OPTIONS = tuple(name for name in DubhSolusOptions.model_fields if name not in ("reward", "deal"))
+RULE_OPTIONS = ("glas", "turn_limit", "questions_per_stop", "dark_may_lie", "return_on_capture", "spirits_ignore_cards")
 _FEATURE_SETS = {1: by_triangle, 2: by_action, 3: by_move}
 
 
@@ -81,6 +65,8 @@ class DubhSolus(Game):
     chance_option = "hands"
     options_type = DubhSolusOptions
     unobserved_options = ("deal",)
+    later_options = ("setup", "questions", "lie_cost")
+    scenarios = SCENARIOS
     record = record.RECORD
     layout = OBSERVATION
     layouts = (OBSERVATION,)
@@ -120,7 +106,44 @@ class DubhSolus(Game):
 
     @property
     def allows_questions(self) -> bool:
-        return self.options.stops > 0
+        return any(self.stops_by_side) and bool(self.allowed_questions.any())
+
+    @property
+    def shows_all_at_the_end(self) -> bool:
+        return self.options.lie_cost > 0
+
+    @property
+    def scenario(self) -> str | None:
+        return self.options.scenario
+
+    @property
+    def stops_by_side(self) -> tuple[int, int]:
+        """Bright's stops and Dark's."""
+        stops = self.options.stops
+        return (stops, stops) if isinstance(stops, int) else stops
+
+    @cached_property
+    def allowed_questions(self) -> Array:
+        """By question id, whether it may be asked."""
+        allowed = QUESTIONS if self.options.questions is None else self.options.questions
+        return np.array([question in allowed for question in QUESTIONS])
+
+    @cached_property
+    def army(self) -> Array:
+        """[side, kind]: the number of pieces at the start."""
+        return np.asarray((self._setup != NONE).sum(axis=2))
+
+    @cached_property
+    def widest_return(self) -> float:
+        options, most_lies = self.options, 0
+        if options.dark_may_lie and not options.glas and self.allows_questions:
+            most_lies = min(self.stops_by_side[BRIGHT], options.turn_limit) * options.questions_per_stop
+        return float(np.float32(super().widest_return + options.lie_cost * most_lies))  # Rounded as returns are.
+
+    def unobserved_values(self) -> dict[str, Any]:
+        unseen = ("stops", *self.later_options) if isinstance(self.options.stops, tuple) else self.later_options
+        stored = self.stored_option_values()
+        return super().unobserved_values() | {name: stored[name] for name in unseen if name in stored}
 
     @cached_property
     def allowed_hands(self) -> Array:
@@ -131,14 +154,16 @@ class DubhSolus(Game):
     def of_observation(cls, observation: Any) -> Self:
         seen = OBSERVATION.row(observation)
         reward = "points" if OBSERVATION.read(seen, "reward_points") else "outcome"
-        return cls({name: int(OBSERVATION.read(seen, name)) for name in RULE_OPTIONS} | {"reward": reward})
+        return cls({name: int(OBSERVATION.read(seen, name)) for name in (*RULE_OPTIONS, "stops")} | {"reward": reward})
 
     def blank(self, count: int) -> Array:
         records = super().blank(count)
         for name in RULE_OPTIONS:
             records[name] = getattr(self.options, name)
         records["reward_points"] = self.options.reward == "points"
-        records["deal"] = self._hand_sets
+        records["stops"], records["stops_by_side"] = max(self.stops_by_side), self.stops_by_side
+        records["deal"], records["setup"] = self._hand_sets, self._setup
+        records["barred_questions"], records["lie_cost"] = as_sets(~self.allowed_questions), self.options.lie_cost
         return records
 
     def adopt(self, records: Array) -> None:
@@ -172,6 +197,11 @@ class DubhSolus(Game):
     def check(self, records: Array) -> None:
         _check(records[0])
 
+    def check_mask(self, mask: Array) -> None:
+        offered = mask[record.ASK : record.ANSWER_NO] != 0
+        if offered.any() and (offered != self.allowed_questions).any():
+            raise InputError("the view's mask offers other questions than the option questions allows")
+
     def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
         probs = belief(OBSERVATION.row(observation), **settings)
         return HANDS[np.random.default_rng(int(key[0])).choice(NUM_HANDS, p=probs)]
@@ -201,6 +231,10 @@ class DubhSolus(Game):
     def _hand_sets(self) -> Array:
         return as_sets(self.allowed_hands)
 
+    @cached_property
+    def _setup(self) -> Array:
+        return starting_triangles(self.options.setup)
+
     def _outside_deal(self, side: int, verb: str, hand: list[int]) -> str:
         deal = reprlib.repr(self.all_option_values()["deal"])
         return f"{self.seat_names[side].title()} {verb} the hand {hand}, which deal={deal} does not allow"
@@ -216,6 +250,9 @@ def _check(game: Record) -> None:
         raise InputError(f"turn {game['turn']} is past the limit of {game['turn_limit']} for each side")
     if game["asked"] > game["questions_per_stop"] or (game["question"] >= 0 and not game["asked"]):
         raise InputError("the questions asked in this turn do not fit a stop")
+    for question in np.flatnonzero(game["answers"].any(axis=(0, 2)) | (np.arange(len(QUESTIONS)) == game["question"])):
+        if game["barred_questions"] >> question & 1:
+            raise InputError(f"{list(QUESTIONS[question])} was asked, which the option questions does not allow")
     if game["phase"] == LANDING:
         if not game["count"][side, game["picked_kind"], game["picked_at"]] or not game["landings"]:
             raise InputError("the picked piece is not there, or cannot move")
@@ -260,12 +297,14 @@ def _check_outcome(game: Record) -> None:
 def _check_side(game: Record, side: int) -> None:
     name, counts = SIDES[side].title(), _owned(game, side)
     as_bright = side == BRIGHT or game["glas"]
+    army = (game["setup"][side] != NONE).sum(axis=1)
     for kind in (FARMER, FARMER + 1):
         plain, converted = counts[kind], counts[kind - FARMER]
-        if plain + converted != 2 * PIECES_PER_KIND or plain > PIECES_PER_KIND or (plain < 7 and not as_bright):
+        changed = army[kind] - plain
+        if converted != army[kind - FARMER] + changed or changed < 0 or (changed and not as_bright):
             raise InputError(
-                f"{name} has {plain} of kind {KINDS[kind]} and {converted} of kind {KINDS[kind - FARMER]}, but "
-                "each side has seven of a kind, and only conversion turns the first into the second"
+                f"{name} has {plain} of kind {KINDS[kind]} and {converted} of kind {KINDS[kind - FARMER]}, but its "
+                f"setup has {army[kind]} and {army[kind - FARMER]}, and only conversion turns the first into the second"
             )
     clocks = game["clock"][side, : game["waiting"][side]]
     if as_bright and ((clocks < 1).any() or (np.diff(clocks) < 0).any()):
@@ -279,5 +318,5 @@ def _check_side(game: Record, side: int) -> None:
             if game["possible"][side] & ~rules.hands_saying(question, yes):
                 raise InputError(f"{name} cannot lie, but has a possible hand for which an answer is false")
     questions = game["answers"][1 - side].sum() + (game["question"] >= 0 and game["turn"] % 2 == side)
-    if questions > (int(game["stops"]) - game["stops_left"][side]) * int(game["questions_per_stop"]):
+    if questions > (int(game["stops_by_side"][side]) - game["stops_left"][side]) * int(game["questions_per_stop"]):
         raise InputError(f"{name} has more stops left than the options and its questions allow")

@@ -54,13 +54,13 @@ def position(
         to_move: `"bright"` or `"dark"`.
         turns_played: The turns that each side has finished, beyond Bright's extra one when Dark is to move.
         stops_left: Bright's and Dark's. By default, all of them.
-        **options: The game's options.
+        **options: The game's options. A `setup` says which pieces exist.
 
     Raises:
         InputError: The position breaks an invariant of the rules. Whether play could reach it is not checked.
     """
     game = DubhSolus(options)
-    stops = (game.options.stops,) * 2 if stops_left is None else stops_left
+    stops = game.stops_by_side if stops_left is None else stops_left
     given = _Position.parse({"bright": bright, "dark": dark, "turned": turned or {}, "stops_left": stops}, "position")
     bright_hand, dark_hand = HANDS[game.dealt_rows(hands, ((2,),), "hands must be [Bright's, Dark's]")]
     side_to_move = SIDES.index(one_of("side to move", to_move, SIDES))
@@ -76,33 +76,34 @@ def position(
     own_counts = _counts(given.bright) + turned_counts, _counts(given.dark)
     for side in (BRIGHT, DARK):
         as_bright = side == BRIGHT or game.options.glas
-        _fill_line(seen, side, as_bright, lines.get(SIDES[side], ()), own_counts[side].sum(axis=1))
+        off_board = game.army[side] - own_counts[side].sum(axis=1)
+        _fill_line(seen, side, as_bright, lines.get(SIDES[side], ()), off_board)
     seen["hand"][:], seen["stops_left"][:] = bright_hand, given.stops_left
     seen["possible_hands"][:], seen["phase"][PICKING] = game.allowed_hands, 1
     seen["turn"][()] = 2 * whole_between("turns_played", turns_played, 0, game.options.turn_limit - 1) + side_to_move
     seen["to_act"][()] = side_to_move == BRIGHT
     for name in RULE_OPTIONS:
         seen[name][()] = getattr(game.options, name)
-    seen["reward_points"][()] = game.options.reward == "points"
-    return GameState.copy_for(game, GameState.rebuild(DubhSolus, observation, dark_hand))
+    seen["stops"][()], seen["reward_points"][()] = max(game.stops_by_side), game.options.reward == "points"
+    return GameState.rebuild(DubhSolus, observation, dark_hand, game.unobserved_values())
 
 
 def _counts(pieces: Mapping[Any, list[int]]) -> Array:
     return np.array([np.bincount(np.array(pieces.get(kind, []), int), minlength=TRIANGLES) for kind in KINDS])
 
 
-def _fill_line(seen: dict[str, Array], side: int, as_bright: bool, given: Any, on_board: Array) -> None:
+def _fill_line(seen: dict[str, Array], side: int, as_bright: bool, given: Any, off_board: Array) -> None:
     if isinstance(given, str) or not isinstance(given, Sequence):
         raise InputError("a waiting line must be a list of kinds or of (kind, turns left) pairs")
     line = [_waiting_piece(entry, as_bright) for entry in given[: PIECES_PER_SIDE + 1]]
-    missing = PIECES_PER_KIND - on_board - np.bincount(np.array([kind for kind, _ in line], int), minlength=4)
+    missing = off_board - np.bincount(np.array([kind for kind, _ in line], int), minlength=4)
     if as_bright:
         converted = np.maximum(-missing[:FARMER], 0)
         missing += np.append(converted, -converted)
     if (missing < 0).any():
         raise InputError(
-            f"{SIDES[side].title()} has too many pieces: seven of each kind, though conversion makes spirits of "
-            "farmers and geniuses of sailors"
+            f"{SIDES[side].title()} has too many pieces: it has those of its setup, by default seven of each kind, "
+            "though conversion makes spirits of farmers and geniuses of sailors"
         )
     if as_bright:
         seen["lost"][side] = missing

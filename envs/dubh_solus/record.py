@@ -65,16 +65,22 @@ RECORD = np.dtype(
         ("over", np.bool_),
         ("ending", np.int8),
         ("outcome", np.int8, 2),
-        # Options
-        ("deal", np.int64, 2),  # Each side's set of hands. Only `begin` reads it, so a rebuilt record may lack it.
+        # Options that an observation shows
         ("turn_limit", np.int16),
-        ("stops", np.int8),
+        ("stops", np.int8),  # Those of the side with more.
         ("questions_per_stop", np.int8),
         ("glas", np.bool_),
         ("dark_may_lie", np.bool_),
         ("return_on_capture", np.bool_),
         ("spirits_ignore_cards", np.bool_),
         ("reward_points", np.bool_),
+        # Options that it does not. A record that lacks them allows every question, and charges for no lie.
+        ("barred_questions", np.int32),  # A set of question ids.
+        ("lie_cost", np.float64),
+        # Only `begin` reads these.
+        ("deal", np.int64, 2),  # Each side's set of hands.
+        ("setup", np.int8, (2, 4, PIECES_PER_KIND)),  # Each piece's triangle, or NONE.
+        ("stops_by_side", np.int8, 2),
     ],
     align=True,
 )

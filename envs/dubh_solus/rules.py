@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...core.intrinsics import contains, lowest
+from ...core.intrinsics import contains, flagger, lowest
 from ...core.jit import Array, Record, rule
 from ...core.rng import below, branch, uniform
 from .board import AS_SEEN, BOARD, HEPTAGON_SIZE, TRIANGLES, flag_as_seen
-from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HOLDING, SUIT_SIZE, WAYS_TO_DEAL, WAYS_TO_DEAL_FIRST
+from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, SUIT_SIZE, WAYS_TO_DEAL, WAYS_TO_DEAL_FIRST
+from .cards import hands_saying as hands_saying
 from .movement import hands_that_reach, landings, movable
 from .record import (
     ANSWER_NO,
@@ -17,7 +18,6 @@ from .record import (
     CONVERT,
     DARK,
     FORFEIT,
-    HOMES,
     LAND,
     LANDING,
     NONE,
@@ -25,12 +25,14 @@ from .record import (
     PASS,
     PICK,
     PICKING,
-    PIECES_AT_HOME,
+    PIECES_PER_KIND,
     add,
     may_lie,
     mover,
 )
 from .turn import finish, may_convert, move, pass_turn
+
+_flag_questions = flagger(range(NUM_QUESTIONS))
 
 
 @rule
@@ -88,12 +90,13 @@ def _set_up(game: Record, side: int) -> None:
         game.pieces[side, kind] = game.blocks[side, kind] = game.lost[side, kind] = game.turned_at[kind] = 0
         for triangle in range(TRIANGLES):
             game.count[side, kind, triangle] = game.turned[kind % 2, triangle] = 0
-        for order in range(3):
-            add(game, side, kind, HOMES[side, kind, order], PIECES_AT_HOME[order])
+        for piece in range(PIECES_PER_KIND):
+            if game.setup[side, kind, piece] != NONE:
+                add(game, side, kind, game.setup[side, kind, piece], 1)
     for question in range(NUM_QUESTIONS):
         game.answers[side, question, 0] = game.answers[side, question, 1] = 0
     game.waiting[side] = game.outcome[side] = game.returns[side] = 0
-    game.stops_left[side] = game.stops
+    game.stops_left[side] = game.stops_by_side[side]
 
 
 @rule
@@ -133,13 +136,6 @@ def must_pass(game: Record) -> bool:
 
 
 @rule
-def hands_saying(question: int, yes: bool) -> int:
-    """The hands for which this answer is true."""
-    holding = HOLDING[question // HAND_SIZE, question % HAND_SIZE + 1]
-    return holding if yes else ALL_HANDS & ~holding
-
-
-@rule
 def _may_answer(game: Record, yes: bool) -> bool:
     return may_lie(game, game.player) or contains(hands_saying(game.question, yes), game.hand[game.player])
 
@@ -157,7 +153,9 @@ def is_legal(game: Record, action: int) -> bool:
         return LAND <= action < CONVERT and contains(game.landings, AS_SEEN[side, action - LAND])
     if PICK <= action < LAND:
         return contains(game.movable[action // TRIANGLES], AS_SEEN[side, action % TRIANGLES])
-    return may_ask(game) if ASK <= action < ANSWER_NO else action == PASS and must_pass(game)
+    if ASK <= action < ANSWER_NO:
+        return may_ask(game) and not contains(game.barred_questions, action - ASK)
+    return action == PASS and must_pass(game)
 
 
 @rule
@@ -175,8 +173,7 @@ def write_mask(game: Record, mask: Array) -> None:
             flag_as_seen(side, mask[PICK + kind * TRIANGLES :], game.movable[kind])
         mask[PASS] = must_pass(game)
         if may_ask(game):
-            for action in range(ASK, ANSWER_NO):
-                mask[action] = 1
+            _flag_questions(mask[ASK:], ~game.barred_questions)
 
 
 @rule

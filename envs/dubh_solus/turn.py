@@ -3,6 +3,7 @@
 from ...core.intrinsics import contains, lowest
 from ...core.jit import Record, rule
 from .board import BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, STAR_SIZE
+from .cards import hands_saying
 from .movement import FREE, hands_that_reach, landings_within, moves_turned
 from .record import (
     BRIGHT,
@@ -14,6 +15,7 @@ from .record import (
     HOMES,
     LOST,
     NONE,
+    NUM_QUESTIONS,
     OUTRIGHT,
     OVER,
     PASSED,
@@ -208,10 +210,21 @@ def _end_turn(game: Record, side: int) -> None:
 
 
 @rule
+def lies_told(game: Record) -> int:
+    """How many of Dark's answers were false."""
+    lies = 0
+    for question in range(NUM_QUESTIONS):
+        holds = contains(hands_saying(question, True), game.hand[DARK])
+        lies += game.answers[DARK, question, 0 if holds else 1]
+    return lies
+
+
+@rule
 def finish(game: Record, ending: int, bright_outcome: int, dark_outcome: int) -> None:
     game.over, game.phase, game.ending, game.player = True, OVER, ending, BRIGHT
     game.picked_kind = game.picked_at = game.question = NONE
     game.outcome[BRIGHT], game.outcome[DARK] = bright_outcome, dark_outcome
     margin = abs(star_held(game, BRIGHT) - star_held(game, DARK)) if ending == COUNT else STAR_SIZE
-    for side in range(2):
-        game.returns[side] = game.outcome[side] * (margin if game.reward_points else 1)
+    stake = margin if game.reward_points else 1
+    fine = game.lie_cost * lies_told(game) if game.lie_cost else 0.0
+    game.returns[BRIGHT], game.returns[DARK] = bright_outcome * stake + fine, dark_outcome * stake - fine

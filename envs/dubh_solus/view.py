@@ -64,7 +64,7 @@ OBSERVATION = Layout(
     outcome=Field((2,), 1, "at the end: 1 won, 0 drawn, -1 lost", low=-1),
     glas=Field((), 1, "the option"),
     turn_limit=Field((), MAX_TURN_LIMIT, "the option"),
-    stops=Field((), MAX_STOPS, "the option"),
+    stops=Field((), MAX_STOPS, "the option; of a pair, the larger"),
     questions_per_stop=Field((), MAX_QUESTIONS_PER_STOP, "the option"),
     dark_may_lie=Field((), 1, "the option"),
     return_on_capture=Field((), 1, "the option"),
@@ -134,7 +134,7 @@ def write_hidden(game: Record, seat: int, out: Array) -> None:
 
 @rule
 def restore(game: Record, seen: Array, hidden: Array) -> None:
-    """The inverse of `write_observation` and `write_hidden`. `game` starts as zeros."""
+    """The inverse of `write_observation` and `write_hidden`. `game` starts as zeros, but for its options."""
     restore_position(game, seen, hidden)
     find_choices(game)
 

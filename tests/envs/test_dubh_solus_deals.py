@@ -206,7 +206,7 @@ def test_fixed_hands_must_be_in_their_sets_and_a_refusal_changes_nothing():
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({"deal": "even"}, "may hold the hand"), ({"glas": True}, "may set deal, and not")]
+    ("options", "message"), [({"deal": "even"}, "may hold the hand"), ({"glas": True}, "observation shows False")]
 )
 def test_a_saved_state_must_fit_its_options(options, message):
     saved = json.loads(start(dubh_solus_v0).to_json()) | {"format_version": 2, "options": options}

@@ -42,7 +42,7 @@ def changes(layout, old, new):
 def playthrough(module, seed, options):
     env, choices = module.env(render_mode="ansi", render_view="all", **options), random.Random(seed)
     layout = env.game.layout
-    shown = {name: value for name, value in env.game.all_option_values().items() if (name, value) != ("deal", "deck")}
+    shown = dict(option for option in env.game.stored_option_values().items() if option != ("deal", "deck"))
     yield f"{env.metadata['name']}, seed {seed}, {shown}"
     yield "# Each player's lines give what changed in its observation, starting from zeros."
     for name, span in layout.items():

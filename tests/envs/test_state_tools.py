@@ -170,7 +170,7 @@ def test_a_saved_das_state_that_breaks_the_rules_is_refused(actions, changes, re
     ("changes", "reason"),
     [
         ({"hidden.opposing_hand": [5, 5, 0, 0]}, "sum to 5"),
-        ({"observation.pieces.0.0.0": 1}, "seven of a kind"),
+        ({"observation.pieces.0.0.0": 1}, "its setup has 7 and 7"),
         ({"observation.pieces.1.0.42": 2, "observation.pieces.1.0.27": 1}, "both sides"),
         ({"observation.turned.0.21": 1}, "among Dark's"),
         ({"observation.possible_hands.1": [0] * 56}, "not among its possible hands"),
