@@ -310,7 +310,7 @@ def _matching(checkpoint: Path, own: Description) -> Description:
     description = checkpoints.read_description(checkpoint)
     theirs, ours = (each.model_dump(exclude={"network": {"material_prior"}}) for each in (description, own))
     if description.lookup_name == own.lookup_name:  # One from before an option existed does not name it.
-        theirs["game_options"] = make_game(own.lookup_name, description.game_options).all_option_values()
+        theirs["game_options"] = make_game(own.lookup_name, description.game_options).stored_option_values()
     for key in ("game", "env_version", "game_options", "network", "moves_by", "by_seat"):
         if theirs[key] != ours[key]:
             raise InputError(f"{checkpoint} is from another run: it differs from this one's config in its {key}")
