@@ -341,6 +341,7 @@ class Entry(NamedTuple):
     make: Callable[..., Agent]
     summary: str
     keywords: tuple[str, ...] = ()
+    only_if_solvable: bool = False  # It refuses options under which the game is too large to solve.
 
 
 RANDOM = Entry(RandomAgent, "Any legal action, with equal probability.")

@@ -125,6 +125,9 @@ def _load_mover(agent: Any, request: _Request, settings: dict[str, Any]) -> Agen
     if isinstance(agent, str):
         known, name = rosters(request.game), tidy_name(agent)
         if games := [game for game, roster in known.items() if name in roster]:
+            # The options may settle it. Failing that, `nash` is that of the game which can always be solved.
+            games = [each for each in games if _takes(each, request.options)] or games
+            games = [each for each in games if not known[each][name].only_if_solvable] or games
             if len(games) > 1:
                 raise AmbiguousAgentError(f"{agent!r} plays several games: name the game, {' or '.join(games)}")
             entry = known[games[0]][name]
@@ -149,6 +152,14 @@ def _load_mover(agent: Any, request: _Request, settings: dict[str, Any]) -> Agen
     if not request.trust_code:
         raise InputError(f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {CONSENT}")
     return _load_sb3(path, request, settings)
+
+
+def _takes(game: str, options: Mapping[str, Any] | None) -> bool:
+    try:
+        make_game(game, options)
+    except InputError:
+        return False
+    return True
 
 
 def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
@@ -185,7 +196,9 @@ def _load_checkpoint(path: Path, request: _Request, argmax: bool = False, moves_
     if moves_by is not None and not any(about.moves_by for about in parts.values()):
         raise InputError(f"{path} makes its own moves: moves_by is for a network that was trained only to talk")
     # A frozen seat may have been trained under other options.
-    options = (whole.game_options if whole.by_seat else {}) | dict(request.options or {})
+    options = request.options
+    if whole.by_seat:
+        options = make_game(whole.lookup_name, whole.game_options).with_options(options).all_option_values()
     agents: list[Agent] = []
     for part, about in parts.items():
         agents.append(network := load_network(part, about, request.seed, options, request.trust_code, argmax))

@@ -7,6 +7,7 @@ from ...core.files import user_path
 from ...envs.game import Game
 from ..base import Agent, Entry
 from ..pretrained import SHIPPED, load_pretrained, pretrained_entry
+from .exact.solver import equilibrium
 from .greedy import Greedy
 from .search import Search, SearchSettings
 
@@ -31,6 +32,11 @@ def _belief_search(game: Game, seed: int | None, checkpoint: Any = None, **setti
 
     path = SHIPPED / "dubh_solus_2" if checkpoint is None else user_path(checkpoint)
     return BeliefSearch(game, seed, load_pretrained(path, game, 0), **settings)
+
+
+def _nash(game: Game, seed: int | None) -> Agent:
+    solution = equilibrium(game)
+    return solution.tree.agent(solution.policy, seed)
 
 
 def response_search(game: Game, seed: int | None, target: Agent) -> Agent:
@@ -59,4 +65,5 @@ ROSTER = {
     "pretrained_2_search": Entry(
         _belief_search, "That network, guiding a search. The strongest agent here.", (*_GUIDED_KEYWORDS, "lead_weight")
     ),
+    "nash": Entry(_nash, "An equilibrium of a small game, such as a scenario.", only_if_solvable=True),
 }

@@ -1,0 +1,89 @@
+"""From the information states of a public tree to their observations, and back."""
+
+import numpy as np
+
+from ....core.intrinsics import contains, lowest
+from ....core.jit import Array, Record, clear, kernel_without_allocation, rule
+from ....envs.dubh_solus.beliefs import own_hand
+from ....envs.dubh_solus.record import BRIGHT, DARK, NONE
+from ....envs.dubh_solus.rules import write_mask
+from ....envs.dubh_solus.view import write_observation
+from .graph import key_of, replay, take_hand
+from .passes import Tree, state_at
+
+
+@rule
+def _replay_to(tree: Tree, games: Array, path: Array, public: int) -> Record:
+    node, start = tree.nodes[tree.public[public].node], len(path)
+    while public:
+        start -= 1
+        path[start], public = tree.edges[tree.public[public].edge].action, tree.public[public].parent
+    return replay(games, path[start:], lowest(node.possible[BRIGHT]), lowest(node.possible[DARK]))
+
+
+@rule
+def _observe(game: Record, hand: int, observation: Array) -> None:
+    take_hand(game, hand)
+    clear(observation)
+    write_observation(game, game.player, observation)
+
+
+@kernel_without_allocation
+def write_views(
+    tree: Tree, games: Array, path: Array, publics: Array, hands: Array, observations: Array, masks: Array
+) -> None:
+    game = games[1]
+    for row in range(len(publics)):
+        if row == 0 or publics[row] != publics[row - 1]:
+            game = _replay_to(tree, games, path, np.int64(publics[row]))
+        _observe(game, np.int64(hands[row]), observations[row])
+        clear(masks[row])
+        write_mask(game, masks[row])
+
+
+@kernel_without_allocation
+def look_up(
+    tree: Tree,
+    games: Array,
+    path: Array,
+    room: Array,
+    offsets: Array,
+    policy: Array,
+    observations: Array,
+    publics: Array,
+    weights: Array,
+) -> bool:
+    """Move `publics` on to the observations, and write their policies. False if one is nowhere in the tree."""
+    for row in range(len(observations)):
+        seen, last = observations[row], min(max(publics[row], 0), len(tree.public) - 2)
+        found = _find(tree, games, path, room, seen, last)
+        if found == NONE and last:  # A new game, for which the agent was not reset.
+            found = _find(tree, games, path, room, seen, np.int64(0))
+        if found == NONE:
+            return False
+        publics[row], hand = found, own_hand(seen)
+        sequence = offsets[state_at(tree, tree.public[found], hand)]
+        node = tree.nodes[tree.public[found].node]
+        for edge in tree.edges[node.first_edge : node.end_edge]:
+            if contains(edge.hands, hand):
+                weights[row, edge.action] = policy[sequence]
+                sequence += 1
+    return True
+
+
+@rule
+def _find(tree: Tree, games: Array, path: Array, room: Array, seen: Array, start: int) -> int:
+    """The first public state from `start` on, among its descendants, in which a player could see this."""
+    key, hand, first, last = key_of(seen), own_hand(seen), start, start + 1
+    while first < last:
+        for public in range(first, last):
+            node = tree.nodes[tree.public[public].node]
+            if node.key == key and node.decides and contains(node.possible[node.owner], hand):
+                _observe(_replay_to(tree, games, path, public), hand, room)
+                differences = 0
+                for index in range(len(seen)):
+                    differences += room[index] != seen[index]
+                if not differences:
+                    return public
+        first, last = np.int64(tree.public[first].first_child), np.int64(tree.public[last].first_child)
+    return NONE
