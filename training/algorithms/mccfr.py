@@ -15,6 +15,7 @@ from ...agents.network_base import masked_log_softmax
 from ...core.errors import InputError, tidy_name
 from ...core.jit import Array, Record, clear, kernel, kernel_without_allocation, rule
 from ...core.rng import branch, uniform
+from ...envs.das.game import Das
 from ...envs.das.rules import NUM_ACTIONS, begin, play, write_mask
 from ...envs.das.view import AT, OBSERVATION, write_observation
 from ..collector import hash_multipliers, row_hash
@@ -59,9 +60,9 @@ class MCCFR(Learner):
 
     @classmethod
     def check_config(cls, config: RunSettings) -> None:
-        name = f"algorithm: {config.algorithm}"
-        if not config.make_game().is_solvable:
-            raise InputError(f"{name} keeps a table of observations, so it plays only single games of Das")
+        name, game = f"algorithm: {config.algorithm}", config.make_game()
+        if not isinstance(game, Das) or not game.is_solvable or game.replaced_rules:
+            raise InputError(f"{name} samples games by the rules of Das, so it plays only single games of Das")
         if config.seat != "both" or {tidy_name(key) for key, weight in config.opponents.items() if weight} != {SELF}:
             raise InputError(f"{name} learns both seats against each other: remove opponents, seat and seats")
         if config.start_from:
