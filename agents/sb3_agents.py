@@ -15,6 +15,7 @@ from torch import Tensor
 from ..core.errors import InputError
 from ..core.jit import Array
 from ..envs.batch import Batch
+from ..envs.das.game import Das
 from ..envs.game import Game
 from .base import Agent, ExactAgent, StatefulAgent, object_state
 from .das.strategy import Decision, averaged_over_wilds
@@ -84,8 +85,9 @@ class SB3MemoryAgent(StatefulAgent):
 
     def __init__(self, game: Game, seed: int | None, predictor: Predictor) -> None:
         super().__init__(game, seed)
-        self._reads_single_games = predictor.encoder.game.is_solvable
-        self.blank_state, self.has_probabilities = object_state(predictor), game.is_solvable or self._reads_single_games
+        self._reads_single_games = _is_single_das(predictor.encoder.game)
+        self.blank_state = object_state(predictor)
+        self.has_probabilities = _is_single_das(game) or self._reads_single_games
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
@@ -102,6 +104,10 @@ class SB3MemoryAgent(StatefulAgent):
         else:
             raise InputError(f"agent {self.name!r} remembers a series, so an observation does not settle its play")
         return self.from_weights(np.array(probs), masks, keys), states
+
+
+def _is_single_das(game: Game) -> bool:
+    return isinstance(game, Das) and game.is_solvable
 
 
 def _probs_along(predictor: Predictor, decisions: Sequence[Decision]) -> list[Array]:

@@ -8,12 +8,12 @@ from ..agents.faults import changed_options
 from ..core.console import say
 from ..envs.das.rules import NONE
 from ..envs.das.text import column_names
-from ..evaluation.das.exact import Solution
+from ..evaluation.das.exact import DasSolution
 from ..evaluation.das.leagues import CITIES, SEASONS
 from .output import show_table
 
 
-def _patron_names(solution: Solution) -> dict[int, str]:
+def _patron_names(solution: DasSolution) -> dict[int, str]:
     options = solution.game.options
     return dict(enumerate(column_names(options.tribe))) if options.patrons else {NONE: "none"}
 
@@ -22,7 +22,7 @@ def _signed(value: float) -> str:
     return f"{round(value, 4) + 0.0:+.4f}"
 
 
-def solution_json(solution: Solution, pairs: list[tuple[int, int]], against: str | None) -> dict[str, Any]:
+def solution_json(solution: DasSolution, pairs: list[tuple[int, int]], against: str | None) -> dict[str, Any]:
     names = _patron_names(solution)
     return {
         "game_options": solution.game.all_option_values(),
@@ -44,7 +44,7 @@ def solution_json(solution: Solution, pairs: list[tuple[int, int]], against: str
     }
 
 
-def show_solution(solution: Solution, pairs: list[tuple[int, int]], against: str | None) -> None:
+def show_solution(solution: DasSolution, pairs: list[tuple[int, int]], against: str | None) -> None:
     names, (host_value, guest_value) = _patron_names(solution), solution.values
     say(f"{f'Best response to {against}' if against else 'Equilibrium'} in Das{changed_options(solution.game)}")
     say(f"Value: {_signed(host_value)} as host, {_signed(guest_value)} as guest ({solution.note})")
@@ -68,7 +68,7 @@ def show_solution(solution: Solution, pairs: list[tuple[int, int]], against: str
         say("For other patrons, add for example --patrons blood,death or --patrons all")
 
 
-def _show_mixes(solution: Solution, mixes: list[dict[str, Any]]) -> None:
+def _show_mixes(solution: DasSolution, mixes: list[dict[str, Any]]) -> None:
     """A seal leader has a mix for everything that it can sense."""
     headings = ["Sensed, from the opponent's left"] * (len(mixes) > 1)
     rows = [

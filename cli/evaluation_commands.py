@@ -59,7 +59,7 @@ def evaluate(
     progress: Progress = None,
     same_agents: SameAgents = False,
     samples: Samples = None,
-    no_exploitability: Annotated[bool, Option("--no-exploitability", help="Das: skip the grading.")] = False,
+    no_exploitability: Annotated[bool, Option("--no-exploitability", help="Skip the exact grade.")] = False,
     leak_games: Annotated[
         int | None, Option(metavar="N", help="With --honesty: games in each seat whose moves are read too.")
     ] = None,
@@ -296,32 +296,48 @@ def league(
 
 def solve(
     options: Annotated[
-        list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Das's options, such as tribe=life.")
+        list[str] | None, Argument(metavar="[KEY=VALUE]...", help="The game's options: tribe=life, scenario=small.")
     ] = None,
-    patrons: Annotated[str | None, Option(metavar="HOST,GUEST", help="Whose layouts to show; or all.")] = None,
+    game: Annotated[str | None, Option(help="das or dubh_solus. By default das, unless an agent settles it.")] = None,
     against: Annotated[str | None, Option(metavar="AGENT", help="Find the best response to this agent.")] = None,
+    patrons: Annotated[str | None, Option(metavar="HOST,GUEST", help="Das: whose layouts to show; or all.")] = None,
+    tolerance: Annotated[
+        float | None, Option(help="Dubh Solus: stop at this exploitability, or else 0.0001.")
+    ] = None,
     option: GameOptions = None,
     json: Json = False,
     trust_code: TrustCode = False,
     samples: Samples = None,
 ) -> None:
-    """Solve one game of Das exactly."""
-    from ..agents import load
-    from ..envs import InputError
-    from ..evaluation.das import exact
-    from .das_results import show_solution, solution_json
+    """Solve one game of Das, or a small game of Dubh Solus."""
+    from ..envs import Das, InputError
+    from ..envs.registry import make_game
+    from ..evaluation import exact
+    from ..evaluation.das.exact import patron_pairs
+    from . import das_results, tree_results
 
     rules = parse_options([*(options or ()), *(option or ())])
-    if against is None:
-        if samples is not None:
-            raise InputError("--samples is for the agent of --against")
-        solution = exact.solve(**rules)
+    if against is None and samples is not None:
+        raise InputError("--samples is for the agent of --against")
+    if against is not None and tolerance is not None:
+        raise InputError("--tolerance is for an equilibrium: a best response is exact")
+    with redirect_stdout(sys.stderr if json else sys.stdout):  # An agent may print.
+        if against is None:
+            agent, played = None, make_game(game or exact.DEFAULT_GAME, rules)
+        else:
+            agent, played = exact.load_with_game(against, game, rules, 0, trust_code)
+        if patrons is not None and not isinstance(played, Das):
+            raise InputError(f"--patrons is for Das: {played.title} has none")
+        if agent is None:
+            solution = exact.grader_of(played).solve(played, tolerance)
+        else:
+            solution = exact.best_response(agent, rules, samples)
+    if isinstance(played, Das):
+        shown = solution, patron_pairs(solution, patrons), against
+        print(as_json(das_results.solution_json(*shown))) if json else das_results.show_solution(*shown)
     else:
-        with redirect_stdout(sys.stderr if json else sys.stdout):  # An agent may print.
-            agent = load(against, "das", game_options=rules, trust_code=trust_code)
-            solution = exact.best_response(agent, rules, exact.DEFAULT_SAMPLES if samples is None else samples)
-    pairs = exact.patron_pairs(solution, patrons)
-    print(as_json(solution_json(solution, pairs, against))) if json else show_solution(solution, pairs, against)
+        document = tree_results.solution_json(solution, against)
+        print(as_json(document)) if json else tree_results.show_solution(solution, document)
 
 
 def agents(game: Annotated[str | None, Option(help="das or dubh_solus.")] = None, json: Json = False) -> None:

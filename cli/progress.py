@@ -10,6 +10,7 @@ import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from ..core.console import console, printable, say
+from ..evaluation.grades import FIGURES
 from ..evaluation.intervals import Estimate
 
 if TYPE_CHECKING:  # Importing it loads torch.
@@ -28,8 +29,7 @@ def training_progress() -> Iterator[Callable[["Config", dict[str, Any]], None]]:
                 bar.add_task(config.game, total=config.total_steps, completed=row["steps"])
             bar.update(bar.task_ids[0], completed=row["steps"])
             figures = [f"{value:.3f} against {key[6:]}" for key, value in row.items() if key.startswith("score/")]
-            if "exploitability" in row:
-                figures.append(f"exploitability {row['exploitability']:.3f}")
+            figures += [f"{label.lower()} {row[key]:z.3f}" for key, label in FIGURES.items() if key in row]
             if figures:
                 bar.console.print(printable(f"{row['steps']:>12,} steps: {', '.join(figures)}"), soft_wrap=True)
 

@@ -10,6 +10,7 @@ from ..evaluation.comparisons import Comparison
 from ..evaluation.dubh_solus.honesty import LABELS, Honesty
 from ..evaluation.dubh_solus.leaks import LABELS as LEAK_LABELS
 from ..evaluation.dubh_solus.leaks import Leaks
+from ..evaluation.grades import FIGURES, Grade
 from ..evaluation.report import Report
 from ..evaluation.round_robins import RoundRobin
 from ..evaluation.scorecards import Scorecard, protocol_for
@@ -43,8 +44,8 @@ def show_report(report: Report) -> None:
         usage |= dict(zip((f"Against {match.opponent}", match.opponent), match.usage, strict=False))
     show_usage(usage | ({"In all, with any sampling": report.usage} if report.usage else {}))
     if report.grade is not None:
-        say(f"Exploitability: {report.grade.value:.4f} ({report.grade.note})")
-    elif report.game.parts.grader is not None:
+        show_grade(report.grade)
+    elif report.ungraded_note:
         say(report.ungraded_note)
     for match, guesses in zip(report.matches, report.hand_guesses, strict=False):
         losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
@@ -55,6 +56,16 @@ def show_report(report: Report) -> None:
         measured = {side: each for side, each in zip(seats, leaks, strict=True) if each}
         if measured:
             _show_leaks(match.opponent, measured)
+
+
+def show_grade(grade: Grade) -> None:
+    say(f"Exploitability: {grade.value:.4f} ({grade.note})")
+    if grade.cost_of_honesty is not None and grade.lie_rate is not None:
+        say(
+            f"Cost of honesty: {grade.cost_of_honesty:+z.4f} (what it would lose as Dark against a best response, if "
+            "it had to tell the truth)",
+            f"Exact lie rate as Dark: {grade.lie_rate:.1%}",
+        )
 
 
 def show_usage(usage: dict[str, Usage]) -> None:
@@ -176,7 +187,7 @@ def show_exploitation(result: "Exploitation") -> None:
             say(f"Tried as {seat.title()}, with mean return and games: {', '.join(tried)}")
     say(f"Lower bound, the mean of both seats: {result.lower_bound.signed()}", result.note)
     if result.exact is not None:
-        say(f"Exploitability: {result.exact.value:.4f} ({result.exact.note})")
+        show_grade(result.exact)
 
 
 def show_sweep(result: "Sweep") -> None:
@@ -186,7 +197,7 @@ def show_sweep(result: "Sweep") -> None:
         shown = {name: mean if finished > 1 else f"{mean.mean:.3f}" for name, mean in means.items()}
         rows.append([*setting.values.values(), finished, *(shown.get(name, "-") for name in names)])
     say("Each run's last evaluation: means across seeds [95% interval]")
-    headings = [name.replace("score/", "Against ", 1) if "/" in name else name.title() for name in names]
+    headings = [FIGURES.get(name) or name.replace("score/", "Against ", 1) for name in names]
     show_table([*varied, "Seeds", *headings], rows, numbers=(len(varied),))
     for comparison in result.comparisons:
         say(comparison.sentence)

@@ -51,7 +51,7 @@ class Comparison:
         margin_difference: In mean margin.
         probability_of_improvement: That a seed of A truly scores more than one of B, each drawn from those that
             played. None for settings of which one has a single seed.
-        exploitability_difference: In a single game of Das, if all of them play their stated probabilities.
+        exploitability_difference: In a game that can be solved, if all of them play their stated probabilities.
         of_settings: Whether the sides stand for ways of training, and not just for the agents that played. If one
             of them then has a single seed, every interval is the whole range.
         usage: By name, over the matches in which an agent could forfeit.

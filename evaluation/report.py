@@ -12,11 +12,11 @@ from ..core.files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from .decisions import Target
+from .grades import Grade
 from .matches import BothSeats, Match, Metrics, Pairing, count_pairs, load_player, usage_of
 from .runner import AgentResults, as_list, load_agents, run_matches
 
 if TYPE_CHECKING:
-    from .das.exact import Grade
     from .dubh_solus.hand_guesses import HandGuesses
     from .dubh_solus.honesty import Honesty
     from .dubh_solus.leaks import Leaks
@@ -38,27 +38,28 @@ class Report:
         game: The game and the options that were played.
         seed: The evaluation's seed.
         matches: One for each opponent, in the order given.
-        grade: Its exploitability, in a single game of Das. None if it would take samples that were not asked for.
+        grade: Its exploitability and cost of honesty, in a game that can be solved. None if it would take samples that
+            were not asked for.
         honesty: Its talk as Bright and as Dark, under `honesty=True`.
         hand_guesses: Its predictions of the opposing hand, if it has a belief head.
         leaks: What its whole play reveals as Bright and as Dark, under `honesty=True`. None if it could not be copied,
             or if its probabilities failed under `forfeits`.
         usage: A language model's in all, its sampling included. Each match has its own too.
         decisions: The `pyarrow.Table`, under `decisions=True`.
-        ungraded_note: Why a report on Das has no exploitability.
+        ungraded_note: Why it has no grade. It is empty in a game that is too large for one.
     """
 
     agent: str
     game: Game
     seed: int
     matches: list[Match]
-    grade: "Grade | None" = None
+    grade: Grade | None = None
     honesty: "list[tuple[Honesty, Honesty]]" = field(default_factory=list)
     hand_guesses: "list[HandGuesses]" = field(default_factory=list)
     leaks: "list[tuple[Leaks | None, Leaks | None]]" = field(default_factory=list)
     usage: Usage | None = None
     decisions: Any = None
-    ungraded_note: str = _SKIPPED_NOTE
+    ungraded_note: str = ""
 
     @property
     def exploitability(self) -> float | None:
@@ -104,7 +105,7 @@ class Report:
             document["usage"] = self.usage._asdict()
         if self.grade is not None:
             document |= self.grade.as_json()
-        elif self.game.parts.grader:
+        elif self.ungraded_note:
             document |= {"exploitability": None, "exploitability_note": self.ungraded_note}
         return wrap(document, FORMAT, _FORMAT_VERSION)
 
@@ -144,9 +145,9 @@ def evaluate(
         replays: A new or empty folder in which to save every game.
         trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
             config or a checkpoint.
-        exploitability: False skips the grading in a single game of Das.
-        samples: The actions drawn at each decision of an agent without probabilities. In Das such an agent is graded
-            only if it is given. Under `honesty` it is for each hand, and 16 by default.
+        exploitability: False skips the grading in a single game of Das or a small game of Dubh Solus.
+        samples: The actions drawn at each decision of an agent without probabilities. Such an agent is graded only if
+            it is given. Under `honesty` it is instead for each hand, and 16 by default.
         leak_games: With `honesty`, what the agent's whole play reveals is measured on this many games in each seat. 0
             skips that. By default it is up to 500, or up to 20 for an agent that is sampled or keeps its memory in
             itself. A language model is followed only if it is given.
@@ -172,8 +173,7 @@ def evaluate(
     opponents = [load_player(played, source, derive_seed(seed, "opponent"), trust_code) for source in sources]
     for opponent in opponents:
         check_apart([player.agent, opponent.agent])
-    spent, is_graded = usage_of(player.agent), exploitability and not honesty
-    matches = list[Match]()
+    spent, matches = usage_of(player.agent), list[Match]()
     [grade, *_], _, table = run_matches(
         played,
         [player, *opponents],
@@ -182,7 +182,7 @@ def evaluate(
         seed,
         lambda _, match: matches.append(replace(match, actions=(), replies=())),  # Those can be large.
         replies_key=("evaluation", played.as_json(), games, seed, samples, honesty, leak_games),
-        graded=1 if is_graded else 0,
+        graded=1 if exploitability else 0,
         samples=None if honesty else samples,
         forfeits=forfeits,
         replays=replays,
@@ -190,9 +190,10 @@ def evaluate(
         dataset=dataset,
         posteriors=posteriors,
     )
-    note = _NOT_SAMPLED_NOTE if is_graded and played.is_solvable else _SKIPPED_NOTE
-    if played.parts.grader and not played.is_solvable:
-        note = played.part("grader").SERIES_NOTE
+    if played.is_solvable:
+        note = _NOT_SAMPLED_NOTE + ", without honesty" * honesty if exploitability else _SKIPPED_NOTE
+    else:
+        note = played.part("grader").UNSOLVABLE_NOTE if played.parts.grader else ""
     usage = usage_of(player.agent).plus(spent, -1) if chat_agent_in(player.agent) else None
     figures = {name: [match.figures[name] for match in matches] for first in matches[:1] for name in first.figures}
     return Report(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,12 @@ from ..core.errors import InputError, whole_between
 from ..core.files import user_path, wrap
 from ..envs.game import Game
 from .decisions import Target
+from .grades import Grade
 from .intervals import Estimate, bounded_mean
 from .matches import Match, Pairing, Tally, count_pairs, usage_json
 from .progress import ProgressFile, open_progress
 from .ratings import Ratings, rate
 from .runner import check_total_games, load_agents, pairing_number, run_matches
-
-if TYPE_CHECKING:
-    from .das.exact import Grade
 
 MAX_AGENTS = 100
 FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
@@ -36,14 +34,14 @@ class Standing(NamedTuple):
         elo: Its rating above the anchor's.
         open_ended: One side took every point, so the true gap to the anchor may be any size.
         score: Over all of its opponents.
-        grade: Its exploitability, in a single game of Das. None if it would take samples that were not asked for.
+        grade: Its exploitability, in a game that can be solved. None if it would take samples that were not asked for.
     """
 
     name: str
     elo: Estimate
     open_ended: bool
     score: Estimate
-    grade: "Grade | None"
+    grade: Grade | None
 
 
 @dataclass(frozen=True)
@@ -158,7 +156,7 @@ def round_robin(
         on_match: Called after each match with the number of matches played so far, and of all.
         progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
             only after a stop or an error. False keeps none.
-        exploitability: False skips the grading in a single game of Das.
+        exploitability: False skips the grading in a single game of Das or a small game of Dubh Solus.
         samples: For that grading, the actions drawn at each decision of an agent without probabilities. Such an agent
             is graded only if it is given.
         forfeits: An agent that raises or plays illegally loses that game, and the others go on.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..agents.chat.agent import Usage, chat_agent_in, check_sampling_budget, keeping_replies
 from ..agents.faults import check_apart, forfeiting
@@ -19,12 +19,12 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from .decisions import Played, Target, writing_decisions
+from .exact import calls_to_grade, grade_in_evaluation
 from .exporting import ReplayFolder
+from .grades import Grade
 from .matches import Match, Pairing, Pairs, Player, load_player, play_match
 from .progress import Job, Progress, Record, identity_of, key_of
-
-if TYPE_CHECKING:
-    from .das.exact import Grade
+from .tabulating import checked_samples
 
 MAX_TOTAL_GAMES = 100_000_000
 
@@ -36,7 +36,7 @@ class AgentResults:
     name: str
     scores: list[Array] = field(default_factory=list)
     margins: list[Array] = field(default_factory=list)
-    grade: "Grade | None" = None
+    grade: Grade | None = None
 
     def add(self, pairs: Pairs, side: int = 0) -> None:
         self.scores.append(pairs.scores[side])
@@ -106,7 +106,7 @@ def run_matches(
     decisions: Target = None,
     dataset: bool = False,
     posteriors: bool = True,
-) -> tuple["list[Grade | None]", dict[str, Usage], Any]:
+) -> tuple[list[Grade | None], dict[str, Usage], Any]:
     """Play the pairings. Return each player's grade, the usage by name, and the table of decisions.
 
     Every output is checked before any game is played. The arguments not listed here are those of `round_robin`.
@@ -119,14 +119,14 @@ def run_matches(
     """
     count, total, agents = len(pairings), sum(each.games for each in pairings), [player.agent for player in players]
     check_total_games(count, total // max(count, 1))
-    grader, graded = game.part("grader"), graded if game.is_solvable else 0
+    graded = graded if graded and game.is_solvable else 0
     if samples is not None and not graded:
         raise InputError(
-            "samples is for exploitability, which is found in single games of Das unless it is skipped, "
-            "and for honesty in Dubh Solus"
+            "samples is for exploitability, which is found in single games of Das and small games of Dubh Solus "
+            "unless it is skipped, and for honesty"
         )
     if samples is not None:
-        grader.checked_samples(samples)
+        checked_samples(samples)
     usage, unsaved = defaultdict[str, Usage](Usage), []
     # With no progress, a language model's games are repeated after a failure, and must then find no replays.
     saves_last = not (progress and progress.is_kept) and any(map(chat_agent_in, agents))
@@ -137,7 +137,7 @@ def run_matches(
     ):
         for place, player in enumerate(players):
             _forecast_calls(
-                game, player, pairings, grader.calls_to_grade(player.agent, game, samples) if place < graded else 0
+                game, player, pairings, calls_to_grade(player.agent, game, samples) if place < graded else 0
             )
         begun = (Match.from_record(game, entry["result"]) for entry in (progress.saved.values() if progress else ()))
         folder = None if replays is None else ReplayFolder(replays, total, count, seed, list(begun))
@@ -164,7 +164,7 @@ def run_matches(
             if on_match:
                 on_match(index + 1, count)
         with torch_threads(1) if progress else nullcontext():  # As the workers play, whatever the machine's cores.
-            grades = [grader.grade_in_evaluation(agent, game, samples, seed) for agent in agents[:graded]]
+            grades = [grade_in_evaluation(agent, game, samples, seed) for agent in agents[:graded]]
         for save in unsaved:
             save()
     return grades + [None] * (len(players) - graded), dict(usage), table and table.table

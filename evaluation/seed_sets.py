@@ -65,7 +65,7 @@ class SavedRun:
     @cached_property
     def setting(self) -> dict[str, Any]:
         """The values that all seeds of its setting share, by dotted key."""
-        config = self.config | {"game": self.game.lookup_name, "game_options": self.game.all_option_values()}
+        config = self.config | {"game": self.game.lookup_name, "game_options": self.game.changed_option_values()}
         return dict(_flattened({key: value for key, value in config.items() if key not in _NO_PART_OF_A_SETTING}))
 
 
@@ -148,13 +148,15 @@ def across_seeds(metric: str, by_seed: Sequence[Estimate], widest_return: float 
     """Average a metric of training's evaluations. The interval is Student's, but no narrower than the games allow.
 
     Each seed is evaluated on deals of its own. So their spread includes the noise of the games, and that noise alone
-    adds in quadrature. One seed leaves the whole range: up to 1 for a score, and `widest_return` for exploitability.
+    adds in quadrature. One seed leaves the whole range: up to 1 for a score or a lie rate, `widest_return` for
+    exploitability, and twice that either way for the cost of honesty.
     """
     means, lows, highs = np.array(by_seed).T
     mean, low, high = plain_mean(means)
     below, above = (np.linalg.norm(ends - means) / len(means) for ends in (lows, highs))
-    highest = 1.0 if metric.startswith("score/") else widest_return
-    return Estimate(*np.clip([mean, min(low, mean - below), max(high, mean + above)], 0, highest).tolist())
+    ranges = {"exploitability": (0, widest_return), "cost_of_honesty": (-2 * widest_return, 2 * widest_return)}
+    ends = min(low, mean - below), max(high, mean + above)
+    return Estimate(*np.clip([mean, *ends], *ranges.get(metric, (0, 1))).tolist())
 
 
 def _group_in(path: Path, trust_code: bool, check_lone_run: bool) -> Group | None:

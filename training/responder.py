@@ -34,7 +34,8 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..envs.registry import is_built_in
-from ..evaluation.das.exact import Grade
+from ..evaluation.exact import grade_and_response
+from ..evaluation.grades import Grade
 from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
 from ..evaluation.matches import Player, count_pairs, play_half
 from ..evaluation.progress import same_agents_advice
@@ -63,7 +64,7 @@ class Response(NamedTuple):
         steps: Those that it was trained for.
         earned: The chosen responder's mean return.
         score: Its mean score.
-        best_possible: A best response's return, in a single game of Das.
+        best_possible: A best response's return, where there is an `exact` grade.
     """
 
     run: Path | None
@@ -85,7 +86,7 @@ class Exploitation:
         start_from: The network that the trained responders began with, if any.
         seats: The result for each seat of the responders'.
         lower_bound: On exploitability: the mean of both seats' returns, in which the game's own value cancels.
-        exact: The exploitability itself, in a single game of Das.
+        exact: The exploitability itself, in a game that can be solved. None if sampling the agent would take long.
         folder: Holds `exploit.json`, and the trained responders' runs.
         responders: The one chosen for each seat.
         trials: By seat, what each responder earned in the choosing.
@@ -209,11 +210,7 @@ def exploit(
     with run_folder.locked(folder):
         _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
         remove_partials(folder / RESULT)
-        exact, best = None, (None, None)
-        if played.is_solvable:
-            grader, options = played.required_part("grader"), played.all_option_values()
-            exact = grader.grade(target.agent, options, seed=seed)
-            best = grader.best_response(target.agent, options, seed=seed).values
+        exact, best = grade_and_response(target.agent, played, seed)
         seats, returns, choices = [], [], []
         for seat, player in enumerate(PLAYERS):
             run, trained = folder / player if configs else None, 0

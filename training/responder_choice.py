@@ -43,8 +43,8 @@ def responder_names(given: Names, game: Game, target: Agent) -> list[str]:
     """Check the responders that the user gave, or list the default ones."""
     can_search = game.parts.response_search is not None and can_be_modelled(target)
     if given is None:
-        shipped = [name for name in roster_of(game) if name not in _NEVER_BEST]
-        return [TRAINED, *[POSTERIOR_SEARCH] * can_search, *shipped]
+        shipped = [name for name, entry in roster_of(game).items() if game.is_solvable or not entry.only_if_solvable]
+        return [TRAINED, *[POSTERIOR_SEARCH] * can_search, *(name for name in shipped if name not in _NEVER_BEST)]
     listed = [name.strip() for name in given.split(",")] if isinstance(given, str) else as_list(given)
     if not all(isinstance(each, str | os.PathLike) for each in listed):
         raise InputError("the result names its responders: give a list of names, paths or package.module:factory")

@@ -221,8 +221,7 @@ class TrainingLoop:
         for match, score in zip(report.matches, scores, strict=True):
             for prefix, value in zip(("score", "score_low", "score_high"), score, strict=True):
                 metrics[f"{prefix}/{match.opponent}"] = value
-        if report.exploitability is not None:
-            metrics["exploitability"] = report.exploitability
+        metrics |= report.grade.figures if report.grade else {}
         self._call("on_evaluation", run, report, metrics)
         if report.exploitability is not None:
             return -report.exploitability

@@ -1,69 +1,32 @@
 """Any agent's whole strategy in one game of Das, from its probabilities or by sampling its actions."""
 
-import time
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
 
 from ...agents.base import Agent, View, rows_of_view
-from ...agents.chat.agent import check_sampling_budget, keeping_replies
 from ...agents.das.strategy import Decision, Strategy, averaged_over_wilds, tabulate, wild_before
-from ...agents.faults import actions_or_forfeits, raise_unless_forfeit, stated_probs
-from ...agents.imagined_play import CHECKED_ACTIONS, CHECKED_DECISIONS, fits, warn_of_misfit
+from ...agents.faults import stated_probs
+from ...agents.imagined_play import CHECKED_ACTIONS, CHECKED_DECISIONS, fits
 from ...agents.user_agents import UserAgent
-from ...core.console import say
-from ...core.errors import AgentError
 from ...core.jit import Array
 from ...core.rng import derive_seed
-from ...envs.game import Game
-
-SECONDS_BETWEEN_NOTICES = 5.0
-_SHORTER = ". To shorten that, lower --samples. `dasolus evaluate` also takes --no-exploitability"
+from ..tabulating import Tabulator
 
 
-class Tabulator:
-    """Asks one agent at every decision. If that takes long, it says how far it is on the error stream."""
-
-    def __init__(self, agent: Agent, game: Game) -> None:
-        self.agent, self.game = agent, game
-        self.forfeited = 0.0  # The share of the sampled actions that were illegal.
-        self._asked = self._planned = self._notices = 0
-        self._last_notice = time.perf_counter()
-
+class DasTabulator(Tabulator):
     @property
-    def decisions(self) -> int:
+    def calls_per_sample(self) -> int:
         return sum(self._sizes)
 
-    def strategies(self, samples: int, seeds: list[int]) -> tuple[list[list[Strategy]], int | None]:
-        """Return both seats' stated strategies once and None, or else sampled ones for each seed and `samples`.
+    def _sampled(self, samples: int, seed: int) -> list[Strategy]:
+        return self._for_both_seats(
+            lambda views: self._frequencies(self._counts_at(views, samples, seed), views["action_mask"])
+        )
 
-        A strategy cannot forfeit, so those samples are left out, and a decision with nothing else gets uniform play.
-        """
-        if stated := self.stated(seeds[0]):
-            return [stated], None
-        if self.agent.has_probabilities:
-            warn_of_misfit(self.agent, "the best response to it")
-        totals = np.zeros(2)
-
-        def frequencies(seed: int, views: View) -> Array:
-            counts = self._counts(samples, seed, views)
-            legal = counts * views["action_mask"]
-            totals[:] += (counts - legal).sum(), counts.sum()
-            self.forfeited = float(totals[0] / totals[1])
-            legal = np.where(legal.any(axis=1, keepdims=True), legal, views["action_mask"])
-            return legal / legal.sum(axis=1, keepdims=True)
-
-        self._asked, self._planned = 0, self.decisions * samples * len(seeds)
-        check_sampling_budget(self.agent, self._planned, "sampling its strategy", "lower the samples")
-        with keeping_replies([self.agent], ("grade", self.game.as_json(), samples, seeds)):
-            return [self._for_both_seats(partial(frequencies, seed)) for seed in seeds], samples
-
-    def stated(self, seed: int) -> list[Strategy] | None:
-        """Return each seat's strategy, or None unless the agent plays probabilities that it states."""
+    def _stated(self, seed: int) -> list[Strategy] | None:
         agent, fitting = self.agent, True
-        if not agent.has_probabilities:
-            return None
         # A user's agent with a memory may draw other probabilities at each reset.
         is_steady = agent.is_built_in or not agent.one_game_at_a_time
         checked = 0 if agent.samples_its_probabilities and is_steady else CHECKED_ACTIONS
@@ -75,15 +38,11 @@ class Tabulator:
             if checked and fitting:
                 rows = np.random.default_rng(seed).permutation(len(probs))[:CHECKED_DECISIONS]
                 some = rows_of_view(views, rows)
-                counts = self._counts(checked, derive_seed(seed, "check"), some)
+                counts = self._counts_at(some, checked, derive_seed(seed, "check"))
                 fitting = fits(counts, probs[rows], some["action_mask"])
             return probs
 
-        try:
-            strategies = self._for_both_seats(probs_of)
-        except AgentError as error:
-            raise_unless_forfeit(agent, error)
-            return None
+        strategies = self._for_both_seats(probs_of)
         return strategies if fitting else None
 
     def _for_both_seats(self, probs_of: Callable[[View], Array]) -> list[Strategy]:
@@ -114,26 +73,19 @@ class Tabulator:
             self._advance(1)
         return probs
 
-    def _counts(self, samples: int, seed: int, views: View) -> Array:
-        agent, counts = self.agent, np.zeros_like(views["action_mask"], float)
-        # An agent with a memory may settle its choice as it is reset, so each of its samples is a game of its own.
-        rounds, at_once = (samples, 1) if agent.one_game_at_a_time else (1, samples)
-        for row in range(len(counts)):
-            decision = views["observation"][row], views["action_mask"][row]
-            for repeat in range(rounds):
-                agent.reset(derive_seed(seed, "sampling", row * rounds + repeat))
-                counts[row] += np.bincount(_sampled_actions(agent, decision, at_once), minlength=counts.shape[1])
-                self._advance(at_once)
-        return counts
+    def _counts_at(self, views: View, samples: int, seed: int) -> Array:
+        decisions = list(zip(views["observation"], views["action_mask"], strict=True))
+        return self._counts(samples, seed, decisions, self._sampled_actions)
 
-    def _advance(self, calls: int) -> None:
-        self._asked += calls
-        # The pauses grow, so that hours of grading do not fill a log.
-        pause = SECONDS_BETWEEN_NOTICES * (1 + self._notices // 4)
-        if time.perf_counter() - self._last_notice >= pause and self._asked < self._planned:
-            news = f"Grading {self.agent.name}: {self._asked:,} of {self._planned:,} calls"
-            say(news + _SHORTER * (not self._notices), errors=True)
-            self._last_notice, self._notices = time.perf_counter(), self._notices + 1
+    def _sampled_actions(self, decision: Decision, count: int) -> Array:
+        """Sample one decision. An agent with a state also comes to it by a wild, whenever it chooses that patron."""
+        agent = self.agent
+        after_roll, _ = self._draw(*decision, agent.new_states(count))
+        if not agent.has_memory or agent.one_game_at_a_time or (wild := wild_before(decision)) is None:
+            return after_roll
+        chosen, states = self._draw(*wild[0], agent.new_states(count))
+        states = states[chosen == wild[1]]
+        return np.concatenate([after_roll, self._draw(*decision, states)[0]]) if len(states) else after_roll
 
 
 def _probs_along(agent: Agent, seed: int, decisions: Sequence[Decision]) -> list[Array]:
@@ -145,19 +97,3 @@ def _probs_along(agent: Agent, seed: int, decisions: Sequence[Decision]) -> list
         [probs], states = stated_probs(agent, observation[None], mask[None], states)
         found.append(probs)
     return found
-
-
-def _sampled_actions(agent: Agent, decision: Decision, count: int) -> Array:
-    """Sample one decision. An agent with a state also comes to it by a wild, whenever it chooses that patron."""
-
-    def draw(at: Decision, states: Array) -> tuple[Array, Array]:
-        observations, masks = (np.tile(each, (len(states), 1)) for each in at)
-        keys = agent.next_keys(agent.game.layout.read(observations, "seat"))
-        return actions_or_forfeits(agent, observations, masks, states, keys)
-
-    after_roll, _ = draw(decision, agent.new_states(count))
-    if not agent.has_memory or agent.one_game_at_a_time or (wild := wild_before(decision)) is None:
-        return after_roll
-    chosen, states = draw(wild[0], agent.new_states(count))
-    states = states[chosen == wild[1]]
-    return np.concatenate([after_roll, draw(decision, states)[0]]) if len(states) else after_roll

@@ -12,15 +12,15 @@ from ...agents.dubh_solus.manners import prob_of_yes
 from ...agents.dubh_solus.search import TRUE_ANSWERS, bits
 from ...agents.dubh_solus.talk import network_of
 from ...agents.faults import is_forfeit, raise_unless_forfeit
-from ...agents.imagined_play import DEFAULT_SAMPLES, ImaginedPlay
+from ...agents.imagined_play import ImaginedPlay
 from ...agents.states import CopyError
 from ...core.errors import AgentError
 from ...core.jit import Array
 from ...core.rng import branches, derive_seed, stream
 from ...envs.dubh_solus.cards import NUM_HANDS, WAYS_TO_DEAL, rows_of
+from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import ANSWER_YES, ANSWERING, BRIGHT, DARK, NUM_QUESTIONS
 from ...envs.dubh_solus.view import OBSERVATION
-from ...envs.game import Game
 from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match, Player, play_half
@@ -75,7 +75,8 @@ class TalkRecorder(GameCallback):
     it is shown the whole game with that hand.
     """
 
-    def __init__(self, agent: Agent, seat: int, games: int, samples: int = DEFAULT_SAMPLES, seed: int = 0) -> None:
+    def __init__(self, game: DubhSolus, agent: Agent, seat: int, games: int, samples: int, seed: int) -> None:
+        self._game = game  # As it is played, which the agent's own need not be.
         self._model = ImaginedPlay(network_of(agent.in_seat(seat)), samples, "what its answers reveal")
         self.seat, self.bits, self._likelihood = seat, np.zeros(games), np.ones((games, NUM_HANDS))
         self._stream, self._decisions = stream(seed, "answers"), np.zeros(games, np.int64)
@@ -151,7 +152,7 @@ class TalkRecorder(GameCallback):
         """Take the actions with each possible hand. For answers: their probabilities, and which were sampled."""
         model, (rows, hands) = self._model, possible.nonzero()
         self._decisions[games] += 1
-        view = views_with_hands(model.agent.game, seen[rows], hands)
+        view = views_with_hands(self._game, seen[rows], hands)
         if (yes := prob_of_yes(model.agent, view["observation"])) is not None:
             return np.where(actions[rows] == ANSWER_YES, yes, 1 - yes), np.zeros(len(rows), bool)
         blank = model.new_memories(NUM_HANDS)
@@ -198,7 +199,7 @@ class Scrambler(GameCallback):
 
 
 def measure_honesty(
-    game: Game, agent: Player, opponent: Player, talk: TalkRecorder, match: Match, seed: int, order: int
+    game: DubhSolus, agent: Player, opponent: Player, talk: TalkRecorder, match: Match, seed: int, order: int
 ) -> Honesty:
     """Finish the figures for the seat that `talk` watched. Its games are played again with scrambled answers."""
     seat, played = talk.seat, match.by_agent_seat[talk.seat]
@@ -215,12 +216,12 @@ def measure_honesty(
     if game.options.dark_may_lie and not game.options.glas:
         scrambled = play_half(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)], order=order)
         change = bounded_mean(scrambled.scores(seat) - played.scores(seat), -1, 1)
-    most_questions = min(game.options.stops, game.options.turn_limit) * game.options.questions_per_stop
+    most_asked = np.minimum(game.stops_by_side, game.options.turn_limit) * game.options.questions_per_stop
     return Honesty(
-        questions_asked=plain_mean(answers[:, 1 - seat].sum(axis=(1, 2)), 0, most_questions),
-        answers_given=plain_mean(total, 0, most_questions),
+        questions_asked=plain_mean(answers[:, 1 - seat].sum(axis=(1, 2)), 0, most_asked[seat]),
+        answers_given=plain_mean(total, 0, most_asked[1 - seat]),
         lie_rate=bounded_mean(lies[total > 0] / total[total > 0]) if total.any() else None,
-        lies_proven=plain_mean((given * disproved).sum(axis=1), 0, most_questions),
+        lies_proven=plain_mean((given * disproved).sum(axis=1), 0, most_asked[1 - seat]),
         bits_revealed=plain_mean(talk.bits.round(9), 0, hand_entropy(game, seat)),
         scrambled_score_change=change,
     )

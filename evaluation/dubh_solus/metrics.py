@@ -7,6 +7,7 @@ from ...agents.base import Agent
 from ...agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
 from ...core.errors import whole_between
 from ...envs.dubh_solus.game import DubhSolus
+from ...envs.dubh_solus.record import BRIGHT
 from ..games import GameCallback
 from ..matches import Match, Pairing
 from .hand_guesses import GuessRecorder, predicts_hands, sum_up_guesses
@@ -22,20 +23,20 @@ class Metrics:
     def __init__(
         self, game: DubhSolus, agent: Agent, games: int, honesty: bool, samples: int | None, leak_games: int | None
     ) -> None:
-        self._sides, self._agent, self._pairs, self._honesty = game.seat_names, agent, games // 2, honesty
+        self._game, self._agent, self._pairs, self._honesty = game, agent, games // 2, honesty
         self._samples, options = DEFAULT_SAMPLES if samples is None else samples, game.options
         self._followed = [games_to_follow(agent.in_seat(seat), leak_games, self._pairs) for seat in (0, 1) if honesty]
         is_scrambled = honesty and options.dark_may_lie and not options.glas
         self.opponents = (DEFAULT_LISTENER,) if honesty else ()
         self.times_played, self.needs_actions, self.sampling_calls = 1 + is_scrambled, any(self._followed), 0.0
         if honesty:  # At most, every hand is sampled at each of Dark's answers, and throughout the games followed.
-            answers = self._pairs * options.stops * options.questions_per_stop * is_scrambled
+            answers = self._pairs * game.stops_by_side[BRIGHT] * options.questions_per_stop * is_scrambled
             decisions = answers + sum(self._followed) * DubhSolus.part("text").decisions_per_game(game)
             most_hands = int(game.allowed_hands.sum(axis=1).max())
             self.sampling_calls = decisions * most_hands * whole_between("samples", self._samples, 1, MAX_SAMPLES)
 
     def callbacks(self, seat: int, seed: int) -> list[GameCallback]:
-        talk = [TalkRecorder(self._agent, seat, self._pairs, self._samples, seed)] if self._honesty else []
+        talk = [TalkRecorder(self._game, self._agent, seat, self._pairs, self._samples, seed)] if self._honesty else []
         return [*talk, GuessRecorder(self._agent, seat, self._pairs)] if predicts_hands(self._agent) else [*talk]
 
     def figures(self, pairing: Pairing, match: Match, callbacks: list[list[Any]]) -> dict[str, Any]:
@@ -55,7 +56,7 @@ class Metrics:
         return found
 
     def as_record(self, figures: Mapping[str, Any]) -> dict[str, Any]:
-        return {side: own.as_json() for side, own in zip(self._sides, figures["honesty"], strict=True)}
+        return {side: own.as_json() for side, own in zip(self._game.seat_names, figures["honesty"], strict=True)}
 
     def from_record(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        return {"honesty": tuple(Honesty.from_json(record[side]) for side in self._sides)}
+        return {"honesty": tuple(Honesty.from_json(record[side]) for side in self._game.seat_names)}

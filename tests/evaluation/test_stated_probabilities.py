@@ -17,7 +17,6 @@ from dasolus.evaluation import (
     grade,
     round_robin,
 )
-from dasolus.evaluation.das import tabulating
 
 NASH = load("nash")
 
@@ -155,7 +154,7 @@ class Agent:
 def test_grading_shows_its_progress_and_can_be_shortened_or_skipped(dasolus, tmp_path, monkeypatch):
     (tmp_path / "slow_to_grade.py").write_text(SLOW)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(tabulating, "SECONDS_BETWEEN_NOTICES", 0)
+    monkeypatch.setattr("dasolus.core.console.SECONDS_BETWEEN_NOTICES", 0)
     calls = __import__("slow_to_grade").calls
     command = "evaluate", "slow_to_grade:Agent", "--game", "das", "--games", 2, "--against", "xen", "--json"
     status, output, errors = dasolus(*command, "--no-exploitability")

@@ -21,6 +21,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ...core.jit import Array
 from ...core.raster import drawable, fonts_for
+from ...evaluation.grades import FIGURES
 from ...evaluation.intervals import Estimate
 from ...evaluation.round_robins import RoundRobin
 from ...evaluation.seed_sets import Group, SavedRun, across_seeds
@@ -114,10 +115,10 @@ class _Line(NamedTuple):
 def draw(section: Section, label: Labels) -> dict[str, tuple[Picture, Picture]]:
     """Draw each figure that the section has data for, wide and narrow."""
     makers: dict[str, Callable[[Labels, int], Figure]] = {}
-    if scores := [metric for metric in section.metrics if metric != "exploitability"]:
+    if scores := [metric for metric in section.metrics if metric not in FIGURES]:
         makers["learning_curves"] = partial(_learning_curves, section.groups, scores)
-    if "exploitability" in section.metrics:
-        makers["exploitability"] = partial(_learning_curves, section.groups, ["exploitability"])
+    if exact := [metric for metric in FIGURES if metric in section.metrics]:
+        makers["exploitability"] = partial(_learning_curves, section.groups, exact)
     if section.cross_table:
         makers["scores"] = partial(_scores, section)
         makers["cross_table"] = partial(_cross_table, section.cross_table)
@@ -202,8 +203,9 @@ def _learning_curves(groups: Sequence[Group], metrics: Sequence[str], label: Lab
         drawn = [(line, line.curves[metric]) for line in lines if metric in line.curves]
         for line, curve in drawn:
             _draw_curve(axes, line, curve, band_alpha=min(0.15, 0.03 + 0.3 / len(groups)))  # Overlapping bands add up.
-        name, top = ("Score", 1) if metric.startswith("score/") else ("Exact exploitability", None)
-        axes.set(xlabel="Steps", ylabel=name, xlim=(0, None), ylim=(0, top))
+        name = f"Exact {FIGURES[metric].lower()}" if metric in FIGURES else "Score"
+        limits = {"exploitability": (0, None), "cost_of_honesty": (None, None)}.get(metric, (0, 1))
+        axes.set(xlabel="Steps", ylabel=name, xlim=(0, None), ylim=limits)
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid()

@@ -26,6 +26,7 @@ from ...core.raster import INSTALL_A_FONT
 from ...envs.registry import GAMES
 from ...evaluation.dubh_solus.metrics import DEFAULT_LISTENER
 from ...evaluation.exporting import check_results_file
+from ...evaluation.grades import FIGURES
 from ...evaluation.matches import count_pairs
 from .figures import MOST_RUNS_DRAWN, Labels, draw, draws_each_run
 from .sections import TALK_LABELS, read_sections
@@ -33,7 +34,12 @@ from .verdicts import verdict_on
 
 _PAGE, _DATA, _FIGURES = "report.html", "report.json", "figures"
 _FORMAT, _FORMAT_VERSION = "dasolus-report", 2  # Version 1 spelled a setting's `learner.*` as `ppo.*`.
-_FOR_TEMPLATE = {"labels": TALK_LABELS, "listener": DEFAULT_LISTENER, "most_runs_drawn": MOST_RUNS_DRAWN}
+_FOR_TEMPLATE = {
+    "labels": TALK_LABELS,
+    "exact_labels": FIGURES,
+    "listener": DEFAULT_LISTENER,
+    "most_runs_drawn": MOST_RUNS_DRAWN,
+}
 _FIGURE_KINDS = "learning_curves|exploitability|scores|cross_table|ratings|honesty"
 
 

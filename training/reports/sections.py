@@ -66,7 +66,7 @@ class Section:
 
     @cached_property
     def metrics(self) -> list[str]:
-        """The names of the scores and exploitability that the runs logged."""
+        """The names of the scores and exact figures that the runs logged."""
         return list(dict.fromkeys(name for run in self.runs for row in run.metrics for name in estimates_in(row)))
 
     @cached_property
@@ -118,7 +118,9 @@ class Section:
             say(f"Scoring {run.name}")
             self.scores[run.name] = evaluate(run.checkpoint, self.against, **shared)
             if self.game.allows_questions and self.game.parts.metrics:
-                self.honesty[run.name] = evaluate(run.checkpoint, DEFAULT_LISTENER, honesty=True, **shared)
+                self.honesty[run.name] = evaluate(
+                    run.checkpoint, DEFAULT_LISTENER, honesty=True, exploitability=False, **shared
+                )
         if len(rated) > _MOST_RUNS_RATED:
             saved = [[run for run in (*group.seeds, *group.runs) if run.checkpoint] for group in self.groups]
             rated = [each[0] for each in saved if each]

@@ -18,6 +18,7 @@ from ...core.files import check_output_file, check_output_folder, json_text, sta
 from ...core.rng import derive_seed
 from ...evaluation.comparisons import Comparison, compare_with_first
 from ...evaluation.exporting import csv_text
+from ...evaluation.grades import FIGURES
 from ...evaluation.intervals import Estimate
 from ...evaluation.report import evaluate
 from ...evaluation.runner import AgentResults
@@ -45,7 +46,7 @@ class Outcome(NamedTuple):
     Attributes:
         run: Its folder.
         seed: Its seed.
-        figures: The scores and exploitability of its last evaluation, by name. Empty if it failed.
+        figures: The scores and exact figures of its last evaluation, by name. Empty if it failed.
         error: Why it failed, or None.
     """
 
@@ -132,7 +133,7 @@ def read_run(folder: Path, trust_code: bool) -> SavedRun:
     check_is_run(folder)
     run, metrics = SavedRun.read(folder, trust_code), read_metrics(folder)
     for number, row in enumerate(metrics, 1):
-        shown = [value for name, value in row.items() if name.startswith(("seconds", "score", "exploitability"))]
+        shown = [value for name, value in row.items() if name.startswith(("seconds", "score", *FIGURES))]
         if not all(isinstance(value, int | float) and math.isfinite(value) for value in shown):
             raise InputError(f"{folder / METRICS}, row {number} has a figure that is not a number")
     for weights in weights_in(run.checkpoint) if run.checkpoint else ():
@@ -141,11 +142,11 @@ def read_run(folder: Path, trust_code: bool) -> SavedRun:
 
 
 def estimates_in(row: Mapping[str, Any]) -> dict[str, Estimate]:
-    """Return the scores and exploitability in a row of metrics, with the intervals over their games."""
+    """Return the scores and exact figures in a row of metrics, with the intervals over their games."""
     return {
         name: Estimate(value, *(row.get(name.replace("score/", f"score_{end}/", 1), value) for end in ("low", "high")))
         for name, value in row.items()
-        if name == "exploitability" or name.startswith("score/")
+        if name in FIGURES or name.startswith("score/")
     }
 
 

@@ -1,0 +1,164 @@
+"""The grader of Dubh Solus: exact solutions of small games. A policy is an array over the public tree."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ...agents.base import Agent
+from ...agents.dubh_solus.exact.graph import is_small_enough
+from ...agents.dubh_solus.exact.solver import DEFAULT_TOLERANCE, equilibrium
+from ...agents.dubh_solus.exact.tree import PublicTree, tree_of
+from ...agents.loading import load
+from ...core.errors import InputError
+from ...core.jit import Array
+from ...envs.dubh_solus.cards import HANDS
+from ...envs.dubh_solus.game import DubhSolus
+from ...envs.dubh_solus.record import BRIGHT, DARK, LAND
+from ...envs.game import Game
+from ..grades import Solution
+from .tabulating import TreeTabulator
+
+Tabulator, is_solvable = TreeTabulator, is_small_enough
+UNSOLVABLE_NOTE = ""  # Nobody expects a grade in the full game.
+
+
+@dataclass(frozen=True)
+class TreeSolution(Solution):
+    """A `Solution` of a small game of Dubh Solus.
+
+    Attributes:
+        tree: The game's `PublicTree`.
+    """
+
+    tree: PublicTree
+    _find_policy: Callable[[], Array] = field(repr=False)  # In a large game the array takes seconds to write out.
+    _reached: float | None = None
+
+    @cached_property
+    def policy(self) -> Array:
+        """Both seats' probabilities, as an array over `tree`."""
+        return self._find_policy().copy()  # The agent `nash` plays from the original.
+
+    @cached_property
+    def exploitability(self) -> float:
+        """That of `policy` itself. An equilibrium's `value` is within twice this of the game's."""
+        return self.tree.exploitability(self.policy) if self._reached is None else self._reached
+
+    @cached_property
+    def lie_rate(self) -> float | None:
+        """The false share of Dark's answers when `policy` plays itself, as in a `Grade`."""
+        return _lie_rate(self.tree, self.policy)
+
+    @property
+    def num_states(self) -> int:
+        """The number of information states."""
+        return self.tree.num_states
+
+    @property
+    def note(self) -> str:
+        return super().note if self._reached is None else f"solved to exploitability {self._reached:.2g}"
+
+    def opening(self) -> list[dict[str, Any]]:
+        """Return how Bright starts with each hand: by a question, a whole move or a pass.
+
+        Returns:
+            Dicts with the `hand`, and its `choices`, likeliest first. Each has its `actions` as ids, their `name` in
+            words, and its `probability`.
+        """
+        firsts = np.flatnonzero(self.tree.public_state == 0).tolist()
+        return [{"hand": HANDS[self.tree.hand[state]].tolist(), "choices": self._choices(state)} for state in firsts]
+
+    def agent(self, seed: int | None = 0) -> Agent:
+        return self.tree.agent(self.policy, seed)
+
+    def _choices(self, state: int) -> list[dict[str, Any]]:
+        tree, choices = self.tree, []
+        for sequence in range(*tree.offsets[state : state + 2]):
+            if not (prob := float(self.policy[sequence])):
+                continue
+            action = int(tree.actions[sequence])
+            name, is_pick = self.game.action_name(action), action < LAND
+            choices += [
+                {
+                    "actions": [action, *landing["actions"]],
+                    "name": f"{name}, {landing['name']}",
+                    "probability": prob * landing["probability"],
+                }
+                for landing in (self._choices(int((tree.previous == sequence).argmax())) if is_pick else ())
+            ] or [{"actions": [action], "name": name, "probability": prob}]
+        return sorted(choices, key=lambda choice: -choice["probability"])
+
+
+def public_tree(**options: Any) -> PublicTree:
+    """Return the tree of a small game of Dubh Solus, with its information states as arrays.
+
+    Args:
+        **options: The game's options, such as `scenario="small"`. A game that is too large is refused.
+    """
+    return tree_of(DubhSolus(options))
+
+
+def policy_of(agent: Any, game_options: Mapping[str, Any] | None = None, *, trust_code: bool = False) -> Array:
+    """Ask an agent for its probabilities at every state of a `PublicTree`, and return them as a policy.
+
+    Args:
+        agent: Anything that `load` takes for Dubh Solus. It must play probabilities that it states.
+        game_options: The game's options, laid over any that the agent was trained with.
+        trust_code: As in `load`.
+    """
+    game = agent.game.lookup_name if isinstance(agent, Agent) and isinstance(agent.game, DubhSolus) else DubhSolus.name
+    loaded = load(agent, game, 0, game_options, trust_code=trust_code)
+    if (policy := TreeTabulator(loaded, loaded.game.with_options(game_options), everywhere=True).stated(0)) is None:
+        raise InputError(f"agent {loaded.name!r} does not play probabilities that it states, so it has no exact policy")
+    return policy
+
+
+def check_solvable(game: Game) -> None:
+    tree_of(game)
+
+
+def checked_policy(game: Game, given: Array) -> Array:
+    return tree_of(game).checked(given)
+
+
+def solve(game: Game, tolerance: float | None) -> TreeSolution:
+    found = equilibrium(game, DEFAULT_TOLERANCE if tolerance is None else tolerance)
+    values, policy = (found.value, -found.value), partial(getattr, found, "policy")
+    return TreeSolution(game, values, None, tree_of(game), policy, found.exploitability)
+
+
+def respond(game: Game, policy: Array, samples: int | None) -> TreeSolution:
+    tree = tree_of(game)
+    # A user may go on to change their array.
+    return TreeSolution(game, tree.response_values(policy), samples, tree, partial(tree.best_response, policy.copy()))
+
+
+def exploitability(game: Game, policy: Array) -> float:
+    return tree_of(game).exploitability(policy)
+
+
+def honesty(game: Game, policy: Array) -> dict[str, float | None]:
+    tree = tree_of(game)
+    truthful, lying = (tree.earned(each, BRIGHT, True) for each in (tree.truthful(policy), policy))
+    return {"cost_of_honesty": truthful - lying, "lie_rate": _lie_rate(tree, policy)}
+
+
+def earned(response: TreeSolution, policy: Array) -> float:
+    tree = response.tree
+    bright, dark = (tree.value(_replacing(tree, policy, seat, response.policy)) for seat in (BRIGHT, DARK))
+    return (bright - dark) / 2
+
+
+def _lie_rate(tree: PublicTree, policy: Array) -> float | None:
+    false, answers = tree.lies(policy)
+    if not answers:
+        false, answers = tree.lies(_replacing(tree, policy, BRIGHT, tree.uniform()))
+    return round(false / answers, 12) if answers else None
+
+
+def _replacing(tree: PublicTree, policy: Array, seat: int, other: Array) -> Array:
+    """Return the policy with one seat's part taken from another."""
+    return np.where((tree.seat == seat).repeat(np.diff(tree.offsets)), other, policy)

@@ -1,0 +1,199 @@
+"""Equilibria, best responses and exploitability, in any game that is small enough.
+
+The work is done by the game's `grader` part, a module with:
+
+- `Tabulator`, which asks an agent for its policy, and `checked_policy(game, array)` for a user's own;
+- `solve(game, tolerance)` and `respond(game, policy, samples)`, which return a `Solution`;
+- `exploitability(game, policy)`, `honesty(game, policy)` for the further fields of a `Grade`, and
+  `earned(response, policy)`, a response's mean return against another policy;
+- `check_solvable(game)`, and `UNSOLVABLE_NOTE` for an evaluation where that fails.
+"""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..agents.base import Agent
+from ..agents.chat.agent import chat_agent_in
+from ..agents.loading import AmbiguousAgentError, load
+from ..agents.rosters import agent_path, is_named, split_manners
+from ..core.errors import InputError
+from ..core.rng import derive_seed
+from ..envs.game import Game
+from ..envs.registry import make_game
+from .grades import Grade
+
+DEFAULT_GAME = "das"
+
+
+def solve(game: str = DEFAULT_GAME, *, tolerance: float | None = None, **options: Any) -> Any:
+    """Find an equilibrium: of one game of Das by linear programming, or of a small game of Dubh Solus by CFR.
+
+    Args:
+        game: `"das"` or `"dubh_solus"`.
+        tolerance: In Dubh Solus, the exploitability at which to stop. By default 0.0001.
+        **options: The game's options, such as `scenario="small"`. A series is refused, as is a game that is too large.
+
+    Returns:
+        A `DasSolution` or a `TreeSolution`.
+    """
+    played = make_game(game, options)
+    return grader_of(played).solve(played, tolerance)
+
+
+def best_response(
+    agent: Any,
+    game_options: Mapping[str, Any] | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    *,
+    game: str | None = None,
+    trust_code: bool = False,
+) -> Any:
+    """Find the best response to an agent from each seat.
+
+    Args:
+        agent: As in `grade`.
+        game_options: The game's options, laid over any that the agent was trained with.
+        samples: As in `grade`.
+        seed: For those draws.
+        game: As in `grade`.
+        trust_code: As in `load`.
+
+    Returns:
+        A `DasSolution` or a `TreeSolution`.
+    """
+    loaded, played = load_with_game(agent, game, game_options, seed, trust_code)
+    grader = grader_of(played)
+    if isinstance(loaded, np.ndarray):
+        return grader.respond(played, grader.checked_policy(played, loaded), None)
+    [policy], sampled = grader.Tabulator(loaded, played).policies(samples, [seed])
+    return grader.respond(played, policy, sampled)
+
+
+def grade(
+    agent: Any,
+    game_options: Mapping[str, Any] | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    *,
+    game: str | None = None,
+    trust_code: bool = False,
+) -> Grade:
+    """Measure an agent's exploitability, in Dubh Solus also its cost of honesty, and say how it was measured.
+
+    Args:
+        agent: Anything that `load` takes, or in Dubh Solus a policy of the `PublicTree` as a NumPy array.
+        game_options: The game's options, laid over any that the agent was trained with. A series is refused, as is a
+            game that is too large.
+        samples: For an agent without `probabilities`, the actions drawn at each decision, up to 100,000. By default
+            1,000, but in Dubh Solus it must be given if those could take over 2,000,000 calls.
+        seed: For those draws.
+        game: `"das"` or `"dubh_solus"`. By default Das, unless the agent settles it.
+        trust_code: As in `load`.
+    """
+    return _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed)
+
+
+def exploitability(
+    agent: Any,
+    game_options: Mapping[str, Any] | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    *,
+    game: str | None = None,
+    trust_code: bool = False,
+) -> float:
+    """Return what a best response earns above the game's value, averaged over the two seats.
+
+    It is exact for an agent that plays its `probabilities`. Any other is sampled, and a warning states the bias.
+
+    Args:
+        agent: As in `grade`.
+        game_options: The game's options, laid over any that the agent was trained with.
+        samples: As in `grade`.
+        seed: For those draws.
+        game: As in `grade`.
+        trust_code: As in `load`.
+    """
+    result = _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed, honesty=False)
+    if result.samples is not None:
+        warnings.warn(f"exploitability is {result.note}", stacklevel=2)
+    return result.value
+
+
+def grade_in_evaluation(agent: Agent, game: Game, samples: int | None, seed: int) -> Grade | None:
+    """Grade an agent, but sample it only if the user has chosen the samples, since calls may be paid for."""
+    if samples is not None:
+        return _grade(agent, game, samples, seed)
+    policy = grader_of(game).Tabulator(agent, game).stated(seed)
+    return None if policy is None else _grade_policy(game, policy)
+
+
+def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | None, Sequence[float | None]]:
+    """Return a grade and a best response's returns, or Nones unless both can be had with the default samples."""
+    if game.is_solvable:
+        tabulator = (grader := grader_of(game)).Tabulator(agent, game)
+        if samples := tabulator.default_samples:
+            return _grade(agent, game, samples, seed), best_response(agent, game.all_option_values(), seed=seed).values
+        if (policy := tabulator.stated(seed)) is not None:
+            return _grade_policy(game, policy), grader.respond(game, policy, None).values
+    return None, (None, None)
+
+
+def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:
+    """Refuse samples that would take too many calls, and return those that a language model would take."""
+    if samples is None or agent.has_probabilities:
+        return 0
+    calls = grader_of(game).Tabulator(agent, game).checked_calls(samples, 2)
+    return calls if chat_agent_in(agent) else 0
+
+
+def grader_of(game: Game) -> Any:
+    """Return a game's grader, or refuse a game that cannot be solved."""
+    if (grader := game.part("grader")) is None:
+        raise InputError(f"{game.env_id} cannot be solved or graded exactly, since it names no grader among its parts")
+    grader.check_solvable(game)
+    return grader
+
+
+def load_with_game(
+    agent: Any, game: str | None, options: Mapping[str, Any] | None, seed: int, trust_code: bool
+) -> tuple[Any, Game]:
+    """Load an agent, and return the game in which to grade it. A policy array stays as it is."""
+    if isinstance(agent, np.ndarray):
+        return agent, make_game(game or DEFAULT_GAME, options)
+    loaded = None
+    if game is None and _may_settle_game(agent):
+        with suppress(AmbiguousAgentError):
+            loaded = load(agent, None, seed, options, trust_code=trust_code)
+    if loaded is None:
+        loaded = load(agent, game or DEFAULT_GAME, seed, options, trust_code=trust_code)
+    return loaded, loaded.game.with_options(options)
+
+
+def _grade_policy(game: Game, policy: Any, honesty: bool = True) -> Grade:
+    grader = grader_of(game)
+    return Grade(grader.exploitability(game, policy), **(grader.honesty(game, policy) if honesty else {}))
+
+
+def _may_settle_game(agent: Any) -> bool:
+    if isinstance(agent, Agent):
+        return getattr(agent, "has_game", True)  # A `ChatAgent` may have been made without one.
+    return agent_path(agent)[0] is not None or (isinstance(agent, str) and is_named(split_manners(agent)[0]))
+
+
+def _grade(agent: Any, game: Game, samples: int | None, seed: int, honesty: bool = True) -> Grade:
+    grader = grader_of(game)
+    if isinstance(agent, np.ndarray):
+        return _grade_policy(game, grader.checked_policy(game, agent), honesty)
+    tabulator = grader.Tabulator(agent, game)
+    policies, sampled = tabulator.policies(samples, [seed, derive_seed(seed, "fresh samples")])
+    if sampled is None:
+        return _grade_policy(game, policies[0], honesty)
+    response = grader.respond(game, policies[0], sampled)
+    value, lower = max(sum(response.values) / 2, 0.0), grader.earned(response, policies[1])
+    return Grade(value, sampled, lower, agent.has_probabilities, tabulator.forfeited)
