@@ -23,7 +23,7 @@ from ..envs.replay import Replay
 # What only the making of an env can set, beside the game's options.
 _FIXED = {
     *("game", "game_options", "observation", "feature_set", "illegal", "render_view", "opponent", "seat", "trust_code"),
-    *("autoreset_mode", "observation_space", "action_space"),
+    *("scenario", "autoreset_mode", "observation_space", "action_space"),
 }
 
 
@@ -147,6 +147,7 @@ class SeatedGames(BatchedGames):
     """A row for each game, with the opponent inside. After `reset` or `step`, each is over or waits for the learner.
 
     Each game has its own random stream for its seats, opponents and their actions, so it plays as it would alone.
+    One that the opponent ends before the learner's first decision takes a step all the same, since a reset cannot pay.
     """
 
     def __init__(
@@ -162,6 +163,7 @@ class SeatedGames(BatchedGames):
         self.actions_played, self._trust_code, self._seat = 0, trust_code, self._parse_seat(seat)
         self._seating, self._copy_detector = Seating(self.size), CopyDetector()
         self._streams = branches(stream(None, "seating"), np.arange(self.size))
+        self._is_unpaid, self._unpaid = np.zeros(self.size, np.bool_), np.zeros((self.size, 2), np.float32)
         self.record: tuple[GameState, list[int]] | None = None  # The start and the actions, of a single game only.
         self.set_opponent(opponent)
 
@@ -171,12 +173,18 @@ class SeatedGames(BatchedGames):
         self._seating.set_pool(pool, weights)
         reseed(added, int(self._streams[0]))
 
+    @property
+    def done(self) -> Array:
+        return self._step.done & ~self._is_unpaid
+
     def step(self, actions: Any) -> Array:
         """Play on to the learner's next decision."""
-        running = ~self.done
+        running = ~self._step.done
         self.forfeited[self._play_and_find_forfeits(actions)] = True
         self._note_played(actions, running)
-        rewards = self._step.rewards.copy()
+        rewards = self._step.rewards + self._unpaid
+        self._is_unpaid.fill(False)
+        self._unpaid.fill(0)
         self._let_opponents_play(rewards)
         if running[0]:
             self._show()
@@ -213,7 +221,9 @@ class SeatedGames(BatchedGames):
         open_seats = np.where(has_state[games], self._step.player[games], keys.view(np.int64) & 1)
         self.seats[games] = open_seats if self._seat is None else self._seat
         self._seating.start(games, (keys >> 11) * 2.0**-53, self.seats[games])
-        self._let_opponents_play(np.zeros((self.size, 2), np.float32))
+        self._unpaid[games] = 0
+        self._let_opponents_play(self._unpaid)
+        self._is_unpaid[games] = self._step.done[games]
         if (self._step.done & has_state)[games].any():
             raise InputError("the opponent ended a given state before the learner could act: give the learner its turn")
 
