@@ -10,11 +10,10 @@ from ..core.errors import IllegalActionError, InputError, whole_between
 from ..core.extras import require
 from ..core.jit import Array
 from ..core.rng import stream
-from ..core.yaml_files import parse_yaml
 from ..envs.das.game import Das
-from ..envs.dubh_solus.cards import HandSet
 from ..envs.dubh_solus.game import DubhSolus
 from ..envs.game import PLAYERS, Game, seat_of
+from .openspiel_parameters import game_of, parameters_of, specification
 from .openspiel_trees import UNSEEN, DasNode, DubhSolusNode, Node
 
 require("pyspiel", "openspiel")
@@ -38,7 +37,7 @@ class SpielGame(pyspiel.Game):
     node_type: ClassVar[type[Node]]
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        self.rules = self.kind(_options_of(_parameters_of(self.kind()) | dict(params or {})))
+        self.rules = game_of(self.kind, params or {})
         self.root = self.node_type.root(self.rules)
         info = pyspiel.GameInfo(
             num_distinct_actions=self.rules.num_actions,
@@ -49,7 +48,7 @@ class SpielGame(pyspiel.Game):
             utility_sum=0.0 if self.rules.is_zero_sum else None,
             max_game_length=self.root.longest_game()[0],
         )
-        super().__init__(self.game_type(self.rules.is_zero_sum), info, _parameters_of(self.rules))
+        super().__init__(self.game_type(self.rules.is_zero_sum), info, parameters_of(self.rules))
 
     def __reduce__(self) -> tuple[type["SpielGame"], tuple[dict[str, Any]]]:
         return type(self), (self.get_parameters(),)
@@ -71,7 +70,7 @@ class SpielGame(pyspiel.Game):
             provides_information_state_tensor=True,
             provides_observation_string=True,
             provides_observation_tensor=True,
-            parameter_specification=_parameters_of(cls.kind()),
+            parameter_specification=specification(cls.kind),
         )
 
     def new_initial_state(self) -> "SpielState":
@@ -98,39 +97,6 @@ class SpielDas(SpielGame):
 
 class SpielDubhSolus(SpielGame):
     kind, node_type = DubhSolus, DubhSolusNode
-
-
-def _parameters_of(game: Game) -> dict[str, Any]:
-    """Return the game's options in a form that OpenSpiel's game strings can hold: no pairs, and no commas."""
-    values = game.all_option_values()
-    if "seals" in values:
-        values["host_seals"], values["guest_seals"] = values.pop("seals")
-    if deal := values.get("deal"):
-        values["deal"] = ";".join(map(_hands_text, deal.values() if isinstance(deal, dict) else [deal]))
-    return values
-
-
-def _options_of(values: dict[str, Any]) -> dict[str, Any]:
-    if "host_seals" in values:
-        values["seals"] = [values.pop("host_seals"), values.pop("guest_seals")]
-    return values | {"deal": _parse_deal(values["deal"])} if "deal" in values else values
-
-
-def _hands_text(hands: HandSet) -> str:
-    return hands if isinstance(hands, str) else "+".join(":".join(map(str, hand)) for hand in hands)
-
-
-def _parse_deal(text: str) -> Any:
-    """Read JSON, or the form in which `2:1:1:1+3:0:1:1;even` is two hands for Bright, and a named set for Dark."""
-    if text.lstrip().startswith(("[", "{")):
-        return parse_yaml(text, "the parameter deal")
-    sets = [
-        [parse_yaml(f"[{hand.replace(':', ',')}]", "the parameter deal") for hand in side.split("+")]
-        if ":" in side
-        else side
-        for side in text.split(";", 1)
-    ]
-    return dict(zip(DubhSolus.seat_names, sets, strict=True)) if len(sets) == 2 else sets[0]
 
 
 class SpielState(pyspiel.State):

@@ -14,7 +14,7 @@ from ..core.rng import branches, stream
 from ..envs.das import rules as das_rules
 from ..envs.das.game import sensing_probs
 from ..envs.das.text import column_names
-from ..envs.dubh_solus.cards import HANDS, NUM_HANDS, SUITS, allowed_hands, rows_of, ways_to_deal
+from ..envs.dubh_solus.cards import HANDS, NUM_HANDS, SUITS, rows_of, ways_to_deal
 from ..envs.game import Game
 from ..envs.game_state import GameState
 
@@ -49,7 +49,7 @@ class Node(ABC):
         return cls(GameState.start(game, branches(stream(0, "env"), 0), 0))._before_opening_chance()
 
     @property
-    def game(self) -> Game:
+    def game(self) -> Any:
         return self.state.game
 
     def observation(self, seat: int) -> Array:
@@ -83,8 +83,8 @@ class Node(ABC):
         return actions
 
     def _sample_hidden(self, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> Array:
-        seed = int(random.integers(2**63))
-        return GameState.sample(type(self.game), self.state.observe(seat), seed, **settings).hidden(seat)
+        key = branches(stream(int(random.integers(2**63)), "resample"), 0)
+        return np.asarray(self.game.draw_hidden(self.state.observe(seat), key, **settings))
 
     @abstractmethod
     def longest_game(self) -> tuple[int, int]:
@@ -189,13 +189,15 @@ class DubhSolusNode(Node):
     def longest_game(self) -> tuple[int, int]:
         """For each side: a pick and a landing in each turn, its questions with their answers, and a deal."""
         options = self.game.options
-        return 2 * (2 * options.turn_limit + 2 * options.stops * options.questions_per_stop), 2
+        return sum(
+            2 * (options.turn_limit + stops * options.questions_per_stop) for stops in self.game.stops_by_side
+        ), 2
 
     def observation(self, seat: int) -> Array:
         return super().observation(seat) if self.pending_chance is None else np.zeros(self.game.layout.size, np.int16)
 
     def chance_probs(self) -> Array:
-        pairs = ways_to_deal(allowed_hands(self.game.options.deal))
+        pairs = ways_to_deal(self.game.allowed_hands)
         ways = pairs[self.actions[0]] if self.actions else pairs.sum(axis=1)
         return ways / ways.sum()
 
