@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.faults import changed_option_values, is_forfeit
+from ..agents.faults import is_forfeit
 from ..agents.loading import load_for
 from ..agents.rosters import READS, is_named, split_manners
 from ..core.errors import InputError
@@ -167,7 +167,7 @@ def _shared_columns(steps: Steps, first_game: int) -> dict[str, Array]:
         "result": np.ma.masked_invalid(results),
         "source": np.array([encodable(each.source) for each in steps.played], object)[steps.games],
         "env": np.full(count, game.env_id, object),
-        "options": np.full(count, json.dumps(changed_option_values(game)), object),
+        "options": np.full(count, json.dumps(game.changed_option_values()), object),
         "format_version": np.full(count, FORMAT_VERSION),
     }
 

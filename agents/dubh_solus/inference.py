@@ -53,11 +53,11 @@ def after_actions(game: Game, observations: Array, actions: Array, later: Array)
 
 
 def weigh_action(
-    model: ImaginedPlay, observations: Array, actions: Array, prior: Array, memories: Array, keys: Array
+    game: Game, model: ImaginedPlay, observations: Array, actions: Array, prior: Array, memories: Array, keys: Array
 ) -> Evidence:
     """Update the prior by the opponent's actions. `memories` is [game, hand, ...], and goes on past them."""
     games, hands = np.nonzero(prior)
-    game, seats = model.agent.game, 1 - OBSERVATION.read(observations[games], "seat").astype(np.int64)
+    seats = 1 - OBSERVATION.read(observations[games], "seat").astype(np.int64)
     seen, masks = game.observe(game.rebuild(observations[games], HANDS[hands]), seats)
     view = {"observation": seen, "action_mask": masks}
     played, choices = actions[games], masks.sum(axis=1)

@@ -1,5 +1,8 @@
 """Ways of answering, listening and asking, which combine with any mover."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
 from ...core.errors import InputError
@@ -7,7 +10,7 @@ from ...core.jit import Array
 from ...core.rng import branches
 from ...envs.dubh_solus.beliefs import proven_lies
 from ...envs.dubh_solus.cards import HANDS, WAYS_TO_DEAL, rows_of
-from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, NUM_QUESTIONS, SPIRIT
+from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, BRIGHT, DARK, FARMER, NUM_QUESTIONS, SPIRIT
 from ...envs.dubh_solus.view import OBSERVATION
 from ..base import Agent, StatefulAgent, decide_in
 from ..sampling import sample
@@ -30,27 +33,16 @@ MANNERS = {
 }
 
 
-def _bluff_ranks(spirits_ignore_cards: bool) -> Array:
-    """Rank each [hand, invented hand] by their distance, or as -1 unless every kind can go at least as far."""
-    ranges = np.where(HANDS == 0, np.inf, HANDS)
-    if spirits_ignore_cards:
-        ranges[:, SPIRIT] = np.inf
+def _bluff_ranks(game: Any, spirits_ignore_cards: bool) -> Array:
+    """Rank each [hand, invented hand] by their distance, or as -1 unless each of Dark's kinds can go as far."""
+    may_move = game.army[DARK] > 0
+    may_move[FARMER:] |= game.army[BRIGHT, FARMER:] > 0  # They may be turned.
+    may_move[SPIRIT] &= not spirits_ignore_cards
+    ranges, answers = np.where(HANDS == 0, np.inf, HANDS)[:, may_move], TRUE_ANSWERS[:, game.allowed_questions]
     covers = (ranges[None] >= ranges[:, None]).all(axis=2)
-    false_answers = (TRUE_ANSWERS[None] != TRUE_ANSWERS[:, None]).sum(axis=2)
+    false_answers = (answers[None] != answers[:, None]).sum(axis=2)
     plausibility = WAYS_TO_DEAL / (WAYS_TO_DEAL.max() + 1)
     return np.where(covers, false_answers + plausibility, -1)
-
-
-_BLUFF_RANKS = np.array([_bluff_ranks(False), _bluff_ranks(True)])
-
-
-def _invented_hands(observations: Array, hands: Array) -> Array:
-    """Return the best bluff among the player's own possible hands, which is how the deal shows.
-
-    No move rules it out, so it is the same all game, unless a pass shows that no piece could go further.
-    """
-    ranks = _BLUFF_RANKS[OBSERVATION.read(observations, "spirits_ignore_cards"), hands]
-    return np.where(OBSERVATION.read(observations, "possible_hands")[:, 0], ranks, -1).argmax(axis=1)
 
 
 def hears_free_answers(observations: Array) -> Array:
@@ -107,9 +99,21 @@ class MannersWrapper(StatefulAgent):
             return np.full(len(observations), 0.5)
         hands = rows_of(OBSERVATION.read(observations, "hand"))
         if self.answers == "bluffer":
-            hands = _invented_hands(observations, hands)
+            hands = self._invented_hands(observations, hands)
         truth = TRUE_ANSWERS[hands, OBSERVATION.read(observations, "question") - 1]
         return (truth != (self.answers == "always_false")).astype(float)
+
+    @cached_property
+    def _bluffs(self) -> Array:
+        return np.array([_bluff_ranks(self.game, False), _bluff_ranks(self.game, True)])
+
+    def _invented_hands(self, observations: Array, hands: Array) -> Array:
+        """Return the best bluff among the player's own possible hands, which is how the deal shows.
+
+        No move rules it out, so it is the same all game, unless a pass shows that no piece could go further.
+        """
+        ranks = self._bluffs[OBSERVATION.read(observations, "spirits_ignore_cards"), hands]
+        return np.where(OBSERVATION.read(observations, "possible_hands")[:, 0], ranks, -1).argmax(axis=1)
 
     def _talk(self, observations: Array, masks: Array) -> Array:
         """Return probabilities in the rows that the manners settle, and zeros in those left to the mover."""
@@ -145,7 +149,7 @@ def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
             raise InputError(f"{' and '.join(given)} cannot be combined: choose one of {', '.join(group)}")
         chosen[aspect] = given[0] if given else None
     if chosen["listens"] and reads_opponent(mover):
-        raise InputError("a searcher that reads a model of its opponent takes no manner of listening")
+        raise InputError("an agent that reads its opponent, as nash and reads= do, takes no manner of listening")
     if isinstance(mover, ScriptedTalkSearcher):
         # It would otherwise repeat the questions whose answers it has been made to forget.
         chosen["asks"] = chosen["asks"] or "curious"

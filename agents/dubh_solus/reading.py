@@ -142,7 +142,7 @@ class ReadingSearcher(StatefulAgent):
                 games, own = games[rows], memories[games[rows]]
                 prior = normalised(posterior[games] * possible_hands(observations[rows]))
                 found = weigh_action(
-                    self.model, observations[rows], actions[rows], prior, own, branches(keys[games], index)
+                    self.game, self.model, observations[rows], actions[rows], prior, own, branches(keys[games], index)
                 )
                 posterior[games], memories[games] = found.posterior, own
                 fields.log_ratio[games] += self._log_ratio(found)

@@ -162,7 +162,8 @@ def _follow(
         batch.reset(seeds=seeds[games])
         seen, truth = batch.observe(1 - seat)["observation"], (np.arange(len(batch)), rows_of(batch.hidden(1 - seat)))
         if tracker is None or len(tracker.probs) != len(batch):  # One that is kept has already checked the agent.
-            tracker = PosteriorTracker(agent, seen, samples=samples, seed=int(seeds[first]))
+            options = game.all_option_values()
+            tracker = PosteriorTracker(agent, seen, samples=samples, seed=int(seeds[first]), game_options=options)
         tracker.reset(seen)
         for step in range(len(actions) + 1):
             probs, by_rules, turn = np.asarray(tracker.probs), belief(seen), OBSERVATION.read(seen, "turn")

@@ -61,7 +61,8 @@ class PosteriorTracker:
         observation: The observer's view of each game, as from `batch.observe(seat)`. Its seat may differ by game.
         samples: For an agent without probabilities, the actions drawn for each hand at each decision.
         seed: For those draws.
-        game_options: Those that a named agent is loaded with. By default, the ones that the observation shows.
+        game_options: Those that are played, and that a named agent is loaded with. By default, the ones that the
+            observation shows, and the rest as a loaded agent has them. No observation shows `questions` or `setup`.
         trust_code: As in `load`.
 
     Attributes:
@@ -82,8 +83,9 @@ class PosteriorTracker:
         self._seen = OBSERVATION.rows(observation, "a Dubh Solus observation").copy()
         if not len(self._seen):
             raise InputError("a posterior needs at least one game")
-        kind = type(agent.game) if isinstance(agent, Agent) and agent.game.parts.metrics else DubhSolus
-        game = kind.of_observation(self._seen[0]).with_options(game_options)
+        own = agent.game if isinstance(agent, Agent) and agent.game.parts.metrics else DubhSolus()
+        unseen = {name: own.all_option_values()[name] for name in own.later_options}
+        self._game = game = own.of_observation(self._seen[0]).with_options(unseen).with_options(game_options)
         loaded = load_for(game, agent, seed, trust_code)
         self.model, self._stream, self._steps = ImaginedPlay(loaded, samples, "the posterior"), stream(seed, "hands"), 0
         decisions = possible_hands(self._seen).sum() * game.required_part("text").decisions_per_game(game)
@@ -116,15 +118,18 @@ class PosteriorTracker:
         has_changed = (now != before).any(axis=1)
         is_new = has_changed & _is_opening(now)
         is_played = has_changed & ~is_new & (OBSERVATION.read(now, "ending")[:, FORFEIT] == 0)
-        if (wrong := is_played & (after_actions(self.model.agent.game, before, actions, now) != now).any(axis=1)).any():
+        if (wrong := is_played & (after_actions(self._game, before, actions, now) != now).any(axis=1)).any():
             raise InputError(
                 f"in game {wrong.argmax()} the action {actions[wrong.argmax()]} does not lead to that observation. "
-                "Call step after every action, with the same seat's view, and reset for a game that starts from a state"
+                "Give the game_options that are played. Call step after every action, with the same seat's view, and "
+                "reset for a game that starts from a state"
             )
         is_theirs = OBSERVATION.read(before, "to_act") == 0
         if len(games := np.flatnonzero(is_played & is_theirs & self.following & ~self.contradicted)):
             memories, keys = self._memories[games], branches(branches(self._stream, self._steps), games)
-            found = weigh_action(self.model, before[games], actions[games], self._probs[games], memories, keys)
+            found = weigh_action(
+                self._game, self.model, before[games], actions[games], self._probs[games], memories, keys
+            )
             self._probs[games], self._memories[games] = found.posterior, memories
         self._probs = normalised(self._probs * possible_hands(now))
         self.contradicted |= ~self._probs.any(axis=1) & self.following
