@@ -6,9 +6,9 @@ import numpy as np
 
 from ....agents.base import RandomAgent
 from ....agents.dubh_solus.moves import as_actions
-from ....agents.dubh_solus.search import NO_QUESTION, best_questions
+from ....agents.dubh_solus.search import NO_QUESTION, TRUE_ANSWERS, best_questions
 from ....core.jit import Array
-from ....envs.dubh_solus.cards import NUM_HANDS
+from ....envs.dubh_solus.cards import NUM_HANDS, rows_of
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, PASS
 from ....envs.dubh_solus.view import AT, OBSERVATION
 from ...games import OpponentPool, TrainingGames
@@ -76,17 +76,20 @@ class TalkingGames(TurnGames):
         draws = np.random.default_rng([self._seed, 2]).random((3, len(self.batch), 2))
         self._silent, self._coin_flip, self._shown = draws < np.reshape([_SILENT, _COIN_FLIP, _SHOWN], (3, 1, 1))
 
-    def talk(self, talker: Talker, random: np.random.Generator) -> Array:
-        """Play each turn's questions and answers. Return the picks that opponents have then chosen."""
+    def talk(self, talker: Talker, random: np.random.Generator) -> tuple[Array, Array]:
+        """Play each turn's questions and answers. Return the picks that opponents have then chosen, and the lies."""
         picks, undecided = np.full(len(self.batch), PASS), np.ones(len(self.batch), bool)
+        lies = np.zeros(len(self.batch))
         while undecided.any():
             actions = self._opposing_actions(undecided)
             own = np.flatnonzero(undecided & self.deciding)
             actions[own] = self._own_talk(own, talker, random)
             picks[undecided] = actions[undecided]
             undecided &= (actions >= ASK) & (actions != PASS)
+            hands, questions = (OBSERVATION.read(self.step.observation, name) for name in ("hand", "question"))
+            lies += (questions > 0) & (TRUE_ANSWERS[rows_of(hands), questions - 1] != (actions == ANSWER_YES))
             self._play(actions, undecided)
-        return picks
+        return picks, lies
 
     def observations(self, games: Array) -> Array:
         """What the learner is shown of these games."""

@@ -23,6 +23,7 @@ from ....agents.neural import hand_log_probs
 from ....core.errors import InputError
 from ....core.jit import Array
 from ....core.settings import Real, Settings, between
+from ....envs.dubh_solus.board import STAR_SIZE
 from ....envs.dubh_solus.game import DubhSolus
 from ...games import blank_games
 from ...learner import Learner, MeanMetrics
@@ -234,9 +235,13 @@ class BeliefExpertIteration(ExpertLearner):
 
     def _talk(self, turn: int, random: np.random.Generator) -> Array:
         if not turn:
-            self._talker = TalkRecord(self.acting, self.network, random)
+            self._talker, self._fines = TalkRecord(self.acting, self.network, random), list[Array]()
         self._talker.turn = turn
-        return self.games.talk(self._talker, random)
+        picks, lies = self.games.talk(self._talker, random)
+        # To the critic an outright win is worth 1, whatever it pays.
+        stakes = np.where(self._unstarted["reward_points"], STAR_SIZE, 1)
+        self._fines.append(lies * self._unstarted["lie_cost"] / stakes)
+        return picks
 
     def _predict(self) -> Prediction:
         features = self.acting.inputs(self.games.observations(np.arange(self.num_games)))
@@ -248,7 +253,7 @@ class BeliefExpertIteration(ExpertLearner):
         return (np.where(ratings > UNRATED, SHARPNESS * logits, UNRATED) + gumbel).argmax(axis=1)
 
     def _improve_talk(self, regrets: Array, ended: Array, figures: MeanMetrics) -> None:
-        for loss, entropy in self._talker.losses(regrets, ended, _TALK_MINIBATCHES):
+        for loss, entropy in self._talker.losses(regrets - self._fines, ended, _TALK_MINIBATCHES):
             self.gradient_step(loss, self.optimisers["talk"])
             figures.add({"talk_entropy": entropy})
 

@@ -2,7 +2,8 @@
 
 Talk changes no position, only what the players know. So its reward is the regret of the opponent's later moves less
 that of the player's own, both by a critic that sees the hands. That leaves out the luck that is in a result. On
-another agent's turn the regret is that of the move which the network would have made in its place.
+another agent's turn the regret is that of the move which the network would have made in its place. What Dark
+pays for its lies is added.
 """
 
 from collections.abc import Iterator
