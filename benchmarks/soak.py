@@ -20,7 +20,8 @@ from dasolus.agents import load
 from dasolus.core.jit import Array
 from dasolus.envs import Batch, Step, dubh_solus_v0
 from dasolus.envs.dubh_solus.cards import rows_of
-from dasolus.envs.dubh_solus.record import ENDINGS, EVENTS, PIECES_PER_SIDE
+from dasolus.envs.dubh_solus.options import MAX_LIE_COST, QUESTIONS
+from dasolus.envs.dubh_solus.record import ENDINGS, EVENTS, KINDS, PIECES_PER_SIDE
 from dasolus.envs.dubh_solus.view import MAX_QUESTIONS_PER_STOP, MAX_STOPS, MAX_TURN_LIMIT, OBSERVATION
 
 from .sampler import sample_each, seed_sampler
@@ -31,14 +32,27 @@ CHOICES = {
     "return_on_capture": (False, True),
     "spirits_ignore_cards": (False, True),
     "reward": ("outcome", "points"),
-    "stops": (0, 3, MAX_STOPS),
+    "stops": (0, 3, MAX_STOPS, (4, 1)),
     "questions_per_stop": (1, 2, MAX_QUESTIONS_PER_STOP),
 }
-# A deal bears only on the start, so each mix takes one in turn. Five shares no factor with the choices' counts.
-DEALS = ("deck", "even", "deck", [[0, 0, 0, 5], [1, 1, 1, 2]], {"bright": [[5, 0, 0, 0]], "dark": "deck"})
+_CROWDED = {kind: [triangle] * 7 for triangle, kind in enumerate(KINDS)}
+_SCATTERED = {kind: list(range(21 + first, 49, 4)) for first, kind in enumerate(KINDS)}
+_SETUPS = (
+    {"bright": {"spirit": [11], "farmer": [47]}, "dark": {"spirit": [3], "farmer": [8]}},
+    {"bright": {"sailor": [21]}, "dark": _CROWDED},
+    {"bright": _SCATTERED, "dark": {"spirit": [0], "genius": [9, 9]}},
+    {"bright": _CROWDED, "dark": _SCATTERED},
+)
+# Each mix takes the next of each of these. Their counts share no factor with each other, or with the choices'.
+IN_TURN = {
+    "deal": ("deck", "even", "deck", [[0, 0, 0, 5], [1, 1, 1, 2]], {"bright": [[5, 0, 0, 0]], "dark": "deck"}),
+    "setup": (None,) * 3 + _SETUPS,
+    "questions": (None,) * 6 + ([], [["fire", 1]], [["air", 5]], QUESTIONS[::2], QUESTIONS[1:]),
+    "lie_cost": (0,) * 7 + (0.1, 0.1, 0.25, 1, 3, MAX_LIE_COST),
+}
 MIXES = [
-    dict(zip(CHOICES, values, strict=True)) | {"deal": deal}
-    for values, deal in zip(itertools.product(*CHOICES.values()), itertools.cycle(DEALS), strict=False)
+    dict(zip(CHOICES, values, strict=True)) | {name: each[number % len(each)] for name, each in IN_TURN.items()}
+    for number, values in enumerate(itertools.product(*CHOICES.values()))
 ]
 SHARES = {1: 0.05, 8: 0.35, 25: 0.35, 60: 0.25}  # Of the games, by turn limit.
 BATCH, FEW = 512, 8
@@ -134,6 +148,7 @@ class Soak:
         require(records["over"], "a finished game is over")
         require(records["returns"] == rewards, "the rewards follow from the last state")
         require(rewards.sum(axis=1) == 0, "the rewards sum to zero")
+        require(abs(rewards) <= games.game.widest_return, "no game is won by more than the widest return")
         self.counts["games"] += len(states)
         self.tally("games ended by", ENDINGS, OBSERVATION.read(states, "ending"))
 

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 import gymnasium
 import pettingzoo
 
-from ..core.config_files import key_in
 from ..core.errors import InputError, is_whole, tidy_name, unknown
 from ..core.settings import read_as
 from ..core.user_code import import_object, import_path_of, is_import_path, refuse_code
-from .game import Game, lookup_name, without_replaced
+from .game import Game, lookup_name
 
 GameType = TypeVar("GameType", bound=type[Game])
 GAMES: dict[str, type[Game]] = {}  # By `lookup_name`, with the built-in ones first.
@@ -110,14 +109,9 @@ def read_option(name: str, given: Any) -> Any:
     return read_as(float if any(field and field.annotation is float for field in fields) else int, given)
 
 
-def without_replaced_options(config: Mapping[str, Any], layer: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return a config without the `game_options` that a scenario replaces, if the next layer names one."""
-    key = key_in(config, "game_options")
-    options, changes = config.get(key), layer.get(key_in(layer, "game_options"))
-    if not isinstance(options, Mapping) or not isinstance(changes, Mapping):
-        return config
-    scenarios = {name: own for game in GAMES.values() for name, own in game.scenarios.items()}
-    return {**config, key: without_replaced(options, changes, scenarios)}
+def all_scenarios() -> dict[str, Mapping[str, Any]]:
+    """Return the scenarios of every registered game, for input whose game is not yet known."""
+    return {name: options for game in GAMES.values() for name, options in game.scenarios.items()}
 
 
 def built_in_game(size: int) -> type[Game] | None:

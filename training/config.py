@@ -23,8 +23,8 @@ from ..core.rng import derive_seed
 from ..core.settings import patched, read_as, read_fields
 from ..core.user_code import import_object, import_path_of, refuse_code
 from ..core.yaml_files import dump_yaml, parse_yaml
-from ..envs.game import PLAYERS
-from ..envs.registry import read_option, refuse_game_code, without_replaced_options
+from ..envs.game import PLAYERS, without_replaced
+from ..envs.registry import all_scenarios, read_option, refuse_game_code
 from .algorithms import BUILT_IN, algorithm_name, learner_type
 from .algorithms.expert_iteration.learner import ExpertSettings
 from .algorithms.ppo import PPOSettings
@@ -211,7 +211,7 @@ def load_config(
     """
     overrides = listed_overrides(overrides)
     if isinstance(source, Config):
-        layers, files = [*source._layers, override_layer(source._dumped(), overrides, without_replaced_options)], []
+        layers, files = [*source._layers, override_layer(source._dumped(), overrides, _without_replaced)], []
     else:
         layers = _read_layers(source, overrides)
         files = [] if trust_code else [layer.file for layer in layers if layer.file]
@@ -242,7 +242,22 @@ def read_without_code(path: os.PathLike[str], overrides: Iterable[str] = (), tru
 
 
 def _read_layers(source: object, overrides: list[str]) -> list[Layer]:
-    return read_layers(source, overrides, CONFIG_VERSION, migrate=migrated, prune=without_replaced_options)
+    return read_layers(source, overrides, CONFIG_VERSION, migrate=migrated, prune=_without_replaced)
+
+
+def _without_replaced(values: Mapping[str, Any], layer: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Drop the options, in the mix too, that a scenario replaces if the next layer names one."""
+    if not isinstance(changes := layer.get(key_in(layer, "game_options")), Mapping):
+        return values
+
+    def pruned(section: Any, name: str) -> Any:
+        if not isinstance(section, Mapping) or not isinstance(section.get(key := key_in(section, name)), Mapping):
+            return section
+        return {**section, key: without_replaced(section[key], changes, all_scenarios())}
+
+    if isinstance(mix := values.get(key := key_in(values, "game_mix")), list | tuple):
+        values = {**values, key: [pruned(entry, "options") for entry in mix]}
+    return dict(pruned(values, "game_options"))
 
 
 def named_code_in(values: Mapping[str, Any], source: str = "config") -> list[str]:

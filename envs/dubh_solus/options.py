@@ -124,9 +124,7 @@ class DubhSolusOptions(Settings):
             return values
         given = dict(values)
         name = given.pop(key_in(given, "scenario"), None)
-        if (name := getattr(name, "value", name)) is None:  # A config's values keep their spelling.
-            return given
-        return SCENARIOS[one_of("scenario", name, SCENARIOS)] | given
+        return given if name is None else SCENARIOS[one_of("scenario", name, SCENARIOS)] | given
 
     @staticmethod
     def refuse_unknown_keys(keys: Iterable[Any], allowed: Collection[str]) -> None:

@@ -22,6 +22,14 @@ DAS_OPTIONS = [
     {"series": "match", "tribe": "tears"},
     {"series": "final", "seals": (1, 9)},
 ]
+ENDGAME = {
+    "setup": {"bright": {"spirit": [11], "farmer": [47]}, "dark": {"spirit": [3], "farmer": [8]}},
+    "deal": [[1, 1, 2, 1], [2, 1, 1, 1]],
+    "turn_limit": 2,
+    "stops": [1, 0],
+    "questions_per_stop": 1,
+    "questions": [["fire", 2]],
+}
 DUBH_SOLUS_OPTIONS = [
     {"turn_limit": 8},
     {"turn_limit": 6, "glas": True, "reward": "points"},

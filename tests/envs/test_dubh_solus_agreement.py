@@ -22,6 +22,8 @@ OPTIONS = [
     {"return_on_capture": True},
     {"spirits_ignore_cards": True},
     {"glas": True, "return_on_capture": True, "spirits_ignore_cards": True, "reward": "points"},
+    {"stops": [4, 1], "questions": [["air", 5], ["fire", 1], ["earth", 2]], "lie_cost": 0.25, "turn_limit": 12},
+    {"stops": [0, 2], "questions": [], "turn_limit": 5},
 ]
 
 
@@ -91,7 +93,7 @@ def play_both(state, model, choices):
         if probe not in offered:
             trial = state.clone()
             trial.apply(probe, forfeit=True)
-            assert trial.over and trial.returns[state.player] < 0
+            assert trial.over and fields(trial, state.player)["outcome"] == [-1, 1]
         action = choices.choice(offered)
         state.apply(action)
         model.step(action)
@@ -104,6 +106,25 @@ def test_plain_and_compiled_agree_in_random_games(options):
         state = start(dubh_solus_v0, seed, **options)
         hands = fields(state, 0)["hand"], fields(state, 1)["hand"]
         play_both(state, plain.DubhSolus(hands, **options), choices)
+
+
+def test_plain_and_compiled_agree_from_random_setups():
+    choices, events, lies = random.Random(0), Counter(), 0
+    for seed in range(80):
+        triangles, most = choices.sample(range(49), 12), choices.choice([1, 2, 7])
+        setup = {
+            side: {
+                kind: choices.choices(own, k=choices.randint(1, most))
+                for kind in choices.sample(KINDS, choices.randint(1, 4))
+            }
+            for side, own in (("bright", triangles[:6]), ("dark", triangles[6:]))
+        }
+        options = choices.choice(OPTIONS) | {"setup": setup, "turn_limit": 9, "lie_cost": choices.choice([0, 0.5])}
+        state = start(dubh_solus_v0, seed, **options)
+        model = plain.DubhSolus((fields(state, 0)["hand"], fields(state, 1)["hand"]), **options)
+        play_both(state, model, choices)
+        events, lies = events + model.events, lies + model.lies() * options["lie_cost"]
+    assert lies and {"convert", "capture", "return", "lost", "outright"} <= set(events)
 
 
 def scattered(choices, options):

@@ -36,6 +36,18 @@ def test_no_piece_is_made_or_mislaid_in_random_play(options):
         assert_sound(games.observe(0)["observation"], options.get("glas"))
 
 
+def test_a_setup_is_the_whole_army_and_only_its_questions_are_asked():
+    setup = {"bright": {"spirit": [11], "sailor": [47, 47]}, "dark": {"spirit": [3], "farmer": [8, 9, 40]}}
+    games = dubh_solus_v0.batch(64, setup=setup, questions=[["water", 2]], stops=[0, 2], turn_limit=15)
+    step, generator = games.reset(), np.random.default_rng(0)
+    for _ in range(200):
+        assert np.flatnonzero(step.action_mask[:, 252:272].any(axis=0)).tolist() in ([], [6])
+        assert not step.action_mask[step.player == 0, 252:272].any()
+        step = games.step(random_actions(step.action_mask, generator))
+        counts = owned(games.observe(0)["observation"])
+        assert (counts[:, 0, :2] + counts[:, 0, 2:] == [1, 2]).all() and (counts[:, 1] == [1, 0, 3, 0]).all()
+
+
 def test_no_piece_is_made_or_mislaid_in_the_reference_games():
     for game in REFERENCE_GAMES:
         observations = np.array([state.observe(0)["observation"] for state in reference_states(game)])

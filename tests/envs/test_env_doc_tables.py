@@ -41,4 +41,6 @@ def test_each_layout_has_its_table(module, name):
 def test_each_option_is_listed_with_its_default(module):
     section = page(module).split("## Options")[1].split("\n## ")[0]
     listed = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", section, re.MULTILINE))
-    assert listed == {name: repr(default).replace("'", '"') for name, default in module.env().game.options}
+    game = module.env().game
+    defaults = dict(game.options) | ({"scenario": None} if game.scenarios else {})
+    assert listed == {name: repr(default).replace("'", '"') for name, default in defaults.items()}

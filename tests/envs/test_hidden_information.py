@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from env_helpers import PLAYERS, REFERENCE_GAMES, fields, reference_states, same, start
+from env_helpers import ENDGAME, PLAYERS, REFERENCE_GAMES, fields, reference_states, same, start
 
 from dasolus.envs import das_v0, dubh_solus_v0
 from dasolus.envs.das_v0 import LAYOUTS
@@ -113,6 +113,15 @@ def test_the_opposing_cards_stay_hidden(through, seat, number, length):
     assert hands[0] != hands[1]
     deals = [{"hands": [game["hands"][0], hand] if seat == 0 else [hand, game["hands"][1]]} for hand in hands]
     assert_all_alike(through(dubh_solus_v0, game["options"], 0, deal, game["actions"][:length], seat) for deal in deals)
+
+
+@every_form
+@pytest.mark.parametrize("answer", [272, 273])
+def test_a_lie_that_will_cost_stays_hidden_until_the_end(through, answer):
+    options, mirror = ENDGAME | {"lie_cost": 0.5}, dubh_solus_v0.MIRROR
+    actions = [253, answer, 11, 196 + 12, 98 + mirror[8], 196 + mirror[7], 12, 196 + 11, 98 + mirror[7]]
+    deals = [{"hands": [[2, 1, 1, 1], hand]} for hand in ENDGAME["deal"]]
+    assert_all_alike(through(dubh_solus_v0, options, 0, deal, actions, 0) for deal in deals)
 
 
 def test_history_keeps_every_view_but_not_the_opposing_layout():

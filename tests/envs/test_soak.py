@@ -36,7 +36,7 @@ def test_the_mixes_vary_every_option_and_a_few_play_soundly(soak):
 
 
 @pytest.mark.parametrize(
-    ("field", "value", "complaint"), [("lost", 1, "seven of a kind"), ("possible", 1, "possible hands")]
+    ("field", "value", "complaint"), [("lost", 1, "its setup has"), ("possible", 1, "possible hands")]
 )
 def test_a_corrupted_game_is_caught(soak, field, value, complaint, monkeypatch):
     step = Batch.step

@@ -14,6 +14,8 @@ CAPTURES = {SPIRIT: set(KINDS), GENIUS: {GENIUS, SAILOR}, FARMER: {FARMER}, SAIL
 CONVERTS_TO = {FARMER: SPIRIT, SAILOR: GENIUS}
 HOMES = {SPIRIT: (27, 23, 31), GENIUS: (28, 24, 32), FARMER: (26, 22, 30), SAILOR: (29, 25, 33)}
 HANDS = [hand for hand in product(range(6), repeat=4) if sum(hand) == 5]
+SIDE_NAMES, KIND_NAMES = ("bright", "dark"), ("spirit", "genius", "farmer", "sailor")
+SUIT_NAMES = ("fire", "water", "earth", "air")
 LAND, CONVERT, ASK, NO, YES, PASS = 196, 245, 252, 272, 273, 274
 DEFAULTS = {
     "glas": False,
@@ -24,6 +26,9 @@ DEFAULTS = {
     "return_on_capture": False,
     "spirits_ignore_cards": False,
     "reward": "outcome",
+    "setup": None,
+    "questions": None,
+    "lie_cost": 0,
 }
 
 
@@ -46,11 +51,12 @@ class DubhSolus:
         self.options = DEFAULTS | options
         self.board = [[] for _ in BOARD]
         for player, kind in product((BRIGHT, DARK), KINDS):
-            for triangle, count in zip(homes(player, kind), (3, 2, 2), strict=True):
-                self.board[triangle] += [piece(player, kind) for _ in range(count)]
+            for triangle in self.army(player, kind):
+                self.board[triangle].append(piece(player, kind))
         self.waiting = [[], []]  # {"kind", "last_turn"}: the owner's last turn to bring it back, or None
         self.turns = [0, 0]
-        self.stops = [self.options["stops"]] * 2
+        stops = self.options["stops"]
+        self.stops = [stops, stops] if isinstance(stops, int) else list(stops)
         self.mover, self.asked, self.question, self.picked = BRIGHT, 0, None, None
         self.answers = []  # (who answered, suit, n, answer)
         self.events = Counter()
@@ -59,6 +65,20 @@ class DubhSolus:
     @property
     def player(self):
         return self.mover if self.question is None else 1 - self.mover
+
+    def army(self, player, kind):
+        """The triangle on which each piece of a kind starts."""
+        if self.options["setup"] is not None:
+            return self.options["setup"][SIDE_NAMES[player]].get(KIND_NAMES[kind], [])
+        return [home for home, count in zip(homes(player, kind), (3, 2, 2), strict=True) for _ in range(count)]
+
+    def questions(self):
+        if self.options["questions"] is None:
+            return list(range(ASK, NO))
+        return [ASK + SUIT_NAMES.index(suit) * 5 + count - 1 for suit, count in self.options["questions"]]
+
+    def lies(self):
+        return sum(yes != (self.hands[who][suit] >= count) for who, suit, count, yes in self.answers)
 
     def plays_as_bright(self, player):
         return player == BRIGHT or self.options["glas"]
@@ -147,7 +167,7 @@ class DubhSolus:
             if self.targets(triangle, self.first_to_move(triangle, kind))
         ]
         may_ask = self.asked < self.options["questions_per_stop"] and (self.asked > 0 or self.stops[me] > 0)
-        return sorted((picks or [PASS]) + (list(range(ASK, NO)) if may_ask else []))
+        return sorted((picks or [PASS]) + (self.questions() if may_ask else []))
 
     def step(self, action):
         """Play an action, which must be legal."""
@@ -253,4 +273,5 @@ class DubhSolus:
 
     def finish(self, margin):
         result = margin if self.options["reward"] == "points" else (margin > 0) - (margin < 0)
+        result += self.options["lie_cost"] * self.lies()
         self.returns = [result, -result]
