@@ -81,6 +81,7 @@ class DubhSolus(Game):
         drawing="dasolus.envs.dubh_solus.drawing",
         text="dasolus.envs.dubh_solus.text.guide:DubhSolusGuide",
         captions="dasolus.evaluation.dubh_solus.frames",
+        grader="dasolus.evaluation.dubh_solus.exact",
         metrics="dasolus.evaluation.dubh_solus.metrics:Metrics",
         columns="dasolus.evaluation.dubh_solus.columns:columns",
         response_search="dasolus.agents.dubh_solus.roster:response_search",
@@ -103,6 +104,10 @@ class DubhSolus(Game):
         chosen = _FEATURE_SETS[self.feature_set]
         self.feature_layout, self.material_feature = chosen.FEATURES, chosen.MATERIAL
         self.fields_for_features = chosen.REQUIRED_FIELDS
+
+    @property
+    def is_solvable(self) -> bool:
+        return super().is_solvable and self.part("grader").is_solvable(self)
 
     @property
     def allows_questions(self) -> bool:
