@@ -74,7 +74,7 @@ class _Level(NamedTuple):
 def build_graph(game: DubhSolus) -> Graph:
     """Find every position, or refuse a game that is too large."""
     if not is_small_enough(game):
-        states, histories = _estimate(game, _BEYOND_ESTIMATE)
+        states, histories = estimate_size(game)
         roughly = "more than" if states > _BEYOND_ESTIMATE else "about"
         raise InputError(
             f"this game is too large to solve or grade exactly: it has {roughly} {states:.1e} information states and "
@@ -97,7 +97,7 @@ def build_graph(game: DubhSolus) -> Graph:
 
 @lru_cache(maxsize=256)
 def _is_small_enough(kind: type[DubhSolus], options: object) -> bool:
-    states, histories = _estimate(kind(dict(options)), MAX_STATES)  # type: ignore[call-overload]
+    states, histories = estimate_size(kind(dict(options)), MAX_STATES)  # type: ignore[call-overload]
     return states <= MAX_STATES and histories <= MAX_HISTORIES
 
 
@@ -108,7 +108,7 @@ def is_small_enough(game: DubhSolus) -> bool:
     return _is_small_enough(type(game), game.options)
 
 
-def _estimate(game: DubhSolus, enough: float) -> tuple[float, float]:
+def estimate_size(game: DubhSolus, enough: float = _BEYOND_ESTIMATE) -> tuple[float, float]:
     """Estimate the information states and the public histories, and stop once the first are more than `enough`."""
     for level in _levels(game, _SAMPLED_NODES):
         if level.states > enough:

@@ -30,9 +30,9 @@ class Equilibrium:
 
     def __init__(self, tree: PublicTree, tolerance: float) -> None:
         self.tree = tree
-        graph, self._kept, self._is_settled = _without_dominated_actions(tree)
+        graph, self._kept, self._is_settled = without_dominated_actions(tree)
         reduced = PublicTree(tree.game, graph)
-        self._average, self.exploitability, self.iterations = _minimise_regret(reduced, tolerance)
+        self._average, self.exploitability, self.iterations = minimise_regret(reduced, tolerance)
         self.value = reduced.value(self._average)
 
     @cached_property
@@ -55,7 +55,7 @@ def equilibrium(game: Any, tolerance: float = DEFAULT_TOLERANCE) -> Equilibrium:
     return _equilibrium(tree_of(game), float(tolerance))
 
 
-def _minimise_regret(tree: PublicTree, tolerance: float) -> tuple[Array, float, int]:
+def minimise_regret(tree: PublicTree, tolerance: float) -> tuple[Array, float, int]:
     """Run PDCFR+ with alternating updates. Return the average policy, its exploitability and the iterations."""
     policy, notices, counts = tree.uniform(), Notices(), np.diff(tree.offsets)
     values, (regrets, totals) = np.empty_like(policy), np.zeros((2, tree.num_sequences))
@@ -108,7 +108,7 @@ def _match_regrets(
             policy[sequence] = values[sequence] / total if total > 0 else policy[sequence]
 
 
-def _without_dominated_actions(tree: PublicTree) -> tuple[Graph, Array, Array]:
+def without_dominated_actions(tree: PublicTree) -> tuple[Graph, Array, Array]:
     """Return an equivalent smaller graph, the hands that still take each of the old edges, and the settled nodes.
 
     A node is *settled* if best play from it does not depend on beliefs, and pays by Dark's hand alone. Most are, since
