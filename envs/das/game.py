@@ -81,7 +81,7 @@ class Das(Game):
         roster="dasolus.agents.das.roster:ROSTER",
         opponents=("random", "conservative"),
         drawing="dasolus.envs.das.drawing",
-        text="dasolus.envs.das.text:DasGuide",
+        text="dasolus.envs.das.text.guide:DasGuide",
         captions="dasolus.evaluation.das.frames",
         grader="dasolus.evaluation.das.exact",
         columns="dasolus.evaluation.das.columns:columns",
