@@ -175,6 +175,8 @@ def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
         agent = agent.playing(request.named_game("a language model"))
     if request.game not in (None, agent.game.lookup_name):
         raise InputError(f"agent {agent.name!r} plays {agent.game.lookup_name}, not {request.game}")
+    if isinstance(agent, ChatAgent) and request.options:  # Its prompts state options that no view shows.
+        agent = agent.playing(agent.game.with_options(request.options))
     return UserAgent(agent, agent.game) if overrides_public_calls(agent) else agent
 
 

@@ -52,7 +52,7 @@ class Parts:
         roster: The named agents besides `random`, as a dict of `Entry`.
         opponents: The names of the default opponents.
         networks: The named networks besides the MLP, as `{feature_set: {name: factory}}`.
-        drawing: Has `scene(observation, hidden)` and `scene_parts(observation, hidden)`.
+        drawing: Has `scene(observation, hidden, game=...)`, and `scene_parts` with the same arguments.
         text: A subclass of `Guide`, for the play page, the terminal and language models.
         captions: Turns a replay's steps into the viewers' frames.
         grader: Computes best responses and exploitability.

@@ -217,7 +217,7 @@ class GameState:
         return to_pixels(self.scene(view), **size)
 
     def scene(self, view: str | int | None = None) -> Scene:
-        return cast(Scene, self.game.required_part("drawing").scene(*self.visible(view)))
+        return cast(Scene, self.game.required_part("drawing").scene(*self.visible(view), game=self.game))
 
     def visible(self, view: str | int | None = None) -> tuple[Array, Array | None]:
         """Return the observation that a view shows and, for `"all"` or once the rules show it, its hidden part."""

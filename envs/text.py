@@ -1,4 +1,4 @@
-"""A decision in words, from one player's view alone: guides, prompts, and reading replies.
+"""A decision in words, from one player's view and the options: guides, prompts, and reading replies.
 
 Other people's results rest on the prompts' text, so a change needs a new version beside it.
 """
@@ -7,7 +7,7 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class PromptParts(NamedTuple):
 
 
 class Guide(ABC):
-    """Turns one player's views into words and choices. It is given nothing else, so it cannot leak."""
+    """Turns one player's views into words and choices. It is given no state, so it cannot leak."""
 
     seat_phrases: ClassVar[tuple[str, str]]
     lessons: dict[str, Lesson]  # Every rule that applies under the game's options.
@@ -71,6 +71,11 @@ class Guide(ABC):
     def __init__(self, game: Game, seat: int) -> None:
         self.game, self.seat = game, seat
         self.options = game.options
+
+    @classmethod
+    def for_view(cls, view: View, shown: Game, given: Game | None) -> Self:
+        """Return the guide for one view. `shown` has the options that it shows, and `given` may add the others."""
+        return cls(shown, int(shown.layout.read(view["observation"], "seat")))
 
     def read(self, view: View) -> Seen:
         return self.game.layout.read_all(view["observation"])
@@ -92,6 +97,10 @@ class Guide(ABC):
     def answer_heard(self, before: View, action: int) -> str | None:
         """If the action answered the player's question, a sentence with both."""
         return None
+
+    def settlement(self, view: View, hidden: Array) -> list[str]:
+        """Return what follows from the hidden part, where the end of the game shows it. The last line sums up."""
+        return []
 
     def text_map(self) -> list[str]:
         """Return what the game's text leaves out about the shape of the board."""
@@ -161,6 +170,12 @@ def game_of(view: Mapping[str, Any]) -> Game:
     return game.of_observation(observations[0])
 
 
+def checked_game(given: object) -> Game | None:
+    if given is not None and not isinstance(given, Game):
+        raise InputError(f"game must be the `game` of an env, a state or an agent, not {type(given).__name__}")
+    return given
+
+
 def _checked(view: Mapping[str, Any]) -> View:
     if not isinstance(view, Mapping) or not {"observation", "action_mask"} <= view.keys():
         raise InputError("a view is a dict with 'observation' and 'action_mask', as an env gives it")
@@ -168,13 +183,12 @@ def _checked(view: Mapping[str, Any]) -> View:
 
 
 def _decision_of(given: Mapping[str, Any], known: Game | None) -> Decision:
-    view = _checked(given)
-    # Only the options that the view shows count, so that the same view always gives the same words.
+    view, known = _checked(given), checked_game(known)
     game, mask = game_of(view) if known is None else known.of_observation(view), view["action_mask"]
     view["observation"] = game.layout.row(view)
     if mask.shape != (game.num_actions,) or mask.dtype.kind not in "biuf" or not mask.any():
         raise InputError(f"the view must be of one player who is to act, with a mask of {game.num_actions} actions")
-    guide: Guide = game.required_part("text")(game, int(game.layout.read(view["observation"], "seat")))
+    guide: Guide = game.required_part("text").for_view(view, game, known)
     return guide.decision(view)
 
 
@@ -184,10 +198,12 @@ def prompt(
     """Put a decision into words: the rules as a system message, and the position and what is wanted as a user's.
 
     Args:
-        view: The `observation` and `action_mask` of a player who is to act, in either game. Nothing else is read.
+        view: The `observation` and `action_mask` of a player who is to act, in either game.
         legal_moves: Whether to list them. Without them, Dubh Solus's rules list each triangle's neighbours.
         version: Of the wording.
-        game: Needed only for a game of your own, since a view tells only the built-in ones apart.
+        game: The env's `game`. Give it for a game of your own, and under the options that a view does not show:
+            `setup`, `questions`, `lie_cost` and a pair of `stops`. Without it, those are left out where the view
+            contradicts their defaults, and otherwise taken to have them.
     """
     whole_between("the prompt version", version, 1, PROMPT_VERSION)
     decision = _decision_of(view, game)

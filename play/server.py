@@ -237,9 +237,9 @@ def document(sitting: Sitting) -> dict[str, Any]:
         "seat_in_a_sentence": guide.seat_phrases[session.seat],
         "other_seat": session.game.seat_names[1 - session.seat],
         "opponent": session.opponent,
-        **_pictures(session.game, view["observation"]),
+        **_pictures(session.game, *session.visible),
         "answer": session.answer,
-        "prompt": guide.prompt(view),
+        "prompt": session.prompt,
         "over": session.over,
         "choices": guide.choices(view) if session.to_act else None,
         "review": review and {"heading": review.heading, **_pictures(session.game, review.observation)},
@@ -254,6 +254,7 @@ def document(sitting: Sitting) -> dict[str, Any]:
     }
 
 
-def _pictures(game: Game, observation: Array) -> dict[str, Any]:
+def _pictures(game: Game, observation: Array, hidden: Array | None = None) -> dict[str, Any]:
     drawing = game.required_part("drawing")
-    return {"picture": to_svg(drawing.scene(observation)), "parts": list(map(to_svg, drawing.scene_parts(observation)))}
+    whole, parts = drawing.scene(observation, hidden, game=game), drawing.scene_parts(observation, hidden, game=game)
+    return {"picture": to_svg(whole), "parts": list(map(to_svg, parts))}

@@ -13,6 +13,7 @@ from ..agents.faults import actions_or_forfeits, replies_of
 from ..core.console import say
 from ..core.errors import IllegalActionError, InputError, one_of, whole_between
 from ..core.files import user_path
+from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..envs.replay import MAX_NAME_LENGTH, Replay
@@ -22,7 +23,7 @@ _PERSON = "human"
 
 
 class Session:
-    """One game. Its true state and seed stay in here: except for `replay`, all follows from the person's views."""
+    """One game. Its true state and seed stay in here: except for `replay`, all follows from what the person sees."""
 
     def __init__(self, agent: Agent, seat: int, seed: int, agent_seed: int) -> None:
         self.game, self.seat, self.opponent = agent.game, seat, agent.name
@@ -32,6 +33,7 @@ class Session:
         self._actions: list[int] = []
         self._replies: dict[int, list[str]] = {}  # A language model's, by step.
         self.view = self._state.observe(seat)
+        self._settlement: list[str] = []
         self.log: list[str] = []
         self.answer: str | None = None  # To the question that the person has just asked.
         self.lessons = self.guide.due(self.view)  # In the order in which they came up.
@@ -46,6 +48,16 @@ class Session:
     @property
     def to_act(self) -> bool:
         return bool(self.view["action_mask"].any())
+
+    @property
+    def visible(self) -> tuple[Array, Array | None]:
+        """The person's observation, and the hidden part once the rules show it."""
+        return self._state.visible(self.seat)
+
+    @property
+    def prompt(self) -> str:
+        """What is wanted of the person now, or how the game ended."""
+        return " ".join([self.guide.prompt(self.view), *self._settlement[-1:]])
 
     def play(self, move: Move) -> None:
         if not self.to_act:
@@ -91,6 +103,9 @@ class Session:
         else:
             self.log += self.guide.narrate(before, action if is_seen else None, self.view)
             self.answer = self.guide.answer_heard(before, action) or self.answer
+        if (hidden := self.visible[1]) is not None:
+            self._settlement = self.guide.settlement(self.view, hidden)
+            self.log += self._settlement
         self.lessons += [key for key in self.guide.due(self.view) if key not in self.lessons]
 
 
@@ -150,8 +165,9 @@ class Sitting:
     def _changed(self) -> None:
         self.version += 1
         if (session := self.session).over:
-            seat, result = session.guide.seat_phrases[session.seat], session.guide.prompt(session.view)
-            self.finished.append(FinishedGame(seat, result, session.replay()))
+            self.finished.append(
+                FinishedGame(session.guide.seat_phrases[session.seat], session.prompt, session.replay())
+            )
             self._keep()
 
     def _keep(self) -> None:

@@ -25,7 +25,7 @@ def play_in_terminal(sitting: Sitting) -> None:
         told = len(session.log)
         _show_board(session)
         _teach(session.guide.lessons[key] for key in session.lessons[session.old_lessons :])
-        say("", *filter(None, [session.answer]), session.guide.prompt(session.view))
+        say("", *filter(None, [session.answer]), session.prompt)
         if session.over:
             _offer_to_save(sitting)
             return
@@ -67,7 +67,7 @@ def _offer_to_save(sitting: Sitting) -> None:
 
 
 def _show_board(session: Session) -> None:
-    say("", *session.game.describe(session.view["observation"]).splitlines())
+    say("", *session.game.describe(*session.visible).splitlines())
 
 
 def _teach(lessons: Iterable[Lesson]) -> None:

@@ -54,7 +54,8 @@ class ChatAgent(StatefulAgent):
 
     Args:
         complete: Takes a list of `{"role": ..., "content": ...}`, and returns the reply. Several threads call it.
-        game: Needed only for `initial_state`. `load`, `evaluate` and `act` give it the game that they play.
+        game: Needed only for `initial_state`. `load` and `evaluate` give it their game and its options. Otherwise
+            `act` knows only the options that a view shows.
         seed: The cache keeps other replies for each. An evaluation has a seed of its own.
         name: For reports.
         cache: A file that keeps the replies for good under the `name`, which must then be given.
@@ -164,12 +165,13 @@ class ChatAgent(StatefulAgent):
         return moves
 
     def _decide(self, view: dict[str, Array], key: int, stop: threading.Event) -> tuple[int, ...]:
-        messages = prompt(view, self.settings.legal_moves, self.settings.prompt_version, self.game)
+        game = self.game if self.has_game else None
+        messages = prompt(view, self.settings.legal_moves, self.settings.prompt_version, game)
         replies = self.latest_replies[key] = []
         for _ in range(1 + self.settings.retries):
             replies.append(self.service.reply(messages, key, stop))
             try:
-                return read_reply(replies[-1], view, self.game)
+                return read_reply(replies[-1], view, game)
             except InvalidReplyError as error:
                 self.service.count("invalid_replies")
                 messages = messages + correction(replies[-1], str(error))

@@ -62,13 +62,18 @@ class _Drawn(NamedTuple):
     score_panel: Scene
 
 
-def scene(observation: Array, hidden: Array | None = None, showdown: Showdown | None = None) -> Scene:
+def scene(
+    observation: Array, hidden: Array | None = None, showdown: Showdown | None = None, *, game: object = None
+) -> Scene:
+    """Draw an observation. It shows every option, so `game` adds nothing."""
     drawn = _draw(observation, hidden, showdown, least_text=0)
     shapes = [*page(drawn.title, drawn.viewer, drawn.status, drawn.tribe_rule), *drawn.table, *drawn.score_panel.shapes]
     return Scene(WIDTH, HEIGHT, f"{drawn.title}. {drawn.viewer}. {drawn.status}", shapes)
 
 
-def scene_parts(observation: Array, hidden: Array | None = None, showdown: Showdown | None = None) -> list[Scene]:
+def scene_parts(
+    observation: Array, hidden: Array | None = None, showdown: Showdown | None = None, *, game: object = None
+) -> list[Scene]:
     """Draw the table and the score panel apart, for a small window."""
     drawn = _draw(observation, hidden, showdown, _LARGE_TEXT)
     header = part_header(MARGIN, _TABLE_WIDTH, drawn.viewer, drawn.status, drawn.tribe_rule, _LARGE_TEXT)

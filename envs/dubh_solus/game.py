@@ -218,7 +218,7 @@ class DubhSolus(Game):
         return (OBSERVATION.read(observations, "turn") + 1 - OBSERVATION.read(observations, "seat")) // 2
 
     def describe(self, observation: Array, hidden: Array | None = None) -> str:
-        return text.describe(observation, hidden)
+        return text.describe(observation, hidden, self)
 
     def hand_prior(self, observations: Array) -> Array:
         return belief(observations)

@@ -2,7 +2,7 @@
 
 from ...envs.dubh_solus.cards import HAND_SIZE, HANDS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, CONVERTED, FARMER, KINDS, LAND, PICKING, SIDES
-from ...envs.dubh_solus.text import captured, consequences, describe, question_name
+from ...envs.dubh_solus.text import captured, consequences, question_name
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game_state import GameState
 from ..replays import TRUTH, Frame, by_view, for_all
@@ -33,8 +33,7 @@ def frames_of(step: int, before: GameState, action: int, after: GameState, is_la
 
 
 def _move(before: GameState, after: GameState, seat: int) -> str:
-    observations = [state.observe(seat)["observation"] for state in (before, after)]
-    was, now = map(OBSERVATION.read_all, observations)
+    was, now = (OBSERVATION.read_all(state.observe(seat)["observation"]) for state in (before, after))
     place, kind, (origin, target) = before.player ^ seat, int(now["last_kind"]) - 1, now["last_move"] - 1
     deed = f"moves a {KINDS[kind]} from {origin} to {target}" if now["last_kind"] else "passes"
     lines = [f"{SIDES[before.player].title()} {deed}."]
@@ -43,7 +42,7 @@ def _move(before: GameState, after: GameState, seat: int) -> str:
     if now["last_events"][CONVERTED]:
         lines.append(f"It converts into a {KINDS[kind - FARMER]}.")
     lines += consequences(was, now, place, [f"{SIDES[side].title()}'s" for side in (seat, 1 - seat)])
-    return " ".join(lines + (describe(observations[1]).splitlines()[-1:] if after.over else []))
+    return " ".join(lines + (after.render(seat).splitlines()[-1:] if after.over else []))
 
 
 def _answer(step: int, before: GameState, yes: bool, after: GameState) -> Frame:

@@ -53,7 +53,8 @@ class Frame:
         return self.state.scene("all" if view == TRUTH else view)
 
     def scene_parts(self, view: int) -> list[Scene]:
-        return list(self.state.game.required_part("drawing").scene_parts(*self.visible(view)))
+        game = self.state.game
+        return list(game.required_part("drawing").scene_parts(*self.visible(view), game=game))
 
     def text(self, view: int) -> str:
         return self.state.game.describe(*self.visible(view))

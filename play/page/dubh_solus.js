@@ -14,7 +14,8 @@ export function answer({ choices, play }) {
       class: !mayLie && option.true && "primary",
     }),
   );
-  setControls(hint(mayLie ? "You may answer as you like." : "You must answer truthfully."), row(...buttons));
+  const rule = mayLie ? `You may answer as you like. ${choices.lie_cost}`.trim() : "You must answer truthfully.";
+  setControls(hint(rule), row(...buttons));
   return (key) => buttons[["y", "n"].indexOf(key.toLowerCase())]?.click();
 }
 
@@ -163,7 +164,7 @@ export function move({ picture, prompt, choices, seat, draft, play }) {
         element("th", { scope: "row" }, `${suit} (${kind})`, element("small", {}, `could be ${possible}`)),
         ...moves.map((ask, below) => {
           const label = { "aria-label": `At least ${below + 1} ${suit}` };
-          return element("td", {}, button(String(below + 1), () => play(ask), label));
+          return element("td", {}, ask && button(String(below + 1), () => play(ask), label));
         }),
       ),
     );

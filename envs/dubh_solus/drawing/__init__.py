@@ -1,6 +1,7 @@
 """A Dubh Solus observation as a scene: the board, and each side's cards, waiting line and answers beside it."""
 
 from collections.abc import Callable
+from itertools import count, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -34,46 +35,41 @@ from ....core.scene import (
     placed,
     star,
 )
+from ...game import Game
 from ..board import count_star_triangles
 from ..cards import HAND_SIZE, HANDS, SUITS
 from ..record import BRIGHT, DARK, FARMER, KINDS, SIDES, TURNS_TO_RETURN
-from ..text import captions
-from ..view import OBSERVATION
+from ..text import captions, hand_name, hands_to_list, lies_paid_for, questions_to_list, read
+from ..text.terms import Terms
 from .star_board import HELD, LEFT, SIZE, TOP, Triangle, arrow, board, hatching, piece, suit_sign
 
 _WEDGE = ((-1.1, 0.85), (0.9, 0.85), (0.9, -0.85))
 _NUMBER_SIZE, _LARGE_NUMBER_SIZE = 14, 21
 
 
-def scene(observation: Array, hidden: Array | None = None) -> Scene:
-    seen = OBSERVATION.read_all(observation)
-    title, turn, last_move, status = captions(seen, shows_everything=hidden is not None)
+def scene(observation: Array, hidden: Array | None = None, *, game: Game | None = None) -> Scene:
+    seen, terms = read(observation, game)
+    title, turn, last_move, result, payment = captions(seen, terms, hidden)
+    status = f"{result} {payment}".rstrip()
     numbering = "" if hidden is None else f", with {SIDES[seen['seat']].title()}'s triangle numbers"
     shapes = page(title, f"Turn {turn}{numbering}", status, last_move) + board(seen, _NUMBER_SIZE)
-    shapes += [shape for panel in _panels(seen, hidden) for shape in panel.shapes]
+    shapes += [shape for side in (BRIGHT, DARK) for shape in _panel(seen, terms, side, hidden).shapes]
     legend = _legend([(x, HEIGHT - 28) for x in (30, 180, 292, 412, 574, 746, 888, 1006)])
     return Scene(WIDTH, HEIGHT, f"{title}. Turn {turn}. {status}", shapes + legend)
 
 
-def scene_parts(observation: Array, hidden: Array | None = None) -> list[Scene]:
+def scene_parts(observation: Array, hidden: Array | None = None, *, game: Game | None = None) -> list[Scene]:
     """Draw the board, each side's panel and the legend apart, for a small window."""
-    seen = OBSERVATION.read_all(observation)
-    words = captions(seen, shows_everything=hidden is not None)
+    seen, terms = read(observation, game)
+    words = captions(seen, terms, hidden)
     bright, dark = (count_star_triangles(seen["pieces"][side ^ seen["seat"]]) for side in (BRIGHT, DARK))
     turn, status, star = f"Turn {words.turn}", words.status, f"Star: Bright {bright}, Dark {dark}"
     shapes = [*part_header(LEFT, SIZE, turn, status, star, _LARGE_NUMBER_SIZE + 1), *board(seen, _LARGE_NUMBER_SIZE)]
     legend = _legend([(x, y) for y in (20, 56, 92, 128) for x in (30, 250)])
     return [
         Scene(SIZE + 2, TOP + SIZE + 2, f"{turn}. {status}", shapes, (LEFT - 1, 0)),
-        *_panels(seen, hidden),
+        *(_panel(seen, terms, side, hidden) for side in (BRIGHT, DARK)),
         Scene(460, 148, "What the signs mean", legend),
-    ]
-
-
-def _panels(seen: dict[str, Array], hidden: Array | None) -> list[Scene]:
-    return [
-        side_panel(seen, side, seen["hand"] if side == seen["seat"] else hidden, marks_lies=hidden is not None)
-        for side in (BRIGHT, DARK)
     ]
 
 
@@ -110,20 +106,27 @@ class _Answer(NamedTuple):
     mark: str  # "lie", "caught" or nothing.
 
 
-def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies: bool) -> Scene:
-    """Draw one side's panel beside the board, cropped to its content. `hand` is None if the viewer does not know it."""
+def _panel(seen: dict[str, Array], terms: Terms, side: int, hidden: Array | None) -> Scene:
+    """Draw one side's panel beside the board, cropped to its content."""
     place = side ^ int(seen["seat"])
+    hand = hidden if place else seen["hand"]
     edge = MARGIN if side == BRIGHT else WIDTH - MARGIN - _WIDTH
     left, possible = edge + _PADDING, HANDS[seen["possible_hands"][place] == 1]
     shapes: list[Shape] = [Box(edge, TOP, _WIDTH, SIZE, Paint(PANEL), 8), *_name_plate(seen, side, edge)]
     shapes += _cards(left, TOP + 66, hand)
     known = possible if hand is None else hand[None]
-    shapes += _ranges(left, TOP + 152, side, known, bool(seen["spirits_ignore_cards"]))
-    waiting, below = _waiting_line(left, TOP + 268, side, seen["waiting"][place], seen["clocks"][place])
+    kinds = terms.kinds(seen, place)
+    shapes += _ranges(left, TOP + 152, side, kinds, known, bool(seen["spirits_ignore_cards"]))
+    waiting, below = _waiting_line(
+        left, TOP + 160 + 27 * len(kinds), side, seen["waiting"][place], seen["clocks"][place]
+    )
     shapes += waiting + _lost(left, below + 6, side, seen["lost"][place])
-    answers = _answers(seen["answers"][place], possible, hand if marks_lies else None)
-    top = max(below + 40, TOP + 440)
-    shapes += _stops(left, top, int(seen["stops_left"][place]), int(seen["stops"]))
+    answers = _answers(seen["answers"][place], possible, None if hidden is None else hand)
+    top = below + 44 if terms.is_small else max(below + 40, TOP + 440)
+    unspent = seen["stops_left"][place]
+    shapes += _fact(
+        left, top, "stops to ask", f"{unspent} of {terms.stops[side]}" if terms.stops else f"{unspent} left"
+    )
     shapes.append(heading(left, top + 32, "answers given"))
     if seen["question"] and bool(seen["to_act"]) == (place == 0):
         suit, least = divmod(int(seen["question"]) - 1, HAND_SIZE)
@@ -134,6 +137,12 @@ def side_panel(seen: dict[str, Array], side: int, hand: Array | None, marks_lies
     lay_out = _answer_list if len(answers) <= _LISTED_ANSWERS else _answer_grid
     shapes += lay_out(left, top + 58, answers)
     bottom = top + 56 + (24 * len(answers) if lay_out is _answer_list else 164)
+    if terms.lie_cost and side == DARK:
+        lies = lies_paid_for(seen, terms, hidden)
+        label, cost = ("a lie costs", terms.lie_cost) if lies is None else ("paid for lies", lies * terms.lie_cost)
+        shapes, bottom = shapes + _fact(left, bottom + 8, label, f"{cost:g}"), bottom + 32
+    lists, bottom = _hands_and_questions(seen, terms, place, left, bottom)
+    shapes += lists
     return Scene(_WIDTH + 2, round(bottom - TOP), f"{SIDES[side].title()}'s cards", shapes, (edge - 1, TOP - 1))
 
 
@@ -165,12 +174,12 @@ def _cards(left: float, top: float, hand: Array | None) -> list[Shape]:
     return shapes
 
 
-def _ranges(left: float, top: float, side: int, hands: Array, spirits_are_free: bool) -> list[Shape]:
+def _ranges(left: float, top: float, side: int, kinds: list[int], hands: Array, spirits_are_free: bool) -> list[Shape]:
     """How far each kind moves, as far as the viewer can tell from the hands that are still possible."""
     shapes: list[Shape] = []
-    for kind, name in enumerate(KINDS):
-        y, counts = top + 27 * kind, {0} if kind == 0 and spirits_are_free else set(hands[:, kind].tolist())
-        shapes += [*piece(side, kind, left + 12, y, 11), Text(left + 30, y, name, 16, INK)]
+    for row, kind in enumerate(kinds):
+        y, counts = top + 27 * row, {0} if kind == 0 and spirits_are_free else set(hands[:, kind].tolist())
+        shapes += [*piece(side, kind, left + 12, y, 11), Text(left + 30, y, KINDS[kind], 16, INK)]
         shapes.append(Text(left + _INNER, y, _range_text(counts), 16, INK if len(counts) == 1 else MUTED, "end"))
     return shapes
 
@@ -215,8 +224,27 @@ def _lost(left: float, y: float, side: int, counts: Array) -> list[Shape]:
     return shapes
 
 
-def _stops(left: float, y: float, unspent: int, stops: int) -> list[Shape]:
-    return [heading(left, y, "stops to ask"), Text(left + _INNER, y, f"{unspent} of {stops}", 15, INK, "end")]
+def _fact(left: float, y: float, label: str, value: str) -> list[Shape]:
+    return [heading(left, y, label), Text(left + _INNER, y, value, 15, INK, "end")]
+
+
+def _hands_and_questions(
+    seen: dict[str, Array], terms: Terms, place: int, left: float, top: float
+) -> tuple[list[Shape], float]:
+    """List a small game's possible hands and allowed questions, and return the height at which they end too."""
+    shapes: list[Shape] = []
+    by_suit = groupby(questions_to_list(seen, terms, place), lambda question: question // HAND_SIZE)
+    asks = [f"{SUITS[suit]} ≥ {', '.join(str(each % HAND_SIZE + 1) for each in own)}" for suit, own in by_suit]
+    hands = [*map(hand_name, hands_to_list(seen, terms, place))]
+    for label, entries, key, per_row in (("may ask", asks, [], 1), ("possible hands", hands, ["/".join(SUITS)], 3)):
+        rows = [key] * len(key) + [entries[first : first + per_row] for first in range(0, len(entries), per_row)]
+        if entries and top + 32 + 22 * len(rows) <= TOP + SIZE:  # A long waiting line can leave no room.
+            shapes.append(heading(left, top + 8, label))
+            for y, row in zip(count(top + 32, 22), rows, strict=False):
+                colour = MUTED if row is key else INK
+                shapes += [Text(left + 72 * column, y, text, 15, colour) for column, text in enumerate(row)]
+            top += 32 + 22 * len(rows)
+    return shapes, top
 
 
 def _answers(counts: Array, possible: Array, hand: Array | None) -> list[_Answer]:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.jit import Array
-from ...text import Seen, listed
+from ...game import Game
+from ...text import Seen, counted, listed
 from ..board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES, count_star_triangles
-from ..cards import HAND_SIZE, SUITS
+from ..cards import HAND_SIZE, HANDS, SUITS
 from ..record import (
     ANSWER_NO,
     ANSWER_YES,
@@ -33,7 +34,9 @@ from ..record import (
     TURNED,
 )
 from ..view import OBSERVATION
+from .terms import Terms
 
+MOST_HANDS_LISTED = 20
 _LETTERS = "SGFA"
 _REGIONS = (("heptagon", 0, HEPTAGON_SIZE), ("points", HEPTAGON_SIZE, STAR_SIZE), ("outer", STAR_SIZE, TRIANGLES))
 _ENDING_PHRASES = dict(zip(ENDINGS, ("on the count", "outright", "by forfeit"), strict=True))
@@ -46,6 +49,7 @@ class Captions(NamedTuple):
     turn: str  # Such as "3 of 60, seen by Dark".
     last_move: str  # Empty before the first.
     status: str
+    payment: str  # For lies. Empty until the end, and where they cost nothing.
 
 
 def action_name(action: int) -> str:
@@ -60,28 +64,76 @@ def action_name(action: int) -> str:
     return {ANSWER_NO: "answer no", ANSWER_YES: "answer yes"}.get(action, "pass")
 
 
-def describe(observation: Array, hidden: Array | None = None) -> str:
+def read(observation: Array, game: Game | None) -> tuple[Seen, Terms]:
+    """Return an observation's fields, and the options that it does not show."""
     seen = OBSERVATION.read_all(observation)
-    title, turn, last_move, status = captions(seen, shows_everything=hidden is not None)
+    return seen, Terms.of_view(seen) if game is None else Terms.of_game(game)
+
+
+def describe(observation: Array, hidden: Array | None = None, game: Game | None = None) -> str:
+    seen, terms = read(observation, game)
+    title, turn, last_move, status, payment = captions(seen, terms, hidden)
     lines = [f"{title}, turn {turn}", "S spirit, G genius, F farmer, A sailor; lower case is turned"]
-    lines += [*_side(seen, 0, seen["hand"]), *_side(seen, 1, hidden), last_move, status]
-    return "\n".join(filter(None, lines))
+    lines += [*_side(seen, terms, 0, seen["hand"]), *_side(seen, terms, 1, hidden)]
+    return "\n".join(filter(None, [*lines, last_move, f"{status} {payment}".rstrip()]))
 
 
-def captions(seen: Seen, shows_everything: bool) -> Captions:
+def captions(seen: Seen, terms: Terms, hidden: Array | None) -> Captions:
     ended_by_move = seen["phase"][OVER] and not seen["ending"][FORFEIT]  # The next turn then never began.
     turn = (int(seen["turn"]) - int(ended_by_move)) // 2 + 1
-    viewer = "everything shown" if shows_everything else f"seen by {_name(seen, 0)}"
+    viewer = "everything shown" if hidden is not None else f"seen by {_name(seen, 0)}"
     happened = [EVENTS[event] for event in np.flatnonzero(seen["last_events"])]
     if seen["last_kind"]:
         origin, target = seen["last_move"] - 1
         happened.insert(0, f"{KINDS[seen['last_kind'] - 1]} from {origin} to {target}")
+    title = "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus"
     return Captions(
-        "Dubh Solus, glas rules" if seen["glas"] else "Dubh Solus",
+        f"{title}, a lie costs {terms.lie_cost:g}" if terms.lie_cost else title,
         f"{turn} of {seen['turn_limit']}, {viewer}",
         f"Last move: {', '.join(happened)}" if happened else "",
         _status(seen),
+        payment(seen, terms, hidden),
     )
+
+
+def false_answers(answers: Array, hand: Array) -> Array:
+    """From one side's answers by [suit, n - 1, no or yes], keep those that are false for its hand."""
+    return answers * ((hand[:, None] > np.arange(HAND_SIZE))[..., None] != (False, True))
+
+
+def lies_paid_for(seen: Seen, terms: Terms, hidden: Array | None) -> int | None:
+    """Count Dark's lies, if the game is over, they have a cost, and Dark's hand is known."""
+    place = seen["seat"] ^ DARK
+    if not (terms.lie_cost and seen["phase"][OVER]) or (hand := hidden if place else seen["hand"]) is None:
+        return None
+    return int(false_answers(seen["answers"][place], hand).sum())
+
+
+def payment(seen: Seen, terms: Terms, hidden: Array | None) -> str:
+    if (lies := lies_paid_for(seen, terms, hidden)) is None or not terms.lie_cost:
+        return ""
+    return f"Dark pays {lies * terms.lie_cost:g} for {counted(lies, 'lie')}." if lies else "Dark told no lie."
+
+
+def hand_name(hand: Array | Sequence[int]) -> str:
+    return "/".join(map(str, hand))
+
+
+def cards_of(hand: Array) -> str:
+    return ", ".join(f"{count} {suit}" for count, suit in zip(hand, SUITS, strict=True))
+
+
+def hands_to_list(seen: Seen, terms: Terms, place: int) -> Array:
+    """Return one side's possible hands, in a small game that goes on and if they are few. Otherwise none."""
+    hands = HANDS[seen["possible_hands"][place] > 0]
+    return hands if terms.is_small and len(hands) <= MOST_HANDS_LISTED and not seen["phase"][OVER] else hands[:0]
+
+
+def questions_to_list(seen: Seen, terms: Terms, place: int) -> tuple[int, ...]:
+    """Return the questions that one side may yet ask, if only some are allowed. Otherwise none."""
+    is_in_stop = 0 < seen["asked"] < seen["questions_per_stop"] and seen["turn"] % 2 == seen["seat"] ^ place
+    may_ask = (seen["stops_left"][place] or is_in_stop) and not seen["phase"][OVER]
+    return terms.questions or () if may_ask and terms.limits_questions else ()
 
 
 def _name(seen: Seen, place: int) -> str:
@@ -89,14 +141,13 @@ def _name(seen: Seen, place: int) -> str:
     return SIDES[seen["seat"] ^ place].title()
 
 
-def _side(seen: Seen, place: int, hand: Array | None) -> list[str]:
+def _side(seen: Seen, terms: Terms, place: int, hand: Array | None) -> list[str]:
     counts, turned = seen["pieces"][place], np.zeros((4, TRIANGLES), int)
     if seen["seat"] ^ place == DARK:
         turned[FARMER:] = seen["turned"]
-    if hand is None:
-        cards = f"{seen['possible_hands'][place].sum()} possible hands"
-    else:
-        cards = ", ".join(f"{count} {suit}" for count, suit in zip(hand, SUITS, strict=True))
+    possible = seen["possible_hands"][place].sum()
+    unknown = counted(possible, "possible hand") if terms.is_small else f"{possible} possible hands"
+    cards = unknown if hand is None else cards_of(hand)
     lines = [f"{_name(seen, place)}: {cards}; star {count_star_triangles(counts)}; stops {seen['stops_left'][place]}"]
 
     def stack(at: int) -> str:
@@ -115,6 +166,9 @@ def _side(seen: Seen, place: int, hand: Array | None) -> list[str]:
         for (suit, least, yes), times in np.ndenumerate(seen["answers"][place])
         for _ in range(times)
     ]
+    rows["may ask"] = [f"[{question_name(question)}]" for question in questions_to_list(seen, terms, place)]
+    if len(hands := hands_to_list(seen, terms, place)):
+        rows["possible"] = [*map(hand_name, hands), f"({'/'.join(SUITS)})"]
     return lines + [f"  {label:9}{' '.join(entries)}" for label, entries in rows.items() if entries]
 
 
@@ -134,6 +188,11 @@ def _status(seen: Seen) -> str:
 
 def question_name(question: int) -> str:
     return f"at least {question % HAND_SIZE + 1} {SUITS[question // HAND_SIZE]}?"
+
+
+def asked_for(question: int) -> str:
+    suit, below = divmod(question, HAND_SIZE)
+    return f"at least {counted(below + 1, f'{SUITS[suit]} card')}"
 
 
 def named(counts: Array) -> str:

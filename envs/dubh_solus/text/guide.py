@@ -1,11 +1,12 @@
 """Dubh Solus in words and choices. Triangles are numbered as the player sees them."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from ....core.jit import Array
 from ...game import Game
-from ...text import Choices, Decision, Guide, Move, Reading, Seen, View, counted, listed, verdict, words_of
+from ...text import Choices, Decision, Guide, Move, PromptParts, Reading, Seen, View, counted, listed, verdict, words_of
 from ..beliefs import proven_lies
 from ..board import CENTROIDS, HEPTAGON_SIZE, STAR_SIZE, TRIANGLES, count_star_triangles
 from ..cards import HAND_SIZE, HANDS, SUITS
@@ -22,6 +23,7 @@ from ..record import (
     KINDS,
     LAND,
     LANDING,
+    NUM_QUESTIONS,
     OUTRIGHT,
     OVER,
     PASS,
@@ -29,17 +31,17 @@ from ..record import (
     SIDES,
     TURNED,
 )
-from . import captured, consequences
+from . import asked_for, captured, cards_of, consequences, false_answers, payment
 from .lessons import kind_rule, lessons, prompt_parts
 from .moves import action_in, answer_hints, landings, move_hints, obstacles, read_answer, read_move
+from .terms import Terms
 
 _MAP_COLUMNS, _MAP_ROWS = 78, 21
 _LAST_TURNS = 5  # When the count is worth a reminder.
 
 
-def _cards(question: int) -> str:
-    suit, least = divmod(question, HAND_SIZE)
-    return f"at least {counted(least + 1, f'{SUITS[suit]} card')}"
+def _offered_questions(view: View) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(view["action_mask"][ASK:ANSWER_NO]).tolist())
 
 
 def _true_answer(seen: Seen) -> int:
@@ -50,10 +52,22 @@ def _true_answer(seen: Seen) -> int:
 class DubhSolusGuide(Guide):
     seat_phrases = "Bright", "Dark"
 
-    def __init__(self, game: Game, seat: int) -> None:
+    def __init__(self, game: Game, seat: int, terms: Terms | None = None) -> None:
         super().__init__(game, seat)
-        self.lessons = lessons(self.options, seat)
+        self.terms = Terms.of_game(game) if terms is None else terms
+        self.lessons = lessons(self.options, self.terms, seat)
         self.opponent = SIDES[1 - seat].title()
+
+    @classmethod
+    def for_view(cls, view: View, shown: Game, given: Game | None) -> Self:
+        """Return the guide for one view, with the unobserved options of the `given` game if the view can be of it."""
+        seen, offered = shown.layout.read_all(view["observation"]), _offered_questions(view)
+        terms = Terms.of_view(seen, offered)
+        if given is not None and (own := Terms.of_game(given)).fits(seen, offered):
+            in_use = {"stops": max(own.stops or ()), "setup": None, "questions": None, "lie_cost": 0}
+            if given.with_options(in_use).has_same_rules(shown):
+                terms = own if own.is_small else Terms.of_game(shown)  # Other games' prompts leave out the deal.
+        return cls(shown, int(seen["seat"]), terms)
 
     def legal_moves(self, view: View) -> list[Move]:
         options = [landing for piece in landings(self.game, view).values() for landing in piece]
@@ -83,14 +97,17 @@ class DubhSolusGuide(Guide):
         kind, origin = action.split()  # A pick alone, for which the terminal would list the landings.
         return (KINDS.index(kind) * TRIANGLES + int(origin),)
 
-    action_in, prompt_parts = staticmethod(action_in), staticmethod(prompt_parts)
+    action_in = staticmethod(action_in)
+
+    def prompt_parts(self, decision: Decision, lists_moves: bool) -> PromptParts:
+        return prompt_parts(decision, self.terms, lists_moves)
 
     @staticmethod
-    def decisions_per_game(game: Game) -> float:
+    def decisions_per_game(game: Any) -> float:
         """Count moves, questions and Dark's free answers. A seat is Dark in half of its games."""
         options = game.options
-        questions = options.stops * options.questions_per_stop
-        return float(options.turn_limit + questions + questions * (options.dark_may_lie and not options.glas) / 2)
+        bright, dark = (stops * options.questions_per_stop * game.allows_questions for stops in game.stops_by_side)
+        return float(options.turn_limit + (bright + dark + bright * (options.dark_may_lie and not options.glas)) / 2)
 
     def text_map(self) -> list[str]:
         rows = [" " * _MAP_COLUMNS] * _MAP_ROWS
@@ -111,18 +128,20 @@ class DubhSolusGuide(Guide):
         turns, events = int(seen["turn"]) // 2, seen["last_events"]
         options = [landing for piece in landings(self.game, view).values() for landing in piece]
         questioned = seen["phase"][ANSWERING]
-        # Rules that no event calls for are spread over the first turns.
+        # Rules that no event calls for are spread over the first turns. A small game may be over before then.
+        at_once = self.terms.is_small
         applies = {
             "steps": False,  # Each piece explains itself when it is picked.
-            "blocks": turns >= 1,
+            "blocks": at_once or turns >= 1,
             "capture": events[CAPTURED] or any(landing.captures for landing in options),
             "return": seen["waiting"].any(),
+            "homes": seen["waiting"].any(),
             "conversion": events[CONVERTED] or any(landing.converting for landing in options),
-            "questions": questioned or turns >= 2,
-            "truth": questioned,
-            "turning": events[TURNED] or turns >= 4,
+            "questions": at_once or questioned or turns >= 2,
+            "truth": at_once or questioned,
+            "turning": at_once or events[TURNED] or turns >= 4,
             "pass": view["action_mask"][PASS],
-            "outright": seen["ending"][OUTRIGHT] or turns >= 3,
+            "outright": at_once or seen["ending"][OUTRIGHT] or turns >= 3,
             "count": turns >= max(self.options.turn_limit - _LAST_TURNS, 1),
         }
         return [key for key in self.lessons if applies.get(key, True)]
@@ -140,7 +159,7 @@ class DubhSolusGuide(Guide):
         if not seen["to_act"]:
             return f"{self.opponent} is thinking."
         if seen["phase"][ANSWERING]:
-            return f"{self.opponent} asks: do you hold {_cards(int(seen['question']) - 1)}?"
+            return f"{self.opponent} asks: do you hold {asked_for(int(seen['question']) - 1)}?"
         return "None of your pieces can move, so you must pass." if view["action_mask"][PASS] else "Your move."
 
     def choices(self, view: View) -> Choices:
@@ -150,7 +169,9 @@ class DubhSolusGuide(Guide):
                 {"word": word, "move": [action], "true": action == _true_answer(seen), "allowed": bool(mask[action])}
                 for word, action in (("yes", ANSWER_YES), ("no", ANSWER_NO))
             ]
-            return {"kind": "answer", "answers": answers}
+            is_priced = self.terms.lie_cost and mask[ANSWER_NO] and mask[ANSWER_YES]
+            cost = f"A lie costs you {self.terms.lie_cost:g} at the end." if is_priced else ""
+            return {"kind": "answer", "answers": answers, "lie_cost": cost}
         pieces = [
             {"kind": KINDS[kind], "triangle": origin, "landings": [landing._asdict() for landing in options]}
             for (kind, origin), options in landings(self.game, view).items()
@@ -163,7 +184,7 @@ class DubhSolusGuide(Guide):
             }
             for kind, name in enumerate(KINDS)
         }
-        asking = self._asking(seen) if mask[ASK] else None
+        asking = self._asking(seen, offered) if (offered := _offered_questions(view)) else None
         return {
             "kind": "move",
             "pieces": pieces,
@@ -179,17 +200,21 @@ class DubhSolusGuide(Guide):
         place = 1 - int(was["to_act"])
         who = ("You", self.opponent)[place]
         if ASK <= action < ANSWER_NO:
-            return [f"{who} asked: {_cards(action - ASK)}?"]
+            return [f"{who} asked: {asked_for(action - ASK)}?"]
         if action in (ANSWER_NO, ANSWER_YES):
             lied = not place and action != _true_answer(was)
             lines = [f"{who} said {'yes' if action == ANSWER_YES else 'no'}{', a lie' * lied}."]
         else:
             lines = [f"{who} passed." if action == PASS else f"{who} {_move(was, now, place)}."]
             lines += consequences(was, now, place, ("Your", f"{self.opponent}'s"))
-        for suit, least, yes in np.argwhere(proven_lies(after) > proven_lies(before)).tolist():
-            claim = f"{'yes' if yes else 'no'} to {_cards(suit * HAND_SIZE + least)}"
-            lines.append(f"{self.opponent}'s {claim} was a lie: no hand fits both it and {self.opponent}'s moves.")
-        return lines
+        proof = f"no hand fits both it and {self.opponent}'s moves"
+        return lines + [f"{lie}: {proof}." for lie in self._lies(proven_lies(after) > proven_lies(before))]
+
+    def settlement(self, view: View, hidden: Array) -> list[str]:
+        seen = self.read(view)
+        lies = [f"{lie}." for lie in self._lies(false_answers(seen["answers"][1], hidden))]
+        shown = f"The hands are shown. {self.opponent} holds {cards_of(hidden)}."
+        return [shown, *lies, payment(seen, self.terms, hidden)]
 
     def answer_heard(self, before: View, action: int) -> str | None:
         was = self.read(before)
@@ -197,22 +222,30 @@ class DubhSolusGuide(Guide):
             return None
         said = f"{self.opponent} says {'yes' if action == ANSWER_YES else 'no'}"
         may_lie = self.seat == BRIGHT and self.options.dark_may_lie and not self.options.glas
-        return f"{said} to {_cards(int(was['question']) - 1)}{', and may be lying' * may_lie}."
+        return f"{said} to {asked_for(int(was['question']) - 1)}{', and may be lying' * may_lie}."
 
-    def _asking(self, seen: Seen) -> dict[str, Any]:
+    def _lies(self, answers: Array) -> list[str]:
+        """Name the opponent's answers that are flagged by [suit, n - 1, no or yes]."""
+        return [
+            f"{self.opponent}'s {'yes' if yes else 'no'} to {asked_for(suit * HAND_SIZE + below)} was a lie"
+            for suit, below, yes in np.argwhere(answers).tolist()
+        ]
+
+    def _asking(self, seen: Seen, offered: tuple[int, ...]) -> dict[str, Any]:
         left = counted(self.options.questions_per_stop - int(seen["asked"]), "question")
         cost = f"{left} left in this stop" if seen["asked"] else f"{counted(seen['stops_left'][0], 'stop')} left"
         possible = HANDS[seen["possible_hands"][1] > 0]
+        moves = [[ASK + question] if question in offered else None for question in range(NUM_QUESTIONS)]
         suits = [
             {
                 "suit": name,
                 "kind": KINDS[suit],
                 "possible": listed([str(count) for count in np.unique(possible[:, suit])], "or"),
-                "moves": [[ASK + suit * HAND_SIZE + least] for least in range(HAND_SIZE)],
+                "moves": moves[suit * HAND_SIZE :][:HAND_SIZE],
             }
             for suit, name in enumerate(SUITS)
         ]
-        return {"cost": cost, "suits": suits}
+        return {"cost": cost, "suits": [suit for suit in suits if any(suit["moves"])]}
 
 
 def _move(was: Seen, now: Seen, place: int) -> str:

@@ -10,7 +10,10 @@ from ...text import Decision, Lesson, PromptParts, counted, listed
 from ..beliefs import proven_lies
 from ..board import AS_SEEN, CENTROIDS, SHARES_POINT, SHARES_SIDE, STAR_SIZE, TRIANGLES
 from ..cards import HAND_SIZE, HANDS, SUIT_SIZE, SUITS, Deal, HandSet
+from ..options import Setup
 from ..record import BRIGHT, HOMES, KINDS, SIDES, SPIRIT, TURNS_TO_RETURN
+from . import MOST_HANDS_LISTED, asked_for, hand_name, question_name
+from .terms import ALL_QUESTIONS, Terms
 
 _STEPS = (
     "along a straight line, never through a block of spirits",
@@ -18,6 +21,7 @@ _STEPS = (
     "between triangles that share a side, never through a block",
     "between triangles that share a point, never through a block",
 )
+_POINTS = f"your lead in star triangles, or {STAR_SIZE} for an outright win"
 _PREY = ("every kind", "geniuses and sailors", "farmers", "farmers")
 
 
@@ -32,7 +36,7 @@ def kind_rule(options: Any, kind: int, cards: int) -> str:
     return f"{reach} {_STEPS[kind]}. It captures {_PREY[kind]}."
 
 
-def lessons(options: Any, seat: int) -> dict[str, Lesson]:
+def lessons(options: Any, terms: Terms, seat: int) -> dict[str, Lesson]:
     as_bright = seat == BRIGHT or options.glas
     found = {
         "goal": Lesson(
@@ -40,6 +44,7 @@ def lessons(options: Any, seat: int) -> dict[str, Lesson]:
             f"Take turns to move one piece. After {counted(options.turn_limit, 'turn')} each, whoever stands on "
             "more of the star's 21 triangles, numbered 0 to 20, wins.",
         ),
+        **({"setup": _armies(terms.setup, seat)} if terms.setup else {}),
         "cards": Lesson(
             "Your cards set your range",
             "Your five cards are secret and never change. Each fire card gives your spirits a step; water does so for "
@@ -47,7 +52,7 @@ def lessons(options: Any, seat: int) -> dict[str, Lesson]:
             + " In this game spirits always do."
             * options.spirits_ignore_cards,
         ),
-        **({} if options.deal == "deck" else {"deal": _deal(options.deal)}),
+        **({} if terms.deal == "deck" else {"deal": _deal(terms.deal)}),
         "steps": Lesson(
             "How pieces move", " ".join(f"A {kind} steps {_STEPS[index]}." for index, kind in enumerate(KINDS))
         ),
@@ -62,6 +67,7 @@ def lessons(options: Any, seat: int) -> dict[str, Lesson]:
             "capture geniuses and sailors, and farmers and sailors capture only farmers.",
         ),
         "return": Lesson("Bringing pieces back", _returning(options)),
+        **({"homes": Lesson("Homes", _homes())} if terms.setup else {}),  # Otherwise they are where the pieces start.
         "conversion": Lesson(
             "Converting",
             f"{'Either side' if options.glas else 'Bright, and only Bright,'} may convert a piece as it lands on the "
@@ -69,13 +75,11 @@ def lessons(options: Any, seat: int) -> dict[str, Lesson]:
             "moves by its new suit, for good.",
         ),
     }
-    if options.stops:
-        found["questions"] = Lesson(
-            "Questions",
-            f"Each side has {counted(options.stops, 'stop')} for questions about the other's cards. A stop comes "
-            f"before your move, does not cost it, and allows {counted(options.questions_per_stop, 'question')}.",
-        )
-        found["truth"] = _truth(options, as_bright)
+    if options.stops and terms.questions != ():
+        found["questions"] = _questions(options, terms)
+        found["truth"] = _truth(options, terms, as_bright)
+    if terms.lie_cost:
+        found["lie_cost"] = _lie_cost(options, terms.lie_cost)
     if not options.glas:
         found["turning"] = Lesson(
             "Turning",
@@ -97,6 +101,18 @@ def lessons(options: Any, seat: int) -> dict[str, Lesson]:
     }
 
 
+def _armies(setup: Setup, seat: int) -> Lesson:
+    def pieces(kind: str, triangles: tuple[int, ...]) -> str:
+        kinds = f"a {kind}" if len(triangles) == 1 else f"{len(triangles)} {kind}{'es' if kind == 'genius' else 's'}"
+        return f"{kinds} on {listed([str(each) for each in sorted(AS_SEEN[seat, list(triangles)])])}"
+
+    armies = (
+        f"{side.title()} starts with {listed([pieces(*each) for each in army.items()])}."
+        for side, army in setup.items()
+    )
+    return Lesson("The armies", f"{' '.join(armies)} No other pieces exist.")
+
+
 def _deal(deal: Deal) -> Lesson:
     by_side = {side.title(): deal[side] for side in SIDES} if isinstance(deal, dict) else {"Each side": deal}
     limits = " ".join(f"{who} holds {_hands(hands)}." for who, hands in by_side.items())
@@ -106,7 +122,7 @@ def _deal(deal: Deal) -> Lesson:
 def _hands(hands: HandSet) -> str:
     if isinstance(hands, str):
         return {"deck": "any hand", "even": "at least two fire cards, and lacks at least one suit"}[hands]
-    return f"{listed(['/'.join(map(str, hand)) for hand in hands], 'or')}, counting {listed(SUITS)} cards"
+    return f"{listed([*map(hand_name, hands)], 'or')}, counting {listed(SUITS)} cards"
 
 
 def _returning(options: Any) -> str:
@@ -119,7 +135,42 @@ def _returning(options: Any) -> str:
     )
 
 
-def _truth(options: Any, as_bright: bool) -> Lesson:
+def _homes() -> str:
+    own, opposing = (
+        "; ".join(f"{kind} {_numbers(AS_SEEN[side, homes])}" for kind, homes in zip(KINDS, HOMES[0], strict=True))
+        for side in range(2)
+    )
+    return (
+        "A piece comes back on the first home of its kind that has no opposing piece. "
+        f"Yours: {own}. Your opponent's: {opposing}."
+    )
+
+
+def _questions(options: Any, terms: Terms) -> Lesson:
+    purpose = "for questions about the other's cards"
+    if terms.stops is None:
+        stops = f"Stops are {purpose}."
+    elif (bright := terms.stops[0]) == (dark := terms.stops[1]):
+        stops = f"Each side has {counted(bright, 'stop')} {purpose}."
+    else:
+        stops = f"Stops are {purpose}: Bright has {bright or 'none'} and Dark has {dark or 'none'}."
+    allowed = counted(options.questions_per_stop, "question")
+    text = f"{stops} A stop comes before your move, does not cost it, and allows {allowed}."
+    if terms.questions and terms.limits_questions:
+        text += f" A side may ask only whether the other holds {listed([*map(asked_for, terms.questions)], 'or')}."
+    return Lesson("Questions", text)
+
+
+def _lie_cost(options: Any, cost: float) -> Lesson:
+    stake = _POINTS if options.reward == "points" else "1 for a win and -1 for a loss"
+    return Lesson(
+        "The cost of a lie",
+        f"At the end both hands are shown, and Dark pays Bright {cost:g} for each false answer. That is on top of the "
+        f"game's reward, which is {stake}. It does not change who wins. No lie is checked before the end.",
+    )
+
+
+def _truth(options: Any, terms: Terms, as_bright: bool) -> Lesson:
     if options.glas or not options.dark_may_lie:
         return Lesson("Answers are true", "In this game both sides must answer truthfully.")
     if as_bright:
@@ -128,13 +179,10 @@ def _truth(options: Any, as_bright: bool) -> Lesson:
             "You must answer truthfully, but Dark answers as it likes. Its moves cannot lie: a long one shows that it "
             "holds many cards of that suit, or none.",
         )
-    return Lesson(
-        "You may lie",
-        "Bright must answer truthfully, but you answer as you like. A lie costs nothing, even if your moves expose it.",
-    )
+    is_free = " A lie costs nothing, even if your moves expose it." * (terms.lie_cost == 0)
+    return Lesson("You may lie", f"Bright must answer truthfully, but you answer as you like.{is_free}")
 
 
-_MOST_HANDS_LISTED = 20
 _LEGEND = (
     "The position. Each side's line gives its cards or how many hands it may hold, its star triangles and its stops "
     "left. 27:SSG means two spirits and a genius on triangle 27. A waiting piece has its turns left in brackets. "
@@ -142,36 +190,33 @@ _LEGEND = (
 )
 
 
-def prompt_parts(decision: Decision, lists_moves: bool) -> PromptParts:
-    moves = _legal_moves(decision) if lists_moves else []
-    return PromptParts(_further_rules(decision, lists_moves), _position(decision), moves, _forms(decision))
+def prompt_parts(decision: Decision, terms: Terms, lists_moves: bool) -> PromptParts:
+    rules, moves = _further_rules(decision, terms, lists_moves), _legal_moves(decision, terms) if lists_moves else []
+    return PromptParts(rules, _position(decision, terms), moves, _forms(decision))
 
 
-def _further_rules(decision: Decision, has_legal_moves: bool) -> list[str]:
-    own, opposing = (
-        "; ".join(f"{kind} {_numbers(AS_SEEN[side, homes])}" for kind, homes in zip(KINDS, HOMES[0], strict=True))
-        for side in range(2)
-    )
+def _further_rules(decision: Decision, terms: Terms, has_legal_moves: bool) -> list[str]:
+    odds = " Both hands are dealt from it, again and again until the deal allows them." * (terms.deal != "deck")
+    counts = f", from 1 to {HAND_SIZE}" * (terms.questions == ALL_QUESTIONS)
+    reward = "Your reward" if terms.lie_cost == 0 else "Apart from any cost of lies, your reward"
     return [
-        f"The cards. The deck has {SUIT_SIZE} of each suit. A question asks whether the other side holds at least so "
-        f"many cards of one suit, from 1 to {HAND_SIZE}. A turn has at most one stop. Ask one question in a reply: "
+        f"The cards. The deck has {SUIT_SIZE} of each suit.{odds} A question asks whether the other side holds at "
+        f"least so many cards of one suit{counts}. A turn has at most one stop. Ask one question in a reply: "
         "after its answer you decide again.",
-        f"Homes. A piece comes back on the first home of its kind that has no opposing piece. "
-        f"Yours: {own}. Your opponent's: {opposing}.",
+        *[f"Homes. {_homes()}"] * ("homes" not in decision.guide.lessons),
         "\n".join(decision.guide.text_map()),
         *[_geometry()] * (not has_legal_moves),
         _LEGEND,
-        *[f"Your reward is your lead in star triangles, or {STAR_SIZE} for an outright win."]
-        * (decision.guide.options.reward == "points"),
+        *[f"{reward} is {_POINTS}."] * (decision.guide.options.reward == "points"),
     ]
 
 
-def _position(decision: Decision) -> list[str]:
+def _position(decision: Decision, terms: Terms) -> list[str]:
     guide, view, seen = decision.guide, decision.view, decision.seen
     opponent = guide.seat_phrases[1 - guide.seat]
     lines = [*guide.game.describe(view["observation"]).splitlines()[:-1], ""]  # The request replaces its last line.
-    lines += [kind_rule(guide.options, kind, int(cards)) for kind, cards in enumerate(seen["hand"])]
-    own, opposing = map(_possible_hands, seen["possible_hands"])
+    lines += [kind_rule(guide.options, kind, int(seen["hand"][kind])) for kind in terms.kinds(seen, 0)]
+    own, opposing = (_possible_hands(each, terms) for each in seen["possible_hands"])
     lines.append(f"The deal and the play so far show that {opponent} holds {opposing}.")
     lines.append(f"They show {opponent} that you hold {own}.")
     for suit, below, yes in np.argwhere(proven_lies(view["observation"])).tolist():
@@ -183,7 +228,7 @@ def _position(decision: Decision) -> list[str]:
     return [*lines, "", guide.prompt(view) + (f" You may ask a question first: {asking['cost']}." if asking else "")]
 
 
-def _legal_moves(decision: Decision) -> list[str]:
+def _legal_moves(decision: Decision, terms: Terms) -> list[str]:
     choices, mask = decision.choices, decision.view["action_mask"]
     if choices["kind"] == "answer":
         return ["Legal moves:", *(f"answer {each['word']}" for each in choices["answers"] if each["allowed"])]
@@ -194,7 +239,10 @@ def _legal_moves(decision: Decision) -> list[str]:
             if targets := [target for target, move in moves if not decision.has_picked or mask[move[1]]]:
                 lines.append(f"{piece['kind']} {piece['triangle']} to {_numbers(targets)}{ending}")
     lines += ["pass"] * bool(choices["pass"])
-    return lines + [f"ask at least 1 to {HAND_SIZE} of {listed(SUITS, 'or')}"] * bool(choices["asking"])
+    asks = [f"ask at least 1 to {HAND_SIZE} of {listed(SUITS, 'or')}"]
+    if terms.questions and terms.limits_questions:
+        asks = [f"ask {question_name(question).removesuffix('?')}" for question in terms.questions]
+    return lines + asks * bool(choices["asking"])
 
 
 def _forms(decision: Decision) -> list[str]:
@@ -206,12 +254,12 @@ def _forms(decision: Decision) -> list[str]:
     return [*moving, *["pass"] * bool(choices["pass"]), *["ask at least <number> <suit>"] * bool(choices["asking"])]
 
 
-def _possible_hands(is_possible: Array) -> str:
+def _possible_hands(is_possible: Array, terms: Terms) -> str:
     hands = HANDS[is_possible > 0]
     if len(hands) == len(HANDS):
         return "any hand"
-    if len(hands) <= _MOST_HANDS_LISTED:
-        return f"{listed(['/'.join(map(str, hand)) for hand in hands], 'or')} cards of {'/'.join(SUITS)}"
+    if len(hands) <= MOST_HANDS_LISTED or terms.is_small:
+        return f"{listed([*map(hand_name, hands)], 'or')} cards of {'/'.join(SUITS)}"
     counts = (listed([str(count) for count in np.unique(column)], "or") for column in hands.T)
     return "; ".join(f"{count} {suit}" for count, suit in zip(counts, SUITS, strict=True))
 

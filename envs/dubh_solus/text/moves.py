@@ -12,9 +12,9 @@ from ...text import THEN, Choices, Decision, Form, Move, Reading, View, listed
 from ..board import HEPTAGON_SIZE, TRIANGLES, count_star_triangles
 from ..cards import HANDS, SUITS
 from ..movement import CAPTURES
-from ..record import CONVERT, KINDS, LAND, RECAPTURED, RETURNED, STRAYED
+from ..record import ASK, CONVERT, KINDS, LAND, NUM_QUESTIONS, RECAPTURED, RETURNED, STRAYED
 from ..view import OBSERVATION
-from . import blocks, named
+from . import asked_for, blocks, named
 
 
 class Landing(NamedTuple):
@@ -114,7 +114,7 @@ _CONVERTS = rf"((?:{THEN}| ?\((?:and )?)convert(?: it)?\)?)?"
 def answer_hints(choices: Choices) -> list[str]:
     allowed = [answer for answer in choices["answers"] if answer["allowed"]]
     words = [f"{answer['word']} ({'the truth' if answer['true'] else 'a lie'})" for answer in allowed]
-    return [f"Type {listed(words, 'or')}."]
+    return [f"Type {listed(words, 'or')}. {choices['lie_cost']}".rstrip()]
 
 
 def read_answer(words: list[str], choices: Choices) -> Reading:
@@ -132,9 +132,19 @@ def move_hints(choices: Choices) -> list[str]:
         piece = choices["pieces"][0]
         example, target = f"{piece['kind']} {piece['triangle']}", piece["landings"][0]["triangle"]
         lines = [f"Type a piece to see where it can land ({example}), or a whole move ({example} {target})."]
-    if choices["asking"]:
-        lines.append(f"To ask whether they hold at least 2 fire cards, type ask fire 2: {choices['asking']['cost']}.")
+    if asking := choices["asking"]:
+        typed = _typed_questions(asking)
+        example = "ask fire 2" if "ask fire 2" in typed else next(iter(typed))
+        lines.append(f"To ask whether they hold {asked_for(typed[example] - ASK)}, type {example}: {asking['cost']}.")
+        if len(typed) < NUM_QUESTIONS:
+            lines.append(f"The questions in this game: {', '.join(typed)}.")
     return lines
+
+
+def _typed_questions(asking: Choices) -> dict[str, int]:
+    """Return the action of each question on offer, by what is typed for it."""
+    moves = ((suit["suit"], least, move) for suit in asking["suits"] for least, move in enumerate(suit["moves"], 1))
+    return {f"ask {suit} {least}": move[0] for suit, least, move in moves if move}
 
 
 def read_move(words: list[str], choices: Choices) -> Reading:
@@ -155,11 +165,14 @@ def read_move(words: list[str], choices: Choices) -> Reading:
 def _read_question(words: list[str], asking: Choices | None) -> Reading:
     if not asking:
         raise InputError("you have no question left in this turn")
-    moves = {suit["suit"]: suit["moves"] for suit in asking["suits"]}
+    typed = _typed_questions(asking)
     match sorted(words):
         case ["1" | "2" | "3" | "4" | "5" as least, suit]:
-            return tuple(moves[one_of("suit", suit, moves)][int(least) - 1])
-    raise InputError(f"a question is ask, then {listed(list(moves), 'or')}, then a number from 1 to 5")
+            if action := typed.get(f"ask {one_of('suit', suit, SUITS)} {least}"):
+                return (action,)
+    if len(typed) < NUM_QUESTIONS:
+        raise InputError(f"this game allows no question but {listed(list(typed), 'or')}")
+    raise InputError(f"a question is ask, then {listed(SUITS, 'or')}, then a number from 1 to 5")
 
 
 def _piece(word: str, origin: str, choices: Choices) -> Choices:
