@@ -301,9 +301,7 @@ def solve(
     game: Annotated[str | None, Option(help="das or dubh_solus. By default das, unless an agent settles it.")] = None,
     against: Annotated[str | None, Option(metavar="AGENT", help="Find the best response to this agent.")] = None,
     patrons: Annotated[str | None, Option(metavar="HOST,GUEST", help="Das: whose layouts to show; or all.")] = None,
-    tolerance: Annotated[
-        float | None, Option(help="Dubh Solus: stop at this exploitability, or else 0.0001.")
-    ] = None,
+    tolerance: Annotated[float | None, Option(help="Dubh Solus: stop at this exploitability, or else 0.0001.")] = None,
     option: GameOptions = None,
     json: Json = False,
     trust_code: TrustCode = False,

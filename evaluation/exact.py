@@ -25,6 +25,7 @@ from ..core.rng import derive_seed
 from ..envs.game import Game
 from ..envs.registry import make_game
 from .grades import Grade
+from .tabulating import OnCalls
 
 DEFAULT_GAME = "das"
 
@@ -125,12 +126,15 @@ def exploitability(
     return result.value
 
 
-def grade_in_evaluation(agent: Agent, game: Game, samples: int | None, seed: int) -> Grade | None:
+def grade_in_evaluation(
+    agent: Agent, game: Game, samples: int | None, seed: int, on_calls: OnCalls | None = None
+) -> Grade | None:
     """Grade an agent, but sample it only if the user has chosen the samples, since calls may be paid for."""
     if samples is not None:
         return _grade(agent, game, samples, seed)
-    policy = grader_of(game).Tabulator(agent, game).stated(seed)
-    return None if policy is None else _grade_policy(game, policy)
+    tabulator = grader_of(game).Tabulator(agent, game)
+    tabulator.on_calls = on_calls
+    return None if (policy := tabulator.stated(seed)) is None else _grade_policy(game, policy)
 
 
 def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | None, Sequence[float | None]]:

@@ -17,6 +17,7 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
 
+OnCalls = Callable[[int, int], None]  # Given the calls so far, and the most that there can be.
 DEFAULT_SAMPLES, _MAX_SAMPLES = 1000, 100_000
 _SHORTER = ". To shorten that, lower --samples. `dasolus evaluate` also takes --no-exploitability"
 _SKIP = ". `dasolus evaluate` skips that under --no-exploitability"
@@ -40,6 +41,7 @@ class Tabulator(ABC):
         self.agent, self.game, self._notices = agent, game, Notices()
         self._asked = self._planned = self._drawn = self._forfeits = 0
         self._advice = _SKIP
+        self.on_calls: OnCalls | None = None
 
     @property
     @abstractmethod
@@ -127,6 +129,8 @@ class Tabulator(ABC):
 
     def _advance(self, calls: int) -> None:
         self._asked += calls
+        if self.on_calls:
+            self.on_calls(self._asked, self._planned)
         if self._asked < self._planned:
             news = self._news.format(self.agent.name, self._asked, self._planned)
             self._notices.say(news + self._advice * (not self._notices.count))

@@ -1,7 +1,6 @@
 """The grader of Dubh Solus: exact solutions of small games. A policy is an array over the public tree."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -25,17 +24,23 @@ Tabulator, is_solvable = TreeTabulator, is_small_enough
 UNSOLVABLE_NOTE = ""  # Nobody expects a grade in the full game.
 
 
-@dataclass(frozen=True)
 class TreeSolution(Solution):
     """A `Solution` of a small game of Dubh Solus.
 
     Attributes:
-        tree: The game's `PublicTree`.
+        tree (PublicTree): The game's.
     """
 
-    tree: PublicTree
-    _find_policy: Callable[[], Array] = field(repr=False)  # In a large game the array takes seconds to write out.
-    _reached: float | None = None
+    def __init__(
+        self,
+        tree: PublicTree,
+        values: tuple[float, float],
+        find_policy: Callable[[], Array],  # In a large game the array takes seconds to write out.
+        samples: int | None = None,
+        reached: float | None = None,  # By the solver.
+    ) -> None:
+        super().__init__(tree.game, values, samples)
+        self.tree, self._find_policy, self._reached = tree, find_policy, reached
 
     @cached_property
     def policy(self) -> Array:
@@ -127,13 +132,13 @@ def checked_policy(game: Game, given: Array) -> Array:
 def solve(game: Game, tolerance: float | None) -> TreeSolution:
     found = equilibrium(game, DEFAULT_TOLERANCE if tolerance is None else tolerance)
     values, policy = (found.value, -found.value), partial(getattr, found, "policy")
-    return TreeSolution(game, values, None, tree_of(game), policy, found.exploitability)
+    return TreeSolution(tree_of(game), values, policy, reached=found.exploitability)
 
 
 def respond(game: Game, policy: Array, samples: int | None) -> TreeSolution:
     tree = tree_of(game)
     # A user may go on to change their array.
-    return TreeSolution(game, tree.response_values(policy), samples, tree, partial(tree.best_response, policy.copy()))
+    return TreeSolution(tree, tree.response_values(policy), partial(tree.best_response, policy.copy()), samples)
 
 
 def exploitability(game: Game, policy: Array) -> float:

@@ -90,19 +90,22 @@ class TreeTabulator(Tabulator):
 
     def _ask(self, states: Array, memories: Array) -> tuple[Array, Array]:
         view = self.tree.views(states)
+        answer = stated_probs(self.agent, view["observation"], view["action_mask"], memories)
         self._advance(len(states))
-        return stated_probs(self.agent, view["observation"], view["action_mask"], memories)
+        return answer
 
     def _ask_one_by_one(self, seed: int, states: Array, memories: Array) -> tuple[Array, Array]:
         """An object remembers only one game, so each state gets a new one, which is played up to it."""
         probs = self.tree.views(states)["action_mask"].astype(np.float64)
-        for row in np.flatnonzero(probs.sum(axis=1) > 1):
+        is_free = probs.sum(axis=1) > 1
+        for row in np.flatnonzero(is_free):
             self.agent.reset(seed)
             (observations, masks, actions), memory = self._history(states[row]), self.agent.new_states(1)
             for observation, mask, action in zip(observations, masks, actions, strict=False):
                 memory = self._take(observation, mask, action, memory)
             probs[row] = stated_probs(self.agent, observations[-1:], masks[-1:], memory)[0]
             self._advance(1)
+        self._advance(int((~is_free).sum()))
         return probs, memories
 
     def _take(self, observation: Array, mask: Array, action: int, memory: Array) -> Array:
@@ -137,9 +140,9 @@ class TreeTabulator(Tabulator):
     def _plays(self, policy: Array, seed: int) -> bool:
         """Whether its actions in real games against uniform play fit this policy."""
         for seat in range(2):
-            players, check = [RandomAgent(self.game)] * 2, _FitCheck(self.tree.agent(policy), seat)
-            sides = [self.agent if place == seat else other for place, other in enumerate(players)]
-            play_games(self.game, sides, chance_seeds(seed, _CHECKED_GAMES), seed, [check])
+            players = [self.agent if place == seat else RandomAgent(self.game) for place in range(2)]
+            check = _FitCheck(self.tree.agent(policy), seat)
+            play_games(self.game, players, chance_seeds(seed, _CHECKED_GAMES), seed, [check])
             if not check.fits():
                 return False
         return True

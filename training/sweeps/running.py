@@ -257,7 +257,9 @@ def _config_of(run: Path, setting: Setting, seed: int, trust_code: bool) -> Conf
     config = read_without_code(run / run_folder.CONFIG, trust_code=trust_code)
     if config.seed != seed:
         raise InputError(f"it holds a run of seed {config.seed}, not {seed}: delete it to have that seed trained")
-    wanted = read_without_code(run / run_folder.CONFIG, setting.overrides).as_stored()
+    # Laid over the stored options, the run's own scenario would replace those that were given beside it.
+    own = f'game_options.scenario="{config.make_game().scenario}"'
+    wanted = read_without_code(run / run_folder.CONFIG, [each for each in setting.overrides if each != own]).as_stored()
     # Resuming may extend a run or change some keys, and only its code could read a user's section.
     free = *CHANGEABLE_ON_RESUME, *(config.model_extra or ())
     for key, value in config.as_stored().items():
