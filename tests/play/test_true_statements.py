@@ -188,6 +188,9 @@ def dubh_solus_claims(states, seat):
         r"(Bright|Dark) (?:to move|is thinking|answers:|lands the)": lambda who: (
             not state.over and state.player == side_of(who)
         ),
+        r"Dark (?:pays ([\d.]+) for|told no lie)": lambda paid: (
+            state.over and float(paid or 0) == state.returns[0] - outcome[0]
+        ),
         r"Your move\.": lambda: not state.over and state.player == seat,
         r"Star: Bright (\d+), Dark (\d+)": lambda *both: list(map(int, both)) == star,
         r"(Bright|Dark): .*; star (\d+); stops (\d+)": lambda who, held, stops: (
@@ -245,10 +248,13 @@ DUBH_SOLUS_GAMES = [
     ({"turn_limit": 15, "glas": True, "return_on_capture": True}, "greedy+curious", 0.0),
     ({"turn_limit": 2, "stops": 0}, "random", 0.0),
     ({"turn_limit": 9}, "random", 0.2),
+    ({"scenario": "small", "turn_limit": 6, "stops": [3, 1], "lie_cost": 0.5}, "greedy+curious+always_false", 0.0),
 ]
 
 
-@pytest.mark.parametrize(("options", "against", "slips"), DUBH_SOLUS_GAMES, ids=["lies", "glas", "short", "forfeit"])
+@pytest.mark.parametrize(
+    ("options", "against", "slips"), DUBH_SOLUS_GAMES, ids=["lies", "glas", "short", "forfeit", "small"]
+)
 def test_all_that_is_said_of_dubh_solus_is_true(options, against, slips):
     met = Counter()
     for seed in range(2):
@@ -265,6 +271,9 @@ def test_all_that_is_said_of_dubh_solus_is_true(options, against, slips):
         ):
             told += (lines := session.guide.narrate(before.observe(seat), action, after.observe(seat)))
             check(lines, after, dubh_solus_deeds(before, after, seat), met)
+        if replay.game.options.lie_cost:
+            told += (lines := session.guide.settlement(session.view, states[-1].hidden(seat)))
+            check(lines, states[-1], dubh_solus_deeds(*states[-2:], seat), met)
         assert told == session.log[: len(session.log) - replay.forfeit]
         for frame, view in product(Film(replay).frames[1:], VIEWS):
             claims = dubh_solus_claims(states[: frame.step + 1], view % 2)
