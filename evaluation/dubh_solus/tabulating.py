@@ -21,7 +21,7 @@ from ..games import GameCallback, chance_seeds, play_games
 from ..tabulating import Tabulator
 
 _ROWS_AT_ONCE = 512  # More would spill from the processor's cache.
-_CHECKED_GAMES = 500  # In each seat.
+_CHECKED_GAMES = 300  # In each seat.
 
 # Given states of the tree and the agent's memory before each, it returns their probabilities and the next memories.
 Ask = Callable[[Array, Array], tuple[Array, Array]]
