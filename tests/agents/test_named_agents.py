@@ -26,6 +26,7 @@ OPTIONS = {
     ],
 }
 NAMED = [(row["game"], row["name"].replace("AGENT", "greedy")) for row in listing()]
+NAMED.remove(("dubh_solus", "nash"))  # It plays only small games, and is tested there.
 every_agent = pytest.mark.parametrize(("game", "name"), NAMED)
 
 
