@@ -41,6 +41,7 @@ class NeuralAgent(ExactAgent):
         super().__init__(game.with_feature_set(settings.feature_set), seed)
         self.network, self.settings, self.argmax = network, settings, argmax
         self.trained_on = self.game
+        self._readings = {self.game: self.game}
 
     @property
     def device(self) -> torch.device:
@@ -49,7 +50,9 @@ class NeuralAgent(ExactAgent):
     @property
     def _reading(self) -> Game:
         """Its `game`, which may have been replaced, with the network's feature set."""
-        return self.game.with_feature_set(self.settings.feature_set)
+        if self.game not in self._readings:  # Making a game parses its options, which costs more than a small batch.
+            self._readings = {self.game: self.game.with_feature_set(self.settings.feature_set)}
+        return self._readings[self.game]
 
     def inputs(self, observations: Array) -> Tensor:
         """Return what the network's `forward` takes, on its device.
