@@ -190,7 +190,7 @@ def test_a_factory_can_play_itself_without_mirroring(path, tmp_path, monkeypatch
         ({"seed": -1}, "a seed must be"),
         ({"against": "greedy"}, "plays dubh_solus, not das"),
         ({"honesty": True}, "Das has no questions"),
-        ({"game_options": {"glas": True}}, "unknown key"),
+        ({"game": "das", "game_options": {"glas": True}}, "unknown key"),
     ],
 )
 def test_mistakes_are_refused(arguments, message):
