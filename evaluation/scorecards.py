@@ -19,9 +19,10 @@ from ..core.files import json_text, user_path, wrap, write_atomically
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from ..envs.registry import make_game
-from .das.exact import Grade, grade
 from .dubh_solus.honesty import Honesty
+from .exact import grade_in_evaluation
 from .exporting import check_results_file
+from .grades import Grade
 from .intervals import Estimate
 from .matches import Match, Pairing, Pairs, Player, load_player
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
@@ -29,6 +30,8 @@ from .ratings import rate_against
 from .runner import load_agents, run_matches
 
 FORMAT, FORMAT_VERSION = "dasolus-scorecard", 1
+# A grade that is never sampled is given up after the trial, if at that pace it could take longer than the limit.
+TRIAL_SECONDS, MOST_SECONDS = 120.0, 7200.0
 
 
 class MatchPlan(NamedTuple):
@@ -43,14 +46,14 @@ class MatchPlan(NamedTuple):
 class GradePlan(NamedTuple):
     name: str
     options: Mapping[str, Any]
-    samples: int = 1000  # At each decision of an agent that has no probabilities.
-    quick_samples: int = 50
+    samples: int = 1000  # At each decision of an agent that has no probabilities. With 0 it is not graded.
+    quick_samples: int | None = 50  # With None the quick form grades no agent here.
 
 
 class Protocol(NamedTuple):
     seed: int
     matches: tuple[MatchPlan, ...]
-    grades: tuple[GradePlan, ...] = ()  # The first is the headline.
+    grades: tuple[GradePlan, ...] = ()  # Without a ladder, the first is the headline.
     ladder: Mapping[str, float] = {}  # The fixed Elo ratings of the opponents in the part `RATED_PART`.
     honesty: MatchPlan | None = None
 
@@ -80,6 +83,20 @@ _DUBH_SOLUS_1 = Protocol(
     ladder={"greedy": 0, "search_fast": 106, "search": 376, "pretrained": 561, "pretrained_search": 731},
     honesty=MatchPlan("honesty", "search_fast+credulous", _EVEN, 200, 20, 200),
 )
+_DUBH_SOLUS_2 = _DUBH_SOLUS_1._replace(
+    matches=(
+        *_DUBH_SOLUS_1.matches[:5],
+        MatchPlan("even", "pretrained_2", _EVEN, 600, 100, 100),
+        MatchPlan("even", "pretrained_2_search", _EVEN, 200, 12, 40),
+        *_DUBH_SOLUS_1.matches[5:],
+    ),
+    grades=(
+        GradePlan("small", {"scenario": "small"}, samples=0, quick_samples=0),
+        GradePlan("medium", {"scenario": "medium"}, samples=0, quick_samples=None),
+    ),
+    # From their matches in a round robin of all seven, with the other five ratings held.
+    ladder={**_DUBH_SOLUS_1.ladder, "pretrained_2": 770, "pretrained_2_search": 928},
+)
 
 # All in single games, which every Das agent can play. There `faa` has seen no layouts, and is conservative.
 _NAMED_PLAYS = ("conservative", "jun_pyo", "gem_dee", "boh_chi", "min_lew", "soft_min_lew", "xen", "faa")
@@ -94,7 +111,7 @@ _DAS_1 = Protocol(
 )
 
 # By version, then by each game's `lookup_name`. Papers cite these, so a change goes into a new version.
-PROTOCOLS = {1: {"dubh_solus": _DUBH_SOLUS_1, "das": _DAS_1}}
+PROTOCOLS = {1: {"dubh_solus": _DUBH_SOLUS_1, "das": _DAS_1}, 2: {"dubh_solus": _DUBH_SOLUS_2, "das": _DAS_1}}
 
 
 def protocol_for(game: Game, version: int) -> Protocol:
@@ -116,8 +133,9 @@ class Block(NamedTuple):
 def jobs_of(protocol: Protocol, quick: bool) -> Iterator[Block]:
     """Split a protocol into blocks, each with a seed that follows from its name."""
     for graded in protocol.grades:
-        name = f"exploitability/{graded.name}"
-        yield Block(name, graded, graded.quick_samples if quick else graded.samples, derive_seed(protocol.seed, name))
+        name, samples = f"exploitability/{graded.name}", graded.quick_samples if quick else graded.samples
+        if samples is not None:
+            yield Block(name, graded, samples, derive_seed(protocol.seed, name))
     for plan in (*protocol.matches, *filter(None, [protocol.honesty])):
         games = plan.quick_games if quick else plan.games
         for number, first in enumerate(range(0, games, plan.block), 1):
@@ -143,10 +161,11 @@ class Scorecard:
         quick: Whether it played the short form.
         elo: The headline in Dubh Solus: the rating on even deals. None in Das.
         open_ended: It won every rated game, or lost them all, so the true rating may be any way further out.
-        grades: In Das, its exploitability under each set of options. The first is the headline.
+        grades: Its exploitability, by name. In Das the first is the headline. Dubh Solus has them from version 2.
         results: For each match, its `part`, `opponent`, `game` and `pairs`. `pairs.tally()` gives its `Tally`.
         honesty: In Dubh Solus, by side.
         timing: All that may differ between two runs.
+        ungraded: The name of each grade that it lacks, with the reason.
     """
 
     agent: str
@@ -159,6 +178,7 @@ class Scorecard:
     results: list[Result]
     honesty: dict[str, Honesty]
     timing: dict[str, Any]
+    ungraded: dict[str, str]
 
     @property
     def protocol(self) -> str:
@@ -167,8 +187,8 @@ class Scorecard:
 
     @property
     def exploitability(self) -> float | None:
-        """The headline in Das: exploitability in the standard game. None in Dubh Solus."""
-        return next((grade.value for grade in self.grades.values()), None)
+        """The headline in Das: exploitability in the standard game. None in Dubh Solus: see `grades`."""
+        return next(iter(self.grades.values())).value if self.elo is None else None
 
     def as_json(self) -> dict[str, Any]:
         """Return the scorecard as a dict in the format `dasolus-scorecard`."""
@@ -185,15 +205,19 @@ class Scorecard:
         }
         if self.elo is not None:
             document |= {"elo": self.elo.as_json(), "open_ended": self.open_ended, "ladder": dict(protocol.ladder)}
-        if self.grades:
-            document |= {"exploitability": self.exploitability}
+        else:
+            document["exploitability"] = self.exploitability
+        if protocol.grades:
             document["grades"] = [
-                {"name": plan.name, "game_options": self.game.with_options(plan.options).all_option_values()}
+                {"name": plan.name, "game_options": self.game.with_options(plan.options).stored_option_values()}
                 | self.grades[plan.name].as_json()
                 for plan in protocol.grades
+                if plan.name in self.grades
             ]
+        if self.ungraded:
+            document["ungraded"] = dict(self.ungraded)
         document["results"] = [
-            {"part": part, "opponent": opponent, "game_options": game.all_option_values(), **pairs.as_json()}
+            {"part": part, "opponent": opponent, "game_options": game.stored_option_values(), **pairs.as_json()}
             for part, opponent, game, pairs in self.results
         ]
         if self.honesty:
@@ -220,7 +244,7 @@ def benchmark(
         agent: Anything that `load` takes, except a language model. It plays by the protocol's options.
         game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
         quick: Play far fewer games: for a look, and not for a paper.
-        version: The protocol's version.
+        version: The protocol's version. In Dubh Solus, 2 adds exact grades in two scenarios and two stronger opponents.
         out: A JSON file for the scorecard. It may replace an earlier scorecard, and nothing else.
         progress: A file that keeps finished jobs until all are done, so that the same call continues after an
             interruption. With True it is under `runs` for an agent given by name or path, and an object has none. False
@@ -243,7 +267,8 @@ def benchmark(
     # Now, in case a run saves another checkpoint meanwhile, and under each choice of options, which a factory may read.
     choices = {each.options: each for each in games}
     players = {options: load_player(each, agent, 0, trust_code) for options, each in choices.items()}
-    graded, matches = len(protocol.grades), dict[int, Match]()
+    grade_plans = [block.plan for block in blocks if isinstance(block.plan, GradePlan)]
+    graded, matches = len(grade_plans), dict[int, Match]()
     pairings = [
         _pairing(block, plan, played, players[played.options], plan is protocol.honesty)
         for block, played in zip(blocks, games, strict=True)
@@ -266,11 +291,15 @@ def benchmark(
     )
     with open_progress(settings, [first], default if progress is True else progress or False, same_agents, ray) as kept:
         records = kept.run([block.name for block in blocks[:graded]], grading_job)
-        earlier, upcoming, grades = set(kept.saved), iter(blocks), {}
+        earlier, upcoming, grades, ungraded = set(kept.saved), iter(blocks), {}, {}
         announce_next()
-        for grade_plan, record in zip(protocol.grades, records, strict=True):
-            grades[grade_plan.name] = Grade(**record)
+        for grade_plan, record in zip(grade_plans, records, strict=True):
+            if "ungraded" in record:
+                ungraded[grade_plan.name] = record["ungraded"]
+            else:
+                grades[grade_plan.name] = Grade(**record)
             announce_next()
+        ungraded |= {plan.name: "the quick form leaves it out" for plan in protocol.grades if plan not in grade_plans}
         run_matches(
             base, [*players.values()], pairings, protocol.seed, matches.__setitem__, kept, on_match=announce_next
         )
@@ -286,7 +315,8 @@ def benchmark(
         ]
         talks = [match.figures["honesty"] for match in matches_of(protocol.honesty)]
         honesty = {side: figures for talk in talks for side, figures in zip(base.seat_names, talk, strict=True)}
-        card = Scorecard(first.name, base, version, quick, *_rate(protocol, results), grades, results, honesty, timing)
+        rating = _rate(protocol, results)
+        card = Scorecard(first.name, base, version, quick, *rating, grades, results, honesty, timing, ungraded)
         if path is not None:
             write_atomically(path, json_text(card.as_json()))
     return card
@@ -299,8 +329,35 @@ def _pairing(block: Block, plan: MatchPlan, game: Game, player: Player, honesty:
     return Pairing(game, player, load_player(game, plan.opponent), block.size, block.seed, 0, 0, metrics, block.name)
 
 
+class _TooSlowError(Exception):
+    pass
+
+
+class _TimeLimit:
+    """Forecasts the time of a grade, once. The clock starts after the first calls, which may compile."""
+
+    def __init__(self) -> None:
+        self._start: tuple[float, int] | None = None
+        self._has_passed = False
+
+    def __call__(self, calls: int, most_calls: int) -> None:
+        started, untimed = self._start = self._start or (time.perf_counter(), calls)
+        if self._has_passed or calls <= untimed or (spent := time.perf_counter() - started) < TRIAL_SECONDS:
+            return
+        if (forecast := spent * most_calls / (calls - untimed)) > MOST_SECONDS:
+            raise _TooSlowError(f"it could take {forecast / 3600:,.1f} hours. `dasolus solve --against` has no limit")
+        self._has_passed = True
+
+
 def _grade(game: Game, agent: Agent, samples: int, seed: int) -> Record:
-    return vars(grade(agent, game.all_option_values(), samples, seed))
+    """Return the fields of a `Grade`, or why the agent is `ungraded`."""
+    if not (samples or agent.has_probabilities):
+        return {"ungraded": "the agent states no probabilities"}
+    try:
+        grade = grade_in_evaluation(agent, game, samples or None, seed, on_calls=None if samples else _TimeLimit())
+    except _TooSlowError as error:
+        return {"ungraded": str(error)}
+    return vars(grade) if grade else {"ungraded": "the agent's actions do not fit its stated probabilities"}
 
 
 def _pairs_of(blocks: list[Match]) -> Pairs:

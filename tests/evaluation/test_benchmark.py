@@ -30,7 +30,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def short_version(monkeypatch):
-    """Version 2 is then version 1 in games of three turns, and in Das with one grade."""
+    """Version 3 is then version 1 in games of three turns, and in Das with one grade."""
 
     def shortened(plan):
         return plan._replace(options={**plan.options, "turn_limit": 3}, games=6, quick_games=2, block=4)
@@ -38,8 +38,8 @@ def short_version(monkeypatch):
     large, small = PROTOCOLS[1]["dubh_solus"], PROTOCOLS[1]["das"]
     honesty = shortened(large.honesty)._replace(block=6)
     large = large._replace(matches=tuple(map(shortened, large.matches)), honesty=honesty)
-    monkeypatch.setitem(PROTOCOLS, 2, {"dubh_solus": large, "das": small._replace(grades=small.grades[:1])})
-    return {"version": 2}
+    monkeypatch.setitem(PROTOCOLS, 3, {"dubh_solus": large, "das": small._replace(grades=small.grades[:1])})
+    return {"version": 3}
 
 
 def untimed(scorecard):
@@ -81,7 +81,7 @@ def test_the_rating_of_exact_scores_is_the_true_one_and_a_clean_sweep_stays_fini
 
 
 def test_a_dubh_solus_scorecard_has_every_part_and_is_rated_on_even_deals_alone(short_version, dasolus):
-    status, printed, errors = dasolus("benchmark", "search_fast+bluffer", "--version", 2, "--json")
+    status, printed, errors = dasolus("benchmark", "search_fast+bluffer", "--version", 3, "--json")
     card = json.loads(printed)
     assert status == 0 and "Job 27 of 27" in errors
     assert [json.loads(path.read_text()) for path in Path("runs").iterdir()] == [card]
@@ -99,8 +99,8 @@ def test_a_dubh_solus_scorecard_has_every_part_and_is_rated_on_even_deals_alone(
 
     again = benchmark("search_fast+bluffer", **short_version)
     assert untimed(again) == untimed(card)
-    table = dasolus("benchmark", "greedy", "--version", 2, "--quick")[1]
-    assert all(words in table for words in ("v2 (quick)", "Glas", "Bits revealed", "Elo on even deals"))
+    table = dasolus("benchmark", "greedy", "--version", 3, "--quick")[1]
+    assert all(words in table for words in ("v3 (quick)", "Glas", "Bits revealed", "Elo on even deals"))
 
 
 def test_a_das_scorecard_has_exact_grades_and_each_named_play(dasolus):
@@ -149,7 +149,7 @@ def test_the_command_says_how_to_continue(short_version, dasolus, monkeypatch):
         "            raise KeyboardInterrupt\n"
         "        return self.inner.probabilities(view)\n"
     )
-    command = "benchmark", "stopping:Agent", "--game", "das", "--quick", "--version", 2, "--json"
+    command = "benchmark", "stopping:Agent", "--game", "das", "--quick", "--version", 3, "--json"
     Path("stop").touch()
     status, printed, errors = dasolus(*command)
     assert (status, printed) == (130, "") and "repeat the command" in errors and "--same-agents" in errors
@@ -210,12 +210,12 @@ def test_commands_of_the_same_second_get_a_scorecard_each(short_version, dasolus
 
     def with_another_begun(agent, *arguments, **settings):
         if agent == "xen":
-            assert dasolus("benchmark", "nash", "--quick", "--version", 2)[0] == 0
+            assert dasolus("benchmark", "nash", "--quick", "--version", 3)[0] == 0
         return real(agent, *arguments, **settings)
 
     monkeypatch.setattr("dasolus.core.files.datetime", SimpleNamespace(now=lambda: datetime(2000, 1, 1)))
     monkeypatch.setattr(evaluation, "benchmark", with_another_begun)
-    assert dasolus("benchmark", "xen", "--quick", "--version", 2)[0] == 0
+    assert dasolus("benchmark", "xen", "--quick", "--version", 3)[0] == 0
     assert sorted(json.loads(file.read_text())["agent"] for file in Path("runs").iterdir()) == ["nash", "xen"]
 
 
@@ -236,13 +236,13 @@ def test_an_agent_that_never_repeats_itself_continues_on_the_users_word(short_ve
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"version": 2}, "version must be a whole number from 1 to 1"),
+        ({"version": 3}, "version must be a whole number from 1 to 2"),
         ({"out": "card.csv"}, "ends in .json"),
         ({"out": "mine.txt/card.json"}, "not a folder"),
         ({"progress": "mine.txt"}, "does not hold saved progress"),
         ({"progress": "a.json", "out": "./a.json"}, "both the progress and the scorecard"),
         ({"progress": False, "same_agents": True}, "same_agents is for continuing"),
-        ({"game": "dubh_solus"}, "nash"),
+        ({"game": "dubh_solus"}, "nash|too large"),
     ],
 )
 def test_bad_input_is_refused_before_any_game(settings, message):

@@ -12,11 +12,10 @@ from dasolus.agents import load
 from dasolus.envs import dubh_solus_v0
 from dasolus.evaluation import benchmark, evaluate
 from dasolus.evaluation.games import chance_seeds
-from dasolus.evaluation.scorecards import PROTOCOLS, jobs_of
+from dasolus.evaluation.scorecards import PROTOCOLS, MatchPlan, jobs_of
 
 ROOT = Path(__file__).parents[2]
-SCORECARDS = ROOT / "benchmarks" / "scorecards" / "v1"
-DUBH_SOLUS = PROTOCOLS[1]["dubh_solus"]
+SCORECARDS = ROOT / "benchmarks" / "scorecards"
 LADDER = {"greedy": 0, "search_fast": 106, "search": 376, "pretrained": 561, "pretrained_search": 731}
 GAMES = {
     "even": dict(zip(LADDER, [400, 400, 200, 600, 200], strict=True)),
@@ -24,45 +23,60 @@ GAMES = {
     "glas": {"greedy": 200, "search": 60, "pretrained": 200},
     "honesty": {"search_fast+credulous": 200},
 }
+LADDERS = {1: LADDER, 2: LADDER | {"pretrained_2": 770, "pretrained_2_search": 928}}
+COUNTS = {1: GAMES, 2: GAMES | {"even": GAMES["even"] | {"pretrained_2": 600, "pretrained_2_search": 200}}}
 
 
 def digest(content):
     return hashlib.sha256(content if isinstance(content, bytes) else json.dumps(content).encode()).hexdigest()[:16]
 
 
+def match_jobs(version, quick=False):
+    return [job for job in jobs_of(PROTOCOLS[version]["dubh_solus"], quick) if isinstance(job.plan, MatchPlan)]
+
+
 def test_every_version_is_frozen_here():
-    assert list(PROTOCOLS) == [1]
+    assert list(PROTOCOLS) == [1, 2] and PROTOCOLS[2]["das"] == PROTOCOLS[1]["das"]
 
 
-def test_the_opponents_their_ratings_and_their_game_counts():
+@pytest.mark.parametrize("quick", [False, True])
+def test_version_2_includes_every_game_of_version_1(quick):
+    assert [job for job in match_jobs(2, quick) if "pretrained_2" not in job.name] == match_jobs(1, quick)
+
+
+@pytest.mark.parametrize("version", PROTOCOLS)
+def test_the_opponents_their_ratings_and_their_game_counts(version):
     counts = {}
-    for job in jobs_of(DUBH_SOLUS, quick=False):
+    for job in match_jobs(version):
         part = counts.setdefault(job.plan.part, {})
         part[job.plan.opponent] = part.get(job.plan.opponent, 0) + job.size
-    assert (counts, DUBH_SOLUS.ladder) == (GAMES, LADDER)
+    assert (counts, PROTOCOLS[version]["dubh_solus"].ladder) == (COUNTS[version], LADDERS[version])
 
 
 @pytest.mark.parametrize(
-    ("game", "quick", "expected"),
+    ("version", "game", "quick", "expected"),
     [
-        ("dubh_solus", False, "c8444be5f841530f"),
-        ("dubh_solus", True, "41adf09293bf131f"),
-        ("das", False, "d063cc24632b41f0"),
-        ("das", True, "329c728e12ad3ad5"),
+        (1, "dubh_solus", False, "c8444be5f841530f"),
+        (1, "dubh_solus", True, "41adf09293bf131f"),
+        (1, "das", False, "d063cc24632b41f0"),
+        (1, "das", True, "329c728e12ad3ad5"),
+        (2, "dubh_solus", False, "75688f7d02dc4da8"),
+        (2, "dubh_solus", True, "ac187fbce129c3f9"),
     ],
 )
-def test_each_jobs_options_size_and_seed(game, quick, expected):
-    jobs = jobs_of(PROTOCOLS[1][game], quick)
+def test_each_jobs_options_size_and_seed(version, game, quick, expected):
+    jobs = jobs_of(PROTOCOLS[version][game], quick)
     assert digest([[job.name, job.plan.options, job.size, job.seed] for job in jobs]) == expected
 
 
-def test_the_hands_that_are_dealt():
+@pytest.mark.parametrize(("version", "expected"), [(1, "dca1195c890f72fa"), (2, "16d993383e05f696")])
+def test_the_hands_that_are_dealt(version, expected):
     hands = []
-    for job in jobs_of(DUBH_SOLUS, quick=False):
+    for job in match_jobs(version):
         games = dubh_solus_v0.batch(job.size // 2, **job.plan.options)
         step = games.reset(seeds=chance_seeds(job.seed, len(games)))
         hands.append([dubh_solus_v0.OBSERVATION.read(step.observation, "hand").tolist(), games.hidden(0).tolist()])
-    assert digest(hands) == "dca1195c890f72fa"
+    assert digest(hands) == expected
 
 
 @pytest.mark.parametrize(
@@ -73,6 +87,8 @@ def test_the_hands_that_are_dealt():
         ("search", "5b7c899e88b5d4dc"),
         ("pretrained", "e5b1e1fdef9387ad"),
         ("pretrained_search", "2e43b67ee63d47b9"),
+        ("pretrained_2", "d81341d9041b31d5"),
+        ("pretrained_2_search", "be6f0bdaefcb7c89"),
         ("search_fast+credulous", "135f5ccfc7f78f6c"),
     ],
 )
@@ -89,11 +105,13 @@ def test_the_opponents_weights_and_search_budgets():
         digest([load(name).settings.model_dump() for name in ("search_fast", "search", "pretrained_search")])
         == "c7f18970788c2b25"
     )
+    assert digest((ROOT / "agents/pretrained/dubh_solus_2/weights.safetensors").read_bytes()) == "f88087d4d46c5876"
+    assert digest(load("pretrained_2_search").settings.model_dump()) == "8998ccae261ad45d"
 
 
 def test_a_stored_das_scorecard_is_reproduced():
     stored, found = (
-        json.loads((SCORECARDS / "das" / "xen.json").read_text()),
+        json.loads((SCORECARDS / "v1" / "das" / "xen.json").read_text()),
         benchmark("xen", progress=False).as_json(),
     )
     for part, figure in (("grades", "exploitability"), ("results", "score")):
@@ -106,8 +124,8 @@ def test_the_leaderboard_is_that_of_the_stored_scorecards_which_are_of_the_whole
     monkeypatch.syspath_prepend(ROOT)
     leaderboard = import_module("benchmarks.leaderboard")
     assert leaderboard.updated_page() == leaderboard.PAGE.read_text(encoding="utf-8")
-    for game, name in leaderboard.ENTRIES:
-        card = json.loads((SCORECARDS / game / f"{name}.json").read_text())
-        assert (card["benchmark_version"], Path(card["agent"]).name) == (1, name)
-        assert [each["games"] for each in card["results"]] == [plan.games for plan in PROTOCOLS[1][game].matches]
-        assert card.get("ladder", {}) == PROTOCOLS[1][game].ladder
+    for entry, (version, game, name) in leaderboard.ENTRIES.items():
+        card, protocol = json.loads((SCORECARDS / f"{entry}.json").read_text()), PROTOCOLS[version][game]
+        assert (card["benchmark_version"], Path(card["agent"]).name) == (version, name)
+        assert [each["games"] for each in card["results"]] == [plan.games for plan in protocol.matches]
+        assert card.get("ladder", {}) == protocol.ladder
