@@ -36,10 +36,6 @@ class GameFault(AgentError):
         self.game_options, self.seed, self.actions = game_options, seed, list(actions)
 
 
-def changed_option_values(game: Game) -> dict[str, Any]:
-    return game.changed_option_values()
-
-
 def changed_options(game: Game) -> str:
     return "".join(f", {key}={value}" for key, value in game.changed_option_values().items())
 
