@@ -258,8 +258,9 @@ def with_unobserved(observed: Game, options: Any, source: str) -> Game:
     """Return the game of an observation, completed by options that were stored or given beside it."""
     if not isinstance(options, dict):
         raise InputError(f"the options of {source} must be a dict, not {reprlib.repr(options)}")
-    game = observed.with_options(options) if options else observed
-    if game.options == observed.options:
+    if not options:
+        return observed
+    if (game := observed.with_options(options)).options == observed.options:
         return observed
     shown = game.of_observation(GameState.start(game, stream(0, "env"), 0).observe(0)).all_option_values()
     for name, value in observed.all_option_values().items():

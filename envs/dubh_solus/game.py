@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -158,8 +158,13 @@ class DubhSolus(Game):
     @classmethod
     def of_observation(cls, observation: Any) -> Self:
         seen = OBSERVATION.row(observation)
-        reward = "points" if OBSERVATION.read(seen, "reward_points") else "outcome"
-        return cls({name: int(OBSERVATION.read(seen, name)) for name in (*RULE_OPTIONS, "stops")} | {"reward": reward})
+        return cls._showing(*(int(seen[OBSERVATION[name].start]) for name in ("reward_points", *RULE_OPTIONS, "stops")))
+
+    @classmethod
+    @lru_cache(maxsize=64)  # Sampling and rebuilding ask for it at every call, and a new game works out its tables.
+    def _showing(cls, for_points: int, *values: int) -> Self:
+        options = dict(zip((*RULE_OPTIONS, "stops"), values, strict=True))
+        return cls({**options, "reward": "points" if for_points else "outcome"})
 
     def blank(self, count: int) -> Array:
         records = super().blank(count)
@@ -255,8 +260,8 @@ def _check(game: Record) -> None:
         raise InputError(f"turn {game['turn']} is past the limit of {game['turn_limit']} for each side")
     if game["asked"] > game["questions_per_stop"] or (game["question"] >= 0 and not game["asked"]):
         raise InputError("the questions asked in this turn do not fit a stop")
-    for question in np.flatnonzero(game["answers"].any(axis=(0, 2)) | (np.arange(len(QUESTIONS)) == game["question"])):
-        if game["barred_questions"] >> question & 1:
+    for question in (*game["answers"].nonzero()[1].tolist(), int(game["question"])):
+        if question != NONE and game["barred_questions"] >> question & 1:
             raise InputError(f"{list(QUESTIONS[question])} was asked, which the option questions does not allow")
     if game["phase"] == LANDING:
         if not game["count"][side, game["picked_kind"], game["picked_at"]] or not game["landings"]:
