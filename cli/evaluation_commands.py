@@ -207,7 +207,7 @@ def benchmark(
     agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
     game: GameName = None,
     quick: Annotated[bool, Option("--quick", help="Far fewer games: for a look, and not for a paper.")] = False,
-    version: Annotated[int, Option(help="The protocol's version.")] = 1,
+    version: Annotated[int, Option(help="The protocol's. In Dubh Solus, 2 adds exact grades and opponents.")] = 1,
     json: Json = False,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The scorecard's .json file. By default, one under runs/.")

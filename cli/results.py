@@ -145,7 +145,7 @@ _PARTS = {"even": "Even deals", "deck": "The deck's deals", "glas": "Glas, even 
 
 def show_scorecard(card: Scorecard) -> None:
     say(f"{card.agent} by the {card.protocol}")
-    if card.grades:
+    if card.exploitability is not None:
         rows = [
             [name.replace("_", " ").capitalize(), f"{grade.value:.4f}", "sampled" if grade.samples else "exact"]
             for name, grade in card.grades.items()
@@ -166,8 +166,16 @@ def show_scorecard(card: Scorecard) -> None:
         say(f"Elo on even deals, with greedy at 0: {card.elo.signed(0)}")
     if card.open_ended:
         say("One side took every point, so the true rating may lie any way further out.")
-    for grade in list(card.grades.values())[:1]:
-        say(f"Exploitability in standard Das: {grade.value:.4f} ({grade.note})")
+    if card.exploitability is not None:
+        say(f"Exploitability in standard Das: {card.exploitability:.4f} ({next(iter(card.grades.values())).note})")
+    elif card.grades:
+        rows = [
+            [name, *(f"{grade.figures[figure]:z.4f}" if figure in grade.figures else "-" for figure in FIGURES)]
+            for name, grade in card.grades.items()
+        ]
+        show_table(["Exact grades", *FIGURES.values()], rows, numbers=(1, 2, 3))
+    for name, reason in card.ungraded.items():
+        say(f"Not graded in {name}: {reason}.")
 
 
 def show_exploitation(result: "Exploitation") -> None:

@@ -16,8 +16,7 @@ from ...envs.das.game import DasOptions
 from ...envs.das.rules import COLUMNS, LAYOUTS, NONE
 from ...envs.das.text import column_names
 from ...envs.game import Game, seat_of
-from ..exact import grade  # noqa: F401
-from ..grades import Grade, Solution  # noqa: F401
+from ..grades import Solution
 from .tabulating import DasTabulator
 
 Tabulator = DasTabulator
