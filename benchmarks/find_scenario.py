@@ -2,8 +2,8 @@
 
     python -m benchmarks.find_scenario small --seed 0
 
-It climbs by changing one piece, hand or question at a time. Free talk cannot change a value, so each candidate is solved
-without questions, which is many times quicker: a true answer, or a look at a hand, only splits the deals in two or more.
+It anneals, changing one piece or hand at a time. Free talk cannot change a value, so each candidate is solved without
+questions, which is many times quicker: a true answer, or a look at a hand, only splits the deals into separate games.
 """
 
 import argparse
@@ -13,131 +13,124 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dasolus.agents.dubh_solus.exact.graph import estimate_size
+from dasolus.agents.dubh_solus.exact.graph import build_graph, estimate_size
 from dasolus.agents.dubh_solus.exact.solver import minimise_regret, without_dominated_actions
-from dasolus.agents.dubh_solus.exact.tree import PublicTree, tree_of
-from dasolus.envs import InputError
+from dasolus.agents.dubh_solus.exact.tree import PublicTree
 from dasolus.envs.dubh_solus.board import TRIANGLES
 from dasolus.envs.dubh_solus.cards import HANDS, SUITS
 from dasolus.envs.dubh_solus.game import DubhSolus
 from dasolus.envs.dubh_solus.options import QUESTIONS
 from dasolus.envs.dubh_solus.record import KINDS, SIDES
 
-TOLERANCE = 0.003
+TOLERANCE, TEMPERATURE = 0.005, 0.012
+AIMS = {"lie": 0.25, "peek": 0.12, "mixing": 0.14}  # At least these, and a value within `WIDEST_VALUE` of 0.
+WIDEST_VALUE = 0.25
+# Few random positions make a hand matter at all, so it starts from one where fire and earth compete for the cards.
+START_KINDS, START_TRIANGLES = [0, 2, 0, 2], [44, 30, 41, 47]
+START_HANDS = [1, 0, 4, 0], [4, 0, 1, 0], [2, 0, 3, 0], [3, 0, 2, 0], [2, 1, 2, 0]
 
 
 class Shape(NamedTuple):
-    hands: int
-    questions: int
+    hands: int  # For each side.
     stops: int  # Bright's. Dark has none.
     least_states: float
     most_states: float
 
-    @property
-    def talk(self) -> int:
-        """The ways in which Bright's two turns can begin, by which the questions multiply the states."""
-        return 1 + 4 * self.questions if self.stops == 1 else (1 + 2 * self.questions) ** 2
+    def states(self, silent_states: float, questions: int) -> float:
+        """Multiply by the ways in which Bright's two turns can begin."""
+        return silent_states * (1 + 4 * questions if self.stops == 1 else (1 + 2 * questions) ** 2)
 
 
-SHAPES = {
-    "small": Shape(3, 2, 1, 100_000, 290_000),
-    "medium": Shape(4, 6, 1, 5_100_000, 6_500_000),
-    "large": Shape(5, 4, 2, 31_000_000, 36_000_000),
-}
+SHAPES = {"small": Shape(3, 1, 1e5, 3e5), "medium": Shape(4, 2, 5e6, 7e6), "large": Shape(5, 2, 3e7, 3.8e7)}
 
 
 class Candidate(NamedTuple):
-    """Two pieces a side, Bright's first; the hands, as rows of `HANDS`; and the question that is to matter."""
+    """Two pieces a side, Bright's first, and each side's hands as rows of `HANDS`."""
 
     kinds: list[int]
     triangles: list[int]
-    hands: list[int]
-    question: list[int]
+    bright: list[int]
+    dark: list[int]
 
     def silent_options(self) -> dict[str, Any]:
         setup: dict[str, dict[str, list[int]]] = {side: {} for side in SIDES}
         for place, (kind, triangle) in enumerate(zip(self.kinds, self.triangles, strict=True)):
             setup[SIDES[place // 2]].setdefault(KINDS[kind], []).append(triangle)
-        return {"setup": setup, "deal": HANDS[sorted(self.hands)].tolist(), "turn_limit": 2, "stops": 0}
+        deal = {side: HANDS[sorted(getattr(self, side))].tolist() for side in SIDES}
+        return {"setup": setup, "deal": deal, "turn_limit": 2, "stops": 0}
 
-    def says_yes(self, question: int) -> Any:
-        suit, least = QUESTIONS[question]
-        return HANDS[sorted(self.hands), SUITS.index(suit)] >= least
+    def splits(self) -> dict[tuple[str, int], Any]:
+        """Return which of Dark's hands would say yes, for one question of each that splits them differently."""
+        found = {}
+        for suit, least in reversed(QUESTIONS):
+            if (yes := HANDS[sorted(self.dark), SUITS.index(suit)] >= least).any() and not yes.all():
+                found[(yes ^ yes[0]).tobytes()] = (suit, least), yes
+        return dict(found.values())
 
-    def questions(self) -> list[int]:
-        """Return a question for each way to split the hands, its own first."""
-        splits: dict[bytes, int] = {}
-        for question in (*self.question, *range(len(QUESTIONS))):
-            if (yes := self.says_yes(question)).any() and not yes.all():
-                splits.setdefault((yes ^ yes[0]).tobytes(), question)
-        return list(splits.values())
+    def changed(self, rng: random.Random) -> "Candidate":
+        changed, [field] = Candidate(*map(list, self)), rng.choices(range(4), (1, 8, 5, 5))
+        choices = range((len(KINDS), TRIANGLES, len(HANDS), len(HANDS))[field])
+        unused = [each for each in choices if not field or each not in self[field]]
+        changed[field][rng.randrange(len(self[field]))] = rng.choice(unused)
+        return changed
 
 
-CHOICES = Candidate([len(KINDS)], [TRIANGLES], [len(HANDS)], [len(QUESTIONS)])
-
-
-def measure(candidate: Candidate, shape: Shape, to_beat: float) -> tuple[float, dict[str, float]]:
-    """Return a score, which is 0 if every aim is met with room to spare, and the figures behind it."""
-    game = DubhSolus(candidate.silent_options())
-    if len(set(candidate.hands)) < shape.hands or len(candidate.questions()) < shape.questions:
-        return -np.inf, {}
-    if estimate_size(game)[0] * shape.talk > 1.3 * shape.most_states:
-        return -np.inf, {}
-    states = tree_of(game).num_states * shape.talk
-    tree = PublicTree(game, without_dominated_actions(tree_of(game))[0])
-    deals, each_hand = tree.arrays.deals, np.eye(shape.hands)
+def measure(candidate: Candidate, shape: Shape, to_beat: float) -> tuple[float, dict[str, Any]] | None:
+    """Return a score, which is 0 if every aim is met, and the figures behind it. None if it is below `to_beat`."""
+    game, splits = DubhSolus(candidate.silent_options()), candidate.splits()
+    if len(splits) < 2 or (to_beat > -np.inf and shape.states(estimate_size(game)[0], 2) > 3 * shape.most_states):
+        return None
+    whole = PublicTree(game, build_graph(game))
+    tree = PublicTree(game, without_dominated_actions(whole)[0])
+    sizes = {count: shape.states(whole.num_states, count) for count in range(2, len(splits) + 1)}
+    misses = {
+        n: max(np.log(shape.least_states / size), np.log(size / shape.most_states), 0) for n, size in sizes.items()
+    }
+    count, deals = min(misses, key=misses.__getitem__), tree.arrays.deals
 
     def solve(included: Any) -> tuple[float, Any]:
         tree.arrays = tree.arrays._replace(deals=deals * included)
         policy = minimise_regret(tree, TOLERANCE)[0]
         return tree.value(policy), policy
 
+    def score() -> float:
+        shortfall = sum(max(aim - figures.get(name, aim), 0) for name, aim in AIMS.items())
+        return float(-shortfall - 0.5 * max(abs(value) - WIDEST_VALUE, 0) - 0.1 * misses[count])
+
     value, policy = solve(1)
-    mixing = tree.exploitability(tree.likeliest(policy))
-    size = max(np.log(shape.least_states / states), np.log(states / shape.most_states), 0)
-    score = -0.1 * size - 0.02 * bool(size) - 0.5 * max(abs(value) - 0.15, 0) - 0.5 * max(0.18 - mixing, 0)
-    if score < to_beat:
-        return -np.inf, {}
-    yes = candidate.says_yes(candidate.questions()[0])
-    lie = solve(yes)[0] + solve(~yes)[0] - value
-    if (score := score - max(0.28 - lie, 0)) < to_beat:
-        return -np.inf, {}
-    peek = value - sum(solve(hand[:, None])[0] for hand in each_hand)
-    return score - max(0.15 - peek, 0), {"states": states, "value": value, "lie": lie, "peek": peek, "mixing": mixing}
+    figures = {"states": sizes[count], "value": value, "mixing": tree.exploitability(tree.likeliest(policy))}
+    if score() >= to_beat:
+        figures["peek"] = value - sum(solve(hand[:, None])[0] for hand in np.eye(shape.hands))
+    if score() < to_beat:
+        return None
+    gains = {question: solve(yes)[0] + solve(~yes)[0] - value for question, yes in splits.items()}
+    figures["lie"] = max(gains.values())
+    questions = sorted(sorted(gains, key=lambda question: -gains[question])[:count], key=QUESTIONS.index)
+    figures = {name: round(float(each), 3) for name, each in figures.items()}
+    return (score(), figures | {"questions": questions}) if score() >= to_beat else None
 
 
-def search(shape: Shape, rng: random.Random, steps: int) -> Candidate:
-    lengths = 4, 4, shape.hands, 1
-    best, score = None, -np.inf
+def search(shape: Shape, rng: random.Random, steps: int) -> dict[str, Any]:
+    hands = [HANDS.tolist().index(hand) for hand in START_HANDS[: shape.hands]]
+    current, score = Candidate(START_KINDS, START_TRIANGLES, hands, hands), -np.inf
     for step in range(steps):
-        if best is None:
-            candidate = Candidate(*(rng.sample(range(n), k) for [n], k in zip(CHOICES, lengths, strict=True)))
-        else:
-            candidate, [field] = Candidate(*map(list, best)), rng.choices(range(4), (2, 10, 6, 1))
-            candidate[field][rng.randrange(lengths[field])] = rng.randrange(CHOICES[field][0])
-        try:
-            found, figures = measure(candidate, shape, score - 0.01)  # A little slack carries it over flat ground.
-        except InputError:  # Both sides on one triangle.
-            continue
-        if figures and found >= score - 0.01:
-            best, score = candidate, found
-            print(step, f"{score:.3f}", {name: round(float(each), 3) for name, each in figures.items()}, flush=True)
+        candidate = current.changed(rng) if step else current
+        if found := measure(candidate, shape, score - rng.expovariate(1 / TEMPERATURE)):
+            current, (score, figures) = candidate, found
+            print(step, f"{score:.3f}", figures, current, flush=True)
             if score == 0:
-                return best
-    raise SystemExit(f"Nothing met every aim in {steps:,} steps: try another seed. The best was {best}")
+                talk = {"stops": [shape.stops, 0], "questions_per_stop": 1, "questions": figures["questions"]}
+                return current.silent_options() | talk
+    raise SystemExit(f"Nothing met every aim in {steps:,} steps: try another seed")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("shape", choices=SHAPES)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=10_000)
     arguments = parser.parse_args()
-    shape = SHAPES[arguments.shape]
-    found = search(shape, random.Random(arguments.seed), arguments.steps)
-    questions = [QUESTIONS[each] for each in sorted(found.questions()[: shape.questions])]
-    talk = {"stops": [shape.stops, 0], "questions_per_stop": 1, "questions": questions}
-    print(json.dumps(found.silent_options() | talk))
+    print(json.dumps(search(SHAPES[arguments.shape], random.Random(arguments.seed), arguments.steps)))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from ...sampling import list_legal
 
 MAX_STATES, MAX_HISTORIES = 50_000_000, 200_000_000  # A game at both limits fits in 8 GB.
 _BEYOND_ESTIMATE = 1e100
-_SAMPLED_NODES, _NODES_AT_ONCE = 500, 2048
+_SAMPLED_NODES, _NODES_AT_ONCE = 500, 256
 
 NODE = np.dtype(
     [
@@ -91,7 +91,7 @@ def build_graph(game: DubhSolus) -> Graph:
         notices.say(f"Building the game's tree: {level.states:,.0f} information states so far")
     lying = [~hands_saying(question, yes) for question in range(NUM_QUESTIONS) for yes in (False, True)]
     lies = np.array([0, *lying])[:, None] >> np.flatnonzero(game.allowed_hands[DARK]) & 1
-    nodes, edges = (np.concatenate([getattr(level, name) for level in levels]) for name in ("nodes", "edges"))
+    nodes, edges = joined([level.nodes for level in levels]), joined([level.edges for level in levels])
     return Graph(nodes, edges, (game.options.lie_cost * lies).astype(np.float32))
 
 
@@ -142,15 +142,20 @@ def _levels(game: DubhSolus, most_nodes: float = math.inf) -> Iterator[_Level]:
 def _expand(game: DubhSolus, games: Array, nodes: Array, paths: Array) -> tuple[Array, Array]:
     """Return the nodes' edges, and a node for each edge that does not end the game."""
     room = min(len(nodes), _NODES_AT_ONCE) * NUM_ACTIONS
-    out, edges, children = (np.empty(room, EDGE), np.empty(room, NODE)), [], []
+    out, edges, children = (np.empty(room, EDGE), np.empty(room, NODE)), bytearray(), bytearray()
     scratch = np.empty(OBSERVATION.size, np.int16), np.empty(NUM_ACTIONS, np.int8), np.zeros((2, NUM_ACTIONS), np.int64)
     for first in range(0, len(nodes), _NODES_AT_ONCE):
         part = slice(first, first + _NODES_AT_ONCE)
         num_edges, num_children = game.under_rules(_write_edges)(games, nodes[part], paths[part], *scratch, *out)
-        edges.append(out[0][:num_edges].copy())
-        children.append(out[1][:num_children].copy())
+        edges += out[0][:num_edges].data
+        children += out[1][:num_children].data
     number_edges(nodes, nodes["end_edge"] - nodes["first_edge"])
-    return np.concatenate(edges), np.concatenate(children)
+    return np.frombuffer(edges, EDGE), np.frombuffer(children, NODE)
+
+
+def joined(parts: list[Array]) -> Array:
+    """Concatenate records as bytes, since NumPy would copy them field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 def number_edges(nodes: Array, counts: Array) -> None:

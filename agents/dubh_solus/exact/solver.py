@@ -11,7 +11,7 @@ from ....core.errors import InputError
 from ....core.intrinsics import contains, members_of
 from ....core.jit import Array, Record, kernel, kernel_without_allocation, rule
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE
-from .graph import Graph, number_edges
+from .graph import Graph, joined, number_edges
 from .passes import Tree, back_up
 from .tree import PublicTree, tree_of
 
@@ -114,7 +114,7 @@ def without_dominated_actions(tree: PublicTree) -> tuple[Graph, Array, Array]:
     A node is *settled* if best play from it does not depend on beliefs, and pays by Dark's hand alone. Most are, since
     that holds for Dark's last move. An edge to such a node becomes an end of the game, with that payment.
     """
-    nodes, edges, costs = tree.graph.nodes.copy(), tree.graph.edges.copy(), tree.graph.payments
+    nodes, edges, costs = joined([tree.graph.nodes]), joined([tree.graph.edges]), tree.graph.payments
     payments = np.concatenate([costs, np.zeros((len(nodes), costs.shape[1]), np.float32)])
     is_settled = np.ones(len(nodes), np.bool_)
     # An edge has room for one payment, and an answer's is taken.
@@ -122,7 +122,7 @@ def without_dominated_actions(tree: PublicTree) -> tuple[Graph, Array, Array]:
     _settle(nodes, edges, payments, len(costs), tree.arrays.hands[DARK], is_settled)
     is_kept = edges["hands"] != 0
     number_edges(nodes, np.add.reduceat(is_kept, nodes["first_edge"], dtype=np.int64))
-    return Graph(nodes, edges[is_kept], payments), edges["hands"].copy(), is_settled
+    return Graph(nodes, edges.compress(is_kept), payments), edges["hands"].copy(), is_settled
 
 
 @kernel
