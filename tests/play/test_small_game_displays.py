@@ -67,6 +67,11 @@ def test_a_prompt_states_every_option_in_the_players_own_numbers():
     assert "A lie costs nothing" in said(free, free.game) and "pays" not in said(free, free.game)
 
 
+def test_pieces_that_start_together_are_named_together():
+    state = after(setup={"bright": {"genius": [5, 9, 5]}, "dark": {"sailor": [8, 8]}})
+    assert "2 geniuses on 5 and a genius on 9. Dark starts with 2 sailors on 8." in said(state, state.game)
+
+
 def test_a_game_without_allowed_questions_teaches_none():
     state = after(**SMALL | {"questions": []})
     assert not re.search("Questions\\.|may lie|ask at least|may ask", said(state, state.game) + state.render())

@@ -1,5 +1,6 @@
 """The rules of Dubh Solus for a newcomer, and its parts of a language model's prompt."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -102,14 +103,12 @@ def lessons(options: Any, terms: Terms, seat: int) -> dict[str, Lesson]:
 
 
 def _armies(setup: Setup, seat: int) -> Lesson:
-    def pieces(kind: str, triangles: tuple[int, ...]) -> str:
-        kinds = f"a {kind}" if len(triangles) == 1 else f"{len(triangles)} {kind}{'es' if kind == 'genius' else 's'}"
-        return f"{kinds} on {listed([str(each) for each in sorted(AS_SEEN[seat, list(triangles)])])}"
+    def pieces(army: dict[str, tuple[int, ...]]) -> Iterator[str]:
+        for kind, triangles in army.items():
+            for at, number in zip(*np.unique(AS_SEEN[seat, list(triangles)], return_counts=True), strict=True):
+                yield f"a {kind} on {at}" if number == 1 else f"{number} {kind}{'e' * kind.endswith('s')}s on {at}"
 
-    armies = (
-        f"{side.title()} starts with {listed([pieces(*each) for each in army.items()])}."
-        for side, army in setup.items()
-    )
+    armies = (f"{side.title()} starts with {listed([*pieces(army)])}." for side, army in setup.items())
     return Lesson("The armies", f"{' '.join(armies)} No other pieces exist.")
 
 
