@@ -4,7 +4,7 @@ from typing import Any
 
 _SMALL: dict[str, Any] = {
     "setup": {"bright": {"spirit": [11], "farmer": [47]}, "dark": {"spirit": [3], "farmer": [8]}},
-    "deal": [[1, 1, 2, 1], [2, 1, 1, 1]],
+    "deal": {"bright": [[1, 0, 2, 2], [1, 2, 2, 0], [1, 3, 1, 0]], "dark": [[1, 0, 3, 1], [1, 0, 4, 0], [2, 2, 1, 0]]},
     "turn_limit": 2,
     "stops": [1, 0],
     "questions_per_stop": 1,

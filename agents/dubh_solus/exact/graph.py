@@ -20,12 +20,13 @@ from ....envs.dubh_solus.cards import hands_saying
 from ....envs.dubh_solus.game import DubhSolus
 from ....envs.dubh_solus.record import ANSWER_NO, ANSWERING, BRIGHT, DARK, NONE, NUM_ACTIONS, NUM_QUESTIONS
 from ....envs.dubh_solus.rules import find_choices, play, write_mask
-from ....envs.dubh_solus.view import OBSERVATION, write_observation
+from ....envs.dubh_solus.view import MAX_QUESTIONS_PER_STOP, MAX_STOPS, OBSERVATION, write_observation
 from ....envs.game_state import GameState
 from ...sampling import list_legal
 
 MAX_STATES, MAX_HISTORIES = 50_000_000, 200_000_000  # A game at both limits fits in 8 GB.
 _BEYOND_ESTIMATE = 1e100
+_COUNTS = 1 + max(MAX_STOPS, MAX_QUESTIONS_PER_STOP)
 _SAMPLED_NODES, _NODES_AT_ONCE = 500, 256
 
 NODE = np.dtype(
@@ -34,6 +35,7 @@ NODE = np.dtype(
         ("key", np.int64),  # Equal for equal positions.
         ("first_edge", np.int64),
         ("end_edge", np.int64),
+        ("stage", np.int32),  # Equal for positions that have the same turns and talk to come.
         ("owner", np.int8),  # The side on whose hand the edges depend.
         ("decides", np.bool_),  # False where Bright's hand settles whether pieces are turned.
         ("question", np.int8),  # The one that Dark is to answer, or NONE.
@@ -133,9 +135,12 @@ def _levels(game: DubhSolus, most_nodes: float = math.inf) -> Iterator[_Level]:
         yield _Level(nodes, edges, states, histories)
         weights = np.bincount(merged, weights[parents])
         if len(firsts) > most_nodes:
-            step = weights.sum() / most_nodes
-            drawn = np.diff((np.append(0, weights.cumsum()) / step + rng.random()) // 1)  # Systematic sampling.
-            firsts, weights = firsts[drawn > 0], step * drawn[drawn > 0]
+            # Each stage gets an equal share of the sample, since a rare one may have the most still to come.
+            stages = np.unique(children["stage"][firsts], return_inverse=True)[1]
+            totals, order = np.bincount(stages, weights), stages.argsort(kind="stable")
+            expected = (weights / totals[stages] * most_nodes / len(totals))[order]
+            drawn = np.diff((np.append(0, expected.cumsum()) + rng.random()) // 1)  # Systematic sampling.
+            firsts, weights = firsts[order][drawn > 0], (weights[order] * drawn / expected)[drawn > 0]
         nodes, paths = children[firsts], np.column_stack([paths[parents[firsts]], edges["action"][inner[firsts]]])
 
 
@@ -202,6 +207,8 @@ def _describe(game: Record, observation: Array, node: Record) -> None:
     write_observation(game, game.player, observation)
     node.possible[BRIGHT], node.possible[DARK] = game.possible[BRIGHT], game.possible[DARK]
     node.key, node.owner, node.decides = key_of(observation), game.player, True
+    stops = game.stops_left[BRIGHT] * _COUNTS + game.stops_left[DARK]
+    node.stage = ((game.turn * _COUNTS**2 + stops) * _COUNTS + game.asked) * _COUNTS + game.phase
     node.question = game.question if game.phase == ANSWERING and game.player == DARK else NONE
 
 
@@ -244,6 +251,7 @@ def _write_edges(
             edge.child, edge.payoff = num_children, 0
             if node.owner == DARK and game.possible[BRIGHT] != bright:  # What followed depended on Bright's hand.
                 child.possible[BRIGHT], child.possible[DARK] = bright, game.possible[DARK]
+                child.stage = -node.stage
                 child.key, child.owner, child.decides, child.question = node.key + edge.action + 1, BRIGHT, False, NONE
             elif game.over:
                 edge.child, edge.payoff = NONE, game.returns[BRIGHT]

@@ -16,7 +16,7 @@ from .passes import Tree, back_up
 from .tree import PublicTree, tree_of
 
 DEFAULT_TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-6
-_ALPHA, _GAMMA = 2.3, 5.0  # PDCFR+'s discounts of the regrets and of the average.
+_ALPHA, _GAMMA = 1.5, 4.0  # DCFR+'s discounts of the regrets and of the average. It beat CFR+, DCFR and PDCFR+ here.
 _CHECK_EVERY = 10
 _OFF_PATH_WEIGHT = 1e-12  # So that a state that its own player avoids gets the average too, and not random play.
 
@@ -56,22 +56,19 @@ def equilibrium(game: Any, tolerance: float = DEFAULT_TOLERANCE) -> Equilibrium:
 
 
 def minimise_regret(tree: PublicTree, tolerance: float) -> tuple[Array, float, int]:
-    """Run PDCFR+ with alternating updates. Return the average policy, its exploitability and the iterations."""
+    """Run DCFR+ with alternating updates. Return the average policy, its exploitability and the iterations."""
     policy, notices, counts = tree.uniform(), Notices(), np.diff(tree.offsets)
     values, (regrets, totals) = np.empty_like(policy), np.zeros((2, tree.num_sequences))
     states = [np.flatnonzero(tree.seat == seat) for seat in range(2)]
     places = [(tree.public_state[own], tree.hand_places[own]) for own in states]
     for iteration in count(1):
-        discount = (
-            (iteration - 1) ** _ALPHA / ((iteration - 1) ** _ALPHA + 1),
-            iteration**_ALPHA / (iteration**_ALPHA + 1),
-        )
+        discount = iteration**_ALPHA / (iteration**_ALPHA + 1)
         for seat, other in ((BRIGHT, DARK), (DARK, BRIGHT)):
             work = tree.side_reach(policy, other)
             weights = (work[places[other]] + _OFF_PATH_WEIGHT) * iteration**_GAMMA
             _add_to_average(tree.offsets, states[other], weights, policy, totals)
             back_up(tree.arrays, policy, seat, False, work, values)
-            _match_regrets(tree.offsets, states[seat], values, *discount, regrets, policy)
+            _match_regrets(tree.offsets, states[seat], values, discount, regrets, policy)
         if iteration % _CHECK_EVERY == 0:
             average = (totals / np.add.reduceat(totals, tree.offsets[:-1]).repeat(counts)).astype(np.float32)
             if (exploitability := tree.exploitability(average)) <= tolerance:
@@ -91,21 +88,19 @@ def _add_to_average(offsets: Array, states: Array, weights: Array, policy: Array
 
 @kernel_without_allocation
 def _match_regrets(
-    offsets: Array, states: Array, values: Array, discount: float, next_discount: float, regrets: Array, policy: Array
+    offsets: Array, states: Array, values: Array, discount: float, regrets: Array, policy: Array
 ) -> None:
-    """Add this iteration's regrets, and play in proportion to the totals as they would be if it were repeated."""
+    """Add this iteration's regrets, and play in proportion to the totals."""
     for state in states:
         sequences, expected, mass, total = range(offsets[state], offsets[state + 1]), 0.0, 0.0, 0.0
         for sequence in sequences:
             expected, mass = expected + np.float64(policy[sequence]) * values[sequence], mass + policy[sequence]
         expected /= mass
         for sequence in sequences:
-            regret = values[sequence] - expected
-            regrets[sequence] = max(regrets[sequence] * discount + regret, 0.0)
-            values[sequence] = max(regrets[sequence] * next_discount + regret, 0.0)
-            total += values[sequence]
+            regrets[sequence] = max(regrets[sequence] + values[sequence] - expected, 0.0) * discount
+            total += regrets[sequence]
         for sequence in sequences:
-            policy[sequence] = values[sequence] / total if total > 0 else policy[sequence]
+            policy[sequence] = regrets[sequence] / total if total > 0 else policy[sequence]
 
 
 def without_dominated_actions(tree: PublicTree) -> tuple[Graph, Array, Array]:
