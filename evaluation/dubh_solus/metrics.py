@@ -40,7 +40,7 @@ class Metrics:
         return [*talk, GuessRecorder(self._agent, seat, self._pairs)] if predicts_hands(self._agent) else [*talk]
 
     def figures(self, pairing: Pairing, match: Match, callbacks: list[list[Any]]) -> dict[str, Any]:
-        game, seed, found = pairing.game, pairing.seed, dict[str, Any]()
+        game, seed, found = self._game, pairing.seed, dict[str, Any]()
         if predicts_hands(self._agent):
             found["hand_guesses"] = sum_up_guesses(*(guesses for *_, guesses in callbacks))
         if self._honesty:
