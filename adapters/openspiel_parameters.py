@@ -57,7 +57,7 @@ def _parse(name: str, text: str) -> Any:
     source = f"the parameter {name}"
     if text.lstrip().startswith(("[", "{", "null")):
         return parse_yaml(text, source)
-    sides = [
+    sides: list[Any] = [
         [parse_yaml(f"[{item.replace(':', ',')}]", source) for item in side.split("+")] if ":" in side else side
         for side in text.split(";")
     ]

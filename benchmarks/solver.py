@@ -11,7 +11,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -131,19 +130,19 @@ def against_openspiel(options: Options, most_seconds: float = math.inf) -> Itera
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parts = {
-        "solve": partial(within_limits, "solving", solving, SOLVING_SECONDS),
-        "array": partial(within_limits, "grading an array in", grading_an_array, ARRAY_SECONDS),
-        "network": partial(within_limits, "grading the dubh_solus_ppo network in", grading_a_network, NETWORK_SECONDS),
-        "openspiel": lambda: against_openspiel({"scenario": "small"}, 60 * arguments.peer_minutes),
-    }
-    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts), help="the parts to measure")
+    parser, names = argparse.ArgumentParser(description=__doc__), ["solve", "array", "network", "openspiel"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names, help="the parts to measure")
     parser.add_argument(
         "--peer-minutes", type=float, default=math.inf, help="stop OpenSpiel at its first check after so long"
     )
     arguments = parser.parse_args()
-    measure(parts[name]() for name in arguments.only)
+    parts = {  # Each is measured only as its figures are read.
+        "solve": within_limits("solving", solving, SOLVING_SECONDS),
+        "array": within_limits("grading an array in", grading_an_array, ARRAY_SECONDS),
+        "network": within_limits("grading the dubh_solus_ppo network in", grading_a_network, NETWORK_SECONDS),
+        "openspiel": against_openspiel({"scenario": "small"}, 60 * arguments.peer_minutes),
+    }
+    measure(parts[name] for name in arguments.only)
 
 
 if __name__ == "__main__":
