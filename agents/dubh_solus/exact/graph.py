@@ -24,7 +24,7 @@ from ....envs.dubh_solus.view import MAX_QUESTIONS_PER_STOP, MAX_STOPS, OBSERVAT
 from ....envs.game_state import GameState
 from ...sampling import list_legal
 
-MAX_STATES, MAX_HISTORIES = 50_000_000, 200_000_000  # A game at both limits fits in 8 GB.
+MAX_STATES, MAX_HISTORIES = 50_000_000, 300_000_000  # Memory grows with both.
 _BEYOND_ESTIMATE = 1e100
 _COUNTS = 1 + max(MAX_STOPS, MAX_QUESTIONS_PER_STOP)
 _SAMPLED_NODES, _NODES_AT_ONCE = 500, 256

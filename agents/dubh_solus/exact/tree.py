@@ -94,7 +94,7 @@ class PublicTree:
         return np.where(nodes["decides"], nodes["owner"], np.int8(NONE))[self._public["node"]]
 
     def views(self, states: Any = slice(None)) -> View:
-        """Return the `observation` and `action_mask` of some states, as a batch. A row takes 1.7 kB.
+        """Return the `observation` and `action_mask` of some states, as a batch. A row takes 2 kB.
 
         Args:
             states: Their indices, a slice, or a flag for each state. By default, all.
@@ -153,6 +153,7 @@ class PublicTree:
         """Return each sequence's counterfactual value to its player, as CFR uses it.
 
         That is the expected return after its action, times the probability that the deal and the opponent lead there.
+        It leaves out the cost of earlier lies, which is the same for all of a state's actions.
 
         Args:
             policy: A probability for each sequence.
