@@ -182,7 +182,7 @@ def replay(games: Array, path: Array, bright_hand: int, dark_hand: int) -> Recor
     game.hand[BRIGHT], game.hand[DARK] = bright_hand, dark_hand
     for action in path:
         if action != NONE:
-            play(game, np.int64(action))
+            play(game, int(np.int64(action)))
     return game
 
 
@@ -242,7 +242,7 @@ def _write_edges(
                 games[2] = games[1]
                 game = games[2]
                 game.hand[node.owner] = lowest(edge.hands)
-                play(game, np.int64(edge.action))
+                play(game, int(np.int64(edge.action)))
             else:
                 game = replay(games, path, lowest(edge.hands), lowest(dark))
             is_answer = node.question != NONE

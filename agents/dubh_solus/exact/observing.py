@@ -35,8 +35,8 @@ def write_views(
     game = games[1]
     for row in range(len(publics)):
         if row == 0 or publics[row] != publics[row - 1]:
-            game = _replay_to(tree, games, path, np.int64(publics[row]))
-        _observe(game, np.int64(hands[row]), observations[row])
+            game = _replay_to(tree, games, path, int(np.int64(publics[row])))
+        _observe(game, int(np.int64(hands[row])), observations[row])
         clear(masks[row])
         write_mask(game, masks[row])
 
@@ -58,7 +58,7 @@ def look_up(
         seen, last = observations[row], min(max(publics[row], 0), len(tree.public) - 2)
         found = _find(tree, games, path, room, seen, last)
         if found == NONE and last:  # A new game, for which the agent was not reset.
-            found = _find(tree, games, path, room, seen, np.int64(0))
+            found = _find(tree, games, path, room, seen, int(np.int64(0)))
         if found == NONE:
             return False
         publics[row], hand = found, own_hand(seen)
@@ -85,5 +85,5 @@ def _find(tree: Tree, games: Array, path: Array, room: Array, seen: Array, start
                     differences += room[index] != seen[index]
                 if not differences:
                     return public
-        first, last = np.int64(tree.public[first].first_child), np.int64(tree.public[last].first_child)
+        first, last = int(np.int64(tree.public[first].first_child)), int(np.int64(tree.public[last].first_child))
     return NONE

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.intrinsics import contains, members_of, size
-from ....core.jit import Array, Record, inlined_rule, kernel, kernel_without_allocation, rule
-from ....envs.dubh_solus.record import BRIGHT, NONE, NUM_ACTIONS
+from ....core.jit import Array, Record, clear, inlined_rule, kernel, kernel_without_allocation, rule
+from ....envs.dubh_solus.record import BRIGHT, DARK, NONE
 
 PUBLIC_STATE = np.dtype(
     [
@@ -105,106 +105,117 @@ def write_previous(tree: Tree, offsets: Array, previous: Array) -> None:
 
 @inlined_rule
 def _write_probs(tree: Tree, public: Record, policy: Array, probs: Array) -> None:
-    """Write the probability of each [edge, hand of the owner]."""
+    """Write the probability of each [hand of the owner, edge]."""
     node, sequence = tree.nodes[public.node], public.first_sequence
     edges, hands = tree.edges[node.first_edge : node.end_edge], tree.hands[node.owner]
     for hand in range(len(hands)):
         total = 0.0
-        for edge in range(len(edges)):
-            probs[edge, hand] = 0
-            if contains(edges[edge].hands, hands[hand]):
-                probs[edge, hand] = policy[sequence] if node.decides else 1
-                total, sequence = total + probs[edge, hand], sequence + 1
+        for edge in range(len(edges)):  # Without branches, which the processor would often guess wrongly.
+            is_legal = edges[edge].hands >> hands[hand] & 1
+            probs[hand, edge] = is_legal * (policy[min(sequence, len(policy) - 1)] if node.decides else 1.0)
+            total, sequence = total + probs[hand, edge], sequence + is_legal
         scale = 1 / total if total else 0.0  # Rounded probabilities would not quite sum to 1.
         for edge in range(len(edges)):
-            probs[edge, hand] *= scale
-
-
-@kernel
-def write_reach(tree: Tree, policy: Array, side: int, reach: Array) -> None:
-    """Write the probability that one side plays to each [public state, its hand]."""
-    _write_reach(tree, policy, side, reach, np.empty((NUM_ACTIONS, reach.shape[1])))
-
-
-@rule
-def _write_reach(tree: Tree, policy: Array, side: int, reach: Array, probs: Array) -> None:
-    for hand in range(len(tree.hands[side])):
-        reach[0, hand] = 1
-    for index in range(len(reach)):
-        public = tree.public[index]
-        node, children = tree.nodes[public.node], range(public.first_child, tree.public[index + 1].first_child)
-        if node.owner == side and len(children):
-            _write_probs(tree, public, policy, probs)
-        for child in children:
-            edge = tree.public[child].edge - node.first_edge
-            for hand in range(len(tree.hands[side])):
-                reach[child, hand] = reach[index, hand] * (probs[edge, hand] if node.owner == side else 1)
-
-
-@kernel
-def back_up(tree: Tree, policy: Array, seat: int, responds: bool, work: Array, action_values: Array) -> float:
-    """Return what a seat earns by its policy or, if it `responds`, by a best response.
-
-    `work` comes with the opponent's reach, and is left with the seat's counterfactual values. Unless `action_values` is
-    empty, it gets those of the seat's sequences.
-    """
-    probs, values = np.empty((2, NUM_ACTIONS, work.shape[1]))
-    reach = np.empty(work.shape[1])
-    for index in range(len(work) - 1, -1, -1):
-        _back_up(tree, index, policy, seat, responds, work, action_values, probs, values, reach)
-    return work[0, : len(tree.hands[seat])].sum()
-
-
-@rule
-def _back_up(
-    tree: Tree,
-    index: int,
-    policy: Array,
-    seat: int,
-    responds: bool,
-    work: Array,
-    action_values: Array,
-    probs: Array,
-    values: Array,
-    reach: Array,
-) -> None:
-    public = tree.public[index]
-    node, hands, child = tree.nodes[public.node], tree.hands[seat], public.first_child
-    edges, is_own = tree.edges[node.first_edge : node.end_edge], node.owner == seat
-    if not (is_own and responds):
-        _write_probs(tree, public, policy, probs)
-    for place in range(len(edges)):
-        edge = edges[place]
-        for hand in range(len(hands)):
-            values[place, hand] = 0 if edge.child == NONE else work[child, hand]
-        child += edge.child != NONE
-        if edge.payoff or edge.payment:
-            for other in range(len(tree.hands[1 - seat])):
-                reach[other] = work[index, other] * (1 if is_own else probs[place, other])
-            _add_payoffs(tree, edge, seat, reach, values[place])
-    sequence = public.first_sequence
-    for hand in range(len(hands)):
-        expected, best = 0.0, -np.inf
-        for place in range(len(edges)):
-            value = values[place, hand]
-            if not is_own:
-                expected += value
-            elif contains(edges[place].hands, hands[hand]):
-                expected, best = expected + probs[place, hand] * value, max(best, value)
-                if node.decides and len(action_values):
-                    action_values[sequence] = value
-                sequence += 1
-        work[index, hand] = best if is_own and responds else expected
+            probs[hand, edge] *= scale
 
 
 @inlined_rule
-def _add_payoffs(tree: Tree, edge: Record, seat: int, reach: Array, values: Array) -> None:
-    """Add what an edge pays each of the seat's hands, over the opposing hands that the deal and their `reach` give."""
-    payments = tree.payments[edge.payment]
-    for other in range(len(tree.hands[1 - seat])):
-        if reach[other] and seat == BRIGHT:
-            for hand in range(len(tree.deals)):
-                values[hand] += tree.deals[hand, other] * reach[other] * (edge.payoff + payments[other])
-        elif reach[other]:
-            for hand in range(len(payments)):
-                values[hand] -= tree.deals[other, hand] * reach[other] * (edge.payoff + payments[hand])
+def _is_reached(reach: Array, index: int, num_hands: int) -> bool:
+    total = 0.0
+    for hand in range(num_hands):
+        total += reach[index, hand]
+    return total > 0
+
+
+@kernel_without_allocation
+def write_reach(tree: Tree, policy: Array, side: int, reach: Array, probs: Array) -> None:
+    """Write the probability that one side plays to each [public state, its hand]. `probs` is room for a node's."""
+    num_hands = len(tree.hands[side])
+    for hand in range(num_hands):
+        reach[0, hand] = 1
+    for index in range(len(reach)):
+        public, end = tree.public[index], tree.public[index + 1].first_child
+        if public.first_child == end:
+            continue
+        node = tree.nodes[public.node]
+        acts = node.owner == side and _is_reached(reach, index, num_hands)
+        if acts:
+            _write_probs(tree, public, policy, probs)
+        for child in range(public.first_child, end):
+            edge = tree.public[child].edge - node.first_edge
+            for hand in range(num_hands):
+                reach[child, hand] = reach[index, hand] * (probs[hand, edge] if acts else 1)
+
+
+@kernel_without_allocation
+def back_up(
+    tree: Tree, policy: Array, seat: int, responds: bool, work: Array, action_values: Array, room: Array
+) -> None:
+    """Replace the opponent's reach in `work` by a seat's counterfactual values: under the policy, or its best response.
+
+    Unless `action_values` is empty, it gets those of the seat's sequences. `room` is for two arrays of [hand, edge].
+    """
+    probs, values, hands = room[0], room[1], tree.hands[seat]
+    for index in range(len(work) - 1, -1, -1):
+        public = tree.public[index]
+        node, sequence = tree.nodes[public.node], public.first_sequence
+        edges, is_own = tree.edges[node.first_edge : node.end_edge], node.owner == seat
+        if not _is_reached(work, index, len(tree.hands[1 - seat])):
+            clear(work[index])
+            if is_own:
+                clear(action_values[sequence : tree.public[index + 1].first_sequence])
+            continue
+        if not (is_own and responds):
+            _write_probs(tree, public, policy, probs)
+        _write_edge_values(tree, index, seat, work, probs, values)
+        for hand in range(len(hands)):
+            expected, best = 0.0, -np.inf
+            for edge in range(len(edges)):
+                is_legal, value = contains(edges[edge].hands, hands[hand]), values[hand, edge]
+                expected += value * probs[hand, edge] if is_own else value
+                best = max(best, value if is_legal else -np.inf)
+                if is_own and node.decides and len(action_values) and is_legal:
+                    action_values[sequence] = value
+                    sequence += 1
+            # A hand that cannot be held here has no best action, and its value must still be a number.
+            work[index, hand] = best if is_own and responds and best > -np.inf else expected
+
+
+@inlined_rule
+def _write_edge_values(tree: Tree, index: int, seat: int, work: Array, probs: Array, values: Array) -> None:
+    """Write the value of each [hand of the seat's, edge]: its child's, and what it pays over the opposing hands."""
+    public = tree.public[index]
+    node, child = tree.nodes[public.node], public.first_child
+    edges, num_hands = tree.edges[node.first_edge : node.end_edge], len(tree.hands[seat])
+    for edge in range(len(edges)):
+        for hand in range(num_hands):
+            values[hand, edge] = 0 if edges[edge].child == NONE else work[child, hand]
+        child += edges[edge].child != NONE
+    for dark in range(len(tree.hands[DARK])):
+        if node.owner == DARK and seat == DARK:  # Bright's reach is the same on every edge, so it is summed once.
+            weight = 0.0
+            for bright in range(len(tree.deals)):
+                weight += tree.deals[bright, dark] * work[index, bright]
+            for edge in range(len(edges)):
+                values[dark, edge] -= weight * _paid(tree, edges[edge], dark)
+        elif node.owner == DARK:  # Only the sum over the edges will be read, so the first takes it all.
+            paid = 0.0
+            for edge in range(len(edges)):
+                paid += probs[dark, edge] * _paid(tree, edges[edge], dark)
+            for bright in range(len(tree.deals)):
+                values[bright, 0] += tree.deals[bright, dark] * work[index, dark] * paid
+        else:
+            for edge in range(len(edges)):
+                paid = _paid(tree, edges[edge], dark)
+                for bright in range(len(tree.deals) if paid else 0):
+                    if seat == BRIGHT:
+                        values[bright, edge] += tree.deals[bright, dark] * work[index, dark] * paid
+                    else:
+                        values[dark, edge] -= (
+                            tree.deals[bright, dark] * work[index, bright] * probs[bright, edge] * paid
+                        )
+
+
+@inlined_rule
+def _paid(tree: Tree, edge: Record, dark: int) -> float:
+    return edge.payoff + tree.payments[edge.payment, dark]

@@ -12,7 +12,7 @@ from ....core.intrinsics import contains, members_of
 from ....core.jit import Array, Record, kernel, kernel_without_allocation, rule
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE
 from .graph import Graph, joined, number_edges
-from .passes import Tree, back_up
+from .passes import Tree
 from .tree import PublicTree, tree_of
 
 DEFAULT_TOLERANCE, LEAST_TOLERANCE = 1e-4, 1e-6
@@ -67,7 +67,7 @@ def minimise_regret(tree: PublicTree, tolerance: float) -> tuple[Array, float, i
             work = tree.side_reach(policy, other)
             weights = (work[places[other]] + _OFF_PATH_WEIGHT) * iteration**_GAMMA
             _add_to_average(tree.offsets, states[other], weights, policy, totals)
-            back_up(tree.arrays, policy, seat, False, work, values)
+            tree.backed_up(policy, seat, False, work, values)
             _match_regrets(tree.offsets, states[seat], values, discount, regrets, policy)
         if iteration % _CHECK_EVERY == 0:
             average = (totals / np.add.reduceat(totals, tree.offsets[:-1]).repeat(counts)).astype(np.float32)

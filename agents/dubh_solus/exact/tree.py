@@ -244,11 +244,17 @@ class PublicTree:
     def side_reach(self, policy: Array, side: int) -> Array:
         """Return the probability that one side plays to each [public state, its hand], with room for either's hands."""
         reach = np.empty((len(self._public), max(self.arrays.deals.shape)))
-        write_reach(self.arrays, policy, side, reach)
+        write_reach(self.arrays, policy, side, reach, np.zeros((reach.shape[1], NUM_ACTIONS)))
         return reach
 
     def earned(self, policy: Array, seat: int, responds: bool, action_values: Array = _NOTHING) -> float:
-        return float(back_up(self.arrays, policy, seat, responds, self.side_reach(policy, 1 - seat), action_values))
+        """Return what a seat earns by its policy or, if it `responds`, by a best response."""
+        return self.backed_up(policy, seat, responds, self.side_reach(policy, 1 - seat), action_values)
+
+    def backed_up(self, policy: Array, seat: int, responds: bool, reach: Array, action_values: Array) -> float:
+        """As `earned`, given the opponent's `side_reach`, which it overwrites."""
+        back_up(self.arrays, policy, seat, responds, reach, action_values, np.zeros((2, reach.shape[1], NUM_ACTIONS)))
+        return float(reach[0, : len(self.arrays.hands[seat])].sum())
 
     def _for_both_seats(self, policy: Any, responds: bool, action_values: Array) -> tuple[float, float]:
         policy = self.checked(policy)
