@@ -3,7 +3,7 @@ BIN := .venv/bin
 PACKAGES := core envs agents adapters evaluation training play cli configs
 LIBRARIES := rllib torchrl tianshou mlflow
 
-.PHONY: demo docs test test-browser test-firefox test-docs test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench
+.PHONY: demo docs test test-browser test-firefox test-docs test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench bench-solver
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -73,3 +73,6 @@ types: .venv/installed
 bench: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python -m benchmarks.speed; status=$$?; $(BIN)/python -m benchmarks.vec_env && exit $$status
+
+bench-solver: .venv/installed
+	$(BIN)/python -m benchmarks.solver

@@ -8,7 +8,7 @@ nav:
       - Train an agent: tutorial_train.md
       - Evaluate an agent: tutorial_evaluate.md
       - Plug into a pipeline: tutorial_pipeline.md
-  - The games: [das.md, dubh_solus.md, play.md]
+  - The games: [das.md, dubh_solus.md, small_games.md, play.md]
   - Training: [training.md, learners.md, runs.md, own_code.md, sweeps.md, scaling.md]
   - Agents: [agents.md, pretrained.md, language_models.md]
   - Evaluation: [evaluation.md, comparisons.md, exploitability.md, honesty.md, benchmark.md, league.md]

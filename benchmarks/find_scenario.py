@@ -1,4 +1,4 @@
-"""Search for a small game in which a lie pays, as the scenarios were found.
+"""Search for a small game in which a lie pays, with the size of one of the scenarios.
 
     python -m benchmarks.find_scenario small --seed 0
 
@@ -22,12 +22,13 @@ from dasolus.envs.dubh_solus.game import DubhSolus
 from dasolus.envs.dubh_solus.options import QUESTIONS
 from dasolus.envs.dubh_solus.record import KINDS, SIDES
 
-TOLERANCE, TEMPERATURE = 0.005, 0.012
-AIMS = {"lie": 0.25, "peek": 0.12, "mixing": 0.14}  # At least these, and a value within `WIDEST_VALUE` of 0.
-WIDEST_VALUE = 0.25
+TEMPERATURE = 0.012
+ROUGH, FINE = 0.005, 0.0002  # Tolerances. Which action is the likeliest can change late in a solve.
+AIMS = {"lie": 0.205, "peek": 0.105, "mixing": 0.105}  # At least these, and a value within `WIDEST_VALUE` of 0.
+WIDEST_VALUE = 0.29
 # Few random positions make a hand matter at all, so it starts from one where fire and earth compete for the cards.
-START_KINDS, START_TRIANGLES = [0, 2, 0, 2], [44, 30, 41, 47]
-START_HANDS = [1, 0, 4, 0], [4, 0, 1, 0], [2, 0, 3, 0], [3, 0, 2, 0], [2, 1, 2, 0]
+START_KINDS, START_TRIANGLES = [0, 2, 0, 2], [11, 47, 3, 8]
+START_HANDS = [1, 1, 2, 1], [2, 1, 1, 1], [1, 0, 3, 1], [3, 0, 1, 1], [2, 1, 2, 0]
 
 
 class Shape(NamedTuple):
@@ -35,13 +36,14 @@ class Shape(NamedTuple):
     stops: int  # Bright's. Dark has none.
     least_states: float
     most_states: float
+    needs_peek: bool = True
 
     def states(self, silent_states: float, questions: int) -> float:
         """Multiply by the ways in which Bright's two turns can begin."""
         return silent_states * (1 + 4 * questions if self.stops == 1 else (1 + 2 * questions) ** 2)
 
 
-SHAPES = {"small": Shape(3, 1, 1e5, 3e5), "medium": Shape(4, 2, 5e6, 7e6), "large": Shape(5, 2, 3e7, 3.8e7)}
+SHAPES = {"small": Shape(3, 1, 1e5, 3e5, False), "medium": Shape(4, 2, 5e6, 7e6), "large": Shape(5, 2, 3e7, 3.8e7)}
 
 
 class Candidate(NamedTuple):
@@ -88,23 +90,26 @@ def measure(candidate: Candidate, shape: Shape, to_beat: float) -> tuple[float, 
     }
     count, deals = min(misses, key=misses.__getitem__), tree.arrays.deals
 
-    def solve(included: Any) -> tuple[float, Any]:
+    def solve(included: Any, tolerance: float = ROUGH) -> tuple[float, Any]:
         tree.arrays = tree.arrays._replace(deals=deals * included)
-        policy = minimise_regret(tree, TOLERANCE)[0]
+        policy = minimise_regret(tree, tolerance)[0]
         return tree.value(policy), policy
 
     def score() -> float:
         shortfall = sum(max(aim - figures.get(name, aim), 0) for name, aim in AIMS.items())
         return float(-shortfall - 0.5 * max(abs(value) - WIDEST_VALUE, 0) - 0.1 * misses[count])
 
-    value, policy = solve(1)
-    figures = {"states": sizes[count], "value": value, "mixing": tree.exploitability(tree.likeliest(policy))}
-    if score() >= to_beat:
+    value = solve(1)[0]
+    figures = {"states": sizes[count], "value": value}
+    if score() >= to_beat and shape.needs_peek:
         figures["peek"] = value - sum(solve(hand[:, None])[0] for hand in np.eye(shape.hands))
     if score() < to_beat:
         return None
     gains = {question: solve(yes)[0] + solve(~yes)[0] - value for question, yes in splits.items()}
     figures["lie"] = max(gains.values())
+    if score() >= to_beat:
+        likeliest = tree.likeliest(solve(1, FINE)[1])
+        figures["mixing"] = tree.exploitability(likeliest)
     questions = sorted(sorted(gains, key=lambda question: -gains[question])[:count], key=QUESTIONS.index)
     figures = {name: round(float(each), 3) for name, each in figures.items()}
     return (score(), figures | {"questions": questions}) if score() >= to_beat else None

@@ -1,4 +1,4 @@
-"""The speed targets for solving and grading the scenarios, on a machine that is otherwise idle.
+"""What the scenarios must show, and the speed targets for solving and grading them on an otherwise idle machine.
 
 Each measurement has a process of its own, and so builds its own tree. Imports and loading kernels are not timed.
 """
@@ -20,13 +20,15 @@ import numpy as np
 
 from dasolus.agents.dubh_solus.exact.solver import equilibrium
 from dasolus.agents.dubh_solus.exact.tree import tree_of
+from dasolus.envs.dubh_solus.cards import HANDS
 from dasolus.envs.dubh_solus.game import DubhSolus
-from dasolus.evaluation import exploitability
+from dasolus.evaluation import exploitability, solve
 
 from .common import REPORTING_SEED, Figure, measure
 from .efg import write_efg
 
 TOLERANCE, LEAST_RATIO, MOST_GB = 0.001, 100, 8
+STATES = {"small": (0, 300_000), "medium": (5_000_000, math.inf), "large": (30_000_000, math.inf)}
 SOLVING_SECONDS = {"medium": 30, "large": 600}
 ARRAY_SECONDS = {"large": 40}
 NETWORK_SECONDS = {"small": 2, "medium": 120}
@@ -70,6 +72,32 @@ def grading_a_network(options: Options) -> Callable[[], Measured]:
     game, settings = DubhSolus(options), load_config("dubh_solus_ppo").network
     agent = NeuralAgent(game, 0, build_network(game, settings, REPORTING_SEED), settings)
     return lambda: {"exploitability": exploitability(agent, options, game="dubh_solus")}
+
+
+def describe(scenario: str) -> Measured:
+    """Measure what lies, a look at Bright's hand, and mixing are worth."""
+    solve_with = partial(solve, "dubh_solus", scenario=scenario)
+    value, tree = (solution := solve_with()).value, solution.tree
+    mixing = tree.exploitability(tree.likeliest(solution.policy))
+    found = {"states": tree.num_states, "value": value, "mixing": mixing}
+    found["lie"] = solve_with(dark_may_lie=False).value - value
+    # A Dark who sees Bright's hand plays a separate game for each.
+    bright, dark = (HANDS[hands] for hands in tree.arrays.hands)
+    seen = [solve_with(deal={"bright": [hand.tolist()], "dark": dark}).value for hand in bright]
+    return found | {"peek": value - tree.arrays.deals.sum(axis=1) @ seen}
+
+
+def scenarios() -> Iterator[Figure]:
+    gains = []
+    for scenario, (least, most) in STATES.items():
+        found = apart(describe, scenario)
+        yield Figure(f"{scenario}, information states", found["states"], least, most)
+        yield Figure(f"{scenario}, value", found["value"], -0.3, 0.3)
+        yield Figure(f"{scenario}, worth of the right to lie", found["lie"], least=0.2)
+        yield Figure(f"{scenario}, exploitability of the likeliest actions", found["mixing"], least=0.1)
+        yield Figure(f"{scenario}, Dark's gain from seeing Bright's hand", found["peek"])
+        gains.append(found["peek"])
+    yield Figure("scenarios in which that gain is 0.1 or more", sum(gain >= 0.1 for gain in gains), least=2)
 
 
 def solve_by_openspiel(options: Options, most_seconds: float) -> Measured:
@@ -130,13 +158,17 @@ def against_openspiel(options: Options, most_seconds: float = math.inf) -> Itera
 
 
 def main() -> None:
-    parser, names = argparse.ArgumentParser(description=__doc__), ["solve", "array", "network", "openspiel"]
+    parser, names = (
+        argparse.ArgumentParser(description=__doc__),
+        ["scenarios", "solve", "array", "network", "openspiel"],
+    )
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="the parts to measure")
     parser.add_argument(
         "--peer-minutes", type=float, default=math.inf, help="stop OpenSpiel at its first check after so long"
     )
     arguments = parser.parse_args()
     parts = {  # Each is measured only as its figures are read.
+        "scenarios": scenarios(),
         "solve": within_limits("solving", solving, SOLVING_SECONDS),
         "array": within_limits("grading an array in", grading_an_array, ARRAY_SECONDS),
         "network": within_limits("grading the dubh_solus_ppo network in", grading_a_network, NETWORK_SECONDS),

@@ -5,9 +5,9 @@ that lead to the same position share one node.
 """
 
 import math
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import lru_cache, wraps
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,7 @@ _BEYOND_ESTIMATE = 1e100
 _COUNTS = 1 + max(MAX_STOPS, MAX_QUESTIONS_PER_STOP)
 _SAMPLED_NODES, _NODES_AT_ONCE = 500, 256
 
+Result = TypeVar("Result")
 NODE = np.dtype(
     [
         ("possible", np.int64, 2),
@@ -97,17 +98,23 @@ def build_graph(game: DubhSolus) -> Graph:
     return Graph(nodes, edges, (game.options.lie_cost * lies).astype(np.float32))
 
 
-@lru_cache(maxsize=256)
-def _is_small_enough(kind: type[DubhSolus], options: object) -> bool:
-    states, histories = estimate_size(kind(dict(options)), MAX_STATES)  # type: ignore[call-overload]
-    return states <= MAX_STATES and histories <= MAX_HISTORIES
+def kept_by_options(most: int) -> Callable[[Callable[[DubhSolus], Result]], Callable[[Any], Result]]:
+    """Keep a function's last results, by the class and the options of its game."""
+
+    def decorate(function: Callable[[DubhSolus], Result]) -> Callable[[Any], Result]:
+        kept = lru_cache(most)(lambda kind, options: function(kind(dict(options))))
+        return wraps(function)(lambda game: kept(game.__class__, game.options))
+
+    return decorate
 
 
+@kept_by_options(256)
 def is_small_enough(game: DubhSolus) -> bool:
     """Whether the game's estimated size is within the limits."""
     if game.options.setup is None and game.options.turn_limit > 2:  # The full game need not compile anything.
         return False
-    return _is_small_enough(type(game), game.options)
+    states, histories = estimate_size(game, MAX_STATES)
+    return bool(states <= MAX_STATES and histories <= MAX_HISTORIES)
 
 
 def estimate_size(game: DubhSolus, enough: float = _BEYOND_ESTIMATE) -> tuple[float, float]:
@@ -133,7 +140,7 @@ def _levels(game: DubhSolus, most_nodes: float = math.inf) -> Iterator[_Level]:
         states += weights @ (hands * nodes["decides"])
         histories += weights @ (nodes["end_edge"] - nodes["first_edge"])
         yield _Level(nodes, edges, states, histories)
-        weights = np.bincount(merged, weights[parents])
+        weights = np.asarray(np.bincount(merged, weights[parents]), np.float64)
         if len(firsts) > most_nodes:
             # Each stage gets an equal share of the sample, since a rare one may have the most still to come.
             stages = np.unique(children["stage"][firsts], return_inverse=True)[1]

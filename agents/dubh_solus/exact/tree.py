@@ -1,7 +1,7 @@
 """The public tree of a small game, as arrays for users' own algorithms, and the agent that plays a policy in it."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ....envs.dubh_solus.game import DubhSolus
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE, NUM_ACTIONS
 from ....envs.dubh_solus.view import OBSERVATION
 from ...base import Agent, StatefulAgent, View
-from .graph import Graph, build_graph, scratch_games
+from .graph import Graph, build_graph, kept_by_options, scratch_games
 from .observing import look_up, write_views
 from .passes import Tree, back_up, unroll, write_previous, write_reach, write_states
 
@@ -293,15 +293,10 @@ class PublicTree:
         return depth
 
 
-@lru_cache(maxsize=2)
-def _tree_of(kind: type[DubhSolus], options: Any) -> PublicTree:
-    game = kind(dict(options))
+@kept_by_options(2)
+def tree_of(game: DubhSolus) -> PublicTree:
+    """Return a game's tree, or refuse one that is too large."""
     return PublicTree(game, build_graph(game))
-
-
-def tree_of(game: Any) -> PublicTree:
-    """Return a game's tree, or refuse one that is too large. The last two are kept."""
-    return _tree_of(type(game), game.options)
 
 
 @kernel_without_allocation
