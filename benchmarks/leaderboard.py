@@ -22,14 +22,12 @@ from .common import markdown_table
 SCORECARDS, PAGE = Path(__file__).with_name("scorecards"), Path(__file__).parents[1] / "docs" / "benchmark.md"
 # A shipped config for each learner. Those of expert iteration and MCCFR made the pretrained agents.
 LEARNERS = {"dubh_solus": ("dubh_solus", "dubh_solus_rnad", "dubh_solus_sb3"), "das": ("das", "das_rnad", "das_sb3")}
+# `tra_gar` is another name for `conservative`, and Dubh Solus's `nash` plays only small games.
+_LEFT_OUT = {"dubh_solus": "nash", "das": "tra_gar"}
 _NAMES = {
-    (1, game): [
-        *(name for name, entry in rosters()[game].items() if name != "tra_gar" and not entry.only_if_solvable),
-        *LEARNERS[game],
-    ]
-    for game in LEARNERS
-} | {(2, "dubh_solus"): []}
-# By the scorecard's path, without its suffix. `tra_gar` is another name for `conservative`.
+    (1, game): [name for name in (*rosters()[game], *LEARNERS[game]) if name != _LEFT_OUT[game]] for game in LEARNERS
+} | {(2, "dubh_solus"): ["greedy", "pretrained_2", "pretrained_2_search"]}
+# By the scorecard's path, without its suffix.
 ENTRIES = {
     f"v{version}/{game}/{name}": (version, game, name) for version, game in _NAMES for name in _NAMES[version, game]
 }

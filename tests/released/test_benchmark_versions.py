@@ -10,7 +10,7 @@ import pytest
 
 from dasolus.agents import load
 from dasolus.envs import dubh_solus_v0
-from dasolus.evaluation import benchmark, evaluate
+from dasolus.evaluation import benchmark, evaluate, grade
 from dasolus.evaluation.games import chance_seeds
 from dasolus.evaluation.scorecards import PROTOCOLS, MatchPlan, jobs_of
 
@@ -118,6 +118,12 @@ def test_a_stored_das_scorecard_is_reproduced():
         assert [each[figure] for each in found[part]] == pytest.approx(
             [each[figure] for each in stored[part]], abs=1e-9
         )
+
+
+def test_a_stored_exact_grade_is_reproduced():
+    stored = json.loads((SCORECARDS / "v2" / "dubh_solus" / "greedy.json").read_text())["grades"][0]
+    found = grade("greedy", {"scenario": "small"}).figures
+    assert found == pytest.approx({figure: stored[figure] for figure in found}, abs=1e-6)
 
 
 def test_the_leaderboard_is_that_of_the_stored_scorecards_which_are_of_the_whole_protocol(monkeypatch):
