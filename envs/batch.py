@@ -197,7 +197,7 @@ class Batch:
         self._draw_streams_if_copied()
         games = np.flatnonzero(active)
         self._episodes[games] += 1
-        fresh = self.game.blank(len(games))
+        fresh = self.game.many_unstarted(len(games))
         self.game.kernels.start(fresh, self._streams[games], self._episodes[games])
         _as_bytes(self._records)[games] = _as_bytes(fresh)
         step.observation[games], step.action_mask[games] = self.game.observe(fresh, fresh["player"].astype(np.int64))
@@ -280,7 +280,7 @@ class Batch:
 
     def _blank_records(self) -> Array:
         """Return a record for each game. Training's `MixedBatch` overrides this and `_saved_records`."""
-        return self.game.blank(self.size)
+        return self.game.many_unstarted(self.size)
 
     def _saved_records(self, observations: Array, hidden: Array, snapshot: Mapping[str, Array]) -> Array:
         game, text = self.game, as_array(snapshot.get("options", list(b"{}"))).astype(np.uint8).tobytes()

@@ -3,11 +3,9 @@
 import pkgutil
 import reprlib
 from abc import ABC, abstractmethod
-from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from inspect import getattr_static, isroutine
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,8 +14,9 @@ from ..core.config_files import key_in
 from ..core.errors import InputError, is_whole, tidy_name, whole_between
 from ..core.jit import Array
 from ..core.settings import Settings
-from .kernels import Kernels, Overrides
+from .kernels import Kernels
 from .layout import Layout
+from .overrides import Overrides, check_changes, compile_rules
 
 PLAYERS = ("player_0", "player_1")
 Rules = Mapping[Callable[..., Any], Callable[..., Any]]
@@ -130,10 +129,10 @@ class Game(ABC):
     def __init_subclass__(cls) -> None:
         own = vars(cls)
         if "kernels" in own:
-            _compile_rules(cls, cls.kernels)
+            compile_rules(cls, cls.kernels)
         elif hasattr(cls, "kernels"):
-            _check_changes(cls)
-            _compile_rules(cls, cls._overrides.plain)
+            check_changes(cls, next(base for base in cls.__mro__[1:] if issubclass(base, Game)))
+            compile_rules(cls, cls._overrides.plain)
         if "parts" not in own:  # Each was written for the parent's rules, and could be wrong under these.
             cls.parts = Parts()
         if "title" not in own and "name" in own:
@@ -210,6 +209,10 @@ class Game(ABC):
     def unstarted(self) -> Array:
         """One blank record to copy from."""
         return self.blank(1)
+
+    def many_unstarted(self, count: int) -> Array:
+        """Return what `blank` does, more quickly."""
+        return np.tile(self.unstarted.view(np.uint8), count).view(self.record)
 
     def all_option_values(self) -> dict[str, Any]:
         """Return every option spelled out, so that it also overrides a checkpoint's own."""
@@ -291,7 +294,7 @@ class Game(ABC):
         parts = self.hidden_layout.rows(hidden, "a hidden part")
         if len(observations) != len(parts):
             raise InputError(f"{len(observations)} observations need as many hidden parts, not {len(parts)}")
-        records = np.tile(self.unstarted.view(np.uint8), len(observations)).view(self.record)
+        records = self.many_unstarted(len(observations))
         self.kernels.rebuild(records, observations, parts)
         return records
 
@@ -389,35 +392,3 @@ class Game(ABC):
     def both_act(self, records: Array) -> bool:
         """Whether the Parallel API takes this decision and the other seat's next in one step."""
         return False
-
-
-def _check_changes(game: type[Game]) -> None:
-    """Refuse a subclass that looks like a change of the rules, but would play its parent's or pass for its parent."""
-    parent = next(base for base in game.__mro__[1:] if issubclass(base, Game))
-    label, rules = game.__name__, game.replaced_rules
-    if not isinstance(rules, Mapping) or not all(hasattr(each, "__code__") for each in (*rules, *rules.values())):
-        raise InputError(f"the replaced_rules of {label} must map rules to functions, as {{rules.beats: mine}} does")
-    members = {name: getattr_static(game, name) for name in dir(game) if name == "__init__" or name[:2] != "__"}
-    changed = {name for name, value in members.items() if value is not getattr_static(parent, name, None)}
-    if "replaced_rules" in changed and changed.isdisjoint({"name", "env_version"}):
-        raise InputError(f"{label} changes the rules, so it needs a name or an env_version of its own")
-    changed -= {"name", "env_version", "title", "parts"}
-    changed -= {name for name in changed if isroutine(members[name]) and getattr(game, name) in rules.values()}
-    for name in sorted(changed & set(game.options_type.model_fields)):
-        raise InputError(f"{label}.{name} would have no effect: give {name} as an option, or override options_type")
-    compiled = {code.__name__ for code in parent._overrides.reached}
-    for name in sorted(changed if changed.isdisjoint(dir(parent)) else changed & compiled):
-        raise InputError(
-            f"{label}.{name} would have no effect, since the rules are compiled functions and call no method. "
-            "To change one, set replaced_rules = {rules.its_name: yours}"
-        )
-
-
-def _compile_rules(game: type[Game], plain: Kernels) -> None:
-    replaced = dict(ChainMap(*(vars(base).get("replaced_rules", {}) for base in game.__mro__)))
-    overrides = Overrides(plain, replaced, game.__name__)
-    if outdated := {fast: slow for fast, slow in game.shortcuts.items() if overrides.apply(slow) is not slow}:
-        overrides = Overrides(plain, outdated | replaced, game.__name__)
-    for rule in replaced.keys() - overrides.reached:
-        raise InputError(f"{game.__name__} replaces {rule.__name__!r}, which no rule calls")
-    game._overrides, game.kernels, game._rules_as_defined = overrides, overrides.kernels, dict(game.replaced_rules)

@@ -3,6 +3,7 @@
 import json
 import reprlib
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any, Self, cast
 
@@ -61,7 +62,11 @@ class GameState:
     @classmethod
     def rebuild(cls, kind: type[Game], observation: Any, hidden: Any, options: Any, source: str = "the state") -> Self:
         """Return the state that one observation, its hidden part and the unseen options describe. It is validated."""
-        game = with_unobserved(kind.of_observation(observation), options, source)
+        return cls.rebuild_for(with_unobserved(kind.of_observation(observation), options, source), observation, hidden)
+
+    @classmethod
+    def rebuild_for(cls, game: Game, observation: Any, hidden: Any) -> Self:
+        """As `rebuild`, for a game that is known to have the options that the observation shows."""
         state = cls(game, game.rebuild(observation, hidden))
         game.check(state.records)
         game.adopt(state.records)
@@ -236,7 +241,7 @@ def _joined_records(game: Game, states: Sequence[object]) -> Array:
     for state in states:
         if not isinstance(state, GameState):
             raise InputError(f"a state to start from must be a GameState, not {type(state).__name__}")
-        if not state.game.has_same_rules(game):
+        if state.game is not game and not state.game.has_same_rules(game):
             theirs, ours = contrast(state.game, game)
             raise InputError(
                 f"the state is of {state.game.lookup_name} with {theirs}, but the env is {game.lookup_name} with {ours}"
@@ -262,11 +267,17 @@ def with_unobserved(observed: Game, options: Any, source: str) -> Game:
         return observed
     if (game := observed.with_options(options)).options == observed.options:
         return observed
-    shown = game.of_observation(GameState.start(game, stream(0, "env"), 0).observe(0)).all_option_values()
+    shown = _as_observed(game).all_option_values()
     for name, value in observed.all_option_values().items():
         if shown[name] != value:
             raise InputError(f"the options of {source} give {name}={shown[name]}, but its observation shows {value}")
     return game
+
+
+@lru_cache(maxsize=8)
+def _as_observed(game: Game) -> Game:
+    """Return the game under the options that its observations show."""
+    return game.of_observation(GameState.start(game, stream(0, "env"), 0).observe(0))
 
 
 def _flatten(fields: dict[str, Any], layouts: tuple[Layout, ...], source: str) -> Array:
@@ -310,7 +321,11 @@ def _of_row(game: Game, given: Any) -> GameState:
     row, size = as_array(given), game.layout.size + game.hidden_layout.size
     if row.shape != (size,):
         raise InputError(f"a row of state() has {size} numbers, not the shape {row.shape}")
-    return GameState.rebuild(type(game), row[: game.layout.size], row[game.layout.size :], game.unobserved_values())
+    observation, hidden = row[: game.layout.size], row[game.layout.size :]
+    if (observed := game.of_observation(observation)).options != _as_observed(game).options:
+        theirs, ours = contrast(observed, _as_observed(game))
+        raise InputError(f"a row of state() shows {theirs}, but the batch's would show {ours}")
+    return GameState.rebuild_for(game, observation, hidden)
 
 
 def read_options(game: Game, options: Any) -> tuple[Any, Any]:

@@ -8,9 +8,8 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.intrinsics import contains, finder, lowest
 from ...core.jit import Array, clear, inlined_rule, kernel, rule
-from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS, WAYS_TO_DEAL
+from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS, WAYS_TO_DEAL, hands_saying
 from .record import NUM_QUESTIONS
-from .rules import hands_saying
 from .view import AT, OBSERVATION
 
 # Even full trust leaves a lie some probability, so that the true hand is never ruled out.

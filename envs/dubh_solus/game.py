@@ -15,7 +15,7 @@ from ..kernels import build_kernels
 from . import movement, record, rules, text, view
 from .beliefs import belief
 from .board import HEPTAGON_SIZE, TRIANGLES, as_sets, count_star_triangles
-from .cards import HANDS, NUM_HANDS, allowed_hands, hand_indices, rows_of
+from .cards import HANDS, NUM_HANDS, allowed_hands, hand_indices, hands_saying, rows_of
 from .features import by_action, by_move, by_triangle
 from .options import QUESTIONS, DubhSolusOptions, starting_triangles
 from .record import BRIGHT, COUNT, DARK, FARMER, FORFEIT, KINDS, LANDING, NONE, SIDES
@@ -314,7 +314,8 @@ def _check_side(game: Record, side: int) -> None:
         if converted != army[kind - FARMER] + changed or changed < 0 or (changed and not as_bright):
             raise InputError(
                 f"{name} has {plain} of kind {KINDS[kind]} and {converted} of kind {KINDS[kind - FARMER]}, but its "
-                f"setup has {army[kind]} and {army[kind - FARMER]}, and only conversion turns the first into the second"
+                f"setup has {army[kind]} and {army[kind - FARMER]}, and only conversion turns the first into the "
+                "second. If the game has another setup, or a scenario, give that option too"
             )
     clocks = game["clock"][side, : game["waiting"][side]]
     if as_bright and ((clocks < 1).any() or (np.diff(clocks) < 0).any()):
@@ -325,7 +326,7 @@ def _check_side(game: Record, side: int) -> None:
         raise InputError(f"{name}'s hand is not among its possible hands")
     if as_bright or not game["dark_may_lie"]:
         for question, yes in np.argwhere(game["answers"][side]):
-            if game["possible"][side] & ~rules.hands_saying(question, yes):
+            if game["possible"][side] & ~hands_saying(question, yes):
                 raise InputError(f"{name} cannot lie, but has a possible hand for which an answer is false")
     questions = game["answers"][1 - side].sum() + (game["question"] >= 0 and game["turn"] % 2 == side)
     if questions > (int(game["stops_by_side"][side]) - game["stops_left"][side]) * int(game["questions_per_stop"]):

@@ -85,7 +85,7 @@ def position(
     for name in RULE_OPTIONS:
         seen[name][()] = getattr(game.options, name)
     seen["stops"][()], seen["reward_points"][()] = max(game.stops_by_side), game.options.reward == "points"
-    return GameState.rebuild(DubhSolus, observation, dark_hand, game.unobserved_values())
+    return GameState.rebuild_for(game, observation, dark_hand)
 
 
 def _counts(pieces: Mapping[Any, list[int]]) -> Array:

@@ -6,8 +6,7 @@ from ...core.intrinsics import contains, flagger, lowest
 from ...core.jit import Array, Record, rule
 from ...core.rng import below, branch, uniform
 from .board import AS_SEEN, BOARD, HEPTAGON_SIZE, TRIANGLES, flag_as_seen
-from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, SUIT_SIZE, WAYS_TO_DEAL, WAYS_TO_DEAL_FIRST
-from .cards import hands_saying as hands_saying
+from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, SUIT_SIZE, WAYS_TO_DEAL, WAYS_TO_DEAL_FIRST, hands_saying
 from .movement import hands_that_reach, landings, movable
 from .record import (
     ANSWER_NO,
@@ -26,9 +25,9 @@ from .record import (
     PICK,
     PICKING,
     PIECES_PER_KIND,
-    add,
     may_lie,
     mover,
+    set_pieces,
 )
 from .turn import finish, may_convert, move, pass_turn
 
@@ -87,12 +86,15 @@ def _count_deals(game: Record, limit: float) -> float:
 @rule
 def _set_up(game: Record, side: int) -> None:
     for kind in range(4):
-        game.pieces[side, kind] = game.blocks[side, kind] = game.lost[side, kind] = game.turned_at[kind] = 0
+        pieces = blocks = game.lost[side, kind] = game.turned_at[kind] = 0
         for triangle in range(TRIANGLES):
             game.count[side, kind, triangle] = game.turned[kind % 2, triangle] = 0
         for piece in range(PIECES_PER_KIND):
-            if game.setup[side, kind, piece] != NONE:
-                add(game, side, kind, game.setup[side, kind, piece], 1)
+            start = game.setup[side, kind, piece]
+            if start != NONE:
+                game.count[side, kind, start] += 1
+                pieces, blocks = pieces | 1 << start, blocks | pieces & 1 << start
+        set_pieces(game, side, kind, pieces, blocks)
     for question in range(NUM_QUESTIONS):
         game.answers[side, question, 0] = game.answers[side, question, 1] = 0
     game.waiting[side] = game.outcome[side] = game.returns[side] = 0

@@ -185,6 +185,15 @@ def test_a_position_has_only_the_pieces_of_its_setup():
         dubh_solus_v0.position(**given | {"dark": {"spirit": [3, 4]}})
 
 
+def test_a_view_or_a_row_of_another_game_is_refused_with_the_remedy():
+    games = dubh_solus_v0.batch(1, **COSTLY)
+    games.reset()
+    with pytest.raises(InputError, match="or a scenario, give that option too"):
+        dubh_solus_v0.sample_state(games.clone_state(0).observe(0), seed=0)
+    with pytest.raises(InputError, match=r"row of state\(\) shows .*'turn_limit': 2.*would show .*'turn_limit': 3"):
+        dubh_solus_v0.batch(1, **COSTLY | {"turn_limit": 3}).reset(states=games.state())
+
+
 def test_a_batch_goes_on_alike_from_a_snapshot_or_from_rows_of_state():
     games, restored, from_rows = (dubh_solus_v0.batch(16, autoreset=False, **COSTLY) for _ in range(3))
     games.reset()

@@ -14,7 +14,7 @@ from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allo
 from ...layout import Field, Layout
 from ..beliefs import answers_given, count_proven_lies, does_trust_matter, write_suit_belief
 from ..board import AS_SEEN, HEPTAGON, STAR, STAR_SIZE, TRIANGLES
-from ..cards import HAND_SIZE, NUM_HANDS
+from ..cards import HAND_SIZE, NUM_HANDS, hands_saying
 from ..movement import (
     CAPTURES,
     FREE,
@@ -40,7 +40,7 @@ from ..record import (
     on_board,
     star_held,
 )
-from ..rules import find_choices, hands_saying
+from ..rules import find_choices
 from ..turn import returning_ground
 from ..view import AT, HIDDEN, OBSERVATION, restore_position
 from .prospects import PIECE_WORTH, lead_on_star, write_shared_globals

@@ -7,10 +7,9 @@ import numpy as np
 from ....core.intrinsics import contains, members_of, size
 from ....core.jit import Array, Record, inlined_rule, rule
 from ..board import STAR, TRIANGLES
-from ..cards import HAND_SIZE, HANDS
+from ..cards import HAND_SIZE, HANDS, hands_saying
 from ..movement import CAPTURES, barriers, open_ground, reach, reach_of_each, steps_allowed
 from ..record import ANSWERING, LANDING, TURNS_TO_RETURN, may_lie, on_board, star_held
-from ..rules import hands_saying
 
 TRIANGLE_WORTH, BLOCK_WORTH, PIECE_WORTH = 7, 3, 4
 # Sets of triangles, by side and kind.
