@@ -205,7 +205,7 @@ def test_a_snapshot_is_refused_if_any_row_has_other_options(module, options, oth
     with pytest.raises(InputError, match=r"game 2 of the snapshot has .*, but the batch has"):
         games.restore(mixed)
     assert same(games.snapshot(), before)
-    with pytest.raises(InputError, match="but the env is"):
+    with pytest.raises(InputError, match=r"a row of state\(\) shows .*, but the batch"):
         games.reset(states=mixed["state"])
 
 
