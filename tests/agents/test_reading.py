@@ -120,7 +120,8 @@ def test_a_name_gives_the_model_all_that_follows():
         ("greedy+reads=greedy", "only a searcher"),
         ("search+wary+reads=greedy", "no manner of listening"),
         ("search+reads=", "takes one agent"),
-        ("search+reads=nash", "plays das, not dubh_solus"),
+        ("search+reads=xen", "plays das, not dubh_solus"),
+        ("search+reads=nash", "too large to solve"),
     ],
 )
 def test_what_cannot_read_is_refused(name, cause):
