@@ -104,7 +104,7 @@ def test_a_factory_is_never_given_a_game_of_none():
 @pytest.mark.parametrize("name", ["greedy", "search+bluffer"])
 def test_an_agent_of_the_other_game_is_not_called_unknown(measure, name):
     with pytest.raises(InputError, match="plays dubh_solus, not das"):
-        measure(name)
+        measure(name, game="das")
 
 
 def test_csv_on_the_terminal_has_no_control_codes(dasolus):

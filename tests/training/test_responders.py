@@ -87,7 +87,7 @@ def test_each_seat_gets_its_best_and_the_choosing_does_not_change_the_measuremen
 @pytest.mark.parametrize(
     ("agent", "settings", "message"),
     [
-        ("greedy", {"responders": "nash"}, "plays das, not dubh_solus"),
+        ("greedy", {"responders": "xen"}, "plays das, not dubh_solus"),
         ("greedy", {"responders": " ,"}, "at least one"),
         ("greedy", {"responders": [object()]}, "list of names"),
         ("greedy", {"responders": "search", "steps": 5}, "for the responder trained"),
