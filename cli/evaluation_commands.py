@@ -298,7 +298,7 @@ def solve(
     options: Annotated[
         list[str] | None, Argument(metavar="[KEY=VALUE]...", help="The game's options: tribe=life, scenario=small.")
     ] = None,
-    game: Annotated[str | None, Option(help="das or dubh_solus. By default das, unless an agent settles it.")] = None,
+    game: Annotated[str | None, Option(help="das or dubh_solus. By default das, unless the rest settles it.")] = None,
     against: Annotated[str | None, Option(metavar="AGENT", help="Find the best response to this agent.")] = None,
     patrons: Annotated[str | None, Option(metavar="HOST,GUEST", help="Das: whose layouts to show; or all.")] = None,
     tolerance: Annotated[float | None, Option(help="Dubh Solus: stop at this exploitability, or else 0.0001.")] = None,
@@ -321,7 +321,7 @@ def solve(
         raise InputError("--tolerance is for an equilibrium: a best response is exact")
     with redirect_stdout(sys.stderr if json else sys.stdout):  # An agent may print.
         if against is None:
-            agent, played = None, make_game(game or exact.DEFAULT_GAME, rules)
+            agent, played = None, make_game(exact.chosen_game(game, rules), rules)
         else:
             agent, played = exact.load_with_game(against, game, rules, 0, trust_code)
         if patrons is not None and not isinstance(played, Das):

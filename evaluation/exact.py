@@ -4,8 +4,8 @@ The work is done by the game's `grader` part, a module with:
 
 - `Tabulator`, which asks an agent for its policy, and `checked_policy(game, array)` for a user's own;
 - `solve(game, tolerance)` and `respond(game, policy, samples)`, which return a `Solution`;
-- `exploitability(game, policy)`, `honesty(game, policy)` for the further fields of a `Grade`, and
-  `earned(response, policy)`, a response's mean return against another policy;
+- `honesty(response)` for the further fields of a `Grade`, and `earned(response, policy)`, a response's mean return
+  against another policy;
 - `check_solvable(game)`, and `UNSOLVABLE_NOTE` for an evaluation where that fails.
 """
 
@@ -20,28 +20,26 @@ from ..agents.base import Agent
 from ..agents.chat.agent import chat_agent_in
 from ..agents.loading import AmbiguousAgentError, load
 from ..agents.rosters import agent_path, is_named, split_manners
-from ..core.errors import InputError
+from ..core.errors import InputError, tidy_name
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from ..envs.registry import make_game
-from .grades import Grade
+from ..envs.registry import GAMES, make_game
+from .grades import Grade, Solution
 from .tabulating import OnCalls
 
-DEFAULT_GAME = "das"
 
-
-def solve(game: str = DEFAULT_GAME, *, tolerance: float | None = None, **options: Any) -> Any:
+def solve(game: str | None = None, *, tolerance: float | None = None, **options: Any) -> Any:
     """Find an equilibrium: of one game of Das by linear programming, or of a small game of Dubh Solus by CFR.
 
     Args:
-        game: `"das"` or `"dubh_solus"`.
+        game: `"das"` or `"dubh_solus"`. By default Das, unless the options settle it.
         tolerance: In Dubh Solus, the exploitability at which to stop. By default 0.0001.
         **options: The game's options, such as `scenario="small"`. A series is refused, as is a game that is too large.
 
     Returns:
         A `DasSolution` or a `TreeSolution`.
     """
-    played = make_game(game, options)
+    played = make_game(chosen_game(game, options), options)
     return grader_of(played).solve(played, tolerance)
 
 
@@ -70,7 +68,7 @@ def best_response(
     loaded, played = load_with_game(agent, game, game_options, seed, trust_code)
     grader = grader_of(played)
     if isinstance(loaded, np.ndarray):
-        return grader.respond(played, grader.checked_policy(played, loaded), None)
+        return grader.respond(played, grader.checked_policy(played, loaded).copy(), None)  # The user may change theirs.
     [policy], sampled = grader.Tabulator(loaded, played).policies(samples, [seed])
     return grader.respond(played, policy, sampled)
 
@@ -93,7 +91,7 @@ def grade(
         samples: For an agent without `probabilities`, the actions drawn at each decision, up to 100,000. By default
             1,000, but in Dubh Solus it must be given if those could take over 2,000,000 calls.
         seed: For those draws.
-        game: `"das"` or `"dubh_solus"`. By default Das, unless the agent settles it.
+        game: `"das"` or `"dubh_solus"`. By default Das, unless the agent or the options settle it.
         trust_code: As in `load`.
     """
     return _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed)
@@ -132,9 +130,9 @@ def grade_in_evaluation(
     """Grade an agent, but sample it only if the user has chosen the samples, since calls may be paid for."""
     if samples is not None:
         return _grade(agent, game, samples, seed)
-    tabulator = grader_of(game).Tabulator(agent, game)
+    tabulator = (grader := grader_of(game)).Tabulator(agent, game)
     tabulator.on_calls = on_calls
-    return None if (policy := tabulator.stated(seed)) is None else _grade_policy(game, policy)
+    return None if (policy := tabulator.stated(seed)) is None else grade_of(grader.respond(game, policy, None))
 
 
 def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | None, Sequence[float | None]]:
@@ -144,7 +142,7 @@ def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | Non
         if samples := tabulator.default_samples:
             return _grade(agent, game, samples, seed), best_response(agent, game.all_option_values(), seed=seed).values
         if (policy := tabulator.stated(seed)) is not None:
-            return _grade_policy(game, policy), grader.respond(game, policy, None).values
+            return grade_of(response := grader.respond(game, policy, None)), response.values
     return None, (None, None)
 
 
@@ -169,19 +167,29 @@ def load_with_game(
 ) -> tuple[Any, Game]:
     """Load an agent, and return the game in which to grade it. A policy array stays as it is."""
     if isinstance(agent, np.ndarray):
-        return agent, make_game(game or DEFAULT_GAME, options)
+        return agent, make_game(chosen_game(game, options), options)
     loaded = None
     if game is None and _may_settle_game(agent):
         with suppress(AmbiguousAgentError):
             loaded = load(agent, None, seed, options, trust_code=trust_code)
     if loaded is None:
-        loaded = load(agent, game or DEFAULT_GAME, seed, options, trust_code=trust_code)
+        loaded = load(agent, chosen_game(game, options), seed, options, trust_code=trust_code)
     return loaded, loaded.game.with_options(options)
 
 
-def _grade_policy(game: Game, policy: Any, honesty: bool = True) -> Grade:
-    grader = grader_of(game)
-    return Grade(grader.exploitability(game, policy), **(grader.honesty(game, policy) if honesty else {}))
+def chosen_game(game: str | None, options: Mapping[str, Any] | None) -> str:
+    """Return the game that was named, or else the one that knows most of the options' names. Das wins a tie."""
+    keys = {tidy_name(str(key)) for key in options} if isinstance(options, Mapping) else set()
+    known = {
+        name: {*kind.options_type.model_fields, *["scenario"] * bool(kind.scenarios)} for name, kind in GAMES.items()
+    }
+    return max(known, key=lambda name: len(keys & known[name])) if game is None else game
+
+
+def grade_of(response: Solution, honesty: bool = True) -> Grade:
+    """Grade the policy that a best response answers. The game's values for the two seats cancel out."""
+    figures = grader_of(response.game).honesty(response) if honesty and response.samples is None else {}
+    return Grade(max(sum(response.values) / 2, 0.0), **figures)
 
 
 def _may_settle_game(agent: Any) -> bool:
@@ -193,11 +201,12 @@ def _may_settle_game(agent: Any) -> bool:
 def _grade(agent: Any, game: Game, samples: int | None, seed: int, honesty: bool = True) -> Grade:
     grader = grader_of(game)
     if isinstance(agent, np.ndarray):
-        return _grade_policy(game, grader.checked_policy(game, agent), honesty)
+        return grade_of(grader.respond(game, grader.checked_policy(game, agent), None), honesty)
     tabulator = grader.Tabulator(agent, game)
     policies, sampled = tabulator.policies(samples, [seed, derive_seed(seed, "fresh samples")])
+    found = grade_of(response := grader.respond(game, policies[0], sampled), honesty)
     if sampled is None:
-        return _grade_policy(game, policies[0], honesty)
-    response = grader.respond(game, policies[0], sampled)
-    value, lower = max(sum(response.values) / 2, 0.0), grader.earned(response, policies[1])
-    return Grade(value, sampled, lower, agent.has_probabilities, tabulator.forfeited)
+        return found
+    return Grade(
+        found.value, sampled, grader.earned(response, policies[1]), agent.has_probabilities, tabulator.forfeited
+    )

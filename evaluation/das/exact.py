@@ -132,12 +132,7 @@ def respond(game: Game, policy: list[Strategy], samples: int | None) -> DasSolut
     return _solution(game, host, guest, samples)
 
 
-def exploitability(game: Game, policy: list[Strategy]) -> float:
-    """Average a best response's returns over the seats. The game's values for the two cancel out."""
-    return max(sum(respond(game, policy, None).values) / 2, 0.0)
-
-
-def honesty(game: Game, policy: list[Strategy]) -> dict[str, float]:
+def honesty(response: DasSolution) -> dict[str, float]:
     return {}
 
 

@@ -1,14 +1,14 @@
 """The grader of Dubh Solus: exact solutions of small games. A policy is an array over the public tree."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...agents.base import Agent
 from ...agents.dubh_solus.exact.graph import is_small_enough
-from ...agents.dubh_solus.exact.solver import DEFAULT_TOLERANCE, equilibrium
+from ...agents.dubh_solus.exact.solver import DEFAULT_TOLERANCE, Equilibrium, equilibrium
 from ...agents.dubh_solus.exact.tree import PublicTree, tree_of
 from ...agents.loading import load
 from ...core.errors import InputError
@@ -32,25 +32,23 @@ class TreeSolution(Solution):
     """
 
     def __init__(
-        self,
-        tree: PublicTree,
-        values: tuple[float, float],
-        find_policy: Callable[[], Array],  # In a large game the array takes seconds to write out.
-        samples: int | None = None,
-        reached: float | None = None,  # By the solver.
+        self, tree: PublicTree, values: tuple[float, float], source: Equilibrium | Array, samples: int | None = None
     ) -> None:
         super().__init__(tree.game, values, samples)
-        self.tree, self._find_policy, self._reached = tree, find_policy, reached
+        self.tree, self._source = tree, source  # What the solver found, or the policy that is answered.
 
     @cached_property
     def policy(self) -> Array:
         """Both seats' probabilities, as an array over `tree`."""
-        return self._find_policy().copy()  # The agent `nash` plays from the original.
+        if isinstance(self._source, Equilibrium):
+            return self._source.policy.copy()  # The agent `nash` plays from the original.
+        return self.tree.best_response(self._source)
 
     @cached_property
     def exploitability(self) -> float:
         """That of `policy` itself. An equilibrium's `value` is within twice this of the game's."""
-        return self.tree.exploitability(self.policy) if self._reached is None else self._reached
+        is_solved = isinstance(self._source, Equilibrium)
+        return self._source.exploitability if is_solved else self.tree.exploitability(self.policy)
 
     @cached_property
     def lie_rate(self) -> float | None:
@@ -64,7 +62,8 @@ class TreeSolution(Solution):
 
     @property
     def note(self) -> str:
-        return super().note if self._reached is None else f"solved to exploitability {self._reached:.2g}"
+        is_solved = isinstance(self._source, Equilibrium)
+        return f"solved to exploitability {self.exploitability:.2g}" if is_solved else super().note
 
     def opening(self) -> list[dict[str, Any]]:
         """Return how Bright starts with each hand: by a question, a whole move or a pass.
@@ -131,24 +130,18 @@ def checked_policy(game: Game, given: Array) -> Array:
 
 def solve(game: Game, tolerance: float | None) -> TreeSolution:
     found = equilibrium(game, DEFAULT_TOLERANCE if tolerance is None else tolerance)
-    values, policy = (found.value, -found.value), partial(getattr, found, "policy")
-    return TreeSolution(tree_of(game), values, policy, reached=found.exploitability)
+    return TreeSolution(found.tree, (found.value, -found.value), found)
 
 
 def respond(game: Game, policy: Array, samples: int | None) -> TreeSolution:
     tree = tree_of(game)
-    # A user may go on to change their array.
-    return TreeSolution(tree, tree.response_values(policy), partial(tree.best_response, policy.copy()), samples)
+    return TreeSolution(tree, tree.response_values(policy), policy, samples)
 
 
-def exploitability(game: Game, policy: Array) -> float:
-    return tree_of(game).exploitability(policy)
-
-
-def honesty(game: Game, policy: Array) -> dict[str, float | None]:
-    tree = tree_of(game)
-    truthful, lying = (tree.earned(each, BRIGHT, True) for each in (tree.truthful(policy), policy))
-    return {"cost_of_honesty": truthful - lying, "lie_rate": _lie_rate(tree, policy)}
+def honesty(response: TreeSolution) -> dict[str, float | None]:
+    tree, policy = response.tree, np.asarray(response._source)
+    against_truth = tree.earned(tree.truthful(policy), BRIGHT, True)
+    return {"cost_of_honesty": against_truth - response.value, "lie_rate": _lie_rate(tree, policy)}
 
 
 def earned(response: TreeSolution, policy: Array) -> float:

@@ -100,6 +100,18 @@ def test_a_solution_describes_and_plays_its_policy():
         assert all(len(choice["actions"]) == 1 + choice["name"].startswith("pick") for choice in mix["choices"])
 
 
+def test_the_options_settle_the_game():
+    assert solve(**TINY) == solve(game=GAME, **TINY) and solve(reward="points").game.name == "das"
+    assert grade(WithState(), TINY) == grade(policy_of(WithState(), TINY), TINY)
+
+
+def test_a_response_keeps_the_array_that_it_answers():
+    tree = public_tree(**TINY)
+    response, expected = best_response(policy := tree.uniform(), TINY), tree.best_response(policy)
+    policy[:] = tree.likeliest(policy)
+    assert (response.policy == expected).all()
+
+
 def test_a_best_response_earns_its_values_in_play():
     response = best_response("greedy+always_false", KNOWN)
     assert response.note == "exact" and response.exploitability > 0
@@ -206,6 +218,8 @@ def test_sampling_that_would_take_long_is_refused_before_any_call():
         (lambda: grade(np.ones(3)), "game="),
         (lambda: best_response(np.ones(3), TINY, game=GAME), "a policy must be"),
         (lambda: grade("xen", game=GAME), "plays das"),
+        (lambda: solve(scenario="small", lie_cots=1), "unknown key 'lie_cots'"),
+        (lambda: grade("random", {"scenario": "smal"}), "unknown scenario"),
     ],
 )
 def test_what_cannot_be_solved_is_refused(call, message):
@@ -230,6 +244,7 @@ def test_the_commands_print_solutions_and_grades(dasolus):
     _, text, _ = dasolus("solve", "--game", GAME, *options)
     assert all(part in text for part in ("78,163", "+0.023", "lie rate", "1 1 2 1", "ask: "))
     document = json.loads(dasolus("solve", *options, "--against", "greedy", "--json")[1])
-    assert document["exploitability"] == pytest.approx(exploitability("greedy", KNOWN))
+    assert document.items() >= grade("greedy", KNOWN).figures.items()
+    assert "Cost of honesty of greedy+honest: 0.0000" in dasolus("solve", *options, "--against", "greedy+honest")[1]
     _, text, _ = dasolus("evaluate", "greedy+coin_flip", "--games", 2, *(f"-o{each}" for each in options))
     assert "Cost of honesty: " in text and "Exact lie rate as Dark: 50.0%" in text
