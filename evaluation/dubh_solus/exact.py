@@ -47,8 +47,8 @@ class TreeSolution(Solution):
     @cached_property
     def exploitability(self) -> float:
         """That of `policy` itself. An equilibrium's `value` is within twice this of the game's."""
-        is_solved = isinstance(self._source, Equilibrium)
-        return self._source.exploitability if is_solved else self.tree.exploitability(self.policy)
+        source = self._source
+        return source.exploitability if isinstance(source, Equilibrium) else self.tree.exploitability(self.policy)
 
     @cached_property
     def lie_rate(self) -> float | None:
