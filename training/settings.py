@@ -181,6 +181,7 @@ class EvaluationSettings(Settings):
     every_steps: Steps = 500_000
     games: Annotated[int, between(2, MAX_GAMES), AfterValidator(_checked_games)] = 200
     against: Annotated[tuple[str, ...] | None, BeforeValidator(_as_list)] = None
+    exploitability: bool = True
     honesty: bool = False
     leak_games: Annotated[int, between(0, MAX_GAMES)] | None = None
 
