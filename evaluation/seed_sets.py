@@ -62,6 +62,11 @@ class SavedRun:
     def finished(self) -> bool:
         return self.steps >= self.config["total_steps"] or self.steps == self.stopped_at
 
+    @property
+    def is_graded(self) -> bool:
+        """False if its config skips the exact grade."""
+        return bool((self.config.get("evaluation") or {}).get("exploitability", True))
+
     @cached_property
     def setting(self) -> dict[str, Any]:
         """The values that all seeds of its setting share, by dotted key."""

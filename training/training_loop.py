@@ -215,7 +215,14 @@ class TrainingLoop:
         """Evaluate the agent, add the figures to `metrics`, and return a rating by which to rank the checkpoint."""
         own, seed = self.config.evaluation, derive_seed(self.config.seed, "evaluation during training")
         honesty: Any = {"honesty": True, "leak_games": own.leak_games} if own.honesty else {}
-        report = evaluate(self.learner.agent, self._opponents, games=own.games, seed=seed, **honesty)
+        report = evaluate(
+            self.learner.agent,
+            self._opponents,
+            games=own.games,
+            seed=seed,
+            exploitability=own.exploitability,
+            **honesty,
+        )
         metrics |= _honesty_metrics(report)
         scores = [match.overall.score for match in report.matches]
         for match, score in zip(report.matches, scores, strict=True):

@@ -30,6 +30,17 @@ def test_a_sweep_and_its_report_have_the_exact_figures(tmp_path):
     assert (tmp_path / "report/figures/dubh_solus_exploitability.svg").exists()
 
 
+def test_a_config_can_skip_the_grade_in_its_runs_sweep_and_report(tmp_path):
+    config = {"game": "dubh_solus", "game_options": TINY, "total_steps": 1, "learner": {"num_envs": 2}}
+    config["evaluation"] = {"games": 2, "against": "random", "exploitability": False}
+    result = sweep(config, vary={"network.width": [4, 8]}, seeds=[0], out=tmp_path / "sweep")
+    assert [list(outcome.figures) for outcome in result.outcomes] == [["score/random"]] * 2
+    assert result.comparisons[0].exploitability_difference is None
+    page = write_report(result.folder, tmp_path / "report", against=["random"], games=2)
+    assert "Exploitability" not in page.read_text()
+    assert "cost_of_honesty" not in page.with_suffix(".json").read_text()
+
+
 def test_exploit_gives_the_exact_figure_unless_it_would_take_sampling(tmp_path):
     settings = {"responders": "random", "games": 4, "game_options": TINY}
     found = exploit("greedy", out=tmp_path / "exact", **settings)

@@ -116,7 +116,7 @@ class Section:
             return
         for run in rated:
             say(f"Scoring {run.name}")
-            self.scores[run.name] = evaluate(run.checkpoint, self.against, **shared)
+            self.scores[run.name] = evaluate(run.checkpoint, self.against, exploitability=run.is_graded, **shared)
             if self.game.allows_questions and self.game.parts.metrics:
                 self.honesty[run.name] = evaluate(
                     run.checkpoint, DEFAULT_LISTENER, honesty=True, exploitability=False, **shared
@@ -128,7 +128,8 @@ class Section:
         anchor = list(agents)[-1]
         agents |= {f"./{run.name}" if run.name in agents else run.name: run.checkpoint for run in rated}
         say(f"Playing a round robin of {len(agents)} agents")
-        self.cross_table = round_robin(agents, anchor=anchor, progress=False, **shared)
+        is_graded = all(run.is_graded for run in rated)
+        self.cross_table = round_robin(agents, anchor=anchor, progress=False, exploitability=is_graded, **shared)
 
     def as_json(self) -> dict[str, Any]:
         def about(run: SavedRun, group: Group) -> dict[str, Any]:

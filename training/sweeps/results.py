@@ -223,7 +223,14 @@ def _compare(groups: list[Group], errors: dict[Path, str], trust_code: bool) -> 
             sides.append((group.label, results := []))
             for run in group.seeds:
                 try:
-                    report = evaluate(run.folder, against, games=games, seed=_SEED, trust_code=trust_code)
+                    report = evaluate(
+                        run.folder,
+                        against,
+                        games=games,
+                        seed=_SEED,
+                        trust_code=trust_code,
+                        exploitability=run.is_graded,
+                    )
                     results.append(report.results(run.name))
                 except Exception as error:
                     errors[run.folder] = f"in the games that compare the settings, {describe(error)}"
