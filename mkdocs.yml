@@ -9,7 +9,7 @@ nav:
       - Evaluate an agent: tutorial_evaluate.md
       - Plug into a pipeline: tutorial_pipeline.md
   - The games: [das.md, dubh_solus.md, small_games.md, play.md]
-  - Training: [training.md, learners.md, runs.md, own_code.md, sweeps.md, scaling.md]
+  - Training: [training.md, learners.md, small_learning.md, runs.md, own_code.md, sweeps.md, scaling.md]
   - Agents: [agents.md, pretrained.md, language_models.md]
   - Evaluation: [evaluation.md, comparisons.md, exploitability.md, honesty.md, benchmark.md, league.md]
   - Pipelines: [envs.md, gymnasium.md, sb3.md, libraries.md, replays.md]

@@ -1,7 +1,7 @@
 """Agents by name, path or object."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from ..core.errors import InputError, one_of, tidy_name, unknown
 from ..core.jit import Array
 from ..core.user_code import CONSENT, is_import_path, refuse_code
 from ..envs.game import PLAYERS, Game, seat_of
-from ..envs.registry import game_name, make_game
+from ..envs.registry import GAMES, game_name, make_game
 from .base import Agent, StatefulAgent, decide_in
 from .chat.agent import ChatAgent, refuse_language_model
 from .chat.models import load_model
@@ -126,7 +126,7 @@ def _load_mover(agent: Any, request: _Request, settings: dict[str, Any]) -> Agen
         known, name = rosters(request.game), tidy_name(agent)
         if games := [game for game, roster in known.items() if name in roster]:
             # The options may settle it. Failing that, `nash` is that of the game which can always be solved.
-            games = [each for each in games if _takes(each, request.options)] or games
+            games = fitting_games(games, request.options)
             games = [each for each in games if not known[each][name].only_if_solvable] or games
             if len(games) > 1:
                 raise AmbiguousAgentError(f"{agent!r} plays several games: name the game, {' or '.join(games)}")
@@ -154,12 +154,14 @@ def _load_mover(agent: Any, request: _Request, settings: dict[str, Any]) -> Agen
     return _load_sb3(path, request, settings)
 
 
-def _takes(game: str, options: Mapping[str, Any] | None) -> bool:
-    try:
-        make_game(game, options)
-    except InputError:
-        return False
-    return True
+def fitting_games(names: Iterable[str], options: object) -> list[str]:
+    """Return those of the games that know the most of these options' names."""
+    keys = {tidy_name(str(key)) for key in options} if isinstance(options, Mapping) else set()
+    known = {
+        name: len(keys & {*GAMES[name].options_type.model_fields, *["scenario"] * bool(GAMES[name].scenarios)})
+        for name in names
+    }
+    return [name for name, count in known.items() if count == max(known.values())]
 
 
 def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:

@@ -18,9 +18,9 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import chat_agent_in
-from ..agents.loading import AmbiguousAgentError, load
+from ..agents.loading import AmbiguousAgentError, fitting_games, load
 from ..agents.rosters import agent_path, is_named, split_manners
-from ..core.errors import InputError, tidy_name
+from ..core.errors import InputError
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from ..envs.registry import GAMES, make_game
@@ -179,11 +179,7 @@ def load_with_game(
 
 def chosen_game(game: str | None, options: Mapping[str, Any] | None) -> str:
     """Return the game that was named, or else the one that knows most of the options' names. Das wins a tie."""
-    keys = {tidy_name(str(key)) for key in options} if isinstance(options, Mapping) else set()
-    known = {
-        name: {*kind.options_type.model_fields, *["scenario"] * bool(kind.scenarios)} for name, kind in GAMES.items()
-    }
-    return max(known, key=lambda name: len(keys & known[name])) if game is None else game
+    return fitting_games(GAMES, options)[0] if game is None else game
 
 
 def grade_of(response: Solution, honesty: bool = True) -> Grade:

@@ -150,6 +150,8 @@ def test_nash_needs_no_reset_survives_pickling_and_refuses_another_game():
     with pytest.raises(InputError, match="does not occur"):
         agent.act(full.last()[0])
     assert load("nash").game.name == "das"
+    with pytest.raises(InputError, match="unknown scenario"):
+        load("nash", game_options={"scenario": "smal"})
 
 
 @pytest.mark.parametrize(
@@ -158,3 +160,8 @@ def test_nash_needs_no_reset_survives_pickling_and_refuses_another_game():
 def test_a_game_that_is_too_large_is_refused_with_its_size(options, size):
     with pytest.raises(InputError, match=f"too large.* {size} information states"):
         public_tree(**options)
+
+
+def test_a_game_with_few_states_is_refused_if_a_pass_would_not_fit_in_memory():
+    with pytest.raises(InputError, match="too large"):
+        public_tree(scenario="small", questions=None, deal={"bright": "deck", "dark": [[1, 0, 3, 1]]})

@@ -24,7 +24,13 @@ from ....envs.dubh_solus.view import MAX_QUESTIONS_PER_STOP, MAX_STOPS, OBSERVAT
 from ....envs.game_state import GameState
 from ...sampling import list_legal
 
-MAX_STATES, MAX_HISTORIES = 50_000_000, 300_000_000  # Memory grows with both.
+# Memory grows with each. A policy has a number for each legal action, and a pass one for each public state and hand.
+LIMITS = {
+    "information states": 5e7,
+    "legal actions in them": 6e8,
+    "public histories": 3e8,
+    "pairs of a public state and a hand": 2e8,
+}
 _BEYOND_ESTIMATE = 1e100
 _COUNTS = 1 + max(MAX_STOPS, MAX_QUESTIONS_PER_STOP)
 _SAMPLED_NODES, _NODES_AT_ONCE = 500, 256
@@ -70,19 +76,22 @@ class Graph(NamedTuple):
 class _Level(NamedTuple):
     nodes: Array
     edges: Array  # Their `child` counts from the start of the next level.
-    states: float  # The information states down to this level.
-    histories: float  # The public ones likewise, those that end the game included.
+    size: Array  # Down to this level, by each measure of `LIMITS`.
 
 
 def build_graph(game: DubhSolus) -> Graph:
     """Find every position, or refuse a game that is too large."""
     if not is_small_enough(game):
-        states, histories = estimate_size(game)
-        roughly = "more than" if states > _BEYOND_ESTIMATE else "about"
+        size = estimate_size(game)
+        over = [
+            f"{count:.1e} {name} (the limit is {limit:.0e})"
+            for place, ((name, limit), count) in enumerate(zip(LIMITS.items(), size, strict=True))
+            if count > limit or not place
+        ]
         raise InputError(
-            f"this game is too large to solve or grade exactly: it has {roughly} {states:.1e} information states and "
-            f"{histories:.1e} public histories, and the limits are {MAX_STATES:,} and {MAX_HISTORIES:,}. Choose a "
-            "scenario, such as scenario=small, or a setup with few pieces, turns, hands and questions"
+            "this game is too large to solve or grade exactly: it has "
+            f"{'more than' if size[0] > _BEYOND_ESTIMATE else 'about'} {' and '.join(over[:2])}. Choose a scenario, "
+            "such as scenario=small, or a setup with few pieces, turns, hands and questions"
         )
     levels, notices, num_nodes, num_edges = [], Notices(), 0, 0
     for level in _levels(game):
@@ -91,7 +100,7 @@ def build_graph(game: DubhSolus) -> Graph:
         num_nodes, num_edges = num_nodes + len(level.nodes), num_edges + len(level.edges)
         level.edges["child"][level.edges["child"] != NONE] += num_nodes
         levels.append(level)
-        notices.say(f"Building the game's tree: {level.states:,.0f} information states so far")
+        notices.say(f"Building the game's tree: {level.size[0]:,.0f} information states so far")
     lying = [~hands_saying(question, yes) for question in range(NUM_QUESTIONS) for yes in (False, True)]
     lies = np.array([0, *lying])[:, None] >> np.flatnonzero(game.allowed_hands[DARK]) & 1
     nodes, edges = joined([level.nodes for level in levels]), joined([level.edges for level in levels])
@@ -113,22 +122,23 @@ def is_small_enough(game: DubhSolus) -> bool:
     """Whether the game's estimated size is within the limits."""
     if game.options.setup is None and game.options.turn_limit > 2:  # The full game need not compile anything.
         return False
-    states, histories = estimate_size(game, MAX_STATES)
-    return bool(states <= MAX_STATES and histories <= MAX_HISTORIES)
+    limits = list(LIMITS.values())
+    return bool((estimate_size(game, limits[0]) <= limits).all())
 
 
-def estimate_size(game: DubhSolus, enough: float = _BEYOND_ESTIMATE) -> tuple[float, float]:
-    """Estimate the information states and the public histories, and stop once the first are more than `enough`."""
+def estimate_size(game: DubhSolus, enough: float = _BEYOND_ESTIMATE) -> Array:
+    """Estimate each measure of `LIMITS`, and stop once the information states are more than `enough`."""
     for level in _levels(game, _SAMPLED_NODES):
-        if level.states > enough:
+        if level.size[0] > enough:
             break
-    return level.states, level.histories
+    return level.size
 
 
 def _levels(game: DubhSolus, most_nodes: float = math.inf) -> Iterator[_Level]:
     """Yield the nodes at each depth. Beyond `most_nodes` a weighted sample stands for them, so counts are estimates."""
     games, rng = scratch_games(game), np.random.default_rng(0)
-    nodes, paths, weights, states, histories = np.zeros(1, NODE), np.zeros((1, 0), np.int16), np.ones(1), 0.0, 1.0
+    nodes, paths, weights = np.zeros(1, NODE), np.zeros((1, 0), np.int16), np.ones(1)
+    size, most_hands = np.zeros(len(LIMITS)), game.allowed_hands.sum(axis=1).max()
     game.under_rules(_describe_root)(games, np.empty(OBSERVATION.size, np.int16), nodes)
     while len(nodes):
         edges, children = _expand(game, games, nodes, paths)
@@ -137,9 +147,10 @@ def _levels(game: DubhSolus, most_nodes: float = math.inf) -> Iterator[_Level]:
         _, firsts, merged = np.unique(children["key"], return_index=True, return_inverse=True)
         edges["child"][inner] = merged
         hands = np.bitwise_count(nodes["possible"][np.arange(len(nodes)), nodes["owner"]])
-        states += weights @ (hands * nodes["decides"])
-        histories += weights @ (nodes["end_edge"] - nodes["first_edge"])
-        yield _Level(nodes, edges, states, histories)
+        actions = np.add.reduceat(np.bitwise_count(edges["hands"]), nodes["first_edge"], dtype=np.int64)
+        decisions, branching = weights * nodes["decides"], nodes["end_edge"] - nodes["first_edge"]
+        size = np.add(size, [decisions @ hands, decisions @ actions, weights @ branching, weights.sum() * most_hands])
+        yield _Level(nodes, edges, size)
         weights = np.asarray(np.bincount(merged, weights[parents]), np.float64)
         if len(firsts) > most_nodes:
             # Each stage gets an equal share of the sample, since a rare one may have the most still to come.
