@@ -163,5 +163,6 @@ def test_a_game_that_is_too_large_is_refused_with_its_size(options, size):
 
 
 def test_a_game_with_few_states_is_refused_if_a_pass_would_not_fit_in_memory():
-    with pytest.raises(InputError, match="too large"):
-        public_tree(scenario="small", questions=None, deal={"bright": "deck", "dark": [[1, 0, 3, 1]]})
+    questions = [[suit, least] for suit in ("fire", "earth") for least in range(1, 6)]
+    with pytest.raises(InputError, match=r"too large.* pairs of a public state and a hand"):
+        public_tree(scenario="small", questions=questions, deal={"bright": "deck", "dark": [[1, 0, 3, 1]]})
