@@ -21,12 +21,18 @@ RESPONDERS: dict[str, dict[str, Any]] = {
 def main() -> None:
     out = parser_for(__doc__).parse_args().out
     saved = list_checkpoints(fresh_runs(out, "magnet").outcomes[0].run)
-    agents = {"random": "random", "pretrained_2": "pretrained_2", "under_way": saved[len(saved) // 2], "end": saved[-1]}
+    agents: dict[str, Any] = {
+        "random": "random",
+        "pretrained_2": "pretrained_2",
+        "under_way": saved[len(saved) // 2],
+        "end": saved[-1],
+    }
     game: dict[str, Any] = {"game": "dubh_solus", "game_options": {"scenario": "small"}, "seed": REPORTING_SEED}
     rows = []
     for name, agent in agents.items():
         results = [exploit(agent, out=out / "exploit" / name / kind, **game, **own) for kind, own in RESPONDERS.items()]
-        assert (exact := results[0].exact) is not None
+        exact = results[0].exact
+        assert exact is not None
         rows.append([name, f"{exact.value:.3f}", *(result.lower_bound for result in results)])
     print(markdown_table(["Agent", "Exact", *RESPONDERS], rows))
 
