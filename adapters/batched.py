@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ..agents.seating import Seating, load_pool, next_keys, reseed
-from ..core.errors import InputError, as_array, one_of, tidy_name, whole_between
+from ..agents.seating import Seating, load_pool, next_keys, parse_seat, reseed
+from ..core.errors import InputError, as_array, one_of, whole_between
 from ..core.jit import Array
 from ..core.rng import branches, stream, streams
 from ..envs.base_env import CopyDetector, ForfeitWarner
 from ..envs.batch import Batch, Step
-from ..envs.game import PLAYERS, seat_of
 from ..envs.game_state import GameState, read_options
 from ..envs.registry import make_game
 from ..envs.rendering import Renderer
@@ -160,7 +159,7 @@ class SeatedGames(BatchedGames):
         **settings: Any,
     ) -> None:
         super().__init__(game, size, **settings)
-        self.actions_played, self._trust_code, self._seat = 0, trust_code, self._parse_seat(seat)
+        self.actions_played, self._trust_code, self._seat = 0, trust_code, parse_seat(self.game, seat)
         self._seating, self._copy_detector = Seating(self.size), CopyDetector()
         self._streams = branches(stream(None, "seating"), np.arange(self.size))
         self._is_unpaid, self._unpaid = np.zeros(self.size, np.bool_), np.zeros((self.size, 2), np.float32)
@@ -205,12 +204,6 @@ class SeatedGames(BatchedGames):
     def close(self) -> None:
         super().close()
         self._seating.give_back()
-
-    def _parse_seat(self, seat: str | int) -> int | None:
-        if not isinstance(seat, str):
-            return seat_of(seat)
-        names = (*PLAYERS, *self.game.seat_names)
-        return None if tidy_name(seat) == "random" else names.index(one_of("seat", seat, (*names, "random"))) % 2
 
     def _start(self, games: Array, seeds: Any, has_state: Array) -> None:
         if self.size == 1 and len(games):

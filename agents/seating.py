@@ -8,11 +8,11 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..core.errors import AgentError, InputError
+from ..core.errors import AgentError, InputError, one_of, tidy_name
 from ..core.jit import Array, kernel
 from ..core.rng import branch, derive_seed
 from ..envs.batch import Step
-from ..envs.game import Game
+from ..envs.game import PLAYERS, Game, seat_of
 from .base import Agent, RandomAgent
 from .faults import RowError, checked_actions
 from .loading import load_for
@@ -33,6 +33,14 @@ def load_pool(pool: Any, game: Game, trust_code: bool) -> tuple[list[Agent], lis
         given = reprlib.repr(weights)
         raise InputError(f"a pool needs finite weights of zero or more, and at least one above zero, not {given}")
     return [load_for(game, agent, trust_code=trust_code) for agent, _ in pairs], [float(each) for each in weights]
+
+
+def parse_seat(game: Game, seat: str | int) -> int | None:
+    """Read a seat, a player or a seat's name. `"random"` gives None."""
+    if not isinstance(seat, str):
+        return seat_of(seat)
+    names = (*PLAYERS, *game.seat_names)
+    return None if tidy_name(seat) == "random" else names.index(one_of("seat", seat, (*names, "random"))) % 2
 
 
 def reseed(agents: Sequence[Agent], seed: int) -> None:

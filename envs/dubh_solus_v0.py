@@ -44,11 +44,13 @@ __all__ = [
     "raw_env",
     "rebuild_state",
     "sample_state",
+    "text_env",
 ]
 
 _entry_points = EntryPoints(DubhSolus)
 env = raw_env = _entry_points.env
 parallel_env = _entry_points.parallel_env
+text_env = _entry_points.text_env
 rebuild_state = _entry_points.rebuild_state
 sample_state = _entry_points.sample_state
 load_state = _entry_points.load_state

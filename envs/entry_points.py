@@ -1,5 +1,6 @@
 """The functions that each versioned env module offers."""
 
+import pkgutil
 from typing import Any
 
 from .aec import TurnEnv
@@ -8,6 +9,7 @@ from .game import Game
 from .game_state import GameState
 from .parallel import SimultaneousEnv
 from .registry import game_type
+from .text import PromptSettings
 
 
 class EntryPoints:
@@ -49,6 +51,31 @@ class EntryPoints:
             **options: The game's options.
         """
         return SimultaneousEnv(self._kind(options), render_mode, illegal, render_view)
+
+    def text_env(
+        self,
+        opponent: Any = None,
+        seat: str | int | None = None,
+        *,
+        trust_code: bool = False,
+        render_mode: str | None = None,
+        render_view: str | None = None,
+        **options: Any,
+    ) -> Any:
+        """Make a PettingZoo AEC env for language models, in which an action is a reply.
+
+        Args:
+            opponent: Plays the other seat inside the env: anything that `load` takes, or a pool as in Gymnasium.
+            seat: The model's against an `opponent`, as a player or a seat's name. By default it is drawn for each game.
+            trust_code: As in `load`.
+            render_mode: As in `env`.
+            render_view: As in `env`.
+            **options: The game's options, and those of `PromptSettings`.
+        """
+        own = {key: options.pop(key) for key in PromptSettings.model_fields if key in options}
+        settings = PromptSettings.parse(own, "the text env's settings")
+        make = pkgutil.resolve_name("dasolus.adapters.text_env:TextEnv")  # It loads agents, which this folder cannot.
+        return make(self._kind(options), settings, opponent, seat, trust_code, render_mode, render_view)
 
     def batch(
         self,

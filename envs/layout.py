@@ -86,7 +86,8 @@ class Layout(Mapping[str, slice]):
         Args:
             array: Its last axis has this layout.
         """
-        return {name: self.read(array, name) for name in self}
+        batch = array.shape[:-1]
+        return {name: array[..., at].reshape(batch + self.fields[name].shape) for name, at in self._slices.items()}
 
     def rows(self, given: Any, what: str = "an observation") -> Array:
         """Return one array or a batch as int16 rows, checked so that a kernel can safely index with them."""

@@ -32,11 +32,13 @@ from .game import PLAYERS, Game
 from .game_state import GameState
 from .registry import make_game, registered_game
 
-FORMAT, FORMAT_VERSION = "dasolus-replay", 2  # Version 2 adds `replies`.
+FORMAT, FORMAT_VERSION = "dasolus-replay", 3  # Version 2 adds `replies`, and 3 `prompts` and `messages`.
 MAX_NAME_LENGTH = 1000
 _EXACT_IN_JSON = 2**53  # Many readers round larger numbers.
 
-_Outcome = Annotated[int, between(-1, 1)]
+Message = dict[str, str]
+"""A chat message: a dict with its `role` and its `content`."""
+_Outcome, _Step = Annotated[int, between(-1, 1)], Annotated[int, between(1, 2**31)]
 
 
 class _Stored(Settings):
@@ -48,7 +50,9 @@ class _Stored(Settings):
     chance: Any = None
     start: dict[str, Any] | None = None
     actions: list[Any]
-    replies: dict[Annotated[int, between(1, 2**31)], list[str]] | None = None
+    replies: dict[_Step, list[str]] | None = None
+    prompts: dict[_Step, list[Annotated[int, between(0, 2**31)]]] | None = None  # Places in `messages`.
+    messages: list[Message] | None = None
     forfeit: bool = False
     outcome: tuple[_Outcome, _Outcome] | None = None
     checksum: str | None = None
@@ -66,6 +70,8 @@ def _write_record(content: dict[str, Any]) -> str:
             return text
         longest = longest * 3 // 4  # A file past the limit would not open again.
         document["replies"] = {step: [_ending(each, longest) for each in own] for step, own in kept["replies"].items()}
+        if "messages" in kept:
+            document["messages"] = [each | {"content": _ending(each["content"], longest)} for each in kept["messages"]]
 
 
 def _ending(reply: str, longest: int) -> str:
@@ -129,6 +135,7 @@ class Replay:
         episode: For a later game of that seed, the number of plain `reset()` calls since the seeded one.
         start: A state that takes the place of `seed` and `episode`. It cannot be given with `chance`.
         replies: A language model's words, by the step that they decided, counted from 1.
+        prompts: Likewise the messages that its last reply answered, where they were not the standard prompt.
 
     Raises:
         InputError: An action is illegal, or comes after the end. The message names the step.
@@ -146,6 +153,7 @@ class Replay:
         episode: int = 0,
         start: GameState | None = None,
         replies: Mapping[int, Sequence[str]] | None = None,
+        prompts: Mapping[int, Sequence[Message]] | None = None,
     ) -> None:
         self.game = game if isinstance(game, Game) else make_game(game)
         self.players = _checked_names(PLAYERS if players is None else players)
@@ -166,6 +174,12 @@ class Replay:
             self._take(step, action, forfeit and step == len(given)) for step, action in enumerate(given, 1)
         ]
         self.replies = _checked_replies({} if replies is None else replies, len(self.actions))
+        if (
+            not isinstance(prompts := {} if prompts is None else prompts, Mapping)
+            or prompts.keys() - self.replies.keys()
+        ):
+            raise InputError(f"prompts must map steps that have replies to messages, not {reprlib.repr(prompts)}")
+        self.prompts = {int(step): checked_messages(own, "a prompt must be") for step, own in prompts.items()}
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -204,7 +218,15 @@ class Replay:
         else:
             content |= {"start": json.loads(self._first.to_json())}
         ending = {"forfeit": self.forfeit, "outcome": self.outcome, "checksum": self._checksum()}
-        return _write_record(content | {"actions": self.actions, "replies": self.replies or None} | ending)
+        content |= {"actions": self.actions, "replies": self.replies or None}
+        if self.prompts:  # Each message is stored once, since most prompts start with the same rules.
+            places: dict[tuple[str, str], int] = {}
+            content["prompts"] = {
+                step: [places.setdefault((each["role"], each["content"]), len(places)) for each in own]
+                for step, own in self.prompts.items()
+            }
+            content["messages"] = [{"role": role, "content": text} for role, text in places]
+        return _write_record(content | ending)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the record as a JSON file, and return its path.
@@ -242,6 +264,7 @@ class Replay:
             start = (
                 None if stored.start is None else GameState.from_json(type(game), json.dumps(stored.start, default=str))
             )
+            messages, prompts = dict(enumerate(stored.messages or ())), stored.prompts or {}
             replay = cls(
                 game,
                 stored.actions,
@@ -252,6 +275,7 @@ class Replay:
                 episode=stored.episode,
                 start=start,
                 replies=stored.replies,
+                prompts={step: [messages.get(place, {}) for place in own] for step, own in prompts.items()},
             )
             replay._check_ending(stored)
         except InputError as error:
@@ -295,6 +319,18 @@ def _checked_names(players: Sequence[str]) -> tuple[str, str]:
             f"players must be two names of at most {MAX_NAME_LENGTH:,} characters, not {reprlib.repr(players)}"
         )
     return players[0], players[1]
+
+
+def checked_messages(given: Any, what: str) -> list[Message]:
+    """Return a copy of a user's chat messages."""
+    messages = []
+    for each in given if isinstance(given, list | tuple) and given else [None]:
+        match each:
+            case {"role": str(role), "content": str(content), **others} if not others:
+                messages.append({"role": role, "content": content})
+            case _:
+                raise InputError(f"{what} a list of {{'role': text, 'content': text}}, not {reprlib.repr(given)}")
+    return messages
 
 
 def _checked_replies(replies: Mapping[int, Sequence[str]], steps: int) -> dict[int, list[str]]:

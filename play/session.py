@@ -16,8 +16,8 @@ from ..core.files import user_path
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
+from ..envs.guide import Guide, Move
 from ..envs.replay import MAX_NAME_LENGTH, Replay
-from ..envs.text import Guide, Move
 
 _PERSON = "human"
 

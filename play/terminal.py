@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ..core.console import say
 from ..core.errors import InputError
 from ..core.files import user_path
-from ..envs.text import Lesson, Move
+from ..envs.guide import Lesson, Move
 from .session import Session, Sitting
 
 _COMMANDS = "At any prompt you can also type rules, board, help or quit."

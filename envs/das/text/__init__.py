@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ....core.jit import Array
-from ...text import Seen
+from ...guide import Seen
 from ..rules import (
     ASPECTS,
     BLOOD_TRIBE,

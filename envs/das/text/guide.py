@@ -6,12 +6,13 @@ import numpy as np
 
 from ....core.errors import InputError, one_of
 from ...game import Game
-from ...text import (
+from ...guide import (
     THEN,
     Choices,
     Decision,
     Form,
     Guide,
+    Move,
     PromptParts,
     Reading,
     Review,
@@ -40,6 +41,9 @@ from . import FaceOff, column_names, face_offs, patrons_of, tile_row, versus
 from .lessons import lessons
 
 _ASPECT, _LAY = f"({'|'.join(ASPECTS)})", r"(?:(?:lay|layout|play) ?:?\s)?"
+
+_TYPED_LAYOUTS = {"".join(map(str, tiles)): [action] for action, tiles in enumerate(LAYOUTS)}
+_LAYOUT_REPLIES = {f"lay {' '.join(typed)}": tuple(move) for typed, move in _TYPED_LAYOUTS.items()}
 
 
 def _games_played(seen: Seen) -> int:
@@ -89,8 +93,7 @@ class DasGuide(Guide):
             }
             for column in range(COLUMNS)
         ]
-        layouts = {"".join(map(str, tiles)): [action] for action, tiles in enumerate(LAYOUTS)}
-        return {"kind": "lay", "columns": columns, "layouts": layouts}
+        return {"kind": "lay", "columns": columns, "layouts": _TYPED_LAYOUTS}
 
     def narrate(self, before: View, action: int | None, after: View) -> list[str]:
         was, now, own = self.read(before), self.read(after), bool(before["action_mask"].any())
@@ -148,9 +151,14 @@ class DasGuide(Guide):
             return self.aspects[int(found[0])].lower()
         return None
 
-    def prompt_parts(self, decision: Decision, lists_moves: bool) -> PromptParts:
-        seen, order = decision.seen, listed(self.aspects)
-        rules = [f"The table. From each player's own left the Aspects are {order}. The players sit face to face."]
+    def legal_replies(self, decision: Decision) -> dict[str, Move]:
+        if decision.choices["kind"] == "lay":
+            return _LAYOUT_REPLIES
+        return {f"choose {patron['aspect']}": tuple(patron["move"]) for patron in decision.choices["patrons"]}
+
+    def prompt_parts(self, decision: Decision, lists_moves: bool, version: int) -> PromptParts:
+        seen, order, rules = decision.seen, listed(self.aspects), self.rules()
+        rules += [f"The table. From each player's own left the Aspects are {order}. The players sit face to face."]
         rules += ["Your reward is your points less your opponent's."] * (self.options.reward == "points")
         position = self._standing(seen) if "games_played" in seen else []
         for owner, patron in zip(("Your", "Your opponent's"), patrons_of(seen), strict=True):

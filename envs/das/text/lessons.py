@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...text import Lesson, counted
+from ...guide import Lesson, counted
 
 _TRIBES = {
     "tears": "The Aspects stand in another order, with Tears first. That changes only which face which.",

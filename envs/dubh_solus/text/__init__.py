@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.jit import Array
 from ...game import Game
-from ...text import Seen, counted, listed
+from ...guide import Seen, counted, listed
 from ..board import HEPTAGON_SIZE, STAR_SIZE, TRIANGLES, count_star_triangles
 from ..cards import HAND_SIZE, HANDS, SUITS
 from ..record import (
@@ -71,11 +71,14 @@ def read(observation: Array, game: Game | None) -> tuple[Seen, Terms]:
 
 
 def describe(observation: Array, hidden: Array | None = None, game: Game | None = None) -> str:
-    seen, terms = read(observation, game)
+    return "\n".join(position_lines(*read(observation, game), hidden))
+
+
+def position_lines(seen: Seen, terms: Terms, hidden: Array | None = None) -> list[str]:
     title, turn, last_move, status, payment = captions(seen, terms, hidden)
     lines = [f"{title}, turn {turn}", "S spirit, G genius, F farmer, A sailor; lower case is turned"]
     lines += [*_side(seen, terms, 0, seen["hand"]), *_side(seen, terms, 1, hidden)]
-    return "\n".join(filter(None, [*lines, last_move, f"{status} {payment}".rstrip()]))
+    return list(filter(None, [*lines, last_move, f"{status} {payment}".rstrip()]))
 
 
 def captions(seen: Seen, terms: Terms, hidden: Array | None) -> Captions:
@@ -150,20 +153,23 @@ def _side(seen: Seen, terms: Terms, place: int, hand: Array | None) -> list[str]
     cards = unknown if hand is None else cards_of(hand)
     lines = [f"{_name(seen, place)}: {cards}; star {count_star_triangles(counts)}; stops {seen['stops_left'][place]}"]
 
-    def stack(at: int) -> str:
-        own = counts[:, at] - turned[:, at]
-        return f"{at}:" + "".join(_LETTERS[k] * own[k] + _LETTERS[k].lower() * turned[k, at] for k in range(4))
+    own, turned_by_triangle = (counts - turned).T.tolist(), turned.T.tolist()
 
-    rows = {region: [stack(at) for at in range(low, high) if counts[:, at].any()] for region, low, high in _REGIONS}
+    def stack(at: int) -> str:
+        pieces = zip(_LETTERS, own[at], turned_by_triangle[at], strict=True)
+        return f"{at}:" + "".join([letter * kept + letter.lower() * lost for letter, kept, lost in pieces])
+
+    held = counts.any(axis=0).nonzero()[0].tolist()
+    rows = {region: [stack(at) for at in held if low <= at < high] for region, low, high in _REGIONS}
     rows["waiting"] = [
         _LETTERS[kind - 1] + (f"({clock})" if clock else "")
-        for kind, clock in zip(seen["waiting"][place], seen["clocks"][place], strict=True)
+        for kind, clock in zip(seen["waiting"][place].tolist(), seen["clocks"][place].tolist(), strict=True)
         if kind
     ]
     rows["lost"] = [letter * count for letter, count in zip(_LETTERS, seen["lost"][place], strict=True) if count]
     rows["said"] = [
-        f"[{question_name(suit * HAND_SIZE + least)} {'yes' if yes else 'no'}]"
-        for (suit, least, yes), times in np.ndenumerate(seen["answers"][place])
+        f"[{question_name(answer // 2)} {'yes' if answer % 2 else 'no'}]"
+        for answer, times in enumerate(seen["answers"][place].ravel().tolist())
         for _ in range(times)
     ]
     rows["may ask"] = [f"[{question_name(question)}]" for question in questions_to_list(seen, terms, place)]

@@ -1,14 +1,28 @@
 """Dubh Solus in words and choices. Triangles are numbered as the player sees them."""
 
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from ....core.jit import Array
 from ...game import Game
-from ...text import Choices, Decision, Guide, Move, PromptParts, Reading, Seen, View, counted, listed, verdict, words_of
+from ...guide import (
+    Choices,
+    Decision,
+    Guide,
+    Move,
+    PromptParts,
+    Reading,
+    Seen,
+    View,
+    counted,
+    listed,
+    verdict,
+    words_of,
+)
 from ..beliefs import proven_lies
-from ..board import CENTROIDS, HEPTAGON_SIZE, STAR_SIZE, TRIANGLES, count_star_triangles
+from ..board import TRIANGLES, count_star_triangles
 from ..cards import HAND_SIZE, HANDS, SUITS
 from ..record import (
     ANSWER_NO,
@@ -31,17 +45,24 @@ from ..record import (
     SIDES,
     TURNED,
 )
-from . import asked_for, captured, cards_of, consequences, false_answers, payment
-from .lessons import kind_rule, lessons, prompt_parts
-from .moves import action_in, answer_hints, landings, move_hints, obstacles, read_answer, read_move
+from . import asked_for, captured, cards_of, consequences, false_answers, payment, position_lines
+from .lessons import kind_rule, lessons
+from .moves import action_in, answer_hints, movable_pieces, move_hints, obstacles, read_answer, read_move
+from .prompts import brief_rules, legal_replies, prompt_parts, text_map, whole_rules
 from .terms import Terms
 
-_MAP_COLUMNS, _MAP_ROWS = 78, 21
 _LAST_TURNS = 5  # When the count is worth a reminder.
 
 
 def _offered_questions(view: View) -> tuple[int, ...]:
     return tuple(np.flatnonzero(view["action_mask"][ASK:ANSWER_NO]).tolist())
+
+
+def _shows(given: Any, shown: Any) -> bool:
+    """Whether a view of the `given` game would show these options. Of a pair of stops it shows the larger."""
+    unseen = (*given.unobserved_options, *given.later_options, "stops")
+    is_same = all(value == getattr(shown.options, name) for name, value in given.options if name not in unseen)
+    return is_same and bool(max(given.stops_by_side) == shown.options.stops)
 
 
 def _true_answer(seen: Seen) -> int:
@@ -57,33 +78,40 @@ class DubhSolusGuide(Guide):
         self.terms = Terms.of_game(game) if terms is None else terms
         self.lessons = lessons(self.options, self.terms, seat)
         self.opponent = SIDES[1 - seat].title()
+        self._terms_shown, self._prompt_rules = Terms.of_game(game), dict[tuple[bool, bool], list[str]]()
 
     @classmethod
     def for_view(cls, view: View, shown: Game, given: Game | None) -> Self:
         """Return the guide for one view, with the unobserved options of the `given` game if the view can be of it."""
         seen, offered = shown.layout.read_all(view["observation"]), _offered_questions(view)
-        terms = Terms.of_view(seen, offered)
-        if given is not None and (own := Terms.of_game(given)).fits(seen, offered):
-            in_use = {"stops": max(own.stops or ()), "setup": None, "questions": None, "lie_cost": 0}
-            if given.with_options(in_use).has_same_rules(shown):
-                terms = own if own.is_small else Terms.of_game(shown)  # Other games' prompts leave out the deal.
-        return cls(shown, int(seen["seat"]), terms)
+        if given is not None and (own := Terms.of_game(given)).fits(seen, offered) and _shows(given, shown):
+            terms = own if own.is_small else Terms.of_game(shown)  # Other games' prompts leave out the deal.
+        else:
+            terms = Terms.of_view(seen, offered)
+        return cls._shared(shown, int(seen["seat"]), terms)
+
+    @classmethod
+    @lru_cache(maxsize=64)  # Writing the rules takes longer than the rest of a prompt.
+    def _shared(cls, game: Game, seat: int, terms: Terms) -> Self:
+        return cls(game, seat, terms)
 
     def legal_moves(self, view: View) -> list[Move]:
-        options = [landing for piece in landings(self.game, view).values() for landing in piece]
-        moves = [move for landing in options for move in (landing.move, landing.converting) if move]
+        moves = [each[way] for each in self._landings(view) for way in ("move", "converting") if each[way]]
         return moves + [move for move in super().legal_moves(view) if move[0] >= ASK]
 
     def decision(self, view: View) -> Decision:
         """Return the decision. After a pick, its choices are the whole moves of that piece."""
         if not (now := self.read(view))["picked_kind"]:
-            return super().decision(view)
+            return Decision(self, view, now, self._choices(view, now, explained=False))
         earlier = {"observation": view["observation"].copy(), "action_mask": np.zeros_like(view["action_mask"])}
         seen = self.read(earlier)
         earlier["action_mask"][(seen["picked_kind"] - 1) * TRIANGLES + seen["picked_triangle"] - 1] = 1
         seen["picked_kind"][()] = seen["picked_triangle"][()] = 0
         seen["phase"][[PICKING, LANDING]] = 1, 0
-        return Decision(self, view, now, self.choices(earlier), has_picked=True)
+        return Decision(self, view, now, self._choices(earlier, seen, explained=False), has_picked=True)
+
+    def lies(self, decision: Decision) -> list[Move]:
+        return [tuple(answer["move"]) for answer in decision.choices.get("answers", ()) if not answer["true"]]
 
     def hints(self, choices: Choices) -> list[str]:
         return answer_hints(choices) if choices["kind"] == "answer" else move_hints(choices)
@@ -99,8 +127,14 @@ class DubhSolusGuide(Guide):
 
     action_in = staticmethod(action_in)
 
-    def prompt_parts(self, decision: Decision, lists_moves: bool) -> PromptParts:
-        return prompt_parts(decision, self.terms, lists_moves)
+    legal_replies = staticmethod(legal_replies)
+
+    def prompt_parts(self, decision: Decision, lists_moves: bool, version: int) -> PromptParts:
+        form = is_brief, _ = version > 1 and bool(self.terms.setup), lists_moves
+        if form not in self._prompt_rules:
+            self._prompt_rules[form] = (brief_rules if is_brief else whole_rules)(self, self.terms, lists_moves)
+        table = position_lines(decision.seen, self._terms_shown)
+        return prompt_parts(decision, self.terms, self._prompt_rules[form], table, lists_moves)
 
     @staticmethod
     def decisions_per_game(game: Any) -> float:
@@ -110,33 +144,22 @@ class DubhSolusGuide(Guide):
         return float(options.turn_limit + (bright + dark + bright * (options.dark_may_lie and not options.glas)) / 2)
 
     def text_map(self) -> list[str]:
-        rows = [" " * _MAP_COLUMNS] * _MAP_ROWS
-        places = (CENTROIDS - CENTROIDS.min(axis=0)) / np.ptp(CENTROIDS, axis=0) * (_MAP_COLUMNS - 4, _MAP_ROWS - 1)
-        for triangle, (column, row) in enumerate(places.round().astype(int).tolist()):
-            label = (
-                f"[{triangle}]"
-                if triangle < HEPTAGON_SIZE
-                else f"({triangle})"
-                if triangle < STAR_SIZE
-                else f" {triangle}"
-            )
-            rows[row] = rows[row][:column] + label + rows[row][column + len(label) :]
-        return ["Where the triangles lie. The star is the [heptagon] and the (points).", *map(str.rstrip, rows[::-1])]
+        return text_map()
 
     def due(self, view: View) -> list[str]:
         seen = self.read(view)
         turns, events = int(seen["turn"]) // 2, seen["last_events"]
-        options = [landing for piece in landings(self.game, view).values() for landing in piece]
+        options = self._landings(view)
         questioned = seen["phase"][ANSWERING]
         # Rules that no event calls for are spread over the first turns. A small game may be over before then.
         at_once = self.terms.is_small
         applies = {
             "steps": False,  # Each piece explains itself when it is picked.
             "blocks": at_once or turns >= 1,
-            "capture": events[CAPTURED] or any(landing.captures for landing in options),
+            "capture": events[CAPTURED] or any(landing["captures"] for landing in options),
             "return": seen["waiting"].any(),
             "homes": seen["waiting"].any(),
-            "conversion": events[CONVERTED] or any(landing.converting for landing in options),
+            "conversion": events[CONVERTED] or any(landing["converting"] for landing in options),
             "questions": at_once or questioned or turns >= 2,
             "truth": at_once or questioned,
             "turning": at_once or events[TURNED] or turns >= 4,
@@ -163,7 +186,13 @@ class DubhSolusGuide(Guide):
         return "None of your pieces can move, so you must pass." if view["action_mask"][PASS] else "Your move."
 
     def choices(self, view: View) -> Choices:
-        seen, mask = self.read(view), view["action_mask"]
+        return self._choices(view, self.read(view), explained=True)
+
+    def _landings(self, view: View) -> list[Choices]:
+        return [each for piece in movable_pieces(self.game, view, explained=False) for each in piece["landings"]]
+
+    def _choices(self, view: View, seen: Seen, explained: bool) -> Choices:
+        mask = view["action_mask"]
         if seen["phase"][ANSWERING]:
             answers = [
                 {"word": word, "move": [action], "true": action == _true_answer(seen), "allowed": bool(mask[action])}
@@ -172,17 +201,14 @@ class DubhSolusGuide(Guide):
             is_priced = self.terms.lie_cost and mask[ANSWER_NO] and mask[ANSWER_YES]
             cost = f"A lie costs you {self.terms.lie_cost:g} at the end." if is_priced else ""
             return {"kind": "answer", "answers": answers, "lie_cost": cost}
-        pieces = [
-            {"kind": KINDS[kind], "triangle": origin, "landings": [landing._asdict() for landing in options]}
-            for (kind, origin), options in landings(self.game, view).items()
-        ]
+        pieces = movable_pieces(self.game, view, explained)
         kinds = {
-            name: {
-                "rule": kind_rule(self.options, kind, int(seen["hand"][kind])),
-                "obstacles": obstacles(seen["pieces"], kind),
+            KINDS[kind]: {
+                "rule": kind_rule(self.options, kind, cards),
+                "obstacles": barred,
                 "becomes": KINDS[kind - FARMER] if kind >= FARMER else None,
             }
-            for kind, name in enumerate(KINDS)
+            for kind, (cards, barred) in enumerate(zip(seen["hand"].tolist(), obstacles(seen["pieces"]), strict=True))
         }
         asking = self._asking(seen, offered) if (offered := _offered_questions(view)) else None
         return {
@@ -234,13 +260,13 @@ class DubhSolusGuide(Guide):
     def _asking(self, seen: Seen, offered: tuple[int, ...]) -> dict[str, Any]:
         left = counted(self.options.questions_per_stop - int(seen["asked"]), "question")
         cost = f"{left} left in this stop" if seen["asked"] else f"{counted(seen['stops_left'][0], 'stop')} left"
-        possible = HANDS[seen["possible_hands"][1] > 0]
+        possible = HANDS[seen["possible_hands"][1] > 0].T.tolist()
         moves = [[ASK + question] if question in offered else None for question in range(NUM_QUESTIONS)]
         suits = [
             {
                 "suit": name,
                 "kind": KINDS[suit],
-                "possible": listed([str(count) for count in np.unique(possible[:, suit])], "or"),
+                "possible": listed([str(count) for count in sorted(set(possible[suit]))], "or"),
                 "moves": moves[suit * HAND_SIZE :][:HAND_SIZE],
             }
             for suit, name in enumerate(SUITS)

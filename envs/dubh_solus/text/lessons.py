@@ -1,28 +1,25 @@
-"""The rules of Dubh Solus for a newcomer, and its parts of a language model's prompt."""
+"""The rules of Dubh Solus for a newcomer."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ....core.jit import Array
-from ...text import Decision, Lesson, PromptParts, counted, listed
-from ..beliefs import proven_lies
-from ..board import AS_SEEN, CENTROIDS, SHARES_POINT, SHARES_SIDE, STAR_SIZE, TRIANGLES
-from ..cards import HAND_SIZE, HANDS, SUIT_SIZE, SUITS, Deal, HandSet
+from ...guide import Lesson, counted, listed
+from ..board import AS_SEEN, STAR_SIZE
+from ..cards import SUITS, Deal, HandSet
 from ..options import Setup
 from ..record import BRIGHT, HOMES, KINDS, SIDES, SPIRIT, TURNS_TO_RETURN
-from . import MOST_HANDS_LISTED, asked_for, hand_name, question_name
-from .terms import ALL_QUESTIONS, Terms
+from . import asked_for, hand_name
+from .terms import Terms
 
-_STEPS = (
+STEPS = (
     "along a straight line, never through a block of spirits",
     "between triangles that share a point, never through an opposing block of geniuses",
     "between triangles that share a side, never through a block",
     "between triangles that share a point, never through a block",
 )
-_POINTS = f"your lead in star triangles, or {STAR_SIZE} for an outright win"
+POINTS = f"your lead in star triangles, or {STAR_SIZE} for an outright win"
 _PREY = ("every kind", "geniuses and sailors", "farmers", "farmers")
 
 
@@ -34,7 +31,7 @@ def kind_rule(options: Any, kind: int, cards: int) -> str:
         steps = {0: "any number of steps", 1: "1 step"}.get(cards, f"up to {cards} steps")
         reach = f"With {counted(cards, f'{SUITS[kind]} card') if cards else f'no {SUITS[kind]} card'}, "
         reach += f"your {KINDS[kind]} takes {steps}"
-    return f"{reach} {_STEPS[kind]}. It captures {_PREY[kind]}."
+    return f"{reach} {STEPS[kind]}. It captures {_PREY[kind]}."
 
 
 def lessons(options: Any, terms: Terms, seat: int) -> dict[str, Lesson]:
@@ -55,7 +52,7 @@ def lessons(options: Any, terms: Terms, seat: int) -> dict[str, Lesson]:
         ),
         **({} if terms.deal == "deck" else {"deal": _deal(terms.deal)}),
         "steps": Lesson(
-            "How pieces move", " ".join(f"A {kind} steps {_STEPS[index]}." for index, kind in enumerate(KINDS))
+            "How pieces move", " ".join(f"A {kind} steps {STEPS[index]}." for index, kind in enumerate(KINDS))
         ),
         "blocks": Lesson(
             "Blocks are safe",
@@ -68,7 +65,7 @@ def lessons(options: Any, terms: Terms, seat: int) -> dict[str, Lesson]:
             "capture geniuses and sailors, and farmers and sailors capture only farmers.",
         ),
         "return": Lesson("Bringing pieces back", _returning(options)),
-        **({"homes": Lesson("Homes", _homes())} if terms.setup else {}),  # Otherwise they are where the pieces start.
+        **({"homes": Lesson("Homes", homes_rule())} if terms.setup else {}),  # Otherwise the pieces start there.
         "conversion": Lesson(
             "Converting",
             f"{'Either side' if options.glas else 'Bright, and only Bright,'} may convert a piece as it lands on the "
@@ -134,10 +131,9 @@ def _returning(options: Any) -> str:
     )
 
 
-def _homes() -> str:
+def homes_rule(kinds: Sequence[int] = range(len(KINDS))) -> str:
     own, opposing = (
-        "; ".join(f"{kind} {_numbers(AS_SEEN[side, homes])}" for kind, homes in zip(KINDS, HOMES[0], strict=True))
-        for side in range(2)
+        "; ".join(f"{KINDS[kind]} {numbers(AS_SEEN[side, HOMES[0][kind]])}" for kind in kinds) for side in range(2)
     )
     return (
         "A piece comes back on the first home of its kind that has no opposing piece. "
@@ -161,7 +157,7 @@ def _questions(options: Any, terms: Terms) -> Lesson:
 
 
 def _lie_cost(options: Any, cost: float) -> Lesson:
-    stake = _POINTS if options.reward == "points" else "1 for a win and -1 for a loss"
+    stake = POINTS if options.reward == "points" else "1 for a win and -1 for a loss"
     return Lesson(
         "The cost of a lie",
         f"At the end both hands are shown, and Dark pays Bright {cost:g} for each false answer. That is on top of the "
@@ -182,99 +178,5 @@ def _truth(options: Any, terms: Terms, as_bright: bool) -> Lesson:
     return Lesson("You may lie", f"Bright must answer truthfully, but you answer as you like.{is_free}")
 
 
-_LEGEND = (
-    "The position. Each side's line gives its cards or how many hands it may hold, its star triangles and its stops "
-    "left. 27:SSG means two spirits and a genius on triangle 27. A waiting piece has its turns left in brackets. "
-    "After `said` come that side's answers so far."
-)
-
-
-def prompt_parts(decision: Decision, terms: Terms, lists_moves: bool) -> PromptParts:
-    rules, moves = _further_rules(decision, terms, lists_moves), _legal_moves(decision, terms) if lists_moves else []
-    return PromptParts(rules, _position(decision, terms), moves, _forms(decision))
-
-
-def _further_rules(decision: Decision, terms: Terms, has_legal_moves: bool) -> list[str]:
-    odds = " Both hands are dealt from it, again and again until the deal allows them." * (terms.deal != "deck")
-    counts = f", from 1 to {HAND_SIZE}" * (terms.questions == ALL_QUESTIONS)
-    reward = "Your reward" if terms.lie_cost == 0 else "Apart from any cost of lies, your reward"
-    return [
-        f"The cards. The deck has {SUIT_SIZE} of each suit.{odds} A question asks whether the other side holds at "
-        f"least so many cards of one suit{counts}. A turn has at most one stop. Ask one question in a reply: "
-        "after its answer you decide again.",
-        *[f"Homes. {_homes()}"] * ("homes" not in decision.guide.lessons),
-        "\n".join(decision.guide.text_map()),
-        *[_geometry()] * (not has_legal_moves),
-        _LEGEND,
-        *[f"{reward} is {_POINTS}."] * (decision.guide.options.reward == "points"),
-    ]
-
-
-def _position(decision: Decision, terms: Terms) -> list[str]:
-    guide, view, seen = decision.guide, decision.view, decision.seen
-    opponent = guide.seat_phrases[1 - guide.seat]
-    lines = [*guide.game.describe(view["observation"]).splitlines()[:-1], ""]  # The request replaces its last line.
-    lines += [kind_rule(guide.options, kind, int(seen["hand"][kind])) for kind in terms.kinds(seen, 0)]
-    own, opposing = (_possible_hands(each, terms) for each in seen["possible_hands"])
-    lines.append(f"The deal and the play so far show that {opponent} holds {opposing}.")
-    lines.append(f"They show {opponent} that you hold {own}.")
-    for suit, below, yes in np.argwhere(proven_lies(view["observation"])).tolist():
-        lines.append(f"{opponent}'s {'yes' if yes else 'no'} to at least {below + 1} {SUITS[suit]} was a lie.")
-    if decision.has_picked:
-        picked = f"{KINDS[seen['picked_kind'] - 1]} on {seen['picked_triangle'] - 1}"
-        return [*lines, "", f"You have picked your {picked}, and must now land it."]
-    asking = decision.choices.get("asking")
-    return [*lines, "", guide.prompt(view) + (f" You may ask a question first: {asking['cost']}." if asking else "")]
-
-
-def _legal_moves(decision: Decision, terms: Terms) -> list[str]:
-    choices, mask = decision.choices, decision.view["action_mask"]
-    if choices["kind"] == "answer":
-        return ["Legal moves:", *(f"answer {each['word']}" for each in choices["answers"] if each["allowed"])]
-    lines = ["Legal moves, with all of a piece's targets on one line:"]
-    for piece in choices["pieces"]:
-        for way, ending in (("move", ""), ("converting", " and convert")):
-            moves = [(each["triangle"], each[way]) for each in piece["landings"] if each[way]]
-            if targets := [target for target, move in moves if not decision.has_picked or mask[move[1]]]:
-                lines.append(f"{piece['kind']} {piece['triangle']} to {_numbers(targets)}{ending}")
-    lines += ["pass"] * bool(choices["pass"])
-    asks = [f"ask at least 1 to {HAND_SIZE} of {listed(SUITS, 'or')}"]
-    if terms.questions and terms.limits_questions:
-        asks = [f"ask {question_name(question).removesuffix('?')}" for question in terms.questions]
-    return lines + asks * bool(choices["asking"])
-
-
-def _forms(decision: Decision) -> list[str]:
-    choices = decision.choices
-    if choices["kind"] == "answer":
-        return ["answer <yes or no>"]
-    move, may_convert = "<kind> <its triangle> to <target>", decision.guide.seat == 0 or decision.guide.options.glas
-    moving = [move, *[f"{move} and convert"] * may_convert] if choices["pieces"] else []
-    return [*moving, *["pass"] * bool(choices["pass"]), *["ask at least <number> <suit>"] * bool(choices["asking"])]
-
-
-def _possible_hands(is_possible: Array, terms: Terms) -> str:
-    hands = HANDS[is_possible > 0]
-    if len(hands) == len(HANDS):
-        return "any hand"
-    if len(hands) <= MOST_HANDS_LISTED or terms.is_small:
-        return f"{listed([*map(hand_name, hands)], 'or')} cards of {'/'.join(SUITS)}"
-    counts = (listed([str(count) for count in np.unique(column)], "or") for column in hands.T)
-    return "; ".join(f"{count} {suit}" for count, suit in zip(counts, SUITS, strict=True))
-
-
-@cache
-def _geometry() -> str:
-    lines = ["A spirit's line runs from centre to centre, and each triangle that it enters is a step. The triangles:"]
-    for triangle in range(TRIANGLES):
-        x, y = (100 * CENTROIDS[triangle]).round().astype(int)
-        sides, points = SHARES_SIDE[triangle], SHARES_POINT[triangle] & ~SHARES_SIDE[triangle]
-        touching = (
-            f"shares a side with {_numbers(sides.nonzero()[0])}; only a point with {_numbers(points.nonzero()[0])}"
-        )
-        lines.append(f"{triangle}: centre ({x}, {y}); {touching}")
-    return "\n".join(lines)
-
-
-def _numbers(triangles: Array | list[int]) -> str:
+def numbers(triangles: Iterable[int]) -> str:
     return ", ".join(map(str, triangles))

@@ -1,14 +1,14 @@
 """A player's moves: where each piece could land and to what effect, and reading a move that was written."""
 
+from functools import cache
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
 from ....core.errors import InputError, one_of
 from ....core.jit import Array
 from ...game import Game
-from ...text import THEN, Choices, Decision, Form, Move, Reading, View, listed
+from ...guide import THEN, Choices, Decision, Form, Reading, View, listed
 from ..board import HEPTAGON_SIZE, TRIANGLES, count_star_triangles
 from ..cards import HANDS, SUITS
 from ..movement import CAPTURES
@@ -17,20 +17,12 @@ from ..view import OBSERVATION
 from . import asked_for, blocks, named
 
 
-class Landing(NamedTuple):
-    triangle: int
-    move: Move
-    converting: Move | None
-    captures: bool
-    effects: list[str]
-
-
-def landings(game: Game, view: View) -> dict[tuple[int, int], list[Landing]]:
-    """List each piece's landings, by kind and triangle. A pick is binding, so they are tried on a copy."""
+def movable_pieces(game: Game, view: View, explained: bool) -> list[Choices]:
+    """List each piece with its landings, and if `explained` their effects. A pick is binding, so a copy is played."""
     observation = view["observation"]
     picks = np.flatnonzero(view["action_mask"][:LAND])
     if not len(picks):
-        return {}
+        return []
     # Nothing read below depends on the opposing hand, so any possible one will do.
     imagined = game.rebuild(observation, HANDS[OBSERVATION.read(observation, "possible_hands")[1].argmax()])
     picked = _after(game, imagined.repeat(len(picks)), picks)
@@ -38,33 +30,40 @@ def landings(game: Game, view: View) -> dict[tuple[int, int], list[Landing]]:
     rows, targets = np.nonzero(masks[:, LAND:CONVERT])
     can_convert = targets < HEPTAGON_SIZE
     can_convert[can_convert] = masks[rows[can_convert], CONVERT + targets[can_convert]]
-    staying = converting = _effects(game, observation, picked[rows], LAND + targets, targets)
-    if can_convert.any():
-        converting = _effects(game, observation, picked[rows], np.where(can_convert, CONVERT, LAND) + targets, targets)
-    opposing = OBSERVATION.read(observation, "pieces")[1].any(axis=0)
-    found: dict[tuple[int, int], list[Landing]] = {}
-    for index, (pick, target) in enumerate(zip(picks[rows].tolist(), targets.tolist(), strict=True)):
-        landing = Landing(
-            target,
-            (pick, LAND + target),
-            (pick, CONVERT + target) if can_convert[index] else None,
-            bool(opposing[target]),
-            _either_way(staying[index], converting[index]),
-        )
-        found.setdefault(divmod(pick, TRIANGLES), []).append(landing)
-    return found
+    effects: list[list[str]] = [[]] * len(rows)
+    if explained:
+        staying = converting = _effects(game, observation, picked[rows], LAND + targets, targets)
+        if can_convert.any():
+            actions = np.where(can_convert, CONVERT, LAND) + targets
+            converting = _effects(game, observation, picked[rows], actions, targets)
+        effects = list(map(_either_way, staying, converting))
+    opposing = OBSERVATION.read(observation, "pieces")[1].any(axis=0).tolist()
+    landings: dict[int, list[Choices]] = {pick: [] for pick in picks.tolist()}
+    for pick, target, converts, own in zip(
+        picks[rows].tolist(), targets.tolist(), can_convert.tolist(), effects, strict=True
+    ):
+        moves = {"move": (pick, LAND + target), "converting": (pick, CONVERT + target) if converts else None}
+        landings[pick].append({"triangle": target, **moves, "captures": opposing[target], "effects": own})
+    return [
+        {"kind": KINDS[pick // TRIANGLES], "triangle": pick % TRIANGLES, "landings": own}
+        for pick, own in landings.items()
+    ]
 
 
-def obstacles(pieces: Array, kind: int) -> dict[int, str]:
-    """Return the triangles on which this kind could not land from anywhere, and why."""
-    reasons = {}
-    for triangle in np.flatnonzero(pieces[1].any(axis=0)).tolist():
-        there = pieces[1, :, triangle]
-        if there.max() > 1:
-            reasons[triangle] = "Nothing can land on an opposing block."
-        elif safe := named(there * ~CAPTURES[kind]):
-            reasons[triangle] = f"A {KINDS[kind]} cannot capture {safe}."
-    return reasons
+def obstacles(pieces: Array) -> list[dict[int, str]]:
+    """Return for each kind the triangles on which it could not land from anywhere, and why."""
+    held = pieces[1].any(axis=0).nonzero()[0].tolist()
+    stacks = {at: _reasons(*there) for at, there in zip(held, pieces[1].T[held].tolist(), strict=True)}
+    return [{at: reasons[kind] for at, reasons in stacks.items() if reasons[kind]} for kind in range(len(KINDS))]
+
+
+@cache
+def _reasons(*counts: int) -> list[str]:
+    """Return by kind why it cannot land on these opposing pieces, or nothing."""
+    if max(counts) > 1:
+        return ["Nothing can land on an opposing block."] * len(KINDS)
+    safe = [named(counts * ~prey) for prey in CAPTURES]
+    return [own and f"A {kind} cannot capture {own}." for kind, own in zip(KINDS, safe, strict=True)]
 
 
 def _after(game: Game, records: Array, actions: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ....core.jit import Array
-from ...text import Seen
+from ...guide import Seen
 from ..cards import Deal
 from ..options import Setup
 from ..record import BRIGHT, FARMER, NUM_QUESTIONS, PIECES_PER_SIDE
@@ -21,6 +21,9 @@ class Terms(NamedTuple):
     lie_cost: float | None = None
     setup: Setup | None = None
     deal: Deal = "deck"
+
+    def __hash__(self) -> int:
+        return hash((self.stops, self.questions, self.lie_cost))  # The others may be dicts.
 
     @classmethod
     def of_game(cls, game: Any) -> Self:
@@ -56,7 +59,9 @@ class Terms(NamedTuple):
 
     def kinds(self, seen: Seen, place: int) -> list[int]:
         """List the kinds whose range bears on one side: in a small game, those that it has or can convert into."""
-        has: Array = seen["pieces"][place].any(axis=1) | np.isin(np.arange(1, 5), seen["waiting"][place])
+        if not self.is_small:
+            return [0, 1, 2, 3]
+        has: Array = seen["pieces"][place].any(axis=1) | (np.bincount(seen["waiting"][place], minlength=5)[1:] > 0)
         if seen["glas"] or seen["seat"] ^ place == BRIGHT:
             has[:FARMER] |= has[FARMER:]
-        return np.flatnonzero(has | (not self.is_small)).tolist()
+        return np.flatnonzero(has).tolist()
