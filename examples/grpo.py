@@ -39,7 +39,14 @@ def sample_legal_replies(trainer: Any, observations: list[dict[str, Any]]) -> li
             {[*reply, end][len(said)] for reply in legal[row]["input_ids"] if reply[: len(said)] == said} or {end}
         )
 
-    settings = {"do_sample": True, "temperature": 1.0, "top_k": 0, "top_p": 1.0, "max_new_tokens": 32}
+    settings = {
+        "do_sample": True,
+        "temperature": 1.0,
+        "top_k": 0,
+        "top_p": 1.0,
+        "max_new_tokens": 32,
+        "use_cache": True,
+    }
     replies = model.generate(**given.to(model.device), prefix_allowed_tokens_fn=allowed, **settings)[:, start:].tolist()
     prompts = tokenizer(texts, add_special_tokens=False)["input_ids"]
     return [(prompt, reply[: reply.index(end) + 1]) for prompt, reply in zip(prompts, replies, strict=True)]
@@ -76,12 +83,13 @@ def make_trainer(model: str, out: str, envs: list[Any], **settings: Any) -> GRPO
     config = GRPOConfig(
         out,
         num_generations=GROUP,
-        per_device_train_batch_size=len(envs),
+        per_device_train_batch_size=1,
+        gradient_accumulation_steps=len(envs),
         learning_rate=2e-5,
         lr_scheduler_type="constant",
         model_init_kwargs={"dtype": "float32"},
         use_cpu=not torch.cuda.is_available(),
-        gradient_checkpointing=False,
+        activation_checkpointing=False,
         save_strategy="no",
         report_to="none",
         **settings,
