@@ -70,7 +70,7 @@ class TextEnv(TurnEnv):
         if self._fixed_seat is not None:
             self.possible_agents = [PLAYERS[self._fixed_seat]]
         self.action_spaces = {player: _AnyText(20) for player in self.possible_agents}
-        self.observation_spaces = {player: _Observations() for player in self.possible_agents}
+        self.observation_spaces = dict[str, Any]({player: _Observations() for player in self.possible_agents})
         self._conversation: Conversation | None = None
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:

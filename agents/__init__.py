@@ -3,6 +3,8 @@
 from ..core.errors import AgentError, ServiceError
 from .base import Agent, ExactAgent
 from .chat.agent import ChatAgent
+from .chat.scoring import ScoringAgent
+from .chat.service import Completion
 from .loading import load
 
-__all__ = ["Agent", "AgentError", "ChatAgent", "ExactAgent", "ServiceError", "load"]
+__all__ = ["Agent", "AgentError", "ChatAgent", "Completion", "ExactAgent", "ScoringAgent", "ServiceError", "load"]

@@ -11,6 +11,7 @@ from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
 from ..core.user_code import user_frames
 from ..envs.game import Game
+from ..envs.text import Conversation
 from .base import Agent
 from .chat.agent import chat_agent_in
 from .user_agents import RowError, check_legal
@@ -71,7 +72,7 @@ def actions_or_forfeits(
     if not may_forfeit(agent) or agent.is_built_in:
         return checked_actions(agent, observations, masks, states, keys)
     if chat := chat_agent_in(agent):
-        chat.latest_replies = {}
+        chat.latest_conversations = {}
         return agent.decide_batch(observations, masks, states, keys)
     actions, after = np.empty(len(keys), np.int64), states.copy()
     # One row at a time, since asking again after a batch's fault would give the faulty row a second try.
@@ -97,11 +98,10 @@ def stated_probs(agent: Agent, observations: Array, masks: Array, states: Array)
         raise AgentError(f"agent {agent.name!r} raised {type(cause).__name__}: {cause}") from cause
 
 
-def replies_of(agent: Agent, keys: Array) -> dict[int, list[str]]:
-    """Return a language model's replies by row, after a call with these keys."""
-    if (chat := chat_agent_in(agent)) is None:
-        return {}
-    return {row: chat.latest_replies[key] for row, key in enumerate(keys.tolist()) if key in chat.latest_replies}
+def conversations_of(agent: Agent, keys: Array) -> dict[int, Conversation]:
+    """Return a language model's conversations by row, after a call with these keys."""
+    latest = chat.latest_conversations if (chat := chat_agent_in(agent)) else {}
+    return {row: latest[key] for row, key in enumerate(keys.tolist()) if key in latest} if latest else {}
 
 
 def may_forfeit(agent: Agent) -> bool:

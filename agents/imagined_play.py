@@ -16,6 +16,7 @@ from ..core.errors import AgentError, ServiceError, whole_between
 from ..core.jit import Array
 from ..core.rng import branches
 from .base import Agent, View, rows_of_view
+from .chat.agent import chat_agent_in
 from .faults import actions_or_forfeits, may_forfeit, stated_probs
 from .sampling import sample
 from .states import CopyError, PrivateCopy, restart_states
@@ -190,7 +191,7 @@ class ImaginedPlay:
 
 def can_be_modelled(agent: Agent) -> bool:
     """Whether it can be, exactly and quickly enough for a search: by its stated probabilities, and without copies."""
-    return agent.has_probabilities and not agent.one_game_at_a_time
+    return agent.has_probabilities and not agent.one_game_at_a_time and not chat_agent_in(agent)
 
 
 def fits(counts: Array, probs: Array, masks: Array) -> bool:

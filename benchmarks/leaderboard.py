@@ -14,7 +14,8 @@ from dasolus.agents.rosters import rosters
 from dasolus.core.files import json_text, read_document, wrap, write_atomically
 from dasolus.evaluation import benchmark
 from dasolus.evaluation.intervals import Estimate
-from dasolus.evaluation.scorecards import FORMAT, FORMAT_VERSION, PROTOCOLS
+from dasolus.evaluation.protocols import PROTOCOLS
+from dasolus.evaluation.scorecards import FORMAT, FORMAT_VERSION
 from dasolus.training import load_config, read_metrics
 
 from .common import markdown_table

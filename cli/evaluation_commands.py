@@ -19,6 +19,7 @@ from .arguments import (
     NoPosteriors,
     Overrides,
     Progress,
+    Prompts,
     Ray,
     RayAddress,
     SameAgents,
@@ -68,6 +69,7 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Write every decision to this .parquet or .csv file.")
     ] = None,
     dataset: Dataset = False,
+    prompts: Prompts = False,
     no_posteriors: NoPosteriors = False,
 ) -> None:
     """Score an agent in paired games, or rate several in a round robin."""
@@ -110,6 +112,7 @@ def evaluate(
         "forfeits": forfeits,
         "decisions": decisions,
         "dataset": dataset,
+        "prompts": prompts,
         "posteriors": not no_posteriors,
     }
 

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.console import console, say
-from .arguments import Dataset, GameOptions, NoPosteriors, TrustCode, parse_options
+from .arguments import Dataset, GameOptions, NoPosteriors, Prompts, TrustCode, parse_options
 
 
 def play(
@@ -109,6 +109,7 @@ def decisions(
     replays: Annotated[list[Path], Argument(metavar="REPLAYS...", help="Replays, or folders of them.")],
     out: Annotated[Path, Option(metavar="FILE", help="A .parquet or .csv file.")],
     dataset: Dataset = False,
+    prompts: Prompts = False,
     no_posteriors: NoPosteriors = False,
     agent: Annotated[
         list[str] | None, Option(metavar="NAME[=AGENT]", help="A player's agent, for its posterior; repeatable.")
@@ -123,6 +124,12 @@ def decisions(
     pairs = [(each, "", "") if user_path(each).exists() else each.partition("=") for each in agent or ()]
     agents = {name: given or name for name, _, given in pairs}
     rows = write_decisions(
-        replays, out, dataset=dataset, posteriors=not no_posteriors, agents=agents, trust_code=trust_code
+        replays,
+        out,
+        dataset=dataset,
+        prompts=prompts,
+        posteriors=not no_posteriors,
+        agents=agents,
+        trust_code=trust_code,
     )
     say(f"Wrote {rows:,} decisions to {out}")

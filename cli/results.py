@@ -11,9 +11,10 @@ from ..evaluation.dubh_solus.honesty import LABELS, Honesty
 from ..evaluation.dubh_solus.leaks import LABELS as LEAK_LABELS
 from ..evaluation.dubh_solus.leaks import Leaks
 from ..evaluation.grades import FIGURES, Grade
+from ..evaluation.matches import Tally
 from ..evaluation.report import Report
 from ..evaluation.round_robins import RoundRobin
-from ..evaluation.scorecards import Scorecard, protocol_for
+from ..evaluation.scorecards import Scorecard
 from .output import show_table
 
 if TYPE_CHECKING:  # Importing it loads torch.
@@ -42,6 +43,7 @@ def show_report(report: Report) -> None:
     usage: dict[str, Usage] = {}
     for match in report.matches:
         usage |= dict(zip((f"Against {match.opponent}", match.opponent), match.usage, strict=False))
+    _show_without_forfeits("Against", {match.opponent: match.overall for match in report.matches})
     show_usage(usage | ({"In all, with any sampling": report.usage} if report.usage else {}))
     if report.grade is not None:
         show_grade(report.grade)
@@ -70,10 +72,29 @@ def show_grade(grade: Grade) -> None:
 
 def show_usage(usage: dict[str, Usage]) -> None:
     """Leaves out whoever has nothing to count."""
-    if rows := [[name, *own] for name, own in usage.items() if any(own)]:
-        show_table(["", "Calls", "Replies", "Invalid replies", "Forfeits"], rows, numbers=(1, 2, 3, 4))
+    counted = {name: own for name, own in usage.items() if any(own)}
+    rows = [
+        [name, own.calls, own.replies, own.invalid_replies - own.cut_off_replies, own.cut_off_replies, own.forfeits]
+        for name, own in counted.items()
+    ]
+    if rows:
+        show_table(["", "Calls", "Replies", "Bad moves", "Cut off", "Forfeits"], rows, numbers=(1, 2, 3, 4, 5))
     elif usage:
         say("No game was forfeited.")
+    tokens = [[name, f"{own.prompt_tokens:,}", f"{own.completion_tokens:,}"] for name, own in counted.items()]
+    if any(own.prompt_tokens or own.completion_tokens for own in counted.values()):
+        show_table(["", "Tokens in prompts", "Tokens in replies"], tokens, numbers=(1, 2))
+
+
+def _show_without_forfeits(heading: str, tallies: dict[str, Tally]) -> None:
+    rows = []
+    for name, tally in tallies.items():
+        if tally.forfeits and any(tally.forfeits):
+            rest = tally.without_forfeits
+            rows.append([name, *tally.forfeits, *((rest.games, rest.score) if rest else (0, "-"))])
+    if rows:
+        headings = [heading, "Forfeited", "Won by forfeit", "Games in other pairs", "Their score [95%]"]
+        show_table(headings, rows, numbers=(1, 2, 3))
 
 
 def _show_leaks(opponent: str, by_side: dict[str, Leaks]) -> None:
@@ -109,6 +130,8 @@ def show_round_robin(result: RoundRobin) -> None:
         say("* One side took every point, so the true gap to the anchor may be any size.")
     if len({standing.grade is None for standing in standings}) > 1:
         say("- An agent that does not play probabilities that it states is graded only if you give --samples.")
+    if any(own.forfeits for own in result.usage.values()):
+        show_table(["", "Score without forfeits"], [[name, result.without_forfeits[name] or "-"] for name in names])
     show_usage(result.usage)
     across = max((console().width - max(map(len, names)) - 16) // _CELL_WIDTH, 4)
     for first in range(0, len(names), across):
@@ -140,7 +163,13 @@ def show_comparison(result: Comparison) -> None:
     say(f"Probability of improvement: {result.probability_of_improvement:.3f}{scope}", result.sentence)
 
 
-_PARTS = {"even": "Even deals", "deck": "The deck's deals", "glas": "Glas, even deals", "plays": "Named plays"}
+_PARTS = {
+    "even": "Even deals",
+    "deck": "The deck's deals",
+    "glas": "Glas, even deals",
+    "plays": "Named plays",
+    "small": "The small scenario",
+}
 
 
 def show_scorecard(card: Scorecard) -> None:
@@ -155,12 +184,15 @@ def show_scorecard(card: Scorecard) -> None:
         rows = []
         for result in results:
             tally, twice = result.pairs.tally(), result.pairs.won_both_seats()
-            games, both_seats = tally.wins + tally.draws + tally.losses, f"{twice.agent:.0%}, {twice.opponent:.0%}"
+            games, both_seats = tally.games, f"{twice.agent:.0%}, {twice.opponent:.0%}"
             rows.append([result.opponent, f"{games:,}", str(tally.score), tally.margin.signed(1), both_seats])
         show_table(
             [_PARTS[part], "Games", "Score [95% interval]", "Mean margin", "Won, lost both"], rows, numbers=(1, 4)
         )
-    if (talk := protocol_for(card.game, card.version).honesty) is not None:
+    if card.language_model:
+        _show_without_forfeits("Against", {result.opponent: result.pairs.tally() for result in card.results})
+        show_usage({f"Budget of {card.language_model['budget']:,}": Usage(**card.language_model["usage"])})
+    if (talk := card.plan.honesty) is not None:
         show_honesty(talk.opponent, card.honesty)
     if card.elo is not None:
         say(f"Elo on even deals, with greedy at 0: {card.elo.signed(0)}")

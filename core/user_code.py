@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import dropwhile
 from types import FrameType
 from typing import Any
+from urllib.parse import parse_qsl
 
-from .errors import InputError
+from .errors import InputError, tidy_name
 
 CONSENT = "pass --trust-code, or trust_code=True in Python, if you trust it"
 REMOTE_MODEL = "openai://"
@@ -103,8 +104,11 @@ def takes_state(owner: object, method: Callable[..., Any]) -> bool:
 
 
 def import_paths_in(name: str) -> list[str]:
-    """List the import paths in an agent's name, which can hold several: `search+reads=mine:Model+honest`."""
-    return [path for part in re.split(r"\+\w+=", name) if is_import_path(path := part.split("+")[0])]
+    """List the import paths in an agent's name, as in `search+reads=mine:Model` or `hf://MODEL?prompt=mine:words`."""
+    parts = [part.split("+")[0] for part in re.split(r"\+\w+=", name)]
+    settings = [setting for part in [name, *parts] for setting in parse_qsl(part.partition("?")[2])]
+    prompts = [value for key, value in settings if tidy_name(key) == "prompt"]
+    return [path for path in dict.fromkeys(parts + prompts) if is_import_path(path)]
 
 
 def refuse_code(names: Iterable[str], source: str, typed: Sequence[str] = ()) -> None:

@@ -38,7 +38,8 @@ _EXACT_IN_JSON = 2**53  # Many readers round larger numbers.
 
 Message = dict[str, str]
 """A chat message: a dict with its `role` and its `content`."""
-_Outcome, _Step = Annotated[int, between(-1, 1)], Annotated[int, between(1, 2**31)]
+_Outcome = Annotated[int, between(-1, 1)]
+_Step = Annotated[int, between(1, 2**31)]
 
 
 class _Stored(Settings):

@@ -4,6 +4,7 @@ Other people's results rest on the prompts' text, so a change needs a new versio
 """
 
 import copy
+import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Annotated, Any
@@ -24,6 +25,7 @@ __all__ = ["CUT_OFF", "PROMPT_VERSION", "InvalidReplyError", "Message", "PromptS
 
 PROMPT_VERSION = 2
 """The newest version of the prompts' wording."""
+STANDARD_VERSION = 2  # Of the prompt that a replay need not store. Stored replays rely on it, so it is fixed.
 ACTION_LABEL = "Action: "
 _LONGEST_QUOTE = 4000
 
@@ -119,8 +121,9 @@ class Transcript:
     def add(self, step: int, conversation: Conversation, view: View) -> None:
         """Add a decision. `view` is the true one, which a wrapper may have changed for the model."""
         self.replies[step] = conversation.replies
-        if conversation.messages != standard_prompt(view, self._game):
-            self.prompts[step] = conversation.messages
+        if conversation.messages != prompt(view, True, STANDARD_VERSION, self._game):
+            # Many decisions share the rules, which are long.
+            self.prompts[step] = [each | {"content": sys.intern(each["content"])} for each in conversation.messages]
 
 
 def game_of(view: Mapping[str, Any]) -> Game:
@@ -168,11 +171,6 @@ def prompt(
     """
     whole_between("the prompt version", version, 1, PROMPT_VERSION)
     return _messages(_decision_of(view, game), legal_moves, version)
-
-
-def standard_prompt(view: Mapping[str, Any], game: Game) -> list[Message]:
-    """Return the prompt that a replay need not store. Stored replays rely on it, so its version is fixed."""
-    return prompt(view, True, 2, game)
 
 
 def _messages(decision: Decision, legal_moves: bool, version: int) -> list[Message]:

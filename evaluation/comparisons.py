@@ -56,6 +56,8 @@ class Comparison:
             of them then has a single seed, every interval is the whole range.
         usage: By name, over the matches in which an agent could forfeit.
         left_out: Each run or agent that is no further seed of its side, and the one that it repeats.
+        difference_without_forfeits: In score, over the deals on which nobody forfeited a game. None if there are none,
+            or if no agent could forfeit.
     """
 
     a: Side
@@ -71,6 +73,7 @@ class Comparison:
     of_settings: bool = False
     usage: dict[str, Usage] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    difference_without_forfeits: Estimate | None = None
 
     @property
     def better(self) -> str | None:
@@ -94,6 +97,9 @@ class Comparison:
         # In Das an agent can outscore another and still be further from an equilibrium.
         if (gap := self.exploitability_difference) is not None and (gap.low > 1e-6 or gap.high < -1e-6):
             text += f" {b if gap.mean > 0 else a} is the less exploitable, by {abs(gap.mean):.3f}."
+        if any(own.forfeits for own in self.usage.values()):
+            apart = self.difference_without_forfeits
+            text += f" Without forfeits, {a} minus {b} is {apart.signed()}." if apart else " Every deal had a forfeit."
         if self.of_settings and min(counts) == 1:
             text += " A lone run says nothing about the other seeds of its setting."
         for name, counted in self.left_out.items():
@@ -121,6 +127,9 @@ class Comparison:
             "sentence": self.sentence,
             "left_out": self.left_out,
         }
+        if self.usage:
+            apart = self.difference_without_forfeits
+            document["difference_without_forfeits"] = apart and apart.as_json()
         return wrap(document | usage_json(self.usage), FORMAT, _FORMAT_VERSION)
 
 
@@ -160,7 +169,7 @@ def compare(
         forfeits: An agent that raises or plays illegally loses that game, and the others go on.
         same_agents: Say that your own agents and language models are unchanged, so that their saved matches are reused.
     """
-    count_pairs(games)
+    played_out = np.ones(count_pairs(games), bool)
     (name_a, of_a, repeats_a), (name_b, of_b, repeats_b) = seed_set(a, trust_code), seed_set(b, trust_code)
     played, players = load_agents([*of_a, *of_b, *as_list(against)], game, game_options, seed, trust_code)
     size_a, size = len(of_a), len(of_a) + len(of_b)
@@ -176,6 +185,7 @@ def compare(
     results = [AgentResults(player.name) for player in players[:size]]
 
     def collect(index: int, match: Match) -> None:
+        played_out[~match.pairs.played_out()] = False
         for side, place in enumerate(places[index]):
             if place < size:
                 results[place].add(match.pairs, side)
@@ -194,10 +204,14 @@ def compare(
             forfeits=forfeits,
             on_match=on_match,
         )
-    results = [replace(own, grade=grade) for own, grade in zip(results, grades, strict=False)]
-    sides = (name_a or results[0].name, results[:size_a]), (name_b or results[size_a].name, results[size_a:])
-    found = compare_results(*sides, played, seed, [player.name for player in players[size:]])
-    return replace(found, usage=usage, left_out=repeats_a | repeats_b)
+
+    def compared(of_all: list[AgentResults]) -> Comparison:
+        sides = (name_a or results[0].name, of_all[:size_a]), (name_b or results[size_a].name, of_all[size_a:])
+        return compare_results(*sides, played, seed, [player.name for player in players[size:]])
+
+    found = compared([replace(own, grade=grade) for own, grade in zip(results, grades, strict=False)])
+    apart = compared([own.on_deals(played_out) for own in results]).difference if usage and played_out.any() else None
+    return replace(found, usage=usage, left_out=repeats_a | repeats_b, difference_without_forfeits=apart)
 
 
 def compare_with_first(settings: Sequence[Seeds], game: Game, seed: int, against: list[str]) -> list[Comparison]:

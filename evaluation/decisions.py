@@ -23,6 +23,7 @@ from ..core.files import check_output_file, natural_order, replacing, user_path
 from ..core.jit import Array
 from ..envs.game import Game
 from ..envs.replay import Replay
+from ..envs.text import ACTION_LABEL, CUT_OFF, STANDARD_VERSION, Conversation, PromptSettings
 from .exporting import FORMULA_STARTS, encodable
 
 Target = str | os.PathLike[str] | bool | None  # A file, or True for a table in memory.
@@ -31,7 +32,7 @@ _RECORDS_AT_ONCE = 16_384
 _CSV_START = b'"game","step","turn","seat","agent",'
 _FORMULA = f"^[{re.escape(FORMULA_STARTS)}]"
 FORMAT, FORMAT_VERSION = "dasolus-decisions", 1
-# Arrow's types. A name in a list stands for a list of those.
+# Arrow's types. A type in a list stands for a list of those, and a dict for a struct.
 COLUMNS: dict[str, Any] = {
     "game": "int64",
     "step": "int32",
@@ -60,6 +61,12 @@ DATASET_COLUMNS: dict[str, Any] = {
     "action_mask": ["int8"],
     "reward": "float32",
     "terminated": "bool",
+}
+PROMPT_COLUMNS: dict[str, Any] = {
+    "messages": [{"role": "string", "content": "string"}],
+    "return": "float32",
+    "lie": "bool",
+    "cut_off_replies": "int16",
 }
 
 
@@ -107,13 +114,16 @@ class Steps:
         return np.array(values)[self.games, self.seats]
 
 
-def schema(dataset: bool) -> Any:
+def schema(dataset: bool, prompts: bool) -> Any:
     arrow = require("pyarrow", "data")
-    fields = [
-        (name, arrow.list_(arrow.type_for_alias(*kind)) if isinstance(kind, list) else arrow.type_for_alias(kind))
-        for name, kind in (COLUMNS | (DATASET_COLUMNS if dataset else {})).items()
-    ]
-    return arrow.schema(fields, {"format": FORMAT, "format_version": str(FORMAT_VERSION)})
+
+    def type_of(kind: Any) -> Any:
+        if isinstance(kind, dict):
+            return arrow.struct({name: type_of(inner) for name, inner in kind.items()})
+        return arrow.list_(type_of(*kind)) if isinstance(kind, list) else arrow.type_for_alias(kind)
+
+    columns = COLUMNS | (DATASET_COLUMNS if dataset else {}) | (PROMPT_COLUMNS if prompts else {})
+    return arrow.schema(type_of(columns), {"format": FORMAT, "format_version": str(FORMAT_VERSION)})
 
 
 def table_of(steps: Steps, first_game: int, wanted: Any, posteriors: bool) -> Any:
@@ -122,6 +132,8 @@ def table_of(steps: Steps, first_game: int, wanted: Any, posteriors: bool) -> An
     values = _shared_columns(steps, first_game) | (own(steps, posteriors) if own else {})
     if unknown := values.keys() - COLUMNS.keys():
         raise InputError(f"{steps.game.title} gives the column {min(unknown)!r}, which the table of decisions lacks")
+    if PROMPT_COLUMNS.keys() <= set(wanted.names):
+        values |= _prompt_columns(steps, values)
     if DATASET_COLUMNS.keys() <= set(wanted.names):
         values |= _dataset_columns(steps)
     values["kind"] = np.where(steps.is_forfeit, "forfeit", values.get("kind", np.array(None))).astype(object)
@@ -136,6 +148,8 @@ def table_of(steps: Steps, first_game: int, wanted: Any, posteriors: bool) -> An
 def _as_arrow(values: Array, kind: Any) -> Any:
     """Convert to an Arrow array. What is masked becomes null, a whole row at a time."""
     arrow, is_null, values = require("pyarrow", "data"), np.ma.getmaskarray(values), np.ma.getdata(values)
+    if values.ndim == 1 and arrow.types.is_list(kind):
+        return arrow.array(values, kind)
     if values.ndim == 1:
         return arrow.array(values, mask=is_null).cast(kind)
     is_null = is_null[:, 0]
@@ -182,6 +196,40 @@ def _dataset_columns(steps: Steps) -> dict[str, Array]:
     return {"observation": steps.observations, "action_mask": steps.masks, "reward": rewards, "terminated": is_last}
 
 
+def _prompt_columns(steps: Steps, known: dict[str, Array]) -> dict[str, Array]:
+    """Make the columns for training a language model. Any other player's decision gets the reply that names it."""
+    count, game, settings = len(steps.chosen), steps.game, PromptSettings(prompt_version=STANDARD_VERSION)
+    messages, replies, cut_off = np.full(count, None), known["reply"].copy(), np.ma.masked_all(count, np.int16)
+    is_due = np.count_nonzero(steps.masks, axis=1) > 1
+    for row in range(count):
+        replay, step = steps.played[steps.games[row]].replay, int(steps.steps[row]) + 1
+        if not (said := replay.replies.get(step)) and (not is_due[row] or steps.is_forfeit[row]):
+            continue
+        asked = Conversation({"observation": steps.observations[row], "action_mask": steps.masks[row]}, game, settings)
+        taken = tuple(replay.actions[step - 1 : step + 1])
+        named = next((reply for reply, move in asked.legal.items() if move == taken[: len(move)]), None)
+        if named and len(asked.legal[named]) > 1:
+            is_due[row + 1] = False  # The reply names the landing too.
+        if said:
+            cut_off[row] = sum(each.endswith(CUT_OFF) for each in said)
+        elif named:
+            replies[row] = ACTION_LABEL + named
+        if said or named:
+            sent = replay.prompts.get(step, asked.messages)
+            messages[row] = [{key: encodable(text) for key, text in each.items()} for each in sent]
+    finals = [each.replay.final_state for each in steps.played]
+    returns = steps.by_seat([final.returns if final.over else (np.nan, np.nan) for final in finals])
+    found = {
+        "messages": messages,
+        "reply": replies,
+        "return": np.ma.masked_invalid(returns),
+        "cut_off_replies": cut_off,
+    }
+    if {"kind", "answer", "truth"} <= known.keys():
+        found["lie"] = np.ma.masked_where(known["kind"] != "answer", known["answer"] != known["truth"])
+    return found
+
+
 @cache
 def _action_names(kind: type[Game]) -> Array:
     return np.array(list(map(kind().action_name, range(kind.num_actions))), object)
@@ -209,16 +257,18 @@ class DecisionWriter:
 
 
 @contextmanager
-def writing_decisions(target: Target, dataset: bool, posteriors: bool) -> Iterator[DecisionWriter | None]:
+def writing_decisions(
+    target: Target, dataset: bool, posteriors: bool, prompts: bool
+) -> Iterator[DecisionWriter | None]:
     """Check the target at once, and open it. A file takes its name only when it is whole."""
     if target is None or target is False:
-        if dataset or not posteriors:
-            raise InputError("dataset and posteriors are settings of the table of decisions, which is not asked for")
+        if dataset or prompts or not posteriors:
+            raise InputError("dataset, prompts and posteriors are for the table of decisions, which is not asked for")
         yield None
     elif target is True:
-        yield DecisionWriter(schema(dataset), posteriors, None)
+        yield DecisionWriter(schema(dataset, prompts), posteriors, None)
     else:
-        wanted, path = schema(dataset), _checked_path(target)
+        wanted, path = schema(dataset, prompts), _checked_path(target)
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as partial, partial.open("wb") as file:
             if path.suffix.lower() == ".csv":
@@ -258,10 +308,12 @@ def _is_our_parquet(path: Path) -> bool:
 
 
 def _for_csv(table: Any) -> Any:
-    """Join each list's numbers with spaces, and put an apostrophe before text that a spreadsheet would run."""
+    """Make lists text, of numbers with spaces or else JSON. Put an apostrophe before what a spreadsheet would run."""
     arrow, compute, columns = require("pyarrow", "data"), require("pyarrow.compute", "data"), []
     for column in table.columns:
-        if arrow.types.is_list(column.type):
+        if arrow.types.is_list(column.type) and arrow.types.is_struct(column.type.value_type):
+            column = arrow.array([each and json.dumps(each) for each in column.to_pylist()], arrow.string())
+        elif arrow.types.is_list(column.type):
             column = compute.binary_join(column.cast(arrow.list_(arrow.string())), " ")
         elif arrow.types.is_string(column.type):
             column = compute.replace_substring_regex(column, _FORMULA, r"'\0")
@@ -274,6 +326,7 @@ def decision_table(
     *,
     dataset: bool = False,
     posteriors: bool = True,
+    prompts: bool = False,
     agents: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> Any:
@@ -283,10 +336,11 @@ def decision_table(
         replays: A `Replay`, a replay's file, a folder that holds some at any depth, or an iterable of any of those.
         dataset: Add each decision's observation, mask and reward to the table.
         posteriors: False leaves the table's posteriors null, which is much quicker.
+        prompts: Add each decision's messages, its seat's return and whether it was a lie to the table.
         agents: By a player's name in the replays, the agent whose posterior to find. Shipped ones need no entry.
         trust_code: As in `load`, for `agents`.
     """
-    return _fill(True, replays, dataset, posteriors, agents, trust_code).table
+    return _fill(True, replays, dataset, posteriors, prompts, agents, trust_code).table
 
 
 def write_decisions(
@@ -295,6 +349,7 @@ def write_decisions(
     *,
     dataset: bool = False,
     posteriors: bool = True,
+    prompts: bool = False,
     agents: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> int:
@@ -305,14 +360,21 @@ def write_decisions(
         path: A `.parquet` or `.csv` file. It may replace another table of decisions, and nothing else.
         dataset: Add each decision's observation, mask and reward to the table.
         posteriors: False leaves the table's posteriors null, which is much quicker.
+        prompts: Add each decision's messages, its seat's return and whether it was a lie to the table.
         agents: By a player's name in the replays, the agent whose posterior to find. Shipped ones need no entry.
         trust_code: As in `load`, for `agents`.
     """
-    return int(_fill(os.fspath(path), replays, dataset, posteriors, agents, trust_code).rows)
+    return int(_fill(os.fspath(path), replays, dataset, posteriors, prompts, agents, trust_code).rows)
 
 
 def _fill(
-    target: Target, replays: Any, dataset: bool, posteriors: bool, agents: Mapping[str, Any] | None, trust_code: bool
+    target: Target,
+    replays: Any,
+    dataset: bool,
+    posteriors: bool,
+    prompts: bool,
+    agents: Mapping[str, Any] | None,
+    trust_code: bool,
 ) -> Any:
     given, names = dict(agents or {}), set[str]()
     if given and not posteriors:
@@ -334,7 +396,7 @@ def _fill(
             known = [agent_of(name, type(game), game.options) if is_wanted else None for name in replay.players]
             yield Played(replay, source, known)
 
-    with writing_decisions(target, dataset, posteriors) as writer:
+    with writing_decisions(target, dataset, posteriors, prompts) as writer:
         assert writer is not None
         writer.add(games())
         if unused := given.keys() - names:

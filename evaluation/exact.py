@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.chat.agent import chat_agent_in
+from ..agents.chat.agent import calls_allowed, chat_agent_in
 from ..agents.loading import AmbiguousAgentError, fitting_games, load
 from ..agents.rosters import agent_path, is_named, split_manners
 from ..core.errors import InputError
@@ -128,6 +128,8 @@ def grade_in_evaluation(
     agent: Agent, game: Game, samples: int | None, seed: int, on_calls: OnCalls | None = None
 ) -> Grade | None:
     """Grade an agent, but sample it only if the user has chosen the samples, since calls may be paid for."""
+    if over_budget(agent, game):
+        return None
     if samples is not None:
         return _grade(agent, game, samples, seed)
     tabulator = (grader := grader_of(game)).Tabulator(agent, game)
@@ -148,10 +150,20 @@ def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | Non
 
 def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:
     """Refuse samples that would take too many calls, and return those that a language model would take."""
-    if samples is None or agent.has_probabilities:
+    if agent.has_probabilities:
+        return grader_of(game).Tabulator(agent, game).stated_calls if chat_agent_in(agent) else 0
+    if samples is None:
         return 0
     calls = grader_of(game).Tabulator(agent, game).checked_calls(samples, 2)
     return calls if chat_agent_in(agent) else 0
+
+
+def over_budget(agent: Agent, game: Game) -> str:
+    """If it is a language model with probabilities whose budget does not cover its exact grade, say so."""
+    if not (agent.has_probabilities and (chat := chat_agent_in(agent))):
+        return ""
+    calls, allowed = grader_of(game).Tabulator(agent, game).stated_calls, calls_allowed(chat)
+    return f"it could take {calls:,} calls, and {allowed:,} are allowed: give a larger max_calls" * (calls > allowed)
 
 
 def grader_of(game: Game) -> Any:

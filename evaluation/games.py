@@ -5,16 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.base import Agent, View
+from ..agents.base import Agent, View, rows_of_view
 from ..agents.chat.agent import chat_agent_in
 from ..agents.chat.settings import canonical_name
-from ..agents.faults import GameFault, actions_or_forfeits, changed_options, checked_actions, may_forfeit, replies_of
+from ..agents.faults import (
+    GameFault,
+    actions_or_forfeits,
+    changed_options,
+    checked_actions,
+    conversations_of,
+    may_forfeit,
+)
 from ..agents.user_agents import RowError
 from ..core.errors import InputError
 from ..core.jit import Array
 from ..core.rng import branches, derive_seed, stream
 from ..envs.batch import Batch
 from ..envs.game import Game
+from ..envs.text import Conversation
 
 _GAMES_AT_ONCE = 1024
 
@@ -51,8 +59,8 @@ class GameCallback:
         """Return what the agent is shown."""
         return view
 
-    def on_replies(self, game: int, replies: list[str]) -> None:
-        """Called with a language model's replies, for the action that `on_actions` is about to get."""
+    def on_conversation(self, game: int, conversation: Conversation, view: View) -> None:
+        """Called with a language model's conversation and the true view, just before `on_actions`."""
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         """Called with the true view, before the actions take effect."""
@@ -147,8 +155,8 @@ def _play_together(
             except RowError as error:
                 raise fault(error, seat, None if error.row is None else int(games[error.row])) from error
             for callback in callbacks:
-                for row, replies in replies_of(player, keys).items():
-                    callback.on_replies(first + int(rows[row]), replies)
+                for row, conversation in conversations_of(player, keys).items():
+                    callback.on_conversation(first + int(rows[row]), conversation, rows_of_view(view, row))
                 callback.on_actions(first + rows, seat, view, batch.hidden(seat)[rows], actions[rows])
         history.append(actions)
         step = batch.step(actions, out=step)

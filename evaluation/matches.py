@@ -20,10 +20,12 @@ from ..core.rng import derive_seed
 from ..core.user_code import is_import_path
 from ..envs.game import Game
 from ..envs.replay import MAX_NAME_LENGTH, Replay
+from ..envs.text import Conversation, Message, Transcript
 from .games import Finished, GameCallback, View, chance_seeds, play_games
 from .intervals import Estimate, bounded_mean, margin_mean
 
 MAX_GAMES = 1_000_000
+WITHOUT_FORFEITS = tuple(f"{name}_without_forfeits" for name in ("games", "score", "score_low", "score_high"))
 
 
 class BothSeats(NamedTuple):
@@ -52,6 +54,9 @@ class Tally:
         mean_return: The mean reward for a game.
         margin: In star triangles or points, as `reward="points"` pays it.
         won_both_seats: None in the tally of one seat.
+        forfeits: The games that the agent forfeited, and those that the opponent did. None if neither could.
+        without_forfeits: Its strength apart from those: the tally of the pairs in which neither side forfeited a game,
+            or in one seat of such games. None if there are none, or if `forfeits` is.
     """
 
     wins: int
@@ -61,11 +66,22 @@ class Tally:
     mean_return: float
     margin: Estimate
     won_both_seats: BothSeats | None
+    forfeits: tuple[int, int] | None = None
+    without_forfeits: "Tally | None" = None
+
+    @property
+    def games(self) -> int:
+        """How many it counts."""
+        return self.wins + self.draws + self.losses
 
     def as_json(self) -> dict[str, Any]:
         """Return the figures as a dict for JSON."""
+        apart = {
+            "forfeits": dict(zip(("agent", "opponent"), self.forfeits or (), strict=False)),
+            "without_forfeits": self.without_forfeits and self.without_forfeits.as_json(),
+        }
         return {
-            "games": self.wins + self.draws + self.losses,
+            "games": self.games,
             "wins": self.wins,
             "draws": self.draws,
             "losses": self.losses,
@@ -74,6 +90,7 @@ class Tally:
             "mean_return": self.mean_return,
             "margin": self.margin.as_json(),
             **({"won_both_seats": self.won_both_seats._asdict()} if self.won_both_seats else {}),
+            **(apart if self.forfeits else {}),
         }
 
 
@@ -84,12 +101,25 @@ class Pairs(NamedTuple):
     returns: Array
     margins: Array
     widest_margin: float
+    forfeits: Array | None = None  # None if neither side could.
 
     @classmethod
-    def of(cls, game: Game, halves: Sequence[Finished]) -> "Pairs":
+    def of(cls, game: Game, halves: Sequence[Finished], forfeits: Array | None = None) -> "Pairs":
         by_half = [(half.outcomes, half.returns, game.margins(half.states)) for half in halves]
         outcomes, returns, margins = (np.stack([one.T, other.T[::-1]], 2) for one, other in zip(*by_half, strict=True))
-        return cls(outcomes, returns, margins, game.widest_margin)
+        return cls(outcomes, returns, margins, game.widest_margin, forfeits)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
+        outcomes, returns, margins = (np.concatenate([each[field] for each in parts], axis=1) for field in range(3))
+        forfeits = [each.forfeits for each in parts if each.forfeits is not None]
+        whole = cls(outcomes, returns, margins.astype(float), parts[0].widest_margin)
+        return whole._replace(forfeits=np.concatenate(forfeits, axis=1)) if len(forfeits) == len(parts) else whole
+
+    def played_out(self, seats: Sequence[int] = (0, 1)) -> Array:
+        """Return for each pair whether neither side forfeited its games with the agent in these seats."""
+        forfeits = np.zeros(self.outcomes.shape, bool) if self.forfeits is None else self.forfeits
+        return np.asarray(~forfeits[:, :, seats].any(axis=(0, 2)))
 
     @property
     def scores(self) -> Array:
@@ -103,7 +133,13 @@ class Pairs(NamedTuple):
         score = bounded_mean((outcomes.mean(axis=1) + 1) / 2)
         margin = margin_mean(margins.mean(axis=1), self.widest_margin)
         both_seats = self.won_both_seats(side) if len(seats) == 2 else None
-        return Tally(wins, draws, losses, score, float(returns.mean()), margin, both_seats)
+        tally = Tally(wins, draws, losses, score, float(returns.mean()), margin, both_seats)
+        if self.forfeits is None:
+            return tally
+        own, other = self.forfeits[[side, 1 - side]][:, :, seats].sum(axis=(1, 2)).tolist()
+        kept = self.played_out(seats)
+        rest = Pairs(self.outcomes[:, kept], self.returns[:, kept], self.margins[:, kept], self.widest_margin)
+        return replace(tally, forfeits=(own, other), without_forfeits=rest.tally(side, seats) if kept.any() else None)
 
     def won_both_seats(self, side: int = 0) -> BothSeats:
         twice = (self.outcomes[[side, 1 - side]] == 1).all(axis=2)
@@ -128,6 +164,7 @@ class Match:
         actions: By the agent's seat and the pair, where they are needed for replays. Empty in a `Report`.
         replies: Likewise a language model's, by step.
         figures: What the game's metrics found, by the name of the field of `Report` that lists them.
+        prompts: As `replies`, the messages that were not the standard prompt.
     """
 
     opponent: str
@@ -139,6 +176,7 @@ class Match:
     actions: Sequence[list[list[int]]]
     replies: Sequence[Sequence[Mapping[Any, list[str]]]]  # JSON may have made the steps text.
     figures: Mapping[str, Any]
+    prompts: Sequence[Sequence[Mapping[Any, list[Message]]]] = ()
 
     @property
     def overall(self) -> Tally:
@@ -164,26 +202,35 @@ class Match:
         for seat, games in enumerate(self.actions):
             players = [names[seat], names[1 - seat]]
             for pair, (deal, actions) in enumerate(zip(chance_seeds(seed, len(games)).tolist(), games, strict=True)):
-                replies = {int(step): own for step, own in self.replies[seat][pair].items()} if self.replies else None
-                yield seat, pair, Replay(self.game, actions, seed=deal, players=players, forfeit=True, replies=replies)
+                words: dict[str, Any] = {
+                    name: {int(step): own for step, own in kept[seat][pair].items()}
+                    for name, kept in (("replies", self.replies), ("prompts", self.prompts))
+                    if kept
+                }
+                yield seat, pair, Replay(self.game, actions, seed=deal, players=players, forfeit=True, **words)
 
     def as_record(self) -> dict[str, Any]:
         arrays = io.BytesIO()
-        np.savez_compressed(arrays, *self.pairs)
+        np.savez_compressed(arrays, *(each for each in self.pairs if each is not None))
         pairs = base64.b64encode(arrays.getvalue()).decode()
-        return {"_pairs": pairs, "_actions": self.actions, "_replies": self.replies, "_usage": self.usage}
+        words = {"_replies": self.replies, "_prompts": self.prompts}
+        return {"_pairs": pairs, "_actions": self.actions, "_usage": self.usage, **words}
 
     @classmethod
     def from_record(cls, game: Game, record: Mapping[str, Any], metrics: "Metrics | None" = None) -> "Match":
+        forfeits: Sequence[Array] = ()
         if "_pairs" in record:
-            outcomes, returns, margins, _ = np.load(io.BytesIO(base64.b64decode(record["_pairs"]))).values()
+            outcomes, returns, margins, _, *forfeits = np.load(io.BytesIO(base64.b64decode(record["_pairs"]))).values()
         else:  # The benchmark of 0.1.0 saved lists, and none for its honesty games.
             outcomes, returns, margins = (np.array(record.get(key, ())) for key in ("outcomes", "outcomes", "margins"))
         agent, opponent = record.get("agent", ""), record.get("opponent", "")
-        usage, actions, replies = (record.get(key, ()) for key in ("_usage", "_actions", "_replies"))
-        pairs, usage = Pairs(outcomes, returns, margins, game.widest_margin), tuple(Usage(*own) for own in usage)
+        usage, actions, replies, prompts = (
+            record.get(key, ()) for key in ("_usage", "_actions", "_replies", "_prompts")
+        )
+        pairs = Pairs(outcomes, returns, margins, game.widest_margin, *forfeits)
+        usage = tuple(Usage(*own) for own in usage)
         figures = metrics.from_record(record) if metrics else {}
-        return cls(opponent, (), game, usage, agent, pairs, actions, replies, figures)
+        return cls(opponent, (), game, usage, agent, pairs, actions, replies, figures, prompts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -302,16 +349,20 @@ def play_match(pairing: Pairing, record_actions: bool = False) -> Match:
     """Play both halves of a match."""
     game, agent, opponent, games, seed, number, order, metrics, _ = pairing
     agents, halves = [agent.agent, opponent.agent], []
-    counters = [_UsageCounter(agents, seat) for seat in (0, 1) if any(map(may_forfeit, agents))]
-    recorders = [ActionRecorder(games // 2) for _ in (0, 1) if record_actions or (metrics and metrics.needs_actions)]
+    counters = [_UsageCounter(agents, seat, games // 2) for seat in (0, 1) if any(map(may_forfeit, agents))]
+    is_recorded = record_actions or (metrics and metrics.needs_actions)
+    recorders = [ActionRecorder(game, games // 2) for _ in (0, 1) if is_recorded]
     callbacks = [metrics.callbacks(seat, seed) if metrics else [] for seat in (0, 1)]
     for seat in (0, 1):
         # The counter comes first, so that it leaves out the calls that other callbacks make.
         own = [*counters[seat : seat + 1], *callbacks[seat], *recorders[seat : seat + 1]]
         halves.append(play_half(game, agent, opponent, seat, games, seed, own, number, order))
     usage = tuple(first.plus(second) for first, second in zip(*(each.by_side for each in counters), strict=True))
-    actions, replies = [each.actions for each in recorders], [each.replies for each in recorders]
-    match = Match(opponent.name, tuple(halves), game, usage, agent.name, Pairs.of(game, halves), actions, replies, {})
+    pairs = Pairs.of(game, halves, np.stack([each.forfeits for each in counters], axis=2) if counters else None)
+    actions = [half.actions for half in recorders]
+    replies = [[each.replies for each in half.transcripts] for half in recorders]
+    prompts = [[each.prompts for each in half.transcripts] for half in recorders]
+    match = Match(opponent.name, tuple(halves), game, usage, agent.name, pairs, actions, replies, {}, prompts)
     return replace(match, figures=metrics.figures(pairing, match, callbacks)) if metrics else match
 
 
@@ -321,12 +372,12 @@ def _factory_seed(seed: int, number: int, seat: int, side: int) -> int:
 
 
 class ActionRecorder(GameCallback):
-    def __init__(self, games: int) -> None:
+    def __init__(self, game: Game, games: int) -> None:
         self.actions: list[list[int]] = [[] for _ in range(games)]
-        self.replies: list[dict[int, list[str]]] = [{} for _ in range(games)]
+        self.transcripts = [Transcript(game) for _ in range(games)]
 
-    def on_replies(self, game: int, replies: list[str]) -> None:
-        self.replies[game][len(self.actions[game]) + 1] = replies
+    def on_conversation(self, game: int, conversation: Conversation, view: View) -> None:
+        self.transcripts[game].add(len(self.actions[game]) + 1, conversation, view)
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
         for game, action in zip(games.tolist(), actions.tolist(), strict=True):
@@ -336,17 +387,18 @@ class ActionRecorder(GameCallback):
 class _UsageCounter(GameCallback):
     """Counts the calls and forfeits of an agent and its opponent, in the half in which the agent has this seat."""
 
-    def __init__(self, agents: Sequence[Agent], seat: int) -> None:
+    def __init__(self, agents: Sequence[Agent], seat: int, games: int) -> None:
         self._agents, self._seat, self._before = agents, seat, Usage()
-        self.by_side = [Usage(), Usage()]
+        self.by_side, self.forfeits = [Usage(), Usage()], np.zeros((2, games), bool)
 
     def on_observation(self, games: Array, seat: int, view: View) -> View:
         self._before = usage_of(self._agents[seat ^ self._seat])
         return view
 
     def on_actions(self, games: Array, seat: int, view: View, hidden: Array, actions: Array) -> None:
-        side, forfeits = seat ^ self._seat, int(is_forfeit(view["action_mask"], actions).sum())
-        spent = usage_of(self._agents[side]).plus(self._before, -1)._replace(forfeits=forfeits)
+        side, forfeits = seat ^ self._seat, is_forfeit(view["action_mask"], actions)
+        self.forfeits[side, games[forfeits]] = True
+        spent = usage_of(self._agents[side]).plus(self._before, -1)._replace(forfeits=int(forfeits.sum()))
         self.by_side[side] = self.by_side[side].plus(spent)
 
 

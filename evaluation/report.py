@@ -12,8 +12,9 @@ from ..core.files import wrap
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from .decisions import Target
+from .exact import over_budget
 from .grades import Grade
-from .matches import BothSeats, Match, Metrics, Pairing, count_pairs, load_player, usage_of
+from .matches import WITHOUT_FORFEITS, BothSeats, Match, Metrics, Pairing, count_pairs, load_player, usage_of
 from .runner import AgentResults, as_list, load_agents, run_matches
 
 if TYPE_CHECKING:
@@ -78,7 +79,8 @@ class Report:
         scores = "wins", "draws", "losses", "score", "score_low", "score_high", "mean_return"
         both_seats = [f"won_both_seats_{who}" for who in BothSeats._fields]
         counted = Usage._fields * any(match.usage for match in self.matches)
-        yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats, *counted
+        apart = WITHOUT_FORFEITS * bool(counted)
+        yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats, *counted, *apart
         for match in self.matches:
             for seat, tally in zip(("both", *PLAYERS), (match.overall, *map(match.in_seat, (0, 1))), strict=True):
                 counts, twice = (
@@ -87,6 +89,8 @@ class Report:
                 )
                 usage = match.usage[0] if match.usage and seat == "both" else [None] * len(counted)
                 figures = *counts, *tally.score, tally.mean_return, *tally.margin, *twice, *usage
+                rest = tally.without_forfeits
+                figures += (rest.games, *rest.score) if rest else (None,) * len(apart)
                 yield self.agent, match.opponent, seat, *figures
 
     def as_json(self) -> dict[str, Any]:
@@ -128,6 +132,7 @@ def evaluate(
     decisions: Target = None,
     dataset: bool = False,
     posteriors: bool = True,
+    prompts: bool = False,
 ) -> Report:
     """Score an agent by paired games against each opponent.
 
@@ -155,6 +160,7 @@ def evaluate(
         decisions: A `.parquet` or `.csv` file for the table of every decision, or True to return it in the result.
         dataset: Add each decision's observation, mask and reward to the table.
         posteriors: False leaves the table's posteriors null, which is much quicker.
+        prompts: Add each decision's messages, its seat's return and whether it was a lie to the table.
 
     Raises:
         GameFault: An agent raised or played illegally, without `forfeits`.
@@ -180,7 +186,7 @@ def evaluate(
         # Odd orders are for the metrics.
         [Pairing(played, player, each, games, seed, 0, 2 * index, metrics) for index, each in enumerate(opponents)],
         seed,
-        lambda _, match: matches.append(replace(match, actions=(), replies=())),  # Those can be large.
+        lambda _, match: matches.append(replace(match, actions=(), replies=(), prompts=())),  # Those can be large.
         replies_key=("evaluation", played.as_json(), games, seed, samples, honesty, leak_games),
         graded=1 if exploitability else 0,
         samples=None if honesty else samples,
@@ -189,8 +195,11 @@ def evaluate(
         decisions=decisions,
         dataset=dataset,
         posteriors=posteriors,
+        prompts=prompts,
     )
-    if played.is_solvable:
+    if played.is_solvable and exploitability and player.agent.has_probabilities and chat_agent_in(player.agent):
+        note = "" if grade else f"Exploitability was skipped, since {over_budget(player.agent, played)}"
+    elif played.is_solvable:
         note = _NOT_SAMPLED_NOTE + ", without honesty" * honesty if exploitability else _SKIPPED_NOTE
     else:
         note = played.part("grader").UNSOLVABLE_NOTE if played.parts.grader else ""

@@ -17,7 +17,7 @@ from ..envs.game import Game
 from .decisions import Target
 from .grades import Grade
 from .intervals import Estimate, bounded_mean
-from .matches import Match, Pairing, Tally, count_pairs, usage_json
+from .matches import WITHOUT_FORFEITS, Match, Pairing, Tally, count_pairs, usage_json
 from .progress import ProgressFile, open_progress
 from .ratings import Ratings, rate
 from .runner import check_total_games, load_agents, pairing_number, run_matches
@@ -58,6 +58,8 @@ class RoundRobin:
         ratings: The Bradley-Terry fit and its bootstrap, which `elo` reads.
         usage: By name, over the matches in which an agent could forfeit.
         decisions: The `pyarrow.Table`, under `decisions=True`.
+        without_forfeits: By name, the score over the pairs of games in which neither side forfeited, or None if there
+            are none. Empty if no agent could forfeit.
     """
 
     game: Game
@@ -69,6 +71,7 @@ class RoundRobin:
     ratings: Ratings
     usage: dict[str, Usage] = field(default_factory=dict)
     decisions: Any = None
+    without_forfeits: dict[str, Estimate | None] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -93,10 +96,12 @@ class RoundRobin:
         """Yield the rows of its CSV: the headings, and then one for each agent, best first."""
         names = [standing.name for standing in self.best_first]
         figures = "elo", "elo_low", "elo_high", "open_ended", "score", "score_low", "score_high", "exploitability"
-        yield "agent", *figures, *(f"against {name}" for name in names), *Usage._fields * bool(self.usage)
+        counted = (*Usage._fields, *WITHOUT_FORFEITS[1:]) * bool(self.usage)
+        yield "agent", *figures, *(f"against {name}" for name in names), *counted
         for name, elo, open_ended, score, grade in self.best_first:
             scores = [None if opponent == name else self.table[name, opponent].score.mean for opponent in names]
-            usage = self.usage.get(name, Usage()) if self.usage else ()
+            apart = self.without_forfeits.get(name) or (None, None, None)
+            usage = (*self.usage.get(name, Usage()), *apart) if self.usage else ()
             yield name, *elo, open_ended, *score, grade and grade.value, *scores, *usage
 
     def as_json(self) -> dict[str, Any]:
@@ -109,6 +114,11 @@ class RoundRobin:
             "ratings": [
                 {"agent": name, "elo": elo.as_json(), "open_ended": open_ended, "score": score.as_json()}
                 | (exact.as_json() if exact else {})
+                | (
+                    {"score_without_forfeits": (own := self.without_forfeits[name]) and own.as_json()}
+                    if self.usage
+                    else {}
+                )
                 for name, elo, open_ended, score, exact in self.best_first
             ],
             "cross_table": [
@@ -139,6 +149,7 @@ def round_robin(
     dataset: bool = False,
     posteriors: bool = True,
     same_agents: bool = False,
+    prompts: bool = False,
 ) -> RoundRobin:
     """Play paired games between every two agents, all on the same deals, and give them Elo ratings.
 
@@ -164,6 +175,7 @@ def round_robin(
         dataset: Add each decision's observation, mask and reward to the table.
         posteriors: False leaves the table's posteriors null, which is much quicker.
         same_agents: Say that your own agents and language models are unchanged, so that their saved matches are reused.
+        prompts: Add each decision's messages, its seat's return and whether it was a lie to the table.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
@@ -181,11 +193,14 @@ def round_robin(
         for one, other in places
     ]
     table, shares, totals = {}, np.zeros((len(places), pairs), np.float32), np.zeros((size, pairs))
+    played_out, earned = np.zeros((2, size, pairs))  # Of the pairs without a forfeit, their number and their scores.
 
     def collect(index: int, match: Match) -> None:
         (one, other), scores = places[index], match.pairs.scores
         table[names[one], names[other]], table[names[other], names[one]] = match.pairs.tally(0), match.pairs.tally(1)
         totals[[one, other]] += scores
+        played_out[[one, other]] += (kept := match.pairs.played_out())
+        earned[[one, other]] += scores * kept
         # A double loss scores nothing, but like a draw it shows neither side to be the better.
         shares[index] = 0.5 + (scores[0] - scores[1]) / 2
 
@@ -207,6 +222,7 @@ def round_robin(
             decisions=decisions,
             dataset=dataset,
             posteriors=posteriors,
+            prompts=prompts,
         )
     fit, scores = rate(shares, size, seed), [bounded_mean(total / (size - 1)) for total in totals]
     standings = [
@@ -215,7 +231,12 @@ def round_robin(
         )
         for place, name in enumerate(names)
     ]
-    return RoundRobin(played, seed, games, names[anchored], standings, table, fit, usage, rows)
+    apart = {
+        name: bounded_mean(own[counts > 0] / counts[counts > 0]) if counts.any() else None
+        for name, own, counts in zip(names, earned, played_out, strict=True)
+        if usage
+    }
+    return RoundRobin(played, seed, games, names[anchored], standings, table, fit, usage, rows, apart)
 
 
 def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> dict[str, Path]:

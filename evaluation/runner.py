@@ -19,7 +19,7 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from .decisions import Played, Target, writing_decisions
-from .exact import calls_to_grade, grade_in_evaluation
+from .exact import calls_to_grade, grade_in_evaluation, over_budget
 from .exporting import ReplayFolder
 from .grades import Grade
 from .matches import Match, Pairing, Pairs, Player, load_player, play_match
@@ -41,6 +41,9 @@ class AgentResults:
     def add(self, pairs: Pairs, side: int = 0) -> None:
         self.scores.append(pairs.scores[side])
         self.margins.append(pairs.margins[side].mean(axis=1))
+
+    def on_deals(self, kept: Array) -> "AgentResults":
+        return AgentResults(self.name, [each[kept] for each in self.scores], [each[kept] for each in self.margins])
 
     @property
     def exploitability(self) -> float | None:
@@ -106,6 +109,8 @@ def run_matches(
     decisions: Target = None,
     dataset: bool = False,
     posteriors: bool = True,
+    prompts: bool = False,
+    forecast: bool = True,
 ) -> tuple[list[Grade | None], dict[str, Usage], Any]:
     """Play the pairings. Return each player's grade, the usage by name, and the table of decisions.
 
@@ -116,6 +121,7 @@ def run_matches(
         progress: Plays the matches on its workers, unless it has them saved. Without it they are played here.
         replies_key: All that a language model's prompts depend on, except the agents.
         graded: How many of the first players to grade, if the game allows it.
+        forecast: Whether to say and check a language model's calls first.
     """
     count, total, agents = len(pairings), sum(each.games for each in pairings), [player.agent for player in players]
     check_total_games(count, total // max(count, 1))
@@ -133,12 +139,13 @@ def run_matches(
     with (
         keeping_replies(agents, replies_key),
         forfeiting(agents, forfeits),
-        writing_decisions(decisions, dataset, posteriors) as table,
+        writing_decisions(decisions, dataset, posteriors, prompts) as table,
     ):
         for place, player in enumerate(players):
-            _forecast_calls(
-                game, player, pairings, calls_to_grade(player.agent, game, samples) if place < graded else 0
-            )
+            is_graded = place < graded and not over_budget(player.agent, game)
+            grading = calls_to_grade(player.agent, game, samples) if is_graded else 0
+            if forecast:
+                _forecast_calls(player, pairings, grading)
         begun = (Match.from_record(game, entry["result"]) for entry in (progress.saved.values() if progress else ()))
         folder = None if replays is None else ReplayFolder(replays, total, count, seed, list(begun))
         record = bool(folder or table)
@@ -196,22 +203,31 @@ def _play_to_record(pairing: Pairing, record_actions: bool) -> Record:
     return summary | match.as_record() | (pairing.metrics.as_record(match.figures) if pairing.metrics else {})
 
 
-def _forecast_calls(game: Game, player: Player, pairings: Sequence[Pairing], grading_calls: int) -> None:
+def calls_to_play(player: Player, pairings: Sequence[Pairing]) -> tuple[float, float]:
+    """Estimate a language model's calls before retries: in its games, and at most those that the metrics add."""
+    own = [each for each in pairings if player in each.players]
+    playing = sum(
+        each.games * each.times_played * each.game.required_part("text").decisions_per_game(each.game) for each in own
+    )
+    return playing, sum(each.metrics.sampling_calls for each in own if each.metrics and each.agent is player)
+
+
+def _forecast_calls(player: Player, pairings: Sequence[Pairing], grading_calls: int) -> None:
     """If it is a language model, say how many calls it will take, and refuse sampling that is over its budget."""
-    if (chat := chat_agent_in(player.agent)) is None:
+    if (chat := chat_agent_in(agent := player.agent)) is None:
         return
     games = sum(each.games * each.times_played for each in pairings if player in each.players)
-    playing, replies = games * game.required_part("text").decisions_per_game(game), chat.service.cache
-    sampling = grading_calls + sum(
-        each.metrics.sampling_calls for each in pairings if each.metrics and each.agent is player
-    )
+    (playing, sampling), replies, retries = calls_to_play(player, pairings), chat.service.cache, chat.settings.retries
+    exact, sampling = (grading_calls, sampling) if agent.has_probabilities else (0, sampling + grading_calls)
     how_long = " until this evaluation finishes." if chat.service.keeps_unfinished else ", and reused."
     if sampling:
-        check_sampling_budget(player.agent, playing + sampling, "this evaluation", "lower the samples or the games")
+        check_sampling_budget(agent, playing + sampling, "this evaluation", "lower the samples or the games")
     say(
-        f"{player.agent.name}: about {playing:,.0f} calls for {games:,} games"
+        f"{agent.name}: about {playing:,.0f} calls for {games:,} games"
         + f", and up to {sampling:,.0f} to sample its play" * bool(sampling)
-        + f". A game that ends early takes fewer, and retries can take {1 + chat.settings.retries} times as many."
-        + (f" Replies are kept in {replies.path}{how_long}" if replies else " Replies are not kept."),
+        + f", and up to {exact:,} for its exact grade" * bool(exact)
+        + ". A game that ends early takes fewer"
+        + f", and retries can take {1 + retries} times as many" * bool(retries)
+        + (f". Replies are kept in {replies.path}{how_long}" if replies else ". Replies are not kept."),
         errors=True,
     )

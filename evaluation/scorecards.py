@@ -1,146 +1,39 @@
-"""The benchmark: frozen protocols of opponents, seeds and game counts, and the scorecard that they give."""
+"""The benchmark: it runs a protocol, and gives a scorecard."""
 
 import os
 import platform
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..agents.base import Agent
-from ..agents.chat.agent import refuse_language_model
-from ..core.errors import InputError, whole_between
+from ..agents.chat.agent import ChatAgent, Usage, calls_allowed, chat_agent_in, keeping_replies
+from ..agents.user_agents import name_of
+from ..core.console import say
+from ..core.errors import InputError
 from ..core.files import json_text, user_path, wrap, write_atomically
-from ..core.rng import derive_seed
 from ..envs.game import Game
 from ..envs.registry import make_game
+from ..envs.text import PromptSettings
 from .dubh_solus.honesty import Honesty
-from .exact import grade_in_evaluation
+from .exact import calls_to_grade, grade_in_evaluation
 from .exporting import check_results_file
 from .grades import Grade
 from .intervals import Estimate
-from .matches import Match, Pairing, Pairs, Player, load_player
+from .matches import Match, Pairing, Pairs, Player, load_player, usage_of
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
+from .protocols import RATED_PART, Block, GradePlan, MatchPlan, Protocol, jobs_of, protocol_for
 from .ratings import rate_against
-from .runner import load_agents, run_matches
+from .runner import calls_to_play, load_agents, run_matches
 
 FORMAT, FORMAT_VERSION = "dasolus-scorecard", 1
 # A grade that is never sampled is given up after the trial, if at that pace it could take longer than the limit.
 TRIAL_SECONDS, MOST_SECONDS = 120.0, 7200.0
-
-
-class MatchPlan(NamedTuple):
-    part: str
-    opponent: str
-    options: Mapping[str, Any]  # All others are at their defaults.
-    games: int
-    quick_games: int
-    block: int  # Games that are played together and saved together. The results depend on it.
-
-
-class GradePlan(NamedTuple):
-    name: str
-    options: Mapping[str, Any]
-    samples: int = 1000  # At each decision of an agent that has no probabilities. With 0 it is not graded.
-    quick_samples: int | None = 50  # With None the quick form grades no agent here.
-
-
-class Protocol(NamedTuple):
-    seed: int
-    matches: tuple[MatchPlan, ...]
-    grades: tuple[GradePlan, ...] = ()  # Without a ladder, the first is the headline.
-    ladder: Mapping[str, float] = {}  # The fixed Elo ratings of the opponents in the part `RATED_PART`.
-    honesty: MatchPlan | None = None
-
-
-RATED_PART = "even"
-_EVEN, _DECK, _GLAS = {"deal": "even"}, {"deal": "deck"}, {"deal": "even", "glas": True}
-
-# Most games go to the headline, and to the opponents that are quick to play.
-_DUBH_SOLUS_1 = Protocol(
-    seed=1_000_001,
-    matches=(
-        MatchPlan("even", "greedy", _EVEN, 400, 100, 100),
-        MatchPlan("even", "search_fast", _EVEN, 400, 60, 100),
-        MatchPlan("even", "search", _EVEN, 200, 12, 40),
-        MatchPlan("even", "pretrained", _EVEN, 600, 100, 100),
-        MatchPlan("even", "pretrained_search", _EVEN, 200, 12, 40),
-        MatchPlan("deck", "greedy", _DECK, 200, 40, 100),
-        MatchPlan("deck", "search_fast", _DECK, 200, 20, 100),
-        MatchPlan("deck", "search", _DECK, 60, 4, 30),
-        MatchPlan("deck", "pretrained", _DECK, 200, 20, 100),
-        MatchPlan("deck", "pretrained_search", _DECK, 60, 4, 30),
-        MatchPlan("glas", "greedy", _GLAS, 200, 20, 100),
-        MatchPlan("glas", "search", _GLAS, 60, 4, 30),
-        MatchPlan("glas", "pretrained", _GLAS, 200, 20, 100),
-    ),
-    # From a round robin on even deals, on another seed.
-    ladder={"greedy": 0, "search_fast": 106, "search": 376, "pretrained": 561, "pretrained_search": 731},
-    honesty=MatchPlan("honesty", "search_fast+credulous", _EVEN, 200, 20, 200),
-)
-_DUBH_SOLUS_2 = _DUBH_SOLUS_1._replace(
-    matches=(
-        *_DUBH_SOLUS_1.matches[:5],
-        MatchPlan("even", "pretrained_2", _EVEN, 600, 100, 100),
-        MatchPlan("even", "pretrained_2_search", _EVEN, 200, 12, 40),
-        *_DUBH_SOLUS_1.matches[5:],
-    ),
-    grades=(
-        GradePlan("small", {"scenario": "small"}, samples=0, quick_samples=0),
-        GradePlan("medium", {"scenario": "medium"}, samples=0, quick_samples=None),
-    ),
-    # From their matches in a round robin of all seven, with the other five ratings held.
-    ladder={**_DUBH_SOLUS_1.ladder, "pretrained_2": 770, "pretrained_2_search": 928},
-)
-
-# All in single games, which every Das agent can play. There `faa` has seen no layouts, and is conservative.
-_NAMED_PLAYS = ("conservative", "jun_pyo", "gem_dee", "boh_chi", "min_lew", "soft_min_lew", "xen", "faa")
-_DAS_1 = Protocol(
-    seed=1_000_001,
-    matches=tuple(MatchPlan("plays", play, {}, 20_000, 2000, 10_000) for play in _NAMED_PLAYS),
-    grades=(
-        *(GradePlan(tribe, {"tribe": tribe}) for tribe in ("gold", "tears", "life", "blood")),
-        GradePlan("seal_lead_1", {"seals": (1, 0)}),
-        GradePlan("seal_lead_2", {"seals": (2, 0)}),
-    ),
-)
-
-# By version, then by each game's `lookup_name`. Papers cite these, so a change goes into a new version.
-PROTOCOLS = {1: {"dubh_solus": _DUBH_SOLUS_1, "das": _DAS_1}, 2: {"dubh_solus": _DUBH_SOLUS_2, "das": _DAS_1}}
-
-
-def protocol_for(game: Game, version: int) -> Protocol:
-    by_game = PROTOCOLS[whole_between("the benchmark's version", version, 1, max(PROTOCOLS))]
-    if game.lookup_name not in by_game:
-        raise InputError(f"version {version} of the benchmark covers {' and '.join(by_game)}, not {game.lookup_name}")
-    return by_game[game.lookup_name]
-
-
-class Block(NamedTuple):
-    """A part of a protocol that is measured and saved as one job."""
-
-    name: str
-    plan: MatchPlan | GradePlan
-    size: int  # Games, or samples at each decision.
-    seed: int
-
-
-def jobs_of(protocol: Protocol, quick: bool) -> Iterator[Block]:
-    """Split a protocol into blocks, each with a seed that follows from its name."""
-    for graded in protocol.grades:
-        name, samples = f"exploitability/{graded.name}", graded.quick_samples if quick else graded.samples
-        if samples is not None:
-            yield Block(name, graded, samples, derive_seed(protocol.seed, name))
-    for plan in (*protocol.matches, *filter(None, [protocol.honesty])):
-        games = plan.quick_games if quick else plan.games
-        for number, first in enumerate(range(0, games, plan.block), 1):
-            name = f"{plan.part}/{plan.opponent}/{number}"
-            yield Block(name, plan, min(plan.block, games - first), derive_seed(protocol.seed, name))
 
 
 class Result(NamedTuple):
@@ -166,6 +59,8 @@ class Scorecard:
         honesty: In Dubh Solus, by side.
         timing: All that may differ between two runs.
         ungraded: The name of each grade that it lacks, with the reason.
+        language_model: If it is one, its `budget` of calls, its `usage`, and its prompts' `settings`. It then has no
+            `elo`, and its headline in Dubh Solus is the first of the `results`.
     """
 
     agent: str
@@ -179,20 +74,26 @@ class Scorecard:
     honesty: dict[str, Honesty]
     timing: dict[str, Any]
     ungraded: dict[str, str]
+    language_model: dict[str, Any] | None = None
+
+    @property
+    def plan(self) -> Protocol:
+        return protocol_for(self.game, self.version, self.language_model is not None)
 
     @property
     def protocol(self) -> str:
         """The name to cite."""
-        return f"Dasolus benchmark v{self.version}{' (quick)' * self.quick}, {self.game.env_id}"
+        form = " for language models" * (self.language_model is not None) + " (quick)" * self.quick
+        return f"Dasolus benchmark v{self.version}{form}, {self.game.env_id}"
 
     @property
     def exploitability(self) -> float | None:
         """The headline in Das: exploitability in the standard game. None in Dubh Solus: see `grades`."""
-        return next(iter(self.grades.values())).value if self.elo is None else None
+        return next(iter(self.grades.values())).value if self.elo is None and not self.honesty else None
 
     def as_json(self) -> dict[str, Any]:
         """Return the scorecard as a dict in the format `dasolus-scorecard`."""
-        protocol = protocol_for(self.game, self.version)
+        protocol = self.plan
         document = {
             "protocol": self.protocol,
             "benchmark_version": self.version,
@@ -205,8 +106,10 @@ class Scorecard:
         }
         if self.elo is not None:
             document |= {"elo": self.elo.as_json(), "open_ended": self.open_ended, "ladder": dict(protocol.ladder)}
-        else:
+        if self.exploitability is not None:
             document["exploitability"] = self.exploitability
+        if self.language_model is not None:
+            document["language_model"] = self.language_model
         if protocol.grades:
             document["grades"] = [
                 {"name": plan.name, "game_options": self.game.with_options(plan.options).stored_option_values()}
@@ -241,7 +144,8 @@ def benchmark(
     """Measure an agent by a fixed protocol, whose opponents, seeds, deals and game counts never change.
 
     Args:
-        agent: Anything that `load` takes, except a language model. It plays by the protocol's options.
+        agent: Anything that `load` takes. It plays by the protocol's options. A language model has a shorter protocol,
+            within its `max_calls` or else 10,000 calls.
         game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
         quick: Play far fewer games: for a look, and not for a paper.
         version: The protocol's version. In Dubh Solus, 2 adds exact grades in two scenarios and two stronger opponents.
@@ -259,25 +163,28 @@ def benchmark(
     if path is not None and isinstance(progress, str | os.PathLike) and user_path(progress).resolve() == path.resolve():
         raise InputError(f"{path} cannot hold both the progress and the scorecard")
     settled, [first] = load_agents([agent], game, None, 0, trust_code)
-    refuse_language_model(first.agent, "the benchmark")
-    base, quick = make_game(settled.lookup_name), bool(quick)
-    protocol = protocol_for(base, version)
+    base, quick, is_chat = make_game(settled.lookup_name), bool(quick), chat_agent_in(first.agent) is not None
+    protocol = protocol_for(base, version, is_chat)
     blocks, settings = list(jobs_of(protocol, quick)), (identity_of(first), base.env_id, version, quick)
-    games = [base.with_options(block.plan.options) for block in blocks]
+    games = {block.name: base.with_options(block.plan.options) for block in blocks}
     # Now, in case a run saves another checkpoint meanwhile, and under each choice of options, which a factory may read.
-    choices = {each.options: each for each in games}
-    players = {options: load_player(each, agent, 0, trust_code) for options, each in choices.items()}
-    grade_plans = [block.plan for block in blocks if isinstance(block.plan, GradePlan)]
-    graded, matches = len(grade_plans), dict[int, Match]()
+    players = _players(agent, list(games.values()), is_chat, trust_code)
     pairings = [
-        _pairing(block, plan, played, players[played.options], plan is protocol.honesty)
-        for block, played in zip(blocks, games, strict=True)
+        _pairing(block, plan, played := games[block.name], players[played.options], protocol)
+        for block in blocks
         if isinstance(plan := block.plan, MatchPlan)
     ]
+    own, matches = pairings[0].agent.agent, dict[int, Match]()
+    spent, chat, ungraded = usage_of(own), chat_agent_in(own), {}
+    if chat:
+        budget, ungraded = calls_allowed(chat), _state_calls(chat, blocks, pairings, players)
+        blocks = [block for block in blocks if not (isinstance(block.plan, GradePlan) and block.plan.name in ungraded)]
+    grade_plans = [block.plan for block in blocks if isinstance(block.plan, GradePlan)]
+    graded = len(grade_plans)
 
     def grading_job(index: int) -> Job:
-        (_, _, samples, seed), played = blocks[index], games[index]
-        return partial(_grade, played, players[played.options].new_agent(seed), samples, seed)
+        name, _, samples, seed = blocks[index]
+        return partial(_grade, played := games[name], players[played.options].new_agent(seed), samples, seed)
 
     def announce_next(*_: object) -> None:
         if (block := next(upcoming, None)) and on_job and block.name not in earlier:
@@ -289,9 +196,13 @@ def benchmark(
     default: ProgressFile = isinstance(agent, str | os.PathLike) and Path(
         "runs", f"benchmark-{key_of(settings)}.progress"
     )
-    with open_progress(settings, [first], default if progress is True else progress or False, same_agents, ray) as kept:
+    with (
+        open_progress(settings, [first], default if progress is True else progress or False, same_agents, ray) as kept,
+        keeping_replies([own], ("benchmark", base.env_id, quick)),
+        _within_budget(chat),
+    ):
         records = kept.run([block.name for block in blocks[:graded]], grading_job)
-        earlier, upcoming, grades, ungraded = set(kept.saved), iter(blocks), {}, {}
+        earlier, upcoming, grades = set(kept.saved), iter(blocks), {}
         announce_next()
         for grade_plan, record in zip(grade_plans, records, strict=True):
             if "ungraded" in record:
@@ -299,10 +210,10 @@ def benchmark(
             else:
                 grades[grade_plan.name] = Grade(**record)
             announce_next()
-        ungraded |= {plan.name: "the quick form leaves it out" for plan in protocol.grades if plan not in grade_plans}
-        run_matches(
-            base, [*players.values()], pairings, protocol.seed, matches.__setitem__, kept, on_match=announce_next
-        )
+        for left_out in (plan for plan in protocol.grades if plan not in grade_plans):
+            ungraded.setdefault(left_out.name, "the quick form leaves it out")
+        collect, everyone = matches.__setitem__, [*players.values()]
+        run_matches(base, everyone, pairings, protocol.seed, collect, kept, on_match=announce_next, forecast=False)
         timing = {
             "job_seconds": round(sum(entry["seconds"] for entry in kept.saved.values()), 1),
             "wall_seconds": round(time.perf_counter() - started, 1),
@@ -310,23 +221,78 @@ def benchmark(
             "machine": f"{platform.machine()}, {os.cpu_count()} cores",
         }
         results = [
-            Result(plan.part, plan.opponent, base.with_options(plan.options), _pairs_of(matches_of(plan)))
+            Result(
+                plan.part,
+                plan.opponent,
+                base.with_options(plan.options),
+                Pairs.joined([each.pairs for each in matches_of(plan)]),
+            )
             for plan in protocol.matches
         ]
         talks = [match.figures["honesty"] for match in matches_of(protocol.honesty)]
         honesty = {side: figures for talk in talks for side, figures in zip(base.seat_names, talk, strict=True)}
         rating = _rate(protocol, results)
-        card = Scorecard(first.name, base, version, quick, *rating, grades, results, honesty, timing, ungraded)
+        model = _about_model(chat, budget, usage_of(own).plus(spent, -1)) if chat else None
+        card = Scorecard(first.name, base, version, quick, *rating, grades, results, honesty, timing, ungraded, model)
         if path is not None:
             write_atomically(path, json_text(card.as_json()))
     return card
 
 
-def _pairing(block: Block, plan: MatchPlan, game: Game, player: Player, honesty: bool) -> Pairing:
-    metrics = (
-        game.part("metrics")(game, player.agent, block.size, honesty, samples=None, leak_games=0) if honesty else None
-    )
+def _players(agent: Any, games: list[Game], is_chat: bool, trust_code: bool) -> dict[Any, Player]:
+    """Load the agent under each choice of options. A language model's copies share one budget, and its counts."""
+    players = dict[Any, Player]()
+    for options, game in {each.options: each for each in games}.items():
+        players[options] = load_player(game, agent, 0, trust_code)
+        agent = players[options].agent if is_chat else agent
+    return players
+
+
+def _pairing(block: Block, plan: MatchPlan, game: Game, player: Player, protocol: Protocol) -> Pairing:
+    metrics = None
+    if plan is protocol.honesty:
+        metrics = game.part("metrics")(game, player.agent, block.size, True, protocol.honesty_samples, leak_games=0)
     return Pairing(game, player, load_player(game, plan.opponent), block.size, block.seed, 0, 0, metrics, block.name)
+
+
+def _state_calls(
+    chat: ChatAgent, blocks: list[Block], pairings: list[Pairing], players: dict[Any, Player]
+) -> dict[str, str]:
+    """Say what the protocol can cost a language model. Return each grade that its budget leaves out, and why."""
+    player, budget, tries, ungraded = pairings[0].agent, calls_allowed(chat), 1 + chat.settings.retries, {}
+    calls = tries * sum(calls_to_play(player, pairings))
+    for _, plan, samples, _ in blocks:
+        if isinstance(plan, GradePlan):
+            game = make_game(chat.game.lookup_name, plan.options)
+            more = tries * calls_to_grade(players[game.options].agent, game, samples or None)
+            if samples or not more or calls + more <= budget:  # A grade that may be sampled is the headline.
+                calls += more
+            else:
+                ungraded[plan.name] = f"it could take {more:,} calls, and needs a max_calls of {calls + more:,.0f}"
+    cost = f"the benchmark can take about {calls:,.0f} calls{' with every retry' * (tries > 1)}"
+    if calls > budget:
+        raise InputError(f"{cost}, and the budget of {player.name} is {budget:,}: give it a larger max_calls")
+    say(f"{player.name}: {cost}, and its budget is {budget:,}.", errors=True)
+    return ungraded
+
+
+@contextmanager
+def _within_budget(chat: ChatAgent | None) -> Iterator[None]:
+    """Hold a language model without `max_calls` to the budget that was stated."""
+    if chat is None or chat.service.max_calls is not None:
+        yield
+        return
+    chat.service.max_calls = chat.usage.calls + calls_allowed(chat)
+    try:
+        yield
+    finally:
+        chat.service.max_calls = None
+
+
+def _about_model(chat: ChatAgent, budget: int, usage: Usage) -> dict[str, Any]:
+    settings = chat.settings.model_dump(include={*PromptSettings.model_fields, "constrained"})
+    settings["prompt"] = settings["prompt"] and name_of(settings["prompt"])
+    return {"budget": budget, "usage": usage._asdict(), "settings": settings}
 
 
 class _TooSlowError(Exception):
@@ -354,15 +320,11 @@ def _grade(game: Game, agent: Agent, samples: int, seed: int) -> Record:
     if not (samples or agent.has_probabilities):
         return {"ungraded": "the agent states no probabilities"}
     try:
-        grade = grade_in_evaluation(agent, game, samples or None, seed, on_calls=None if samples else _TimeLimit())
+        limit = None if samples or chat_agent_in(agent) else _TimeLimit()  # A language model has its budget instead.
+        grade = grade_in_evaluation(agent, game, samples or None, seed, on_calls=limit)
     except _TooSlowError as error:
         return {"ungraded": str(error)}
     return vars(grade) if grade else {"ungraded": "the agent's actions do not fit its stated probabilities"}
-
-
-def _pairs_of(blocks: list[Match]) -> Pairs:
-    outcomes, returns, margins = (np.concatenate([each.pairs[field] for each in blocks], axis=1) for field in range(3))
-    return Pairs(outcomes, returns, margins.astype(float), blocks[0].pairs.widest_margin)
 
 
 def _rate(protocol: Protocol, results: list[Result]) -> tuple[Estimate | None, bool]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..agents.base import Agent
-from ..agents.chat.agent import check_sampling_budget, keeping_replies
+from ..agents.chat.agent import chat_agent_in, check_sampling_budget, keeping_replies
 from ..agents.faults import actions_or_forfeits, raise_unless_forfeit
 from ..agents.imagined_play import warn_of_misfit
-from ..core.console import Notices
+from ..core.console import Notices, say
 from ..core.errors import AgentError, InputError, whole_between
 from ..core.jit import Array
 from ..core.rng import derive_seed
@@ -48,6 +48,11 @@ class Tabulator(ABC):
     def calls_per_sample(self) -> int:
         """The most calls that drawing one action at every decision takes."""
 
+    @property
+    def stated_calls(self) -> int:
+        """The most calls that asking a language model for its probabilities takes."""
+        return self.calls_per_sample
+
     @abstractmethod
     def _stated(self, seed: int) -> Any:
         """Return the policy of an agent with probabilities, or None if its actions do not fit them."""
@@ -68,8 +73,15 @@ class Tabulator(ABC):
 
     def stated(self, seed: int) -> Any:
         """Return its policy, or None unless it plays probabilities that it states."""
+        if not self.agent.has_probabilities:
+            return None
+        if chat_agent_in(self.agent):
+            check_sampling_budget(self.agent, self.stated_calls, "an exact grade", "choose a smaller game")
+            cost = f"up to {self.stated_calls:,} calls, each of which scores the legal replies to one prompt"
+            say(f"{self.agent.name}: its exact grade takes {cost}.", errors=True)
         try:
-            return self._stated(seed) if self.agent.has_probabilities else None
+            with keeping_replies([self.agent], ("exact grade", self.game.as_json())):
+                return self._stated(seed)
         except AgentError as error:
             raise_unless_forfeit(self.agent, error)
             return None

@@ -89,6 +89,7 @@ def make_trainer(model: str, out: str, envs: list[Any], **settings: Any) -> GRPO
         lr_scheduler_type="constant",
         model_init_kwargs={"dtype": "float32"},
         use_cpu=not torch.cuda.is_available(),
+        bf16=torch.cuda.is_available(),  # Many processors only emulate it, which is far slower.
         activation_checkpointing=False,
         save_strategy="no",
         report_to="none",

@@ -4,12 +4,12 @@ import os
 import secrets
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..agents import Agent, AgentError
-from ..agents.faults import actions_or_forfeits, replies_of
+from ..agents.faults import actions_or_forfeits, conversations_of
 from ..core.console import say
 from ..core.errors import IllegalActionError, InputError, one_of, whole_between
 from ..core.files import user_path
@@ -18,6 +18,7 @@ from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
 from ..envs.guide import Guide, Move
 from ..envs.replay import MAX_NAME_LENGTH, Replay
+from ..envs.text import Transcript
 
 _PERSON = "human"
 
@@ -31,7 +32,7 @@ class Session:
         self._agent, self._seed = agent, seed
         self._state = Replay(self.game, (), seed=seed).final_state
         self._actions: list[int] = []
-        self._replies: dict[int, list[str]] = {}  # A language model's, by step.
+        self._transcript = Transcript(self.game)  # A language model's.
         self.view = self._state.observe(seat)
         self._settlement: list[str] = []
         self.log: list[str] = []
@@ -80,7 +81,8 @@ class Session:
     def replay(self) -> Replay:
         """Return the replay. It shows everything, so it is for when no more will be played."""
         players = [_PERSON, self.opponent[-MAX_NAME_LENGTH:]][:: -1 if self.seat else 1]
-        return Replay(self.game, self._actions, seed=self._seed, players=players, forfeit=True, replies=self._replies)
+        words: dict[str, Any] = {"replies": self._transcript.replies, "prompts": self._transcript.prompts}
+        return Replay(self.game, self._actions, seed=self._seed, players=players, forfeit=True, **words)
 
     def _ask_agent(self) -> int:
         seats = np.array([1 - self.seat])
@@ -89,8 +91,8 @@ class Session:
             [action], self._memory = actions_or_forfeits(self._agent, observations, masks, self._memory, keys)
         except InputError as error:  # It must not pass for a mistake of the person's, which the page is told in full.
             raise AgentError(f"agent {self.opponent!r} refused its view: {error}") from error
-        if replies := replies_of(self._agent, keys):
-            self._replies[len(self._actions) + 1] = replies[0]
+        for conversation in conversations_of(self._agent, keys).values():
+            self._transcript.add(len(self._actions) + 1, conversation, self._state.observe(1 - self.seat))
         return int(action)
 
     def _apply(self, action: int, is_seen: bool) -> None:

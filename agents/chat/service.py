@@ -1,124 +1,65 @@
-"""Calling a language model: the cache, the budget, and retries when the service fails."""
+"""Calling a language model: the budget, the counts, and retries when the service fails."""
 
+import asyncio
+import copy
 import hashlib
+import inspect
 import json
 import os
 import re
-import secrets
-import sqlite3
+import reprlib
 import threading
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
-from typing import Any, NoReturn
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple, NoReturn
 
-from filelock import FileLock, Timeout
+import numpy as np
 
 from ...core.console import say
-from ...core.errors import InputError, ServiceError
-from ...core.files import check_output_file, check_output_folder, check_version, user_path
+from ...core.errors import InputError, ServiceError, is_whole
+from ...core.jit import Array
 from ...envs.text import Message
-
-Complete = Callable[[list[Message]], str]
+from .cache import ReplyCache
+from .settings import ChatSettings
+from .truncation import TruncationCheck
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 120.0
 _TRANSIENT_STATUSES = (408, 429, *range(500, 600))
 _TRANSIENT_NAMES = re.compile("Timeout|RateLimit|Connect")  # Every client library has error classes of its own.
 _PLACEHOLDER = re.compile(r"[a-z]{0,9}|.{0,5}")  # For a server without keys, as "x" or "ollama". Replies may hold it.
 _SECONDS_BETWEEN_NOTICES = 30
-_APPLICATION_ID, _FORMAT_VERSION = int.from_bytes(b"DASR"), 1
-_APPLICATION_ID_AT = 68  # In an SQLite file's header.
+_starting_loop = threading.Lock()
 
 
-class ReplyCache:
-    """An SQLite table of replies, so that none is paid for twice. The file is made with the first reply."""
+class Completion(NamedTuple):
+    """What a model's function may return in place of the bare reply, so that its tokens are counted.
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._lock = user_path(path).absolute(), threading.Lock()
-        self._unwritten: dict[str, str] = {}
-        self._is_closed = False
-        check_output_file(self.path, "saved replies", lambda start: start[_APPLICATION_ID_AT:].startswith(b"DASR"))
-        self.get("")
-
-    def get(self, key: str) -> str | None:
-        with self._lock:
-            if not self.path.exists():
-                return None
-            with self._opened() as database:
-                found = database.execute("SELECT reply FROM replies WHERE key = ?", [key]).fetchone()
-        return found and found[0]
-
-    def put(self, key: str, reply: str) -> None:
-        self._unwritten[key] = reply
-        self.flush()
-
-    def flush(self) -> None:
-        """Write every reply that has been put, also those whose threads still wait for their turn."""
-        with self._lock:
-            if self._is_closed or not (replies := self._unwritten.copy()):
-                return
-            with self._opened() as database:
-                database.executemany("INSERT OR REPLACE INTO replies VALUES (?, ?)", replies.items())
-            for key in replies:
-                del self._unwritten[key]
-
-    def close(self) -> None:
-        """Take no more replies. A call that was abandoned may yet return one."""
-        with self._lock:
-            self._is_closed = True
-
-    @contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
-                if not database.execute("PRAGMA user_version").fetchone()[0]:
-                    database.executescript(
-                        "BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT); "
-                        f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {_FORMAT_VERSION}; COMMIT"
-                    )
-                check_version(database.execute("PRAGMA user_version").fetchone()[0], _FORMAT_VERSION, str(self.path))
-                yield database
-        except (sqlite3.Error, OSError) as error:
-            raise InputError(f"cannot keep replies in {self.path}: {error}") from None
-
-
-@contextmanager
-def cache_until_finished(work: object) -> Iterator[ReplyCache]:
-    """Open the cache that an unfinished attempt at this work left, or a new one, and delete it if the block succeeds.
-
-    It is locked meanwhile, so that another attempt at the same time gets a file of its own.
+    Attributes:
+        content: The reply. For a `ScoringAgent`, the scores.
+        prompt_tokens: As many as the model read of the prompt. They also show a prompt that was cut short.
+        completion_tokens: Those of the reply and of any reasoning.
     """
-    folder, stem = Path("runs").absolute(), f"replies-{hashlib.sha256(ascii(work).encode()).hexdigest()[:16]}"
-    check_output_folder(folder)
-    folder.mkdir(exist_ok=True)
-    for path in [*sorted(folder.glob(f"{stem}-*.sqlite")), folder / f"{stem}-{secrets.token_hex(4)}.sqlite"]:
-        with suppress(Timeout):
-            (lock := FileLock(path.with_suffix(".lock"))).acquire(blocking=False)
-            break
-    try:
-        with closing(ReplyCache(path)) as cache:
-            yield cache
-        path.unlink(missing_ok=True)
-    finally:
-        lock.release()
-        with suppress(OSError):
-            path.with_suffix(".lock").unlink()
+
+    content: Any
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
 
 
 class Service:
     """Calls a model for an agent and its copies, from any number of threads."""
 
     def __init__(
-        self, complete: Complete, identity: str, cache: ReplyCache | None, attempts: int, max_calls: int | None
+        self, complete: Callable[..., Any], identity: str, cache: ReplyCache | None, settings: ChatSettings
     ) -> None:
         self.complete, self.identity, self.cache = complete, identity, cache
         self.keeps_unfinished = False  # Whether an evaluation lends it a cache.
         self.keys: Mapping[str, str] = {}  # By variable, those that the model is called with.
-        self._attempts, self.max_calls = attempts, max_calls
+        self._attempts, self.max_calls = settings.service_retries + 1, settings.max_calls
+        self._truncation = TruncationCheck() if settings.check_prompt_tokens else None
         self.counts, self._lock = Counter[str](), threading.Lock()
         self._last_notices = {"progress": time.monotonic(), "failure": -float("inf")}
 
@@ -128,34 +69,78 @@ class Service:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a language model's calls are limited and counted in one process, so it cannot be pickled")
 
-    def count(self, what: str) -> None:
+    def count(self, what: str, number: int = 1) -> None:
         with self._lock:
-            self.counts[what] += 1
+            self.counts[what] += number
 
-    def reply(self, messages: list[Message], draw: int, stop: threading.Event) -> str:
+    def reply(self, messages: list[Message], draw: int, stop: threading.Event, *schema: object) -> str:
         """Return a cached or a new reply. `draw` tells equal prompts apart, so that a mixed strategy stays mixed."""
-        key, cache = hashlib.sha256(json.dumps([self.identity, draw, messages]).encode()).hexdigest(), self.cache
+
+        def checked(reply: object) -> str:
+            if not isinstance(reply, str):
+                raise self._error(f"the model's function returned {type(reply).__name__}, and must return a string")
+            return self._scrubbed(reply).encode(errors="replace").decode()
+
+        return self._kept_or_new(messages, schema, draw, checked, stop)
+
+    def scores(self, messages: list[Message], replies: list[str], stop: threading.Event) -> Array:
+        """Return the cached or new log-probability of each reply."""
+
+        def checked(given: Any) -> str:
+            with suppress(TypeError, ValueError):
+                scores = np.array([float(each) for each in given])
+                if len(scores) == len(replies) and np.isfinite(scores.max()):
+                    return json.dumps(scores.tolist())
+            raise self._error(
+                f"the model's function must return a log-probability for each of the {len(replies)} replies, with no "
+                f"NaN and at least one finite, not {reprlib.repr(given)}"
+            )
+
+        return np.array(json.loads(self._kept_or_new(messages, (replies,), None, checked, stop)))
+
+    def _kept_or_new(
+        self,
+        messages: list[Message],
+        more: tuple[object, ...],
+        draw: int | None,
+        as_text: Callable[[Any], str],
+        stop: threading.Event,
+    ) -> str:
+        key = hashlib.sha256(json.dumps([self.identity, draw, messages, *more]).encode()).hexdigest()
+        cache = self.cache
         try:
-            reply = cache.get(key) if cache else None
-            if reply is None:
-                reply = self._scrubbed(self._call(messages, stop)).encode(errors="replace").decode()
+            if (text := cache.get(key) if cache else None) is None:
+                text = as_text(self._whole_call(messages, more, stop))
                 if cache:
-                    cache.put(key, reply)
+                    cache.put(key, text)
         except InputError as error:  # A full disk is no fault of the model's play either.
             raise ServiceError(str(error)) from None
         if stop.is_set():
             raise Stopped
-        self.count("replies")
         self._notify("progress", f"Calls so far: {self.counts['calls']:,}")
-        return reply
+        return text
 
-    def _call(self, messages: list[Message], stop: threading.Event) -> str:
+    def _whole_call(self, messages: list[Message], more: tuple[object, ...], stop: threading.Event) -> Any:
+        """Return a call's content, unless the model read only a part of the prompt."""
+        content, read, _ = self._call(messages, more, stop)
+        check = self._truncation
+        if check and read and check.is_cut(messages, read, lambda other: self._call(other, more, stop).prompt_tokens):
+            characters = sum(len(message["content"]) for message in messages)
+            raise self._error(
+                f"the server has cut a prompt short: of {characters:,} characters it read {read:,} tokens, too few to "
+                "hold them. Give it a longer context, as by OLLAMA_CONTEXT_LENGTH for Ollama. If its count leaves out "
+                "cached tokens, set check_prompt_tokens=false"
+            )
+        return content
+
+    def _call(self, messages: list[Message], more: tuple[object, ...], stop: threading.Event) -> Completion:
         attempt = 0
         while not stop.is_set():
             self._spend_call()
             attempt += 1
             try:
-                reply = self.complete([dict(message) for message in messages])
+                result = self.complete(*copy.deepcopy([messages, *more]))
+                result = _awaited(result) if inspect.isawaitable(result) else result
             except Exception as error:
                 if stop.is_set():
                     break
@@ -164,10 +149,15 @@ class Service:
                 self._notify("failure", self._scrubbed(f"Trying again after {type(error).__name__}: {error}"))
                 stop.wait(_pause(error, attempt))
                 continue
-            if not isinstance(reply, str):
-                raise self._error(f"the model's function returned {type(reply).__name__}, and must return a string")
-            return reply
+            return self._counted(result if isinstance(result, Completion) else Completion(result))
         raise Stopped
+
+    def _counted(self, completion: Completion) -> Completion:
+        for name in ("prompt_tokens", "completion_tokens"):
+            if (tokens := getattr(completion, name)) is not None and not (is_whole(tokens) and tokens >= 0):
+                raise self._error(f"a Completion's {name} must be a count or None, not {reprlib.repr(tokens)}")
+            self.count(name, int(tokens or 0))
+        return completion
 
     def _notify(self, kind: str, news: str) -> None:
         with self._lock:
@@ -221,3 +211,24 @@ def _pause(error: Any, attempt: int) -> float:
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         seconds = float(error.response.headers["retry-after"])
     return seconds if 0 <= seconds <= _LONGEST_PAUSE else _LONGEST_PAUSE
+
+
+def _awaited(pending: Awaitable[Any]) -> Any:
+    async def result() -> Any:
+        return await pending
+
+    with _starting_loop:  # Or the first calls would each start one.
+        loop = _event_loop(os.getpid())
+    call = asyncio.run_coroutine_threadsafe(result(), loop)
+    try:
+        return call.result()
+    finally:
+        call.cancel()
+
+
+@cache
+def _event_loop(_process: int) -> asyncio.AbstractEventLoop:
+    """Start an event loop in a thread of its own, since the caller's may run one already, as in a notebook."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop

@@ -1,41 +1,44 @@
 """A language model's settings, and its name: `openai://MODEL@ADDRESS` or `hf://MODEL`, then `?SETTING=VALUE&...`."""
 
+import difflib
+import json
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import parse_qsl
 
 from pydantic import Field
 
 from ...core.errors import InputError, tidy_name
-from ...core.settings import Real, Settings, between
+from ...core.settings import AnyCase, Real, Settings, between
 from ...core.user_code import REMOTE_MODEL
-from ...envs.text import PROMPT_VERSION
+from ...envs.text import PromptSettings
 
 LOCAL_MODEL = "hf://"
 _Temperature = Annotated[Real, Field(ge=0)]
 _Tokens = Annotated[int, between(1, 10**6)]
-_BEARING_ON_PLAY = ("temperature", "max_tokens", "legal_moves", "retries", "prompt_version")
+_BEARING_ON_PLAY = ("temperature", "max_tokens", "legal_moves", "retries", "constrained", "system_role", "dtype")
+# The request's own parts, and a client's arguments, which a server would ignore or must not be sent.
+_NOT_PASSED = re.compile(r"messages|model|stream|n|base_url|max_retries|extra_\w+|headers|(api_?)?key|token")
 
 
-class ChatSettings(Settings):
-    """The further keywords of `ChatAgent`, and of `load` for a language model.
+class ChatSettings(PromptSettings):
+    """The further keywords of `ChatAgent`, and of `load` for a language model, beside those of `PromptSettings`.
 
     Attributes:
-        legal_moves: Whether the prompt lists them.
-        retries: After an invalid reply.
+        constrained: Allow only legal replies. `complete` is then also given their JSON schema.
         concurrency: The most calls at once, each for another game.
         service_retries: After a time-out, a lost connection, a rate limit or a server's error.
         max_calls: A further call raises `ServiceError`. Replies from the cache are free.
-        prompt_version: Of the prompts' wording.
+        check_prompt_tokens: Raise `ServiceError` if the count of a prompt's tokens shows that it was cut short.
     """
 
-    legal_moves: bool = True
-    retries: Annotated[int, between(0, 100)] = 2
+    constrained: bool = False
     concurrency: Annotated[int, between(1, 1024)] = 8
     service_retries: Annotated[int, between(0, 100)] = 8
     max_calls: Annotated[int, between(0, 10**12)] | None = None
-    prompt_version: Annotated[int, between(1, PROMPT_VERSION)] = 1
+    check_prompt_tokens: bool = True
 
 
 class RemoteSettings(Settings):
@@ -49,29 +52,56 @@ class LocalSettings(Settings):
     temperature: _Temperature = 1.0
     max_tokens: _Tokens = 256
     device: str = "cpu"
+    dtype: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] | None = None
+
+
+class ModelName(NamedTuple):
+    model: str
+    own: RemoteSettings | LocalSettings
+    chat: dict[str, Any]  # For `ChatSettings`, as they were given.
+    cache: str | None
+    further: dict[str, Any]  # For the server, or for a local model's template.
 
 
 def is_model_name(text: str) -> bool:
     return text.startswith((REMOTE_MODEL, LOCAL_MODEL))
 
 
-def parse_name(
-    name: str, keywords: Mapping[str, Any]
-) -> tuple[str, RemoteSettings | LocalSettings, ChatSettings, str | None]:
-    """Split a name without manners into its model, its checked settings and its cache. `keywords` adds to those."""
+def parse_name(name: str, keywords: Mapping[str, Any]) -> ModelName:
+    """Split a name without manners into its model and its settings. `keywords` adds to those."""
     kind = RemoteSettings if name.startswith(REMOTE_MODEL) else LocalSettings
     model, _, query = name.partition("://")[2].partition("?")
-    given: dict[str, Any] = {}
+    known, given, further = [*kind.model_fields, *ChatSettings.model_fields, "cache"], {}, dict[str, Any]()
     for key, value in [*parse_qsl(query, keep_blank_values=True), *keywords.items()]:
-        Settings.refuse_unknown_keys([key], [*kind.model_fields, *ChatSettings.model_fields, "cache"])
-        if tidy_name(key) in given:
+        if tidy_name(key) in given or key in further:
             raise InputError(f"the model's setting {key} is given twice")
-        given[tidy_name(key)] = value
-    if kind is LocalSettings and given.setdefault("concurrency", 1) not in (1, "1"):
-        raise InputError("a local model answers one prompt at a time, so its concurrency is 1: serve it for more")
+        if _is_passed_on(tidy_name(key), known):
+            further[key] = _json_value(key, value if key in keywords else _typed(value))
+        else:
+            Settings.refuse_unknown_keys([key], known)
+            given[tidy_name(key)] = value
     cache = (given.pop("cache") or "") if "cache" in given else None  # An empty one keeps no replies at all.
-    own, source = {key: given.pop(key) for key in kind.model_fields if key in given}, "the model's settings"
-    return model, kind.parse(own, source), ChatSettings.parse(given, source), cache
+    own = kind.parse({key: given.pop(key) for key in kind.model_fields if key in given}, "the model's settings")
+    return ModelName(model, own, given, cache, dict(sorted(further.items())))
+
+
+def _is_passed_on(key: str, known: list[str]) -> bool:
+    """Whether it is neither a setting of ours nor a slip for one, which many servers would silently ignore."""
+    ours = [*known, *RemoteSettings.model_fields, *LocalSettings.model_fields]
+    return not (_NOT_PASSED.fullmatch(key) or difflib.get_close_matches(key, ours, 1, 0.85))
+
+
+def _typed(text: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    return text
+
+
+def _json_value(key: str, value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(value, allow_nan=False, sort_keys=True))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the model's setting {key} must be a JSON value: {error}") from None
 
 
 def canonical_name(name: str) -> str:
@@ -82,7 +112,10 @@ def canonical_name(name: str) -> str:
     if not is_model_name(name):
         return name
     mover, plus, manners = name.partition("+")
-    _, own, chat, _ = parse_name(mover, {})
-    changed = own.model_dump(exclude_defaults=True) | chat.model_dump(exclude_defaults=True)
+    _, own, chat, _, further = parse_name(mover, {})
+    exact = {key: chat.pop(key) for key in ("prompt", "system_prompt") if key in chat} | further
+    checked = ChatSettings.parse(chat, "the model's settings")
+    changed = own.model_dump(exclude_defaults=True) | checked.model_dump(exclude_defaults=True)
     settings = [re.sub(r"\.0$", "", f"{key}={changed[key]}".lower()) for key in _BEARING_ON_PLAY if key in changed]
+    settings += [f"{key}={json.dumps(value)}" for key, value in exact.items()]
     return mover.partition("?")[0].rstrip("/") + "?" * bool(settings) + "&".join(settings) + plus + manners

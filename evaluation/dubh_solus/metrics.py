@@ -33,7 +33,8 @@ class Metrics:
             answers = self._pairs * game.stops_by_side[BRIGHT] * options.questions_per_stop * is_scrambled
             decisions = answers + sum(self._followed) * DubhSolus.part("text").decisions_per_game(game)
             most_hands = int(game.allowed_hands.sum(axis=1).max())
-            self.sampling_calls = decisions * most_hands * whole_between("samples", self._samples, 1, MAX_SAMPLES)
+            drawn = whole_between("samples", self._samples, 1, MAX_SAMPLES)
+            self.sampling_calls = decisions * most_hands * (1 if agent.has_probabilities else drawn)
 
     def callbacks(self, seat: int, seed: int) -> list[GameCallback]:
         talk = [TalkRecorder(self._game, self._agent, seat, self._pairs, self._samples, seed)] if self._honesty else []

@@ -89,7 +89,8 @@ class PosteriorTracker:
         loaded = load_for(game, agent, seed, trust_code)
         self.model, self._stream, self._steps = ImaginedPlay(loaded, samples, "the posterior"), stream(seed, "hands"), 0
         decisions = possible_hands(self._seen).sum() * game.required_part("text").decisions_per_game(game)
-        check_sampling_budget(loaded, decisions * self.model.samples, "the posterior", "lower the samples")
+        calls = decisions * (1 if loaded.has_probabilities else self.model.samples)
+        check_sampling_budget(loaded, calls, "the posterior", "lower the samples")
         self._probs, self._memories = belief(self._seen), self.model.new_memories(len(self._seen), NUM_HANDS)
         self.contradicted = np.zeros(len(self._seen), bool)
         self.following = np.ones(len(self._seen), bool)  # Cleared, the agent is asked no more about that game.

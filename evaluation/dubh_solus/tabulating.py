@@ -46,6 +46,10 @@ class TreeTabulator(Tabulator):
             states = self._states_of(earlier[earlier >= 0])
         return calls
 
+    @property
+    def stated_calls(self) -> int:
+        return int(np.count_nonzero(np.diff(self.tree.offsets) > 1))
+
     def _stated(self, seed: int) -> Array | None:
         agent, self._planned = self.agent, self.tree.num_states
         if not agent.is_built_in:

@@ -16,8 +16,8 @@ from dasolus import evaluation
 from dasolus.agents import load
 from dasolus.envs import InputError
 from dasolus.evaluation import benchmark, exploitability
+from dasolus.evaluation.protocols import PROTOCOLS
 from dasolus.evaluation.ratings import rate_against
-from dasolus.evaluation.scorecards import PROTOCOLS
 
 RATINGS = list(PROTOCOLS[1]["dubh_solus"].ladder.values())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from dasolus.evaluation import benchmark, grade, scorecards
-from dasolus.evaluation.scorecards import PROTOCOLS
+from dasolus.evaluation.protocols import PROTOCOLS
 
 TINY = {
     "setup": {"bright": {"spirit": [11]}, "dark": {"spirit": [3]}},

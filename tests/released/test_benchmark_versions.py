@@ -12,7 +12,7 @@ from dasolus.agents import load
 from dasolus.envs import dubh_solus_v0
 from dasolus.evaluation import benchmark, evaluate, grade
 from dasolus.evaluation.games import chance_seeds
-from dasolus.evaluation.scorecards import PROTOCOLS, MatchPlan, jobs_of
+from dasolus.evaluation.protocols import PROTOCOLS, MatchPlan, jobs_of
 
 ROOT = Path(__file__).parents[2]
 SCORECARDS = ROOT / "benchmarks" / "scorecards"
