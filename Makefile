@@ -41,7 +41,7 @@ test-ray: .venv/installed
 	$(BIN)/pytest tests/integrations/test_ray.py
 
 test-llm: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt "transformers[serving]"
+	$(BIN)/pip install --quiet --constraint constraints.txt "transformers[serving]" --editable ".[trl]"
 	$(BIN)/pytest tests/integrations/test_language_model.py
 
 test-install: .venv/installed

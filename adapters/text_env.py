@@ -21,18 +21,21 @@ class _AnyText(spaces.Text):
         return isinstance(x, str)
 
 
-class _Observations(spaces.Space[dict[str, Any]]):
-    def contains(self, x: Any) -> bool:
-        match x:
-            case {"messages": list(), "legal": list(), "schema": dict(), **others}:
-                return not others
-        return False
+class _Any(spaces.Space[Any]):
+    """Every list or every dict. Gymnasium's own spaces hold no lists, and no dicts with free keys."""
 
-    def sample(self, mask: Any = None, probability: Any = None) -> dict[str, Any]:
-        return {"messages": [], "legal": [], "schema": {}}
+    def __init__(self, kind: type) -> None:
+        super().__init__()
+        self._kind = kind
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, self._kind)
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        return self._kind()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Observations)
+        return isinstance(other, _Any) and other._kind is self._kind
 
 
 class TextEnv(TurnEnv):
@@ -70,7 +73,10 @@ class TextEnv(TurnEnv):
         if self._fixed_seat is not None:
             self.possible_agents = [PLAYERS[self._fixed_seat]]
         self.action_spaces = {player: _AnyText(20) for player in self.possible_agents}
-        self.observation_spaces = dict[str, Any]({player: _Observations() for player in self.possible_agents})
+        self.observation_spaces = {
+            player: spaces.Dict(messages=_Any(list), legal=_Any(list), schema=_Any(dict))
+            for player in self.possible_agents
+        }
         self._conversation: Conversation | None = None
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:

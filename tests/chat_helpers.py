@@ -25,13 +25,18 @@ def legal_reply(messages):
     return f"Thinking it over.\nAction: {re.sub(r'(, [0-9]+)+', '', line)}"
 
 
+def scores_by_hash(messages, replies):
+    """Log-probabilities that vary with the prompt and the reply."""
+    return [-(zlib.crc32((messages[-1]["content"] + reply).encode()) % 5) for reply in replies]
+
+
 class Recording:
     def __init__(self, complete=legal_reply):
         self.complete, self.calls = complete, []
 
-    def __call__(self, messages):
+    def __call__(self, messages, *more):
         self.calls.append(messages)
-        return self.complete(messages)
+        return self.complete(messages, *more)
 
 
 def completion(content, ending="stop", **message):

@@ -15,7 +15,7 @@ from ...envs.text import CUT_OFF, Message, without_system_role
 from .service import Completion, without_secrets
 from .settings import RemoteSettings
 
-_NO_SYSTEM_ROLE = re.compile(r"(?i)system\b.{0,30}(role|message)|role\b.{0,60}system|roles must alternate")
+_NO_SYSTEM_ROLE = re.compile(r"(?i)system (role|message|prompt|instruction)|not support 'system'|roles must alternate")
 _NORMAL_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")  # Servers' words for one thing.
 HOW_TO_GIVE_A_KEY = (
     "OPENAI_API_KEY is sent only to the address in OPENAI_BASE_URL, and for another address ?key_variable=NAME after "
@@ -98,6 +98,8 @@ class RemoteModel:
         except TimeoutError:
             raise TimeoutError(f"no whole reply came within the timeout of {self._timeout:g} seconds") from None
         except self._openai.APIStatusError as error:
+            # The client's own message leaves out a cause that is not in OpenAI's form.
+            error.args = (f"Error code: {error.status_code} - {without_secrets(str(error.body), self.keys)[:500]}",)
             if error.status_code in (401, 403):
                 sent = f"the key in {', '.join(self.keys)}" if self.keys else "no key"
                 raise RefusedError(f"{error}. It was sent {sent}. {HOW_TO_GIVE_A_KEY}") from None

@@ -12,8 +12,9 @@ import pytest
 from chat_helpers import KEY, SHORT, SIMPLE, Recording, legal_reply, serving
 
 from dasolus.agents import AgentError, ChatAgent, ServiceError, load
+from dasolus.agents.chat.agent import Usage
 from dasolus.envs import InputError, Replay, das_v0, dubh_solus_v0
-from dasolus.evaluation import benchmark, compare, evaluate, exploitability, posterior, round_robin
+from dasolus.evaluation import compare, evaluate, exploitability, posterior, round_robin
 from dasolus.evaluation.replays import Film, transcript
 from dasolus.play.session import Session
 from dasolus.training import exploit
@@ -50,7 +51,7 @@ def test_a_pick_alone_is_followed_by_a_call_for_its_landing():
 def test_an_invalid_reply_gets_its_reason_and_another_try():
     model = Recording(lambda messages: "lay 1 1 2 3 4" if len(messages) == 2 else "lay 1 2 3 4 5")
     report = evaluate(ChatAgent(model), "random", games=4, **SIMPLE)
-    assert report.matches[0].usage[0] == report.usage == (8, 8, 4, 0)
+    assert report.matches[0].usage[0] == report.usage == Usage(8, 8, 4, 0)
     said, told = max(model.calls, key=len)[2:]
     assert said == {"role": "assistant", "content": "lay 1 1 2 3 4"} and "each once" in told["content"]
 
@@ -66,7 +67,7 @@ def test_the_last_retry_forfeits_that_game_alone(settings):
 
     report = evaluate(ChatAgent(only_as_first_seat, retries=1), "random", games=10, replays="games", **settings)
     match, (own, opposing) = report.matches[0], report.matches[0].usage
-    assert (own.forfeits, own.invalid_replies, opposing) == (5, 10, (0, 0, 0, 0))
+    assert (own.forfeits, own.invalid_replies, opposing) == (5, 10, Usage())
     assert match.in_seat(1).losses == 5 > match.in_seat(0).losses
     assert report.as_json()["results"][0]["usage"]["agent"]["forfeits"] == 5
 
@@ -131,7 +132,7 @@ def test_time_outs_and_rate_limits_are_retried(error):
             raise error
         return legal_reply(messages)
 
-    assert evaluate(ChatAgent(complete, concurrency=1), "random", games=4, **SIMPLE).usage == (12, 4, 0, 0)
+    assert evaluate(ChatAgent(complete, concurrency=1), "random", games=4, **SIMPLE).usage == Usage(12, 4, 0, 0)
     with pytest.raises(ServiceError, match="failed 2 times"):
         evaluate(ChatAgent(complete, concurrency=1, service_retries=1), "random", games=4, **SIMPLE)
 
@@ -284,7 +285,11 @@ def test_honesty_is_opt_in_and_budgeted(capsys):
 def test_round_robins_and_comparisons_count_its_calls_too(capsys):
     chat = ChatAgent(lambda _: "", name="mute", retries=0)
     table = round_robin([chat, "nash", "xen"], games=4, **SIMPLE)
-    assert table.usage["mute"] == (8, 8, 8, 8) and [bool(each.grade) for each in table.standings] == [False, True, True]
+    assert table.usage["mute"] == Usage(8, 8, 8, 8) and [bool(each.grade) for each in table.standings] == [
+        False,
+        True,
+        True,
+    ]
     assert "about 8 calls" in capsys.readouterr().err
     assert compare(chat, "nash", games=4, **SIMPLE).as_json()["usage"]["mute"]["forfeits"] == 4
 
@@ -292,11 +297,7 @@ def test_round_robins_and_comparisons_count_its_calls_too(capsys):
 def test_what_has_no_budget_refuses_it():
     with serving(lambda *_: pytest.fail("it was called")) as address:
         name = f"openai://m@{address}"
-        for call in (
-            lambda: benchmark(name, "das"),
-            lambda: exploit(name, game="das"),
-            lambda: load(f"search+reads={name}"),
-        ):
+        for call in (lambda: exploit(name, game="das"), lambda: load(f"search+reads={name}")):
             with pytest.raises(InputError, match="no budget"):
                 call()
 

@@ -153,4 +153,4 @@ def test_one_signal_stops_the_command_and_loses_no_reply(number, concurrency, da
                 process.kill()
                 stopped.set()
         assert process.returncode == 128 + number and "Stopped." in errors and "Traceback" not in errors
-        assert dasolus(*arguments)[1].splitlines()[1].endswith(",15,20,0,0")
+        assert ",15,20,0,0," in dasolus(*arguments)[1].splitlines()[1]

@@ -12,6 +12,7 @@ import pytest
 from chat_helpers import KEY, SIMPLE, Server, completion, legal_reply, serving
 
 from dasolus.agents import ServiceError, load
+from dasolus.agents.chat.agent import Usage
 from dasolus.envs import InputError, das_v0
 from dasolus.evaluation import evaluate
 from dasolus.training import load_config
@@ -39,9 +40,9 @@ def test_the_command_reaches_a_server_and_retries_it(dasolus, tmp_path, monkeypa
         name = f"openai://org/m@{address}?temperature=0.5&max_tokens=9&cache=kept"
         arguments = "evaluate", name, "--game", "das", "--against", "nash", "--games", 4, "-o", "patrons=false"
         status, out, err = dasolus(*arguments, "--replays", "games", "--decisions", "d.csv", "--out", "r.json")
-        assert status == 0 and "about 4 calls" in err and "Invalid replies" in out and "give --samples" in out
+        assert status == 0 and "about 4 calls" in err and "Bad moves" in out and "give --samples" in out
         assert json.loads((tmp_path / "r.json").read_text())["usage"]["calls"] == len(requests) == 6
-        assert dasolus(*arguments, "--csv")[1].splitlines()[1].endswith(",0,4,0,0") and len(requests) == 6
+        assert ",0,4,0,0," in dasolus(*arguments, "--csv")[1].splitlines()[1] and len(requests) == 6
     body, authorisation = requests[0]
     assert (body["model"], body["temperature"], body["max_tokens"], authorisation) == ("org/m", 0.5, 9, f"Bearer {KEY}")
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
@@ -69,7 +70,7 @@ def test_a_servers_failure_is_no_reply_and_shows_no_key(response, message, calls
     with serving(lambda *_: response) as address, pytest.raises(ServiceError, match=message) as caught:
         monkeypatch.setenv("OPENAI_BASE_URL", address)
         evaluate(agent := load("openai://m", "das", concurrency=1), "random", games=4)
-    assert agent.usage == (calls, 0, 0, 0) and not list(tmp_path.glob("runs/*"))
+    assert agent.usage == Usage(calls, 0, 0, 0) and not list(tmp_path.glob("runs/*"))
     assert KEY not in "".join([*traceback.format_exception(caught.value), *capsys.readouterr()])
 
 
@@ -126,7 +127,7 @@ def test_a_reply_is_the_text_beside_any_thinking(response):
 def test_a_model_that_ends_without_content_has_given_an_invalid_reply(message, reply):
     with serving(lambda *_: completion(None, **message)) as address:
         report = evaluate(f"openai://m@{address}?retries=0", "random", games=2, decisions=True, **SIMPLE)
-    assert report.usage == (2, 2, 2, 2) and reply in report.decisions["reply"].to_pylist()
+    assert report.usage == Usage(2, 2, 2, 2) and reply in report.decisions["reply"].to_pylist()
 
 
 @pytest.mark.parametrize("home", [None, "{}2", "{}/v2", "same"])
@@ -236,6 +237,12 @@ def test_a_slow_server_times_out_and_is_asked_again():
         ("openai://m@http://127.0.0.1:1/v1?retries=1&Retries=2", "given twice"),
         ("hf://m?concurrency=4", "one prompt at a time"),
         ("hf://m?timeout=4", "unknown key"),
+        ("hf://m?constrained=true&max_tokens=4", "writes none"),
+        ("hf://m?constrained=true&top_p=0.5", "writes none"),
+        ("hf://m?check_prompt_tokens=false", "for a server"),
+        *((f"openai://m@http://127.0.0.1:1/v1?{key}=1", "unknown key") for key in ("device", "stream", "max_token")),
+        ("openai://m@http://127.0.0.1:1/v1?top_p=NaN", "JSON value"),
+        ("openai://m@http://127.0.0.1:1/v1?constrained=true&response_format={}", "give one only"),
     ],
 )
 def test_a_bad_name_is_refused_without_being_repeated(name, message):
@@ -252,6 +259,12 @@ def test_a_missing_extra_gives_its_install_command(name, module, extra, monkeypa
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=rf'pip install -e "\.\[{extra}\]"'):
         load(name, "das")
+
+
+@pytest.mark.parametrize("query", ["prompt=mine:words", "retries=0&Prompt=mine%3Awords"])
+def test_a_file_cannot_name_a_prompt_function_without_consent(query, write):
+    with pytest.raises(InputError, match=r"runs code.*--trust-code"):
+        load_config(write(f"game: das\nevaluation: {{against: ['hf://m?{query}']}}"))
 
 
 def test_a_file_cannot_send_the_key_to_an_address_without_consent(write):

@@ -26,6 +26,12 @@ CASES = [
     (dubh_solus_v0, SILENT, 3, 42, False),
     (dubh_solus_v0, {"turn_limit": 15}, 11, 45, True),
 ]
+SMALL_CASES = [
+    (dubh_solus_v0, {"scenario": "small"}, 0, 0, True),
+    (dubh_solus_v0, {"scenario": "small", "lie_cost": 0.25}, 0, 1, True),
+    (dubh_solus_v0, {"scenario": "medium"}, 1, 4, False),
+    (dubh_solus_v0, {"scenario": "large"} | SILENT, 2, 3, True),
+]
 
 
 def views(module, options, seed):
@@ -43,14 +49,21 @@ def views(module, options, seed):
 
 def recording(version):
     messages = correction("A reply.", "a reason")
-    for module, options, seed, steps, legal_moves in CASES:
-        messages += prompt(list(views(module, options, seed))[steps], legal_moves, version)
+    for module, options, seed, steps, legal_moves in CASES if version == 1 else SMALL_CASES:
+        game = module.env(**options).game if version > 1 else None
+        messages += prompt(list(views(module, options, seed))[steps], legal_moves, version, game)
     return "".join(f"==== {message['role']}\n{message['content']}\n" for message in messages)
 
 
 @pytest.mark.parametrize("version", range(1, PROMPT_VERSION + 1))
 def test_each_version_keeps_its_words(version):
     assert recording(version) == (RECORDINGS / f"v{version}.txt").read_text(encoding="utf-8")
+
+
+def test_version_2_differs_only_in_small_games():
+    for module, options, seed, steps, legal_moves in CASES:
+        view = list(views(module, options, seed))[steps]
+        assert prompt(view, legal_moves, 2) == prompt(view, legal_moves, 1)
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def said(state, game, **settings):
 
 
 def test_a_prompt_states_every_option_in_the_players_own_numbers():
-    bright, dark = (said(state, state.game) for state in (after(**COSTLY), after(ASK_FIRE, **COSTLY)))
+    bright, dark = (said(state, state.game, version=1) for state in (after(**COSTLY), after(ASK_FIRE, **COSTLY)))
     assert "Bright starts with a spirit on 11 and a farmer on 47. Dark starts with a spirit on 3 and a" in bright
     assert "Bright starts with a spirit on 18 and a farmer on 22. Dark starts with a spirit on 4 and a" in dark
     for text in (bright, dark):
@@ -64,12 +64,21 @@ def test_a_prompt_states_every_option_in_the_players_own_numbers():
         assert not re.search("costs nothing|1 to 5|your genius|your sailor", text) and text.count("Homes.") == 1
     assert re.findall("^ask .*", bright, re.MULTILINE) == ["ask at least 2 fire", "ask at least 3 air"]
     free = after(ASK_FIRE, **SMALL)
-    assert "A lie costs nothing" in said(free, free.game) and "pays" not in said(free, free.game)
+    for text in (said(free, free.game, version=version) for version in (1, 2)):
+        assert "A lie costs nothing" in text and "pays" not in text
+
+
+def test_a_small_games_prompt_is_short_and_keeps_the_rules_that_apply():
+    for state in (after(**COSTLY), after(ASK_FIRE, **COSTLY)):
+        text = said(state, state.game)
+        assert len(text) < 0.65 * len(said(state, state.game, version=1)) and not re.search("genius|sailor", text)
+        assert "Bright has 1 and Dark has none" in text and "at least 2 fire cards or at least 3 air cards" in text
+        assert "Dark pays Bright 0.25 for each false answer" in text
 
 
 def test_pieces_that_start_together_are_named_together():
     state = after(setup={"bright": {"genius": [5, 9, 5]}, "dark": {"sailor": [8, 8]}})
-    assert "2 geniuses on 5 and a genius on 9. Dark starts with 2 sailors on 8." in said(state, state.game)
+    assert "2 geniuses on 5 and a genius on 9. Dark starts with 2 sailors on 8." in said(state, state.game, version=1)
 
 
 def test_a_game_without_allowed_questions_teaches_none():

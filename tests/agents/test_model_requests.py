@@ -1,0 +1,128 @@
+"""What a language model is sent, and what is learnt from its counts of tokens."""
+
+import asyncio
+import json
+
+import pytest
+from chat_helpers import SHORT, SIMPLE, Recording, completion, legal_reply, serving
+
+from dasolus.agents import ChatAgent, Completion, ServiceError, load
+from dasolus.envs import Replay
+from dasolus.evaluation import evaluate
+
+pytestmark = pytest.mark.usefixtures("isolated_chat")
+
+
+def counted(reply, prompt_tokens, completion_tokens=7, ending="stop"):
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens}
+    return 200, completion(reply, ending)[1] | {"usage": usage}
+
+
+def tokens_in(messages):
+    return sum(len(message["content"]) for message in messages) // 3
+
+
+def test_further_parameters_are_passed_on_and_keep_cached_replies_apart():
+    def respond(body, _):
+        bodies.append(body)
+        return legal_reply(body["messages"])
+
+    bodies = []
+    with serving(respond) as address:
+        for effort in ("low", "high", "low"):
+            name = f"openai://m@{address}?cache=kept&max_completion_tokens=900&reasoning_effort={effort}&store=False"
+            evaluate(load(name, "das", chat_template_kwargs={"Mode": "Quick"}), "random", games=2, **SIMPLE)
+    assert [body["reasoning_effort"] for body in bodies] == ["low", "low", "high", "high"]
+    assert {key: value for key, value in bodies[0].items() if key != "messages"} == {
+        "model": "m",
+        "max_completion_tokens": 900,
+        "reasoning_effort": "low",
+        "store": False,
+        "chat_template_kwargs": {"Mode": "Quick"},
+    }
+
+
+def test_a_reply_that_was_cut_off_is_counted_apart_from_a_bad_move(dasolus):
+    responses = iter([counted("Let me", 500, 9, "length"), counted("lay 1", 600), counted("12345", 700)] * 4)
+    with serving(lambda *_: next(responses)) as address:
+        name = f"openai://m@{address}?max_completion_tokens=9&check_prompt_tokens=false"
+        report = evaluate(name, "random", games=2, decisions=True, prompts=True, **SIMPLE)
+        out = dasolus("evaluate", name, "--game", "das", "--against", "random", "--games", 2, "-o", "patrons=false")[1]
+    assert report.usage == (6, 6, 4, 0, 2, 3600, 46) and "Cut off" in out and "3,600" in out
+    assert report.decisions["cut_off_replies"].drop_null().to_pylist() == [1, 1]
+
+
+@pytest.mark.parametrize("settings", [{"game": "das"}, SHORT], ids=["das", "dubh_solus"])
+def test_a_constrained_server_gets_the_schema_of_the_legal_replies(settings):
+    def respond(body, _):
+        assert body["response_format"]["type"] == "json_schema" and body["response_format"]["json_schema"]["strict"]
+        return json.dumps(
+            {"action": body["response_format"]["json_schema"]["schema"]["properties"]["action"]["enum"][-1]}
+        )
+
+    with serving(respond) as address:
+        usage = evaluate(f"openai://m@{address}?constrained=true", "random", games=6, **settings).usage
+    assert usage.replies >= 6 and usage.invalid_replies == 0
+
+
+def test_a_server_that_ignores_the_schema_stops_the_evaluation():
+    with serving(lambda *_: "I would rather not.") as address, pytest.raises(ServiceError, match="ignores the schema"):
+        evaluate(f"openai://m@{address}?constrained=true", "random", games=2, **SIMPLE)
+
+
+@pytest.mark.parametrize("said", ["System role not supported", "Conversation roles must alternate user/assistant"])
+def test_a_served_template_with_no_system_role_gets_the_rules_from_the_user(said):
+    def respond(body, _):
+        first, *_ = body["messages"]
+        return (400, {"error": said}) if first["role"] == "system" else "12345" * ("its rules" in first["content"])
+
+    with serving(respond) as address:
+        assert evaluate(f"openai://m@{address}?concurrency=1", "random", games=4, **SIMPLE).usage[:4] == (5, 4, 0, 0)
+
+
+@pytest.mark.parametrize("limit", [100, 2048, 2047, 2000, 2222])
+def test_a_prompt_that_the_server_cut_short_stops_the_evaluation_and_is_not_kept(limit, tmp_path):
+    def respond(body, _):
+        return counted(legal_reply(body["messages"]), min(tokens_in(body["messages"]), limit))
+
+    with serving(respond) as address, pytest.raises(ServiceError, match=f"cut a prompt short.* {limit:,} tokens"):
+        evaluate(f"openai://m@{address}?concurrency=1", "random", games=4, **SHORT)
+    assert limit == 2222 or not list(tmp_path.glob("runs/*"))  # Only a second prompt shows a limit that is not round.
+
+
+def test_whole_prompts_pass_that_check_with_few_further_calls():
+    model = Recording(lambda messages: Completion(legal_reply(messages), tokens_in(messages), 7))
+    usage = evaluate(
+        ChatAgent(model), "greedy+curious", game="dubh_solus", games=6, game_options={"turn_limit": 20}
+    ).usage
+    assert usage.replies > 100 and usage.calls - usage.replies <= 3
+    assert (usage.prompt_tokens, usage.completion_tokens) == (sum(map(tokens_in, model.calls)), 7 * usage.calls)
+
+
+def test_an_async_function_is_awaited_for_many_games_at_once():
+    together = asyncio.Barrier(4)
+
+    async def complete(messages):
+        await asyncio.wait_for(together.wait(), 20)
+        return legal_reply(messages)
+
+    async def failing(_):
+        raise ValueError("no reply")
+
+    assert evaluate(ChatAgent(complete, concurrency=4), "random", games=16, **SIMPLE).usage[:4] == (16, 16, 0, 0)
+    with pytest.raises(ServiceError, match="ValueError: no reply"):
+        evaluate(ChatAgent(failing), "random", games=2, **SIMPLE)
+
+
+def test_a_name_can_give_a_system_prompt_and_a_prompt_function(write, tmp_path):
+    def respond(body, _):
+        sent.append(body["messages"])
+        return "12345"
+
+    write("def words(view, messages):\n    return [*messages, {'role': 'user', 'content': 'Be quick.'}]", "my_words.py")
+    sent = []
+    with serving(respond) as address:
+        name = f"openai://m@{address}?system_prompt=Never lie. {{rules}}&prompt=my_words:words"
+        evaluate(name, "random", games=2, replays="games", **SIMPLE)
+    assert sent[0][0]["content"].startswith("Never lie. You are playing") and sent[0][2]["content"] == "Be quick."
+    assert [own for path in sorted(tmp_path.glob("games/*/*")) for own in Replay.load(path).prompts.values()] == sent
