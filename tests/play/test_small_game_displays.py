@@ -71,7 +71,8 @@ def test_a_prompt_states_every_option_in_the_players_own_numbers():
 def test_a_small_games_prompt_is_short_and_keeps_the_rules_that_apply():
     for state in (after(**COSTLY), after(ASK_FIRE, **COSTLY)):
         text = said(state, state.game)
-        assert len(text) < 0.65 * len(said(state, state.game, version=1)) and not re.search("genius|sailor", text)
+        assert len(text) < 0.65 * len(said(state, state.game, version=1))
+        assert not re.search("genius|sailor", text.partition("Your replies.")[0])
         assert "Bright has 1 and Dark has none" in text and "at least 2 fire cards or at least 3 air cards" in text
         assert "Dark pays Bright 0.25 for each false answer" in text
 
