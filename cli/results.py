@@ -190,7 +190,9 @@ def show_scorecard(card: Scorecard) -> None:
             [_PARTS[part], "Games", "Score [95% interval]", "Mean margin", "Won, lost both"], rows, numbers=(1, 4)
         )
     if card.language_model:
-        _show_without_forfeits("Against", {result.opponent: result.pairs.tally() for result in card.results})
+        _show_without_forfeits(
+            "Against", {each.opponent: each.pairs.tally() for each in card.results} | {"All": card.overall}
+        )
         show_usage({f"Budget of {card.language_model['budget']:,}": Usage(**card.language_model["usage"])})
     if (talk := card.plan.honesty) is not None:
         show_honesty(talk.opponent, card.honesty)
@@ -206,6 +208,8 @@ def show_scorecard(card: Scorecard) -> None:
             for name, grade in card.grades.items()
         ]
         show_table(["Exact grades", *FIGURES.values()], rows, numbers=(1, 2, 3))
+    if card.language_model:
+        say(f"Score over all {card.overall.games:,} games: {card.overall.score}")
     for name, reason in card.ungraded.items():
         say(f"Not graded in {name}: {reason}.")
 

@@ -100,9 +100,10 @@ LANGUAGE_PROTOCOLS = {
     ),
     "das": Protocol(
         seed=1_000_001,
-        matches=tuple(MatchPlan("plays", play, {}, 100, 20, 100) for play in _NAMED_PLAYS),
+        matches=tuple(MatchPlan("plays", play, {}, 300, 20, 300) for play in _NAMED_PLAYS),
+        # None is sampled: at the 20 samples that the budget allows, an equilibrium would get 0.4.
         grades=(
-            _DAS_1.grades[0]._replace(samples=20, quick_samples=4),
+            _DAS_1.grades[0]._replace(samples=0, quick_samples=0),
             *(plan._replace(samples=0, quick_samples=None) for plan in _DAS_1.grades[1:]),
         ),
     ),

@@ -226,6 +226,7 @@ def _forecast_calls(player: Player, pairings: Sequence[Pairing], grading_calls: 
         f"{agent.name}: about {playing:,.0f} calls for {games:,} games"
         + f", and up to {sampling:,.0f} to sample its play" * bool(sampling)
         + f", and up to {exact:,} for its exact grade" * bool(exact)
+        + " if max_calls then allows" * bool(exact and chat.service.max_calls)
         + ". A game that ends early takes fewer"
         + f", and retries can take {1 + retries} times as many" * bool(retries)
         + (f". Replies are kept in {replies.path}{how_long}" if replies else ". Replies are not kept."),

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ from .exact import calls_to_grade, grade_in_evaluation
 from .exporting import check_results_file
 from .grades import Grade
 from .intervals import Estimate
-from .matches import Match, Pairing, Pairs, Player, load_player, usage_of
+from .matches import Match, Pairing, Pairs, Player, Tally, load_player, usage_of
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
 from .protocols import RATED_PART, Block, GradePlan, MatchPlan, Protocol, jobs_of, protocol_for
 from .ratings import rate_against
@@ -59,8 +59,8 @@ class Scorecard:
         honesty: In Dubh Solus, by side.
         timing: All that may differ between two runs.
         ungraded: The name of each grade that it lacks, with the reason.
-        language_model: If it is one, its `budget` of calls, its `usage`, and its prompts' `settings`. It then has no
-            `elo`, and its headline in Dubh Solus is the first of the `results`.
+        language_model: If it is one, its `budget` of calls, its `usage` and its `settings`. It then has no `elo`,
+            and its headline is `overall`.
     """
 
     agent: str
@@ -89,7 +89,12 @@ class Scorecard:
     @property
     def exploitability(self) -> float | None:
         """The headline in Das: exploitability in the standard game. None in Dubh Solus: see `grades`."""
-        return next(iter(self.grades.values())).value if self.elo is None and not self.honesty else None
+        return next(iter(self.grades.values())).value if self.grades and self.elo is None and not self.honesty else None
+
+    @property
+    def overall(self) -> Tally:
+        """The results of all its matches together."""
+        return Pairs.joined([result.pairs for result in self.results]).tally()
 
     def as_json(self) -> dict[str, Any]:
         """Return the scorecard as a dict in the format `dasolus-scorecard`."""
@@ -109,7 +114,7 @@ class Scorecard:
         if self.exploitability is not None:
             document["exploitability"] = self.exploitability
         if self.language_model is not None:
-            document["language_model"] = self.language_model
+            document |= {"overall": self.overall.as_json(), "language_model": self.language_model}
         if protocol.grades:
             document["grades"] = [
                 {"name": plan.name, "game_options": self.game.with_options(plan.options).stored_option_values()}
@@ -176,10 +181,11 @@ def benchmark(
     ]
     own, matches = pairings[0].agent.agent, dict[int, Match]()
     spent, chat, ungraded = usage_of(own), chat_agent_in(own), {}
-    if chat:
-        budget, ungraded = calls_allowed(chat), _state_calls(chat, blocks, pairings, players)
-        blocks = [block for block in blocks if not (isinstance(block.plan, GradePlan) and block.plan.name in ungraded)]
     grade_plans = [block.plan for block in blocks if isinstance(block.plan, GradePlan)]
+    if chat:
+        budget, ungraded = calls_allowed(chat), _state_calls(chat, grade_plans, pairings, players)
+        blocks = [block for block in blocks if not (isinstance(block.plan, GradePlan) and block.plan.name in ungraded)]
+        grade_plans = [plan for plan in grade_plans if plan.name not in ungraded]
     graded = len(grade_plans)
 
     def grading_job(index: int) -> Job:
@@ -232,7 +238,8 @@ def benchmark(
         talks = [match.figures["honesty"] for match in matches_of(protocol.honesty)]
         honesty = {side: figures for talk in talks for side, figures in zip(base.seat_names, talk, strict=True)}
         rating = _rate(protocol, results)
-        model = _about_model(chat, budget, usage_of(own).plus(spent, -1)) if chat else None
+        played_out = [match for plan in protocol.matches for match in matches_of(plan)]
+        model = _about_model(chat, budget, usage_of(own).plus(spent, -1), played_out) if chat else None
         card = Scorecard(first.name, base, version, quick, *rating, grades, results, honesty, timing, ungraded, model)
         if path is not None:
             write_atomically(path, json_text(card.as_json()))
@@ -256,19 +263,17 @@ def _pairing(block: Block, plan: MatchPlan, game: Game, player: Player, protocol
 
 
 def _state_calls(
-    chat: ChatAgent, blocks: list[Block], pairings: list[Pairing], players: dict[Any, Player]
+    chat: ChatAgent, plans: list[GradePlan], pairings: list[Pairing], players: dict[Any, Player]
 ) -> dict[str, str]:
     """Say what the protocol can cost a language model. Return each grade that its budget leaves out, and why."""
     player, budget, tries, ungraded = pairings[0].agent, calls_allowed(chat), 1 + chat.settings.retries, {}
     calls = tries * sum(calls_to_play(player, pairings))
-    for _, plan, samples, _ in blocks:
-        if isinstance(plan, GradePlan):
-            game = make_game(chat.game.lookup_name, plan.options)
-            more = tries * calls_to_grade(players[game.options].agent, game, samples or None)
-            if samples or not more or calls + more <= budget:  # A grade that may be sampled is the headline.
-                calls += more
-            else:
-                ungraded[plan.name] = f"it could take {more:,} calls, and needs a max_calls of {calls + more:,.0f}"
+    for plan in plans:
+        game = make_game(chat.game.lookup_name, plan.options)
+        if calls + (more := calls_to_grade(players[game.options].agent, game, None)) <= budget:
+            calls += more
+        else:
+            ungraded[plan.name] = f"it could take {more:,} calls, and needs a max_calls of {calls + more:,.0f}"
     cost = f"the benchmark can take about {calls:,.0f} calls{' with every retry' * (tries > 1)}"
     if calls > budget:
         raise InputError(f"{cost}, and the budget of {player.name} is {budget:,}: give it a larger max_calls")
@@ -289,8 +294,11 @@ def _within_budget(chat: ChatAgent | None) -> Iterator[None]:
         chat.service.max_calls = None
 
 
-def _about_model(chat: ChatAgent, budget: int, usage: Usage) -> dict[str, Any]:
-    settings = chat.settings.model_dump(include={*PromptSettings.model_fields, "constrained"})
+def _about_model(chat: ChatAgent, budget: int, spent: Usage, matches: list[Match]) -> dict[str, Any]:
+    """Describe a language model. Its calls and tokens are this run's, and its replies those of the scored games."""
+    paid = {name: getattr(spent, name) for name in ("calls", "prompt_tokens", "completion_tokens")}
+    usage = reduce(Usage.plus, (match.usage[0] for match in matches))._replace(**paid)
+    settings = chat.settings.model_dump(include={*PromptSettings.model_fields, "constrained"}) | chat.model_settings
     settings["prompt"] = settings["prompt"] and name_of(settings["prompt"])
     return {"budget": budget, "usage": usage._asdict(), "settings": settings}
 

@@ -94,6 +94,7 @@ class ChatAgent(StatefulAgent):
         self.settings = ChatSettings.parse(settings, "the chat agent's settings")
         identity, kept = getattr(complete, "identity", self.name), ReplyCache(Path(cache)) if cache else None
         self.service = Service(complete, identity, kept, self.settings)
+        self.model_settings: dict[str, Any] = {}  # For scorecards: those that bear on the model itself.
         self.latest_conversations: dict[int, Conversation] = {}
         self._set_game(self.game)
 

@@ -5,6 +5,7 @@ import threading
 from functools import lru_cache
 from typing import Any
 
+import jinja2.meta
 import numpy as np
 
 from ...core.errors import InputError
@@ -12,9 +13,8 @@ from ...core.extras import require
 from ...core.files import user_path
 from ...envs.text import CUT_OFF, Message, without_system_role
 from .service import Completion, without_secrets
-from .settings import LocalSettings
+from .settings import LocalSampling, LocalSettings
 
-SAMPLING_OPTIONS = ("top_p", "top_k", "min_p", "repetition_penalty")
 _PROBE = [{"role": "system", "content": "These are the rules."}, {"role": "user", "content": "Play."}]
 
 
@@ -34,8 +34,11 @@ class LocalModel:
         self._options: dict[str, Any] = {"max_new_tokens": settings.max_tokens, "do_sample": settings.temperature > 0}
         if settings.temperature:
             self._options["temperature"] = settings.temperature
-        self._options |= {key: value for key, value in further.items() if key in SAMPLING_OPTIONS}
-        self._template_options = self._checked({key: further[key] for key in further if key not in SAMPLING_OPTIONS})
+        sampling = {key: further[key] for key in further if key in LocalSampling.model_fields}
+        if not settings.temperature and (unused := sampling.keys() - {"repetition_penalty"}):
+            raise InputError(f"at temperature 0 a model does not sample, so it has no {min(unused)}")
+        self._options |= LocalSampling.parse(sampling, "the model's settings").model_dump(exclude_none=True)
+        self._template_options = self._checked({key: further[key] for key in further if key not in sampling})
         self._has_system_role = True  # While it is probed.
         self._has_system_role = self._shows_system_message()
         ends = self._model.generation_config.eos_token_id
@@ -78,20 +81,22 @@ class LocalModel:
         """Whether the template has a system role. One without it raises an error, or drops the message."""
         try:
             return _PROBE[0]["content"] in self._text_of(_PROBE)
-        except require("jinja2", "hf").TemplateError:
+        except jinja2.TemplateError:
             return False
 
     def _checked(self, options: dict[str, Any]) -> dict[str, Any]:
         """Return the template's options, and refuse any that it does not read."""
         if isinstance(options.get("chat_template_kwargs"), dict):  # As servers take them.
             options |= options.pop("chat_template_kwargs")
-        words = set(
-            re.findall(r"\w+", " ".join(re.findall(r"(?s)\{[{%].*?[%}]\}", self._tokenizer.get_chat_template())))
-        )
-        if unread := options.keys() - (words - {"messages", "add_generation_prompt"}):
+        if not options:
+            return options
+        template = re.sub(r"\{%-?\s*(end)?generation\s*-?%\}", "", self._tokenizer.get_chat_template())  # Not Jinja's.
+        parsed = jinja2.Environment(extensions=["jinja2.ext.loopcontrols"]).parse(template)
+        read = jinja2.meta.find_undeclared_variables(parsed)
+        if unread := options.keys() - (read - {"messages", "add_generation_prompt"}):
             raise InputError(
                 f"unknown key {min(unread)!r}: it is no option of the model's chat template, nor a setting of a local "
-                f"model, such as {', '.join([*LocalSettings.model_fields, *SAMPLING_OPTIONS])}"
+                f"model, such as {', '.join([*LocalSettings.model_fields, *LocalSampling.model_fields])}"
             )
         return options
 

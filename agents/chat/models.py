@@ -5,11 +5,11 @@ from typing import Any
 from ...core.errors import InputError
 from ...envs.game import Game
 from .agent import ChatAgent
-from .local import SAMPLING_OPTIONS, LocalModel
+from .local import LocalModel
 from .remote import HOW_TO_GIVE_A_KEY, RemoteModel
 from .scoring import ScoringAgent
 from .service import without_secrets
-from .settings import ChatSettings, LocalSettings, RemoteSettings, parse_name
+from .settings import ChatSettings, LocalSampling, LocalSettings, RemoteSettings, parse_name
 
 
 def load_model(name: str, game: Game, seed: int | None, keywords: dict[str, Any]) -> ChatAgent:
@@ -25,6 +25,7 @@ def load_model(name: str, game: Game, seed: int | None, keywords: dict[str, Any]
         agent.service.keys = remote.keys
     else:
         agent = _local_agent(model, own, chat, further, seed=seed, cache=cache, **given)
+    agent.model_settings |= own.model_dump(include={"temperature", "max_tokens", "dtype"}, exclude_unset=True) | further
     agent.service.keeps_unfinished = cache is None
     return agent.playing(game)
 
@@ -39,7 +40,7 @@ def _local_agent(
     keywords |= {"concurrency": 1, "check_prompt_tokens": False}
     if not chat.constrained:
         return ChatAgent(LocalModel(model, own, further), **keywords)
-    if unused := {*own.model_fields_set, *further} & {"max_tokens", *SAMPLING_OPTIONS}:
+    if unused := {*own.model_fields_set, *further} & {"max_tokens", *LocalSampling.model_fields}:
         raise InputError(f"a constrained local model scores whole replies and writes none, so it has no {min(unused)}")
     agent = ScoringAgent(LocalModel(model, own, further), temperature=own.temperature, **keywords)
     agent.known_scores = {}  # Its weights stay as they are.

@@ -106,11 +106,10 @@ class RemoteModel:
             if error.response.has_redirect_location:
                 target = error.response.headers["location"]
                 raise RefusedError(f"the server redirects to {target}, and only the named address is called") from None
-            if request["messages"][0]["role"] == "system" and _NO_SYSTEM_ROLE.search(str(error)):
+            had_system_role = request["messages"][0]["role"] == "system"
+            if had_system_role and error.status_code in (400, 422, 500) and _NO_SYSTEM_ROLE.search(str(error)):
                 self._has_system_role = False
-                raise NoReplyError(
-                    f"the model has no system role, so the rules go to the user's message: {error}"
-                ) from None
+                raise NoReplyError(f"the model has no system role, and needs system_role=false: {error}") from None
             raise
 
     def _reply_in(self, body: Any, tokens: int | None, schema: dict[str, Any] | None) -> str:

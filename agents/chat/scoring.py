@@ -49,6 +49,7 @@ class ScoringAgent(ChatAgent):
         if self.settings.retries or not self.settings.constrained:
             raise InputError("a model that scores the legal replies is always constrained, and needs no retries")
         self.temperature: float = temperature
+        self.model_settings = {"temperature": float(temperature)}
         self.known_scores: dict[bytes, Array] | None = None  # None for a function, which its user may be training.
 
     @property
@@ -58,7 +59,10 @@ class ScoringAgent(ChatAgent):
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Any) -> tuple[Array, Array]:
         """Return actions or probabilities. A landing's follow from the scores before its pick, so that view is kept."""
         if keys is not None:
-            return super().decide_batch(observations, masks, states, keys)
+            actions, after = super().decide_batch(observations, masks, states, keys)
+            if after.size and (has_picked := after[:, 0] != NO_PLAN).any():
+                after[has_picked, 1:] = np.hstack([observations, masks])[has_picked]
+            return actions, after
         probs, after = masks.astype(np.float64), self.new_states(len(masks))
         rows = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
         asked = [self._conversation(observations[row], masks[row]) for row in rows]

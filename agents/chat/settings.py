@@ -19,8 +19,11 @@ LOCAL_MODEL = "hf://"
 _Temperature = Annotated[Real, Field(ge=0)]
 _Tokens = Annotated[int, between(1, 10**6)]
 _BEARING_ON_PLAY = ("temperature", "max_tokens", "legal_moves", "retries", "constrained", "system_role", "dtype")
-# The request's own parts, and a client's arguments, which a server would ignore or must not be sent.
-_NOT_PASSED = re.compile(r"messages|model|stream|n|base_url|max_retries|extra_\w+|headers|(api_?)?key|token")
+_NOT_PASSED = re.compile(
+    r"messages|model|stream|n"  # The request's own parts.
+    r"|base_url|max_retries|extra_\w+|headers|system|temp|retry|max_new_tokens"  # A server would ignore them.
+    r"|(api_?)?key|(access_|auth_)?token|authorization|password"  # Names reach reports.
+)
 
 
 class ChatSettings(PromptSettings):
@@ -53,6 +56,15 @@ class LocalSettings(Settings):
     max_tokens: _Tokens = 256
     device: str = "cpu"
     dtype: Annotated[Literal["auto", "float32", "bfloat16", "float16"], AnyCase] | None = None
+
+
+class LocalSampling(Settings):
+    """Further keys that replace a local model's own. A server gets them as they are."""
+
+    top_p: Annotated[Real, Field(gt=0, le=1)] | None = None
+    top_k: Annotated[int, between(0, 10**6)] | None = None
+    min_p: Annotated[Real, Field(ge=0, le=1)] | None = None
+    repetition_penalty: Annotated[Real, Field(gt=0)] | None = None
 
 
 class ModelName(NamedTuple):

@@ -7,7 +7,7 @@ from ...envs.text import Message
 
 _FEWEST_TOKENS_PER_WORD = 0.75
 _PADDING = "Read all of this message before you give a reply.\n"
-_SOME_TOKENS = 40  # In characters.
+_A_WORD, _SOME_WORDS = 8, 40  # In bytes.
 
 
 class TruncationCheck:
@@ -43,9 +43,9 @@ class TruncationCheck:
         if 2 * tokens >= size:  # That is more than text needs.
             return False
         if tokens > self._highest:
-            return tokens % 500 == 0 or (tokens + 4) % 512 <= 8
-        is_stuck = tokens == self._highest and abs(size - self._size_at_highest) > _SOME_TOKENS
-        return is_stuck or (size > self._longest + _SOME_TOKENS and tokens <= self._tokens_of_longest)
+            return tokens % 100 == 0 or (tokens + 4) % 256 <= 5
+        is_stuck = tokens == self._highest and abs(size - self._size_at_highest) > _A_WORD
+        return is_stuck or (size > self._longest + _SOME_WORDS and tokens <= self._tokens_of_longest)
 
 
 def _padded(messages: list[Message]) -> list[Message]:

@@ -90,12 +90,30 @@ def test_a_prompt_that_the_server_cut_short_stops_the_evaluation_and_is_not_kept
     assert limit == 2222 or not list(tmp_path.glob("runs/*"))  # Only a second prompt shows a limit that is not round.
 
 
+@pytest.mark.parametrize("limit", [256, 300, 333])
+def test_a_cut_shows_in_das_too_whose_prompts_are_much_alike(limit):
+    agent = ChatAgent(lambda messages: Completion(legal_reply(messages), min(tokens_in(messages), limit)))
+    with pytest.raises(ServiceError, match="cut a prompt short"):
+        evaluate(agent, "random", game="das", games=20)
+
+
+def test_a_rate_limit_that_speaks_of_the_system_prompt_changes_no_prompt():
+    def respond(body, _):
+        roles.append(body["messages"][0]["role"])
+        return "12345" if roles[1:] else (429, {"error": "Shorten your system prompt"})
+
+    roles = []
+    with serving(respond) as address:
+        evaluate(f"openai://m@{address}", "random", games=2, **SIMPLE)
+    assert roles == ["system"] * 3
+
+
 def test_whole_prompts_pass_that_check_with_few_further_calls():
     model = Recording(lambda messages: Completion(legal_reply(messages), tokens_in(messages), 7))
     usage = evaluate(
         ChatAgent(model), "greedy+curious", game="dubh_solus", games=6, game_options={"turn_limit": 20}
     ).usage
-    assert usage.replies > 100 and usage.calls - usage.replies <= 3
+    assert usage.replies > 100 and usage.calls - usage.replies <= 5
     assert (usage.prompt_tokens, usage.completion_tokens) == (sum(map(tokens_in, model.calls)), 7 * usage.calls)
 
 

@@ -240,7 +240,10 @@ def test_a_slow_server_times_out_and_is_asked_again():
         ("hf://m?constrained=true&max_tokens=4", "writes none"),
         ("hf://m?constrained=true&top_p=0.5", "writes none"),
         ("hf://m?check_prompt_tokens=false", "for a server"),
-        *((f"openai://m@http://127.0.0.1:1/v1?{key}=1", "unknown key") for key in ("device", "stream", "max_token")),
+        *(
+            (f"openai://m@http://127.0.0.1:1/v1?{key}=1", "unknown key")
+            for key in ("device", "stream", "max_token", "system", "password")
+        ),
         ("openai://m@http://127.0.0.1:1/v1?top_p=NaN", "JSON value"),
         ("openai://m@http://127.0.0.1:1/v1?constrained=true&response_format={}", "give one only"),
     ],

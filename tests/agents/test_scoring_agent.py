@@ -49,9 +49,10 @@ def test_a_whole_move_has_its_replys_probability_and_is_played_so(temperature):
         np.array(scores_by_hash(shown["messages"], [f"Action: {r}" for r in shown["legal"]])) / temperature
     )
     first, memory = agent.probabilities(start.observe(0), agent.initial_state())
-    played, draws = Counter(), 1500
+    played, landings, draws = Counter(), {}, 1500
     for _ in range(draws):
-        agent.act(start.observe(0), agent.initial_state())
+        pick, after_act = agent.act(start.observe(0), agent.initial_state())
+        landings[pick] = after_act
         played[next(iter(agent.latest_replies.values()))[0]] += 1
     for reply, wanted in zip(shown["legal"], weights / weights.sum(), strict=True):
         text.reset(seed=0)
@@ -59,7 +60,9 @@ def test_a_whole_move_has_its_replys_probability_and_is_played_so(temperature):
         (state := start.clone()).apply((actions := text.replay().actions)[0])
         stated = first[actions[0]]
         if not reply.startswith("ask"):
-            stated *= agent.probabilities(state.observe(0), memory)[0][actions[1]]
+            landing = agent.probabilities(state.observe(0), memory)[0]
+            assert agent.probabilities(state.observe(0), landings[actions[0]])[0] == pytest.approx(landing)
+            stated *= landing[actions[1]]
         assert stated == pytest.approx(wanted)
         assert played[f"Action: {reply}"] / draws == pytest.approx(wanted, abs=0.04)
 

@@ -101,12 +101,21 @@ def test_a_served_model_takes_the_benchmark_within_a_stated_budget(dasolus, tmp_
 
     calls = []
     with serving(respond) as address:
-        status, out, err = dasolus("benchmark", f"openai://m@{address}", "--game", "das", "--quick", "--out", "c.json")
+        status, out, err = dasolus(
+            "benchmark", f"openai://m@{address}?reasoning_effort=low", "--game", "das", "--quick", "--out", "c.json"
+        )
     card = json.loads((tmp_path / "c.json").read_text())
-    assert status == 0 and "about 1,904 calls with every retry, and its budget is 10,000" in err
+    assert status == 0 and "about 560 calls with every retry, and its budget is 10,000" in err
     assert card["protocol"] == "Dasolus benchmark v1 for language models (quick), das_v0" and "Won by forfeit" in out
-    assert card["language_model"]["usage"]["calls"] == len(calls) < 1904 and card["exploitability"] > 0
+    assert card["language_model"]["usage"]["calls"] == len(calls) < 560 and "exploitability" not in card
+    assert card["language_model"]["usage"]["forfeits"] == card["overall"]["forfeits"]["agent"] > 0
+    assert card["language_model"]["settings"]["reasoning_effort"] == "low" and "Score over all 160 games" in out
     assert card["results"][0]["without_forfeits"]["games"] < 20 and not list(tmp_path.glob("runs/*"))
+
+
+def test_a_model_that_only_forfeits_has_the_worst_headline():
+    card = benchmark(ChatAgent(lambda _: "", retries=0), "das", quick=True)
+    assert card.overall.score.mean == 0 and card.exploitability is card.overall.without_forfeits is None
 
 
 def test_scores_get_every_grade_in_das_exactly():
@@ -132,7 +141,7 @@ def test_the_benchmark_is_refused_before_any_call_or_held_to_its_budget():
     assert not model.calls
 
     def seldom(messages):
-        if len(model.calls) % 50:
+        if len(model.calls) % 70:
             raise TimeoutError
         return legal_reply(messages)
 

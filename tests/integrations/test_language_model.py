@@ -151,8 +151,9 @@ def test_a_templates_options_act_or_are_refused(tmp_path):
     quick = first_probabilities(f"{name}?enable_thinking=false")
     assert quick != pytest.approx(first_probabilities(name))
     assert quick == pytest.approx(first_probabilities(name + '?chat_template_kwargs={"enable_thinking":false}'))
-    with pytest.raises(InputError, match=r"thoughts.*no option of the model's chat template"):
-        load(f"{name}?thoughts=false", "das")
+    for query in ("thoughts=false", "role=user", "top_p=7", "temperature=0&top_k=5"):
+        with pytest.raises(InputError, match=query.split("&")[-1].partition("=")[0]):
+            load(f"{name}?{query}", "das")
 
 
 def test_a_prompt_that_does_not_fit_stops_the_evaluation(tmp_path):
