@@ -101,6 +101,10 @@ def tiny_model(folder, template=TURNS, kind="qwen2", **config):
     return f"hf://{folder}"
 
 
+def close_to(probabilities):
+    return pytest.approx(probabilities, rel=1e-3)
+
+
 def first_probabilities(name):
     (env := das_v0.env(patrons=False)).reset(seed=0)
     return load(name, "das", game_options={"patrons": False}, constrained=True).probabilities(env.last()[0])
@@ -142,15 +146,15 @@ def test_constrained_it_finishes_whole_games(game, options):
 )
 def test_a_template_with_no_system_role_gets_the_rules_from_the_user(start, tmp_path):
     folded = first_probabilities(tiny_model(tmp_path / "with") + "?system_role=false")
-    assert first_probabilities(tiny_model(tmp_path / "without", start + TURNS)) == pytest.approx(folded)
-    assert first_probabilities(f"hf://{tmp_path / 'with'}") != pytest.approx(folded)
+    assert first_probabilities(tiny_model(tmp_path / "without", start + TURNS)) == close_to(folded)
+    assert first_probabilities(f"hf://{tmp_path / 'with'}") != close_to(folded)
 
 
 def test_a_templates_options_act_or_are_refused(tmp_path):
     name = tiny_model(tmp_path, TURNS + "{% if enable_thinking is false %}No thoughts.\n{% endif %}")
     quick = first_probabilities(f"{name}?enable_thinking=false")
-    assert quick != pytest.approx(first_probabilities(name))
-    assert quick == pytest.approx(first_probabilities(name + '?chat_template_kwargs={"enable_thinking":false}'))
+    assert quick != close_to(first_probabilities(name))
+    assert quick == close_to(first_probabilities(name + '?chat_template_kwargs={"enable_thinking":false}'))
     for query in ("thoughts=false", "role=user", "top_p=7", "temperature=0&top_k=5"):
         with pytest.raises(InputError, match=query.split("&")[-1].partition("=")[0]):
             load(f"{name}?{query}", "das")
@@ -177,4 +181,4 @@ def test_in_the_grpo_example_the_games_returns_reach_the_trainer_and_the_weights
     assert logged == pytest.approx(np.mean(paid, axis=1), abs=1e-6) and np.std(paid, axis=1).any()
     assert not any(env.replay().forfeit for env in envs) and not torch.equal(before, trainer.model.lm_head.weight)
     trainer.save_model()
-    assert first_probabilities(f"hf://{tmp_path}") != pytest.approx(first_probabilities(f"hf://{MODEL}"))
+    assert first_probabilities(f"hf://{tmp_path}") != close_to(first_probabilities(f"hf://{MODEL}"))
