@@ -174,8 +174,9 @@ def test_states_snapshots_and_replays_are_written_in_the_newest_format():
     games = dubh_solus_v0.batch(1, deal="deck")
     games.reset(seed=0)
     assert games.snapshot()["format_version"].tolist() == [2]
-    for written in map(json.loads, (games.clone_state(0).to_json(), Replay(games.game, []).to_json())):
-        assert (written["format_version"], written["options"]["deal"]) == (2, "deck")
+    for stored, version in ((games.clone_state(0), 2), (Replay(games.game, []), 3)):
+        written = json.loads(stored.to_json())
+        assert (written["format_version"], written["options"]["deal"]) == (version, "deck")
 
 
 def test_a_position_starts_with_the_deals_hands_possible():

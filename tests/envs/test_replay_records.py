@@ -136,7 +136,7 @@ def with_action(step, action):
         (lambda: changed(checksum="crc32:0"), r"step \d+: the position is not the one recorded"),
         (lambda: changed(seed=1), r"step \d+: "),
         (lambda: changed(seed=-1), "seed: it must be a whole number from 0"),
-        (lambda: changed(format_version=3), "format version 3, .* upgrade"),
+        (lambda: changed(format_version=4), "format version 4, .* upgrade"),
         (lambda: changed(format="dasolus-state"), "not in the dasolus-replay format"),
         (lambda: changed(env="dubh_solus_v9"), "unknown game 'dubh_solus_v9'"),
         (lambda: changed(actoins=[]), "Did you mean 'actions'"),
