@@ -55,6 +55,10 @@ class Layout(Mapping[str, slice]):
         starts = [sum(sizes[:index]) for index in range(len(sizes))]
         self.size = sum(sizes)
         self._slices = {name: slice(at, at + size) for name, at, size in zip(fields, starts, sizes, strict=True)}
+        self._indices = [
+            (name, (..., at if fields[name].shape else at.start), fields[name].shape)
+            for name, at in self._slices.items()
+        ]
         self.low = np.repeat([field.low for field in fields.values()], sizes).astype(np.int16)
         self.high = np.repeat([field.high for field in fields.values()], sizes).astype(np.int16)
         # Kernels can read a named tuple as constants.
@@ -87,7 +91,10 @@ class Layout(Mapping[str, slice]):
             array: Its last axis has this layout.
         """
         batch = array.shape[:-1]
-        return {name: array[..., at].reshape(batch + self.fields[name].shape) for name, at in self._slices.items()}
+        return {
+            name: array[index] if len(shape) < 2 else array[index].reshape(batch + shape)
+            for name, index, shape in self._indices
+        }
 
     def rows(self, given: Any, what: str = "an observation") -> Array:
         """Return one array or a batch as int16 rows, checked so that a kernel can safely index with them."""

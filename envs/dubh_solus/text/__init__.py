@@ -1,6 +1,7 @@
 """A Dubh Solus observation, and what a move did, as text. Triangles are numbered as the viewer names them."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -153,14 +154,12 @@ def _side(seen: Seen, terms: Terms, place: int, hand: Array | None) -> list[str]
     cards = unknown if hand is None else cards_of(hand)
     lines = [f"{_name(seen, place)}: {cards}; star {count_star_triangles(counts)}; stops {seen['stops_left'][place]}"]
 
-    own, turned_by_triangle = (counts - turned).T.tolist(), turned.T.tolist()
-
-    def stack(at: int) -> str:
-        pieces = zip(_LETTERS, own[at], turned_by_triangle[at], strict=True)
-        return f"{at}:" + "".join([letter * kept + letter.lower() * lost for letter, kept, lost in pieces])
-
-    held = counts.any(axis=0).nonzero()[0].tolist()
-    rows = {region: [stack(at) for at in held if low <= at < high] for region, low, high in _REGIONS}
+    held = counts.any(axis=0).nonzero()[0]
+    stacks = list(zip(held.tolist(), np.vstack([counts, turned]).T[held].tolist(), strict=True))
+    rows = {
+        region: [f"{at}:{_letters(*there)}" for at, there in stacks if low <= at < high]
+        for region, low, high in _REGIONS
+    }
     rows["waiting"] = [
         _LETTERS[kind - 1] + (f"({clock})" if clock else "")
         for kind, clock in zip(seen["waiting"][place].tolist(), seen["clocks"][place].tolist(), strict=True)
@@ -176,6 +175,13 @@ def _side(seen: Seen, terms: Terms, place: int, hand: Array | None) -> list[str]
     if len(hands := hands_to_list(seen, terms, place)):
         rows["possible"] = [*map(hand_name, hands), f"({'/'.join(SUITS)})"]
     return lines + [f"  {label:9}{' '.join(entries)}" for label, entries in rows.items() if entries]
+
+
+@cache
+def _letters(*counts: int) -> str:
+    """Spell a stack, from its count of each kind and then of those that are turned."""
+    pieces = zip(_LETTERS, counts[: len(KINDS)], counts[len(KINDS) :], strict=True)
+    return "".join(letter * (every - turned) + letter.lower() * turned for letter, every, turned in pieces)
 
 
 def _status(seen: Seen) -> str:

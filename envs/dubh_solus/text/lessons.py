@@ -179,4 +179,4 @@ def _truth(options: Any, terms: Terms, as_bright: bool) -> Lesson:
 
 
 def numbers(triangles: Iterable[int]) -> str:
-    return ", ".join(map(str, triangles))
+    return ", ".join([f"{triangle}" for triangle in triangles])

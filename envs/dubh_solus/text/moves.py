@@ -1,7 +1,7 @@
 """A player's moves: where each piece could land and to what effect, and reading a move that was written."""
 
 from functools import cache
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -30,24 +30,26 @@ def movable_pieces(game: Game, view: View, explained: bool) -> list[Choices]:
     rows, targets = np.nonzero(masks[:, LAND:CONVERT])
     can_convert = targets < HEPTAGON_SIZE
     can_convert[can_convert] = masks[rows[can_convert], CONVERT + targets[can_convert]]
-    effects: list[list[str]] = [[]] * len(rows)
+    captures = OBSERVATION.read(observation, "pieces")[1].any(axis=0)[targets]
+    found = list(map(_landing, *(each.tolist() for each in (picks[rows], targets, can_convert, captures))))
     if explained:
         staying = converting = _effects(game, observation, picked[rows], LAND + targets, targets)
         if can_convert.any():
             actions = np.where(can_convert, CONVERT, LAND) + targets
             converting = _effects(game, observation, picked[rows], actions, targets)
-        effects = list(map(_either_way, staying, converting))
-    opposing = OBSERVATION.read(observation, "pieces")[1].any(axis=0).tolist()
-    landings: dict[int, list[Choices]] = {pick: [] for pick in picks.tolist()}
-    for pick, target, converts, own in zip(
-        picks[rows].tolist(), targets.tolist(), can_convert.tolist(), effects, strict=True
-    ):
-        moves = {"move": (pick, LAND + target), "converting": (pick, CONVERT + target) if converts else None}
-        landings[pick].append({"triangle": target, **moves, "captures": opposing[target], "effects": own})
+        effects = map(_either_way, staying, converting)
+        found = [landing | {"effects": own} for landing, own in zip(found, effects, strict=True)]
+    ends = rows.searchsorted(np.arange(len(picks) + 1)).tolist()
     return [
-        {"kind": KINDS[pick // TRIANGLES], "triangle": pick % TRIANGLES, "landings": own}
-        for pick, own in landings.items()
+        {"kind": KINDS[pick // TRIANGLES], "triangle": pick % TRIANGLES, "landings": found[start:end]}
+        for pick, (start, end) in zip(picks.tolist(), pairwise(ends), strict=True)
     ]
+
+
+@cache
+def _landing(pick: int, target: int, converts: bool, captures: bool) -> Choices:
+    moves = {"move": (pick, LAND + target), "converting": (pick, CONVERT + target) if converts else None}
+    return {"triangle": target, **moves, "captures": captures, "effects": ()}
 
 
 def obstacles(pieces: Array) -> list[dict[int, str]]:
