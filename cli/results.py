@@ -43,7 +43,7 @@ def show_report(report: Report) -> None:
     usage: dict[str, Usage] = {}
     for match in report.matches:
         usage |= dict(zip((f"Against {match.opponent}", match.opponent), match.usage, strict=False))
-    _show_without_forfeits("Against", {match.opponent: match.overall for match in report.matches})
+    _show_without_forfeits({match.opponent: match.overall for match in report.matches})
     show_usage(usage | ({"In all, with any sampling": report.usage} if report.usage else {}))
     if report.grade is not None:
         show_grade(report.grade)
@@ -86,14 +86,14 @@ def show_usage(usage: dict[str, Usage]) -> None:
         show_table(["", "Tokens in prompts", "Tokens in replies"], tokens, numbers=(1, 2))
 
 
-def _show_without_forfeits(heading: str, tallies: dict[str, Tally]) -> None:
+def _show_without_forfeits(tallies: dict[str, Tally]) -> None:
     rows = []
     for name, tally in tallies.items():
         if tally.forfeits and any(tally.forfeits):
             rest = tally.without_forfeits
             rows.append([name, *tally.forfeits, *((rest.games, rest.score) if rest else (0, "-"))])
     if rows:
-        headings = [heading, "Forfeited", "Won by forfeit", "Games in other pairs", "Their score [95%]"]
+        headings = ["Against", "Forfeited", "Won by forfeit", "Games in other pairs", "Their score [95%]"]
         show_table(headings, rows, numbers=(1, 2, 3))
 
 
@@ -190,9 +190,7 @@ def show_scorecard(card: Scorecard) -> None:
             [_PARTS[part], "Games", "Score [95% interval]", "Mean margin", "Won, lost both"], rows, numbers=(1, 4)
         )
     if card.language_model:
-        _show_without_forfeits(
-            "Against", {each.opponent: each.pairs.tally() for each in card.results} | {"All": card.overall}
-        )
+        _show_without_forfeits({each.opponent: each.pairs.tally() for each in card.results} | {"All": card.overall})
         show_usage({f"Budget of {card.language_model['budget']:,}": Usage(**card.language_model["usage"])})
     if (talk := card.plan.honesty) is not None:
         show_honesty(talk.opponent, card.honesty)

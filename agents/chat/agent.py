@@ -25,7 +25,7 @@ from .service import Service
 from .settings import ChatSettings, canonical_name
 
 NO_PLAN = -1
-DEFAULT_BUDGET = 10_000  # Calls, for a model without `max_calls`.
+_DEFAULT_BUDGET = 10_000  # Calls, for a model without `max_calls`.
 _GRACE_SECONDS = 1.0  # After Ctrl-C, for the replies that have arrived and are still being read.
 
 
@@ -230,7 +230,7 @@ def keeping_replies(agents: Sequence[Agent], evaluation: object) -> Iterator[Non
 def calls_allowed(chat: ChatAgent) -> int:
     """Return what is left of its `max_calls`, or without that the budget of one measurement."""
     limit = chat.service.max_calls
-    return DEFAULT_BUDGET if limit is None else limit - chat.usage.calls
+    return _DEFAULT_BUDGET if limit is None else limit - chat.usage.calls
 
 
 def check_sampling_budget(agent: Agent, calls: float, purpose: str, remedy: str) -> None:
@@ -238,7 +238,7 @@ def check_sampling_budget(agent: Agent, calls: float, purpose: str, remedy: str)
     if (chat := chat_agent_in(agent)) is None:
         return
     limit = chat.service.max_calls
-    budget, calls = DEFAULT_BUDGET if limit is None else limit, calls * (1 + chat.settings.retries)
+    budget, calls = _DEFAULT_BUDGET if limit is None else limit, calls * (1 + chat.settings.retries)
     if calls > budget:
         raise InputError(
             f"{purpose} could take {calls:,.0f} calls of {agent.name}{' with retries' * bool(chat.settings.retries)}, "

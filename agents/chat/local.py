@@ -7,11 +7,13 @@ from typing import Any
 
 import jinja2.meta
 import numpy as np
+import torch
 
 from ...core.errors import InputError
 from ...core.extras import require
 from ...core.files import user_path
 from ...envs.text import CUT_OFF, Message, without_system_role
+from .likelihoods import Likelihoods
 from .service import Completion, without_secrets
 from .settings import LocalSampling, LocalSettings
 
@@ -22,8 +24,6 @@ class LocalModel:
     _lock = threading.Lock()  # A tokenizer takes one thread at a time.
 
     def __init__(self, name: str, settings: LocalSettings, further: dict[str, Any]) -> None:
-        from .likelihoods import Likelihoods  # It imports torch.
-
         # Many processors only emulate 16-bit numbers, at a tenth of the speed.
         folder, dtype = user_path(name), settings.dtype or ("float32" if settings.device == "cpu" else "auto")
         # Fine-tuning writes new weights under the old name.
@@ -39,7 +39,6 @@ class LocalModel:
             raise InputError(f"at temperature 0 a model does not sample, so it has no {min(unused)}")
         self._options |= LocalSampling.parse(sampling, "the model's settings").model_dump(exclude_none=True)
         self._template_options = self._checked({key: further[key] for key in further if key not in sampling})
-        self._has_system_role = True  # While it is probed.
         self._has_system_role = self._shows_system_message()
         ends = self._model.generation_config.eos_token_id
         self._ends = np.atleast_1d(self._tokenizer.eos_token_id if ends is None else ends).tolist()
@@ -48,7 +47,7 @@ class LocalModel:
         self.identity = repr((name, stamps, self._options | others))
 
     def __call__(self, messages: list[Message], replies: list[str] | None = None) -> Completion:
-        with self._lock, require("torch", "hf").inference_mode():
+        with self._lock, torch.inference_mode():
             return self._write(self._text_of(messages)) if replies is None else self._score(messages, replies)
 
     def _write(self, prompt: str) -> Completion:
@@ -73,14 +72,16 @@ class LocalModel:
         return Completion(scores, len(own), sum(len(tail) + 1 for tail in tails))
 
     def _text_of(self, messages: list[Message]) -> str:
+        return self._rendered(messages if self._has_system_role else without_system_role(messages))
+
+    def _rendered(self, messages: list[Message]) -> str:
         options = {"add_generation_prompt": True, "tokenize": False} | self._template_options
-        shown = messages if self._has_system_role else without_system_role(messages)
-        return str(self._tokenizer.apply_chat_template(shown, **options))
+        return str(self._tokenizer.apply_chat_template(messages, **options))
 
     def _shows_system_message(self) -> bool:
         """Whether the template has a system role. One without it raises an error, or drops the message."""
         try:
-            return _PROBE[0]["content"] in self._text_of(_PROBE)
+            return _PROBE[0]["content"] in self._rendered(_PROBE)
         except jinja2.TemplateError:
             return False
 

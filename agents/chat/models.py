@@ -5,7 +5,6 @@ from typing import Any
 from ...core.errors import InputError
 from ...envs.game import Game
 from .agent import ChatAgent
-from .local import LocalModel
 from .remote import HOW_TO_GIVE_A_KEY, RemoteModel
 from .scoring import ScoringAgent
 from .service import without_secrets
@@ -33,6 +32,8 @@ def load_model(name: str, game: Game, seed: int | None, keywords: dict[str, Any]
 def _local_agent(
     model: str, own: LocalSettings, chat: ChatSettings, further: dict[str, Any], /, **keywords: Any
 ) -> ChatAgent:
+    from .local import LocalModel  # It imports torch.
+
     if chat.concurrency > 1 and "concurrency" in keywords:
         raise InputError("a local model answers one prompt at a time, so its concurrency is 1: serve it for more")
     if "check_prompt_tokens" in keywords:

@@ -39,7 +39,7 @@ class TreeTabulator(Tabulator):
 
     @cached_property
     def calls_per_sample(self) -> int:
-        states, calls = np.flatnonzero(np.diff(self.tree.offsets) > 1), 0
+        states, calls = self._states_with_a_choice(), 0
         while len(states):
             calls += len(states)
             earlier = self.tree.previous[states if self.agent.has_memory else states[:0]]
@@ -48,7 +48,10 @@ class TreeTabulator(Tabulator):
 
     @property
     def stated_calls(self) -> int:
-        return int(np.count_nonzero(np.diff(self.tree.offsets) > 1))
+        return len(self._states_with_a_choice())
+
+    def _states_with_a_choice(self) -> Array:
+        return np.flatnonzero(np.diff(self.tree.offsets) > 1)
 
     def _stated(self, seed: int) -> Array | None:
         agent, self._planned = self.agent, self.tree.num_states
