@@ -13,7 +13,8 @@ from ..core.files import wrap
 from ..core.jit import Array
 from ..envs.game import Game
 from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
-from .matches import Match, Pairing, count_pairs, usage_json
+from .matches import Match, usage_json
+from .pairings import Pairing, count_pairs
 from .progress import ProgressFile, open_progress
 from .runner import AgentResults, as_list, load_agents, pairing_number, run_matches
 from .seed_sets import seed_set

@@ -16,7 +16,7 @@ from ..agents.rosters import digest_of, is_fixed_by_digest
 from ..core.console import say
 from ..core.errors import InputError
 from ..core.files import check_output_file, fresh_path, sync, unwrap, user_path, wrap, write_atomically, writing
-from .matches import Player
+from .pairings import Player
 
 Record = dict[str, Any]  # A job's result, in JSON values. Keys that start with an underscore are not for people.
 Job = Callable[[], Record]

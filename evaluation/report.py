@@ -14,7 +14,8 @@ from ..envs.game import PLAYERS, Game
 from .decisions import Target
 from .exact import over_budget
 from .grades import Grade
-from .matches import WITHOUT_FORFEITS, BothSeats, Match, Metrics, Pairing, count_pairs, load_player, usage_of
+from .matches import WITHOUT_FORFEITS, BothSeats, Match
+from .pairings import Metrics, Pairing, count_pairs, load_player, usage_of
 from .runner import AgentResults, as_list, load_agents, run_matches
 
 if TYPE_CHECKING:

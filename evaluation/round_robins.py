@@ -17,7 +17,8 @@ from ..envs.game import Game
 from .decisions import Target
 from .grades import Grade
 from .intervals import Estimate, bounded_mean
-from .matches import WITHOUT_FORFEITS, Match, Pairing, Tally, count_pairs, usage_json
+from .matches import WITHOUT_FORFEITS, Match, Tally, usage_json
+from .pairings import Pairing, count_pairs
 from .progress import ProgressFile, open_progress
 from .ratings import Ratings, rate
 from .runner import check_total_games, load_agents, pairing_number, run_matches

@@ -18,11 +18,13 @@ from ..core.files import user_path
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
-from .decisions import Played, Target, writing_decisions
+from .decision_columns import Played
+from .decisions import Target, writing_decisions
 from .exact import calls_to_grade, grade_in_evaluation, over_budget
 from .exporting import ReplayFolder
 from .grades import Grade
-from .matches import Match, Pairing, Pairs, Player, load_player, play_match
+from .matches import Match, Pairs
+from .pairings import Pairing, Player, load_player, play_match
 from .progress import Job, Progress, Record, identity_of, key_of
 from .tabulating import checked_samples
 
@@ -193,7 +195,10 @@ def _play_saving(
         return partial(_play_to_record, pairings[index].for_worker() if progress.is_remote else pairings[index], record)
 
     records = progress.run([pairing.block or name_of(pairing) for pairing in pairings], make_job)
-    return (Match.from_record(each.game, saved, each.metrics) for each, saved in zip(pairings, records, strict=True))
+    return (
+        Match.from_record(each.game, saved, each.metrics.from_record(saved) if each.metrics else None)
+        for each, saved in zip(pairings, records, strict=True)
+    )
 
 
 def _play_to_record(pairing: Pairing, record_actions: bool) -> Record:

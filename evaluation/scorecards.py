@@ -25,7 +25,8 @@ from .exact import calls_to_grade, grade_in_evaluation
 from .exporting import check_results_file
 from .grades import Grade
 from .intervals import Estimate
-from .matches import Match, Pairing, Pairs, Player, Tally, load_player, usage_of
+from .matches import Match, Pairs, Tally
+from .pairings import Pairing, Player, load_player, usage_of
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
 from .protocols import RATED_PART, Block, GradePlan, MatchPlan, Protocol, jobs_of, protocol_for
 from .ratings import rate_against

@@ -37,7 +37,7 @@ from ..envs.registry import is_built_in
 from ..evaluation.exact import grade_and_response
 from ..evaluation.grades import Grade
 from ..evaluation.intervals import Estimate, bounded_mean, plain_mean
-from ..evaluation.matches import Player, count_pairs, play_half
+from ..evaluation.pairings import Player, count_pairs, play_half
 from ..evaluation.progress import same_agents_advice
 from ..evaluation.runner import load_agents
 from . import run_folder

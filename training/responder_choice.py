@@ -14,7 +14,7 @@ from ..agents.rosters import roster_of
 from ..core.errors import InputError, tidy_name
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
-from ..evaluation.matches import MAX_GAMES, Player, load_player, play_half
+from ..evaluation.pairings import MAX_GAMES, Player, load_player, play_half
 from ..evaluation.runner import as_list
 
 TRAINED, POSTERIOR_SEARCH = "trained", "posterior_search"

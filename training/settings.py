@@ -26,7 +26,7 @@ from ..core.user_code import checked_import_path, import_paths_in
 from ..envs.game import PLAYERS, Game
 from ..envs.registry import game_reference, game_type, make_game
 from ..evaluation.dubh_solus.metrics import DEFAULT_LISTENER
-from ..evaluation.matches import MAX_GAMES, count_pairs
+from ..evaluation.pairings import MAX_GAMES, count_pairs
 
 SELF, PAST, FROZEN = "self", "past", "frozen"
 MAX_ROLLOUT_BYTES = 16 * 2**30

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.jit import Array
 from ...envs.das.rules import CHOOSE_PATRON
-from ..decisions import Steps
+from ..decision_columns import Steps
 
 
 def columns(steps: Steps, posteriors: bool) -> dict[str, Array]:

@@ -23,7 +23,7 @@ from ...core.user_code import refuse_code
 from ...envs.das.game import Das
 from ...envs.das.view import MAX_SEALS, SERIES_OBSERVATION
 from ..games import play_games
-from ..matches import Player, load_player
+from ..pairings import Player, load_player
 from ..progress import Progress, ProgressFile, Record, identity_of, key_of, open_progress
 
 FORMAT, _FORMAT_VERSION, _CONFIG_VERSION = "dasolus-league", 1, 1

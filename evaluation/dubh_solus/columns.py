@@ -12,7 +12,7 @@ from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, LAND, NUM_QUESTIONS, PASS
 from ...envs.dubh_solus.text import question_name
-from ..decisions import Steps
+from ..decision_columns import Steps
 from .posterior import PosteriorTracker
 
 _KINDS, _FIRST_IDS = np.array(["pick", "land", "ask", "answer", "pass"]), (LAND, ASK, ANSWER_NO, PASS)

@@ -23,7 +23,8 @@ from ...envs.dubh_solus.record import ANSWER_YES, ANSWERING, BRIGHT, DARK, NUM_Q
 from ...envs.dubh_solus.view import OBSERVATION
 from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
-from ..matches import Match, Player, play_half
+from ..matches import Match
+from ..pairings import Player, play_half
 from .leaks import hand_entropy
 
 MOST_GAMES_OF_COPIES = 100  # Each takes hundreds of copies of an agent that keeps its memory to itself.

@@ -23,7 +23,7 @@ from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
 from ..games import chance_seeds
 from ..intervals import Estimate, plain_mean
-from ..matches import MAX_GAMES
+from ..pairings import MAX_GAMES
 from .posterior import PosteriorTracker
 
 SOURCES = ("moves", "questions", "answers")

@@ -9,7 +9,8 @@ from ...core.errors import whole_between
 from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import BRIGHT
 from ..games import GameCallback
-from ..matches import Match, Pairing
+from ..matches import Match
+from ..pairings import Pairing
 from .hand_guesses import GuessRecorder, predicts_hands, sum_up_guesses
 from .honesty import Honesty, TalkRecorder, measure_honesty
 from .leaks import games_to_follow, measure_leaks
@@ -18,7 +19,7 @@ DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an oppon
 
 
 class Metrics:
-    """Dubh Solus's `matches.Metrics`. The arguments are those of `evaluate`."""
+    """Dubh Solus's `pairings.Metrics`. The arguments are those of `evaluate`."""
 
     def __init__(
         self, game: DubhSolus, agent: Agent, games: int, honesty: bool, samples: int | None, leak_games: int | None

@@ -11,7 +11,7 @@ from dasolus.agents import load
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
 from dasolus.evaluation import as_csv, best_response, compare, evaluate, round_robin
 from dasolus.evaluation.intervals import margin_mean
-from dasolus.evaluation.matches import Pairing, play_match
+from dasolus.evaluation.pairings import Pairing, play_match
 from dasolus.evaluation.runner import load_agents
 
 SIMPLE_MATCH = {"patrons": False, "series": "match"}

@@ -27,7 +27,7 @@ from ...envs.registry import GAMES
 from ...evaluation.dubh_solus.metrics import DEFAULT_LISTENER
 from ...evaluation.exporting import check_results_file
 from ...evaluation.grades import FIGURES
-from ...evaluation.matches import count_pairs
+from ...evaluation.pairings import count_pairs
 from .figures import MOST_RUNS_DRAWN, Labels, draw, draws_each_run
 from .sections import TALK_LABELS, read_sections
 from .verdicts import verdict_on
