@@ -122,9 +122,14 @@ class Service:
 
     def _whole_call(self, messages: list[Message], more: tuple[object, ...], stop: threading.Event) -> Any:
         """Return a call's content, unless the model read only a part of the prompt."""
+
+        def recount(longer: list[Message]) -> int | None:
+            with suppress(ServiceError):  # A server may refuse what no game needs. Other faults recur at the next call.
+                return self._call(longer, more, stop).prompt_tokens
+            return None
+
         content, read, _ = self._call(messages, more, stop)
-        check = self._truncation
-        if check and read and check.is_cut(messages, read, lambda other: self._call(other, more, stop).prompt_tokens):
+        if self._truncation and read and self._truncation.is_cut(messages, read, recount):
             characters = sum(len(message["content"]) for message in messages)
             raise self._error(
                 f"the server has cut a prompt short: of {characters:,} characters it read {read:,} tokens, too few to "

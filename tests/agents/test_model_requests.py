@@ -87,14 +87,39 @@ def test_a_prompt_that_the_server_cut_short_stops_the_evaluation_and_is_not_kept
 
     with serving(respond) as address, pytest.raises(ServiceError, match=f"cut a prompt short.* {limit:,} tokens"):
         evaluate(f"openai://m@{address}?concurrency=1", "random", games=4, **SHORT)
-    assert limit == 2222 or not list(tmp_path.glob("runs/*"))  # Only a second prompt shows a limit that is not round.
+    assert limit == 2222 or not list(tmp_path.glob("runs/*"))  # The first prompts fit in that.
 
 
-@pytest.mark.parametrize("limit", [256, 300, 333])
-def test_a_cut_shows_in_das_too_whose_prompts_are_much_alike(limit):
+@pytest.mark.parametrize(("limit", "patrons"), [(256, True), (333, True), (450, True), (350, False)])
+def test_a_cut_shows_in_das_too_whose_prompts_are_much_alike(limit, patrons):
     agent = ChatAgent(lambda messages: Completion(legal_reply(messages), min(tokens_in(messages), limit)))
     with pytest.raises(ServiceError, match="cut a prompt short"):
-        evaluate(agent, "random", game="das", games=20)
+        evaluate(agent, "random", game="das", game_options={"patrons": patrons}, games=20)
+
+
+@pytest.mark.parametrize("excess", ["capped", "halved", "refused"])
+def test_prompts_pass_exactly_if_all_fit_and_no_reply_to_a_cut_one_is_kept(excess):
+    def complete(messages):
+        if (tokens := tokens_in(messages)) <= limit:
+            return Completion(legal_reply(messages), tokens)
+        if excess == "refused":
+            raise ValueError("too long")
+        return Completion("Half of it.\n" + legal_reply(messages), limit if excess == "capped" else limit // 2)
+
+    def rows():
+        agent = ChatAgent(complete, name="m", cache=f"kept_{spare}")
+        return evaluate(agent, "greedy+curious", games=2, decisions=True, prompts=True, **SHORT).decisions.to_pylist()
+
+    limit, spare = 10**6, None
+    whole = rows()
+    longest = max(tokens_in(row["messages"]) for row in whole if row["agent"] == "m" and row["messages"])
+    for spare in (20, -3, -41):
+        limit = longest + spare
+        if spare < 0:
+            with pytest.raises(ServiceError, match="too long" if excess == "refused" else "cut a prompt short"):
+                rows()
+            limit = 10**6
+        assert rows() == whole
 
 
 def test_a_rate_limit_that_speaks_of_the_system_prompt_changes_no_prompt():
