@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field
 
-from ...core.errors import InputError, tidy_name
+from ...core.errors import InputError, tidy_name, unknown
 from ...core.settings import AnyCase, Real, Settings, between
 from ...core.user_code import REMOTE_MODEL
 from ...envs.text import PromptSettings
@@ -19,6 +19,7 @@ LOCAL_MODEL = "hf://"
 _Temperature = Annotated[Real, Field(ge=0)]
 _Tokens = Annotated[int, between(1, 10**6)]
 _BEARING_ON_PLAY = ("temperature", "max_tokens", "legal_moves", "retries", "constrained", "system_role", "dtype")
+_USUAL_PARAMETERS = ("max_completion_tokens", "reasoning_effort")  # Passed on, and spelt as freely as our own.
 _NOT_PASSED = re.compile(
     r"messages|model|stream|n"  # The request's own parts.
     r"|base_url|max_retries|extra_\w+|headers|system|temp|retry|max_new_tokens"  # A server would ignore them.
@@ -85,13 +86,18 @@ def parse_name(name: str, keywords: Mapping[str, Any]) -> ModelName:
     model, _, query = name.partition("://")[2].partition("?")
     known, given, further = [*kind.model_fields, *ChatSettings.model_fields, "cache"], {}, dict[str, Any]()
     for key, value in [*parse_qsl(query, keep_blank_values=True), *keywords.items()]:
-        if tidy_name(key) in given or key in further:
+        spelt = tidy_name(key) if tidy_name(key) in (*known, *_USUAL_PARAMETERS) else key
+        if spelt in given or spelt in further:
             raise InputError(f"the model's setting {key} is given twice")
-        if _is_passed_on(tidy_name(key), known):
-            further[key] = _json_value(key, value if key in keywords else _typed(value))
+        if spelt in known:
+            given[spelt] = value
+        elif spelt in _USUAL_PARAMETERS or _is_passed_on(tidy_name(key), known):
+            further[spelt] = _json_value(key, value if key in keywords else _typed(value))
         else:
-            Settings.refuse_unknown_keys([key], known)
-            given[tidy_name(key)] = value
+            raise InputError(
+                f"{unknown('key', key, [*known, *_USUAL_PARAMETERS])}. Most others are passed on, so give those of an "
+                "extra_body one by one. Slips, secrets, a client's options and what the agent itself sets are not"
+            )
     cache = (given.pop("cache") or "") if "cache" in given else None  # An empty one keeps no replies at all.
     own = kind.parse({key: given.pop(key) for key in kind.model_fields if key in given}, "the model's settings")
     return ModelName(model, own, given, cache, dict(sorted(further.items())))
@@ -100,7 +106,9 @@ def parse_name(name: str, keywords: Mapping[str, Any]) -> ModelName:
 def _is_passed_on(key: str, known: list[str]) -> bool:
     """Whether it is neither a setting of ours nor a slip for one, which many servers would silently ignore."""
     ours = [*known, *RemoteSettings.model_fields, *LocalSettings.model_fields]
-    return not (_NOT_PASSED.fullmatch(key) or difflib.get_close_matches(key, ours, 1, 0.85))
+    # Real parameters come close to the usual ones, as reasoning_format does.
+    is_slip = difflib.get_close_matches(key, ours, 1, 0.85) or difflib.get_close_matches(key, _USUAL_PARAMETERS, 1, 0.9)
+    return not (is_slip or _NOT_PASSED.fullmatch(key))
 
 
 def _typed(text: str) -> Any:
