@@ -17,7 +17,7 @@ from ...core.jit import Array
 from ...envs.batch import Step
 from ...envs.game import Game
 from ...envs.registry import make_game
-from ...envs.text import Conversation, game_of
+from ...envs.text import Conversation, game_of, without_system_role
 from ..base import Agent, StatefulAgent
 from ..user_agents import name_of
 from .cache import ReplyCache, cache_until_finished
@@ -143,6 +143,8 @@ class ChatAgent(StatefulAgent):
         self._converse(conversations, keys[rows])
         for row, conversation in zip(rows, conversations, strict=True):
             assert conversation.move
+            if not getattr(self.service.complete, "has_system_role", True):  # Records hold what was really sent.
+                conversation.messages = without_system_role(conversation.messages)
             actions[row], *landing = conversation.move
             states[row, : len(landing)] = landing
         return actions, states

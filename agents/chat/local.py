@@ -39,7 +39,7 @@ class LocalModel:
             raise InputError(f"at temperature 0 a model does not sample, so it has no {min(unused)}")
         self._options |= LocalSampling.parse(sampling, "the model's settings").model_dump(exclude_none=True)
         self._template_options = self._checked({key: further[key] for key in further if key not in sampling})
-        self._has_system_role = self._shows_system_message()
+        self.has_system_role = self._shows_system_message()
         ends = self._model.generation_config.eos_token_id
         self._ends = np.atleast_1d(self._tokenizer.eos_token_id if ends is None else ends).tolist()
         self._likelihoods = Likelihoods(self._model, self._ends)
@@ -72,7 +72,7 @@ class LocalModel:
         return Completion(scores, len(own), sum(len(tail) + 1 for tail in tails))
 
     def _text_of(self, messages: list[Message]) -> str:
-        return self._rendered(messages if self._has_system_role else without_system_role(messages))
+        return self._rendered(messages if self.has_system_role else without_system_role(messages))
 
     def _rendered(self, messages: list[Message]) -> str:
         options = {"add_generation_prompt": True, "tokenize": False} | self._template_options

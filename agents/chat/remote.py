@@ -65,11 +65,11 @@ class RemoteModel:
             raise InputError(without_secrets(f"cannot use the address {address}: {error}", self.keys)) from None
         sampling = settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
         self._request: dict[str, Any] = {"model": model} | sampling | further
-        self._has_system_role = True
+        self.has_system_role = True
         self.identity = repr((address.rstrip("/"), self._request))
 
     async def __call__(self, messages: list[Message], schema: dict[str, Any] | None = None) -> Completion:
-        request = {"messages": messages if self._has_system_role else without_system_role(messages), **self._request}
+        request = {"messages": messages if self.has_system_role else without_system_role(messages), **self._request}
         if schema:
             named = {"name": "reply", "strict": True, "schema": schema}
             request["response_format"] = {"type": "json_schema", "json_schema": named}
@@ -108,7 +108,7 @@ class RemoteModel:
                 raise RefusedError(f"the server redirects to {target}, and only the named address is called") from None
             had_system_role = request["messages"][0]["role"] == "system"
             if had_system_role and error.status_code in (400, 422, 500) and _NO_SYSTEM_ROLE.search(str(error)):
-                self._has_system_role = False
+                self.has_system_role = False
                 raise NoReplyError(f"the model has no system role, and needs system_role=false: {error}") from None
             raise
 

@@ -30,13 +30,15 @@ def test_further_parameters_are_passed_on_and_keep_cached_replies_apart():
     bodies = []
     with serving(respond) as address:
         for effort in ("low", "high", "low"):
-            name = f"openai://m@{address}?cache=kept&max_completion_tokens=900&reasoning_effort={effort}&store=False"
+            name = f"openai://m@{address}?cache=kept&Max-Completion-Tokens=900&reasoning_effort={effort}&store=False"
+            name += "&reasoning_format=raw"
             evaluate(load(name, "das", chat_template_kwargs={"Mode": "Quick"}), "random", games=2, **SIMPLE)
     assert [body["reasoning_effort"] for body in bodies] == ["low", "low", "high", "high"]
     assert {key: value for key, value in bodies[0].items() if key != "messages"} == {
         "model": "m",
         "max_completion_tokens": 900,
         "reasoning_effort": "low",
+        "reasoning_format": "raw",
         "store": False,
         "chat_template_kwargs": {"Mode": "Quick"},
     }
@@ -73,11 +75,16 @@ def test_a_server_that_ignores_the_schema_stops_the_evaluation():
 @pytest.mark.parametrize("said", ["System role not supported", "Conversation roles must alternate user/assistant"])
 def test_a_served_template_with_no_system_role_gets_the_rules_from_the_user(said):
     def respond(body, _):
+        sent.append(body["messages"])
         first, *_ = body["messages"]
         return (400, {"error": said}) if first["role"] == "system" else "12345" * ("its rules" in first["content"])
 
+    sent = []
     with serving(respond) as address:
-        assert evaluate(f"openai://m@{address}?concurrency=1", "random", games=4, **SIMPLE).usage[:4] == (5, 4, 0, 0)
+        name = f"openai://m@{address}?concurrency=1"
+        report = evaluate(name, "random", games=4, decisions=True, prompts=True, **SIMPLE)
+    assert report.usage[:4] == (5, 4, 0, 0)
+    assert [row["messages"] for row in report.decisions.to_pylist() if row["agent"] != "random"] == sent[1:]
 
 
 @pytest.mark.parametrize("limit", [100, 2048, 2047, 2000, 2222])

@@ -6,7 +6,7 @@ import json
 import zlib
 
 import pytest
-from chat_helpers import SHORT, SIMPLE, Recording, legal_reply, scores_by_hash, serving
+from chat_helpers import SHORT, SIMPLE, Recording, Server, legal_reply, scores_by_hash, serving
 
 from dasolus.agents import ChatAgent, ScoringAgent, ServiceError
 from dasolus.envs import InputError, Replay, dubh_solus_v0
@@ -71,6 +71,15 @@ def test_the_table_holds_what_the_model_was_sent_and_its_return(tmp_path):
     assert sorted(map(json.dumps, stored["messages"].to_pylist())) == sorted(
         map(json.dumps, table["messages"].to_pylist())
     )
+
+
+def test_a_move_has_one_row_with_messages_where_a_manner_left_the_model_one_pick():
+    small = {"game": "dubh_solus", "game_options": {"scenario": "small"}}
+    with serving(Server()) as address:
+        name = f"openai://m@{address}+silent"
+        table = evaluate(name, "random", games=10, decisions=True, prompts=True, **small).decisions
+    rows = [row for row in table.to_pylist() if row["agent"] != "random" and row["messages"]]
+    assert "land" in {row["kind"] for row in rows} and all(row["invalid_replies"] == 0 for row in rows)
 
 
 def test_any_agents_decisions_become_prompts_and_replies_that_replay_its_game(dasolus, tmp_path):
