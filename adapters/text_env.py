@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ..agents.faults import conversations_of
 from ..agents.seating import Seating, load_pool, next_keys, parse_seat, reseed
 from ..core.errors import InputError
 from ..core.rng import branches, stream
 from ..envs.aec import TurnEnv
 from ..envs.game import PLAYERS, Game, seat_of
+from ..envs.guide import View
 from ..envs.replay import MAX_NAME_LENGTH, Replay
 from ..envs.text import Conversation, PromptSettings, Transcript
 
@@ -91,6 +93,7 @@ class TextEnv(TurnEnv):
         if self._seating:
             self._keys = branches(stream(self._seed, "seating"), np.array([self._episode]))
             if seed is not None:
+                self._seating.seeds[0] = seed
                 reseed(self._seating.agents, int(self._keys[0]))
             key = next_keys(self._keys, np.zeros(1, int))
             open_seat = self._current.player if "start" in self._origin else int(key[0]) % 2
@@ -170,14 +173,21 @@ class TextEnv(TurnEnv):
         self._current.apply(action, forfeit=forfeit)
         self._actions.append(action)
 
+    def _ask_opponent(self, seating: Seating, view: View) -> int:
+        step: Any = SimpleNamespace(player=np.array([self._current.player]), **{key: view[key][None] for key in view})
+        keys = next_keys(self._keys, np.zeros(1, int))
+        [action] = seating.act(step, np.ones(1, bool), lambda *_: keys)
+        for conversation in conversations_of(seating.agents[seating.opponents[0]], keys).values():
+            self._transcript.add(len(self._actions) + 1, conversation, view)
+        return int(action)
+
     def _play_on(self) -> None:
         """Play the opponent's actions and the forced ones, and then ask a model or pay each."""
         state, self._conversation = self._current, None
         while not state.over:
             player, view = PLAYERS[state.player], state.observe(state.player)
             if self._seating and player not in self.agents:
-                step: Any = SimpleNamespace(player=np.array([state.player]), **{key: view[key][None] for key in view})
-                self._apply(int(self._seating.act(step, np.ones(1, bool), lambda _, at: next_keys(self._keys, at))[0]))
+                self._apply(self._ask_opponent(self._seating, view))
             elif np.count_nonzero(view["action_mask"]) == 1:
                 self._apply(int(view["action_mask"].argmax()))
             else:

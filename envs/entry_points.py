@@ -1,8 +1,10 @@
 """The functions that each versioned env module offers."""
 
 import pkgutil
+from difflib import get_close_matches
 from typing import Any
 
+from ..core.errors import tidy_name
 from .aec import TurnEnv
 from .batch import Batch
 from .game import Game
@@ -72,7 +74,10 @@ class EntryPoints:
             render_view: As in `env`.
             **options: The game's options, and those of `PromptSettings`.
         """
-        own = {key: options.pop(key) for key in PromptSettings.model_fields if key in options}
+        games = self._kind.options_type.model_fields
+        # A slip goes with the nearest name, whose error then suggests it.
+        nearest = {key: get_close_matches(tidy_name(key), [*games, *PromptSettings.model_fields], 1) for key in options}
+        own = {key: options.pop(key) for key, names in nearest.items() if names and names[0] not in games}
         settings = PromptSettings.parse(own, "the text env's settings")
         make = pkgutil.resolve_name("dasolus.adapters.text_env:TextEnv")  # It loads agents, which this folder cannot.
         return make(self._kind(options), settings, opponent, seat, trust_code, render_mode, render_view)

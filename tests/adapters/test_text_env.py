@@ -8,6 +8,7 @@ import random
 import pytest
 from pettingzoo.test import api_test
 
+from dasolus.agents import AgentError, ChatAgent
 from dasolus.envs import InputError, Replay, das_v0, dubh_solus_v0
 from dasolus.envs.text import CUT_OFF, prompt
 from dasolus.evaluation import decision_table
@@ -135,6 +136,23 @@ def test_with_an_opponent_inside_the_model_has_one_seat():
     assert env.agents == ["player_1"] and "as Dark" in env.last()[0]["messages"][0]["content"]
     with pytest.raises(InputError, match="opponent="):
         das_v0.text_env(seat=0)
+
+
+def test_a_language_model_inside_keeps_its_words_in_the_replay_and_cannot_forfeit():
+    env = das_v0.text_env(ChatAgent(lambda _: "Mine.\nAction: 12345"), seat=0, patrons=False)
+    env.reset(seed=7)
+    env.step("54321")
+    assert env.replay().replies == {1: ["54321"], 2: ["Mine.\nAction: 12345"]}
+    with pytest.raises(AgentError, match=r"cannot forfeit here.*seed 7"):
+        das_v0.text_env(ChatAgent(lambda _: "?"), seat=1, patrons=False).reset(seed=7)
+
+
+@pytest.mark.parametrize(
+    ("slip", "meant"), [("retires", "retries"), ("system_promt", "system_prompt"), ("patron", "patrons")]
+)
+def test_a_slip_is_told_the_setting_or_the_option_that_it_is_near(slip, meant):
+    with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+        das_v0.text_env(**{slip: 1})
 
 
 def test_own_prompts_are_shown_and_kept_in_the_replay():
