@@ -6,7 +6,7 @@ import json
 import zlib
 
 import pytest
-from chat_helpers import SHORT, SIMPLE, Recording, Server, legal_reply, scores_by_hash, serving
+from chat_helpers import SHORT, SIMPLE, Recording, legal_reply, scores_by_hash, serving
 
 from dasolus.agents import ChatAgent, ScoringAgent, ServiceError
 from dasolus.envs import InputError, Replay, dubh_solus_v0
@@ -73,11 +73,10 @@ def test_the_table_holds_what_the_model_was_sent_and_its_return(tmp_path):
     )
 
 
-def test_a_move_has_one_row_with_messages_where_a_manner_left_the_model_one_pick():
+def test_a_move_has_one_row_with_messages_where_a_manner_left_the_model_one_pick(write):
     small = {"game": "dubh_solus", "game_options": {"scenario": "small"}}
-    with serving(Server()) as address:
-        name = f"openai://m@{address}+silent"
-        table = evaluate(name, "random", games=10, decisions=True, prompts=True, **small).decisions
+    write("import chat_helpers, dasolus.agents as own\nmake = lambda: own.ChatAgent(chat_helpers.legal_reply)", "m.py")
+    table = evaluate("m:make+silent", "random", games=100, decisions=True, prompts=True, **small).decisions
     rows = [row for row in table.to_pylist() if row["agent"] != "random" and row["messages"]]
     assert "land" in {row["kind"] for row in rows} and all(row["invalid_replies"] == 0 for row in rows)
 
