@@ -1,7 +1,6 @@
 """The functions that each versioned env module offers."""
 
 import pkgutil
-from difflib import get_close_matches
 from typing import Any
 
 from ..core.errors import tidy_name
@@ -74,10 +73,10 @@ class EntryPoints:
             render_view: As in `env`.
             **options: The game's options, and those of `PromptSettings`.
         """
-        games = self._kind.options_type.model_fields
-        # A slip goes with the nearest name, whose error then suggests it.
-        nearest = {key: get_close_matches(tidy_name(key), [*games, *PromptSettings.model_fields], 1) for key in options}
-        own = {key: options.pop(key) for key, names in nearest.items() if names and names[0] not in games}
+        of_game = self._kind.options_type
+        asking = [key for key in PromptSettings.model_fields if key not in of_game.model_fields]
+        of_game.refuse_unknown_keys(options, [*of_game.model_fields, *asking])
+        own = {key: options.pop(key) for key in list(options) if tidy_name(key) in asking}
         settings = PromptSettings.parse(own, "the text env's settings")
         make = pkgutil.resolve_name("dasolus.adapters.text_env:TextEnv")  # It loads agents, which this folder cannot.
         return make(self._kind(options), settings, opponent, seat, trust_code, render_mode, render_view)
