@@ -3,7 +3,7 @@ BIN := .venv/bin
 PACKAGES := core envs agents adapters evaluation training play cli configs
 LIBRARIES := rllib torchrl tianshou mlflow
 
-.PHONY: demo docs test test-browser test-firefox test-docs test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench bench-solver
+.PHONY: demo docs test test-browser test-firefox test-docs test-gpu test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench bench-solver
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -35,6 +35,9 @@ test-firefox: .venv/installed
 
 test-docs: .venv/installed
 	$(BIN)/pytest tests/integrations/test_manual_commands.py
+
+test-gpu: .venv/installed
+	$(BIN)/pytest -rs tests/integrations/test_gpu.py
 
 test-ray: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt ray
