@@ -1,17 +1,19 @@
 """A scene as pixels, through Matplotlib's Agg renderer, which needs no display.
 
+Agg rasterises each shape once, and a picture is composited from the cached results.
 Matplotlib is slow to import, so the functions import it themselves.
 """
 
 import unicodedata
 import warnings
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .errors import whole_between
-from .jit import Array
+from .jit import Array, kernel_without_allocation
 from .scene import Box, Circle, Paint, Point, Polygon, Scene, Shape, Tagged, Text, arc
 
 if TYPE_CHECKING:
@@ -22,39 +24,55 @@ INSTALL_A_FONT = "name a font for their script in font.family, in your matplotli
 _POINTS_PER_INCH = 72  # At this resolution Matplotlib's line widths are pixels.
 _ANCHORS = {"start": 0, "middle": 0.5, "end": 1}
 _JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling in Persian and in Indic scripts.
+_MOST_CACHED_BYTES = 64_000_000
+_ENTRY_BYTES = 1000  # About what a cached shape takes beside its pixels.
+
+_Plain: TypeAlias = Polygon | Circle | Box | Text
+
+
+class _Window(NamedTuple):
+    """Where a scene's coordinates fall in a picture."""
+
+    corner: Point
+    scale: float
+    width: int
+    height: int
+
+
+class _Runs(NamedTuple):
+    """The pixels of one shape, as horizontal runs of one colour."""
+
+    starts: Array  # Places in the flattened picture.
+    lengths: Array
+    colours: Array  # RGBA.
+
+
+class _RunCache(dict[tuple[_Plain, _Window], _Runs]):
+    """Rasterised shapes. Their sizes vary too much for a limit on their number, so the limit is on bytes."""
+
+    size = 0
+
+    def __missing__(self, key: tuple[_Plain, _Window]) -> _Runs:
+        if self.size > _MOST_CACHED_BYTES:
+            self.clear()
+            self.size = 0
+        runs = self[key] = _rasterised(*key)
+        self.size += _ENTRY_BYTES + sum(array.nbytes for array in runs)
+        return runs
+
+
+_RUNS = _RunCache()
 
 
 def to_pixels(scene: Scene, width: int = DEFAULT_WIDTH) -> Array:
     """Paint a scene as `(height, width, 3)` bytes."""
-    from matplotlib.backends.backend_agg import RendererAgg
-    from matplotlib.colors import to_rgb
-    from matplotlib.transforms import Affine2D
-
     width = whole_between("the width", width, 160, 8000)
     scale = width / scene.width
-    height = round(scene.height * scale)
-    renderer = RendererAgg(width, height, _POINTS_PER_INCH)
-    to_canvas = Affine2D().translate(-scene.corner[0], -scene.corner[1]).scale(scale, -scale).translate(0, height)
-
-    def draw(shape: Shape) -> None:
-        if isinstance(shape, Tagged):
-            for inner in shape.shapes:
-                draw(inner)
-            return
-        coat = Paint(shape.colour) if isinstance(shape, Text) else shape.paint
-        pen, thickness = renderer.new_gc(), coat.width * scale if coat.stroke else 0
-        pen.set_snap(False)
-        pen.set_joinstyle("round")
-        pen.set_capstyle("round")
-        pen.set_linewidth(thickness)
-        pen.set_foreground(coat.stroke or "black")
-        if coat.dashed:
-            pen.set_dashes(0, [2.5 * thickness] * 2)
-        renderer.draw_path(pen, _outline(shape), to_canvas, to_rgb(coat.fill) if coat.fill else None)
-
-    for shape in scene.shapes:
-        draw(shape)
-    return np.asarray(renderer.buffer_rgba())[..., :3].copy()
+    window = _Window(scene.corner, scale, width, round(scene.height * scale))
+    picture = np.full(window.height * width * 3, 255, np.uint8)
+    for shape in _untagged(scene.shapes):
+        _composite(picture, *_RUNS[shape, window])
+    return picture.reshape(window.height, width, 3)
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
@@ -85,7 +103,64 @@ def fonts_for(text: str) -> tuple[list[str], set[str]]:
     return families, lacking
 
 
-def _outline(shape: Polygon | Circle | Box | Text) -> "Path":
+def _untagged(shapes: Sequence[Shape]) -> Iterator[_Plain]:
+    for shape in shapes:
+        if isinstance(shape, Tagged):
+            yield from _untagged(shape.shapes)
+        else:
+            yield shape
+
+
+@kernel_without_allocation
+def _composite(picture: Array, starts: Array, lengths: Array, colours: Array) -> None:
+    for run in range(len(starts)):
+        pixels = picture[3 * starts[run] : 3 * (starts[run] + lengths[run])]
+        colour, alpha = (colours[run, 0], colours[run, 1], colours[run, 2]), colours[run, 3]
+        for pixel in range(len(pixels) // 3):
+            for channel in range(3):
+                at, new = 3 * pixel + channel, colour[channel]
+                pixels[at] = new if alpha == 255 else (new * alpha + pixels[at] * (255 - alpha) + 127) // 255
+
+
+def _rasterised(shape: _Plain, window: _Window) -> _Runs:
+    """Draw a shape on a transparent canvas that just holds the part of it in the window."""
+    from matplotlib.backends.backend_agg import RendererAgg
+    from matplotlib.colors import to_rgb
+    from matplotlib.transforms import Affine2D
+
+    coat = Paint(shape.colour) if isinstance(shape, Text) else shape.paint
+    outline, thickness = _outline(shape), coat.width * window.scale if coat.stroke else 0
+    points, size = (np.asarray(outline.vertices) - window.corner) * window.scale, (window.width, window.height)
+    left, top = (points.min(axis=0, initial=np.inf) - thickness).clip(0, np.subtract(size, 1)).astype(int)
+    right, bottom = (points.max(axis=0, initial=0) + thickness + 1).clip((left + 1, top + 1), size).astype(int)
+
+    renderer = RendererAgg(right - left, bottom - top, _POINTS_PER_INCH)
+    pen = renderer.new_gc()
+    pen.set_snap(False)
+    pen.set_joinstyle("round")
+    pen.set_capstyle("round")
+    pen.set_linewidth(thickness)
+    pen.set_foreground(coat.stroke or "black")
+    if coat.dashed:
+        pen.set_dashes(0, [2.5 * thickness] * 2)
+    to_canvas = Affine2D().translate(-window.corner[0], -window.corner[1]).scale(window.scale, -window.scale)
+    renderer.draw_path(pen, outline, to_canvas.translate(-left, bottom), to_rgb(coat.fill) if coat.fill else None)
+    return _encoded(np.asarray(renderer.buffer_rgba()), top * window.width + left, window.width)
+
+
+def _encoded(canvas: Array, corner: int, width: int) -> _Runs:
+    """Find the visible runs of an RGBA canvas, which starts at the place `corner` of a picture this wide."""
+    packed = canvas.view(np.uint32)[..., 0]
+    is_start = np.ones(packed.shape, bool)
+    np.not_equal(packed[:, 1:], packed[:, :-1], out=is_start[:, 1:])
+    starts = np.flatnonzero(is_start)
+    lengths, visible = np.diff(starts, append=packed.size), canvas.reshape(-1, 4)[starts, 3] > 0
+    rows, columns = np.divmod(starts[visible], packed.shape[1])
+    places = corner + rows * width + columns
+    return _Runs(places.astype(np.int32), lengths[visible].astype(np.int32), canvas[rows, columns])
+
+
+def _outline(shape: _Plain) -> "Path":
     from matplotlib.path import Path
 
     match shape:
@@ -99,14 +174,14 @@ def _outline(shape: Polygon | Circle | Box | Text) -> "Path":
             rim: list[Point] = []
             for quarter, (x, y) in enumerate(centres):
                 rim += arc(x, y, rounding, quarter / 4, (quarter + 1) / 4, 6) if rounding else [(x, y)]
-            return _outline(Polygon(rim, paint))
+            return _outline(Polygon(tuple(rim), paint))
         case Text(x, _, text, size, _, anchor, bold):
             glyphs, advance = _lettering(text, bold)
             origin = (x - _ANCHORS[anchor] * advance * size, shape.baseline)
             return Path(np.asarray(glyphs.vertices) * (size, -size) + origin, glyphs.codes)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _lettering(text: str, bold: bool) -> tuple["Path", float]:
     """Return the outlines and the width of a text at size 1. A `$` stays a `$`."""
     from matplotlib.font_manager import FontProperties

@@ -1,10 +1,12 @@
 """A picture as a list of plain shapes, and as SVG. Pixels start from the same list, so the two cannot differ.
 
 Coordinates are pixels from the top left corner, and later shapes cover earlier ones.
+Shapes are immutable and hashable: a game's frames share most of theirs, so each is written or rasterised only once.
 """
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from html import escape
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -19,6 +21,7 @@ _FONTS = "'DejaVu Sans', Verdana, Arial, sans-serif"
 SVG_DEFAULTS = f'<g font-family="{_FONTS}" stroke-linejoin="round" stroke-linecap="round" pointer-events="none">'
 
 Point: TypeAlias = tuple[float, float]
+Points: TypeAlias = tuple[Point, ...]
 
 
 class Paint(NamedTuple):
@@ -29,7 +32,7 @@ class Paint(NamedTuple):
 
 
 class Polygon(NamedTuple):
-    points: Sequence[Point]
+    points: Points
     paint: Paint
     closed: bool = True
 
@@ -67,8 +70,8 @@ class Text(NamedTuple):
 class Tagged(NamedTuple):
     """Shapes that a page can find and click, by the `data-` attributes that they get in SVG."""
 
-    shapes: Sequence["Shape"]
-    data: dict[str, str | int]
+    shapes: tuple["Shape", ...]
+    data: tuple[tuple[str, str | int], ...]
 
 
 Shape: TypeAlias = Polygon | Circle | Box | Text | Tagged
@@ -82,24 +85,28 @@ class Scene(NamedTuple):
     corner: Point = (0, 0)  # The top left of what is shown.
 
 
+def tagged(shapes: Sequence[Shape], **data: str | int) -> Tagged:
+    return Tagged(tuple(shapes), tuple(data.items()))
+
+
 def line(start: Point, end: Point, colour: str, width: float = 1) -> Polygon:
-    return Polygon([start, end], Paint(stroke=colour, width=width), closed=False)
+    return Polygon((start, end), Paint(stroke=colour, width=width), closed=False)
 
 
-def placed(outline: Sequence[Point], x: float, y: float, scale: float) -> list[Point]:
+def placed(outline: Sequence[Point], x: float, y: float, scale: float) -> Points:
     """Scale and move an outline that is drawn around the origin."""
-    return [(x + scale * across, y + scale * down) for across, down in outline]
+    return tuple((x + scale * across, y + scale * down) for across, down in outline)
 
 
-def arc(x: float, y: float, radius: float, start: float, end: float, steps: int = 16) -> list[Point]:
+def arc(x: float, y: float, radius: float, start: float, end: float, steps: int = 16) -> Points:
     """List points along an arc. Angles are in turns, clockwise from the top."""
     angles = (math.tau * (start + (end - start) * step / steps) for step in range(steps + 1))
-    return [(x + radius * math.sin(angle), y - radius * math.cos(angle)) for angle in angles]
+    return tuple((x + radius * math.sin(angle), y - radius * math.cos(angle)) for angle in angles)
 
 
-def star(x: float, y: float, radius: float, tips: int, inner: float) -> list[Point]:
+def star(x: float, y: float, radius: float, tips: int, inner: float) -> Points:
     outer_ring, inner_ring = (arc(x, y, reach, 0, 1, 2 * tips) for reach in (radius, radius * inner))
-    return [(inner_ring if corner % 2 else outer_ring)[corner] for corner in range(2 * tips)]
+    return tuple((inner_ring if corner % 2 else outer_ring)[corner] for corner in range(2 * tips))
 
 
 def page(title: str, subtitle: str, status: str, detail: str = "") -> list[Shape]:
@@ -147,6 +154,7 @@ def svg_parts(scene: Scene) -> list[str]:
     return [opening, SVG_DEFAULTS, *map(_element, scene.shapes), "</g></svg>"]
 
 
+@lru_cache(maxsize=8192)
 def _element(shape: Shape, tags: str = "") -> str:
     match shape:
         case Polygon(points, paint, closed):
@@ -160,7 +168,7 @@ def _element(shape: Shape, tags: str = "") -> str:
             font = f' font-size="{_number(size)}" fill="{colour}" text-anchor="{anchor}"' + ' font-weight="bold"' * bold
             return f"<text{tags}{_numbers(x=x, y=shape.baseline)}{font}>{escape(text)}</text>"
         case Tagged(shapes, data):
-            tags = "".join(f' data-{key}="{escape(str(value))}"' for key, value in data.items())
+            tags = "".join(f' data-{key}="{escape(str(value))}"' for key, value in data)
             tags += ' pointer-events="visiblePainted"'
             return _element(shapes[0], tags) if len(shapes) == 1 else f"<g{tags}>{''.join(map(_element, shapes))}</g>"
 

@@ -34,6 +34,7 @@ from ...core.scene import (
     part_header,
     placed,
     star,
+    tagged,
 )
 from .rules import CHOOSING, COLUMNS, GUEST, HOST, NONE, OVER, REMEMBERED_GAMES, TRIBES, facing, worth
 from .text import SEAT_NAMES, TRIBE_RULES, FaceOff, column_names, face_offs, patrons_of, points_of, status_line
@@ -125,7 +126,7 @@ def _draw(observation: Array, hidden: Array | None, showdown: Showdown | None, l
 
 def _enlarged(shape: Shape, least_text: float) -> Shape:
     if isinstance(shape, Tagged):
-        return shape._replace(shapes=[_enlarged(each, least_text) for each in shape.shapes])
+        return shape._replace(shapes=tuple(_enlarged(each, least_text) for each in shape.shapes))
     return shape._replace(size=max(shape.size, least_text)) if isinstance(shape, Text) else shape
 
 
@@ -160,7 +161,7 @@ class _Rank(NamedTuple):
             shapes.append(_crown(x - 54, y - 69, 16, Paint(_FALLEN if fallen else GOLD, ink, 1.6)))
         if fallen:
             shapes += [line((x - 38, y - 28 - 38 * way), (x + 38, y - 28 + 38 * way), ALERT, 5) for way in (1, -1)]
-        return Tagged(shapes, self._data(column) | {"aspect": name.lower(), "fallen": int(fallen)})
+        return tagged(shapes, side=SEAT_NAMES[self.owner], column=column, aspect=name.lower(), fallen=int(fallen))
 
     def tile(self, column: int, number: int, face_down: bool, fallen: bool) -> Shape:
         x, y = self._x(column), _MIDDLE + self.down * _TILE_AT
@@ -177,16 +178,14 @@ class _Rank(NamedTuple):
             ]
         else:
             shapes = [Box(x - 46, y - 50, 92, 100, Paint(PANEL, _FADED, 1.6, dashed=True), 12)]
-        return Tagged(shapes, self._data(column) | {"tile": number or ("down" if face_down else "none")})
+        shown = number or ("down" if face_down else "none")
+        return tagged(shapes, side=SEAT_NAMES[self.owner], column=column, tile=shown)
 
     def sensed(self, column: int, size: float) -> list[Shape]:
         return badge(self._x(column), _MIDDLE + self.down * _TILE_AT + 50, "sensed", GOLD, INK, size)
 
     def _x(self, column: int) -> float:
         return _x(column if self.down == 1 else facing(column))
-
-    def _data(self, column: int) -> dict[str, str | int]:
-        return {"side": SEAT_NAMES[self.owner], "column": column}
 
 
 def _verdict(x: float, face_off: FaceOff | None, viewer: int) -> list[Shape]:

@@ -16,6 +16,8 @@ import numpy as np
 import pytest
 from env_helpers import REFERENCE_GAMES, both_games, fields, moved, random_states, reference_states, start
 
+from dasolus.core.raster import to_pixels
+from dasolus.core.scene import Box, Circle, Paint, Scene, Text, line
 from dasolus.envs import InputError, das_v0, dubh_solus_v0
 from dasolus.envs.drawing import rgb_array, svg
 
@@ -147,6 +149,22 @@ def test_sides_differ_in_grey_and_the_pixels_follow_the_svg():
         x, y = silhouette(group).mean(axis=0).astype(int)
         shade = np.median(grey[y - 2 : y + 3, [x - 9, x + 9]])
         assert shade > 190 if group.get("data-side") == "bright" else shade < 90
+
+
+@pytest.mark.parametrize(("width", "corner"), [(160, (0, 0)), (320, (0, 0)), (160, (30, 10))])
+def test_shapes_cover_earlier_ones_and_are_cut_at_the_edges_of_any_window(width, corner):
+    red, blue = Paint("#ff0000"), Paint("#0000ff")
+    unseen = [Circle(-50, -50, 9, blue), Circle(500, 50, 9, blue), Text(40, 40, "", 20, "#000000")]
+    shapes = [Box(-9, -9, 300, 300, red), Box(150, 20, 99, 30.25, blue), line((0, 70), (300, 70), "#00ff00", 8)]
+    expected = np.full((200, 400, 3), (255, 0, 0))  # At two pixels to a unit.
+    expected[40:100, 300:], expected[100, 300:], expected[132:148] = (0, 0, 255), (127, 0, 128), (0, 255, 0)
+    expected = expected[2 * corner[1] :, 2 * corner[0] :][:160, :320]
+    if width == 160:
+        expected = expected.reshape(80, 2, 160, 2, 3).mean(axis=(1, 3))
+    for _ in range(2):
+        pixels = to_pixels(Scene(160, 80, "", shapes + unseen, corner), width)
+        assert np.abs(pixels - expected).max() <= 1
+        pixels[:] = 0  # It is the caller's own.
 
 
 def test_waiting_pieces_show_their_clocks_and_a_move_is_named():

@@ -1,6 +1,7 @@
 """A Dubh Solus observation as a scene: the board, and each side's cards, waiting line and answers beside it."""
 
 from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import count, groupby
 from typing import NamedTuple
 
@@ -21,11 +22,10 @@ from ....core.scene import (
     Box,
     Circle,
     Paint,
-    Point,
+    Points,
     Polygon,
     Scene,
     Shape,
-    Tagged,
     Text,
     arc,
     badge,
@@ -34,6 +34,7 @@ from ....core.scene import (
     part_header,
     placed,
     star,
+    tagged,
 )
 from ...game import Game
 from ..board import count_star_triangles
@@ -54,8 +55,8 @@ def scene(observation: Array, hidden: Array | None = None, *, game: Game | None 
     numbering = "" if hidden is None else f", with {SIDES[seen['seat']].title()}'s triangle numbers"
     shapes = page(title, f"Turn {turn}{numbering}", status, last_move) + board(seen, _NUMBER_SIZE)
     shapes += [shape for side in (BRIGHT, DARK) for shape in _panel(seen, terms, side, hidden).shapes]
-    legend = _legend([(x, HEIGHT - 28) for x in (30, 180, 292, 412, 574, 746, 888, 1006)])
-    return Scene(WIDTH, HEIGHT, f"{title}. Turn {turn}. {status}", shapes + legend)
+    legend = _legend(tuple((x, HEIGHT - 28) for x in (30, 180, 292, 412, 574, 746, 888, 1006)))
+    return Scene(WIDTH, HEIGHT, f"{title}. Turn {turn}. {status}", [*shapes, *legend])
 
 
 def scene_parts(observation: Array, hidden: Array | None = None, *, game: Game | None = None) -> list[Scene]:
@@ -65,15 +66,16 @@ def scene_parts(observation: Array, hidden: Array | None = None, *, game: Game |
     bright, dark = (count_star_triangles(seen["pieces"][side ^ seen["seat"]]) for side in (BRIGHT, DARK))
     turn, status, star = f"Turn {words.turn}", words.status, f"Star: Bright {bright}, Dark {dark}"
     shapes = [*part_header(LEFT, SIZE, turn, status, star, _LARGE_NUMBER_SIZE + 1), *board(seen, _LARGE_NUMBER_SIZE)]
-    legend = _legend([(x, y) for y in (20, 56, 92, 128) for x in (30, 250)])
+    legend = _legend(tuple((x, y) for y in (20, 56, 92, 128) for x in (30, 250)))
     return [
         Scene(SIZE + 2, TOP + SIZE + 2, f"{turn}. {status}", shapes, (LEFT - 1, 0)),
         *(_panel(seen, terms, side, hidden) for side in (BRIGHT, DARK)),
-        Scene(460, 148, "What the signs mean", legend),
+        Scene(460, 148, "What the signs mean", [*legend]),
     ]
 
 
-def _legend(places: list[Point]) -> list[Shape]:
+@cache
+def _legend(places: Points) -> tuple[Shape, ...]:
     def wedge(x: float, y: float, fill: str) -> Polygon:
         return Polygon(placed(_WEDGE, x, y, 16), Paint(fill, INK))
 
@@ -91,7 +93,7 @@ def _legend(places: list[Point]) -> list[Shape]:
         "turns left to return": lambda x, y: clock_face(x, y, 5),
     }
     entries = zip(places, signs.items(), strict=True)
-    return [shape for (x, y), (label, sign) in entries for shape in (*sign(x, y), Text(x + 22, y, label, 16, INK))]
+    return tuple(shape for (x, y), (label, sign) in entries for shape in (*sign(x, y), Text(x + 22, y, label, 16, INK)))
 
 
 _WIDTH, _PADDING = 226, 10
@@ -112,15 +114,15 @@ def _panel(seen: dict[str, Array], terms: Terms, side: int, hidden: Array | None
     hand = hidden if place else seen["hand"]
     edge = MARGIN if side == BRIGHT else WIDTH - MARGIN - _WIDTH
     left, possible = edge + _PADDING, HANDS[seen["possible_hands"][place] == 1]
-    shapes: list[Shape] = [Box(edge, TOP, _WIDTH, SIZE, Paint(PANEL), 8), *_name_plate(seen, side, edge)]
-    shapes += _cards(left, TOP + 66, hand)
+    held = int(count_star_triangles(seen["pieces"][place]))
+    shapes: list[Shape] = [Box(edge, TOP, _WIDTH, SIZE, Paint(PANEL), 8), *_name_plate(side, held, edge)]
+    shapes += _cards(left, TOP + 66, None if hand is None else tuple(hand.tolist()))
     known = possible if hand is None else hand[None]
     kinds = terms.kinds(seen, place)
     shapes += _ranges(left, TOP + 152, side, kinds, known, bool(seen["spirits_ignore_cards"]))
-    waiting, below = _waiting_line(
-        left, TOP + 160 + 27 * len(kinds), side, seen["waiting"][place], seen["clocks"][place]
-    )
-    shapes += waiting + _lost(left, below + 6, side, seen["lost"][place])
+    line = tuple(zip(seen["waiting"][place].tolist(), seen["clocks"][place].tolist(), strict=True))
+    waiting, below = _waiting_line(left, TOP + 160 + 27 * len(kinds), side, line)
+    shapes += waiting + _lost(left, below + 6, side, tuple(seen["lost"][place].tolist()))
     answers = _answers(seen["answers"][place], possible, None if hidden is None else hand)
     top = below + 44 if terms.is_small else max(below + 40, TOP + 440)
     unspent = seen["stops_left"][place]
@@ -146,18 +148,19 @@ def _panel(seen: dict[str, Array], terms: Terms, side: int, hidden: Array | None
     return Scene(_WIDTH + 2, round(bottom - TOP), f"{SIDES[side].title()}'s cards", shapes, (edge - 1, TOP - 1))
 
 
-def _name_plate(seen: dict[str, Array], side: int, edge: float) -> list[Shape]:
+@cache
+def _name_plate(side: int, held: int, edge: float) -> tuple[Shape, ...]:
     fill, colour = (WHITE, INK) if side == BRIGHT else (NIGHT, WHITE)
-    held = count_star_triangles(seen["pieces"][side ^ seen["seat"]])
-    return [
+    return (
         Box(edge, TOP, _WIDTH, 54, Paint(fill, INK, 2), 8),
         Text(edge + 12, TOP + 27, SIDES[side].title(), 24, colour, bold=True),
         Polygon(star(edge + 148, TOP + 27, 18, 7, 0.48), Paint(HELD[side], colour, 1.4)),
         Text(edge + 194, TOP + 27, str(held), 26, colour, "middle", bold=True),
-    ]
+    )
 
 
-def _cards(left: float, top: float, hand: Array | None) -> list[Shape]:
+@lru_cache(maxsize=256)
+def _cards(left: float, top: float, hand: tuple[int, ...] | None) -> tuple[Shape, ...]:
     shapes: list[Shape] = []
     suits = [None] * HAND_SIZE if hand is None else np.repeat(np.arange(4), hand).tolist()[:HAND_SIZE]
     for index, suit in enumerate(suits):
@@ -170,21 +173,27 @@ def _cards(left: float, top: float, hand: Array | None) -> list[Shape]:
             ]
         else:
             face += [suit_sign(suit, x, top + 23, 12), Text(x, top + 48, SUITS[suit], 12, INK, "middle")]
-        shapes.append(Tagged(face, {"card": "down" if suit is None else SUITS[suit]}))
-    return shapes
+        shapes.append(tagged(face, card="down" if suit is None else SUITS[suit]))
+    return tuple(shapes)
 
 
 def _ranges(left: float, top: float, side: int, kinds: list[int], hands: Array, spirits_are_free: bool) -> list[Shape]:
     """How far each kind moves, as far as the viewer can tell from the hands that are still possible."""
     shapes: list[Shape] = []
+    by_kind = hands.T.tolist()
     for row, kind in enumerate(kinds):
-        y, counts = top + 27 * row, {0} if kind == 0 and spirits_are_free else set(hands[:, kind].tolist())
-        shapes += [*piece(side, kind, left + 12, y, 11), Text(left + 30, y, KINDS[kind], 16, INK)]
-        shapes.append(Text(left + _INNER, y, _range_text(counts), 16, INK if len(counts) == 1 else MUTED, "end"))
+        counts = [0] if kind == 0 and spirits_are_free else by_kind[kind]
+        shapes += _range(left, top + 27 * row, side, kind, frozenset(counts))
     return shapes
 
 
-def _range_text(counts: set[int]) -> str:
+@lru_cache(maxsize=256)
+def _range(left: float, y: float, side: int, kind: int, counts: frozenset[int]) -> tuple[Shape, ...]:
+    steps = Text(left + _INNER, y, _range_text(counts), 16, INK if len(counts) == 1 else MUTED, "end")
+    return (*piece(side, kind, left + 12, y, 11), Text(left + 30, y, KINDS[kind], 16, INK), steps)
+
+
+def _range_text(counts: frozenset[int]) -> str:
     if len(counts) in (0, HAND_SIZE + 1):
         return "?"
     if counts == {0}:
@@ -194,19 +203,22 @@ def _range_text(counts: set[int]) -> str:
     return f"{steps} or free" if 0 in counts else f"{steps} step{'s' * (high > 1)}"
 
 
-def _waiting_line(left: float, top: float, side: int, kinds: Array, clocks: Array) -> tuple[list[Shape], float]:
+@lru_cache(maxsize=256)
+def _waiting_line(
+    left: float, top: float, side: int, kinds_and_clocks: tuple[tuple[int, int], ...]
+) -> tuple[tuple[Shape, ...], float]:
     """Draw the waiting pieces, and return the height at which they end too."""
     shapes: list[Shape] = [heading(left, top, "waiting")]
-    line = [(kind - 1, clock) for kind, clock in zip(kinds.tolist(), clocks.tolist(), strict=True) if kind]
-    row_height = 49 if clocks.any() else 29
+    line = [(kind - 1, clock) for kind, clock in kinds_and_clocks if kind]
+    row_height = 49 if any(clock for _, clock in line) else 29
     if not line:
         shapes.append(Text(left + _INNER, top, "none", 15, MUTED, "end"))
     for index, (kind, clock) in enumerate(line):
         row, column = divmod(index, _PER_ROW)
         x, y = left + 13 + 30 * column, top + 28 + row_height * row
         drawn = piece(side, kind, x, y, 12) + (clock_face(x, y + 24, clock) if clock else [])
-        shapes.append(Tagged(drawn, {"waiting": KINDS[kind], "clock": clock}))
-    return shapes, top + 24 + row_height * -(-len(line) // _PER_ROW)
+        shapes.append(tagged(drawn, waiting=KINDS[kind], clock=clock))
+    return tuple(shapes), top + 24 + row_height * -(-len(line) // _PER_ROW)
 
 
 def clock_face(x: float, y: float, turns_left: int) -> list[Shape]:
@@ -215,13 +227,14 @@ def clock_face(x: float, y: float, turns_left: int) -> list[Shape]:
     return [Circle(x, y, 10, Paint(WHITE, RULE)), hand, Text(x, y, str(turns_left), 14, colour, "middle", bold=True)]
 
 
-def _lost(left: float, y: float, side: int, counts: Array) -> list[Shape]:
+@lru_cache(maxsize=256)
+def _lost(left: float, y: float, side: int, counts: tuple[int, ...]) -> tuple[Shape, ...]:
     shapes: list[Shape] = [heading(left, y + 6, "lost")]
-    if not counts.any():
+    if not any(counts):
         shapes.append(Text(left + _INNER, y + 6, "none", 15, MUTED, "end"))
     for index, kind in enumerate(np.flatnonzero(counts)[::-1].tolist()):
-        shapes += piece(side, kind, left + _INNER - 15 - 35 * index, y + 6, 14, int(counts[kind]))
-    return shapes
+        shapes += piece(side, kind, left + _INNER - 15 - 35 * index, y + 6, 14, counts[kind])
+    return tuple(shapes)
 
 
 def _fact(left: float, y: float, label: str, value: str) -> list[Shape]:
@@ -247,32 +260,34 @@ def _hands_and_questions(
     return shapes, top
 
 
-def _answers(counts: Array, possible: Array, hand: Array | None) -> list[_Answer]:
+def _answers(counts: Array, possible: Array, hand: Array | None) -> tuple[_Answer, ...]:
     """List a side's answers. With the hand every lie is marked, and without it only the proven ones."""
-    found = []
-    for suit, below, yes in np.argwhere(counts).tolist():
-        hands, mark = (possible, "caught") if hand is None else (hand[None], "lie")
-        is_false = not ((hands[:, suit] > below) == yes).any()
+    hands, mark = (possible, "caught") if hand is None else (hand[None], "lie")
+    by_suit, found = hands.T.tolist(), list[_Answer]()
+    for suit, below, yes in zip(*(axis.tolist() for axis in counts.nonzero()), strict=True):
+        is_false = not any((held > below) == yes for held in by_suit[suit])
         found += [_Answer(suit, below + 1, bool(yes), mark * is_false)] * int(counts[suit, below, yes])
-    return found
+    return tuple(found)
 
 
 def _question(left: float, y: float, suit: int, least: int) -> list[Shape]:
     return [suit_sign(suit, left + 9, y, 8), Text(left + 23, y, f"≥{least} {SUITS[suit]}?", 16, INK)]
 
 
-def _answer_list(left: float, top: float, answers: list[_Answer]) -> list[Shape]:
+@lru_cache(maxsize=256)
+def _answer_list(left: float, top: float, answers: tuple[_Answer, ...]) -> tuple[Shape, ...]:
     shapes: list[Shape] = []
     for index, (suit, least, yes, mark) in enumerate(answers):
         y, said = top + 24 * index, "yes" if yes else "no"
         row = [*_question(left, y, suit, least), Text(left + 118, y, said, 16, ALERT if mark else INK, bold=True)]
         if mark:
             row += badge(left + 183, y, "LIE" if mark == "lie" else mark, ALERT, size=13 if mark == "lie" else 12)
-        shapes.append(Tagged(row, {"answer": said, "mark": mark}))
-    return shapes
+        shapes.append(tagged(row, answer=said, mark=mark))
+    return tuple(shapes)
 
 
-def _answer_grid(left: float, top: float, answers: list[_Answer]) -> list[Shape]:
+@lru_cache(maxsize=256)
+def _answer_grid(left: float, top: float, answers: tuple[_Answer, ...]) -> tuple[Shape, ...]:
     """Draw a row for each suit and a column for each number, when there are too many answers to list."""
     shapes: list[Shape] = [
         Text(left + 3 + 37 * least, top - 4, f"≥{least}", 13, INK, "middle") for least in range(1, 6)
@@ -286,8 +301,8 @@ def _answer_grid(left: float, top: float, answers: list[_Answer]) -> list[Shape]
         said = "yes" if yes else "no"
         cell: list[Shape] = [Box(x - 17.5, y - 7.5, 35, 15, Paint(ALERT), 3)] if mark else []
         cell.append(Text(x, y - 1, said, 12, WHITE if mark else INK, "middle", bold=True))
-        shapes.append(Tagged(cell, {"answer": said, "mark": mark}))
+        shapes.append(tagged(cell, answer=said, mark=mark))
     for mark in {answer.mark for answer in answers} - {""}:
         key = "a lie" if mark == "lie" else "a proven lie"
         shapes += [Box(left + 22, top + 140, 35, 15, Paint(ALERT), 3), Text(left + 64, top + 147, key, 14, INK)]
-    return shapes
+    return tuple(shapes)

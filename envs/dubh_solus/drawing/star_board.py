@@ -1,7 +1,9 @@
 """Dubh Solus's board and pieces. Bright's homes are on the left in every view; only the numbers follow the viewer."""
 
 import math
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +21,14 @@ from ....core.scene import (
     Circle,
     Paint,
     Point,
+    Points,
     Polygon,
     Scene,
     Shape,
-    Tagged,
     Text,
     line,
     placed,
+    tagged,
 )
 from ..board import AS_SEEN, CORNERS, HEPTAGON_SIZE, STAR_SIZE, TRIANGLES
 from ..record import BRIGHT, DARK, FARMER, GENIUS, KINDS, SIDES, SPIRIT
@@ -35,7 +38,7 @@ _WEIGHTS = np.array([(a, b, _GRID - a - b) for a in range(_GRID + 1) for b in ra
 
 
 class Triangle(NamedTuple):
-    corners: tuple[Point, ...]  # The sharpest first.
+    corners: Points  # The sharpest first.
     centre: Point  # Of the largest circle inside it,
     room: float  # and that circle's radius.
 
@@ -47,26 +50,27 @@ class Triangle(NamedTuple):
         ordered = corners[np.argsort(opposite_sides.round(6), kind="stable")]
         return cls(_points(ordered), (x, y), float(2 * area / opposite_sides.sum()))
 
-    def inset(self, distance: float) -> tuple[Point, ...]:
+    def inset(self, distance: float) -> Points:
         return self._shrunk(np.array(self.corners), 1 - distance / self.room)
 
-    def hatching(self, spacing: float, slant: int) -> list[Point]:
+    def hatching(self, spacing: float, slant: int) -> Points:
         """Parallel diagonals from side to side, as one line that runs along the rim between them."""
         corners = np.array(self.corners)
         heights = corners @ (1, slant) / np.sqrt(2)
         (low, middle, high), heights = corners[np.argsort(heights)], np.sort(heights)
-        points: list[Array] = []
-        for index, level in enumerate(np.arange(heights[0] + spacing / 2, heights[2], spacing)):
+        levels = np.arange(heights[0] + spacing / 2, heights[2], spacing)
+        on_long_side, on_others = (
+            _points(np.transpose([np.interp(levels, known, axis) for axis in np.transpose(path)]))
+            for known, path in ((heights[::2], (low, high)), (heights, (low, middle, high)))
+        )
+        points: list[Point] = []
+        for index, (level, start, end) in enumerate(zip(levels, on_long_side, on_others, strict=True)):
             if heights[0] < level - spacing < heights[1] < level and index % 2:
-                points.append(middle)
-            ends = [
-                np.array([np.interp(level, levels, axis) for axis in np.transpose(path)])
-                for levels, path in ((heights[::2], (low, high)), (heights, (low, middle, high)))
-            ]
-            points += ends[:: -1 if index % 2 else 1]
-        return list(_points(np.array(points)))
+                points += _points(middle[None])
+            points += (end, start) if index % 2 else (start, end)
+        return tuple(points)
 
-    def pack(self, count: int, largest: float, margin: float) -> tuple[tuple[Point, ...], float]:
+    def pack(self, count: int, largest: float, margin: float) -> tuple[Points, float]:
         """The centres and the radius of `count` equal circles, as large as will fit, gathered around the centre."""
         room = self.room - margin
         if count == 1:
@@ -76,7 +80,7 @@ class Triangle(NamedTuple):
         radius = min(largest, gap * room / (gap + 2 * self.room))
         return tuple(sorted(self._shrunk(spread, 2 * radius / gap))), radius
 
-    def _shrunk(self, points: Array, factor: float) -> tuple[Point, ...]:
+    def _shrunk(self, points: Array, factor: float) -> Points:
         return _points(self.centre + (points - self.centre) * factor)
 
 
@@ -96,14 +100,14 @@ def _spread(candidates: Array, count: int) -> tuple[Array, float]:
     return candidates[best], widest
 
 
-def _points(array: Array) -> tuple[Point, ...]:
+def _points(array: Array) -> Points:
     return tuple((x, y) for x, y in array.tolist())
 
 
 # Spirit, genius, farmer, sailor: fire, water, earth, air.
 SUIT_COLOURS = ("#d55e00", "#0072b2", "#00835f", "#9a5fb5")
 _FILLS = (("#ffeee0", "#e9f6ff", "#e8fbea", "#faf0ff"), ("#6b2100", "#0b3260", "#08402c", "#432060"))
-_OUTLINES: tuple[tuple[Point, ...], ...] = (
+_OUTLINES: tuple[Points, ...] = (
     ((0, -1.08), (1, 0.7), (-1, 0.7)),
     (),
     ((0, -0.76), (0.76, -0.76), (0.76, 0.76), (-0.76, 0.76), (-0.76, -0.76)),
@@ -162,40 +166,43 @@ class _Group(NamedTuple):
     kind: int
     number: int
     turned: bool
-    centre: Point = (0, 0)
-    radius: float = 0
+    centre: Point
+    radius: float
+
+
+class _Cell(NamedTuple):
+    """One triangle with what stands on it, as its shapes in each layer of the board."""
+
+    groups: tuple[_Group, ...]
+    face: Shape
+    block: tuple[Shape, ...]
+    number: tuple[Shape, ...]
+    pieces: tuple[Shape, ...]
 
 
 def board(seen: dict[str, Array], number_size: float) -> list[Shape]:
-    names = AS_SEEN[int(seen["seat"])].tolist()  # Between true numbers and the viewer's, either way.
-    groups = [_groups(seen, triangle, names[triangle]) for triangle in range(TRIANGLES)]
-    fills = [_fill(triangle, here[0].side if here else None) for triangle, here in enumerate(groups)]
-    shapes = _faces(names, fills)
-    for triangle, here in enumerate(groups):
-        if here and seen["pieces"][:, :, names[triangle]].max() >= 2:
-            shapes.append(hatching(_TRIANGLES[triangle], here[0].side))
-            shapes.append(Polygon(_TRIANGLES[triangle].corners, Paint(stroke=INK, width=1.2)))
-    shapes += _outlines()
-    for triangle, here in enumerate(groups):
-        shapes += _number(triangle, names[triangle], here, fills[triangle], number_size)
+    seat = int(seen["seat"])
+    names = AS_SEEN[seat].tolist()  # Between true numbers and the viewer's, either way.
+    counts = np.vstack([seen["pieces"][BRIGHT ^ seat], seen["pieces"][DARK ^ seat], seen["turned"]]).T.tolist()
+    cells = [_cell(triangle, name, tuple(counts[name]), number_size) for triangle, name in enumerate(names)]
+    groups, faces, blocks, numbers, pieces = zip(*cells, strict=True)
+    shapes = [*faces, *chain(*blocks), *_outlines(), *chain(*numbers)]
     move: list[Shape] = []
     if seen["last_kind"]:
         origin, target = (names[triangle - 1] for triangle in seen["last_move"])
         move = _last_move(int(seen["last_kind"]) - 1, origin, target, groups)
     shapes += move
     if seen["picked_kind"]:
-        here = groups[names[seen["picked_triangle"] - 1]]
+        here: tuple[_Group, ...] = groups[names[seen["picked_triangle"] - 1]]
         picked = [group for group in here if group.kind == seen["picked_kind"] - 1][:1]
         shapes += [Circle(*group.centre, group.radius * 1.35, Paint(WHITE, ALERT, 3.5)) for group in picked]
-    for triangle, here in enumerate(groups):
-        shapes += [_tagged(group, names[triangle]) for group in here]
-    return shapes + move[-1:]  # The arrow passes under other pieces, but its head must show.
+    return [*shapes, *chain(*pieces), *move[-1:]]  # The arrow passes under other pieces, but its head must show.
 
 
 def empty_board() -> Scene:
     """Return the triangles with their true numbers, for explaining the board."""
-    names, border = list(range(TRIANGLES)), 8
-    shapes = [Box(0, 0, WIDTH, HEIGHT, Paint(PAPER)), *_faces(names, [_fill(name, None) for name in names])]
+    names, border = range(TRIANGLES), 8
+    shapes = [Box(0, 0, WIDTH, HEIGHT, Paint(PAPER)), *(_face(name, name, _fill(name, None)) for name in names)]
     shapes += _outlines() + [Text(*_TRIANGLES[name].centre, str(name), 22, INK, "middle") for name in names]
     side, corner = SIZE + 2 * border, (LEFT - border, TOP - border)
     return Scene(side, side, "The board of Dubh Solus, with its triangles numbered", shapes, corner)
@@ -211,7 +218,7 @@ def arrow(start: Point, end: Point) -> list[Shape]:
     (x, y), length = end, math.dist(start, end)
     along = ((x - start[0]) / length, (y - start[1]) / length)
     neck = (x - 15 * along[0], y - 15 * along[1])
-    head = [end, *((neck[0] - side * along[1], neck[1] + side * along[0]) for side in (8, -8))]
+    head = (end, *((neck[0] - side * along[1], neck[1] + side * along[0]) for side in (8, -8)))
     casing = [line(start, neck, WHITE, 8), Polygon(head, Paint(WHITE, WHITE, 4))]
     return [*casing, line(start, neck, ALERT, 4), Polygon(head, Paint(ALERT, WHITE, 0.8))]
 
@@ -224,17 +231,14 @@ def _fill(triangle: int, holder: int | None) -> str:
     return _HEPTAGON if triangle < HEPTAGON_SIZE else _POINT
 
 
-def _faces(names: list[int], fills: list[str]) -> list[Shape]:
-    return [
-        Tagged([Polygon(triangle.corners, Paint(fill, _EDGE))], {"triangle": name})
-        for triangle, name, fill in zip(_TRIANGLES, names, fills, strict=True)
-    ]
+def _face(triangle: int, name: int, fill: str) -> Shape:
+    return tagged([Polygon(_TRIANGLES[triangle].corners, Paint(fill, _EDGE))], triangle=name)
 
 
 @cache
 def _outlines() -> list[Shape]:
-    def around_the_centre(corners: list[Point]) -> list[Point]:
-        return sorted(corners, key=lambda point: math.atan2(point[0] - WIDTH / 2, point[1] - TOP - SIZE / 2))
+    def around_the_centre(corners: list[Point]) -> Points:
+        return tuple(sorted(corners, key=lambda point: math.atan2(point[0] - WIDTH / 2, point[1] - TOP - SIZE / 2)))
 
     tips = [triangle.corners[0] for triangle in _TRIANGLES[HEPTAGON_SIZE:STAR_SIZE:2]]
     valleys = {(round(x, 3), round(y, 3)) for triangle in _TRIANGLES[:HEPTAGON_SIZE] for x, y in triangle.corners[1:]}
@@ -243,41 +247,51 @@ def _outlines() -> list[Shape]:
     return [*(Polygon(ring, pen) for ring in rings), Box(LEFT, TOP, SIZE, SIZE, pen)]
 
 
-def _groups(seen: dict[str, Array], triangle: int, name: int) -> list[_Group]:
-    found = []
-    for side in (BRIGHT, DARK):
-        for kind, count in enumerate(seen["pieces"][side ^ seen["seat"], :, name].tolist()):
-            turned = min(count, int(seen["turned"][kind - FARMER, name])) if side == DARK and kind >= FARMER else 0
-            found += [_Group(side, kind, count - turned, False), _Group(side, kind, turned, True)]
-    found = [group for group in found if group.number]
+@lru_cache(maxsize=4096)
+def _cell(triangle: int, name: int, counts: tuple[int, ...], number_size: float) -> _Cell:
+    """Draw a triangle. `counts` are by kind: Bright's pieces, Dark's, and Dark's turned farmers and sailors."""
+    bright, dark, turned = counts[: len(KINDS)], counts[len(KINDS) : 2 * len(KINDS)], counts[2 * len(KINDS) :]
+    groups = _groups(triangle, bright, dark, (0,) * FARMER + turned)
+    fill, rim = _fill(triangle, groups[0].side if groups else None), Paint(stroke=INK, width=1.2)
+    shape = _TRIANGLES[triangle]
+    block = (hatching(shape, groups[0].side), Polygon(shape.corners, rim)) if max(bright + dark) >= 2 else ()
+    number = _number(triangle, name, groups, fill, number_size)
+    return _Cell(groups, _face(triangle, name, fill), block, number, tuple(_tagged(group, name) for group in groups))
+
+
+def _groups(triangle: int, bright: Sequence[int], dark: Sequence[int], turned: Sequence[int]) -> tuple[_Group, ...]:
+    found = [(BRIGHT, kind, count, False) for kind, count in enumerate(bright)]
+    for kind, count in enumerate(dark):
+        found += [(DARK, kind, count - turned[kind], False), (DARK, kind, min(count, turned[kind]), True)]
+    found = [(side, kind, count, is_turned) for side, kind, count, is_turned in found if count > 0]
     if not found:
-        return []
+        return ()
     centres, radius = _places(triangle, len(found))
-    return [group._replace(centre=centre, radius=radius) for group, centre in zip(found, centres, strict=True)]
+    return tuple(_Group(*group, centre, radius) for group, centre in zip(found, centres, strict=True))
 
 
 @cache
-def _places(triangle: int, count: int) -> tuple[tuple[Point, ...], float]:
+def _places(triangle: int, count: int) -> tuple[Points, float]:
     return _TRIANGLES[triangle].pack(count, _LARGEST_PIECE, margin=3 if count <= 2 else 1.5)
 
 
 def _tagged(group: _Group, name: int) -> Shape:
     shapes = piece(group.side, group.kind, *group.centre, group.radius * 0.95, group.number, group.turned)
-    data: dict[str, str | int] = {"triangle": name, "kind": group.kind, "name": KINDS[group.kind]}
-    return Tagged(shapes, data | {"side": SIDES[group.side], "count": group.number, "turned": int(group.turned)})
+    side, kind, count, turned = SIDES[group.side], group.kind, group.number, int(group.turned)
+    return tagged(shapes, triangle=name, kind=kind, name=KINDS[kind], side=side, count=count, turned=turned)
 
 
-def _number(triangle: int, name: int, groups: list[_Group], fill: str, size: float) -> list[Shape]:
+def _number(triangle: int, name: int, groups: Sequence[_Group], fill: str, size: float) -> tuple[Shape, ...]:
     """Draw a triangle's number in the first corner that the pieces leave free."""
     radius = 0.65 * size  # Of a circle around two digits.
     for spot in _TRIANGLES[triangle].inset(size / 3 + 8):
         if all(math.dist(spot, group.centre) > group.radius + radius - 1 for group in groups):
             clearing = [Circle(*spot, radius, Paint(fill))] if groups else []
-            return [*clearing, Text(*spot, str(name), size, _NUMBER if triangle >= STAR_SIZE else INK, "middle")]
-    return []
+            return (*clearing, Text(*spot, str(name), size, _NUMBER if triangle >= STAR_SIZE else INK, "middle"))
+    return ()
 
 
-def _last_move(kind: int, origin: int, target: int, groups: list[list[_Group]]) -> list[Shape]:
+def _last_move(kind: int, origin: int, target: int, groups: Sequence[Sequence[_Group]]) -> list[Shape]:
     def place(triangle: int) -> tuple[Point, float]:
         # A converted piece is two kinds lower than it was.
         same = sorted(groups[triangle], key=lambda group: (group.kind != kind, group.kind != kind - FARMER))
