@@ -72,10 +72,10 @@ types: .venv/installed
 	MYPYPATH="$$folder" "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" \
 		--cache-dir "$(CURDIR)/.mypy_cache" $(PACKAGES:%=-p dasolus.%) -p dasolus.benchmarks -p dasolus.examples
 
-# A missed target fails the command, but only after both scripts have reported.
+# A missed target fails the command, but only after every script has reported.
 bench: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
-	$(BIN)/python -m benchmarks.speed; status=$$?; $(BIN)/python -m benchmarks.vec_env && exit $$status
+	status=0; for script in speed vec_env interfaces; do $(BIN)/python -m benchmarks.$$script || status=1; done; exit $$status
 
 bench-solver: .venv/installed
 	$(BIN)/python -m benchmarks.solver

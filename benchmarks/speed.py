@@ -33,6 +33,7 @@ Stepper = Callable[[], int]  # Plays a little, and returns the steps made.
 TARGETS = [
     ("Dubh Solus, batch", "OpenSpiel chess", 20),
     ("Dubh Solus, batch, with features", "OpenSpiel chess", 4),
+    ("Dubh Solus, batch, with feature set 2", "OpenSpiel chess", 5),
     ("Dubh Solus, Gymnasium, against random", "OpenSpiel chess", 2.5),
     ("Dubh Solus, Gymnasium, against greedy", "OpenSpiel chess", 1),
     ("Dubh Solus, SB3, against random", "OpenSpiel chess", 2.5),
@@ -115,6 +116,9 @@ def open_spiel(name: str) -> Stepper:
 
     def play() -> int:
         state, steps = game.new_initial_state(), 0
+        while state.is_chance_node():  # A deal, which is no player's step.
+            outcomes = state.chance_outcomes()
+            state.apply_action(outcomes[sample_one(ALL_LEGAL[: len(outcomes)])][0])
         while not state.is_terminal():
             observation.set_from(state, state.current_player())
             # Its own mask is a Python list of thousands, so it is quicker to fill ours and sample the legal ids.
@@ -156,6 +160,12 @@ def rate(play: Stepper, seconds: float) -> float:
     return steps / elapsed
 
 
+def pin_to_one_core() -> None:
+    """Pin this process and its later children, where the system allows it."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
 def start_up_seconds(module: str, cache: str) -> float:
     """From a new interpreter to the end of the first step."""
     program = (
@@ -175,8 +185,7 @@ def main() -> None:
     arguments = parser.parse_args()
     peer("pygame")
     met = [report_threads()]
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    pin_to_one_core()
     met.append(report_sizes())
     contenders = {
         "Dubh Solus, batch": our_batch(dubh_solus_v0),
