@@ -1,4 +1,4 @@
-"""The time of a step through each interface to Dubh Solus, on one core, beside an earlier release or OpenSpiel chess.
+"""The time of a step through each interface to Dubh Solus, on one core, beside release 0.1.0 or OpenSpiel chess.
 
 Each contender has a process of its own, and they take turns. Times are CPU times. It needs a git checkout.
 """
