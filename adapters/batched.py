@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ..agents.seating import Seating, load_pool, next_keys, parse_seat, reseed
+from ..agents.seating import Seating, load_pool, next_key, parse_seat, reseed
 from ..core.errors import InputError, as_array, one_of, whole_between
-from ..core.jit import Array
-from ..core.rng import branches, stream, streams
+from ..core.jit import Array, kernel
+from ..core.rng import branches, stream, streams, uniform
 from ..envs.base_env import CopyDetector, ForfeitWarner
 from ..envs.batch import Batch, Step
 from ..envs.game_state import GameState, read_options
@@ -57,7 +57,7 @@ class BatchedGames(ABC):
         self.observation_space = spaces.Box(layout.low.astype(dtype), layout.high.astype(dtype), dtype=dtype)
         self.action_space: spaces.Space[Any] = spaces.Discrete(self.game.num_actions)
         self.seats, self.forfeited = np.arange(self.size) % self.rows_per_game, np.zeros(self.size, np.bool_)
-        self._forfeit_warner = ForfeitWarner()
+        self._every_game, self._forfeit_warner = np.ones(self.num_games, np.bool_), ForfeitWarner()
         self._latest: Step | None = None
 
     def reset(self, seeds: Any = None, options: Any = None, active: Array | None = None) -> None:
@@ -65,9 +65,10 @@ class BatchedGames(ABC):
 
         `seeds` is one for each game, or one from which they count up. `options` is one dict, or one for each game.
         """
-        starting = np.ones(self.num_games, np.bool_) if active is None else active[:: self.rows_per_game]
+        starting = self._every_game if active is None else active[:: self.rows_per_game].copy()
         seeds, has_state = self.seed_of_each(seeds), np.zeros(self.num_games, np.bool_)
-        chosen = None if starting.all() else starting
+        [games] = starting.nonzero()
+        chosen = None if len(games) == self.num_games else starting
         if seeds is None and options is None and self._latest is not None:
             self._batch.reset_in_place(self._latest, starting)
         elif isinstance(options, list | tuple):
@@ -79,7 +80,7 @@ class BatchedGames(ABC):
             self._latest = self._batch.reset(seeds=seeds, active=chosen, **fixed)
             has_state[:] = states is not None
         self.forfeited[slice(None) if active is None else active] = False
-        self._start(np.flatnonzero(starting), seeds, has_state)
+        self._start(games, seeds, has_state)
         if starting[0]:
             self._show()
 
@@ -94,15 +95,13 @@ class BatchedGames(ABC):
     def done(self) -> Array:
         return self._step.done.repeat(self.rows_per_game)
 
-    def masks(self) -> Array:
+    @abstractmethod
+    def masks(self, dtype: type = np.bool_) -> Array:
         """Return the legal actions. A row with no decision offers the idle one, so that a masked policy can choose."""
-        masks = self._step.action_mask != 0
-        masks[:, self.game.idle_action] |= self._step.done
-        return masks
 
-    def observe(self, rows: Array | slice = slice(None)) -> Array:
-        seen = self.raw_observations()
-        return self.game.features(seen[rows]) if self._derived else seen[rows].copy()
+    def observe(self, rows: Array | None = None) -> Array:
+        seen = self.raw_observations() if rows is None else self.raw_observations()[rows]
+        return self.game.features(seen) if self._derived else seen.copy()
 
     def render(self, row: int, mode: str | None = None) -> Any:
         """Render that row's view, unless `render_view` chose another."""
@@ -125,16 +124,14 @@ class BatchedGames(ABC):
     def _start(self, games: Array, seeds: Any, has_state: Array) -> None:  # noqa: B027
         """Bring the `games` that were just dealt to the user's first decision."""
 
-    def _play_and_find_forfeits(self, actions: Any) -> Array:
-        """Play the user's action in each running game, and return the games that it forfeited."""
-        step = self._step
+    def _play(self, actions: Any, rows: Array) -> None:
+        """Play the user's action in each running game. `rows` has the row that acts in each, to mark a forfeit."""
+        if self._batch.step_if_legal(step := self._step, actions):
+            return
         running, offered = np.flatnonzero(~step.done), step.action_mask.copy()
         self._batch.step(actions, out=step)
-        ended = running[step.done[running]]
-        forfeits = ended[offered[ended, np.asarray(actions)[ended]] == 0]
-        if len(forfeits):
-            self._forfeit_warner.warn()
-        return forfeits
+        self.forfeited[rows[running]] = offered[running, np.asarray(actions)[running]] == 0
+        self._forfeit_warner.warn()
 
     def _show(self) -> None:
         """Show only the first row in human mode, since each picture stays for a while."""
@@ -161,8 +158,10 @@ class SeatedGames(BatchedGames):
         super().__init__(game, size, **settings)
         self.actions_played, self._trust_code, self._seat = 0, trust_code, parse_seat(self.game, seat)
         self._seating, self._copy_detector = Seating(self.size), CopyDetector()
-        self._streams = branches(stream(None, "seating"), np.arange(self.size))
-        self._is_unpaid, self._unpaid = np.zeros(self.size, np.bool_), np.zeros((self.size, 2), np.float32)
+        self._rows, self._running = np.arange(self.size), 0
+        self._streams = branches(stream(None, "seating"), self._rows)
+        self._done, self._unpaid = np.zeros(self.size, np.bool_), np.zeros(self.size, np.float32)
+        self._waiting, self._keys = np.zeros(self.size, np.bool_), np.zeros(self.size, np.uint64)
         self.record: tuple[GameState, list[int]] | None = None  # The start and the actions, of a single game only.
         self.set_opponent(opponent)
 
@@ -174,25 +173,25 @@ class SeatedGames(BatchedGames):
 
     @property
     def done(self) -> Array:
-        return self._step.done & ~self._is_unpaid
+        return self._done
 
     def step(self, actions: Any) -> Array:
         """Play on to the learner's next decision."""
-        running = ~self._step.done
-        self.forfeited[self._play_and_find_forfeits(actions)] = True
-        self._note_played(actions, running)
-        rewards = self._step.rewards + self._unpaid
-        self._is_unpaid.fill(False)
-        self._unpaid.fill(0)
-        self._let_opponents_play(rewards)
-        if running[0]:
+        done = self._step.done
+        is_shown = not done[0]
+        self._play(actions, self._rows)
+        self._note_played(actions, self._running)
+        self._let_opponents_play()
+        rewards, self._unpaid, self._done = self._unpaid, np.zeros(self.size, np.float32), done.copy()
+        if is_shown:
             self._show()
-        return np.where(self.seats, rewards[:, 1], rewards[:, 0])
+        return rewards
 
     def raw_observations(self) -> Array:
-        if len(finished := np.flatnonzero(self._step.done)):  # Their rows show seat 0, and no opponent will read them.
-            self._step.observation[finished] = self._batch.observe_some(finished, self.seats[finished])
         return self._step.observation
+
+    def masks(self, dtype: type = np.bool_) -> Array:
+        return self._step.action_mask.astype(dtype)
 
     def replay(self) -> Replay:
         if self.record is None:
@@ -209,15 +208,13 @@ class SeatedGames(BatchedGames):
         if self.size == 1 and len(games):
             self.record = (self._batch.clone_state(0), [])
         self._seed_streams(games, seeds)
-        keys = next_keys(self._streams, games)
-        # A learner with no seat of its own takes the side that is to act in a given state, or else the key's last bit.
-        open_seats = np.where(has_state[games], self._step.player[games], keys.view(np.int64) & 1)
-        self.seats[games] = open_seats if self._seat is None else self._seat
-        self._seating.start(games, (keys >> 11) * 2.0**-53, self.seats[games])
-        self._unpaid[games] = 0
-        self._let_opponents_play(self._unpaid)
-        self._is_unpaid[games] = self._step.done[games]
-        if (self._step.done & has_state)[games].any():
+        lots, open_seats = _draw_lots(games, self._streams, has_state, self._step.player)
+        self.seats[games] = seats = open_seats if self._seat is None else self._seat
+        self._seating.start(games, lots, seats)
+        self._done = self._done.copy()  # The caller may hold the last step's.
+        self._unpaid[games] = self._done[games] = 0
+        self._let_opponents_play()
+        if self._running < self.size and (self._step.done & has_state)[games].any():
             raise InputError("the opponent ended a given state before the learner could act: give the learner its turn")
 
     def _seed_streams(self, games: Array, seeds: Any) -> None:
@@ -234,21 +231,59 @@ class SeatedGames(BatchedGames):
         if are_all_new:  # Otherwise a generator that an opponent shares with running games would be disturbed.
             reseed(self._seating.agents, int(self._streams[0]))
 
-    def _note_played(self, actions: Any, active: Array) -> None:
-        self.actions_played += int(np.count_nonzero(active))
-        if self.record is not None and active[0]:
+    def _note_played(self, actions: Any, count: int) -> None:
+        self.actions_played += count
+        if self.record is not None and count:
             self.record[1].append(int(actions[0]))
 
-    def _let_opponents_play(self, rewards: Array) -> None:
-        """Play up to the learner's next decisions, and add what each seat is paid meanwhile to `rewards`."""
-        step = self._step
-        while np.count_nonzero(waiting := (step.player != self.seats) & ~step.done):
-            actions = self._seating.act(step, waiting, lambda _, games: next_keys(self._streams, games))
-            self._batch.step_unchecked(step, actions, waiting)
-            self._note_played(actions, waiting)
-            rewards += step.rewards
-        if self.size == 1 and step.done[0]:
-            self._seating.give_back()
+    def _let_opponents_play(self) -> None:
+        """Play up to the learner's next decisions. Its rewards, from the latest step on, add up in `_unpaid`."""
+        step, waiting, keys = self._step, self._waiting, self._keys
+        arrays = step.rewards, step.player, step.done, self.seats, self._streams, self._unpaid, waiting, keys
+        while (counts := _pay_and_find_waiting(*arrays))[0]:
+            actions = self._seating.act(step, waiting, lambda _, games: keys.take(games))
+            self._batch.step_in_place(step, actions, waiting)
+            self._note_played(actions, counts[0])
+        self._running = counts[1]
+        if self._running < self.size:  # Finished games show seat 0 and no action, and no opponent will read them.
+            [finished] = step.done.nonzero()
+            step.observation[finished] = self._batch.observe_some(finished, self.seats[finished])
+            step.action_mask[finished, self.game.idle_action] = 1
+            if self.size == 1:
+                self._seating.give_back()
+
+
+@kernel
+def _draw_lots(games: Array, streams: Array, has_state: Array, players: Array) -> tuple[Array, Array]:
+    """Return each game's lot, and the seat of a learner without one of its own: in a given state, the one to act."""
+    lots, seats = np.empty(len(games)), np.empty(len(games), np.int64)
+    for index, game in enumerate(games):
+        key = next_key(streams, game)
+        lots[index], seats[index] = uniform(key), players[game] if has_state[game] else np.int64(key) & 1
+    return lots, seats
+
+
+@kernel
+def _pay_and_find_waiting(
+    rewards: Array,
+    players: Array,
+    done: Array,
+    seats: Array,
+    streams: Array,
+    unpaid: Array,
+    waiting: Array,
+    keys: Array,
+) -> tuple[int, int]:
+    """Add the learner's rewards to `unpaid`, and flag and draw a key for each game that is `waiting` for its opponent.
+
+    Return the numbers of games that wait and that are running.
+    """
+    for game, seat in enumerate(seats):
+        unpaid[game] += rewards[game, seat]
+        waiting[game] = players[game] != seat and not done[game]
+        if waiting[game]:
+            keys[game] = next_key(streams, game)
+    return waiting.sum(), len(done) - done.sum()
 
 
 class BothSeatsGames(BatchedGames):
@@ -260,17 +295,17 @@ class BothSeatsGames(BatchedGames):
         actions, acting = as_array(actions), self._acting_rows()
         if actions.shape != (self.size,):
             raise InputError(f"actions must be {self.size} whole numbers, two for each game, not shape {actions.shape}")
-        self.forfeited[acting[self._play_and_find_forfeits(actions[acting])]] = True
+        self._play(actions[acting], acting)
         self._show()
         return self._step.rewards.flatten()
 
     def raw_observations(self) -> Array:
         return np.stack([self._batch.observe(seat)["observation"] for seat in range(2)], axis=1).reshape(self.size, -1)
 
-    def masks(self) -> Array:
-        masks = np.zeros((self.size, self.game.num_actions), np.bool_)
-        masks[:, self.game.idle_action] = True
-        masks[self._acting_rows()] = super().masks()
+    def masks(self, dtype: type = np.bool_) -> Array:
+        masks: Array = np.zeros((self.size, self.game.num_actions), dtype)
+        masks[:, self.game.idle_action], running = True, ~self._step.done
+        masks[self._acting_rows()[running]] = self._step.action_mask[running]
         return masks
 
     def _acting_rows(self) -> Array:

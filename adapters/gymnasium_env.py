@@ -65,11 +65,11 @@ class SingleEnv(OpponentEnv, gymnasium.Env[Array, Any]):
         Returns:
             The observation, the reward, whether the game is over, False since nothing truncates, and the info.
         """
-        if self.games.done[0]:
+        if self.games.done.item():
             raise InputError("the game is over: call reset()")
-        reward = float(self.games.step(np.ravel(action))[0])
+        reward = self.games.step(as_array(action).ravel()).item()
         observation, info = self._view()
-        return observation, reward, bool(self.games.done[0]), False, info
+        return observation, reward, self.games.done.item(), False, info
 
     def action_masks(self) -> Array:
         """Return the legal actions as booleans.
@@ -94,8 +94,8 @@ class SingleEnv(OpponentEnv, gymnasium.Env[Array, Any]):
         return self.games.render(0, "svg") if self.games.record else None
 
     def _view(self) -> tuple[Array, Info]:
-        games, mask = self.games, self.action_masks().astype(np.int8)
-        info = {"action_mask": mask, "seat": int(games.seats[0]), "forfeit": bool(games.forfeited[0])}
+        games, mask = self.games, self.games.masks(np.int8)[0]
+        info = {"action_mask": mask, "seat": games.seats.item(), "forfeit": games.forfeited.item()}
         return games.observe()[0], info
 
 
@@ -232,7 +232,7 @@ class NativeVectorEnv(OpponentEnv, VectorEnv):
         self.games.close()
 
     def _infos(self, present: Array | None = None) -> Info:
-        games, masks = self.games, self.action_masks().astype(np.int8)
+        games, masks = self.games, self.games.masks(np.int8)
         values = {"action_mask": masks, "seat": games.seats.copy(), "forfeit": games.forfeited.copy()}
         flags = np.ones(self.num_envs, bool) if present is None else present
         return values | {f"_{key}": flags.copy() for key in values}

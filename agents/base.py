@@ -59,9 +59,10 @@ class Agent(metaclass=_AgentType):
         `has_probabilities` returns those in place of the actions.
         """
         assert keys is not None
-        actions = np.full(len(masks), self.game.idle_action, np.int64)
-        if len(rows := find_undecided(masks, 1, actions)):
-            actions[rows] = self.choose(observations[rows], masks[rows], keys[rows])
+        actions = np.empty(len(masks), np.int64)
+        actions.fill(self.game.idle_action)
+        if len(rows := find_undecided(masks, 1, actions)):  # `take` costs a third of what indexing does.
+            actions[rows] = self.choose(observations.take(rows, 0), masks.take(rows, 0), keys.take(rows))
         return actions, states
 
     @abstractmethod
@@ -89,7 +90,7 @@ class Agent(metaclass=_AgentType):
         memory = self._given_or_kept(observations, state)
         keys = self.next_keys(self.game.layout.read(observations, "seat"))
         actions = self._decide_publicly(observations, masks, memory, keys)
-        result = actions if np.ndim(view["action_mask"]) == 2 else int(actions[0])
+        result = actions if as_array(view["action_mask"]).ndim == 2 else int(actions[0])
         return result if state is None else (result, memory.reshape(np.shape(state)))
 
     def reset(self, seed: int | None = None) -> None:
@@ -129,8 +130,11 @@ class Agent(metaclass=_AgentType):
 
     def layout_of(self, observations: Array) -> Layout:
         """Return the layout that fits. A Das agent also plays a series, whose observation adds fields to the end."""
-        fitting = (layout for layout in self.game.layouts if np.shape(observations)[-1:] == (layout.size,))
-        return next(fitting, self.game.layout)
+        width = as_array(observations).shape[-1:]
+        for layout in self.game.layouts:
+            if width == (layout.size,):
+                return layout
+        return self.game.layout
 
     @property
     def has_memory(self) -> bool:
@@ -191,14 +195,14 @@ class Agent(metaclass=_AgentType):
         return self._kept[seat : seat + 1]
 
     def _unpack(self, observation: Mapping[str, Any]) -> tuple[Array, Array]:
-        if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
+        if not isinstance(observation, Mapping) or "observation" not in observation or "action_mask" not in observation:
             raise InputError("an agent needs a dict with 'observation' and 'action_mask', as an env gives it")
-        observations = self.layout_of(observation["observation"]).rows(observation, f"a {self.game.name} observation")
-        masks = np.asarray(observation["action_mask"])
-        wanted = (*np.shape(observation["observation"])[:-1], self.game.num_actions)
+        given, masks = as_array(observation["observation"]), np.asarray(observation["action_mask"])
+        observations = self.layout_of(given).rows(given, f"a {self.game.name} observation")
+        wanted = (*given.shape[:-1], self.game.num_actions)
         if masks.shape != wanted:
             raise InputError(f"the action mask must have shape {wanted}, not {masks.shape}")
-        if masks.ndim == 1 and not masks.any():
+        if masks.ndim == 1 and not np.count_nonzero(masks):
             raise InputError("the action mask is all zero: it is not this player's turn to act")
         return observations, np.not_equal(masks, 0, order="C").reshape(-1, self.game.num_actions).view(np.int8)
 

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ..core.errors import AgentError, InputError, one_of, tidy_name
-from ..core.jit import Array, kernel
+from ..core.jit import Array, kernel, rule
 from ..core.rng import branch, derive_seed
 from ..envs.batch import Step
 from ..envs.game import PLAYERS, Game, seat_of
@@ -68,6 +68,7 @@ class Seating:
         self._seed, self._thresholds = seed, np.ones(1)
         self._states: dict[Agent, Array] = {}
         self._borrowed: object = None
+        self._found = np.zeros(size, np.int64)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -119,18 +120,20 @@ class Seating:
         """
         actions = np.zeros(len(self.players), np.int64)
         for index, agent in enumerate(self.agents):
-            if not len(games := _games_awaiting(index, self.players, step.player, active)):
+            if not len(games := self._found[: _find_awaiting(index, self.players, step.player, active, self._found)]):
                 continue
             if type(agent) is RandomAgent:  # It needs no copy of the observations, and no check.
                 actions[games] = sample_uniformly(step.action_mask, games, keys_for(agent, games))
                 continue
             states = self._states_of(agent)
-            given = step.observation[games], step.action_mask[games], states[games], keys_for(agent, games)
+            given = step.observation.take(games, 0), step.action_mask.take(games, 0), states.take(games, 0)
             try:
-                actions[games], states[games] = checked_actions(agent, *given)
+                actions[games], after = checked_actions(agent, *given, keys_for(agent, games))
             except RowError as error:
                 place = self._describe(None if error.row is None else games[error.row], step, agent.game)
                 raise AgentError(f"{error} (in {place})") from error
+            if agent.has_memory:
+                states[games] = after
         return actions
 
     def numeric_states(self) -> Array:
@@ -174,19 +177,26 @@ class Seating:
         return f"{where} of a batch of {game.env_id} with {seed}"
 
 
+@rule
+def next_key(streams: Array, game: int) -> np.uint64:
+    """Draw a key from a game's stream, and move that stream on."""
+    key, streams[game] = branch(streams[game], 0), branch(streams[game], 1)
+    return key
+
+
 @kernel
 def next_keys(streams: Array, games: Array) -> Array:
-    """Draw a key from the stream of each of these games, and move that stream on."""
     keys = np.empty(len(games), np.uint64)
     for index, game in enumerate(games):
-        keys[index], streams[game] = branch(streams[game], 0), branch(streams[game], 1)
+        keys[index] = next_key(streams, game)
     return keys
 
 
 @kernel
-def _games_awaiting(agent: int, players: Array, to_act: Array, active: Array) -> Array:
-    games, found = np.empty(len(players), np.int64), 0
+def _find_awaiting(agent: int, players: Array, to_act: Array, active: Array, games: Array) -> int:
+    """List in `games` the active ones in which this agent is to act, and return their number."""
+    found = 0
     for game in range(len(players)):
         games[found] = game
         found += active[game] & (players[game, to_act[game]] == agent)
-    return games[:found]
+    return found

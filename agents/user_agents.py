@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import AgentError, InputError, ServiceError
-from ..core.jit import Array
+from ..core.jit import Array, kernel
 from ..core.user_code import import_object, takes_state
 from ..envs.game import Game
 from .base import Agent, StatefulAgent, View, object_state
@@ -39,11 +39,18 @@ def blaming(agent: Agent, key: Any = None) -> Iterator[None]:
 
 
 def check_legal(agent: Agent, actions: Array, masks: Array, keys: Array, fault: str | None = None) -> None:
-    legal = (actions >= 0) & (actions < masks.shape[1])
-    legal &= masks[np.arange(len(masks)), actions * legal] != 0
-    if not legal.all():
-        fault = fault or f"played the illegal action {actions[legal.argmin()]}"
-        raise RowError(f"agent {agent.name!r} {fault}", keys[legal.argmin()])
+    ids = actions.astype(np.int64, casting="same_kind").reshape(len(masks))
+    if (row := _first_illegal(masks, ids)) >= 0:
+        fault = fault or f"played the illegal action {actions[row]}"
+        raise RowError(f"agent {agent.name!r} {fault}", keys[row])
+
+
+@kernel
+def _first_illegal(masks: Array, actions: Array) -> int:
+    for row, action in enumerate(actions):
+        if not (0 <= action < masks.shape[1] and masks[row, action]):
+            return row
+    return -1
 
 
 def name_of(agent: object) -> str:

@@ -30,7 +30,7 @@ class ServiceError(AgentError):
 
 
 def is_whole(value: object) -> TypeGuard[int]:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, int | np.integer) and not isinstance(value, bool))
 
 
 def as_array(given: Any) -> NDArray[Any]:

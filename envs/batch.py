@@ -116,7 +116,7 @@ class Batch:
         self._streams = branches(stream(seed, "env"), np.arange(self.size))
         self._unseeded, self._copy_detector = np.full(self.size, seed is None), CopyDetector()
         self._episodes = np.full(self.size, -1, np.int64)
-        self._everyone = np.ones(self.size, np.bool_)
+        self._everyone, self._no_actions = np.ones(self.size, np.bool_), np.zeros(self.size, np.int64)
         self._started: Array | None = None
 
     def __len__(self) -> int:
@@ -188,21 +188,24 @@ class Batch:
         self._draw_streams_if_copied()
         return self._report(self._blank_step(out), actions, active)
 
-    def step_unchecked(self, step: Step, actions: Array, active: Array) -> None:
-        """Play legal actions into the latest Step, which must be unchanged, at the cost of the `active` games alone."""
-        self._report(self._blank_step(step), actions, active, not self.autoreset)
+    def step_if_legal(self, step: Step, given: Any) -> bool:
+        """Play an action in every game as `step_in_place` does. If one is illegal, play none and return False."""
+        actions = self._one_each("actions", given, "iu").astype(np.int64)
+        if is_legal := self.game.kernels.first_illegal(self._records, actions, self._everyone) < 0:
+            self.step_in_place(step, actions, self._everyone)
+        return is_legal
+
+    def step_in_place(self, step: Step, actions: Array, active: Array) -> None:
+        """Play legal actions into the latest Step, at the cost of the `active` games alone.
+
+        It is for a batch without `autoreset`, and leaves out the `final_` arrays.
+        """
+        self.game.kernels.step(0, self.size, *self._arguments(step, actions, active), True, False)
 
     def reset_in_place(self, step: Step, active: Array) -> None:
-        """Reset the `active` games into the latest Step, at the cost of those games alone."""
+        """Reset the `active` games into the latest Step, as `step_in_place` plays them."""
         self._draw_streams_if_copied()
-        games = np.flatnonzero(active)
-        self._episodes[games] += 1
-        fresh = self.game.many_unstarted(len(games))
-        self.game.kernels.start(fresh, self._streams[games], self._episodes[games])
-        _as_bytes(self._records)[games] = _as_bytes(fresh)
-        step.observation[games], step.action_mask[games] = self.game.observe(fresh, fresh["player"].astype(np.int64))
-        step.player[games], step.done[games] = fresh["player"], False
-        self._blank_step(step).rewards[:] = 0
+        self.game.kernels.step(0, self.size, *self._arguments(step, self._no_actions, active), True, True)
 
     def observe(self, player: Any) -> dict[str, Array]:
         """Return one player's view of every game.
@@ -215,7 +218,8 @@ class Batch:
 
     def observe_some(self, games: Array, seats: Array) -> Array:
         """Return the observation of one seat in each of the games with these indices."""
-        return self.game.observe(_as_bytes(self._records)[games].view(self.game.record)[:, 0], seats)[0]
+        records = np.ndarray(len(games), self.game.record, _as_bytes(self._records).take(games, 0))
+        return self.game.observe(records, seats)[0]
 
     def hidden(self, player: Any) -> Array:
         """Return all that `observe(player)` leaves out, with a row for each game.
@@ -236,7 +240,7 @@ class Batch:
             index: Its place in the batch.
         """
         index = whole_between("a game's index", index, 0, self.size - 1)
-        return GameState(self.game, self._records[index : index + 1].copy())
+        return GameState(self.game, self._records[index : index + 1]).clone()
 
     def snapshot(self) -> dict[str, Array]:
         """Return plain integer arrays from which `restore` continues exactly."""
@@ -344,18 +348,18 @@ class Batch:
             vars(out).pop("final_state", None)
         return out
 
-    def _report(
-        self, step: Step, actions: Array | None = None, active: Array | None = None, skip_inactive: bool = False
-    ) -> Step:
+    def _report(self, step: Step, actions: Array | None = None, active: Array | None = None) -> Step:
         """Play the actions, if there are any, and fill in `step`."""
-        if actions is None:
-            actions, active = np.zeros(self.size, np.int64), ~self._everyone
-        given = self._records, actions, active, self._streams, self._episodes, self.autoreset
-        written = step.rewards, step.done, step._ended, step.player, step.observation, step.action_mask
-        self._thread_pool.share(
-            lambda block: self.game.kernels.step(block.start, block.stop, *given, *written, skip_inactive), self._blocks
-        )
+        if actions is None or active is None:
+            actions, active = self._no_actions, ~self._everyone
+        given, play = self._arguments(step, actions, active), self.game.kernels.step
+        self._thread_pool.share(lambda block: play(block.start, block.stop, *given, False, False), self._blocks)
         return step
+
+    def _arguments(self, step: Step, actions: Array, active: Array) -> tuple[Any, ...]:
+        """Return what the step kernel reads, and then what it writes."""
+        given = self._records, actions, active, self._streams, self._episodes, self.autoreset
+        return *given, step.rewards, step.done, step._ended, step.player, step.observation, step.action_mask
 
     def _one_each(self, name: str, given: Any, kinds: str) -> Array:
         array = as_array(given)

@@ -23,10 +23,10 @@ Rules = Mapping[Callable[..., Any], Callable[..., Any]]
 
 
 def seat_of(player: object) -> int:
-    if isinstance(player, str) and player in PLAYERS:
-        return PLAYERS.index(player)
     if is_whole(player) and player in (0, 1):
         return int(player)
+    if isinstance(player, str) and player in PLAYERS:
+        return PLAYERS.index(player)
     raise InputError(f"a player must be 'player_0', 'player_1', 0 or 1, not {reprlib.repr(player)}")
 
 

@@ -147,6 +147,10 @@ class GameState:
         observations, masks = self.game.observe(self.records, _SEATS[seat_of(player)])
         return {"observation": observations[0], "action_mask": masks[0]}
 
+    def observe_into(self, player: str | int, observations: Array, masks: Array) -> None:
+        """Write what `observe` returns into a pair of arrays from `Game.observe`, with one row each."""
+        self.game.kernels.observe(self.records, _SEATS[seat_of(player)], observations, masks)
+
     def hidden(self, player: str | int) -> Array:
         """Return all that a player's observation leaves out.
 
@@ -161,7 +165,7 @@ class GameState:
 
     def legal_actions(self) -> list[int]:
         """Return the action ids that the player to act may play."""
-        return [int(action) for action in np.flatnonzero(self.observe(self.player)["action_mask"])]
+        return self.game.kernels.legal_actions(self.records, self.game.num_actions)
 
     def apply(self, action: Any, forfeit: bool = False) -> None:
         """Play one action, in place.

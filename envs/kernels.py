@@ -23,6 +23,7 @@ class Kernels(NamedTuple):
     hidden: Callable[[Array, Array, Array], None]
     rebuild: Callable[[Array, Array, Array], None]
     play_if_legal: Callable[[Array, int], bool]
+    legal_actions: Callable[[Array, int], list[int]]
 
 
 def build_kernels(
@@ -67,6 +68,13 @@ def build_kernels(
         return True
 
     @kernel
+    def legal_actions(games: Array, num_actions: int) -> list[int]:
+        mask = np.zeros(num_actions, np.int8)
+        if not games[0].over:
+            write_mask(games[0], mask)
+        return [action for action in range(num_actions) if mask[action]]
+
+    @kernel
     def forfeit_both(games: Array) -> None:
         forfeit(games[0], True, True)
 
@@ -86,9 +94,13 @@ def build_kernels(
         players: Array,
         observations: Array,
         masks: Array,
-        skip_inactive: bool = False,
+        skip_inactive: bool,
+        restart: bool,
     ) -> None:
-        """`advance`, pay and restart the games that end, and `observe`: in one pass, which reads each record once."""
+        """`advance`, pay and restart the games that end, and `observe`: in one pass, which reads each record once.
+
+        With `restart`, the active games begin their next episode in place of an action.
+        """
         for index in range(first, last):
             if skip_inactive and not active[index]:
                 rewards[index, 0] = rewards[index, 1] = 0
@@ -96,7 +108,10 @@ def build_kernels(
             prefetch(games[min(index + 1, last - 1)])
             game, observation, mask = games[index], observations[index], masks[index]
             was_over = game.over
-            if active[index] and not was_over:
+            if active[index] and restart:
+                episodes[index] += 1
+                begin(game, branch(streams[index], episodes[index]))
+            elif active[index] and not was_over:
                 if is_legal(game, actions[index]):
                     play(game, actions[index])
                 else:
@@ -137,4 +152,6 @@ def build_kernels(
         for index in range(len(games)):
             restore(games[index], observations[index], parts[index])
 
-    return Kernels(start, first_illegal, advance, forfeit_both, step, observe, hidden, rebuild, play_if_legal)
+    return Kernels(
+        start, first_illegal, advance, forfeit_both, step, observe, hidden, rebuild, play_if_legal, legal_actions
+    )

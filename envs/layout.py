@@ -14,6 +14,8 @@ from ..core.jit import Array, kernel_without_allocation
 
 def bare(given: Any) -> Array:
     """Return an observation's array, whether or not it comes in a dict with its mask."""
+    if type(given) is np.ndarray:  # Far quicker to tell than a mapping.
+        return given
     if not isinstance(given, Mapping):
         return as_array(given)
     if "observation" not in given:
@@ -80,9 +82,9 @@ class Layout(Mapping[str, slice]):
             array: Its last axis has this layout. Leading batch axes are kept.
             name: The field.
         """
-        if name not in self:
+        if name not in self.fields:
             raise unknown("field", name, self)
-        return array[..., self[name]].reshape(array.shape[:-1] + self.fields[name].shape)
+        return array[..., self._slices[name]].reshape(array.shape[:-1] + self.fields[name].shape)
 
     def read_all(self, array: Array) -> dict[str, Array]:
         """Return every field by name, as `read` gives it.
@@ -103,8 +105,8 @@ class Layout(Mapping[str, slice]):
             raise InputError(
                 f"{what} must be {self.size} numbers, or a batch of such rows, not {array.dtype} of shape {array.shape}"
             )
-        array = array.reshape(-1, self.size)
-        if array.dtype == np.int16 and array.flags.carray and _within(array, self.low, self.high):
+        array = array if array.ndim == 2 else array[None]
+        if array.dtype == self.low.dtype and array.flags.carray and _within(array, self.low, self.high):
             return array
         fits = (array >= self.low) & (array <= self.high)
         if array.dtype.kind == "f":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.intrinsics import contains, members_of, size
-from ...core.jit import Array, Record, inlined_rule, kernel_without_allocation, rule
+from ...core.jit import Array, Record, inlined_rule, kernel, rule
 from ...envs.dubh_solus.beliefs import likeliest_hand
 from ...envs.dubh_solus.board import BOARD, HEPTAGON, STAR, TRIANGLES
 from ...envs.dubh_solus.cards import HANDS
@@ -33,17 +33,19 @@ _WIN, _HANDS = 1_000_000, HANDS.astype(np.int16)
 class Greedy(ExactAgent):
     def weigh(self, observations: Array, masks: Array) -> Array:
         weights = np.zeros(masks.shape)
-        scratch = (
-            np.empty(1, RECORD),
-            np.empty(1, RECORD),
-            np.empty(MAX_MOVES, MOVE),
-            np.empty((4, TRIANGLES), np.int16),
-        )
-        _count_best_moves(observations, masks, BLANK, *scratch, _HANDS, weights)
+        _weigh(observations, masks, BLANK, _HANDS, weights)
         return weights
 
 
-@kernel_without_allocation
+@kernel
+def _weigh(observations: Array, masks: Array, blank: Array, hands: Array, out: Array) -> None:
+    """Allocate the scratch records here, since NumPy takes longer over that than the search does over one position."""
+    games, trial = np.empty(1, RECORD), np.empty(1, RECORD)
+    moves, gains = np.empty(MAX_MOVES, MOVE), np.empty((4, TRIANGLES), np.int16)
+    _count_best_moves(observations, masks, blank, games, trial, moves, gains, hands, out)
+
+
+@rule
 def _count_best_moves(
     observations: Array,
     masks: Array,

@@ -64,6 +64,20 @@ def test_the_learner_sees_and_earns_what_its_seat_does_in_the_aec_env(env_id, op
                 seen, reward, terminated, _, info = env.step(action)
 
 
+@pytest.mark.parametrize(("env_id", "options"), CASES)
+def test_a_reset_in_the_middle_of_a_game_leaves_nothing_of_it(env_id, options):
+    played, idle = (gymnasium.make(env_id, opponent=last_legal, seat=0, **options).unwrapped for _ in range(2))
+    (_, info), _ = played.reset(seed=0), idle.reset(seed=0)
+    for steps in range(1, 6):
+        for _ in range(steps):
+            _, _, over, _, info = played.step(first_legal(info))
+            if over:
+                break
+        (seen, info), (expected, _) = played.reset(), idle.reset(options={})
+        assert np.array_equal(seen, expected)
+        assert played.replay().final_state.to_json() == idle.replay().final_state.to_json()
+
+
 def test_seats_are_random_or_named():
     env = gymnasium.make(DAS)
     env.reset(seed=0)
