@@ -14,7 +14,7 @@ from ..envs.das.game import Das
 from ..envs.dubh_solus.game import DubhSolus
 from ..envs.game import PLAYERS, Game, seat_of
 from .openspiel_parameters import game_of, parameters_of, specification
-from .openspiel_trees import UNSEEN, DasNode, DubhSolusNode, Node
+from .openspiel_trees import TERMINAL, UNSEEN, DasNode, DubhSolusNode, Node
 
 require("pyspiel", "openspiel")
 
@@ -107,12 +107,15 @@ class SpielState(pyspiel.State):
         self.node = game.root
 
     def current_player(self) -> int:
-        if self.node.pending_chance is not None:
-            return pyspiel.PlayerId.CHANCE
-        return pyspiel.PlayerId.TERMINAL if self.is_terminal() else self.node.state.player
+        return self.node.player
 
     def is_terminal(self) -> bool:
-        return self.node.state.over
+        return self.node.player == TERMINAL
+
+    def legal_actions(self, player: int | None = None) -> list[int]:
+        if player is None and self.node.player >= 0:  # OpenSpiel's own method would call back into Python four times.
+            return self.node.state.legal_actions()
+        return super().legal_actions() if player is None else super().legal_actions(player)
 
     def returns(self) -> list[float]:
         return self.node.state.returns
@@ -120,7 +123,7 @@ class SpielState(pyspiel.State):
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self.node.pending_chance is None:
             raise InputError("this is not a chance node")
-        return [(outcome, prob) for outcome, prob in enumerate(self.node.chance_probs().tolist()) if prob > 0]
+        return list(self.node.chance_outcomes.items())
 
     def view(self, player: str | int) -> dict[str, Array]:
         """Return what an env's `observe` does, for our agents and `features`. At a chance node its mask is all zeros.
@@ -143,10 +146,10 @@ class SpielState(pyspiel.State):
         return resampler(int(probability_sampler() * 2**53))(self, player)
 
     def _legal_actions(self, player: int) -> list[int]:
-        return np.flatnonzero(self.view(player)["action_mask"]).tolist()
+        return self.node.state.legal_actions() if player == self.node.player else []
 
     def _apply_action(self, action: int) -> None:
-        if self.node.pending_chance is not None and action not in dict(self.chance_outcomes()):
+        if self.node.pending_chance is not None and action not in self.node.chance_outcomes:
             raise IllegalActionError(f"{action} is not an outcome of the {self.node.pending_chance}")
         self.node = self.node.child(action)
 
@@ -182,9 +185,15 @@ class Observer:
         if private != _PRIVATE.NONE and not self._is_whole:
             sizes = sizes | {"private": fields[root.private_field] * (1 + (private == _PRIVATE.ALL_PLAYERS))}
         self.tensor, self.dict = _named_tensor(sizes)
+        self._seen, self._mask = root.game.observe(root.state.records, np.zeros(1, np.int64))
 
     def set_from(self, state: SpielState, player: int) -> None:
-        node, layout = state.node, state.node.game.layout
+        node = state.node
+        if self._is_whole and node.pending_chance is None:  # At almost every step, so it allocates nothing.
+            node.state.observe_into(player, self._seen, self._mask)
+            self.tensor[...] = self._seen
+            return
+        layout = node.game.layout
         if self._is_public:
             self.tensor[: layout.size] = node.observation(player) if self._is_whole else node.public_observation()
         if "private" in self.dict:

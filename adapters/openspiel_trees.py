@@ -4,7 +4,7 @@ The kernels draw chance for themselves. A node overwrites each such draw before 
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..envs.game import Game
 from ..envs.game_state import GameState
 
 UNSEEN = -1
+CHANCE, TERMINAL = -1, -4  # OpenSpiel's ids for whoever acts where no player does.
 _HOST_ROLL, _GUEST_ROLL, _SENSING, _LAYOUT, _DEAL = "host's roll", "guest's roll", "sensing", "layout", "deal"
 
 
@@ -28,7 +29,6 @@ class Secret(NamedTuple):
     kept_from: tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class Node(ABC):
     """A point in the tree. It never changes, so that clones can share it."""
 
@@ -36,10 +36,15 @@ class Node(ABC):
     clue: ClassVar[str]  # The observation's field that, with the actions seen, settles all that a player has seen.
     private_field: ClassVar[str]  # The only one that the other player cannot work out.
 
-    state: GameState
-    actions: tuple[int, ...] = ()
-    pending_chance: str | None = None
-    secrets: tuple[Secret, ...] = ()
+    def __init__(
+        self,
+        state: GameState,
+        actions: tuple[int, ...] = (),
+        pending_chance: str | None = None,
+        secrets: tuple[Secret, ...] = (),
+    ) -> None:
+        self.state, self.actions, self.pending_chance, self.secrets = state, actions, pending_chance, secrets
+        self.player = CHANCE if pending_chance else TERMINAL if state.over else state.player
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -51,6 +56,11 @@ class Node(ABC):
     @property
     def game(self) -> Any:
         return self.state.game
+
+    @cached_property
+    def chance_outcomes(self) -> dict[int, float]:
+        """The probability of each possible outcome of the pending event."""
+        return {outcome: prob for outcome, prob in enumerate(self.chance_probs().tolist()) if prob > 0}
 
     def observation(self, seat: int) -> Array:
         return self.state.observe(seat)["observation"]
@@ -148,7 +158,7 @@ class DasNode(Node):
         if self.state.over or not self.game.options.patrons:
             return self
         self._roll(self.state)
-        return replace(self, pending_chance=_HOST_ROLL)
+        return type(self)(self.state, self.actions, _HOST_ROLL, self.secrets)
 
     def _followed_by(self, action: int, state: GameState) -> Self:
         step, actions, node = len(self.actions), (*self.actions, action), type(self)
@@ -205,10 +215,10 @@ class DubhSolusNode(Node):
         return "deal " + ", ".join(f"{count} {suit}" for count, suit in zip(HANDS[outcome], SUITS, strict=True))
 
     def _before_opening_chance(self) -> Self:
-        return replace(self, pending_chance=_DEAL)
+        return type(self)(self.state, pending_chance=_DEAL)
 
     def _followed_by(self, action: int, state: GameState) -> Self:
-        actions = (*self.actions, action)
+        actions = self.actions + (action,)  # noqa: RUF005 (unpacking copies a long game twice)
         if self.pending_chance is None:
             return type(self)(state, actions, None, self.secrets)
         seat = len(self.actions)
