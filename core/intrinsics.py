@@ -152,10 +152,14 @@ def summer(length: int) -> Any:
     @intrinsic
     def total(_: Any, values: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            given = builder.load(_address(context, builder, values, args[0], 0, length), align=1)
-            shape = ir.FunctionType(given.type.element, [given.type])
-            add_up = cgutils.get_or_insert_function(builder.module, shape, f"llvm.vector.reduce.add.v{length}i8")
-            return builder.zext(builder.call(add_up, [given]), _SET)
+            *chunks, last = (_load(context, builder, values, args[0], start) for start in _starts(length))
+            overlap = -length % _CHUNK
+            sums = builder.and_(last, last.type([0] * overlap + [-1] * (_CHUNK - overlap)))
+            for chunk in chunks:
+                sums = builder.add(sums, chunk)
+            shape = ir.FunctionType(sums.type.element, [sums.type])
+            add_up = cgutils.get_or_insert_function(builder.module, shape, f"llvm.vector.reduce.add.v{_CHUNK}i8")
+            return builder.zext(builder.call(add_up, [sums]), _SET)
 
         return types.int64(values), generate
 
@@ -196,6 +200,21 @@ def flag_holders(_: Any, target: Any, sets: Any, member: Any) -> Any:
     return types.none(target, sets, types.int64), generate
 
 
+@intrinsic
+def share_met(_: Any, target: Any, sets: Any, first: Any, second: Any) -> Any:
+    """Set each of 16 floats to 0, 1/2 or 1: the share of two sets that meet the 64-bit set in the same place."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chunk, floats = _load(context, builder, sets, args[1], 0), _vector(context, target, _CHUNK)
+        common = (builder.and_(chunk, _repeated(builder, members, chunk)) for members in args[2:])
+        are_met = (builder.icmp_unsigned("!=", each, chunk.type(None)) for each in common)
+        halves = (builder.select(is_met, floats([0.5] * _CHUNK), floats(None)) for is_met in are_met)
+        builder.store(builder.fadd(*halves), _address(context, builder, target, args[0], 0), align=1)
+        return context.get_dummy_value()
+
+    return types.none(target, sets, types.int64, types.int64), generate
+
+
 def _vector(context: Any, array: Any, length: int) -> Any:
     return ir.VectorType(context.get_data_type(array.dtype), length)
 
@@ -222,11 +241,11 @@ def _indices(order: Sequence[int]) -> Any:
     return ir.Constant(ir.VectorType(_INDEX, len(order)), list(order))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: int, length: int = _CHUNK) -> Any:
+def _address(context: Any, builder: Any, kind: Any, array: Any, start: int) -> Any:
     if kind.ndim != 1 or not kind.is_contig:
         raise TypeError(f"a vector needs a contiguous row, not {kind}")
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [_INDEX(start)]), _vector(context, kind, length).as_pointer())
+    return builder.bitcast(builder.gep(data, [_INDEX(start)]), _vector(context, kind, _CHUNK).as_pointer())
 
 
 def _as_flags(builder: Any, members: Any) -> Any:

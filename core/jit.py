@@ -61,6 +61,11 @@ class BufferPool:
         return lent.reshape(shape)
 
 
+def scratch_record(dtype: np.dtype[Any]) -> Array:
+    """Allocate one record as it comes. `np.empty` would take microseconds to look through its fields."""
+    return np.ndarray(1, dtype, np.empty(dtype.itemsize, np.uint8))
+
+
 def aligned_record(dtype: np.dtype[Any]) -> Array:
     """Allocate one record of zeros, which starts on a cache line."""
     room = np.zeros(dtype.itemsize + CACHE_LINE, np.uint8)

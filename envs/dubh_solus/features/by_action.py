@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ....core.intrinsics import contains, members_of, prefetch_part, size
-from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
+from ....core.intrinsics import contains, members_of, prefetch_part, share_met, size
+from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule, scratch_record
 from ...layout import Field, Layout
 from ..beliefs import likeliest_hand, write_suit_belief
 from ..board import AS_SEEN, BOARD, HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
@@ -60,7 +60,6 @@ ACTION_FEATURES = Layout(
 )
 """The `Layout` of a legal pick's or landing's row, in the field `actions` of feature set 2."""
 _A, _ROW = ACTION_FEATURES.starts, ACTION_FEATURES.size
-_AT_A_RISK = 0.5
 _COUNTS = HAND_SIZE + 1
 KIND_FEATURES = Layout(
     singles=Field((), 7, "star triangles where one stands outside a block / 2"),
@@ -114,6 +113,7 @@ REQUIRED_FIELDS = (
     *("glas", "spirits_ignore_cards"),
 )
 _HANDS = HANDS.astype(np.int16)
+_PREY = CAPTURES @ (1 << np.arange(4))  # The set of kinds that each kind captures.
 
 
 def features(observation: Any) -> Array:
@@ -124,7 +124,12 @@ def features(observation: Any) -> Array:
     """
     rows = OBSERVATION.rows(observation)
     out = np.empty((len(rows), FEATURES.size), np.float32)
-    scratch = np.empty(1, RECORD), np.empty(1, THREATS), np.empty(ACTION_FEATURES.size, np.int64), np.empty(NUM_HANDS)
+    scratch = (
+        scratch_record(RECORD),
+        scratch_record(THREATS),
+        np.zeros(ACTION_FEATURES.size, np.int64),
+        np.empty(NUM_HANDS),
+    )
     _write_features(rows, BLANK, *scratch, _HANDS, out)
     return OBSERVATION.shaped_like(observation, out)
 
@@ -177,7 +182,7 @@ def _write_landings(game: Record, seat: int, threats: Record, goals: Array, out:
         _write_targets(seat, CONVERT, game.landings & HEPTAGON, kept, goals, safe, picked, rest)
 
 
-@rule
+@inlined_rule
 def _find_goals(game: Record, seat: int, kind: int, threats: Record, goals: Array) -> int:
     """Where a piece of this kind must land to do what each column says. Returns where it would be safe."""
     prey, new_ground, lone = game.held[1 - seat], STAR & ~game.held[seat], singles(game, seat, kind) & STAR
@@ -198,7 +203,7 @@ def _kept(game: Record, seat: int, kind: int, origin: int, targets: int) -> int:
     return targets & ~HEPTAGON if moves_turned(game, seat, kind, origin) else targets
 
 
-@rule
+@inlined_rule
 def _write_pick(
     game: Record, seat: int, kind: int, origin: int, threats: Record, goals: Array, safe: int, row: Array
 ) -> None:
@@ -211,36 +216,36 @@ def _write_pick(
     row[_A.gives_up] = on_star & (staying == 0)
     row[_A.breaks_block] = (contains(game.blocked[seat], origin) & (most_of_a_kind < 2)) * (1 + on_star) / 2
     row[_A.threatened] = contains(threats.threatened[seat], origin)
-    row[_A.exposes] = most_of_a_kind == 1 and _can_capture_all(threats, 1 - seat, staying, origin)
     targets = _kept(game, seat, kind, origin, threats.reach[seat, kind, origin] & threats.open[seat, kind])
-    for column in range(_A.lands, _ROW):
-        row[column] = _AT_A_RISK * ((targets & goals[column] != 0) + (targets & goals[column] & safe != 0))
+    _write_grades(goals, targets, safe, row)
     row[_A.returns] *= not contains(HEPTAGON, origin)
+    row[_A.exposes] = (most_of_a_kind == 1) & _can_capture_all(threats, 1 - seat, staying, origin)
 
 
-@rule
+@inlined_rule
+def _write_grades(goals: Array, targets: int, safe: int, row: Array) -> None:
+    """Fill the columns from `lands` on. The vector starts one sooner, and so clears `exposes`."""
+    share_met(row[_A.exposes :], goals[_A.exposes :], targets, targets & safe)
+
+
+@inlined_rule
 def _can_capture_all(threats: Record, side: int, kinds: int, triangle: int) -> bool:
     found = False
     for hunter in range(4):
-        takes_all = contains(threats.reached[side, hunter], triangle)
-        for prey in range(4):
-            takes_all &= CAPTURES[hunter, prey] | (not contains(kinds, prey))
-        found |= takes_all
+        found |= contains(threats.reached[side, hunter], triangle) & (kinds & ~_PREY[hunter] == 0)
     return found
 
 
-@rule
+@inlined_rule
 def _write_targets(
     seat: int, first_action: int, targets: int, kept: int, goals: Array, safe: int, picked: Array, out: Array
 ) -> None:
     for index, target in enumerate(members_of(targets)):
         row = out[index * _ROW :]
         row[_A.action] = (first_action + AS_SEEN[seat, target] + 1) / NUM_ACTIONS
+        _write_grades(goals, kept & 1 << target, safe, row)
         for column in range(_A.gives_up, _A.lands):
             row[column] = picked[column]
-        grade = np.float32(contains(kept, target) * _AT_A_RISK * (1 + contains(safe, target)))
-        for column in range(_A.lands, _ROW):
-            row[column] = grade * np.float32(goals[column] >> target & 1)
         row[_A.returns] *= picked[_A.returns] > 0
 
 
@@ -291,7 +296,7 @@ def _write_side(game: Record, side: int, place: int, threats: Record, out: Array
     out[_G.can_return + place] = game.waiting[side] > 0 and spare_landings & HEPTAGON & ~game.held[1 - side] != 0
 
 
-@rule
+@inlined_rule
 def _write_kind(game: Record, side: int, kind: int, threats: Record, out: Array) -> None:
     lone, blocks, count = singles(game, side, kind), size(game.blocks[side, kind] & STAR), of_kind(game, side, kind)
     out[_K.singles], out[_K.blocks] = size(lone & STAR) / 2, blocks / 2

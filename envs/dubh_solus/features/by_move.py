@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ....core.intrinsics import contains, members_of
-from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
+from ....core.intrinsics import contains, flag_holders, members_of
+from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule, scratch_record
 from ...layout import Field, Layout
 from ..beliefs import likeliest_hand, write_belief
 from ..board import AS_SEEN, HEPTAGON, STAR, TRIANGLES
@@ -18,7 +18,7 @@ from ..cards import HANDS, NUM_HANDS
 from ..movement import FREE, barriers, landings, open_ground, reach, reach_by_steps, reach_from, steps_allowed
 from ..record import BLANK, EVENTS, FARMER, GENIUS, LANDING, NONE, NUM_ACTIONS, PICK, PICKING, RECORD, SAILOR, SPIRIT
 from ..turn import may_convert, returning_ground
-from ..view import AT, OBSERVATION, restore
+from ..view import AT, OBSERVATION, restore, triangles_above
 from . import by_action
 from .by_action import GLOBAL_FEATURES, MAX_ACTIONS, write_summary
 from .prospects import THREATS, are_two_spare, find_threats, posts, reach_of, singles, spare
@@ -55,8 +55,10 @@ MOVE_PLANES = Layout(
 RANGES = slice(MOVE_PLANES.starts.opposing_range, MOVE_PLANES.size)
 KINDS_OF_RANGES = (*range(4), *range(4), SPIRIT, SPIRIT, GENIUS)
 _P, _COLUMNS = MOVE_PLANES.starts, MOVE_PLANES.size
-# Sets of triangles, by a limit on steps.
-BY_STEPS = np.dtype([(name, np.int64, FREE + 1) for name in ("reached", "once", "twice")])
+_NUM_SETS, _AT_ONCE = RANGES.start, 64  # The columns that are 0 or 1, and those that `flag_holders` writes.
+# Sets of triangles: by a limit on steps, by column, and by column for triangles below 32 and for the rest.
+_BY_STEPS = [(name, np.int64, FREE + 1) for name in ("reached", "once", "twice")]
+_ROOM = np.dtype([*_BY_STEPS, ("sets", np.int64, _NUM_SETS), ("halves", np.uint32, (2, _AT_ONCE))])
 MAX_PICKS = 42  # Turning can give Dark 14 pieces on top of its own 28.
 _NUM_EVENTS = len(EVENTS)
 EVIDENCE_FEATURES = Layout(
@@ -89,7 +91,7 @@ def features(observation: Any) -> Array:
     """
     rows = OBSERVATION.rows(observation)
     out = np.empty((len(rows), FEATURES.size), np.float32)
-    scratch = np.empty(1, RECORD), np.empty(1, THREATS), np.empty(1, BY_STEPS), np.empty(NUM_HANDS)
+    scratch = scratch_record(RECORD), scratch_record(THREATS), scratch_record(_ROOM), np.empty(NUM_HANDS)
     _write_features(rows, BLANK, *scratch, _HANDS, out)
     return OBSERVATION.shaped_like(observation, out)
 
@@ -116,73 +118,80 @@ def _write_features(
 @rule
 def _write_planes(game: Record, seat: int, threats: Record, room: Record, out: Array) -> None:
     """Write [triangle as this seat sees it, column] to `out`, which starts as zeros."""
-    _write_position(game, seat, out)
+    clear(room.sets)
+    _find_position(game, seat, room.sets)
     for kind in range(4):
-        _write_prospects(game, seat, kind, threats, out)
+        _find_prospects(game, seat, kind, threats, room.sets)
+    _find_spirits_tactics(game, seat, threats, room.sets)
+    for column in range(_AT_ONCE):
+        room.halves[0, column], room.halves[1, column] = room.sets[column], room.sets[column] >> 32
+    for triangle in range(TRIANGLES):
+        flag_holders(out[AS_SEEN[seat, triangle] * _COLUMNS :], room.halves[triangle >> 5], triangle & 31)
+    for column in range(_AT_ONCE, _NUM_SETS):
+        _mark(out, seat, column, room.sets[column], 1.0)
+    for kind in range(4):
         _write_ranges(game, seat, kind, room, out)
     _write_double_range(game, seat, room, out)
-    _write_spirits_tactics(game, seat, threats, out)
 
 
-@rule
-def _mark(out: Array, seat: int, column: int, triangles: int, value: float = 1.0) -> None:
+@inlined_rule
+def _mark(out: Array, seat: int, column: int, triangles: int, value: float) -> None:
     for triangle in members_of(triangles):
-        out[AS_SEEN[seat, triangle] * _COLUMNS + column] = value
+        out[np.uint64(AS_SEEN[seat, triangle] * _COLUMNS + column)] = value
 
 
 @rule
-def _write_position(game: Record, seat: int, out: Array) -> None:
-    _mark(out, seat, _P.region, HEPTAGON)
-    _mark(out, seat, _P.region + 1, STAR)
-    _mark(out, seat, _P.turned, game.turned_at[FARMER] | game.turned_at[SAILOR])
-    _mark(out, seat, _P.returns, returning_ground(game, seat))
+def _find_position(game: Record, seat: int, sets: Array) -> None:
+    sets[_P.region] |= HEPTAGON
+    sets[_P.region + 1] |= STAR
+    sets[_P.turned] |= game.turned_at[FARMER] | game.turned_at[SAILOR]
+    sets[_P.returns] |= returning_ground(game, seat)
     for place in range(2):
-        _mark(out, seat, _P.held + place, game.held[seat ^ place])
-        _mark(out, seat, _P.blocked + place, game.blocked[seat ^ place])
+        sets[_P.held + place] |= game.held[seat ^ place]
+        sets[_P.blocked + place] |= game.blocked[seat ^ place]
     for kind in (SPIRIT, GENIUS):
-        _mark(out, seat, _P.opposing_blocks + kind, game.blocks[1 - seat, kind])
+        sets[_P.opposing_blocks + kind] |= game.blocks[1 - seat, kind]
     for kind in range(4):
-        _mark(out, seat, _P.opposing + kind, game.pieces[1 - seat, kind])
-        _mark(out, seat, _P.spare + kind, spare(game, seat, kind))
-        _mark(out, seat, _P.opposing_spare, spare(game, 1 - seat, kind))
-        for triangle in members_of(game.pieces[seat, kind]):
-            for more in range(min(game.count[seat, kind, triangle], 3)):
-                _mark(out, seat, _P.own + 3 * kind + more, 1 << triangle)
+        sets[_P.opposing + kind] |= game.pieces[1 - seat, kind]
+        sets[_P.spare + kind] |= spare(game, seat, kind)
+        sets[_P.opposing_spare] |= spare(game, 1 - seat, kind)
+        for more in range(3):
+            sets[_P.own + 3 * kind + more] = triangles_above(game.count[seat, kind], more)
     if min(game.last_origin, game.last_target) != NONE:
-        _mark(out, seat, _P.last_move, 1 << game.last_origin)
-        _mark(out, seat, _P.last_move + 1, 1 << game.last_target)
+        sets[_P.last_move] |= 1 << game.last_origin
+        sets[_P.last_move + 1] |= 1 << game.last_target
 
 
 @rule
-def _write_prospects(game: Record, seat: int, kind: int, threats: Record, out: Array) -> None:
-    _mark(out, seat, _P.reach + kind, threats.reached[seat, kind])
-    _mark(out, seat, _P.double_reach + kind, threats.reached_twice[seat, kind])
-    _mark(out, seat, _P.spare_reach + kind, threats.spare_landings[seat, kind])
+def _find_prospects(game: Record, seat: int, kind: int, threats: Record, sets: Array) -> None:
+    sets[_P.reach + kind] |= threats.reached[seat, kind]
+    sets[_P.double_reach + kind] |= threats.reached_twice[seat, kind]
+    sets[_P.spare_reach + kind] |= threats.spare_landings[seat, kind]
     attacks, supports, approaches = posts(game, seat, kind)
-    _mark(out, seat, _P.attacks + kind, attacks)
-    _mark(out, seat, _P.supports + kind, supports)
-    _mark(out, seat, _P.approaches + kind, approaches)
+    sets[_P.attacks + kind] |= attacks
+    sets[_P.supports + kind] |= supports
+    sets[_P.approaches + kind] |= approaches
     if kind < FARMER:
         undefended = game.held[1 - seat] & threats.open[seat, kind] & STAR & ~threats.reached[1 - seat, SPIRIT]
-        _mark(out, seat, _P.defends + kind, reach_of(game, seat, kind, threats.threatened[seat] & STAR))
-        _mark(out, seat, _P.attacks_undefended + kind, reach_of(game, seat, kind, undefended))
+        sets[_P.defends + kind] |= reach_of(game, seat, kind, threats.threatened[seat] & STAR)
+        sets[_P.attacks_undefended + kind] |= reach_of(game, seat, kind, undefended)
 
 
 @rule
-def _write_spirits_tactics(game: Record, seat: int, threats: Record, out: Array) -> None:
+def _find_spirits_tactics(game: Record, seat: int, threats: Record, sets: Array) -> None:
     barred, steps = barriers(game, seat, SPIRIT), steps_allowed(game, seat, SPIRIT)
     prey, attacking = game.held[1 - seat] & threats.open[seat, SPIRIT] & STAR, 0
     for target in members_of(prey):
         origins = reach_from(SPIRIT, target, barred, steps)
-        _mark(out, seat, _P.forks, attacking & origins)
+        sets[_P.forks] |= attacking & origins
         attacking |= origins
     thinly_defended = STAR & ~threats.reached_twice[seat, SPIRIT]
     for origin in members_of(game.pieces[seat, SPIRIT]):
         if threats.reach[seat, SPIRIT, origin] & threats.threatened[seat] & thinly_defended:
-            _mark(out, seat, _P.sole_defender, 1 << origin)
+            sets[_P.sole_defender] |= 1 << origin
         if game.count[seat, SPIRIT, origin] == 1:
             for place in range(2):
-                _mark(out, seat, _P.shields + place, _bars_capture(game, seat ^ place ^ 1, origin, threats) << origin)
+                sets[_P.shields + place] |= _bars_capture(game, seat ^ place ^ 1, origin, threats) << origin
 
 
 @inlined_rule
@@ -239,9 +248,9 @@ def _write_moves(game: Record, seat: int, out: Array) -> None:
             out[_F.picks + count] = (PICK + kind * TRIANGLES + AS_SEEN[seat, origin] + 1) / NUM_ACTIONS
             targets, converting = landings(game, seat, kind, origin), HEPTAGON * may_convert(game, seat, kind)
             for target in members_of(targets):
-                flags[AS_SEEN[seat, target]] = 1
-                if contains(converting, target):
-                    flags[TRIANGLES + AS_SEEN[seat, target]] = 1
+                flags[np.uint64(AS_SEEN[seat, target])] = 1
+            for target in members_of(targets & converting):
+                flags[TRIANGLES + AS_SEEN[seat, target]] = 1
             count += 1
 
 

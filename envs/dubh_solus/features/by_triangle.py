@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ....core.intrinsics import add_to_members, contains, finder, flag_holders, lowest, members_of, prefetch_part, size
-from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule
+from ....core.jit import Array, Record, clear, inlined_rule, kernel_without_allocation, rule, scratch_record
 from ...layout import Field, Layout
 from ..beliefs import answers_given, count_proven_lies, does_trust_matter, write_suit_belief
 from ..board import AS_SEEN, HEPTAGON, STAR, STAR_SIZE, TRIANGLES
@@ -135,7 +135,7 @@ def features(observation: Any) -> Array:
     rows = OBSERVATION.rows(observation)
     out = np.empty((len(rows), FEATURES.size), np.float32)
     # No feature reads the opposing hand, so any will do for setting up the position.
-    _write_features(rows, BLANK, np.empty(1, RECORD), np.zeros(HIDDEN.size, np.int16), np.empty(1, SCRATCH), out)
+    _write_features(rows, BLANK, scratch_record(RECORD), np.zeros(HIDDEN.size, np.int16), scratch_record(SCRATCH), out)
     return OBSERVATION.shaped_like(observation, out)
 
 

@@ -120,7 +120,7 @@ def find_threats(game: Record, threats: Record) -> None:
         threats.threatened[1 - side] = threatened
 
 
-@rule
+@inlined_rule
 def _find_reach(game: Record, side: int, kind: int, threats: Record) -> None:
     origins, barred, steps = game.pieces[side, kind], barriers(game, side, kind), steps_allowed(game, side, kind)
     free, ground = spare(game, side, kind), open_ground(game, side, kind)
