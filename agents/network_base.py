@@ -3,21 +3,19 @@
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-import numpy as np
 import torch
 from pydantic import AfterValidator, Field
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from ..core.errors import tidy_name
-from ..core.jit import Array, kernel
+from ..core.jit import Array
 from ..core.settings import AnyCase, Real, Settings, between
 from ..core.user_code import takes_state
 from ..envs.game import Game
+from .softmax import legal_softmax
 
 BUILT_IN = ("default", "flat", "moves")
-# Finite, unlike minus infinity, so that an illegal action's zero probability times its log is zero.
-_MASKED_LOGIT = -1e9
 
 
 def _built_in_in_any_case(name: str) -> str:
@@ -68,25 +66,6 @@ class Outputs(NamedTuple):
 Recall = Callable[[Tensor], Tensor]
 
 
-def masked_log_softmax(logits: Tensor, allowed: Tensor) -> Tensor:
-    return logits.masked_fill(~allowed, _MASKED_LOGIT).log_softmax(dim=1)
-
-
-def probs_of(log_probs: Tensor) -> Array:
-    """As `exp`, which is several times slower where it underflows, as it does for every illegal action."""
-    return _exp_of_unmasked(log_probs.numpy())
-
-
-@kernel
-def _exp_of_unmasked(log_probs: Array) -> Array:
-    probs = np.zeros(log_probs.shape)
-    for row in range(len(probs)):
-        for action in range(log_probs.shape[1]):
-            if not log_probs[row, action] < _MASKED_LOGIT / 2:
-                probs[row, action] = np.exp(log_probs[row, action])
-    return probs
-
-
 class Network(nn.Module):
     """All that agents and learners ask of a network.
 
@@ -95,6 +74,7 @@ class Network(nn.Module):
 
     is_actor_critic: ClassVar[bool] = True
     only_talks: ClassVar[bool] = False
+    shares_turns: ClassVar[bool] = False  # A pick and its landing take one pass, so minibatches keep them together.
     unsupported: ClassVar[tuple[str, ...]] = ()  # The `NetworkSettings` that it cannot act on.
 
     def encode(self, game: Game, observations: Array) -> Tensor:
@@ -106,7 +86,7 @@ class Network(nn.Module):
 
     def action_weights(self, game: Game, observations: Array, masks: Array) -> Array:
         """Each action's probability, in any scale."""
-        return probs_of(masked_log_softmax(self.logits(game, observations).cpu(), torch.from_numpy(masks != 0)))
+        return legal_softmax(self.logits(game, observations), masks)
 
 
 class _PlainModule(Network):

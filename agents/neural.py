@@ -11,7 +11,8 @@ from ..core.jit import Array
 from ..envs.game import Game
 from ..envs.layout import Layout
 from .base import ExactAgent
-from .network_base import NetworkSettings, as_network, masked_log_softmax
+from .network_base import NetworkSettings, as_network
+from .softmax import masked_log_softmax
 
 
 def hand_log_probs(hand_logits: Tensor, prior: Tensor) -> Tensor:

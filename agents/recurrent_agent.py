@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from ..core.jit import Array
 from ..envs.game import Game
 from .base import StatefulAgent
-from .network_base import NetworkSettings, Outputs, initial_states, is_recurrent, masked_log_softmax, probs_of, step
+from .network_base import NetworkSettings, Outputs, initial_states, is_recurrent, step
 from .neural import NeuralAgent
+from .softmax import legal_softmax
 
 
 class RecurrentAgent(StatefulAgent, NeuralAgent):
@@ -28,9 +29,8 @@ class RecurrentAgent(StatefulAgent, NeuralAgent):
         return self._step(observations, self.initial_state(len(observations))).logits.cpu()
 
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
-        logits = self._step(observations, states := states.copy()).logits.cpu()
-        weights = self._as_played(probs_of(masked_log_softmax(logits, torch.from_numpy(masks != 0))))
-        return self.from_weights(weights, masks, keys), states
+        logits = self._step(observations, states := states.copy()).logits
+        return self.from_weights(self._as_played(legal_softmax(logits, masks)), masks, keys), states
 
     def predict_hand(self, observation: Any, state: Any = None) -> Any:
         """Return the belief head's probability of each row of `HANDS` being the opponent's.

@@ -68,17 +68,17 @@ def sample_legal(weights: Array, masks: Array, keys: Array, name: str) -> Array:
     return sample(legal_probs(given, masks, name), keys)
 
 
-def sample(weights: Array, keys: Array, rows: Array | None = None) -> Array:
-    """Draw an index for each key, in proportion to a row of `weights`: its own, or its entry of `rows`."""
+def sample(weights: Array, keys: Array) -> Array:
+    """Draw an index for each key, in proportion to its row of `weights`."""
     drawn = np.empty(len(keys), np.int64)
-    _sample(np.ascontiguousarray(weights, np.float64), keys, np.arange(len(keys)) if rows is None else rows, drawn)
+    _sample(np.ascontiguousarray(weights, np.float64), keys, drawn)
     return drawn
 
 
 @kernel
-def _sample(weights: Array, keys: Array, rows: Array, drawn: Array) -> None:
+def _sample(weights: Array, keys: Array, drawn: Array) -> None:
     for index in range(len(keys)):
-        drawn[index] = weighted(branch(keys[index], 0), weights[rows[index]])
+        drawn[index] = weighted(branch(keys[index], 0), weights[index])
 
 
 @kernel

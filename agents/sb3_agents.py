@@ -19,9 +19,9 @@ from ..envs.das.game import Das
 from ..envs.game import Game
 from .base import Agent, ExactAgent, StatefulAgent, object_state
 from .das.strategy import Decision, averaged_over_wilds
-from .network_base import masked_log_softmax
 from .sb3_files import refusing, unpickle_model
 from .sb3_inputs import OWN_AGENT, Encoder, Inputs, Model, Statistics, find_encoder, find_statistics
+from .softmax import masked_log_softmax
 
 
 class Predictor(Inputs):

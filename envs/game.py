@@ -58,6 +58,8 @@ class Parts:
         metrics: Measures honesty and hand predictions during an evaluation.
         columns: Computes the game's own columns in the table of decisions.
         response_search: Makes a searcher that knows its opponent's policy.
+        critic: Makes the module for `ppo.critic: state`. Its `encode(game, observations, hidden)` gives a record for
+            each game, and `state_values(records)` their values for seat 0, from -1 to 1.
     """
 
     roster: Any = None
@@ -70,6 +72,7 @@ class Parts:
     metrics: Any = None
     columns: Any = None
     response_search: Any = None
+    critic: Any = None
 
 
 class Game(ABC):

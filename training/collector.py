@@ -1,18 +1,19 @@
 """Playing the training games with the learner's network, and recording its decisions as a rollout."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..agents.network_base import Outputs, initial_states, is_recurrent, masked_log_softmax, probs_of, step
+from ..agents.network_base import Outputs, initial_states, is_recurrent, step
 from ..agents.neural import NeuralAgent
-from ..agents.sampling import sample
+from ..agents.softmax import sample_logits
 from ..agents.states import restart_states
 from ..core.jit import Array, inlined_rule, kernel
+from ..envs.batch import Batch, Step
 from .games import OpponentPool, TrainingGames
 from .rollout import Rollout, Timeline
 from .settings import RunSettings
@@ -37,8 +38,8 @@ class Collector(TrainingGames):
         self._mover = None if config.moves_by is None else Mover(learner, config, size, pool.trust_code)
         self._forget(np.arange(size), np.random.default_rng(self._seed))
 
-    def collect(self, rng: np.random.Generator) -> Rollout:
-        """Play `learner.rollout_steps` actions in every game."""
+    def collect(self, rng: np.random.Generator, watch: Callable[[Batch, Step], None] = lambda *_: None) -> Rollout:
+        """Play `learner.rollout_steps` actions in every game. `watch` is shown every state, the last one too."""
         settings = self._config.learner
         shape = settings.rollout_steps, len(self.batch)
         seats, deciding, done = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
@@ -51,6 +52,7 @@ class Collector(TrainingGames):
         if self._mover:
             self._mover.agent.key_stream.restart(int(rng.integers(2**32)))
         for time in range(settings.rollout_steps):
+            watch(self.batch, self.step)
             seats[time], deciding[time] = self.step.player, self.deciding
             if turns is not None:
                 turns[time] = self.batch.game.turns_taken(self.step.observation)
@@ -66,6 +68,7 @@ class Collector(TrainingGames):
             done[time] = played.done
             self._forget(np.flatnonzero(played.done), rng)
             game_returns.append(self.finished_returns)
+        watch(self.batch, self.step)
         self._learner.network.train()
         timeline = Timeline(seats, deciding, values[deciding], rewards, done, potentials[deciding], turns)
         arrays = {name: np.concatenate(recorded[name] or [np.zeros(0, np.float32)]) for name in _RECORDED}
@@ -117,14 +120,13 @@ class Collector(TrainingGames):
         else:
             self._states_played.append(self._states[places])
             outputs, self._states[places] = step(self._learner.network, features, self._states[places])
-        log_probs = masked_log_softmax(outputs.logits.cpu(), torch.from_numpy(masks))
         keys = rng.integers(2**64, size=len(rows), dtype=np.uint64)
-        actions = sample(probs_of(log_probs), keys, inverse)
+        actions, log_probs = sample_logits(outputs.logits, masks, inverse, keys)
         recorded["masks"].append(masks)
-        recorded["policies"].append(log_probs.numpy())
+        recorded["policies"].append(log_probs)
         recorded["observation_index"].append(start + inverse)
         recorded["actions"].append(actions)
-        recorded["log_probs"].append(log_probs.numpy()[inverse, actions])
+        recorded["log_probs"].append(log_probs[inverse, actions])
         if self._learner.settings.belief_head:
             # The true hand is a label for the belief head, and never an input.
             recorded["hand_priors"].append(game.hand_prior(seen).astype(np.float32))

@@ -12,8 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.network_base import Outputs, Sequences, masked_log_softmax, unroll
+from ..agents.network_base import Outputs, Sequences, as_network, unroll
 from ..agents.neural import hand_log_probs
+from ..agents.softmax import LegalActions, masked_log_softmax
 from ..core.jit import Array, kernel
 from .worker_group import ALONE, WorkerGroup
 
@@ -44,6 +45,16 @@ class Timeline(NamedTuple):
         steps, games = self.seats.shape
         ended_before = self.done.cumsum(axis=0) - self.done
         return np.asarray(((np.arange(games) * steps + ended_before) * 2 + self.seats)[self.deciding])
+
+
+def find_streaks(seats: Array, done: Array) -> tuple[Array, Array]:
+    """Number each step by its streak, and mark the steps that start one. All arrays are [time, game].
+
+    A streak is one seat's consecutive steps, such as a pick and its landing.
+    """
+    starts = np.ones(seats.shape, bool)
+    starts[1:] = (seats[1:] != seats[:-1]) | done[:-1]
+    return np.maximum.accumulate(starts * starts.cumsum().reshape(starts.shape)) - 1, starts
 
 
 @kernel
@@ -92,8 +103,8 @@ class Minibatch(NamedTuple):
     """Some decisions of a rollout, with the network's present outputs for them.
 
     The fields up to `returns`, with `new_log_probs`, `values` and `entropy`, have a row for each decision, and are all
-    that most losses need. Equal observations share one pass of the network, so the fields from `unique` to `log_probs`
-    have a row for each unique observation.
+    that most losses need. Equal observations share one pass of the network, so the fields from `unique` on, and
+    `log_probs`, have a row for each unique observation.
 
     Attributes:
         rows: Each decision's index in the rollout.
@@ -107,7 +118,8 @@ class Minibatch(NamedTuple):
         features: The network's input.
         masks: The legal actions.
         outputs: The network's present outputs.
-        log_probs: Its present log probability of every action.
+        legal: The legal actions' `ids`, padded to the longest row. Its `log_softmax(logits)` has that shape.
+        legal_log_probs: The network's present log probabilities of those.
         sequences: How the rows follow each other, for a recurrent network.
     """
 
@@ -124,7 +136,8 @@ class Minibatch(NamedTuple):
     features: Tensor
     masks: Tensor
     outputs: Outputs
-    log_probs: Tensor
+    legal: LegalActions
+    legal_log_probs: Tensor
     sequences: Sequences | None = None
 
     def outputs_of(self, network: nn.Module) -> Outputs:
@@ -136,9 +149,15 @@ class Minibatch(NamedTuple):
         return _outputs(network, self.features, self.sequences)
 
     @property
+    def log_probs(self) -> Tensor:
+        """The present log probability of every action, for each unique observation."""
+        return masked_log_softmax(self.outputs.logits, self.masks)
+
+    @property
     def new_log_probs(self) -> Tensor:
         """The present log probability of each decision's action."""
-        return self.log_probs.flatten().index_select(0, self.inverse * self.log_probs.shape[1] + self.actions)
+        places = (self.legal.ids.index_select(0, self.inverse) == self.actions[:, None]).max(dim=1).indices
+        return self.legal_log_probs.flatten().index_select(0, self.inverse * self.legal.ids.shape[1] + places)
 
     @property
     def values(self) -> Tensor:
@@ -148,7 +167,7 @@ class Minibatch(NamedTuple):
     @property
     def entropy(self) -> Tensor:
         """The entropy of the present policy at each decision."""
-        return -(self.log_probs.softmax(dim=1) * self.log_probs).sum(dim=1).index_select(0, self.inverse)
+        return -(self.legal_log_probs.softmax(dim=1) * self.legal_log_probs).sum(dim=1).index_select(0, self.inverse)
 
 
 def _outputs(network: nn.Module, features: Tensor, sequences: Sequences | None) -> Outputs:
@@ -208,14 +227,14 @@ class Rollout(NamedTuple):
             size: About how many decisions a part has, over all workers.
             random: Shuffles the decisions.
         """
-        for part, sequences in self._parts(size, random):
+        for part, sequences in self._parts(size, random, as_network(network).shares_turns):
             rows = torch.from_numpy(part).to(self.features.device)
             if sequences is None:
                 unique, inverse = self.observation_index[rows].unique(return_inverse=True)
             else:
                 unique, inverse = rows, torch.arange(len(rows), device=rows.device)
             features, masks = self.features.index_select(0, unique), self.masks.index_select(0, unique)
-            outputs = _outputs(network, features, sequences)
+            outputs, legal = _outputs(network, features, sequences), LegalActions.of(masks)
             yield Minibatch(
                 rows=rows,
                 inverse=inverse,
@@ -228,17 +247,21 @@ class Rollout(NamedTuple):
                 features=features,
                 masks=masks,
                 outputs=outputs,
-                log_probs=masked_log_softmax(outputs.logits, masks),
+                legal=legal,
+                legal_log_probs=legal.log_softmax(outputs.logits),
                 sequences=sequences,
             )
 
-    def _parts(self, size: int, rng: np.random.Generator) -> Iterator[tuple[Array, Sequences | None]]:
-        usable = self.workers.counts(len(self.usable))
-        if min(usable) < 2:
+    def _parts(self, size: int, rng: np.random.Generator, by_streak: bool) -> Iterator[tuple[Array, Sequences | None]]:
+        if not (count := self.workers.num_minibatches(len(self.usable), size)):
             return
-        count = min(max(round(sum(usable) / size), 1), *usable)
         if self.states is None:
-            yield from ((part, None) for part in np.array_split(rng.permutation(self.usable), count))
+            if by_streak:
+                ids = find_streaks(self.timeline.seats, self.timeline.done)[0][self.timeline.deciding][self.usable]
+                shuffled = self.usable[rng.permutation(ids.max() + 1)[ids].argsort(kind="stable")]
+            else:
+                shuffled = rng.permutation(self.usable)
+            yield from ((part, None) for part in np.array_split(shuffled, count))
             return
         ids = self.timeline.sequence_ids()[self.usable]
         shuffled = rng.permutation(np.unique(ids))

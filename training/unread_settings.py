@@ -14,8 +14,9 @@ from .config import Config, parse_without_code, read_without_code
 from .settings import PAST, SELF
 
 _SECTIONS = ("ppo", "rnad", "expert")
+_OF_STATE_CRITIC = ("ppo.critic_learning_rate", "ppo.critic_epochs", "ppo.critic_lambda", "ppo.critic_margin")
 _SKIPPED = {
-    "sb3_maskable_ppo": ("ppo.magnet_rate",),
+    "sb3_maskable_ppo": ("ppo.magnet_rate", "ppo.critic", *_OF_STATE_CRITIC),
     "expert_iteration": ("learner.gamma", "learner.value_weight", "learner.belief_weight"),
     "expert_iteration_2": ("learner.gamma",),
     "mccfr": ("learner.gamma", "learner.gae_lambda"),
@@ -101,6 +102,10 @@ def _unread_by_learner(config: Config, has_callbacks: bool) -> Iterator[tuple[st
         yield "network.options", f"the network {config.network.name} takes no options"
     if not (config.ppo.magnet_weight.start or config.ppo.magnet_weight.end):
         yield "ppo.magnet_rate", "ppo.magnet_weight is 0"
+    if config.ppo.critic != "state":
+        yield from ((path, "ppo.critic is not state") for path in _OF_STATE_CRITIC)
+    elif config.algorithm == "ppo":
+        yield "learner.discount_by", "ppo.critic: state discounts whenever the other seat comes to act"
     if config.algorithm == "expert_iteration_2" and not config.expert.drill_share:
         yield "expert.exploration", "expert.drill_share is 0"
     opponents = {tidy_name(name) for name, weight in config.opponents.items() if weight}

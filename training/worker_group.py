@@ -74,16 +74,27 @@ class WorkerGroup:
         """
         return self._summed(int(own) * (torch.arange(self.size) == self.rank)).tolist()
 
+    def num_minibatches(self, own: int, size: int) -> int:
+        """Return into how many parts every worker splits its rows: none, if a worker has fewer than two.
+
+        Args:
+            own: This worker's number of rows.
+            size: About how many rows a part has, over all workers.
+        """
+        rows = self.counts(own)
+        return min(max(round(sum(rows) / size), 1), *rows) if min(rows) > 1 else 0
+
     def average_gradients(self, parameters: Sequence[Tensor]) -> None:
         """Average the gradients in one message. A parameter that is frozen, or that no loss has reached, gets none."""
         if self.size == 1:
             return
+        parameters = [each for each in parameters if each.requires_grad]
         own = [torch.zeros_like(each) if each.grad is None else each.grad.to_dense() for each in parameters]
         reached = torch.tensor([float(each.grad is not None) for each in parameters], device=own[0].device)
         joined = self._summed(torch.cat([*(each.reshape(-1) for each in own), reached]).cpu()).div_(self.size)
         *means, reached = joined.split([*(each.numel() for each in own), len(own)])
         for parameter, gradient, mean, is_reached in zip(parameters, own, means, reached.tolist(), strict=True):
-            parameter.grad = gradient.copy_(mean.view_as(gradient)) if is_reached and parameter.requires_grad else None
+            parameter.grad = gradient.copy_(mean.view_as(gradient)) if is_reached else None
 
     def gather(self, value: Any, timeout: timedelta = _TIMEOUT) -> list[Any]:
         """Return every worker's JSON value, by rank."""

@@ -4,13 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...core.jit import Array, kernel
 from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.features.by_action import ACTION_FEATURES, FEATURES, GLOBAL_FEATURES, MAX_ACTIONS
 from ...envs.dubh_solus.record import ANSWERING, ASK, NUM_ACTIONS, NUM_QUESTIONS
 from ...envs.game import Game
 from ..network_base import Network, NetworkSettings, Outputs, Recall, hidden_layer, output_layer
+from .layers import ScaledLinear, feature_rows, shifted_layer
 
-_AT = GLOBAL_FEATURES.starts
+_AT, _ROW, _ID = GLOBAL_FEATURES.starts, ACTION_FEATURES.size, ACTION_FEATURES.starts.action
 _CARDS_AND_TALK = "seat phase hand belief question true_answer answers asked stops_left options".split()
 
 
@@ -23,25 +25,29 @@ def legal_rows(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     Returns:
         For each such action, the index of its position in the batch, its row of `ACTION_FEATURES`, and its action id.
     """
-    table = features[:, FEATURES["actions"]].unflatten(1, (MAX_ACTIONS, -1))
-    positions, places = table[:, :, ACTION_FEATURES.starts.action].nonzero(as_tuple=True)
-    rows = table[positions, places]
-    return positions, rows, (rows[:, ACTION_FEATURES.starts.action] * NUM_ACTIONS).round_().long() - 1
+    positions, rows, ids = (
+        torch.from_numpy(each).to(features.device) for each in _legal_rows(feature_rows(features, FEATURES))
+    )
+    return positions, rows, ids
 
 
-class ScaledLinear(nn.Module):
-    """`layer`, with its learning rate under Adam multiplied by `scale`.
-
-    Adam moves every weight about as far, so a rate that suits a layer of 20 inputs kills the ReLUs of one of 300.
-    """
-
-    def __init__(self, layer: nn.Linear, scale: float) -> None:
-        super().__init__()
-        self.weight, self.bias = (nn.Parameter(each.detach() / scale) for each in (layer.weight, layer.bias))
-        self.scale = scale
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return torch.addmm(self.bias, inputs, self.weight.T, beta=self.scale, alpha=self.scale)
+@kernel
+def _legal_rows(features: Array) -> tuple[Array, Array, Array]:
+    """The rows in use come first, so the rest are never read."""
+    counts = np.zeros(len(features), np.int64)
+    for position in range(len(features)):
+        while counts[position] < MAX_ACTIONS and features[position, counts[position] * _ROW + _ID] != 0:
+            counts[position] += 1
+    positions, ids, at = np.empty(counts.sum(), np.int64), np.empty(counts.sum(), np.int64), 0
+    rows = np.empty(len(ids) * _ROW, features.dtype)
+    for position in range(len(features)):
+        given, out = features[position], rows[at * _ROW :]
+        for column in range(counts[position] * _ROW):
+            out[column] = given[column]
+        for place in range(counts[position]):
+            positions[at], ids[at] = position, min(max(int(given[place * _ROW + _ID] * NUM_ACTIONS - 0.5), 0), ASK - 1)
+            at += 1
+    return positions, rows.reshape(-1, _ROW), ids
 
 
 class ActionNetwork(Network):
@@ -63,16 +69,17 @@ class ActionNetwork(Network):
         self.hand = output_layer(nn.Linear(summary_width, NUM_HANDS)) if settings.belief_head else None
 
     def forward(self, features: Tensor, recall: Recall | None = None) -> Outputs:
+        positions, rows, ids = _legal_rows(feature_rows(features, FEATURES))
         summary = self.summary(features[:, FEATURES["globals"]]).relu_()
         if recall:
             summary = summary + recall(summary)
-        positions, rows, ids = legal_rows(features)
-        hidden = self.embed(rows).add_(self.by_id.index_select(0, ids), alpha=0.3)
-        hidden = hidden.add_(self.context(summary).index_select(0, positions)).relu_()
+        inputs, places = (torch.from_numpy(each).to(features.device) for each in (rows, positions * NUM_ACTIONS + ids))
+        by_id = self.embed.bias.add(self.by_id, alpha=0.3)
+        hidden = shifted_layer(inputs, self.embed.weight, self.context(summary), positions, by_id, ids)
         for layer in self.layers:
             hidden = layer(hidden).relu_()
         logits = nn.functional.pad(self.other_actions(summary), (ASK, 0))
-        logits = logits.flatten().index_add(0, positions * NUM_ACTIONS + ids, self.score(hidden)[:, 0]).view_as(logits)
+        logits = logits.put_(places, self.score(hidden), accumulate=True)
         value = self.value(self.critic(summary).relu_())[:, 0]
         return Outputs(logits, value, None if self.hand is None else self.hand(summary))
 

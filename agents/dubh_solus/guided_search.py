@@ -15,9 +15,9 @@ from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import NUM_HANDS
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, LANDING, NUM_ACTIONS, PASS
 from ...envs.game import Game
-from ..network_base import probs_of
 from ..neural import NeuralAgent
 from ..sampling import sample
+from ..softmax import legal_softmax
 from .belief_network import BeliefNetwork
 from .critic import clear_sums
 from .lookahead import MAX_BEAM, MAX_DEPTH, new_workspace, try_move
@@ -132,7 +132,7 @@ class BeliefSearch(Searcher):
 
     @torch.no_grad()
     def _talk_probs(self, seen: Encoded, offered: Array) -> Array:
-        return probs_of(self._network.talk_head.log_probs(seen.features, seen.belief, offered).cpu())
+        return legal_softmax(self._network.talk_head(seen.features, seen.belief), offered)
 
 
 def _search(

@@ -11,6 +11,7 @@ from ...core.jit import Array, Record, clear, inlined_rule, kernel_without_alloc
 from ...envs.dubh_solus.board import AS_SEEN, STAR, STAR_SIZE, TRIANGLES
 from ...envs.dubh_solus.movement import FREE, steps_allowed
 from ...envs.dubh_solus.record import SPIRIT, mover, of_kind, star_held
+from ...envs.game import Game
 from ...envs.layout import Field, Layout
 from .critic import (
     MATERIAL,
@@ -63,6 +64,16 @@ class PatternCritic(Critic):
     def sum_rows(self, inputs: Array) -> Tensor:
         return _SumOfRows.apply(self.rows, inputs)
 
+    def encode(self, game: Game, observations: Array, hidden: Array) -> Array:
+        """Return the inputs of each game's turn."""
+        inputs = np.zeros(len(observations), INPUTS)
+        _write_each(np.zeros(1, ORDERING["reach"]), game.rebuild(observations, hidden), inputs)
+        return inputs
+
+    def state_values(self, inputs: Array) -> Tensor:
+        """Return the values for Bright."""
+        return (values := self(inputs)) * torch.from_numpy(1 - 2 * inputs["seat"]).to(values)
+
     def compiled(self) -> Array:
         critic = super().compiled()
         critic["scores"] = self.scores.detach().cpu().numpy()
@@ -108,9 +119,20 @@ def _add_row(row: Array, total: Array, is_backward: bool) -> None:
         target[unit] += source[unit]
 
 
+@kernel_without_allocation
+def _write_each(room: Array, games: Array, inputs: Array) -> None:
+    for index in range(len(games)):
+        _write_patterns(room[0], games[index], inputs[index])
+
+
 @implements(write_inputs, _RECORD)
 def _write_inputs(critic: Record, game: Record, inputs: Record) -> None:
-    seat, slots, found = mover(game), inputs.slots, critic.reach
+    _write_patterns(critic.reach, game, inputs)
+
+
+@rule
+def _write_patterns(found: Record, game: Record, inputs: Record) -> None:
+    seat, slots = mover(game), inputs.slots
     find_reach(game, found)
     write_dense(game, found.by_any, found.by_spare, inputs.dense)
     inputs.seat = seat

@@ -85,6 +85,7 @@ class DubhSolus(Game):
         metrics="dasolus.evaluation.dubh_solus.metrics:Metrics",
         columns="dasolus.evaluation.dubh_solus.columns:columns",
         response_search="dasolus.agents.dubh_solus.roster:response_search",
+        critic="dasolus.agents.dubh_solus.pattern_critic:PatternCritic",
     )
     kernels = build_kernels(
         rules.begin,

@@ -115,7 +115,7 @@ def test_the_incremental_critic_equals_the_trained_one():
     assert values.std() > 0.1
     assert turns.values.ravel() == pytest.approx(values, abs=1e-3)
     # The sums are linear in the rows, so the hand-written gradient must give them back.
-    squares = critic.sum_rows(turns.inputs.ravel()).square().sum()
+    squares = critic.requires_grad_().sum_rows(turns.inputs.ravel()).square().sum()
     squares.backward()
     assert (critic.rows.grad * critic.rows).sum().item() == pytest.approx(2 * squares.item(), rel=1e-3)
 

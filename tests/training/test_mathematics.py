@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from dasolus.agents.network_base import Outputs
+from dasolus.agents.softmax import LegalActions
 from dasolus.training import PPO, Minibatch, load_config
 from dasolus.training.algorithms.expert_iteration.expert import UNRATED, Turns
 from dasolus.training.collector import unique_observations
@@ -85,9 +86,10 @@ def test_clipping_by_hand():
     """Every action now has probability 0.5, and each ratio is tried with an advantage of either sign."""
     ratios, advantages = torch.tensor([1.5, 1.5, 0.6, 0.6, 1.1]), torch.tensor([2.0, -1.0, 3.0, -4.0, 1.0])
     logits, rows = torch.zeros(5, 2, requires_grad=True), torch.arange(5)
+    legal = LegalActions.of(torch.ones(5, 2, dtype=torch.bool))
     batch = Minibatch(
         *(rows, rows, torch.zeros(5, dtype=torch.int64), (0.5 / ratios).log(), advantages, torch.full((5,), 3.0)),
-        *(rows, torch.full((5,), 0.2), None, None, Outputs(logits, torch.ones(5)), logits.log_softmax(dim=1)),
+        *(rows, torch.full((5,), 0.2), None, None, Outputs(logits, torch.ones(5)), legal, legal.log_softmax(logits)),
     )
     loss, parts = ppo("ppo={clip: 0.2, normalise_advantages: false, entropy: 0.1}").loss(None, batch, 0.0)
     policy_loss = -(1.2 * 2 - 1.5 + 0.6 * 3 - 0.8 * 4 + 1.1) / 5

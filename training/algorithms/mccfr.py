@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...agents.network_base import masked_log_softmax
+from ...agents.softmax import masked_log_softmax
 from ...core.errors import InputError, tidy_name
 from ...core.jit import Array, Record, clear, kernel, kernel_without_allocation, rule
 from ...core.rng import branch, uniform

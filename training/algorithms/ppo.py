@@ -5,21 +5,21 @@ towards a slow moving average of the policy, after Sokota et al. (2023), "A Unif
 Learning, Quantal Response Equilibria, and Two-Player Zero-Sum Games", arXiv:2206.05825.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from ...agents.network_base import masked_log_softmax
 from ...core.errors import InputError, TrainingError
-from ...core.settings import Real, Settings
+from ...core.settings import AnyCase, Real, Settings, between
 from ..collector import Collector
 from ..games import frozen_copy
 from ..learner import Learner, MeanMetrics, polyak_update
 from ..rollout import Minibatch, Rollout
-from ..settings import RunSettings, Schedule, Scheduled, Share
+from ..settings import LearningRate, RunSettings, Schedule, Scheduled, Share
+from ..state_critic import StateCritic
 
 Loss = tuple[Tensor, dict[str, Tensor]]  # What to minimise, and the figures to log.
 
@@ -77,7 +77,7 @@ class OnPolicyLearner(Learner):
         shared, figures = self.config.learner, MeanMetrics()
         learning_rate = self.optimiser.param_groups[0]["lr"] = shared.learning_rate.at(progress)
 
-        rollout = self.collector.collect(random)  # It comes with GAE advantages and lambda-returns.
+        rollout = self._collect(progress, random, figures)
         rollout = self.prepare(rollout) if len(rollout.usable) > 1 else rollout
         for _ in range(shared.epochs):
             for batch in rollout.minibatches(self.network, shared.minibatch_size, random):
@@ -95,6 +95,10 @@ class OnPolicyLearner(Learner):
         metrics = figures.means() | rollout.metrics() | {"learning_rate": learning_rate}
         return shared.num_envs * shared.rollout_steps, metrics
 
+    def _collect(self, progress: float, random: np.random.Generator, figures: MeanMetrics) -> Rollout:
+        """Play a rollout, which comes with GAE advantages and lambda-returns."""
+        return self.collector.collect(random)
+
 
 class PPOSettings(Settings):
     clip: Annotated[Real, Field(gt=0)] = 0.2  # How far from 1 the probability ratio still has a gradient.
@@ -102,6 +106,11 @@ class PPOSettings(Settings):
     magnet_weight: Scheduled = Schedule(start=0, end=0)  # The weight of the KL penalty.
     magnet_rate: Share = 0.01  # How far the magnet moves towards the network in an update.
     normalise_advantages: bool = True  # Within each minibatch.
+    critic: Annotated[Literal["network", "state"], AnyCase] = "network"  # Whose values give the advantages.
+    critic_learning_rate: LearningRate = Schedule(start=3e-3, end=1e-5)
+    critic_epochs: Annotated[int, between(1, 100)] = 1
+    critic_lambda: Share = 0.75
+    critic_margin: Share = 0.0  # The share of the final reward that goes by the margin.
 
 
 class PPO(OnPolicyLearner):
@@ -116,11 +125,37 @@ class PPO(OnPolicyLearner):
     """
 
     section, settings_type, supports_workers = "ppo", PPOSettings, True
+    _critic: StateCritic | None = None
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)
         self.ppo: PPOSettings = config.section("ppo")
         self.checkpointed["magnet"] = self.magnet = frozen_copy(self.network)
+        if self.ppo.critic == "state":
+            self._critic = StateCritic(config, self.ppo.critic_margin, self.acting.device)
+            self.checkpointed |= {"state_critic": self._critic.network, "state_optimiser": self._critic.optimiser}
+
+    @classmethod
+    def check_config(cls, config: RunSettings) -> None:
+        """Also refuse `ppo.critic: state` in a game that has no such critic.
+
+        Args:
+            config: The config, as it is loaded.
+        """
+        super().check_config(config)
+        if config.section("ppo").critic == "state" and (game := config.make_game()).parts.critic is None:
+            raise InputError(f"{game.title} has no critic of the whole state: set ppo.critic=network")
+
+    def _collect(self, progress: float, random: np.random.Generator, figures: MeanMetrics) -> Rollout:
+        if not (critic := self._critic):
+            return super()._collect(progress, random, figures)
+        rollout = critic.estimate(self.collector.collect(random, critic.record), self.ppo.critic_lambda)
+        critic.optimiser.param_groups[0]["lr"] = self.ppo.critic_learning_rate.at(progress)
+        for _ in range(self.ppo.critic_epochs):
+            for loss in critic.losses(rollout, random):
+                self.gradient_step(loss, critic.optimiser)
+                figures.add({"critic_loss": loss})
+        return rollout
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
         """Learn from one rollout, and move the magnet.
@@ -161,8 +196,8 @@ class PPO(OnPolicyLearner):
         }
 
         if magnet_weight := ppo.magnet_weight.at(progress):
-            magnet_log_probs = masked_log_softmax(batch.outputs_of(self.magnet).logits, batch.masks)
-            kl = (batch.log_probs.softmax(dim=1) * (batch.log_probs - magnet_log_probs)).sum(dim=1)
+            ours, magnets = batch.legal_log_probs, batch.legal.log_softmax(batch.outputs_of(self.magnet).logits)
+            kl = (ours.softmax(dim=1) * (ours - magnets)).sum(dim=1)
             parts["magnet_kl"] = kl.index_select(0, batch.inverse).mean()
             loss = loss + magnet_weight * parts["magnet_kl"]
         return loss, parts

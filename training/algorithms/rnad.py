@@ -13,7 +13,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from ...agents.network_base import masked_log_softmax
+from ...agents.softmax import masked_log_softmax
 from ...core.jit import Array
 from ...core.settings import Real, Settings
 from ..games import frozen_copy

@@ -14,8 +14,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from ....agents.dubh_solus.belief_network import SHARPNESS, BeliefNetwork, prior_of
+from ....agents.dubh_solus.belief_network import BeliefNetwork, prior_of
 from ....agents.dubh_solus.move_network import MoveNetwork, TriangleScores
+from ....agents.dubh_solus.move_scores import SHARPNESS
 from ....agents.dubh_solus.moves import MoveScores
 from ....agents.network_base import Network
 from ....agents.networks import network_type
@@ -27,7 +28,7 @@ from ....envs.dubh_solus.board import STAR_SIZE
 from ....envs.dubh_solus.game import DubhSolus
 from ...games import blank_games
 from ...learner import Learner, MeanMetrics
-from ...settings import LearningRate, RunSettings, Schedule, Weight
+from ...settings import LearningRate, RunSettings, Schedule, Scheduled, Weight
 from .expert import PRETRAINING_TURNS, UNRATED, Turns, play_itself, rate_moves
 from .games import TalkingGames, TurnGames
 from .talk import TalkRecord
@@ -44,6 +45,7 @@ class ExpertSettings(Settings):
     respond: bool = False  # Expect the opponents' actual moves, and not the best ones.
     moves: Annotated[int, between(2, 256)] = 16  # How many moves the critic rates at each turn.
     temperature: Annotated[Real, Field(gt=0)] = 0.015  # The weight of the policy's entropy.
+    imitation: Scheduled = Schedule(start=0, end=0)  # The weight of the cross-entropy with the ratings' softmax.
     exploration: Weight = 0.01  # The scale of the Gumbel noise on values, when a move is chosen.
     critic_learning_rate: LearningRate = Schedule(start=3e-3, end=3e-5)
 
@@ -70,6 +72,7 @@ class ExpertLearner(Learner):
         super().__init__(config, trust_code)
         self.expert: ExpertSettings = config.section("expert")
         self.critic, self.num_games = self.network.critic, self.worker_group.share_of(config.learner.num_envs)
+        self.critic.requires_grad_()
         self._unstarted = blank_games(config.mixed_games(), self.num_games)
 
     @classmethod
@@ -89,7 +92,8 @@ class ExpertLearner(Learner):
 
     def learn(self, progress: float, random: np.random.Generator) -> tuple[int, dict[str, float]]:
         share, critics_rate = self.expert.drill_share, self.expert.critic_learning_rate.at(progress)
-        rate = self.config.learner.learning_rate.at((progress - share) / (1 - share))
+        distilled = (progress - share) / (1 - share)
+        rate, self._imitation = self.config.learner.learning_rate.at(distilled), self.expert.imitation.at(distilled)
         rates = {"policy": rate, "talk": rate, "critic": critics_rate, "ordering": _ORDERING_RATE * critics_rate}
         for optimiser in self.optimisers.values():
             for group in optimiser.param_groups:
@@ -136,13 +140,17 @@ class ExpertLearner(Learner):
     ) -> dict[str, Tensor]:
         """Lower the expected regret among the rated moves, less their entropy.
 
-        Copying the best move instead would favour one that is best under most hands and ruinous under the rest.
+        Copying the best move instead would favour one that is best under most hands and ruinous under the rest. But
+        the regret has almost no gradient for a good move that is unlikely, so some imitation teaches sooner.
         """
         shared, ratings = self.config.learner, self._tensor(rated)
         log_probs = logits.masked_fill(ratings <= UNRATED, UNRATED).log_softmax(dim=1)
         regret = (ratings.amax(dim=1, keepdim=True) - ratings) * (ratings > UNRATED)
         loss = (log_probs.exp() * (regret / self.expert.temperature + log_probs)).sum(dim=1).mean()
         figures = {"policy_loss": loss, "regret": regret.gather(1, log_probs.argmax(dim=1, keepdim=True)).mean()}
+        if self._imitation:
+            targets = (ratings / self.expert.temperature).softmax(dim=1) * (ratings > UNRATED)
+            loss = loss - self._imitation * (targets * log_probs).sum(dim=1).mean()
         if predicted.values is not None:
             loss = loss + shared.value_weight * (predicted.values - self._tensor(values)).square().mean()
         if predicted.hand_log_probs is not None:

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 
 from ....agents.dubh_solus.belief_network import BeliefNetwork
-from ....agents.network_base import probs_of
 from ....agents.neural import NeuralAgent
 from ....agents.sampling import sample
+from ....agents.softmax import legal_softmax, masked_log_softmax
 from ....core.jit import Array
 from ....envs.dubh_solus.record import ASK
 from ....envs.dubh_solus.view import AT
@@ -46,7 +46,7 @@ class TalkRecord:
     @torch.no_grad()
     def __call__(self, games: Array, observations: Array, masks: Array) -> Array:
         keys = self._random.integers(2**64, size=len(games), dtype=np.uint64)
-        choices = sample(probs_of(self._log_probs(observations, masks).cpu()), keys)
+        choices = sample(legal_softmax(self._logits(observations), masks), keys)
         self._parts.append(Decisions(np.full(len(games), self.turn), games, observations, masks, choices))
         return ASK + choices
 
@@ -59,18 +59,19 @@ class TalkRecord:
         advantages = advantages_of(made, regrets, ended)
         temperatures = np.where(made.observations[:, AT.question], _ANSWER_TEMPERATURE, _QUESTION_TEMPERATURE)
         for rows in np.array_split(self._random.permutation(max(len(advantages), parts)) % len(advantages), parts):
-            log_probs = self._log_probs(made.observations[rows], made.masks[rows])
+            logits = self._logits(made.observations[rows])
+            log_probs = masked_log_softmax(logits, torch.from_numpy(made.masks[rows]).to(logits.device))
             chosen = log_probs[np.arange(len(rows)), made.choices[rows]]
             entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
             gain = torch.from_numpy(advantages[rows]).to(chosen) * chosen
             gain = gain + torch.from_numpy(temperatures[rows]).to(entropy) * entropy
             yield -_SCALE * gain.mean(), entropy.mean()
 
-    def _log_probs(self, observations: Array, masks: Array) -> Tensor:
+    def _logits(self, observations: Array) -> Tensor:
         features = self._agent.inputs(observations)
         with torch.no_grad():
             belief = self._network.believe(features)[1]
-        return self._network.talk_head.log_probs(features, belief, masks)
+        return self._network.talk_head(features, belief)
 
 
 def advantages_of(made: Decisions, regrets: Array, ended: Array) -> Array:
