@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
@@ -74,25 +74,18 @@ def random_games() -> Iterator[Replay]:
         yield env.replay()
 
 
-def acting(tally: Tally, batched: bool) -> None:
-    """Decide the positions of four games of `greedy`: one by one, or in batches that mix all their stages."""
-    env, greedy, agent = dubh_solus_v0.env(), load("greedy"), load("pretrained_2", "dubh_solus")
-    views: list[Any] = []
-    for seed in range(4):
-        env.reset(seed=seed)
-        while not env.terminations["player_0"]:
-            views.append(env.last()[0])
-            env.step(greedy.act(views[-1]))
-    stacked = {key: np.stack([view[key] for view in views]) for key in views[0]}
+def acting(tally: Tally, games: int, in_order: bool = True) -> None:
+    """Decide its own games again, side by side. In order, a landing follows its pick, as it does in play."""
+    batch, agent = dubh_solus_v0.batch(BATCH, seed=0), load("pretrained_2", "dubh_solus")
+    steps = [batch.reset()]
+    while not steps[-1].done.any():
+        steps.append(batch.step(agent.act(steps[-1])))
     rng = np.random.default_rng(0)
-    while True:
-        rows = rng.permutation(len(views))[:BATCH]
-        if batched:
-            agent.act({key: each[rows] for key, each in stacked.items()})
-        else:
-            for row in rows:
-                agent.act(views[row])
-        tally(len(rows))
+    for turn in count():
+        rows = turn % BATCH if games == 1 else slice(games)
+        for step in steps if in_order else [steps[at] for at in rng.permutation(len(steps))]:
+            agent.act({"observation": step.observation[rows], "action_mask": step.action_mask[rows]})
+            tally(games)
 
 
 def pixels(tally: Tally) -> None:
@@ -119,8 +112,10 @@ WORKLOADS = {
     "fine_tune": Workload(lambda tally: training(tally, "dubh_solus_fine_tune"), "step", least_gain=2),
     "gymnasium_random": Workload(lambda tally: gymnasium_steps(tally, "random"), "step", least_gain=3),
     "gymnasium_greedy": Workload(lambda tally: gymnasium_steps(tally, "greedy"), "step", least_gain=3),
-    "act_one": Workload(lambda tally: acting(tally, batched=False), "decision", least_gain=3),
-    "act_batch": Workload(lambda tally: acting(tally, batched=True), "decision", least_gain=2),
+    "act_one": Workload(lambda tally: acting(tally, 1), "decision", least_gain=3),
+    "act_one_shuffled": Workload(lambda tally: acting(tally, 1, in_order=False), "decision"),
+    "act_batch": Workload(lambda tally: acting(tally, BATCH), "decision", least_gain=2),
+    "act_batch_shuffled": Workload(lambda tally: acting(tally, BATCH, in_order=False), "decision"),
     "openspiel": Workload(lambda tally: spiel_steps(tally, "dasolus_dubh_solus"), "step", "chess", 1 / 1.5),
     "rgb_array": Workload(pixels, "picture", least_gain=40 / 15),
     "html": Workload(pages, "game", least_gain=6 / 1.5),

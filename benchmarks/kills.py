@@ -98,7 +98,7 @@ def survive(config: str, overrides: Sequence[str], kills: int, folder: Path, see
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
-    parser.add_argument("--config", default="dubh_solus")
+    parser.add_argument("--config", default="dubh_solus_ppo")
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0, help="for the moments of the kills")
     given = parser.parse_args()

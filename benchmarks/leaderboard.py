@@ -22,7 +22,10 @@ from .common import markdown_table
 
 SCORECARDS, PAGE = Path(__file__).with_name("scorecards"), Path(__file__).parents[1] / "docs" / "benchmark.md"
 # A shipped config for each learner. Those of expert iteration and MCCFR made the pretrained agents.
-LEARNERS = {"dubh_solus": ("dubh_solus", "dubh_solus_rnad", "dubh_solus_sb3"), "das": ("das", "das_rnad", "das_sb3")}
+LEARNERS = {
+    "dubh_solus": ("dubh_solus_ppo", "dubh_solus_rnad", "dubh_solus_sb3"),
+    "das": ("das", "das_rnad", "das_sb3"),
+}
 # `tra_gar` is another name for `conservative`, and Dubh Solus's `nash` plays only small games.
 _LEFT_OUT = {"dubh_solus": "nash", "das": "tra_gar"}
 _NAMES = {

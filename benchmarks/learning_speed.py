@@ -19,7 +19,7 @@ GAMES, SCREENING_GAMES, NEAR, FAR = 600, 100, 0.05, 0.2
 # The gaps between checks grow with the steps, so that fast and slow learners are timed as finely.
 FIRST_CHECK, GROWTH, GROWTH_WHILE_FAR = 50_000, 1.1, 1.4
 # A config and its overrides. The last is SB3, whose rollouts count only the learner's decisions.
-CONTENDERS = ("dubh_solus", "dubh_solus workers=1", "dubh_solus_sb3")
+CONTENDERS = ("dubh_solus_ppo", "dubh_solus_ppo workers=1", "dubh_solus_sb3")
 
 
 class Stopwatch(Callback):

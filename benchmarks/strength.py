@@ -7,12 +7,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from dasolus.evaluation import evaluate, exploitability
+from dasolus.training import train
 
 from .common import REPORTING_SEED, Figure, measure, trained, training_seconds
+
+# Five minutes of each learner: its least score against `pretrained`, and any overrides.
+_RECIPES = {"dubh_solus_expert": (0.7, []), "dubh_solus": (0.5, []), "dubh_solus_sb3": (0, ["total_steps=8e6"])}
 
 
 def _against_yardsticks(agent: Path, least_against_greedy: float, deal: str = "deck") -> Iterator[Figure]:
@@ -41,12 +46,12 @@ def _costs(name: str, *arguments: object, kernel_cache: str | None = None) -> It
             time.sleep(0.1)
     if process.returncode:
         sys.exit(process.returncode)
-    yield Figure(f"{name} minutes", (time.perf_counter() - start) / 60, most=10)
+    yield Figure(f"{name} minutes", (time.perf_counter() - start) / 60, most=5)
     yield Figure(f"{name} peak memory of all processes, GB", peak / 1e9, most=3)
 
 
 def demo(out: Path) -> Iterator[Figure]:
-    """The whole command, from an empty kernel cache. Like `dubh_solus`, it never reuses a run."""
+    """The whole command, from an empty kernel cache. It never reuses a run."""
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out) as folder:
         yield from _costs("demo", "demo", "--out", folder, kernel_cache=folder)
@@ -55,14 +60,17 @@ def demo(out: Path) -> Iterator[Figure]:
         yield from _against_yardsticks(Path(folder, "dubh_solus"), 0.45)
 
 
-def dubh_solus(out: Path) -> Iterator[Figure]:
-    """The runs are kept, for their scorecards."""
+def _from_nothing(config: str, out: Path) -> Iterator[Figure]:
+    """Time the whole command with the kernels compiled, and score it against `pretrained` on even deals."""
     out.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="dubh_solus_", dir=out))
-    for seed in (1, 2, 3):
+    folder, (least, overrides) = Path(tempfile.mkdtemp(prefix=f"{config}_", dir=out)), _RECIPES[config]
+    stages = ["expert.drill_share=0.5"] if config == "dubh_solus_expert" else []
+    train(config, ["total_steps=200000", "evaluation.games=2", *stages], folder / "compiling")
+    for seed in range(REPORTING_SEED, REPORTING_SEED + 3):
         run = folder / f"seed_{seed}"
-        yield from _costs(run.name, "train", "dubh_solus", f"seed={seed}", "--out", run)
-        yield from _against_yardsticks(run, 0.85, "even")
+        yield from _costs(f"{config} {run.name}", "train", config, *overrides, f"seed={seed}", "--out", run)
+        report = evaluate(run, "pretrained", games=2000, seed=REPORTING_SEED, game_options={"deal": "even"})
+        yield Figure(f"{config} {run.name} against pretrained", report.matches[0].overall.score, least=least)
 
 
 def das(out: Path) -> Iterator[Figure]:
@@ -73,10 +81,11 @@ def das(out: Path) -> Iterator[Figure]:
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (demo, dubh_solus, das)}
+    measures: dict[str, Callable[[Path], Iterator[Figure]]] = {"demo": demo, "das": das}
+    measures |= {config: partial(_from_nothing, config) for config in _RECIPES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="+", choices=list(measures))
-    parser.add_argument("--out", type=Path, default=Path("runs/strength"), help="finished runs here are reused")
+    parser.add_argument("--out", type=Path, default=Path("runs/strength"), help="finished runs of das here are reused")
     arguments = parser.parse_args()
     measure(measures[target](arguments.out) for target in arguments.targets)
 

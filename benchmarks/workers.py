@@ -16,7 +16,7 @@ from dasolus.training import Callback, Run, train
 from .common import Figure, measure
 
 LEAST_RATIO, UNTIMED_UPDATES = 1.6, 2
-CONFIGS = ("dubh_solus", "das")
+CONFIGS = ("dubh_solus_ppo", "das")
 
 
 class Speedometer(Callback):

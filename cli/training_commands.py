@@ -28,8 +28,8 @@ from .arguments import (
 from .evaluation_commands import evaluate
 from .output import as_json, show_table
 
-_DEMO_CONFIGS = {"das": "das_demo", "dubh_solus": "dubh_solus"}
-_TO_START_FROM = ("dubh_solus", "das", "dubh_solus_fine_tune")
+_DEMO_CONFIGS = {"das": "das_demo", "dubh_solus": "dubh_solus_demo"}
+_TO_START_FROM = ("dubh_solus", "das", "dubh_solus_expert", "dubh_solus_fine_tune")
 _CONFIG = "A YAML file, or a shipped name such as das or dubh_solus. `dasolus configs` lists them."
 
 

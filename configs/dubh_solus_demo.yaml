@@ -1,4 +1,4 @@
-# Under half the steps of dubh_solus. `dasolus demo` trains the whole run, and not this.
+# Under half the steps of dubh_solus_ppo. `dasolus demo` trains this.
 format_version: 2
-extends: dubh_solus
+extends: dubh_solus_ppo
 total_steps: 2_500_000

@@ -1,6 +1,6 @@
 # Dubh Solus by self-play with R-NaD.
 format_version: 2
-extends: dubh_solus
+extends: dubh_solus_ppo
 algorithm: rnad
 total_steps: 3_000_000
 workers: 1

@@ -1,4 +1,4 @@
 # Dubh Solus without questions.
 format_version: 2
-extends: dubh_solus
+extends: dubh_solus_ppo
 game_options: {stops: 0}

@@ -1,4 +1,4 @@
 # Dubh Solus with a Dark that must answer truthfully.
 format_version: 2
-extends: dubh_solus
+extends: dubh_solus_ppo
 game_options: {dark_may_lie: false}

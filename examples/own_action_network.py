@@ -31,5 +31,5 @@ class RowScorer(nn.Module):
 if __name__ == "__main__":
     register_network("row_scorer", RowScorer)
     settings = ["network.name=row_scorer", "total_steps=1e6", "learner.learning_rate={start: 5e-3, end: 3e-4}"]
-    run = train("dubh_solus", [*settings, *sys.argv[1:]])
+    run = train("dubh_solus_ppo", [*settings, *sys.argv[1:]])
     print(f"Score against greedy {read_metrics(run)[-1]['score/greedy']:.2f}, in {run}")

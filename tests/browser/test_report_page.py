@@ -40,7 +40,7 @@ def report(tmp_path_factory):
     runs = tmp_path_factory.mktemp("runs")
     sweep("das", [*SMALL, "game_options.patrons=false"], runs / "das", seeds=[0, 1, 2], vary={"ppo.entropy": [0, 0.5]})
     for seed, name in enumerate(ODD_NAMES):
-        train("dubh_solus", [*SMALL, "game_options.turn_limit=2", "workers=1", f"seed={seed}"], runs / name)
+        train("dubh_solus_ppo", [*SMALL, "game_options.turn_limit=2", "workers=1", f"seed={seed}"], runs / name)
     shutil.rmtree(
         train("das", [*SMALL, "evaluation.against=[]", "game_options.series=match"], runs / "new") / "checkpoints"
     )

@@ -35,9 +35,9 @@ def test_a_run_and_its_continuation_are_one_mlflow_run(dasolus, tmp_path, monkey
 
 def test_opponents_with_manners_and_paths_are_logged(tmp_path):
     short = [*TINY, "game_options.turn_limit=3", "total_steps=1"]
-    earlier = train("dubh_solus", [*short, "evaluation.against=[]"], tmp_path / "earlier")
+    earlier = train("dubh_solus_ppo", [*short, "evaluation.against=[]"], tmp_path / "earlier")
     others = [f"evaluation.against=[random+honest, '{earlier}']", f"opponents=['{earlier}']"]
-    train("dubh_solus", [*short, *others], tmp_path / "run", callbacks=example.MLflowLogger(tmp_path / "my store"))
+    train("dubh_solus_ppo", [*short, *others], tmp_path / "run", callbacks=example.MLflowLogger(tmp_path / "my store"))
     scores = [name for name in logged(tmp_path / "my store")[1].data.metrics if name.startswith("score/")]
     assert len(scores) == 2 and "score/random_honest" in scores
 

@@ -50,6 +50,15 @@ def test_it_trains_without_questions_or_without_a_belief_head(overrides, tmp_pat
     assert np.isfinite(read_metrics(run)[-1]["regret"])
 
 
+def test_imitation_alone_teaches_the_policy(tmp_path):
+    """At this weight the regret's own gradient is lost beside it."""
+    sizes = ["learner={num_envs: 32, rollout_steps: 12, minibatch_size: 256}", "total_steps=12000"]
+    settings = [*SHORT, *sizes, "expert={drill_share: 0, imitation: 1e4, critic_learning_rate: 0}"]
+    regrets = [row["regret"] for row in read_metrics(train("dubh_solus_expert", settings, tmp_path / "with"))]
+    plain = train("dubh_solus_expert", [*settings, "expert.imitation=0", "total_steps=1"], tmp_path / "without")
+    assert regrets[-1] < regrets[0] / 2 and regrets[0] != read_metrics(plain)[0]["regret"]
+
+
 def test_talk_is_paid_the_opponents_later_regret_less_its_own_within_its_game():
     observations = np.zeros((4, dubh_solus_v0.OBSERVATION.size), np.int16)
     observations[2:, dubh_solus_v0.OBSERVATION["question"]] = 1  # The last two are answers.

@@ -13,7 +13,7 @@ from dasolus.training import load_config, resume, train
 
 SHORT = [*TINY, "workers=1", "game_options.turn_limit=2", "learner.learning_rate=1e-3", "ppo.entropy=0.01"]
 CONFIG = """
-extends: dubh_solus
+extends: dubh_solus_ppo
 game_options:
   deal:
     bright: even

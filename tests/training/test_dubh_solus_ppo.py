@@ -29,13 +29,13 @@ def description(run):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return train("dubh_solus", [*SMALL, "ppo.entropy=0.02"], tmp_path_factory.mktemp("set_2"))
+    return train("dubh_solus_ppo", [*SMALL, "ppo.entropy=0.02"], tmp_path_factory.mktemp("set_2"))
 
 
 def test_it_learns_to_beat_greedy_now_and_then_within_seconds(tmp_path):
     """An untrained network scores 0."""
     brief = ["workers=1", "total_steps=2e5", "learner.num_envs=128", "learner.minibatch_size=256"]
-    run = train("dubh_solus", [*brief, "evaluation.against=[]"], tmp_path)
+    run = train("dubh_solus_ppo", [*brief, "evaluation.against=[]"], tmp_path)
     assert evaluate(run, "greedy", games=200).matches[0].overall.score.mean > 0.25
 
 
@@ -50,7 +50,7 @@ def test_its_agent_reads_set_2_under_any_options_and_meets_agents_of_set_1(run):
 
 
 def test_it_resumes_exactly(run, tmp_path):
-    shorter = train("dubh_solus", [*SMALL, "ppo.entropy=0.02", "total_steps=512"], tmp_path)
+    shorter = train("dubh_solus_ppo", [*SMALL, "ppo.entropy=0.02", "total_steps=512"], tmp_path)
     assert same_weights(resume(shorter, ["total_steps=1024"]), run)
 
 
@@ -61,13 +61,13 @@ def test_a_users_network_is_given_set_2(tmp_path):
             return outputs[:, 1:], outputs[:, 0]
 
     register_network("linear", lambda game, _: Linear(game.num_features, game.num_actions + 1))
-    run = train("dubh_solus", [*SMALL, "network.name=linear"], tmp_path)
+    run = train("dubh_solus_ppo", [*SMALL, "network.name=linear"], tmp_path)
     assert load(run).network.in_features == dubh_solus_v0.FEATURES_V2.size
 
 
 def test_a_potential_shapes_a_run_of_set_2(run, tmp_path):
     shaping = ["ppo.entropy=0.02", "shaping.potential=test_dubh_solus_ppo:stops_left"]
-    assert not same_weights(train("dubh_solus", [*SMALL, *shaping], tmp_path), run)
+    assert not same_weights(train("dubh_solus_ppo", [*SMALL, *shaping], tmp_path), run)
 
 
 def test_weights_of_another_set_are_refused(run, tmp_path):
@@ -85,13 +85,13 @@ def test_by_turn_a_question_costs_nothing():
 
 
 def test_discounting_by_turn_changes_a_run(run, tmp_path):
-    by_turn = train("dubh_solus", [*SMALL, "ppo.entropy=0.02", "learner.discount_by=turn"], tmp_path)
+    by_turn = train("dubh_solus_ppo", [*SMALL, "ppo.entropy=0.02", "learner.discount_by=turn"], tmp_path)
     assert not same_weights(by_turn, run)
 
 
 def test_a_seats_turn_ends_with_its_landing_and_at_nothing_else():
     overrides = [*SMALL, "game_options.turn_limit=60", "learner.discount_by=turn"]
-    learner = PPO(load_config("dubh_solus", overrides), False)
+    learner = PPO(load_config("dubh_solus_ppo", overrides), False)
     rollout = learner.collector.collect(np.random.default_rng(0))
     timeline, seen = rollout.timeline, set()
     for seats, turns, actions in zip(
@@ -106,7 +106,7 @@ def test_a_seats_turn_ends_with_its_landing_and_at_nothing_else():
 
 def test_staggered_games_start_at_every_stage():
     def turns(steps):
-        config = load_config("dubh_solus", ["workers=1", "learner.num_envs=32", f"learner.stagger_steps={steps}"])
+        config = load_config("dubh_solus_ppo", ["workers=1", "learner.num_envs=32", f"learner.stagger_steps={steps}"])
         return dubh_solus_v0.OBSERVATION.read(PPO(config, False).collector.step.observation, "turn")
 
     assert not turns(0).any()
@@ -139,7 +139,7 @@ def test_blanking_a_field_is_refused_or_leaves_the_rows_of_the_legal_moves(optio
     legal = legal_rows(torch.from_numpy(dubh_solus_v0.features_v2(seen)))[2]
     for field, span in dubh_solus_v0.OBSERVATION.items():
         try:
-            load_config("dubh_solus", [f"network.blank=[{field}]"])
+            load_config("dubh_solus_ppo", [f"network.blank=[{field}]"])
         except InputError as error:
             assert f"legal moves from {field}" in str(error)
             continue

@@ -60,4 +60,4 @@ def test_the_network_and_the_learner_must_fit(config, override):
 
 def test_a_network_without_a_critic_cannot_guide_the_search(tmp_path):
     with pytest.raises(InputError, match="no critic"):
-        load("pretrained_search", checkpoint=train("dubh_solus", [*TINY, "total_steps=1", "workers=1"], tmp_path))
+        load("pretrained_search", checkpoint=train("dubh_solus_ppo", [*TINY, "total_steps=1", "workers=1"], tmp_path))

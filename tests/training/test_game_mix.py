@@ -13,7 +13,7 @@ SHORT = [*TINY, "workers=1", "game_options.deal=deck", "game_options.turn_limit=
 
 
 def test_each_game_keeps_its_options_and_they_go_by_weight():
-    learner = build_learner(load_config("dubh_solus", SHORT), False)
+    learner = build_learner(load_config("dubh_solus_ppo", SHORT), False)
     seen = learner.collector.step.observation
     glas, starts = dubh_solus_v0.OBSERVATION.read(seen, "glas") == 1, 0
     assert 4 <= glas.sum() <= 5

@@ -38,7 +38,7 @@ class Page(HTMLParser):
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     sweep("das", [*TINY, "game_options.patrons=false"], folder / "das", seeds=[0, 1], vary={"ppo.entropy": [0, 0.5]})
-    train("dubh_solus", [*TINY, "total_steps=256", "game_options.turn_limit=3", "workers=1"], folder / ODD_NAME)
+    train("dubh_solus_ppo", [*TINY, "total_steps=256", "game_options.turn_limit=3", "workers=1"], folder / ODD_NAME)
     return folder
 
 

@@ -21,13 +21,16 @@ def test_the_listing_has_every_config_with_those_to_start_from_first(dasolus):
 
 
 def test_the_plain_name_is_the_recommended_recipe():
-    assert load_config("dubh_solus") == load_config("dubh_solus_ppo")
+    config = load_config("dubh_solus")
+    assert (config.algorithm, config.ppo.critic, config.network.feature_set) == ("ppo", "state", 3)
+    for own in (config, load_config("dubh_solus_expert")):  # From nothing, and with no teacher.
+        assert (own.start_from, own.opponents, own.make_game().options.deal) == (None, {"self": 1}, "even")
 
 
 @pytest.mark.parametrize(
     "variant", ["belief", "demo", "glas", "gru", "liar", "quick", "rnad", "sb3", "silent", "truthful"]
 )
-def test_a_variant_has_the_features_and_deals_of_the_plain_config(variant):
+def test_a_variant_has_the_features_and_deals_of_the_quick_recipe(variant):
     config = load_config(f"dubh_solus_{variant}")
     assert (config.network.feature_set, config.make_game().options.deal) == (2, "even")
 

@@ -79,7 +79,7 @@ def stall(steps):
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    return train("dubh_solus", SHARED, tmp_path_factory.mktemp("unbroken"))
+    return train("dubh_solus_ppo", SHARED, tmp_path_factory.mktemp("unbroken"))
 
 
 def assert_alike(run, unbroken):
@@ -99,14 +99,14 @@ def test_workers_share_the_games_and_keep_one_network(unbroken):
 def test_a_dead_worker_stops_the_run_at_its_last_checkpoint_from_which_it_resumes_exactly(unbroken, tmp_path):
     kill = AtStep(512, lambda run: os.kill(followers()[0], signal.SIGKILL))
     with pytest.raises(TrainingError, match=r"worker \d was killed by signal 9.*--resume"):
-        train("dubh_solus", SHARED, tmp_path, callbacks=kill)
+        train("dubh_solus_ppo", SHARED, tmp_path, callbacks=kill)
     assert followers() == [] and checkpoints(tmp_path)[-1].name.endswith("512")
     assert_alike(resume(tmp_path), unbroken)
 
 
 def test_a_killed_leader_takes_its_followers_along_and_resumes_exactly(unbroken, tmp_path):
     stalling = "callbacks=[{name: 'test_workers:stall', options: {steps: 512}}]"
-    command = [BIN / "dasolus", "train", "dubh_solus", *SHARED, stalling, "--out", tmp_path]
+    command = [BIN / "dasolus", "train", "dubh_solus_ppo", *SHARED, stalling, "--out", tmp_path]
     with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)}) as leader:
         try:
             wait_until(lambda: len(checkpoints(tmp_path)) == 2 or leader.poll() is not None)
@@ -120,19 +120,19 @@ def test_a_killed_leader_takes_its_followers_along_and_resumes_exactly(unbroken,
 def test_a_signal_to_a_follower_saves_the_run(tmp_path):
     stop = AtStep(256, lambda run: os.kill(followers()[0], signal.SIGTERM))
     with pytest.raises(Interrupted):
-        train("dubh_solus", SHARED, tmp_path, callbacks=stop)
+        train("dubh_solus_ppo", SHARED, tmp_path, callbacks=stop)
     assert followers() == [] and checkpoints(tmp_path)[-1].name.endswith("512")
 
 
 def test_a_callback_that_stops_the_run_stops_every_worker(unbroken, tmp_path):
-    run = train("dubh_solus", SHARED, tmp_path, callbacks=AtStep(512, lambda run: run.stop()))
+    run = train("dubh_solus_ppo", SHARED, tmp_path, callbacks=AtStep(512, lambda run: run.stop()))
     assert followers() == [] and read_metrics(run)[-1]["steps"] == 512
     assert_alike(resume(run), unbroken)
 
 
 def test_an_error_on_the_leader_ends_the_others(tmp_path):
     with pytest.raises(ZeroDivisionError):
-        train("dubh_solus", SHARED, tmp_path, callbacks=fail(256))
+        train("dubh_solus_ppo", SHARED, tmp_path, callbacks=fail(256))
     assert followers() == []
 
 
@@ -163,7 +163,7 @@ def fail(steps):
 
 def test_two_torchrun_launchers_share_an_error_and_then_resume_to_the_same_run(unbroken, tmp_path):
     failing = "callbacks=[{name: 'test_workers:fail', options: {steps: 512}}]"
-    (first, _), (second, errors) = launch_twice(["dubh_solus", *SHARED, failing, "--out", "run"], tmp_path)
+    (first, _), (second, errors) = launch_twice(["dubh_solus_ppo", *SHARED, failing, "--out", "run"], tmp_path)
     assert first == second == 1 and "worker 0 failed with ZeroDivisionError" in errors
     results = launch_twice(["--resume", "run", "callbacks=[]", "--trust-code"], tmp_path)
     assert [status for status, _ in results] == [0, 0]
@@ -273,7 +273,8 @@ def test_layers_that_a_callback_freezes_are_frozen_on_every_worker(tmp_path):
             self.before = self.weights.clone()
 
     state = load_file(
-        checkpoints(train("dubh_solus", SHARED, tmp_path, callbacks=(freeze := Freeze())))[-1] / "training.safetensors"
+        checkpoints(train("dubh_solus_ppo", SHARED, tmp_path, callbacks=(freeze := Freeze())))[-1]
+        / "training.safetensors"
     )
     assert torch.equal(freeze.weights, freeze.before)
     assert {key.split(".")[1] for key in state if key.startswith("#1.")} == {"games"}
