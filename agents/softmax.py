@@ -71,8 +71,8 @@ def _padded_ids(masks: Array) -> tuple[Array, Array]:
 
 
 @rule
-def _softmax(logits: Array, ids: Array, probs: Array) -> float:
-    """Write the probabilities of these ids, and return the log of the sum that they were divided by."""
+def _softmax(logits: Array, ids: Array, probs: Array) -> tuple[np.float32, float]:
+    """Write the probabilities of these ids. A logit less both results, the top one and a log-sum, is the log of one."""
     top, total = np.float32(-np.inf), 0.0
     for action in ids:
         top = max(top, logits[action])
@@ -81,7 +81,7 @@ def _softmax(logits: Array, ids: Array, probs: Array) -> float:
         total += probs[place]
     for place in range(len(ids)):
         probs[place] /= total
-    return top + np.log(total)
+    return top, np.log(total)
 
 
 @kernel
@@ -89,9 +89,10 @@ def _write_probs(logits: Array, masks: Array, out: Array) -> None:
     ids, probs = np.empty(masks.shape[1], np.int64), np.empty(masks.shape[1])
     for row in range(len(masks)):
         count = list_legal(masks[row], ids)
-        _softmax(logits[row], ids[:count], probs)
-        for place in range(count):
-            out[row, ids[place]] = probs[place]
+        top, log_total = _softmax(logits[row], ids[:count], probs)
+        for action in ids[:count]:
+            # Rounded as by torch's `log_softmax`, which decides the ties of an agent that takes the likeliest action.
+            out[row, action] = np.exp(logits[row, action] - top - np.float32(log_total))
 
 
 @kernel
@@ -101,7 +102,7 @@ def _sample(logits: Array, masks: Array, rows: Array, order: Array, keys: Array,
         if rows[index] != row:
             row = rows[index]
             count = list_legal(masks[row], ids)
-            log_total = _softmax(logits[row], ids[:count], probs)
+            top, log_total = _softmax(logits[row], ids[:count], probs)
             for action in ids[:count]:
-                out[row, action] = logits[row, action] - log_total
+                out[row, action] = logits[row, action] - (top + log_total)
         drawn[index] = ids[weighted(branch(keys[index], 0), probs[:count])]

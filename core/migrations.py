@@ -25,6 +25,14 @@ _ADDED_TO_SECTIONS: dict[str, dict[str, Any]] = {
     "shaping": {"potential": None, "weight": 1.0},
     "learner": {"stagger_steps": 0, "discount_by": "decision"},
     "network": {"feature_set": 1, "gru_size": 0},
+    "ppo": {
+        "critic": "network",
+        "critic_learning_rate": {"start": 3e-3, "end": 1e-5},
+        "critic_epochs": 1,
+        "critic_lambda": 0.75,
+        "critic_margin": 0.0,
+    },
+    "expert": {"imitation": {"start": 0.0, "end": 0.0}},
 }
 
 

@@ -131,7 +131,8 @@ class BeliefNetwork(Network):
         return Outputs(torch.cat([picks, landings, talk], 1), summary[:, 0], hand_logits)
 
     def action_weights(self, game: Game, observations: Array, masks: Array) -> Array:
-        with torch.inference_mode():  # In one game most of the time is torch's overhead, which this lowers.
+        # In one game on a CPU most of the time is torch's overhead, which this mode lowers.
+        with torch.inference_mode() if self.place.is_cpu else torch.no_grad():
             return super().action_weights(game, observations, masks)
 
     def train(self, mode: bool = True) -> Self:

@@ -71,7 +71,7 @@ def _on_device(result):
 def _check_devices(operator, args, kwargs):
     """Allow a CPU tensor only in a copy, as indices, or as a scalar that is read."""
     kind = operator.overloadpacket
-    if kind in (aten.to, aten._to_copy, aten.copy_):
+    if kind in (aten._to_copy, aten.copy_):
         return
     for place, argument in enumerate(operator._schema.arguments):
         if kind in _INDEXING and argument.name == "indices" and isinstance(args[0], DeviceTensor):
