@@ -10,14 +10,28 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from dasolus.evaluation import evaluate, exploitability
 from dasolus.training import train
 
 from .common import REPORTING_SEED, Figure, measure, trained, training_seconds
 
-# Five minutes of each learner: its least score against `pretrained`, and any overrides.
-_RECIPES = {"dubh_solus_expert": (0.7, []), "dubh_solus": (0.5, []), "dubh_solus_sb3": (0, ["total_steps=8e6"])}
+
+class Recipe(NamedTuple):
+    config: str
+    least_score: float
+    overrides: tuple[str, ...] = ()
+    opponent: str = "pretrained"
+    most_minutes: float = 5
+
+
+_RECIPES = {
+    "dubh_solus_expert": Recipe("dubh_solus_expert", 0.7),
+    "dubh_solus_expert_long": Recipe("dubh_solus_expert", 0.5, ("total_steps=108e6",), "pretrained_2", 20),
+    "dubh_solus": Recipe("dubh_solus", 0.5),
+    "dubh_solus_sb3": Recipe("dubh_solus_sb3", 0, ("total_steps=8e6",)),
+}
 
 
 def _against_yardsticks(agent: Path, least_against_greedy: float, deal: str = "deck") -> Iterator[Figure]:
@@ -36,7 +50,7 @@ def _resident_bytes(process: int) -> int:
     return pages * resource.getpagesize() + sum(_resident_bytes(int(child)) for child in children)
 
 
-def _costs(name: str, *arguments: object, kernel_cache: str | None = None) -> Iterator[Figure]:
+def _costs(name: str, *arguments: object, kernel_cache: str | None = None, most_minutes: float = 5) -> Iterator[Figure]:
     """Those of a whole `dasolus` command."""
     command, peak, start = [Path(sys.executable).with_name("dasolus"), *arguments], 0, time.perf_counter()
     environment = os.environ | ({"NUMBA_CACHE_DIR": kernel_cache} if kernel_cache else {})
@@ -46,7 +60,7 @@ def _costs(name: str, *arguments: object, kernel_cache: str | None = None) -> It
             time.sleep(0.1)
     if process.returncode:
         sys.exit(process.returncode)
-    yield Figure(f"{name} minutes", (time.perf_counter() - start) / 60, most=5)
+    yield Figure(f"{name} minutes", (time.perf_counter() - start) / 60, most=most_minutes)
     yield Figure(f"{name} peak memory of all processes, GB", peak / 1e9, most=3)
 
 
@@ -60,17 +74,19 @@ def demo(out: Path) -> Iterator[Figure]:
         yield from _against_yardsticks(Path(folder, "dubh_solus"), 0.45)
 
 
-def _from_nothing(config: str, out: Path) -> Iterator[Figure]:
-    """Time the whole command with the kernels compiled, and score it against `pretrained` on even deals."""
+def _from_nothing(name: str, out: Path) -> Iterator[Figure]:
+    """Time a recipe's whole command with the kernels compiled, and score it on even deals."""
     out.mkdir(parents=True, exist_ok=True)
-    folder, (least, overrides) = Path(tempfile.mkdtemp(prefix=f"{config}_", dir=out)), _RECIPES[config]
-    stages = ["expert.drill_share=0.5"] if config == "dubh_solus_expert" else []
+    folder = Path(tempfile.mkdtemp(prefix=f"{name}_", dir=out))
+    config, least, overrides, opponent, minutes = _RECIPES[name]
+    stages = ["expert.drill_share=0.4"] if config == "dubh_solus_expert" else []
     train(config, ["total_steps=200000", "evaluation.games=2", *stages], folder / "compiling")
     for seed in range(REPORTING_SEED, REPORTING_SEED + 3):
         run = folder / f"seed_{seed}"
-        yield from _costs(f"{config} {run.name}", "train", config, *overrides, f"seed={seed}", "--out", run)
-        report = evaluate(run, "pretrained", games=2000, seed=REPORTING_SEED, game_options={"deal": "even"})
-        yield Figure(f"{config} {run.name} against pretrained", report.matches[0].overall.score, least=least)
+        arguments = "train", config, *overrides, f"seed={seed}", "--out", run
+        yield from _costs(f"{name} {run.name}", *arguments, most_minutes=minutes)
+        report = evaluate(run, opponent, games=2000, seed=REPORTING_SEED, game_options={"deal": "even"})
+        yield Figure(f"{name} {run.name} against {opponent}", report.matches[0].overall.score, least=least)
 
 
 def das(out: Path) -> Iterator[Figure]:
@@ -82,7 +98,7 @@ def das(out: Path) -> Iterator[Figure]:
 
 def main() -> None:
     measures: dict[str, Callable[[Path], Iterator[Figure]]] = {"demo": demo, "das": das}
-    measures |= {config: partial(_from_nothing, config) for config in _RECIPES}
+    measures |= {name: partial(_from_nothing, name) for name in _RECIPES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="+", choices=list(measures))
     parser.add_argument("--out", type=Path, default=Path("runs/strength"), help="finished runs of das here are reused")

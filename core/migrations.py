@@ -32,7 +32,12 @@ _ADDED_TO_SECTIONS: dict[str, dict[str, Any]] = {
         "critic_lambda": 0.75,
         "critic_margin": 0.0,
     },
-    "expert": {"imitation": {"start": 0.0, "end": 0.0}},
+    "expert": {
+        "imitation": {"start": 0.0, "end": 0.0},
+        "final_temperature": None,
+        "lopsided_temperature": 1.0,
+        "optimiser": "adam",
+    },
 }
 
 

@@ -36,7 +36,7 @@ CASES = {
     "sb3": ("dubh_solus_sb3", _SHORT),
     "mccfr": ("das_pretrained_2", "game_mix=[]"),
     "expert_iteration": ("dubh_solus_pretrained", *_EXPERT),
-    "expert_iteration_2": ("dubh_solus_pretrained_2", *_EXPERT, "expert.imitation=1"),
+    "expert_iteration_2": ("dubh_solus_pretrained_2", *_EXPERT, "expert.imitation=1", "expert.optimiser=soap"),
     "ppo_state_critic": ("dubh_solus", _SHORT),
     "own_network": ("dubh_solus_ppo", _SHORT, "network.name=own_action_network:RowScorer"),
     "own_learner": (EXAMPLES / "nfsp.yaml", "nfsp.gradient_steps=1", "learner.minibatch_size=8"),

@@ -13,6 +13,8 @@ from dasolus.evaluation import evaluate
 from dasolus.training import load_config, read_metrics, train
 from dasolus.training.algorithms import build_learner
 from dasolus.training.algorithms.expert_iteration.talk import Decisions, TalkRecord, advantages_of
+from dasolus.training.soap import Soap
+from dasolus.training.worker_group import ALONE
 
 CONFIG = "dubh_solus_pretrained_2"
 SHORT = ["workers=1", "game_options.turn_limit=6", "evaluation.against=[]", "network.width=16"]
@@ -37,9 +39,12 @@ def test_short_games_are_learned_in_both_seats(tmp_path):
         assert min(match.in_seat(seat).score.mean for seat in range(2)) > 0.9
 
 
-@pytest.mark.parametrize(("stop_at", "workers"), [(3000, 1), (8000, 2)], ids=["pretraining", "distillation"])
-def test_a_resumed_run_ends_with_the_same_weights(stop_at, workers, tmp_path):
+@pytest.mark.parametrize(
+    ("stop_at", "workers", "optimiser"), [(3000, 1, "adam"), (8000, 2, "soap")], ids=["pretraining", "distillation"]
+)
+def test_a_resumed_run_ends_with_the_same_weights(stop_at, workers, optimiser, tmp_path):
     settings = [*SHORT, *TINY, f"workers={workers}", "total_steps=9000", "expert.drill_share=0.8"]
+    settings += [f"expert.optimiser={optimiser}"]
     settings += ["learner.minibatch_size=1024", "checkpoints.every_steps=1000", "evaluation.against=[]"]
     assert resumes_exactly(CONFIG, settings, stop_at, tmp_path)
 
@@ -57,6 +62,40 @@ def test_imitation_alone_teaches_the_policy(tmp_path):
     regrets = [row["regret"] for row in read_metrics(train("dubh_solus_expert", settings, tmp_path / "with"))]
     plain = train("dubh_solus_expert", [*settings, "expert.imitation=0", "total_steps=1"], tmp_path / "without")
     assert regrets[-1] < regrets[0] / 2 and regrets[0] != read_metrics(plain)[0]["regret"]
+
+
+@pytest.mark.parametrize(
+    ("change", "drill_share", "figure"),
+    [
+        ("final_temperature=1", 0, "policy_loss"),
+        ("lopsided_temperature=1", 0, "policy_loss"),
+        ("lopsided_temperature=1", 0.9, "ordering_loss"),
+        ("optimiser=adam", 0.9, "value_loss"),
+    ],
+)
+def test_each_setting_of_the_short_recipe_acts(change, drill_share, figure):
+    def second_update(*overrides):
+        settings = [*SHORT, *TINY, "total_steps=20000", f"expert.drill_share={drill_share}", *overrides]
+        learner = build_learner(load_config("dubh_solus_expert", settings), False)
+        return [learner.update() for _ in range(2)][-1][figure]
+
+    assert second_update() == second_update() != second_update(f"expert.{change}")
+
+
+def test_soap_fits_inputs_that_are_much_alike_far_sooner_than_adam():
+    def loss_after(optimiser_type, **keywords):
+        torch.manual_seed(0)
+        inputs, layer = torch.randn(256, 1) + 0.05 * torch.randn(256, 16), torch.nn.Linear(16, 8)
+        targets = inputs @ torch.randn(16, 8)
+        optimiser = optimiser_type([{"params": list(layer.parameters())}], **keywords)
+        for step in range(200):
+            optimiser.param_groups[0]["lr"] = 0.1 * (1 - step / 200)
+            optimiser.zero_grad()
+            (loss := (layer(inputs) - targets).square().mean()).backward()
+            optimiser.step()
+        return loss.item()
+
+    assert loss_after(Soap, workers=ALONE) < loss_after(torch.optim.Adam) / 100
 
 
 def test_talk_is_paid_the_opponents_later_regret_less_its_own_within_its_game():

@@ -1,8 +1,9 @@
 """The expert, which is a one-ply search by a critic that sees both hands, and the critic's targets."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ....agents.dubh_solus.critic import CountCritic, clear_sums, value_of_inputs, write_inputs
 from ....agents.dubh_solus.lookahead import Workspace, fill_beam, implements, new_workspace, try_move
@@ -49,6 +50,12 @@ class Turns(NamedTuple):
         return returns.clip(-1, 1)
 
 
+@register_jitable
+def temperature_share(values: Any, if_decided: float) -> Any:
+    """Scale a temperature by the position's value. Near 1 or -1 the critic rates all moves much alike."""
+    return 1 - (1 - if_decided) * values**2
+
+
 @kernel
 def rate_moves(critic: Array, games: Array, moves: Array, turns: Turns, turn: int) -> None:
     """Fill in one turn of every game, with the moves that the policy has proposed."""
@@ -67,18 +74,22 @@ def _rate(critic: Record, game: Record, moves: Array, turns: Turns, at: tuple[in
         turns.ratings[at][index] = try_move(critic, game, option, 1, 1, space)[0]
 
 
-def play_itself(critic: Array, games: Array, exploration: float, keys: Array) -> tuple[Turns, Array]:
+def play_itself(
+    critic: Array, games: Array, exploration: float, keys: Array, lopsided: float = 1
+) -> tuple[Turns, Array]:
     """Play games without the policy. Also returns where each move's scores lie, if the critic has an order of moves."""
     is_ordered = critic.dtype == PatternCritic.record
     width, scores = (_ORDERED_MOVES, SCORES_A_MOVE) if is_ordered else (2 * _HEURISTIC_MOVES, 0)
     turns = Turns.blank(critic, PRETRAINING_TURNS, len(games), width)
     places = np.zeros((*turns.ratings.shape, scores), np.int32)
-    _play(critic, games, keys, float(exploration), turns, places)
+    _play(critic, games, keys, float(exploration), float(lopsided), turns, places)
     return turns, places
 
 
 @kernel
-def _play(critic: Array, games: Array, keys: Array, noise: float, turns: Turns, places: Array) -> None:
+def _play(
+    critic: Array, games: Array, keys: Array, exploration: float, lopsided: float, turns: Turns, places: Array
+) -> None:
     beam, space = np.zeros(places.shape[2], MOVE), new_workspace()
     for row, game in enumerate(games):
         clear_sums(critic[0])
@@ -88,6 +99,7 @@ def _play(critic: Array, games: Array, keys: Array, noise: float, turns: Turns, 
             key, top, chosen = branch(keys[row], 2 * turn + 1), -np.inf, beam[0]
             count = _propose(critic[0], game, key, beam, places[turn, row], space[3])
             _rate(critic[0], game, beam[:count], turns, (turn, row), space)
+            noise = exploration * temperature_share(turns.values[turn, row], lopsided)
             for index in range(count):
                 noisy = turns.ratings[turn, row, index] + noise * quick_gumbel(branch(key, index))
                 if noisy > top:

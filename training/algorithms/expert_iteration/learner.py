@@ -7,7 +7,8 @@ into the policy, while it goes on learning from the policy's games.
 
 import warnings
 from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar, NamedTuple
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -23,13 +24,14 @@ from ....agents.networks import network_type
 from ....agents.neural import hand_log_probs
 from ....core.errors import InputError
 from ....core.jit import Array
-from ....core.settings import Real, Settings, between
+from ....core.settings import AnyCase, Real, Settings, between
 from ....envs.dubh_solus.board import STAR_SIZE
 from ....envs.dubh_solus.game import DubhSolus
 from ...games import blank_games
 from ...learner import Learner, MeanMetrics
 from ...settings import LearningRate, RunSettings, Schedule, Scheduled, Weight
-from .expert import PRETRAINING_TURNS, UNRATED, Turns, play_itself, rate_moves
+from ...soap import Soap
+from .expert import PRETRAINING_TURNS, UNRATED, Turns, play_itself, rate_moves, temperature_share
 from .games import TalkingGames, TurnGames
 from .talk import TalkRecord
 
@@ -45,9 +47,12 @@ class ExpertSettings(Settings):
     respond: bool = False  # Expect the opponents' actual moves, and not the best ones.
     moves: Annotated[int, between(2, 256)] = 16  # How many moves the critic rates at each turn.
     temperature: Annotated[Real, Field(gt=0)] = 0.015  # The weight of the policy's entropy.
+    final_temperature: Annotated[Real, Field(gt=0)] | None = None  # It moves to this over distillation.
+    lopsided_temperature: Annotated[Real, Field(gt=0, le=1)] = 1.0  # The share of each left where a game is decided.
     imitation: Scheduled = Schedule(start=0, end=0)  # The weight of the cross-entropy with the ratings' softmax.
     exploration: Weight = 0.01  # The scale of the Gumbel noise on values, when a move is chosen.
     critic_learning_rate: LearningRate = Schedule(start=3e-3, end=3e-5)
+    optimiser: Annotated[Literal["adam", "soap"], AnyCase] = "adam"
 
 
 class Prediction(NamedTuple):
@@ -94,6 +99,8 @@ class ExpertLearner(Learner):
         share, critics_rate = self.expert.drill_share, self.expert.critic_learning_rate.at(progress)
         distilled = (progress - share) / (1 - share)
         rate, self._imitation = self.config.learner.learning_rate.at(distilled), self.expert.imitation.at(distilled)
+        first = self.expert.temperature
+        self._temperature = Schedule(start=first, end=self.expert.final_temperature or first).at(distilled)
         rates = {"policy": rate, "talk": rate, "critic": critics_rate, "ordering": _ORDERING_RATE * critics_rate}
         for optimiser in self.optimisers.values():
             for group in optimiser.param_groups:
@@ -110,8 +117,10 @@ class ExpertLearner(Learner):
         if self.steps + steps >= self.config.total_steps:  # Such a run is sound, and can be extended.
             advice = "raise total_steps, or lower expert.drill_share or learner.num_envs"
             warnings.warn(f"the run ends in value pretraining, so its policy is untrained: {advice}", stacklevel=1)
-        games = self._unstarted.copy()
-        turns, places = play_itself(self.critic.compiled(), games, self.expert.exploration, self._keys(random))
+        games, keys, expert = self._unstarted.copy(), self._keys(random), self.expert
+        turns, places = play_itself(
+            self.critic.compiled(), games, expert.exploration, keys, expert.lopsided_temperature
+        )
         return steps, self._improve_critic(turns, random, places if places.size else None)
 
     def _distil(self, random: np.random.Generator) -> dict[str, float]:
@@ -144,13 +153,13 @@ class ExpertLearner(Learner):
         the regret has almost no gradient for a good move that is unlikely, so some imitation teaches sooner.
         """
         shared, ratings = self.config.learner, self._tensor(rated)
+        temperatures = self._temperatures(self._temperature, values)
         log_probs = logits.masked_fill(ratings <= UNRATED, UNRATED).log_softmax(dim=1)
         regret = (ratings.amax(dim=1, keepdim=True) - ratings) * (ratings > UNRATED)
-        loss = (log_probs.exp() * (regret / self.expert.temperature + log_probs)).sum(dim=1).mean()
+        loss = (log_probs.exp() * (regret / temperatures + log_probs)).sum(dim=1).mean()
         figures = {"policy_loss": loss, "regret": regret.gather(1, log_probs.argmax(dim=1, keepdim=True)).mean()}
         if self._imitation:
-            targets = (ratings / self.expert.temperature).softmax(dim=1) * (ratings > UNRATED)
-            loss = loss - self._imitation * (targets * log_probs).sum(dim=1).mean()
+            loss = loss + self._imitation * _cross_entropy(log_probs, ratings, temperatures)
         if predicted.values is not None:
             loss = loss + shared.value_weight * (predicted.values - self._tensor(values)).square().mean()
         if predicted.hand_log_probs is not None:
@@ -173,16 +182,26 @@ class ExpertLearner(Learner):
                 parts = {"value_loss": (self.critic(as_bytes[rows].view(inputs.dtype)) - targets[rows]).square().mean()}
                 if places is not None:
                     at = np.divmod(rows, self.num_games)
-                    parts["ordering_loss"] = self._ordering_loss(turns.ratings[at], places[at])
+                    parts["ordering_loss"] = self._ordering_loss(turns.ratings[at], turns.values[at], places[at])
                 self.gradient_step(torch.stack(list(parts.values())).sum(), self.optimisers["critic"])
                 figures.add(parts)
         return figures.means()
 
-    def _ordering_loss(self, rated: Array, places: Array) -> Tensor:
+    def _ordering_loss(self, rated: Array, values: Array, places: Array) -> Tensor:
         ratings = self._tensor(rated)
         logits = self.critic.scores.index_select(0, self._tensor(places.ravel())).view(places.shape).sum(2)
-        targets = (ratings / _ORDERING_TEMPERATURE).softmax(dim=1) * (ratings > UNRATED)
-        return -(targets * logits.masked_fill(ratings <= UNRATED, UNRATED).log_softmax(dim=1)).sum(dim=1).mean()
+        log_probs = logits.masked_fill(ratings <= UNRATED, UNRATED).log_softmax(dim=1)
+        return _cross_entropy(log_probs, ratings, self._temperatures(_ORDERING_TEMPERATURE, values))
+
+    def _temperatures(self, if_even: float, values: Array) -> Tensor:
+        return self._tensor(if_even * temperature_share(values[:, None], self.expert.lopsided_temperature))
+
+    def _optimiser(self, **parts: Iterable[nn.Parameter]) -> torch.optim.Adam:
+        groups = [{"params": list(parameters), "part": part} for part, parameters in parts.items()]
+        # Talk's gradient is mostly noise.
+        is_soap = self.expert.optimiser == "soap" and "talk" not in parts
+        kind = partial(Soap, workers=self.worker_group) if is_soap else torch.optim.Adam
+        return kind(groups, betas=(0.9, 0.99), fused=True)
 
     def _keys(self, random: np.random.Generator) -> Array:
         return random.integers(2**64, size=self.num_games, dtype=np.uint64)
@@ -212,7 +231,8 @@ class MoveExpertIteration(ExpertLearner):
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)
-        self.optimiser = _adam(policy=_parameters(self.network, but=["critic"]), critic=self.critic.parameters())
+        policy = _parameters(self.network, but=["critic"])
+        self.optimiser = self._optimiser(policy=policy, critic=self.critic.parameters())
         self.optimisers = {"critic": self.optimiser}
         self.checkpointed["games"] = self.games = TurnGames(self.pool, config)
 
@@ -235,9 +255,10 @@ class BeliefExpertIteration(ExpertLearner):
 
     def __init__(self, config: RunSettings, trust_code: bool) -> None:
         super().__init__(config, trust_code)
-        self.optimiser = _adam(policy=_parameters(self.network, but=["critic", "talk_head"]))
-        others = {"talk": _adam(talk=self.network.talk_head.parameters())}
-        others["critic"] = _adam(critic=_parameters(self.critic, but=["scores"]), ordering=[self.critic.scores])
+        self.optimiser = self._optimiser(policy=_parameters(self.network, but=["critic", "talk_head"]))
+        others = {"talk": self._optimiser(talk=self.network.talk_head.parameters())}
+        weights = _parameters(self.critic, but=["scores"])
+        others["critic"] = self._optimiser(critic=weights, ordering=[self.critic.scores])
         self.optimisers, self.games = {"policy": self.optimiser, **others}, TalkingGames(self.pool, config)
         self.checkpointed |= {"games": self.games, **others}
 
@@ -266,10 +287,10 @@ class BeliefExpertIteration(ExpertLearner):
             figures.add({"talk_entropy": entropy})
 
 
+def _cross_entropy(log_probs: Tensor, ratings: Tensor, temperatures: Tensor) -> Tensor:
+    """Return the mean cross-entropy with the softmax of the rated moves' values."""
+    return -((ratings / temperatures).softmax(dim=1) * (ratings > UNRATED) * log_probs).sum(dim=1).mean()
+
+
 def _parameters(module: nn.Module, but: list[str]) -> list[nn.Parameter]:
     return [each for name, each in module.named_parameters() if name.partition(".")[0] not in but]
-
-
-def _adam(**parts: Iterable[nn.Parameter]) -> torch.optim.Adam:
-    groups = [{"params": list(parameters), "part": part} for part, parameters in parts.items()]
-    return torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
