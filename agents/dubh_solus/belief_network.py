@@ -184,14 +184,14 @@ class BeliefNetwork(Network):
         context, planes = (torch.from_numpy(each).to(features.device) for each in inputs)
         (turns, places), context = _triangles_of(len(rows)), self.context(context).relu_()
         triangles = shifted_layer(planes, self.embed.weight, self.shift(context), turns, self.place, places)
-        shape, no_table = (len(rows), TRIANGLES, triangles.shape[1]), triangles.new_zeros(self.place.shape)
+        shape = len(rows), TRIANGLES, triangles.shape[1]
         for own, overall, shift in zip(self.own, self.overall, self.shifts, strict=True):
             pooled = (self.pooling @ triangles.view(shape)).flatten(1)
             context = context + overall(torch.cat([pooled, context], 1)).relu_()
-            added = shifted_layer(triangles, cast(Tensor, own.weight), shift(context), turns, no_table, places)
-            triangles = triangles + added
+            triangles = shifted_layer(triangles, cast(Tensor, own.weight), shift(context), turns, None, places)
         # The hands, the score and the clock decide what each of a triangle's features is worth.
-        triangles = triangles.view(shape) * self.gate(context).add_(1).unsqueeze(1)
+        triangles, gate = triangles.view(shape), self.gate(context).add_(1).unsqueeze(1)
+        triangles = triangles * gate if torch.is_grad_enabled() else triangles.mul_(gate)
         heads = self.leaving, self.arriving, self.converting
         weight, bias = torch.cat([head.weight for head in heads]), torch.cat([head.bias for head in heads])
         return nn.functional.linear(triangles, weight, bias), self.value(context)

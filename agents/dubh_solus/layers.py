@@ -46,11 +46,17 @@ class ScaledLinear(nn.Module):
         return torch.addmm(self.bias, inputs, self.weight.t(), beta=self.scale, alpha=self.scale)
 
 
-def shifted_layer(rows: Tensor, weight: Tensor, shifts: Tensor, positions: Array, table: Tensor, ids: Array) -> Tensor:
-    """Apply a ReLU layer whose bias, for each row, is its position's row of `shifts` plus its id's row of `table`."""
+def shifted_layer(
+    rows: Tensor, weight: Tensor, shifts: Tensor, positions: Array, table: Tensor | None, ids: Array
+) -> Tensor:
+    """Apply a ReLU layer whose bias, for each row, is its position's row of `shifts` plus its id's row of `table`.
+
+    Without a table the layer is residual: its inputs are added to its outputs.
+    """
     if rows.is_cpu and shifts.itemsize >= 4:
         return apply(_ShiftedLayer, rows, weight, shifts, positions, table, ids)
-    return (rows @ weight.T + shifts[positions] + table[ids]).relu_()
+    sums = rows @ weight.T + shifts[positions]
+    return rows + sums.relu_() if table is None else (sums + table[ids]).relu_()
 
 
 class _ShiftedLayer(torch.autograd.Function):
@@ -58,39 +64,46 @@ class _ShiftedLayer(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any, rows: Tensor, weight: Tensor, shifts: Tensor, positions: Array, table: Tensor, ids: Array
+        context: Any, rows: Tensor, weight: Tensor, shifts: Tensor, positions: Array, table: Tensor | None, ids: Array
     ) -> Tensor:
-        hidden = nn.functional.linear(rows, weight)
-        _shift(out := hidden.numpy(), shifts.detach().numpy(), positions, table.detach().numpy(), ids)
-        context.saved = rows, weight, out, positions, ids, shifts.shape, table.shape
+        hidden, added = nn.functional.linear(rows, weight), on_cpu((rows if table is None else table).detach())
+        _shift(out := hidden.numpy(), shifts.detach().numpy(), positions, added, None if table is None else ids)
+        context.saved = rows, weight, out, positions, added, None if table is None else ids, shifts.shape
         return hidden
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (rows, weight, out, positions, ids, *shapes), of_sums = context.saved, gradient.new_empty(gradient.shape)
-        of_shifts, of_table = map(gradient.new_zeros, shapes)
-        _unshift(out, on_cpu(gradient), of_sums.numpy(), of_shifts.numpy(), positions, of_table.numpy(), ids)
-        of_rows = of_sums @ weight if context.needs_input_grad[0] else None
+        rows, weight, out, positions, added, ids, shape = context.saved
+        of_sums, of_shifts = gradient.new_empty(gradient.shape), gradient.new_zeros(shape)
+        of_table = None if ids is None else gradient.new_zeros(added.shape)
+        added = added if of_table is None else of_table.numpy()
+        _unshift(out, on_cpu(gradient), of_sums.numpy(), of_shifts.numpy(), positions, added, ids)
+        of_rows = None
+        if context.needs_input_grad[0]:
+            of_rows = torch.addmm(gradient, of_sums, weight) if ids is None else of_sums @ weight
         return of_rows, of_sums.T @ rows, of_shifts, None, of_table, None
 
 
 @kernel_without_allocation
-def _shift(hidden: Array, shifts: Array, positions: Array, table: Array, ids: Array) -> None:
+def _shift(hidden: Array, shifts: Array, positions: Array, added: Array, ids: Array | None) -> None:
+    """`added` is the table or, without `ids`, a residual layer's inputs."""
     for row in range(len(hidden)):
-        own, shift, entry = hidden[row], shifts[positions[row]], table[ids[row]]
+        own, shift, entry = hidden[row], shifts[positions[row]], added[row if ids is None else ids[row]]
         for unit in range(len(own)):
-            total = own[unit] + shift[unit] + entry[unit]
-            own[unit] = np.float32(0) if total < 0 else total
+            total, floor = own[unit] + shift[unit] + entry[unit], entry[unit] if ids is None else np.float32(0)
+            own[unit] = floor if total < floor else total
 
 
 @kernel_without_allocation
 def _unshift(
-    hidden: Array, of_hidden: Array, of_sums: Array, of_shifts: Array, positions: Array, of_table: Array, ids: Array
+    hidden: Array, of_hidden: Array, of_sums: Array, of_shifts: Array, positions: Array, added: Array, ids: Array | None
 ) -> None:
+    """`added` takes the table's gradient or, without `ids`, is as in `_shift`."""
     for row in range(len(hidden)):
         own, given, of_sum = hidden[row], of_hidden[row], of_sums[row]
-        of_shift, of_entry = of_shifts[positions[row]], of_table[ids[row]]
+        of_shift, entry = of_shifts[positions[row]], added[row if ids is None else ids[row]]
         for unit in range(len(own)):
-            of_sum[unit] = slope = given[unit] * np.float32(own[unit] > 0)
+            of_sum[unit] = slope = given[unit] * np.float32(own[unit] > (entry[unit] if ids is None else 0))
             of_shift[unit] += slope
-            of_entry[unit] += slope
+            if ids is not None:
+                entry[unit] += slope
