@@ -1,6 +1,7 @@
 """Importing this registers `dasolus_das` and `dasolus_dubh_solus` with OpenSpiel."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..agents.loading import load
 from ..core.errors import IllegalActionError, InputError, whole_between
 from ..core.extras import require
-from ..core.jit import Array
+from ..core.jit import Array, kernel
 from ..core.rng import stream
 from ..envs.das.game import Das
 from ..envs.dubh_solus.game import DubhSolus
@@ -52,6 +53,10 @@ class SpielGame(pyspiel.Game):
 
     def __reduce__(self) -> tuple[type["SpielGame"], tuple[dict[str, Any]]]:
         return type(self), (self.get_parameters(),)
+
+    @cached_property
+    def observers(self) -> dict[str, "Observer"]:
+        return {"observation_tensor": self.make_py_observer(), "information_state_tensor": RecallObserver(self.root)}
 
     @classmethod
     def game_type(cls, zero_sum: bool = True) -> pyspiel.GameType:
@@ -116,6 +121,21 @@ class SpielState(pyspiel.State):
         if player is None and self.node.player >= 0:  # OpenSpiel's own method would call back into Python four times.
             return self.node.state.legal_actions()
         return super().legal_actions() if player is None else super().legal_actions(player)
+
+    def observation_tensor(self, player: int | None = None) -> list[float]:
+        return self._tensor("observation_tensor", player)
+
+    def information_state_tensor(self, player: int | None = None) -> list[float]:
+        return self._tensor("information_state_tensor", player)
+
+    def _tensor(self, name: str, player: int | None) -> list[float]:
+        """Do as OpenSpiel's own method does, which first observes a new game just to learn the shape."""
+        seat = self.node.player if player is None else player
+        if type(seat) is not int or seat not in (0, 1):
+            return getattr(super(), name)(seat)
+        observer = self.get_game().observers[name]
+        observer.set_from(self, seat)
+        return observer.tensor.tolist()
 
     def returns(self) -> list[float]:
         return self.node.state.returns
@@ -186,6 +206,8 @@ class Observer:
             sizes = sizes | {"private": fields[root.private_field] * (1 + (private == _PRIVATE.ALL_PLAYERS))}
         self.tensor, self.dict = _named_tensor(sizes)
         self._seen, self._mask = root.game.observe(root.state.records, np.zeros(1, np.int64))
+        lines = (f"{name}: [{', '.join('#' * size)}]" for name, size in sizes.items())
+        self._template = np.frombuffer("\n".join(lines).encode(), np.uint8)
 
     def set_from(self, state: SpielState, player: int) -> None:
         node = state.node
@@ -202,7 +224,26 @@ class Observer:
 
     def string_from(self, state: SpielState, player: int) -> str:
         self.set_from(state, player)
-        return "\n".join(f"{name}: {values.astype(int).tolist()}" for name, values in self.dict.items())
+        return _filled(self._template, self.tensor).tobytes().decode()
+
+
+@kernel
+def _filled(template: Array, numbers: Array) -> Array:
+    """Write the next of these 16-bit numbers for each # of a text. Python would take thirty times as long."""
+    out, at, used = np.empty(len(template) + 5 * len(numbers), np.uint8), 0, 0
+    for letter in template:
+        if letter != ord("#"):
+            out[at], at = letter, at + 1
+            continue
+        number, used, place = int(numbers[used]), used + 1, 1
+        if number < 0:
+            out[at], at, number = ord("-"), at + 1, -number
+        while 10 * place <= number:
+            place *= 10
+        while place > 1:
+            out[at], at, number, place = ord("0") + number // place, at + 1, number % place, place // 10
+        out[at], at = ord("0") + number, at + 1
+    return out[:at]
 
 
 class RecallObserver(Observer):
@@ -211,6 +252,8 @@ class RecallObserver(Observer):
     def __init__(self, root: Node) -> None:
         sizes = {"features": root.game.num_features, "observation": root.game.layout.size}
         self.tensor, self.dict = _named_tensor(sizes | {"actions": sum(root.longest_game())})
+        ids = range(max(root.game.num_actions, root.max_chance_outcomes))
+        self._names = {UNSEEN: "?"} | {action: str(action) for action in ids}
 
     def set_from(self, state: SpielState, player: int) -> None:
         game, observation = state.node.game, state.node.observation(player)
@@ -223,8 +266,10 @@ class RecallObserver(Observer):
 
     def string_from(self, state: SpielState, player: int) -> str:
         node = state.node
-        seen = " ".join("?" if action == UNSEEN else str(action) for action in node.seen_actions(player))
-        clue = "".join(map(str, node.observation(player)[node.game.layout[node.clue]].tolist()))
+        seen = " ".join([self._names[action] for action in node.seen_actions(player)])
+        clue = (
+            node.observation(player)[node.game.layout[node.clue]].astype(np.uint8).tobytes().hex()[1::2]
+        )  # Each is one digit.
         return f"{PLAYERS[player]} [{seen}] {node.clue}={clue}"
 
 

@@ -52,8 +52,10 @@ def peer(name: str) -> ModuleType:
         sys.exit(f'{error}. The peers are an extra: pip install -e ".[bench]"')
 
 
-def our_batch(module: Any, features: Callable[[Any], Any] | None = None, count_moves: bool = False) -> Stepper:
-    games = module.batch(BATCH, seed=0)
+def our_batch(
+    module: Any, features: Callable[[Any], Any] | None = None, count_moves: bool = False, size: int = BATCH
+) -> Stepper:
+    games = module.batch(size, seed=0)
     step = games.reset()
 
     def play() -> int:
@@ -62,7 +64,7 @@ def our_batch(module: Any, features: Callable[[Any], Any] | None = None, count_m
         step = games.step(actions)
         if features:
             features(step.observation)
-        return int(((actions >= LAND) & (actions < ASK) | (actions == PASS)).sum()) if count_moves else BATCH
+        return int(((actions >= LAND) & (actions < ASK) | (actions == PASS)).sum()) if count_moves else size
 
     return play
 
@@ -80,15 +82,15 @@ def gymnasium_vector(opponent: str) -> Stepper:
     return play
 
 
-def sb3_vector(opponent: str, restack: bool = False) -> Stepper:
+def sb3_vector(opponent: str, restack: bool = False, size: int = VECTOR) -> Stepper:
     """With `restack`, the masks come as MaskablePPO fetches them: SB3 asks for each game's, and stacks them again."""
-    envs = peer("dasolus.adapters.sb3").NativeVecEnv("dubh_solus", VECTOR, seed=0, opponent=opponent)
+    envs = peer("dasolus.adapters.sb3").NativeVecEnv("dubh_solus", size, seed=0, opponent=opponent)
     restacked = peer("sb3_contrib.common.maskable.utils").get_action_masks
     envs.reset()
 
     def play() -> int:
         envs.step(sample_each(restacked(envs) if restack else envs.action_masks()))
-        return VECTOR
+        return size
 
     return play
 
@@ -132,23 +134,23 @@ def open_spiel(name: str) -> Stepper:
     return play
 
 
-def pgx(name: str) -> Stepper:
+def pgx(name: str, size: int = BATCH) -> Stepper:
     jax, env = peer("jax"), peer("pgx").make(name)
     step_each = jax.vmap(peer("pgx.experimental").auto_reset(env.step, env.init))
 
     @jax.jit
     def advance(state: Any, actions: Any, key: Any) -> Any:
-        keys = jax.random.split(key, BATCH + 1)
+        keys = jax.random.split(key, size + 1)
         return step_each(state, actions, keys[1:]), keys[0]
 
     key = jax.random.PRNGKey(0)
-    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, BATCH))
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, size))
 
     def play() -> int:
         nonlocal state, key
         state, key = advance(state, sample_each(np.asarray(state.legal_action_mask)), key)
         state.observation.block_until_ready()
-        return BATCH
+        return size
 
     return play
 

@@ -185,6 +185,8 @@ def read_as(wanted: Any, given: Any, _depth: int = 0) -> Any:
         return given
     if _depth > _DEEPEST:
         raise InputError(f"it is nested more than {MAX_NESTING} levels deep")
+    if wanted is Any and type(given) is list and all(type(each) is int for each in given):  # As in a saved state.
+        return list(given)
     kinds = _alternatives(wanted)
     models = [kind for kind in kinds if _is_subclass(kind, BaseModel)]
     if models and (models == kinds or isinstance(given, dict)):

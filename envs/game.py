@@ -215,7 +215,7 @@ class Game(ABC):
 
     def many_unstarted(self, count: int) -> Array:
         """Return what `blank` does, more quickly."""
-        return np.tile(self.unstarted.view(np.uint8), count).view(self.record)
+        return np.ndarray(count, self.record, np.frombuffer(self.unstarted.tobytes(), np.uint8)[None].repeat(count, 0))
 
     def all_option_values(self) -> dict[str, Any]:
         """Return every option spelled out, so that it also overrides a checkpoint's own."""

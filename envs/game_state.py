@@ -72,9 +72,8 @@ class GameState:
         game.adopt(state.records)
         given = game.layout.rows(observation)[0]
         rebuilt = state.observe(int(game.layout.read(given, "seat")))["observation"]
-        for name, span in game.layout.items():
-            if not np.array_equal(given[span], rebuilt[span]):
-                raise InputError(f"the field {name!r} contradicts the rest of the state")
+        if (differs := given != rebuilt).any():
+            raise InputError(f"the field {game.layout.name_at(differs.argmax())!r} contradicts the rest of the state")
         if isinstance(observation, Mapping) and np.size(mask := observation.get("action_mask", ())) == game.num_actions:
             game.check_mask(np.ravel(mask))
         return state

@@ -98,6 +98,9 @@ class Layout(Mapping[str, slice]):
             for name, index, shape in self._indices
         }
 
+    def name_at(self, column: int | np.intp) -> str:
+        return next(name for name, span in self.items() if column < span.stop)
+
     def rows(self, given: Any, what: str = "an observation") -> Array:
         """Return one array or a batch as int16 rows, checked so that a kernel can safely index with them."""
         array = bare(given)
@@ -112,8 +115,7 @@ class Layout(Mapping[str, slice]):
         if array.dtype.kind == "f":
             fits &= array == np.round(array)
         if not fits.all():
-            column = int(np.argmin(fits.all(axis=0)))
-            name = next(name for name, span in self.items() if span.start <= column < span.stop)
+            name = self.name_at(fits.all(axis=0).argmin())
             field = self.fields[name]
             raise InputError(f"in {what}, {name} must hold whole numbers from {field.low} to {field.high}")
         return np.require(array, np.int16, ["C", "W"])

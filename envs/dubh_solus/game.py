@@ -15,7 +15,7 @@ from ..kernels import build_kernels
 from . import movement, record, rules, text, view
 from .beliefs import belief
 from .board import HEPTAGON_SIZE, TRIANGLES, as_sets, count_star_triangles
-from .cards import HANDS, NUM_HANDS, allowed_hands, hand_indices, hands_saying, rows_of
+from .cards import HAND_SIZE, HANDS, NUM_HANDS, allowed_hands, hand_indices, hands_saying, rows_of
 from .features import by_action, by_move, by_triangle
 from .options import QUESTIONS, DubhSolusOptions, starting_triangles
 from .record import BRIGHT, COUNT, DARK, FARMER, FORFEIT, KINDS, LANDING, NONE, SIDES
@@ -202,7 +202,8 @@ class DubhSolus(Game):
 
     def rebuild(self, observation: Any, hidden: Any) -> Array:
         for counts in (OBSERVATION.read(OBSERVATION.rows(observation), "hand"), HIDDEN.rows(hidden, "a hand")):
-            hand_indices(counts, ((len(counts),),), "a hand is misshapen")
+            if (counts.sum(axis=1) != HAND_SIZE).any():  # The layouts have checked all else.
+                hand_indices(counts, ((len(counts),),), "a hand is misshapen")
         return super().rebuild(observation, hidden)
 
     def check(self, records: Array) -> None:

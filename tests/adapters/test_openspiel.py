@@ -69,6 +69,20 @@ def shown(state, player):
 
 
 @every_setup
+def test_the_quick_tensors_and_strings_are_openspiels_own_and_the_fields(name):
+    observer = make_observation(game := pyspiel.load_game(name))
+    for state in random_states(game, 0):
+        for seat in ((0,), (1,)) if state.current_player() < 0 else ((), (0,), (1,)):
+            assert state.observation_tensor(*seat) == pyspiel.State.observation_tensor(state, *seat)
+            assert state.information_state_tensor(*seat) == pyspiel.State.information_state_tensor(state, *seat)
+        observer.set_from(state, 1)
+        lines = [f"{field}: {values.astype(int).tolist()}" for field, values in observer.dict.items()]
+        assert state.observation_string(1).splitlines() == lines
+    with pytest.raises(pyspiel.SpielError):
+        state.observation_tensor()  # Nobody is to act at the end.
+
+
+@every_setup
 def test_random_sim_test_passes(name):
     pyspiel.random_sim_test(pyspiel.load_game(name), num_sims=2, serialize=True, verbose=False)
 
