@@ -118,11 +118,12 @@ def open_spiel(name: str) -> Stepper:
 
     def play() -> int:
         state, steps = game.new_initial_state(), 0
-        while state.is_chance_node():  # A deal, which is no player's step.
-            outcomes = state.chance_outcomes()
-            state.apply_action(outcomes[sample_one(ALL_LEGAL[: len(outcomes)])][0])
         while not state.is_terminal():
-            observation.set_from(state, state.current_player())
+            if (player := state.current_player()) < 0:  # Chance, which is no player's step.
+                outcomes = state.chance_outcomes()
+                state.apply_action(outcomes[sample_one(ALL_LEGAL[: len(outcomes)])][0])
+                continue
+            observation.set_from(state, player)
             # Its own mask is a Python list of thousands, so it is quicker to fill ours and sample the legal ids.
             legal = state.legal_actions()
             mask[:] = 0

@@ -1,13 +1,18 @@
-"""The CPU time of every feature through each interface, at a small and a large size, and beside a peer if it has one.
+"""The CPU time of each feature through its interfaces, at a small and a large size, and beside a peer if it has one.
 
 It looks for slow paths, and has no targets. Nothing is tuned to these sizes. Name some rows to run only those.
+The peers need the extra `bench`.
 """
 
 import argparse
+import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import count, cycle
 from operator import methodcaller
 from pathlib import Path
@@ -21,7 +26,9 @@ from dasolus import evaluation
 from dasolus.agents import load
 from dasolus.envs import GameState, Replay, das_v0, dubh_solus_v0, text
 from dasolus.evaluation import evaluate, replays
-from dasolus.training import load_config, train, write_report
+from dasolus.play.server import document
+from dasolus.play.session import Sitting
+from dasolus.training import exploit, load_config, read_metrics, resume, sweep, train, write_report
 from dasolus.training.algorithms import build_learner
 
 from .common import Figure, measure
@@ -30,6 +37,7 @@ from .speed import ALL_LEGAL, Stepper, aec, open_spiel, our_batch, peer, pgx, pi
 
 MODULES = {"das": das_v0, "dubh_solus": dubh_solus_v0}
 FOLDER = tempfile.TemporaryDirectory()
+_SEEDS = count()
 _NAMES = (Path(FOLDER.name, str(number)) for number in count())
 
 
@@ -38,30 +46,38 @@ def times(units: int, call: Callable[[], object]) -> Stepper:
 
 
 def over(items: list[Any], call: Callable[[Any], object]) -> Stepper:
-    """Take each item in turn, so that no cache of the last one helps."""
     each = cycle(items)
     return times(1, lambda: call(next(each)))
 
 
-@cache
-def game_of(turns: int) -> Replay:
-    env = dubh_solus_v0.env(turn_limit=turns)
-    env.reset(seed=turns)
-    while not env.terminations["player_0"]:
-        env.step(sample_one(env.last()[0]["action_mask"]))
-    return env.replay()
+def new_games(game: str, size: int) -> list[Replay]:
+    """Play games that no cache has seen. A size is Dubh Solus's turn limit, and in Das a large one means a final."""
+    env = MODULES[game].env(**({"turn_limit": size} if game != "das" else {"series": "final" if size > 9 else "game"}))
+    games = []
+    for _ in range(12):
+        env.reset(seed=next(_SEEDS))
+        while not env.terminations["player_0"]:
+            env.step(sample_one(env.last()[0]["action_mask"]))
+        games.append(env.replay())
+    return games
 
 
-def of_states(call: Callable[[GameState], object], turns: int) -> Stepper:
-    return over(list(game_of(turns).states())[:-1], call)
+def new_states(game: str, size: int) -> list[GameState]:
+    """Every third state, so that a short timing still reaches the end of a long game."""
+    return [state for replay in new_games(game, size) for state in list(replay.states())[:-1:3]]
 
 
-def of_views(call: Callable[[Any], object], turns: int) -> Stepper:
-    return over([state.observe(state.player) for state in game_of(turns).states() if not state.over], call)
+def of_states(game: str, call: Callable[[GameState], object], size: int) -> Stepper:
+    return over(new_states(game, size), call)
 
 
-def of_replay(call: Callable[[Replay], object], turns: int) -> Stepper:
-    return times(len(game_of(turns)), partial(call, game_of(turns)))
+def of_views(game: str, call: Callable[[Any], object], size: int) -> Stepper:
+    return over([state.observe(state.player) for state in new_states(game, size)], call)
+
+
+def of_replays(game: str, call: Callable[[Replay], object], size: int) -> Stepper:
+    games = cycle(new_games(game, size))
+    return lambda: times(len(replay := next(games)), partial(call, replay))()
 
 
 def of_batch(call: Callable[[Any, Any], object], games: int) -> Stepper:
@@ -87,6 +103,22 @@ def vector(env_id: str, games: int) -> Stepper:
     envs = gymnasium.make_vec(env_id, games)
     info = envs.reset(seed=0)[1]
     return times(games, lambda: info.update(envs.step(sample_each(info["action_mask"]))[4]))
+
+
+def single(turns: int) -> Stepper:
+    env = gymnasium.make("dasolus/DubhSolus-v0", turn_limit=turns)
+    info = env.reset(seed=0)[1]
+
+    def step() -> None:
+        *_, is_over, _, after = env.step(sample_one(info["action_mask"]))
+        info.update(env.reset()[1] if is_over else after)
+
+    return times(1, step)
+
+
+def spiel_games(name: str) -> Stepper:
+    peer("dasolus.adapters.openspiel")
+    return open_spiel(name)
 
 
 def parallel(turns: int) -> Stepper:
@@ -132,6 +164,34 @@ def learning(config: str, overrides: list[str], games: int) -> Stepper:
     return update
 
 
+def resuming(width: int) -> Stepper:
+    """Open a run, make one update, and save it again."""
+    folder = train("das", ["total_steps=1", f"network.width={width}", "evaluation.against=[]"], next(_NAMES))
+    return times(1, lambda: resume(folder, [f"total_steps={int(read_metrics(folder)[-1]['step']) + 1}"]))
+
+
+def sitting(game: str, generation: int) -> Stepper:
+    """Play at random against a pretrained network, and make all that the browser is sent after each change."""
+    games = Sitting(load(("pretrained", "pretrained_2")[generation - 1], game), seed=next(_SEEDS))
+
+    def change() -> None:
+        if (session := games.session).over:
+            games.start_again(True)
+        elif session.to_act:
+            moves = list(session.guide.legal_moves(session.view))
+            games.play(moves[sample_one(ALL_LEGAL[: len(moves)])])
+        else:
+            games.let_opponent_play()
+        json.dumps(document(games))
+
+    return times(1, change)
+
+
+def command(line: str, size: int) -> Stepper:
+    arguments = [str(Path(sys.executable).with_name("dasolus")), *line.format(size).split()]
+    return times(1, partial(subprocess.run, arguments, check=True, capture_output=True, cwd=FOLDER.name))
+
+
 def reporting(runs: int) -> Stepper:
     settings = ["total_steps=20000", "evaluation={every_steps: 5000, games: 10}"]
     folders = [train("das", [*settings, f"seed={seed}"], next(_NAMES)) for seed in range(runs)]
@@ -160,6 +220,13 @@ def env_rows() -> dict[str, Row]:
         "pettingzoo parallel": Row(parallel, "step", TURNS, connect_four),
         "gymnasium dubh_solus": Row(partial(vector, "dasolus/DubhSolus-v0"), "step", GAMES, connect_four),
         "gymnasium das": Row(partial(vector, "dasolus/Das-v0"), "step", GAMES, connect_four),
+        "gymnasium single": Row(single, "step", TURNS, connect_four),
+        "openspiel das": Row(
+            lambda n: spiel_games(f"dasolus_das(series={('game', 'final')[n]})"),
+            "step",
+            (0, 1),
+            lambda _: spiel_games("leduc_poker"),
+        ),
         "sb3": Row(lambda n: sb3_vector("random", size=n), "step", GAMES, connect_four),
     }
     for name in ("features", "features_v2", "features_v3", "belief", "proven_lies"):
@@ -183,26 +250,29 @@ def openspiel_rows() -> dict[str, Row]:
     return rows
 
 
-def state_rows() -> dict[str, Row]:
+def state_rows(game: str) -> dict[str, Row]:
+    module, states = MODULES[game], partial(of_states, game)
     rows = {
-        "load_state": Row(partial(of_states, lambda state: dubh_solus_v0.load_state(state.to_json())), "state", TURNS),
-        "sample_state": Row(partial(of_views, partial(dubh_solus_v0.sample_state, seed=0)), "state", TURNS),
-        "prompt": Row(partial(of_views, text.prompt), "state", TURNS),
-        "rgb_array": Row(lambda n: of_states(methodcaller("rgb_array", width=n), 9), "picture", (330, 1700)),
+        "load_state": Row(partial(states, lambda state: module.load_state(state.to_json())), "state", TURNS),
+        "sample_state": Row(partial(of_views, game, partial(module.sample_state, seed=0)), "state", TURNS),
+        "prompt": Row(partial(of_views, game, text.prompt), "state", TURNS),
+        "rgb_array": Row(lambda n: states(methodcaller("rgb_array", width=n), 60), "picture", (330, 1700)),
+        "page": Row(partial(sitting, game), "change", (1, 2)),
     }
     for name in ("clone", "render", "svg", "to_json"):
-        rows[f"state {name}"] = Row(partial(of_states, methodcaller(name)), "state", TURNS)
+        rows[f"state {name}"] = Row(partial(states, methodcaller(name)), "state", TURNS)
     calls: dict[str, Callable[[Replay], object]] = {
         "json": lambda replay: Replay.from_json(replay.to_json()),
         "transcript": lambda replay: list(replays.transcript(replays.Film(replay))),
         "html": lambda replay: replays.write_html(replays.Film(replay), next(_NAMES)),
         "gif": lambda replay: replays.write_gif(replays.Film(replay), next(_NAMES)),
         "decision_table": lambda replay: evaluation.decision_table([replay], dataset=True),
-        "posterior": lambda replay: evaluation.posterior(replay, 0, "random"),
     }
+    if game == "dubh_solus":
+        calls["posterior"] = lambda replay: evaluation.posterior(replay, 0, "random")
     for name, call in calls.items():
-        rows[f"replay {name}"] = Row(partial(of_replay, call), "action", (2, 12) if name == "gif" else TURNS)
-    return rows
+        rows[f"replay {name}"] = Row(partial(of_replays, game, call), "action", (2, 12) if name == "gif" else TURNS)
+    return {f"{name} {game}": row for name, row in rows.items()}
 
 
 def agent_rows() -> dict[str, Row]:
@@ -221,10 +291,13 @@ def evaluation_rows() -> dict[str, Row]:
         return Row(lambda n: times(n, partial(call, *agents, games=n, **keywords)), "game", sizes)
 
     def grading(agent: str, options: Callable[[int], dict[str, Any]]) -> Row:
-        return Row(lambda n: times(1, partial(evaluation.grade, agent, options(n))), "grade", (0, 1))
+        return Row(lambda n: times(1, lambda: evaluation.grade(agent, options(n))), "grade", (0, 1))
 
     def league(years: int) -> Stepper:
         return times(years, partial(evaluation.run_league, {"years": years, "players": ["faa", "xen"] * 8}))
+
+    def new_cost() -> float:
+        return 0.01 + 1e-6 * next(_SEEDS)  # So that no tree or solution is kept from the last call.
 
     def own_agent(view: Any) -> int:
         return sample_one(view["action_mask"])
@@ -237,23 +310,52 @@ def evaluation_rows() -> dict[str, Row]:
         "evaluate decisions": playing((6, 140), evaluate, "greedy", "random", decisions=True),
         "compare": playing((14, 30_000), evaluation.compare, "nash", "xen"),
         "round_robin": playing((14, 6000), evaluation.round_robin, ["random", "conservative", "xen", "nash"]),
+        "benchmark": Row(
+            lambda n: times(1, partial(evaluation.benchmark, "xen", quick=not n, progress=False)), "card", (0, 1)
+        ),
         "league": Row(league, "year", (1, 9)),
         "grade das": grading("xen", lambda n: {"seals": (2 * n, 0)}),
-        "grade dubh_solus": grading("greedy", lambda n: {"scenario": ("small", "medium")[n]}),
+        "grade dubh_solus": grading("greedy", lambda n: {"scenario": ("small", "medium")[n], "lie_cost": new_cost()}),
+        "solve": Row(
+            lambda n: times(1, lambda: evaluation.solve(scenario=("small", "medium")[n], lie_cost=new_cost())),
+            "game",
+            (0, 1),
+        ),
     }
 
 
 def training_rows() -> dict[str, Row]:
-    configs = ("das", "das_rnad", "dubh_solus", "dubh_solus_ppo", "dubh_solus_expert")
-    rows = {f"train {config}": Row(partial(learning, config, []), "step", (24, 600)) for config in configs}
-    rows["train by distillation"] = Row(partial(learning, configs[-1], ["expert.drill_share=0"]), "step", (24, 600))
-    return rows | {"report": Row(reporting, "run", (1, 5))}
+    def sweeping(seeds: int) -> Stepper:
+        return times(seeds, lambda: sweep("das", ["total_steps=1"], next(_NAMES), seeds=range(seeds)))
+
+    def exploiting(steps: int) -> Stepper:
+        return times(steps, lambda: exploit("xen", out=next(_NAMES), steps=steps, games=20))
+
+    configs = "das das_rnad das_sb3 das_gru das_pretrained_2 dubh_solus dubh_solus_ppo dubh_solus_gru".split()
+    rows = {f"train {name}": Row(partial(learning, name, []), "step", (24, 300)) for name in configs}
+    for name in ("dubh_solus_expert", "dubh_solus_pretrained"):
+        for share, stage in ((0.5, "pretraining"), (0, "distillation")):
+            make = partial(learning, name, [f"expert.drill_share={share}"])
+            rows[f"train {name} {stage}"] = Row(make, "step", (24, 300))
+    return rows | {
+        "train dubh_solus_talk": Row(partial(learning, "dubh_solus_talk", ["moves_by=greedy"]), "step", (24, 300)),
+        "resume": Row(resuming, "run", (16, 1024)),
+        "sweep": Row(sweeping, "run", (1, 4)),
+        "exploit": Row(exploiting, "step", (40_000, 400_000)),
+        "report": Row(reporting, "run", (1, 5)),
+        "command evaluate": Row(partial(command, "evaluate xen --against nash --games {}"), "command", (14, 30_000)),
+    }
+
+
+def cpu_seconds() -> float:
+    """Those of this process and of the commands that it has run."""
+    return time.process_time() + sum(os.times()[2:4])
 
 
 def microseconds(play: Stepper, seconds: float) -> float:
     """Calls are made in growing runs, since reading the clock costs as much as the quickest of them."""
-    calls, steps, start = 0, 0, time.process_time()
-    while (elapsed := time.process_time() - start) < seconds:
+    calls, steps, start = 0, 0, cpu_seconds()
+    while (elapsed := cpu_seconds() - start) < seconds:
         steps += sum(play() for _ in range(1 + calls // 4))
         calls += 1 + calls // 4
     return 1e6 * elapsed / steps
@@ -281,7 +383,8 @@ def main() -> None:
     pin_to_one_core()
     torch.set_num_threads(1)
     seed_sampler(0)
-    rows = env_rows() | openspiel_rows() | state_rows() | agent_rows() | evaluation_rows() | training_rows()
+    rows = env_rows() | openspiel_rows() | agent_rows() | evaluation_rows() | training_rows()
+    rows |= state_rows("das") | state_rows("dubh_solus")
     chosen = [(name, row) for name, row in rows.items() if name.startswith(tuple(given.names))]
     if not chosen:
         parser.error("no row has such a name")

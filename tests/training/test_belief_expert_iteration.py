@@ -40,7 +40,9 @@ def test_short_games_are_learned_in_both_seats(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("stop_at", "workers", "optimiser"), [(3000, 1, "adam"), (8000, 2, "soap")], ids=["pretraining", "distillation"]
+    ("stop_at", "workers", "optimiser"),
+    [(3000, 1, "adam"), (8000, 2, "adam"), (8000, 2, "soap")],
+    ids=["pretraining", "distillation", "soap"],
 )
 def test_a_resumed_run_ends_with_the_same_weights(stop_at, workers, optimiser, tmp_path):
     settings = [*SHORT, *TINY, f"workers={workers}", "total_steps=9000", "expert.drill_share=0.8"]
@@ -65,17 +67,18 @@ def test_imitation_alone_teaches_the_policy(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "drill_share", "figure"),
+    ("change", "others", "figure"),
     [
-        ("final_temperature=1", 0, "policy_loss"),
-        ("lopsided_temperature=1", 0, "policy_loss"),
-        ("lopsided_temperature=1", 0.9, "ordering_loss"),
-        ("optimiser=adam", 0.9, "value_loss"),
+        ("final_temperature=1", "drill_share: 0", "policy_loss"),
+        ("lopsided_temperature=1", "drill_share: 0", "policy_loss"),
+        ("lopsided_temperature=1", "exploration: 0", "ordering_loss"),
+        ("lopsided_temperature=1", "exploration: 0.1, critic_learning_rate: 0", "value_loss"),
+        ("optimiser=adam", "", "value_loss"),
     ],
 )
-def test_each_setting_of_the_short_recipe_acts(change, drill_share, figure):
+def test_each_setting_of_the_short_recipe_acts(change, others, figure):
     def second_update(*overrides):
-        settings = [*SHORT, *TINY, "total_steps=20000", f"expert.drill_share={drill_share}", *overrides]
+        settings = [*SHORT, *TINY, "total_steps=20000", *[f"expert={{{others}}}"] * bool(others), *overrides]
         learner = build_learner(load_config("dubh_solus_expert", settings), False)
         return [learner.update() for _ in range(2)][-1][figure]
 

@@ -48,7 +48,7 @@ class ExpertSettings(Settings):
     moves: Annotated[int, between(2, 256)] = 16  # How many moves the critic rates at each turn.
     temperature: Annotated[Real, Field(gt=0)] = 0.015  # The weight of the policy's entropy.
     final_temperature: Annotated[Real, Field(gt=0)] | None = None  # It moves to this over distillation.
-    lopsided_temperature: Annotated[Real, Field(gt=0, le=1)] = 1.0  # The share of each left where a game is decided.
+    lopsided_temperature: Annotated[Real, Field(ge=1e-3, le=1)] = 1.0  # The share of each that is left at a value of 1.
     imitation: Scheduled = Schedule(start=0, end=0)  # The weight of the cross-entropy with the ratings' softmax.
     exploration: Weight = 0.01  # The scale of the Gumbel noise on values, when a move is chosen.
     critic_learning_rate: LearningRate = Schedule(start=3e-3, end=3e-5)
