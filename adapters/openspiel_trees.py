@@ -4,7 +4,7 @@ The kernels draw chance for themselves. A node overwrites each such draw before 
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from ..envs.game_state import GameState
 UNSEEN = -1
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's ids for whoever acts where no player does.
 _HOST_ROLL, _GUEST_ROLL, _SENSING, _LAYOUT, _DEAL = "host's roll", "guest's roll", "sensing", "layout", "deal"
+_FAIR_DIE = np.full(das_rules.WILD + 1, 1 / (das_rules.WILD + 1))
 
 
 class Secret(NamedTuple):
@@ -79,9 +80,10 @@ class Node(ABC):
         return seen
 
     def child(self, action: int) -> Self:
+        if self.pending_chance is not None:
+            return _after_chance(self, action)
         state = self.state.clone()
-        if self.pending_chance is None:
-            state.apply(action)
+        state.apply(action)
         return self._followed_by(action, state)
 
     def resampled_actions(self, seat: int, random: np.random.Generator, **settings: Any) -> list[int]:
@@ -119,8 +121,13 @@ class Node(ABC):
     def _guess(self, secret: Secret, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> int: ...
 
 
+@lru_cache(maxsize=4096)  # Enough for every deal. All games start from the root's few rolls or deals.
+def _after_chance(node: Any, outcome: int) -> Any:
+    return node._followed_by(outcome, node.state.clone())
+
+
 class DasNode(Node):
-    max_chance_outcomes = das_rules.WILD + 1
+    max_chance_outcomes = len(_FAIR_DIE)
     clue = private_field = "tiles"
 
     def longest_game(self) -> tuple[int, int]:
@@ -140,7 +147,7 @@ class DasNode(Node):
     def _probs_of(self, kind: str | None) -> Array:
         if kind == _SENSING:
             return sensing_probs(self._lead())
-        return np.full(self.max_chance_outcomes, 1 / self.max_chance_outcomes)
+        return _FAIR_DIE
 
     def _lead(self) -> int:
         host_seals, guest_seals = self.game.options.seals
@@ -151,8 +158,7 @@ class DasNode(Node):
 
     def _roll(self, state: GameState, host: int = das_rules.WILD, guest: int = das_rules.WILD) -> None:
         """A wild stands in for a roll that is still to come, since it shows no patron."""
-        faces = self._faces()
-        self.game.fix_chance(state.records, [faces[host], faces[guest]])
+        self.game.open_with_rolls(state.records, np.array([[host, guest]], np.int64))
 
     def _before_opening_chance(self) -> Self:
         if self.state.over or not self.game.options.patrons:

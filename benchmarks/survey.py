@@ -167,7 +167,7 @@ def learning(config: str, overrides: list[str], games: int) -> Stepper:
 def resuming(width: int) -> Stepper:
     """Open a run, make one update, and save it again."""
     folder = train("das", ["total_steps=1", f"network.width={width}", "evaluation.against=[]"], next(_NAMES))
-    return times(1, lambda: resume(folder, [f"total_steps={int(read_metrics(folder)[-1]['step']) + 1}"]))
+    return times(1, lambda: resume(folder, [f"total_steps={int(read_metrics(folder)[-1]['steps']) + 1}"]))
 
 
 def sitting(game: str, generation: int) -> Stepper:
@@ -276,7 +276,7 @@ def state_rows(game: str) -> dict[str, Row]:
 
 
 def agent_rows() -> dict[str, Row]:
-    rows = {}
+    rows = dict[str, Row]()
     for game, names, sizes in (
         ("dubh_solus", "random greedy greedy+curious search_fast search pretrained pretrained_2", (3, 700)),
         ("dubh_solus", "pretrained_search pretrained_2_search", (1, 12)),
@@ -332,13 +332,13 @@ def training_rows() -> dict[str, Row]:
         return times(steps, lambda: exploit("xen", out=next(_NAMES), steps=steps, games=20))
 
     configs = "das das_rnad das_sb3 das_gru das_pretrained_2 dubh_solus dubh_solus_ppo dubh_solus_gru".split()
-    rows = {f"train {name}": Row(partial(learning, name, []), "step", (24, 300)) for name in configs}
+    rows = {f"train {name}": Row(partial(learning, name, []), "step", (48, 300)) for name in configs}
     for name in ("dubh_solus_expert", "dubh_solus_pretrained"):
         for share, stage in ((0.5, "pretraining"), (0, "distillation")):
             make = partial(learning, name, [f"expert.drill_share={share}"])
-            rows[f"train {name} {stage}"] = Row(make, "step", (24, 300))
+            rows[f"train {name} {stage}"] = Row(make, "step", (48, 300))
     return rows | {
-        "train dubh_solus_talk": Row(partial(learning, "dubh_solus_talk", ["moves_by=greedy"]), "step", (24, 300)),
+        "train dubh_solus_talk": Row(partial(learning, "dubh_solus_talk", ["moves_by=greedy"]), "step", (48, 300)),
         "resume": Row(resuming, "run", (16, 1024)),
         "sweep": Row(sweeping, "run", (1, 4)),
         "exploit": Row(exploiting, "step", (40_000, 400_000)),
@@ -364,8 +364,8 @@ def microseconds(play: Stepper, seconds: float) -> float:
 def figures(name: str, row: Row, seconds: float) -> Iterator[Figure]:
     for size in row.sizes:
         contenders = [make(size) for make in (row.make, row.peer) if make]
-        for play in contenders * 2:  # A landing's kernels are first used in the second call.
-            play()
+        for play in contenders * 2:  # Not every kernel is loaded by the first call.
+            microseconds(play, seconds / 8)
         own, *other = (microseconds(play, seconds) for play in contenders)
         if other:
             yield Figure(

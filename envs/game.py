@@ -5,7 +5,7 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -328,6 +328,11 @@ class Game(ABC):
     @abstractmethod
     def of_observation(cls, observation: Any) -> Self:
         """The game under the options that one observation shows. The others have their defaults."""
+
+    @classmethod
+    @lru_cache(maxsize=64)  # Sampling and rebuilding ask for it at every call, and a new game works out its tables.
+    def _showing(cls, **options: Any) -> Self:
+        return cls(options)
 
     @abstractmethod
     def fix_chance(self, records: Array, given: Any) -> None:

@@ -120,14 +120,12 @@ class Das(Game):
         seen = layout.row(array)
         seals = layout.read(seen, "seals").tolist()
         series = "game" if layout is OBSERVATION else rules.SERIES[1 + layout.read(seen, "series").argmax()]
-        return cls(
-            {
-                "patrons": bool(layout.read(seen, "has_patrons")),
-                "tribe": rules.TRIBES[layout.read(seen, "tribe").argmax()],
-                "series": series,
-                "seals": seals[::-1] if layout.read(seen, "seat") else seals,
-                "reward": "points" if layout.read(seen, "reward_points") else "outcome",
-            }
+        return cls._showing(
+            patrons=bool(layout.read(seen, "has_patrons")),
+            tribe=rules.TRIBES[layout.read(seen, "tribe").argmax()],
+            series=series,
+            seals=tuple(seals[::-1] if layout.read(seen, "seat") else seals),
+            reward="points" if layout.read(seen, "reward_points") else "outcome",
         )
 
     def blank(self, count: int) -> Array:
@@ -147,7 +145,11 @@ class Das(Game):
         if names.shape not in ((2,), (len(records), 2)):
             raise InputError(f"rolls must be [host, guest], or one such pair for each game, from: {', '.join(faces)}")
         rolls = np.reshape([faces.index(one_of("roll", name, faces)) for name in names.flat], names.shape)
-        self.under_rules(_open_with_rolls)(records, np.array(np.broadcast_to(rolls, (len(records), 2)), order="C"))
+        self.open_with_rolls(records, np.array(np.broadcast_to(rolls, (len(records), 2)), order="C"))
+
+    def open_with_rolls(self, records: Array, rolls: Array) -> None:
+        """As `fix_chance`, for a pair of valid faces' numbers in each game."""
+        self.under_rules(_open_with_rolls)(records, rolls)
 
     def check(self, records: Array) -> None:
         game, (host_seals, guest_seals) = records[0], self.options.seals

@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -159,13 +159,8 @@ class DubhSolus(Game):
     @classmethod
     def of_observation(cls, observation: Any) -> Self:
         seen = OBSERVATION.row(observation)
-        return cls._showing(*(int(seen[OBSERVATION[name].start]) for name in ("reward_points", *RULE_OPTIONS, "stops")))
-
-    @classmethod
-    @lru_cache(maxsize=64)  # Sampling and rebuilding ask for it at every call, and a new game works out its tables.
-    def _showing(cls, for_points: int, *values: int) -> Self:
-        options = dict(zip((*RULE_OPTIONS, "stops"), values, strict=True))
-        return cls({**options, "reward": "points" if for_points else "outcome"})
+        options = {name: int(seen[OBSERVATION[name].start]) for name in (*RULE_OPTIONS, "stops")}
+        return cls._showing(**options, reward="points" if OBSERVATION.read(seen, "reward_points") else "outcome")
 
     def blank(self, count: int) -> Array:
         records = super().blank(count)
