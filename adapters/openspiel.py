@@ -229,7 +229,7 @@ class Observer:
 
 @kernel
 def _filled(template: Array, numbers: Array) -> Array:
-    """Write the next of these 16-bit numbers for each # of a text. Python would take thirty times as long."""
+    """Write the next of these 16-bit numbers for each # of a text. Python's own formatting is far slower."""
     out, at, used = np.empty(len(template) + 5 * len(numbers), np.uint8), 0, 0
     for letter in template:
         if letter != ord("#"):
@@ -267,9 +267,8 @@ class RecallObserver(Observer):
     def string_from(self, state: SpielState, player: int) -> str:
         node = state.node
         seen = " ".join([self._names[action] for action in node.seen_actions(player)])
-        clue = (
-            node.observation(player)[node.game.layout[node.clue]].astype(np.uint8).tobytes().hex()[1::2]
-        )  # Each is one digit.
+        digits = node.observation(player)[node.game.layout[node.clue]]
+        clue = (digits + ord("0")).astype(np.uint8).tobytes().decode()
         return f"{PLAYERS[player]} [{seen}] {node.clue}={clue}"
 
 

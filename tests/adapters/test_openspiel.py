@@ -1,5 +1,6 @@
 """The OpenSpiel games against OpenSpiel's own checks, and against the envs."""
 
+import gc
 import json
 import pickle
 import random
@@ -80,6 +81,13 @@ def test_the_quick_tensors_and_strings_are_openspiels_own_and_the_fields(name):
         assert state.observation_string(1).splitlines() == lines
     with pytest.raises(pyspiel.SpielError):
         state.observation_tensor()  # Nobody is to act at the end.
+
+
+@every_setup
+def test_a_state_has_its_tensors_without_its_game_in_hand_and_after_pickling(name):
+    state = random_states(pyspiel.load_game(name), 0)[-2]
+    gc.collect()
+    assert shown(state, 0) == shown(pickle.loads(pickle.dumps(state)), 0) == shown(after(name, *state.history()), 0)
 
 
 @every_setup

@@ -117,10 +117,8 @@ class ExpertLearner(Learner):
         if self.steps + steps >= self.config.total_steps:  # Such a run is sound, and can be extended.
             advice = "raise total_steps, or lower expert.drill_share or learner.num_envs"
             warnings.warn(f"the run ends in value pretraining, so its policy is untrained: {advice}", stacklevel=1)
-        games, keys, expert = self._unstarted.copy(), self._keys(random), self.expert
-        turns, places = play_itself(
-            self.critic.compiled(), games, expert.exploration, keys, expert.lopsided_temperature
-        )
+        critic, games, keys = self.critic.compiled(), self._unstarted.copy(), self._keys(random)
+        turns, places = play_itself(critic, games, self.expert.exploration, keys, self.expert.lopsided_temperature)
         return steps, self._improve_critic(turns, random, places if places.size else None)
 
     def _distil(self, random: np.random.Generator) -> dict[str, float]:
