@@ -268,7 +268,7 @@ class RecallObserver(Observer):
         node = state.node
         seen = " ".join([self._names[action] for action in node.seen_actions(player)])
         digits = node.observation(player)[node.game.layout[node.clue]]
-        clue = (digits + ord("0")).astype(np.uint8).tobytes().decode()
+        clue = digits.astype(np.uint8).tobytes().hex()[1::2]
         return f"{PLAYERS[player]} [{seen}] {node.clue}={clue}"
 
 
