@@ -11,31 +11,27 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import gymnasium
 import numpy as np
 
 from dasolus.agents import load
-from dasolus.envs import Replay, dubh_solus_v0
+from dasolus.envs import dubh_solus_v0
 from dasolus.evaluation.replays import Film, write_html
 from dasolus.training import Callback, Run, train
 
 from .common import Figure, measure
-from .sampler import sample_one, seed_sampler
-from .speed import open_spiel, pin_to_one_core
+from .sampler import seed_sampler
+from .speed import Stepper, gymnasium_single, open_spiel, pin_to_one_core, random_games
 
 RELEASE, ROOT = "f2ac687", Path(__file__).parents[1]
 BATCH = 256
 Tally = Callable[[int], None]  # A workload runs for ever, and calls this with the steps that it has just made.
 
 
-def spiel_steps(tally: Tally, name: str) -> None:
-    import_module("dasolus.adapters.openspiel")
-    play = open_spiel(name)
+def repeat(tally: Tally, play: Stepper) -> None:
     while True:
         tally(play())
 
@@ -53,27 +49,6 @@ def training(tally: Tally, config: str) -> None:
         train(config, overrides, Path(folder), callbacks=Tallying())
 
 
-def gymnasium_steps(tally: Tally, opponent: str) -> None:
-    env = gymnasium.make("dasolus/DubhSolus-v0", opponent=opponent)
-    env.reset(seed=0)
-    while True:
-        (_, info), over, steps = env.reset(), False, 0
-        while not over:
-            _, _, over, _, info = env.step(sample_one(info["action_mask"]))
-            steps += 1
-        tally(steps)
-
-
-def random_games() -> Iterator[Replay]:
-    """Play new games without end, so that no cache can hold their positions."""
-    env = dubh_solus_v0.env()
-    for seed in count():
-        env.reset(seed=seed)
-        while not env.terminations["player_0"]:
-            env.step(sample_one(env.last()[0]["action_mask"]))
-        yield env.replay()
-
-
 def acting(tally: Tally, games: int, in_order: bool = True) -> None:
     """Decide its own games again, side by side. In order, a landing follows its pick, as it does in play."""
     batch, agent = dubh_solus_v0.batch(BATCH, seed=0), load("pretrained_2", "dubh_solus")
@@ -89,13 +64,13 @@ def acting(tally: Tally, games: int, in_order: bool = True) -> None:
 
 
 def pixels(tally: Tally) -> None:
-    for replay in random_games():
+    for replay in random_games(dubh_solus_v0.env(), count()):
         tally(len([state.rgb_array() for state in list(replay.states())[::25]]))
 
 
 def pages(tally: Tally) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for replay in random_games():
+        for replay in random_games(dubh_solus_v0.env(), count()):
             write_html(Film(replay), Path(folder, "game.html"))
             tally(1)
 
@@ -110,13 +85,17 @@ class Workload(NamedTuple):
 WORKLOADS = {
     "ppo": Workload(lambda tally: training(tally, "dubh_solus_ppo"), "step", "chess", 0.9),
     "fine_tune": Workload(lambda tally: training(tally, "dubh_solus_fine_tune"), "step", least_gain=2),
-    "gymnasium_random": Workload(lambda tally: gymnasium_steps(tally, "random"), "step", least_gain=3),
-    "gymnasium_greedy": Workload(lambda tally: gymnasium_steps(tally, "greedy"), "step", least_gain=3),
+    "gymnasium_random": Workload(
+        lambda tally: repeat(tally, gymnasium_single(opponent="random")), "step", least_gain=3
+    ),
+    "gymnasium_greedy": Workload(
+        lambda tally: repeat(tally, gymnasium_single(opponent="greedy")), "step", least_gain=3
+    ),
     "act_one": Workload(lambda tally: acting(tally, 1), "decision", least_gain=3),
     "act_one_shuffled": Workload(lambda tally: acting(tally, 1, in_order=False), "decision"),
     "act_batch": Workload(lambda tally: acting(tally, BATCH), "decision", least_gain=2),
     "act_batch_shuffled": Workload(lambda tally: acting(tally, BATCH, in_order=False), "decision"),
-    "openspiel": Workload(lambda tally: spiel_steps(tally, "dasolus_dubh_solus"), "step", "chess", 1 / 1.5),
+    "openspiel": Workload(lambda tally: repeat(tally, open_spiel("dasolus_dubh_solus")), "step", "chess", 1 / 1.5),
     "rgb_array": Workload(pixels, "picture", least_gain=40 / 15),
     "html": Workload(pages, "game", least_gain=6 / 1.5),
 }
@@ -134,7 +113,7 @@ def serve(name: str) -> None:
             seconds, steps, start = float(sys.stdin.readline() or sys.exit()), 0, time.process_time()
 
     seed_sampler(0)
-    spiel_steps(tally, name) if name == "chess" else WORKLOADS[name].run(tally)
+    repeat(tally, open_spiel(name)) if name == "chess" else WORKLOADS[name].run(tally)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from statistics import median
 from types import ModuleType
@@ -19,7 +19,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from dasolus.envs import das_v0, dubh_solus_v0
+from dasolus.envs import Replay, das_v0, dubh_solus_v0
 from dasolus.envs.dubh_solus.record import ASK, LAND, PASS
 
 from .sampler import sample_each, sample_one
@@ -69,6 +69,29 @@ def our_batch(
     return play
 
 
+def random_games(env: Any, seeds: Iterable[int]) -> Iterator[Replay]:
+    """Play a game for each seed. New seeds give positions that no cache holds."""
+    for seed in seeds:
+        env.reset(seed=seed)
+        while not env.terminations["player_0"]:
+            env.step(sample_one(env.last()[0]["action_mask"]))
+        yield env.replay()
+
+
+def gymnasium_single(**keywords: Any) -> Stepper:
+    env = gymnasium.make("dasolus/DubhSolus-v0", **keywords)
+    env.reset(seed=0)
+
+    def play() -> int:
+        (_, info), over, steps = env.reset(), False, 0
+        while not over:
+            _, _, over, _, info = env.step(sample_one(info["action_mask"]))
+            steps += 1
+        return steps
+
+    return play
+
+
 def gymnasium_vector(opponent: str) -> Stepper:
     """Only the learner's steps count, and not the opponent's."""
     envs = gymnasium.make_vec("dasolus/DubhSolus-v0", VECTOR, opponent=opponent)
@@ -111,8 +134,14 @@ def aec(env: Any) -> Stepper:
     return play
 
 
+def spiel_game(name: str) -> Any:
+    """Load one of OpenSpiel's games, or one of ours."""
+    peer("dasolus.adapters.openspiel")
+    return peer("pyspiel").load_game(name)
+
+
 def open_spiel(name: str) -> Stepper:
-    game = peer("pyspiel").load_game(name)
+    game = spiel_game(name)
     observation = peer("open_spiel.python.observation").make_observation(game)
     mask = np.zeros(game.num_distinct_actions(), np.int8)
 

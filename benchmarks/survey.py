@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count, cycle
+from itertools import count, cycle, islice
 from operator import methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,7 +33,20 @@ from dasolus.training.algorithms import build_learner
 
 from .common import Figure, measure
 from .sampler import sample_each, sample_one, seed_sampler
-from .speed import ALL_LEGAL, Stepper, aec, open_spiel, our_batch, peer, pgx, pin_to_one_core, sb3_vector
+from .speed import (
+    ALL_LEGAL,
+    Stepper,
+    aec,
+    gymnasium_single,
+    open_spiel,
+    our_batch,
+    peer,
+    pgx,
+    pin_to_one_core,
+    random_games,
+    sb3_vector,
+    spiel_game,
+)
 
 MODULES = {"das": das_v0, "dubh_solus": dubh_solus_v0}
 FOLDER = tempfile.TemporaryDirectory()
@@ -53,13 +66,7 @@ def over(items: list[Any], call: Callable[[Any], object]) -> Stepper:
 def new_games(game: str, size: int) -> list[Replay]:
     """Play games that no cache has seen. A size is Dubh Solus's turn limit, and in Das a large one means a final."""
     env = MODULES[game].env(**({"turn_limit": size} if game != "das" else {"series": "final" if size > 9 else "game"}))
-    games = []
-    for _ in range(12):
-        env.reset(seed=next(_SEEDS))
-        while not env.terminations["player_0"]:
-            env.step(sample_one(env.last()[0]["action_mask"]))
-        games.append(env.replay())
-    return games
+    return list(random_games(env, islice(_SEEDS, 12)))
 
 
 def new_states(game: str, size: int) -> list[GameState]:
@@ -105,22 +112,6 @@ def vector(env_id: str, games: int) -> Stepper:
     return times(games, lambda: info.update(envs.step(sample_each(info["action_mask"]))[4]))
 
 
-def single(turns: int) -> Stepper:
-    env = gymnasium.make("dasolus/DubhSolus-v0", turn_limit=turns)
-    info = env.reset(seed=0)[1]
-
-    def step() -> None:
-        *_, is_over, _, after = env.step(sample_one(info["action_mask"]))
-        info.update(env.reset()[1] if is_over else after)
-
-    return times(1, step)
-
-
-def spiel_games(name: str) -> Stepper:
-    peer("dasolus.adapters.openspiel")
-    return open_spiel(name)
-
-
 def parallel(turns: int) -> Stepper:
     env = dubh_solus_v0.parallel_env(turn_limit=turns)
 
@@ -139,8 +130,7 @@ def connect_four(_: int) -> Stepper:
 
 def spiel_states(name: str, actions: int) -> list[Any]:
     """The last twenty states of a random game's first so many actions."""
-    peer("dasolus.adapters.openspiel")
-    states = [peer("pyspiel").load_game(name).new_initial_state()]
+    states = [spiel_game(name).new_initial_state()]
     while len(states) < actions:
         legal = states[-1].legal_actions()
         child = states[-1].child(legal[sample_one(ALL_LEGAL[: len(legal)])])
@@ -220,12 +210,12 @@ def env_rows() -> dict[str, Row]:
         "pettingzoo parallel": Row(parallel, "step", TURNS, connect_four),
         "gymnasium dubh_solus": Row(partial(vector, "dasolus/DubhSolus-v0"), "step", GAMES, connect_four),
         "gymnasium das": Row(partial(vector, "dasolus/Das-v0"), "step", GAMES, connect_four),
-        "gymnasium single": Row(single, "step", TURNS, connect_four),
+        "gymnasium single": Row(lambda n: gymnasium_single(turn_limit=n), "step", TURNS, connect_four),
         "openspiel das": Row(
-            lambda n: spiel_games(f"dasolus_das(series={('game', 'final')[n]})"),
+            lambda n: open_spiel(f"dasolus_das(series={('game', 'final')[n]})"),
             "step",
             (0, 1),
-            lambda _: spiel_games("leduc_poker"),
+            lambda _: open_spiel("leduc_poker"),
         ),
         "sb3": Row(lambda n: sb3_vector("random", size=n), "step", GAMES, connect_four),
     }
