@@ -4,7 +4,7 @@ The kernels draw chance for themselves. A node overwrites each such draw before 
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -46,6 +46,13 @@ class Node(ABC):
     ) -> None:
         self.state, self.actions, self.pending_chance, self.secrets = state, actions, pending_chance, secrets
         self.player = CHANCE if pending_chance else TERMINAL if state.over else state.player
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        """Work out the rest from these four, which a serialised state of any release has."""
+        state: GameState = saved["state"]
+        if state.records.dtype != state.game.record:  # Another release's. The actions settle all chance too.
+            state = reduce(Node.child, saved["actions"], self.root(state.game)).state
+        Node.__init__(self, state, saved["actions"], saved["pending_chance"], saved["secrets"])
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

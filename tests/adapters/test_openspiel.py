@@ -90,6 +90,17 @@ def test_a_state_has_its_tensors_without_its_game_in_hand_and_after_pickling(nam
     assert shown(state, 0) == shown(pickle.loads(pickle.dumps(state)), 0) == shown(after(name, *state.history()), 0)
 
 
+@pytest.mark.parametrize("name", ["dasolus_das", "dasolus_dubh_solus"])
+def test_a_state_that_the_first_release_serialised_plays_on(name):
+    game = pyspiel.load_game(name)
+    state = game.deserialize_state(json.loads((ROOT / "tests/data/openspiel_states.json").read_text())[name])
+    again = after(game, 1, 2)
+    for _ in range(2):
+        assert (state.history(), state.legal_actions()) == (again.history(), again.legal_actions())
+        assert shown(state, state.current_player()) == shown(again, again.current_player())
+        state, again = (each.child(each.legal_actions()[0]) for each in (state, again))
+
+
 @every_setup
 def test_random_sim_test_passes(name):
     pyspiel.random_sim_test(pyspiel.load_game(name), num_sims=2, serialize=True, verbose=False)
