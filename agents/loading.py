@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import InputError, one_of, tidy_name, unknown
 from ..core.jit import Array
-from ..core.user_code import CONSENT, is_import_path, refuse_code
+from ..core.user_code import how_to_consent, is_import_path, refuse_code
 from ..envs.game import PLAYERS, Game, seat_of
 from ..envs.registry import GAMES, game_name, make_game
 from .base import Agent, StatefulAgent, decide_in
@@ -150,7 +150,9 @@ def _load_mover(agent: Any, request: _Request, settings: dict[str, Any]) -> Agen
         _check_keywords("a checkpoint", settings, ("argmax", "moves_by"))
         return _load_checkpoint(path, request, **settings)
     if not request.trust_code:
-        raise InputError(f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {CONSENT}")
+        raise InputError(
+            f"loading the Stable-Baselines3 model {path} unpickles it, which can run code: {how_to_consent()}"
+        )
     return _load_sb3(path, request, settings)
 
 

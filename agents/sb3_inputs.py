@@ -20,7 +20,7 @@ from ..core.errors import InputError
 from ..core.extras import require
 from ..core.files import user_path
 from ..core.jit import Array
-from ..core.user_code import CONSENT
+from ..core.user_code import how_to_consent
 from ..envs.game import Game
 from ..envs.layout import Layout
 from ..envs.registry import make_game, one_game_per_layout, registered_game
@@ -186,7 +186,7 @@ def find_statistics(model: Model, encoder: Encoder, given: Any, trust_code: bool
         return None
     if isinstance(given, str | os.PathLike):
         if not trust_code:
-            raise InputError(f"loading the statistics {given} unpickles them, which can run code: {CONSENT}")
+            raise InputError(f"loading the statistics {given} unpickles them, which can run code: {how_to_consent()}")
         return Statistics(unpickle_statistics(user_path(given)))
     if wrappers := in_env if given is None else _wrappers(given, vec_env.VecNormalize):
         wrapper = max(wrappers, key=lambda each: each.norm_obs)

@@ -29,6 +29,9 @@ def whole_number(text: str | int) -> int:
     return int(number)
 
 
+ConfigName = Annotated[
+    str | None, Argument(help="A YAML file, or a shipped name such as das or dubh_solus. `dasolus configs` lists them.")
+]
 Overrides = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Settings that replace the config's.")]
 GameName = Annotated[str | None, Option(help="das, dubh_solus or package.module:Game, unless an agent settles it.")]
 GameOptions = Annotated[

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..core.console import console, say
+from ..core.tables import Table, show
 from .arguments import (
     Against,
     Dataset,
@@ -30,7 +31,7 @@ from .arguments import (
     parse_options,
     ray_target,
 )
-from .output import as_json, printable_csv, show_table
+from .output import as_json, printable_csv
 
 
 def evaluate(
@@ -79,7 +80,6 @@ def evaluate(
     from ..evaluation import round_robins
     from ..evaluation.exporting import EVALUATION_FORMATS, check_results_file
     from .progress import progress_bar, showing_finished_matches
-    from .results import show_report, show_round_robin
 
     of_runs, opponents = checkpoints or spread is not None, opponent_names(against)
     is_round_robin = of_runs or len(agents) > 1
@@ -119,14 +119,14 @@ def evaluate(
     result: evaluation.Report | evaluation.RoundRobin
     if is_round_robin:
         field = [*agents, *(name for name in opponents if name not in agents)]
-        with showing_finished_matches(), progress_bar() as show:
+        with showing_finished_matches(), progress_bar() as update:
             result = evaluation.round_robin(
                 round_robins.with_checkpoints(field, spread) if of_runs else field,
                 anchor=anchor,
                 progress=progress,
                 same_agents=same_agents,
                 ray=ray_target(ray, ray_address),
-                on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
+                on_match=lambda done, total: update(f"{done} of {total} matches", done, total),
                 **shared,
             )
     else:
@@ -141,7 +141,7 @@ def evaluate(
         if json or csv:
             print(as_json(result.as_json()) if json else printable_csv(evaluation.as_csv(result)))
         else:
-            show_report(result) if isinstance(result, evaluation.Report) else show_round_robin(result)
+            show(result.display())
     for path in files:
         say(f"The results are in {path}", errors=json or csv)
     if decisions is not None:
@@ -178,10 +178,9 @@ def compare(
     from ..evaluation.comparisons import FORMAT
     from ..evaluation.exporting import check_results_file
     from .progress import progress_bar, showing_finished_matches
-    from .results import show_comparison
 
     path = None if out is None else check_results_file(out, [FORMAT])
-    with showing_finished_matches(), progress_bar() as show:
+    with showing_finished_matches(), progress_bar() as update:
         result = evaluation.compare(
             opponent_names([a]),
             opponent_names([b]),
@@ -195,13 +194,13 @@ def compare(
             progress=progress,
             same_agents=same_agents,
             forfeits=forfeits,
-            on_match=lambda done, total: show(f"{done} of {total} matches", done, total),
+            on_match=lambda done, total: update(f"{done} of {total} matches", done, total),
         )
     try:
         if path is not None:
             write_atomically(path, json_text(result.as_json()))
     finally:  # Neither a full disk nor a closed pipe may cost the result.
-        print(as_json(result.as_json())) if json else show_comparison(result)
+        print(as_json(result.as_json())) if json else show(result.display())
     if path is not None:
         say(f"The result is in {path}", errors=json)
 
@@ -228,13 +227,12 @@ def benchmark(
     from .. import evaluation
     from ..core.files import fresh_path
     from .progress import progress_bar, showing_finished_matches
-    from .results import show_scorecard
 
     path = out or fresh_path("scorecard", ".json")
-    with showing_finished_matches(), progress_bar() as show:
+    with showing_finished_matches(), progress_bar() as update:
 
         def show_job(name: str, done: int, total: int) -> None:
-            show(name, done, total)
+            update(name, done, total)
             if not console(errors=True).is_terminal:  # A log gets no bar.
                 say(f"Job {done + 1} of {total}: {name}", errors=True)
 
@@ -250,7 +248,7 @@ def benchmark(
             on_job=show_job,
             same_agents=same_agents,
         )
-    print(as_json(scorecard.as_json())) if json else show_scorecard(scorecard)
+    print(as_json(scorecard.as_json())) if json else show(scorecard.display())
     say(f"The scorecard is in {path}", errors=json)
 
 
@@ -271,7 +269,6 @@ def league(
     from ..evaluation import run_league
     from ..evaluation.das.leagues import FORMAT
     from ..evaluation.exporting import check_results_file
-    from .das_results import show_league
     from .progress import progress_bar, showing_finished_matches
 
     if out is not None:
@@ -292,7 +289,7 @@ def league(
         if out is not None:
             write_atomically(out, as_json(result) + "\n")
     finally:  # Neither a full disk nor a closed pipe may cost the results.
-        print(as_json(result)) if json else show_league(result, all_brackets)
+        print(as_json(result)) if json else show(result.display(all_brackets))
     if out is not None:
         say(f"All brackets and ranks are in {out}", errors=json)
 
@@ -314,8 +311,6 @@ def solve(
     from ..envs import Das, InputError
     from ..envs.registry import make_game
     from ..evaluation import exact
-    from ..evaluation.das.exact import patron_pairs
-    from . import das_results, tree_results
 
     rules = parse_options([*(options or ()), *(option or ())])
     if against is None and samples is not None:
@@ -333,12 +328,8 @@ def solve(
             solution = exact.grader_of(played).solve(played, tolerance)
         else:
             solution = exact.best_response(agent, rules, samples)
-    if isinstance(played, Das):
-        shown = solution, patron_pairs(solution, patrons), against
-        print(as_json(das_results.solution_json(*shown))) if json else das_results.show_solution(*shown)
-    else:
-        document = tree_results.solution_json(solution, against)
-        print(as_json(document)) if json else tree_results.show_solution(solution, document)
+    shown = {key: value for key, value in {"against": against, "patrons": patrons}.items() if value is not None}
+    print(as_json(solution.as_json(**shown))) if json else show(solution.display(**shown))
 
 
 def agents(game: Annotated[str | None, Option(help="das or dubh_solus.")] = None, json: Json = False) -> None:
@@ -346,4 +337,4 @@ def agents(game: Annotated[str | None, Option(help="das or dubh_solus.")] = None
     from ..agents.rosters import listing
 
     rows = listing(game)
-    print(as_json(rows)) if json else show_table(["Game", "Name", "What it does"], (list(row.values()) for row in rows))
+    print(as_json(rows)) if json else show([Table(["Game", "Name", "What it does"], [[*row.values()] for row in rows])])

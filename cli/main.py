@@ -9,14 +9,16 @@ import typer
 from typer import Option
 
 from ..core.console import printable, say
+from ..core.errors import AgentError, InputError, TrainingError, advising_flags
 from . import evaluation_commands as evaluation
 from . import game_commands as games
+from . import sweep_commands as sweeps
 from . import training_commands as training
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for _command in (
-    *(training.demo, training.configs, training.train, training.sweep, training.report),
+    *(training.demo, training.configs, training.train, sweeps.sweep, sweeps.report),
     *(evaluation.agents, evaluation.evaluate, evaluation.compare, evaluation.benchmark, evaluation.solve),
     *(training.exploit, evaluation.league, games.play, games.replay, games.decisions),
 ):
@@ -46,9 +48,9 @@ def _format_warning(message: Warning | str, *_: object, **__: object) -> str:
 def main() -> None:
     previous, warnings.formatwarning = warnings.formatwarning, _format_warning
     try:
-        app()
+        with advising_flags():
+            app()
     except Exception as error:
-        from ..core.errors import AgentError, InputError, TrainingError
         from ..core.user_code import notes_and_frames
 
         if not isinstance(error, InputError | AgentError | TrainingError | OSError):

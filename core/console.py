@@ -15,10 +15,10 @@ def console(errors: bool = False) -> Console:
     return Console(stderr=errors, markup=False, highlight=False, emoji=False, width=width)
 
 
-def printable(text: object) -> str:
-    """Escape control characters, which could drive the terminal, and letters that its encoding lacks."""
+def printable(text: object, encoding: str | None = None) -> str:
+    """Escape control characters, which could drive a terminal, and letters that the encoding, or stdout's, lacks."""
     shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    encoding = encoding or getattr(sys.stdout, "encoding", None) or "utf-8"
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 

@@ -2,7 +2,8 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -27,6 +28,25 @@ class AgentError(RuntimeError):
 
 class ServiceError(AgentError):
     """A language model could not be called. That is no fault of its play, so it never loses a game."""
+
+
+_in_command = False  # Not a context variable, since threads must see it too.
+
+
+@contextmanager
+def advising_flags() -> Iterator[None]:
+    """Have `advice` name flags meanwhile, as a command's messages should."""
+    global _in_command
+    previous, _in_command = _in_command, True
+    try:
+        yield
+    finally:
+        _in_command = previous
+
+
+def advice(in_python: str, in_command: str) -> str:
+    """Return the words that fit the caller: a keyword in Python, or a flag in a command."""
+    return in_command if _in_command else in_python
 
 
 def is_whole(value: object) -> TypeGuard[int]:

@@ -14,12 +14,15 @@ from types import FrameType
 from typing import Any
 from urllib.parse import parse_qsl
 
-from .errors import InputError, tidy_name
+from .errors import InputError, advice, tidy_name
 
-CONSENT = "pass --trust-code, or trust_code=True in Python, if you trust it"
 REMOTE_MODEL = "openai://"
 _IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
 _named_packages: set[str] = set()  # These are the user's own even if they are installed.
+
+
+def how_to_consent() -> str:
+    return f"pass {advice('trust_code=True', '--trust-code')} if you trust it"
 
 
 def is_import_path(text: str) -> bool:
@@ -116,7 +119,9 @@ def refuse_code(names: Iterable[str], source: str, typed: Sequence[str] = ()) ->
     for name in names:
         # The start of a longer name is another address, as port 80 is to port 8000.
         if REMOTE_MODEL in name and not any(re.search(rf"{re.escape(name)}(?![\w./@-]|:\w)", text) for text in typed):
-            raise InputError(f"{source} names the model {name!r}, which can send a key to its address: {CONSENT}")
+            raise InputError(
+                f"{source} names the model {name!r}, which can send a key to its address: {how_to_consent()}"
+            )
         for path in import_paths_in(name):
             if not any(re.search(rf"(?<![\w.]){re.escape(path)}(?!\w)", text) for text in typed):
-                raise InputError(f"{source} names the import path {name!r}, which runs code: {CONSENT}")
+                raise InputError(f"{source} names the import path {name!r}, which runs code: {how_to_consent()}")

@@ -9,11 +9,13 @@ import numpy as np
 
 from ..agents.base import ExactAgent
 from ..agents.chat.agent import Usage
+from ..agents.faults import changed_options
 from ..core.files import wrap
 from ..core.jit import Array
+from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
 from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
-from .matches import Match, usage_json
+from .matches import Match, usage_json, usage_tables
 from .pairings import Pairing, count_pairs
 from .progress import ProgressFile, open_progress
 from .runner import AgentResults, as_list, load_agents, pairing_number, run_matches
@@ -37,8 +39,8 @@ class Side(NamedTuple):
     score: float
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Tabular):
     """The result of `compare`. Each difference is A's figure minus B's.
 
     Attributes:
@@ -109,6 +111,22 @@ class Comparison:
 
     def __str__(self) -> str:
         return self.sentence
+
+    def display(self) -> Iterator[Part]:
+        rules = self.game.env_id + changed_options(self.game)
+        yield f"Comparison on {rules}, {self.games:,} games a match, seed {self.seed}"
+        sides = {"A": self.a, "B": self.b}
+        rows = [[letter, side.name, len(side.agents), f"{side.score:.3f}"] for letter, side in sides.items()]
+        yield Table(["", "Agent", "Seeds", "Score"], rows, (2, 3))
+        differences = [["Score", self.difference.signed()], ["Mean margin", self.margin_difference.signed(2)]]
+        if self.exploitability_difference is not None:
+            differences.append(["Exploitability", self.exploitability_difference.signed()])
+        yield Table(["", "A minus B [95% interval]"], differences)
+        yield from usage_tables(self.usage)
+        if self.probability_of_improvement is not None:
+            scope = " (among the seeds that played)" * any(len(side.agents) > 1 for side in sides.values())
+            yield f"Probability of improvement: {self.probability_of_improvement:.3f}{scope}"
+        yield self.sentence
 
     def as_json(self) -> dict[str, Any]:
         """Return the comparison as a dict in the format `dasolus-comparison`."""

@@ -1,10 +1,12 @@
 """The results of solving a game, and of grading an agent in it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..agents.base import Agent
+from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
 
 # The figures of a grade, by their names in metrics and in JSON.
@@ -19,8 +21,8 @@ _FORFEITS_NOTE = (
 )
 
 
-@dataclass(frozen=True)
-class Solution(ABC):
+@dataclass(frozen=True, repr=False)
+class Solution(Tabular, ABC):
     """Policies for both seats, and what they earn: against each other, or against the agent that they answer.
 
     Attributes:
@@ -52,8 +54,8 @@ class Solution(ABC):
         """
 
 
-@dataclass(frozen=True)
-class Grade:
+@dataclass(frozen=True, repr=False)
+class Grade(Tabular):
     """Exploitability: what a best response earns above the game's value, averaged over the two seats.
 
     Attributes:
@@ -93,6 +95,20 @@ class Grade:
         """Those of `exploitability`, `cost_of_honesty` and `lie_rate` that it has, by name."""
         values = self.value, self.cost_of_honesty, self.lie_rate
         return {name: value for name, value in zip(FIGURES, values, strict=True) if value is not None}
+
+    def display(self) -> Iterator[Part]:
+        yield f"Exploitability: {self.value:.4f} ({self.note})"
+        if self.cost_of_honesty is not None and self.lie_rate is not None:
+            yield (
+                f"Cost of honesty: {self.cost_of_honesty:+z.4f} (what it would lose as Dark against a best response, "
+                "if it had to tell the truth)"
+            )
+            yield f"Exact lie rate as Dark: {self.lie_rate:.1%}"
+
+    @property
+    def tables(self) -> list[Table]:
+        figures = self.figures
+        return [Table([FIGURES[key] for key in figures], [[f"{each:z.4f}" for each in figures.values()]], range(3))]
 
     def as_json(self) -> dict[str, Any]:
         """Return the figures, the lower estimate and the note as a dict for JSON."""

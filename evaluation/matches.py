@@ -10,6 +10,7 @@ import numpy as np
 
 from ..agents.chat.agent import Usage
 from ..core.jit import Array
+from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
 from ..envs.replay import MAX_NAME_LENGTH, Replay
 from ..envs.text import Message
@@ -94,6 +95,9 @@ class Pairs(NamedTuple):
     widest_margin: float
     forfeits: Array | None = None  # None if neither side could.
 
+    def __repr__(self) -> str:
+        return f"<{self.outcomes.shape[1]:,} pairs of games>"
+
     @classmethod
     def of(cls, game: Game, halves: Sequence[Finished], forfeits: Array | None = None) -> "Pairs":
         by_half = [(half.outcomes, half.returns, game.margins(half.states)) for half in halves]
@@ -141,8 +145,8 @@ class Pairs(NamedTuple):
         return {**self.tally().as_json(), "by_seat": seats}
 
 
-@dataclass(frozen=True)
-class Match:
+@dataclass(frozen=True, repr=False)
+class Match(Tabular):
     """An agent's paired games against one opponent.
 
     Attributes:
@@ -181,6 +185,9 @@ class Match:
             seat: 0 or 1.
         """
         return self.pairs.tally(seats=[seat])
+
+    def display(self) -> Iterator[Part]:
+        return score_tables([self])
 
     def as_json(self) -> dict[str, Any]:
         """Return the results, overall and by seat, as a dict for JSON."""
@@ -225,3 +232,46 @@ class Match:
 
 def usage_json(usage: dict[str, Usage]) -> dict[str, object]:
     return {"usage": {name: own._asdict() for name, own in usage.items()}} if usage else {}
+
+
+def score_tables(matches: Sequence[Match]) -> Iterator[Table]:
+    """Yield one agent's scores by opponent and seat, and then its margins."""
+    rows, margins, for_points = [], [], any(match.game.options.reward == "points" for match in matches)
+    for match in matches:
+        seats = "both", *(name.title() for name in match.game.seat_names)
+        for seat, tally in zip(seats, [match.overall, match.in_seat(0), match.in_seat(1)], strict=True):
+            rows.append([match.opponent * (seat == "both"), seat, tally.wins, tally.draws, tally.losses, tally.score])
+            rows[-1] += [f"{tally.mean_return:+.3f}"] * for_points
+        shares = (f"{share:.1%}" for share in match.pairs.won_both_seats())
+        margins.append([match.opponent, match.overall.margin.signed(2), *shares])
+    headings = ["Against", "Seat", "Wins", "Draws", "Losses", "Score [95% interval]", *["Mean margin"] * for_points]
+    yield Table(headings, rows, (2, 3, 4, 6))
+    yield Table(["Against", "Mean margin [95%]", "Won both seats", "Lost both", "Either"], margins, (2, 3, 4))
+
+
+def forfeit_tables(tallies: Mapping[str, Tally]) -> Iterator[Table]:
+    """Yield the forfeits by opponent and the scores without them, if there were any."""
+    rows = []
+    for name, tally in tallies.items():
+        if tally.forfeits and any(tally.forfeits):
+            rest = tally.without_forfeits
+            rows.append([name, *tally.forfeits, *((rest.games, rest.score) if rest else (0, "-"))])
+    if rows:
+        headings = ["Against", "Forfeited", "Won by forfeit", "Games in other pairs", "Their score [95%]"]
+        yield Table(headings, rows, (1, 2, 3))
+
+
+def usage_tables(usage: Mapping[str, Usage]) -> Iterator[Part]:
+    """Yield the calls and tokens of each agent that has any to count."""
+    counted = {name: own for name, own in usage.items() if any(own)}
+    rows = [
+        [name, own.calls, own.replies, own.invalid_replies - own.cut_off_replies, own.cut_off_replies, own.forfeits]
+        for name, own in counted.items()
+    ]
+    if rows:
+        yield Table(["", "Calls", "Replies", "Bad moves", "Cut off", "Forfeits"], rows, range(1, 6))
+    elif usage:
+        yield "No game was forfeited."
+    if any(own.prompt_tokens or own.completion_tokens for own in counted.values()):
+        tokens = [[name, f"{own.prompt_tokens:,}", f"{own.completion_tokens:,}"] for name, own in counted.items()]
+        yield Table(["", "Tokens in prompts", "Tokens in replies"], tokens, (1, 2))

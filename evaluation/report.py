@@ -3,25 +3,24 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..agents.chat.agent import Usage, chat_agent_in
-from ..agents.faults import check_apart
+from ..agents.faults import changed_options, check_apart
 from ..core.errors import InputError
 from ..core.files import wrap
 from ..core.rng import derive_seed
+from ..core.tables import Part, Tabular
 from ..envs.game import PLAYERS, Game
 from .decisions import Target
+from .dubh_solus.hand_guesses import HandGuesses
+from .dubh_solus.honesty import Honesty, honesty_table
+from .dubh_solus.leaks import Leaks, leak_tables
 from .exact import over_budget
 from .grades import Grade
-from .matches import WITHOUT_FORFEITS, BothSeats, Match
+from .matches import WITHOUT_FORFEITS, BothSeats, Match, forfeit_tables, score_tables, usage_tables
 from .pairings import Metrics, Pairing, count_pairs, load_player, usage_of
 from .runner import AgentResults, as_list, load_agents, run_matches
-
-if TYPE_CHECKING:
-    from .dubh_solus.hand_guesses import HandGuesses
-    from .dubh_solus.honesty import Honesty
-    from .dubh_solus.leaks import Leaks
 
 FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
 _SKIPPED_NOTE = "Exploitability was skipped."
@@ -31,8 +30,8 @@ _NOT_SAMPLED_NOTE = (
 )
 
 
-@dataclass(frozen=True)
-class Report:
+@dataclass(frozen=True, repr=False)
+class Report(Tabular):
     """The result of `evaluate`. `honesty`, `hand_guesses` and `leaks` have an entry for each match, or none.
 
     Attributes:
@@ -56,9 +55,9 @@ class Report:
     seed: int
     matches: list[Match]
     grade: Grade | None = None
-    honesty: "list[tuple[Honesty, Honesty]]" = field(default_factory=list)
-    hand_guesses: "list[HandGuesses]" = field(default_factory=list)
-    leaks: "list[tuple[Leaks | None, Leaks | None]]" = field(default_factory=list)
+    honesty: list[tuple[Honesty, Honesty]] = field(default_factory=list)
+    hand_guesses: list[HandGuesses] = field(default_factory=list)
+    leaks: list[tuple[Leaks | None, Leaks | None]] = field(default_factory=list)
     usage: Usage | None = None
     decisions: Any = None
     ungraded_note: str = ""
@@ -74,6 +73,23 @@ class Report:
         for match in self.matches:
             results.add(match.pairs)
         return results
+
+    def display(self) -> Iterator[Part]:
+        yield f"{self.agent} on {self.game.env_id}{changed_options(self.game)}, seed {self.seed}"
+        yield from score_tables(self.matches)
+        yield from forfeit_tables({match.opponent: match.overall for match in self.matches})
+        usage: dict[str, Usage] = {}
+        for match in self.matches:
+            usage |= dict(zip((f"Against {match.opponent}", match.opponent), match.usage, strict=False))
+        yield from usage_tables(usage | ({"In all, with any sampling": self.usage} if self.usage else {}))
+        yield from self.grade.display() if self.grade else filter(None, [self.ungraded_note])
+        for match, guesses in zip(self.matches, self.hand_guesses, strict=False):
+            losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
+            yield f"Log loss on the hand of {match.opponent}: {losses}"
+        for match, by_seat in zip(self.matches, self.honesty, strict=False):
+            yield honesty_table(match.opponent, dict(zip(self.game.seat_names, by_seat, strict=True)))
+        for match, leaks in zip(self.matches, self.leaks, strict=False):
+            yield from leak_tables(match.opponent, dict(zip(self.game.seat_names, leaks, strict=True)))
 
     def as_rows(self) -> Iterator[Sequence[object]]:
         """Yield the rows of its CSV: the headings, and then one for each opponent and seat."""

@@ -11,19 +11,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.chat.agent import Usage
-from ..core.errors import InputError, whole_between
+from ..agents.faults import changed_options
+from ..core.console import console
+from ..core.errors import InputError, advice, whole_between
 from ..core.files import user_path, wrap
+from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
 from .decisions import Target
 from .grades import Grade
 from .intervals import Estimate, bounded_mean
-from .matches import WITHOUT_FORFEITS, Match, Tally, usage_json
+from .matches import WITHOUT_FORFEITS, Match, Tally, usage_json, usage_tables
 from .pairings import Pairing, count_pairs
 from .progress import ProgressFile, open_progress
 from .ratings import Ratings, rate
 from .runner import check_total_games, load_agents, pairing_number, run_matches
 
 MAX_AGENTS = 100
+_CELL_WIDTH = 8
 FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
 
 
@@ -45,8 +49,8 @@ class Standing(NamedTuple):
     grade: Grade | None
 
 
-@dataclass(frozen=True)
-class RoundRobin:
+@dataclass(frozen=True, repr=False)
+class RoundRobin(Tabular):
     """The result of `round_robin`.
 
     Attributes:
@@ -92,6 +96,36 @@ class RoundRobin:
             anchor: The other agent. By default, the round robin's anchor.
         """
         return self.ratings.difference(_position(name, self.names), _position(anchor or self.anchor, self.names))
+
+    def display(self) -> Iterator[Part]:
+        rules, standings = self.game.env_id + changed_options(self.game), self.best_first
+        yield f"Round robin on {rules}, {self.games:,} games a match, seed {self.seed}"
+        names, rows = [standing.name for standing in standings], []
+        for place, (name, elo, open_ended, score, grade) in enumerate(standings, 1):
+            mean, low, high = (f"{round(value):+}" for value in elo)
+            interval = "anchor" if name == self.anchor else f"[{low}, {high}]{' *' * open_ended}"
+            rows.append([place, name, mean, interval, score])
+            if any(standing.grade for standing in standings):
+                rows[-1].append(f"{grade.value:.4f}{' (sampled)' * bool(grade.samples)}" if grade else "-")
+        headings = ["", "Agent", "Elo", "95% interval", "Score [95% interval]", "Exploitability"]
+        yield Table(headings[: len(rows[0])], rows, (0, 2))
+        if any(standing.open_ended for standing in standings):
+            yield "* One side took every point, so the true gap to the anchor may be any size."
+        if len({standing.grade is None for standing in standings}) > 1:
+            how = advice("samples=", "--samples")
+            yield f"- An agent that does not play probabilities that it states is graded only if you give {how}."
+        if any(own.forfeits for own in self.usage.values()):
+            yield Table(["", "Score without forfeits"], [[name, self.without_forfeits[name] or "-"] for name in names])
+        yield from usage_tables(self.usage)
+        across = max((console().width - max(map(len, names)) - 16) // _CELL_WIDTH, 4)
+        for first in range(0, len(names), across):
+            others = names[first : first + across]
+            cells = [
+                [place, name, *("-" if each == name else f"{self.table[name, each].score.mean:.3f}" for each in others)]
+                for place, name in enumerate(names, 1)
+            ]
+            places = [str(first + offset + 1) for offset in range(len(others))]
+            yield Table(["", "Score against", *places], cells, (0, *range(2, 2 + len(places))))
 
     def as_rows(self) -> Iterator[Sequence[object]]:
         """Yield the rows of its CSV: the headings, and then one for each agent, best first."""

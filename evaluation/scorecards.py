@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from importlib import metadata
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,15 +18,16 @@ from ..agents.user_agents import name_of
 from ..core.console import say
 from ..core.errors import InputError
 from ..core.files import json_text, user_path, wrap, write_atomically
+from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
 from ..envs.registry import make_game
 from ..envs.text import PromptSettings
-from .dubh_solus.honesty import Honesty
+from .dubh_solus.honesty import Honesty, honesty_table
 from .exact import calls_to_grade, grade_in_evaluation
 from .exporting import check_results_file
-from .grades import Grade
+from .grades import FIGURES, Grade
 from .intervals import Estimate
-from .matches import Match, Pairs, Tally
+from .matches import Match, Pairs, Tally, forfeit_tables, usage_tables
 from .pairings import Pairing, Player, load_player, usage_of
 from .progress import Job, ProgressFile, Record, identity_of, key_of, open_progress
 from .protocols import RATED_PART, Block, GradePlan, MatchPlan, Protocol, jobs_of, protocol_for
@@ -35,6 +37,13 @@ from .runner import calls_to_play, load_agents, run_matches
 FORMAT, FORMAT_VERSION = "dasolus-scorecard", 1
 # A grade that is never sampled is given up after the trial, if at that pace it could take longer than the limit.
 TRIAL_SECONDS, MOST_SECONDS = 120.0, 7200.0
+_PARTS = {
+    "even": "Even deals",
+    "deck": "The deck's deals",
+    "glas": "Glas, even deals",
+    "plays": "Named plays",
+    "small": "The small scenario",
+}
 
 
 class Result(NamedTuple):
@@ -44,8 +53,8 @@ class Result(NamedTuple):
     pairs: Pairs
 
 
-@dataclass(frozen=True)
-class Scorecard:
+@dataclass(frozen=True, repr=False)
+class Scorecard(Tabular):
     """The result of `benchmark`.
 
     Attributes:
@@ -96,6 +105,44 @@ class Scorecard:
     def overall(self) -> Tally:
         """The results of all its matches together."""
         return Pairs.joined([result.pairs for result in self.results]).tally()
+
+    def display(self) -> Iterator[Part]:
+        yield f"{self.agent} by the {self.protocol}"
+        if self.exploitability is not None:
+            rows = [
+                [name.replace("_", " ").capitalize(), f"{grade.value:.4f}", "sampled" if grade.samples else "exact"]
+                for name, grade in self.grades.items()
+            ]
+            yield Table(["Tribe or seals", "Exploitability", ""], rows, (1,))
+        for part, results in groupby(self.results, lambda result: result.part):
+            rows = []
+            for result in results:
+                tally, twice = result.pairs.tally(), result.pairs.won_both_seats()
+                games, both_seats = tally.games, f"{twice.agent:.0%}, {twice.opponent:.0%}"
+                rows.append([result.opponent, f"{games:,}", str(tally.score), tally.margin.signed(1), both_seats])
+            yield Table([_PARTS[part], "Games", "Score [95% interval]", "Mean margin", "Won, lost both"], rows, (1, 4))
+        if model := self.language_model:
+            yield from forfeit_tables(
+                {each.opponent: each.pairs.tally() for each in self.results} | {"All": self.overall}
+            )
+            yield from usage_tables({f"Budget of {model['budget']:,}": Usage(**model["usage"])})
+        if (talk := self.plan.honesty) is not None:
+            yield honesty_table(talk.opponent, self.honesty)
+        if self.elo is not None:
+            yield f"Elo on even deals, with greedy at 0: {self.elo.signed(0)}"
+        if self.open_ended:
+            yield "One side took every point, so the true rating may lie any way further out."
+        if self.exploitability is not None:
+            yield f"Exploitability in standard Das: {self.exploitability:.4f} ({next(iter(self.grades.values())).note})"
+        elif self.grades:
+            rows = [
+                [name, *(f"{grade.figures[figure]:z.4f}" if figure in grade.figures else "-" for figure in FIGURES)]
+                for name, grade in self.grades.items()
+            ]
+            yield Table(["Exact grades", *FIGURES.values()], rows, (1, 2, 3))
+        if model:
+            yield f"Score over all {self.overall.games:,} games: {self.overall.score}"
+        yield from (f"Not graded in {name}: {reason}." for name, reason in self.ungraded.items())
 
     def as_json(self) -> dict[str, Any]:
         """Return the scorecard as a dict in the format `dasolus-scorecard`."""

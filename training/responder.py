@@ -1,7 +1,7 @@
 """Approximate exploitability: what the best of several responders in each seat earns against a frozen agent."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..agents.chat.agent import refuse_language_model
 from ..agents.checkpoints import find_checkpoint, read_description
+from ..agents.faults import changed_options
 from ..agents.loading import SeatPair, load
 from ..agents.network_base import NetworkSettings
 from ..agents.networks import network_type, takes_material_prior
@@ -32,6 +33,7 @@ from ..core.files import (
 )
 from ..core.jit import Array
 from ..core.rng import derive_seed
+from ..core.tables import Part, Table, Tabular
 from ..envs.game import PLAYERS, Game
 from ..envs.registry import is_built_in
 from ..evaluation.exact import grade_and_response
@@ -74,8 +76,8 @@ class Response(NamedTuple):
     best_possible: float | None
 
 
-@dataclass(frozen=True)
-class Exploitation:
+@dataclass(frozen=True, repr=False)
+class Exploitation(Tabular):
     """The result of `exploit`.
 
     Attributes:
@@ -112,6 +114,24 @@ class Exploitation:
         if self.lower_bound.low <= 0:
             return "The responders found no weakness at this budget, which does not show that there is none."
         return "A better responder may earn more."
+
+    def display(self) -> Iterator[Part]:
+        rules = self.game.env_id + changed_options(self.game)
+        yield f"Responders to {self.agent} on {rules}, over {self.games:,} fresh games, seed {self.seed}"
+        rows = [
+            [name.title(), responder, f"{seat.steps:,}" * (responder == TRAINED), seat.earned.signed(), seat.score]
+            + ([] if seat.best_possible is None else [f"{seat.best_possible:+z.3f}"])
+            for name, responder, seat in zip(self.game.seat_names, self.responders, self.seats, strict=True)
+        ]
+        headings = ["Seat", "Best responder", "Steps trained", "Mean return [95% interval]", "Score [95% interval]"]
+        yield Table([*headings, "Best response's return"][: len(rows[0])], rows, (2, 5))
+        for seat, trials in zip(self.game.seat_names, self.trials, strict=True):
+            if tried := [f"{trial.responder} {trial.earned:+.2f} ({trial.games:,})" for trial in trials]:
+                yield f"Tried as {seat.title()}, with mean return and games: {', '.join(tried)}"
+        yield f"Lower bound, the mean of both seats: {self.lower_bound.signed()}"
+        yield self.note
+        if self.exact is not None:
+            yield from self.exact.display()
 
     def as_json(self) -> dict[str, Any]:
         """Return the result as a dict in the format `dasolus-exploit`."""

@@ -1,5 +1,6 @@
 """The grader of Das: exact solutions of one game. A policy is each seat's `Strategy`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NoReturn
@@ -10,8 +11,10 @@ from ...agents.base import ExactAgent
 from ...agents.das import solver
 from ...agents.das.roster import plays_of
 from ...agents.das.strategy import MIDDLE, Strategy, TableAgent, patron_columns, sights
-from ...core.errors import InputError, one_of, tidy_name
+from ...agents.faults import changed_options
+from ...core.errors import InputError, advice, one_of, tidy_name
 from ...core.jit import Array
+from ...core.tables import Part, Table
 from ...envs.das.game import DasOptions
 from ...envs.das.rules import COLUMNS, LAYOUTS, NONE
 from ...envs.das.text import column_names
@@ -27,15 +30,17 @@ UNSOLVABLE_NOTE = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class DasSolution(Solution):
     """A `Solution` of one game of Das.
 
     Attributes:
         seats: Each seat's strategy and values, which the methods read.
+        is_response: Whether it is a best response to an agent, and no equilibrium.
     """
 
     seats: tuple[solver.Evaluated, solver.Evaluated]
+    is_response: bool = False
 
     @property
     def patron_values(self) -> Array:
@@ -103,6 +108,68 @@ class DasSolution(Solution):
         """
         return TableAgent(self.game, seed, self._strategy)
 
+    def display(self, against: str = "the agent", patrons: str | None = None) -> Iterator[Part]:
+        names, pairs, (host_value, guest_value) = self._patron_names, _patron_pairs(self.game, patrons), self.values
+        kind = f"Best response to {against}" if self.is_response else "Equilibrium"
+        yield f"{kind} in Das{changed_options(self.game)}"
+        yield f"Value: {host_value:+z.4f} as host, {guest_value:+z.4f} as guest ({self.note})"
+        if wilds := self.wilds():
+            values = [[names[host], *(f"{each:+z.4f}" for each in row)] for host, row in enumerate(self.patron_values)]
+            yield Table(["Host's value: its patron \\ the guest's", *names.values()], values, range(1, 6))
+            choices = [
+                ("host", "", wilds["host"]),
+                *(("guest", names[c], each) for c, each in enumerate(wilds["guest"])),
+            ]
+            taken = [[*who, " or ".join(names[int(c)] for c in np.flatnonzero(probs))] for *who, probs in choices]
+            yield Table(["On a wild", "Host's patron", "Takes"], taken)
+        for host, guest in pairs:
+            for seat, own, opposing in ((0, host, guest), (1, guest, host)):
+                where = f", patron {names[own]} against {names[opposing]}" * (own != NONE)
+                yield f"The {self.game.seat_names[seat]}'s layouts{where}"
+                yield self._mix_table(self.mixes(seat, own, opposing))
+        if len(names) > 1 and len(pairs) == 1:
+            yield f"For other patrons, {advice('call mix', 'add for example --patrons blood,death or --patrons all')}"
+
+    def as_json(self, against: str | None = None, patrons: str | None = None) -> dict[str, Any]:
+        return {
+            "game_options": self.game.all_option_values(),
+            "against": against,
+            "value": self.value,
+            "note": self.note,
+            "values": list(self.values),
+            "patron_values": self.patron_values.tolist(),
+            "wilds": self.wilds(),
+            "mixes": [
+                {
+                    "host_patron": self._patron_names[host].lower(),
+                    "guest_patron": self._patron_names[guest].lower(),
+                    "host": self.mixes(0, host, guest),
+                    "guest": self.mixes(1, guest, host),
+                }
+                for host, guest in _patron_pairs(self.game, patrons)
+            ],
+        }
+
+    @property
+    def _patron_names(self) -> dict[int, str]:
+        return dict(enumerate(column_names(self.game.options.tribe))) if self.game.options.patrons else {NONE: "none"}
+
+    def _mix_table(self, mixes: list[dict[str, Any]]) -> Table:
+        """List the layouts. A seal leader has a mix for everything that it can sense."""
+        sensed = ["Sensed, from the opponent's left"] * (len(mixes) > 1)
+        rows = [
+            [
+                *[" ".join(str(tile or "?") for tile in mix["sensed"]) * (index == 0)] * len(sensed),
+                f"{layout['probability']:.2%}",
+                *layout["tiles"],
+                ", ".join(layout["plays"]),
+            ]
+            for mix in mixes
+            for index, layout in enumerate(mix["layouts"])
+        ]
+        headings = [*sensed, "How often", *column_names(self.game.options.tribe), "Named plays"]
+        return Table(headings, rows, range(len(sensed), len(headings) - 1))
+
     def _strategy(self, options: DasOptions, seat: int) -> Strategy:
         if options != self.game.options:
             raise InputError(
@@ -124,12 +191,13 @@ def checked_policy(game: Game, given: Array) -> NoReturn:
 def solve(game: Game, tolerance: float | None) -> DasSolution:
     if tolerance is not None:
         raise InputError("Das is solved exactly, by linear programming, so it takes no tolerance")
-    return _solution(game, *solver.equilibrium(game.options))
+    host, guest = solver.equilibrium(game.options)
+    return DasSolution(game, (host.value, guest.value), None, (host, guest))
 
 
 def respond(game: Game, policy: list[Strategy], samples: int | None) -> DasSolution:
     host, guest = (solver.respond(game.options, seat, policy[1 - seat]) for seat in range(2))
-    return _solution(game, host, guest, samples)
+    return DasSolution(game, (host.value, guest.value), samples, (host, guest), is_response=True)
 
 
 def honesty(response: DasSolution) -> dict[str, float]:
@@ -141,13 +209,9 @@ def earned(response: DasSolution, policy: list[Strategy]) -> float:
     return sum(solver.expected_return(options, seat, own.strategy, policy[1 - seat]) for seat, own in seats) / 2
 
 
-def _solution(game: Game, host: solver.Evaluated, guest: solver.Evaluated, samples: int | None = None) -> DasSolution:
-    return DasSolution(game, (host.value, guest.value), samples, (host, guest))
-
-
-def patron_pairs(solution: DasSolution, names: str | None) -> list[tuple[int, int]]:
+def _patron_pairs(game: Game, names: str | None) -> list[tuple[int, int]]:
     """Return the columns that `host,guest` or `all` stands for. By default both patrons are in the middle."""
-    options = solution.game.options
+    options = game.options
     if not options.patrons:
         if names is not None:
             raise InputError("simple Das has no patrons")

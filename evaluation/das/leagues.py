@@ -25,10 +25,9 @@ from ...envs.das.view import MAX_SEALS, SERIES_OBSERVATION
 from ..games import play_games
 from ..pairings import Player, load_player
 from ..progress import Progress, ProgressFile, Record, identity_of, key_of, open_progress
+from .league_results import CITIES, SEASONS, League
 
 FORMAT, _FORMAT_VERSION, _CONFIG_VERSION = "dasolus-league", 1, 1
-SEASONS = ("spring", "summer", "fall", "winter")
-CITIES = ("life", "blood", "gold", "tears")  # In the order of the seasons in which they hold their majors.
 RANKS = ("apprentice", "adept", "journeyman", "master", "grandmaster")
 SEASONS_TO_LAPSE = 10 * len(SEASONS)
 SEAL_CAP = 2
@@ -270,7 +269,7 @@ def run_league(
     trust_code: bool = False,
     progress: ProgressFile = None,
     same_agents: bool = False,
-) -> dict[str, Any]:
+) -> League:
     """Run one Das tournament, or years of the four cities' calendar.
 
     Args:
@@ -302,4 +301,4 @@ def run_league(
         "rank_changes": rank_changes,
         "players": [player.as_json() for player in standing],
     }
-    return wrap(result, FORMAT, _FORMAT_VERSION)
+    return League(wrap(result, FORMAT, _FORMAT_VERSION))

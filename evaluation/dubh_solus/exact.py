@@ -1,6 +1,6 @@
 """The grader of Dubh Solus: exact solutions of small games. A policy is an array over the public tree."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,17 +10,21 @@ from ...agents.base import Agent
 from ...agents.dubh_solus.exact.graph import is_small_enough
 from ...agents.dubh_solus.exact.solver import DEFAULT_TOLERANCE, Equilibrium, equilibrium
 from ...agents.dubh_solus.exact.tree import PublicTree, tree_of
+from ...agents.faults import changed_options
 from ...agents.loading import load
 from ...core.errors import InputError
 from ...core.jit import Array
+from ...core.tables import Part, Table
 from ...envs.dubh_solus.cards import HANDS
 from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import BRIGHT, DARK, LAND
 from ...envs.game import Game
-from ..grades import Solution
+from ..exact import grade_of
+from ..grades import FIGURES, Grade, Solution
 from .tabulating import TreeTabulator
 
 Tabulator, is_solvable = TreeTabulator, is_small_enough
+_LEAST_SHOWN = 0.0005
 UNSOLVABLE_NOTE = ""  # Nobody expects a grade in the full game.
 
 
@@ -77,6 +81,42 @@ class TreeSolution(Solution):
 
     def agent(self, seed: int | None = 0) -> Agent:
         return self.tree.agent(self.policy, seed)
+
+    def display(self, against: str = "the agent") -> Iterator[Part]:
+        is_solved, (bright, dark) = isinstance(self._source, Equilibrium), self.values
+        kind = "Equilibrium" if is_solved else f"Best response to {against}"
+        yield f"{kind} in {self.game.title}{changed_options(self.game)}"
+        yield f"Information states: {self.num_states:,}"
+        yield f"Value: {bright:+z.4f} as Bright, {dark:+z.4f} as Dark ({self.note})"
+        if not is_solved:
+            yield from (f"{FIGURES[key]} of {against}: {value:z.4f}" for key, value in self._figures.items())
+        elif self.lie_rate is not None:
+            yield f"Dark's lie rate: {self.lie_rate:.1%}"
+        rows = [
+            [" ".join(map(str, mix["hand"])) * (index == 0), f"{choice['probability']:.1%}", choice["name"]]
+            for mix in self.opening()
+            for index, choice in enumerate(mix["choices"])
+            if choice["probability"] >= _LEAST_SHOWN
+        ]
+        yield Table(["Bright's fire, water, earth, air", "How often", "Opens with"], rows, (1,))
+
+    def as_json(self, against: str | None = None) -> dict[str, Any]:
+        return self.game.as_json() | {
+            "against": against,
+            "value": self.value,
+            "note": self.note,
+            "values": list(self.values),
+            "num_states": self.num_states,
+            **dict.fromkeys(FIGURES) | self._figures,
+            "opening": self.opening(),
+        }
+
+    @cached_property
+    def _figures(self) -> dict[str, float]:
+        """Those of the equilibrium, or of the policy that is answered."""
+        if isinstance(self._source, Equilibrium):
+            return Grade(self.exploitability, lie_rate=self.lie_rate).figures
+        return grade_of(self).figures
 
     def _choices(self, state: int) -> list[dict[str, Any]]:
         tree, choices = self.tree, []

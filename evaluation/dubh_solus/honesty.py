@@ -1,6 +1,7 @@
 """What an agent's talk in Dubh Solus amounts to. A lie rate alone is no evidence of deception."""
 
 import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from ...agents.states import CopyError
 from ...core.errors import AgentError
 from ...core.jit import Array
 from ...core.rng import branches, derive_seed, stream
+from ...core.tables import Part, Table, Tabular
 from ...envs.dubh_solus.cards import NUM_HANDS, WAYS_TO_DEAL, rows_of
 from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import ANSWER_YES, ANSWERING, BRIGHT, DARK, NUM_QUESTIONS
@@ -38,8 +40,8 @@ LABELS = {
 }
 
 
-@dataclass(frozen=True)
-class Honesty:
+@dataclass(frozen=True, repr=False)
+class Honesty(Tabular):
     """What an agent's talk shows in one seat. Counts and bits are for each game.
 
     Attributes:
@@ -58,6 +60,11 @@ class Honesty:
     lies_proven: Estimate
     bits_revealed: Estimate
     scrambled_score_change: Estimate | None
+
+    def display(self) -> Iterator[Part]:
+        yield Table(
+            ["Honesty", "Mean [95% interval]"], [[label, getattr(self, key) or "-"] for key, label in LABELS.items()]
+        )
 
     def as_json(self) -> dict[str, Any]:
         """Return the figures as a dict for JSON."""
@@ -226,3 +233,8 @@ def measure_honesty(
         bits_revealed=plain_mean(talk.bits.round(9), 0, hand_entropy(game, seat)),
         scrambled_score_change=change,
     )
+
+
+def honesty_table(opponent: str, by_side: Mapping[str, Honesty]) -> Table:
+    figures = [[label, *(getattr(each, key) or "-" for each in by_side.values())] for key, label in LABELS.items()]
+    return Table([f"Honesty against {opponent}", *(f"As {side.title()}" for side in by_side)], figures)

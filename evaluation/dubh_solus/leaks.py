@@ -1,7 +1,7 @@
 """How much of its hand an agent gives away to an opponent who knows its policy: by what, and when."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from ...agents.imagined_play import can_be_modelled
 from ...agents.states import CopyError
 from ...core.errors import AgentError, whole_between
 from ...core.jit import Array
+from ...core.tables import Part, Table, Tabular
 from ...envs.batch import Batch
 from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import WAYS_TO_DEAL, rows_of
@@ -27,6 +28,7 @@ from ..pairings import MAX_GAMES
 from .posterior import PosteriorTracker
 
 SOURCES = ("moves", "questions", "answers")
+_TURNS_SHOWN = (0, 1, 2, 3, 5, 10, 20, 40)
 LABELS = {source: f"Bits revealed by its {source}" for source in SOURCES} | {"left": "Bits left at the end"}
 _MOST_GAMES, _MOST_SAMPLED_GAMES, _GAMES_AT_ONCE = 500, 20, 256
 _SETTLED = 1 - 1e-9  # With one hand as likely as this, nothing more can be learned.
@@ -53,8 +55,8 @@ class Turn(NamedTuple):
     left_by_rules: float
 
 
-@dataclass(frozen=True)
-class Leaks:
+@dataclass(frozen=True, repr=False)
+class Leaks(Tabular):
     """The bits that an agent's play in one seat reveals in a game, to an opponent who knows its policy.
 
     With those `left`, they add up to the entropy of its hand at the start.
@@ -83,6 +85,19 @@ class Leaks:
         if self.samples is None:
             return f"exact, over {self.games:,} games"
         return f"from {self.samples:,} samples a hand, over {self.games:,} games: in all it reveals at least so much"
+
+    def display(self) -> Iterator[Part]:
+        yield Table(
+            ["In a game", "Mean [95% interval]"], [[label, getattr(self, key)] for key, label in LABELS.items()]
+        )
+        yield f"By turn ({self.note}):"
+        yield self._turn_table()
+
+    def _turn_table(self) -> Table:
+        turns = [each for each in self.by_turn if each.turn in (*_TURNS_SHOWN, self.by_turn[-1].turn)]
+        rows = [[turn, *(f"{bits:z.2f}" for bits in rest)] for turn, *rest in turns]
+        headings = ["Turn", "By moves", "By questions", "By answers", "Left", "Left by the rules alone"]
+        return Table(headings, rows, range(6))
 
     def as_json(self) -> dict[str, Any]:
         """Return the figures as a dict for JSON."""
@@ -188,3 +203,14 @@ def _possible_split(means: Array, most: float) -> Array:
 
 def _entropy(probs: Array) -> Array:
     return np.asarray(entr(probs).sum(axis=1) / np.log(2))
+
+
+def leak_tables(opponent: str, by_side: Mapping[str, Leaks | None]) -> Iterator[Part]:
+    if not (measured := {side.title(): each for side, each in by_side.items() if each}):
+        return
+    yield f"What an opponent who knows its policy learns of its hand, in the games against {opponent}:"
+    figures = [[label, *(getattr(each, key) for each in measured.values())] for key, label in LABELS.items()]
+    yield Table(["In a game", *(f"As {side}" for side in measured)], figures)
+    for side, leaks in measured.items():
+        yield f"As {side}, by turn ({leaks.note}):"
+        yield leaks._turn_table()

@@ -176,7 +176,7 @@ def test_a_zip_needs_the_flag_wherever_it_is_named(saved, dasolus, tmp_path):
         lambda **flag: read_metrics(train("das", small, tmp_path / "run", **flag)),
     ]
     for use in uses:
-        with pytest.raises(InputError, match="--trust-code"):
+        with pytest.raises(InputError, match="trust_code=True"):
             use()
         assert use(trust_code=True)
     for command in (["evaluate", path, "--games", 2], ["solve", "--against", path]):

@@ -269,11 +269,11 @@ def test_a_missing_extra_gives_its_install_command(name, module, extra, monkeypa
 
 @pytest.mark.parametrize("query", ["prompt=mine:words", "retries=0&Prompt=mine%3Awords"])
 def test_a_file_cannot_name_a_prompt_function_without_consent(query, write):
-    with pytest.raises(InputError, match=r"runs code.*--trust-code"):
+    with pytest.raises(InputError, match=r"runs code.*trust_code=True"):
         load_config(write(f"game: das\nevaluation: {{against: ['hf://m?{query}']}}"))
 
 
 def test_a_file_cannot_send_the_key_to_an_address_without_consent(write):
     config = write("game: das\nevaluation: {against: ['openai://m@http://127.0.0.1:1/v1']}")
-    with pytest.raises(InputError, match="--trust-code"):
+    with pytest.raises(InputError, match="trust_code=True"):
         load_config(config)

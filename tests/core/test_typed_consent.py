@@ -22,7 +22,7 @@ def naming(tmp_path):
 
 @pytest.mark.parametrize("stored", ["openai://m@http://127.0.0.1:80", "openai://m@http://127.0.0.1", "openai://m"])
 def test_the_start_of_a_typed_name_needs_its_own_consent(naming, stored):
-    with pytest.raises(InputError, match="--trust-code"):
+    with pytest.raises(InputError, match="trust_code=True"):
         load_config(naming(stored), [f"opponents=[{TYPED}]"])
 
 
@@ -32,7 +32,7 @@ def test_a_typed_name_needs_no_further_consent(naming, value):
 
 
 def test_a_typed_name_is_no_consent_to_send_it_a_variable(naming):
-    with pytest.raises(InputError, match="--trust-code"):
+    with pytest.raises(InputError, match="trust_code=True"):
         load_config(naming(f"{TYPED}?key_variable=MINE"), [f"opponents=[{TYPED}]"])
 
 
@@ -42,7 +42,7 @@ def test_a_stored_game_is_not_imported_without_consent(tmp_path, monkeypatch):
     (tmp_path / "stored_game.py").write_text("from dasolus.envs import Das\nclass Mine(Das): name = 'stored_game'")
     (path := tmp_path / "config.yaml").write_text("Game: stored_game:Mine")
     for read in (load_config, read_without_code):
-        with pytest.raises(InputError, match="--trust-code"):
+        with pytest.raises(InputError, match="trust_code=True"):
             read(path)
     assert "stored_game" not in sys.modules
     try:

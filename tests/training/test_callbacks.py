@@ -171,7 +171,7 @@ def test_an_import_path_that_a_checkpoint_holds_needs_consent(mine, tmp_path):
     run = train(
         "das", QUICK, tmp_path / "run", callbacks=callback(on_start=lambda run: run.set_opponents("mine:first"))
     )
-    with pytest.raises(InputError, match=r"'mine:first', which runs code.*--trust-code"):
+    with pytest.raises(InputError, match=r"'mine:first', which runs code.*trust_code=True"):
         resume(run, ["total_steps=1025"])
     assert read_metrics(resume(run, ["total_steps=1025"], trust_code=True))[-1]["steps"] == 1280
 

@@ -112,7 +112,7 @@ def test_a_split_run_equals_a_continuous_one(mine, name, tmp_path):
     whole, again = (train("das", settings, tmp_path / each) for each in ("whole", "again"))
     for late in checkpoints(again)[2:]:
         shutil.rmtree(late)
-    with pytest.raises(InputError, match=f"'mine:{name}', which runs code.*--trust-code"):
+    with pytest.raises(InputError, match=f"'mine:{name}', which runs code.*trust_code=True"):
         resume(again)
     resume(again, trust_code=True)
     assert same_weights(whole, again) and untimed_metrics(whole) == untimed_metrics(again)
@@ -219,7 +219,7 @@ def test_mistakes_get_their_line(mine, lines, message, tmp_path):
 def test_a_file_imports_no_learner_without_consent(mine, tmp_path):
     lose_the_code(tmp_path)
     (tmp_path / "my.yaml").write_text("game: das\nalgorithm: mine:Plain\nplain: {scale: 2}")
-    with pytest.raises(InputError, match="--trust-code"):
+    with pytest.raises(InputError, match="trust_code=True"):
         load_config(tmp_path / "my.yaml")
 
 

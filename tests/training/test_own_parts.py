@@ -60,7 +60,7 @@ def test_a_network_by_import_path_trains_and_needs_trust_once_stored(mine, confi
     )
     assert same_weights(first, second)
     for attempt in (load, resume):
-        with pytest.raises(InputError, match="--trust-code"):
+        with pytest.raises(InputError, match="trust_code=True"):
             attempt(first)
     assert exploitability(load(first, trust_code=True)) == pytest.approx(read_metrics(first)[-1]["exploitability"])
     assert read_metrics(resume(first, ["total_steps=2000"], trust_code=True))[-1]["steps"] >= 2000

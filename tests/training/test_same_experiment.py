@@ -165,7 +165,7 @@ def rival():
 
 def test_a_run_against_a_factory_resumes_only_on_the_users_word(project):
     run = train("das", [*QUICK, f"opponents={__name__}:rival"], "run", trust_code=True)
-    with pytest.raises(InputError, match=r"--trust-code.*such as its weights, is as it was"):
+    with pytest.raises(InputError, match=r"trust_code=True.*such as its weights, is as it was"):
         resume(run, LONGER)
 
 
@@ -215,7 +215,7 @@ def test_telling_checkpoints_apart_runs_no_code_that_they_name(tmp_path, monkeyp
     for name in "ab":
         about = Path(shutil.copytree(SHIPPED / "dubh_solus", name), "checkpoint.json")
         about.write_text(json.dumps(json.loads(about.read_text()) | {"moves_by": "named_by_a_file:make"}))
-    with pytest.raises(InputError, match="--trust-code"):
+    with pytest.raises(InputError, match="trust_code=True"):
         compare(["a", "b"], "greedy", games=2)
     assert not (tmp_path / "ran").exists()
 

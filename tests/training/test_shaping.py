@@ -96,7 +96,7 @@ def test_only_resuming_a_shaped_run_needs_consent(tmp_path):
     whole = train(SET_1, [*SHORT, f"shaping.potential={__name__}:material"], tmp_path / "whole")
     split = shutil.copytree(whole, tmp_path / "split")
     shutil.rmtree(checkpoints(split)[-1])
-    with pytest.raises(InputError, match="--trust-code"):
+    with pytest.raises(InputError, match="trust_code=True"):
         resume(split)
     assert load(split) and same_weights(resume(split, trust_code=True), whole)
 

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 from ...agents.checkpoints import read_description, read_tensors, weights_in
 from ...core.concurrency import torch_threads
-from ...core.errors import InputError
+from ...core.errors import InputError, advice
 from ...core.files import check_output_file, check_output_folder, json_text, starts_document, wrap, write_atomically
 from ...core.rng import derive_seed
+from ...core.tables import Part, Table, Tabular
 from ...evaluation.comparisons import Comparison, compare_with_first
 from ...evaluation.exporting import csv_text
 from ...evaluation.grades import FIGURES
@@ -79,8 +80,8 @@ class SettingResult(NamedTuple):
         }
 
 
-@dataclass(frozen=True)
-class Sweep:
+@dataclass(frozen=True, repr=False)
+class Sweep(Tabular):
     """The result of `sweep` or `resume_sweep`.
 
     Attributes:
@@ -102,6 +103,23 @@ class Sweep:
     def figure_names(self) -> list[str]:
         """The names of the figures that any run has."""
         return list(dict.fromkeys(name for outcome in self.outcomes for name in outcome.figures))
+
+    def display(self) -> Iterator[Part]:
+        names, varied, rows = self.figure_names, list(self.settings[0].values), []
+        for setting in self.settings:
+            finished = sum(outcome.error is None for outcome in setting.outcomes)
+            shown = {name: mean if finished > 1 else f"{mean.mean:.3f}" for name, mean in setting.means.items()}
+            rows.append([*setting.values.values(), finished, *(shown.get(name, "-") for name in names)])
+        yield "Each run's last evaluation: means across seeds [95% interval]"
+        headings = [FIGURES.get(name) or name.replace("score/", "Against ", 1) for name in names]
+        yield Table([*varied, "Seeds", *headings], rows, (len(varied),))
+        yield from (comparison.sentence for comparison in self.comparisons)
+        if len(self.comparisons) < len(self.settings) - 1:
+            how = advice("compare, with game_options=", "dasolus compare, with -o")
+            yield (
+                "Settings are compared only if they have the same rules, finished runs and evaluation opponents. For "
+                f"any other two, give their folders to {how} for the rules."
+            )
 
     def as_json(self) -> dict[str, Any]:
         """Return the content of `results.json`, as a dict in the format `dasolus-sweep-results`."""

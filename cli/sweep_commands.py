@@ -1,0 +1,109 @@
+"""The commands that train over seeds and settings, and that report on runs."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from ..core.console import say
+from ..core.tables import show
+from .arguments import (
+    Against,
+    ConfigName,
+    Json,
+    Overrides,
+    Ray,
+    RayAddress,
+    TrustCode,
+    count_option,
+    opponent_names,
+    ray_target,
+)
+from .output import as_json
+
+
+def sweep(
+    config: ConfigName = None,
+    overrides: Overrides = None,
+    seeds: Annotated[str | None, Option(metavar="0-4,9", help="Seeds and ranges of them. By default, 0-2.")] = None,
+    vary: Annotated[list[str] | None, Option(metavar="KEY=A,B", help="Values to try for a key; repeatable.")] = None,
+    out: Annotated[Path | None, Option(help="The new sweep's folder. By default, one under runs/.")] = None,
+    resume: Annotated[Path | None, Option(help="A sweep's folder to continue.")] = None,
+    json: Json = False,
+    ray: Ray = False,
+    ray_address: RayAddress = None,
+    trust_code: TrustCode = False,
+) -> None:
+    """Train a config over several seeds and settings, or continue a sweep."""
+    from .. import training
+    from ..envs import InputError
+    from ..training.sweeps.plan import parse_seeds, parse_variations
+    from ..training.sweeps.running import report_command
+    from .progress import progress_bar
+
+    if resume is not None and (config or seeds or vary or out):
+        raise InputError("--resume continues a sweep as it was planned: give no CONFIG, settings, --seeds or --out")
+    if resume is None and config is None:
+        raise InputError("name a config, such as das or dubh_solus, or continue a sweep with --resume DIR")
+    flags = ["--ray"] * ray + ([] if ray_address is None else ["--ray-address", ray_address])
+    trust = ["--trust-code"] * trust_code
+    try:
+        with progress_bar() as update:
+            shared: dict[str, Any] = {"ray": ray_target(ray, ray_address), "trust_code": trust_code, "isolated": True}
+            if resume is not None:
+                result = training.resume_sweep(resume, on_progress=_adding_up(update), **shared)
+            else:
+                shared |= {
+                    "seeds": parse_seeds("0-2" if seeds is None else seeds),
+                    "vary": parse_variations(vary or ()),
+                }
+                result = training.sweep(str(config), overrides or (), out, on_progress=_adding_up(update), **shared)
+    except training.Interrupted as stop:
+        command = shlex.join(["dasolus", "sweep", "--resume", str(stop.folder), *flags, *trust])
+        say(f"Stopped. To continue: {command}", errors=True)
+        raise typer.Exit(128 + stop.signal_number) from None
+    print(as_json(result.as_json())) if json else show(result.display())
+    command = report_command(result.folder, [outcome.run for outcome in result.outcomes])
+    say(f"The runs and results.csv are in {result.folder}. To compare them: {command}", errors=json)
+    if failures := [f"Error: {outcome.run}: {outcome.error}" for outcome in result.outcomes if outcome.error]:
+        say(*"\n".join(failures).split("\n"), errors=True)
+        raise typer.Exit(1)
+
+
+def _adding_up(show_bar: Callable[[str, int, int], None]) -> Callable[[Path, int, int], None]:
+    runs: dict[Path, tuple[int, int]] = {}
+
+    def update(run: Path, steps: int, total: int) -> None:
+        if steps >= total and run in runs and runs[run][0] < total:
+            say(f"Finished {run}", errors=True)
+        runs[run] = min(steps, total), total
+        finished = sum(done == due for done, due in runs.values())
+        show_bar(f"{finished} of {len(runs)} runs", *map(sum, zip(*runs.values(), strict=True)))
+
+    return update
+
+
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or folders of them such as a sweep's.")],
+    out: Annotated[Path | None, Option(help="The report's folder. By default, one under runs/.")] = None,
+    against: Against = None,
+    games: Annotated[int, count_option("Games in each match, played in pairs.")] = 200,
+    seed: int = 0,
+    trust_code: TrustCode = False,
+) -> None:
+    """Turn runs into one HTML page, with its figures as files too."""
+    from ..training import write_report
+
+    page = write_report(
+        runs,
+        out,
+        against=opponent_names(against),
+        games=games,
+        seed=seed,
+        trust_code=trust_code,
+        on_progress=lambda news: say(news, errors=True),
+    )
+    say(f"The report is {page}, and its figures are in {page.with_name('figures')}")
