@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -172,6 +173,9 @@ def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     bases = {kind.__name__ for kind in type(agent).__mro__ if kind.__module__.startswith("stable_baselines3.")}
     if bases & {"BaseAlgorithm", "BasePolicy"} and not hasattr(agent, "act") and not hasattr(agent, "probabilities"):
         return _load_sb3(agent, request, settings)
+    if any(kind.__module__.partition(".")[0] in ("open_spiel", "pyspiel") for kind in type(agent).__mro__):
+        adapter = import_module("dasolus.adapters.openspiel_agents")  # By name, since it is in a later layer.
+        return adapter.load_openspiel(agent, request.game, request.seed, request.options, settings)
     _check_keywords("an agent object", settings, ())
     if not isinstance(agent, Agent):
         return UserAgent(agent, request.named_game("your own agent"), request.seed)
