@@ -44,6 +44,12 @@ class NeuralAgent(ExactAgent):
         self.trained_on = self.game
         self._readings = {self.game: self.game}
 
+    def __repr__(self) -> str:
+        parts = [f"{type(self.network).__name__} of {sum(map(torch.numel, self.network.parameters())):,} parameters"]
+        parts += [f"{key}={value!r}" for key, value in self.settings.model_dump(exclude_defaults=True).items()]
+        parts += ["argmax"] * self.argmax
+        return f"<{type(self).__name__} {self.name!r} for {self.game.title}: {', '.join(parts)}>"
+
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device

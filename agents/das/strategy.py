@@ -1,8 +1,9 @@
 """One game of Das as tables: its payoffs, what a seal leader can see, strategies, and the agent that plays one."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -128,6 +129,12 @@ class TableAgent(ExactAgent):
     def __init__(self, game: Game, seed: int | None, strategy_for: Callable[[DasOptions, int], Strategy]) -> None:
         super().__init__(game, seed)
         self._strategy_for = strategy_for
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copy all but the tables, which never change."""
+        memo[id(self)], memo[id(self._strategy_for)] = (twin := copy.copy(self)), self._strategy_for
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def weigh(self, observations: Array, masks: Array) -> Array:
         layout, weights = self.game.layout, np.zeros(masks.shape)

@@ -42,6 +42,9 @@ class ScaledLinear(nn.Module):
         self.weight, self.bias = (nn.Parameter(each.detach() / scale) for each in (layer.weight, layer.bias))
         self.scale = scale
 
+    def extra_repr(self) -> str:
+        return f"in_features={self.weight.shape[1]}, out_features={self.weight.shape[0]}, scale={self.scale}"
+
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.addmm(self.bias, inputs, self.weight.t(), beta=self.scale, alpha=self.scale)
 

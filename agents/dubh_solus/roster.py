@@ -8,6 +8,7 @@ from ...envs.game import Game
 from ..base import Agent, Entry
 from ..pretrained import SHIPPED, load_pretrained, pretrained_entry
 from .exact.solver import equilibrium
+from .exact.tree import TreeAgent
 from .greedy import Greedy
 from .search import Search, SearchSettings
 
@@ -36,7 +37,7 @@ def _belief_search(game: Game, seed: int | None, checkpoint: Any = None, **setti
 
 def _nash(game: Game, seed: int | None) -> Agent:
     solution = equilibrium(game)
-    return solution.tree.agent(solution.policy, seed)
+    return TreeAgent(solution.tree, solution.policy, seed)
 
 
 def response_search(game: Game, seed: int | None, target: Agent) -> Agent:

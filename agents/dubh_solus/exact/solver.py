@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ....core.console import Notices
-from ....core.errors import InputError
+from ....core.errors import InputError, is_whole
 from ....core.intrinsics import contains, members_of
 from ....core.jit import Array, Record, kernel, kernel_without_allocation, rule
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE
+from ...faults import changed_options
 from .graph import Graph, joined, number_edges
 from .passes import Tree
 from .tree import PublicTree, tree_of
@@ -35,22 +36,24 @@ class Equilibrium:
         self._average, self.exploitability, self.iterations = minimise_regret(reduced, tolerance)
         self.value = reduced.value(self._average)
 
+    def __repr__(self) -> str:
+        figures = f"value {self.value:+z.4f}, exploitability {self.exploitability:.2g}"
+        return f"<Equilibrium of {self.tree.game.title}{changed_options(self.tree.game)}: {figures}>"
+
     @cached_property
     def policy(self) -> Array:
-        """Over the whole tree."""
+        """The policy over the whole tree."""
         policy = np.zeros(self.tree.num_sequences, np.float32)
         _write_policy(self.tree.arrays, self._kept, self._is_settled, self._average, policy)
         return policy
 
 
-@lru_cache(maxsize=2)
-def _equilibrium(tree: PublicTree, tolerance: float) -> Equilibrium:
-    return Equilibrium(tree, tolerance)
+_equilibrium = lru_cache(maxsize=2)(Equilibrium)
 
 
 def equilibrium(game: Any, tolerance: float = DEFAULT_TOLERANCE) -> Equilibrium:
     """Solve a game, or refuse one that is too large. The last two solutions are kept."""
-    if not isinstance(tolerance, int | float | np.floating) or not LEAST_TOLERANCE <= tolerance <= 1:
+    if not (is_whole(tolerance) or isinstance(tolerance, float | np.floating)) or not LEAST_TOLERANCE <= tolerance <= 1:
         raise InputError(f"tolerance must be a number from {LEAST_TOLERANCE:g} to 1, not {tolerance!r}")
     return _equilibrium(tree_of(game), float(tolerance))
 

@@ -1,8 +1,9 @@
 """The public tree of a small game, as arrays for users' own algorithms, and the agent that plays a policy in it."""
 
+import copy
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ....envs.dubh_solus.game import DubhSolus
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE, NUM_ACTIONS
 from ....envs.dubh_solus.view import OBSERVATION
 from ...base import Agent, StatefulAgent, View
+from ...faults import changed_options
 from .graph import Graph, build_graph, kept_by_options, scratch_games
 from .observing import look_up, write_views
 from .passes import Tree, back_up, unroll, write_previous, write_reach, write_states
@@ -43,7 +45,15 @@ class PublicTree:
         self.num_states, self.num_sequences = int(end["first_state"]), int(end["first_sequence"])
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle only the game. Another process builds the tree again, once."""
         return tree_of, (self.game,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # It never changes.
+
+    def __repr__(self) -> str:
+        sizes = f"{self.num_states:,} information states, {self.num_sequences:,} sequences"
+        return f"<PublicTree of {self.game.title}{changed_options(self.game)}: {sizes}>"
 
     @cached_property
     def offsets(self) -> Array:
@@ -208,13 +218,13 @@ class PublicTree:
         return float(reach @ (1 - policy[true])), float(reach.sum())
 
     def agent(self, policy: Any, seed: int | None = 0) -> Agent:
-        """Make an agent that plays a policy. Its state is its place in the tree.
+        """Make an agent that plays a copy of a policy. Its state is its place in the tree.
 
         Args:
             policy: A probability for each sequence.
             seed: Of its random stream.
         """
-        return TreeAgent(self, self.checked(policy), seed)
+        return TreeAgent(self, self.checked(policy).copy(), seed)
 
     def checked(self, policy: Any) -> Array:
         """Return a user's policy as flat float32, or raise an InputError that names a state where it is not one."""
@@ -330,6 +340,12 @@ class TreeAgent(StatefulAgent):
     def __init__(self, tree: PublicTree, policy: Array, seed: int | None) -> None:
         super().__init__(tree.game, seed)
         self.tree, self.policy, self.blank_state = tree, policy, np.zeros(1)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copy all but the policy, which is large and never changes."""
+        memo[id(self)], memo[id(self.policy)] = (twin := copy.copy(self)), self.policy
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
         tree, weights = self.tree, np.zeros(masks.shape)
