@@ -68,7 +68,7 @@ def compiled_type(rows: int, width: int, narrow: int, inputs: np.dtype[Any], own
 
 
 class Critic(nn.Module):
-    """A subclass has `rows`, and implements the three rules below and `fill_beam` for its `record`."""
+    """A value network. For its `record` a subclass implements `evaluate`, `clear_sums` and the rules of `lookahead`."""
 
     record: ClassVar[np.dtype[Any]]
     row_scale: ClassVar[float]  # Rows are many and rare, so they are made to learn more slowly than dense weights.
@@ -82,7 +82,7 @@ class Critic(nn.Module):
         nn.init.zeros_(self.last.bias)
 
     def forward(self, inputs: Array) -> Tensor:
-        """The value for the side to move, from -1 to 1, for an array of what `write_inputs` wrote."""
+        """Return the value for the side to move, from -1 to 1, of an array of the inputs that `evaluate` wrote."""
         dense = torch.from_numpy(inputs["dense"].copy()).to(self.rows.device)
         wide = self.first(dense).add_(self.sum_rows(inputs), alpha=self.row_scale).relu_()
         # With the material added, an untrained critic plays sensibly from the first game.
@@ -103,13 +103,8 @@ class Critic(nn.Module):
         return critic
 
 
-def write_inputs(critic: Record, game: Record, inputs: Record) -> None:
-    """Write what it reads from a position at the start of a turn."""
-    raise NotImplementedError
-
-
-def value_of_inputs(critic: Record, inputs: Record) -> float:
-    """As `Critic.forward`."""
+def evaluate(critic: Record, game: Record, inputs: Record) -> float:
+    """Write the `inputs` of a position at the start of a turn, and return what `forward` would, or 0 if it is over."""
     raise NotImplementedError
 
 
@@ -120,9 +115,10 @@ def clear_sums(critic: Record) -> None:
 
 def critics_value(critic: Record, game: Record, side: int) -> float:
     """The `leaf_value` of every critic."""
-    write_inputs(critic, game, critic.inputs)
     sign = 1 if side == mover(game) else -1
-    value = _final_value(game, side) if game.over else value_of_inputs(critic, critic.inputs) * sign
+    value = evaluate(critic, game, critic.inputs) * sign
+    if game.over:
+        value = _final_value(game, side)
     if critic.lead_weight:
         # Near -1 the critic rates all moves alike, but a weaker opponent may still throw such a game away.
         value += critic.lead_weight * (np.arctanh(0.999 * value) + sign * critic.inputs.dense[MATERIAL])
@@ -144,7 +140,7 @@ def write_dense(game: Record, by_any: Any, by_spare: Any, out: Array) -> None:
     side = mover(game)
     material = _write_side(game, side, by_spare[side], by_any[1 - side], out, 0)
     material -= _write_side(game, 1 - side, by_spare[1 - side], by_any[side], out, _SIDE_SIZE)
-    lead = size(game.held[side] & STAR) - size(game.held[1 - side] & STAR)
+    lead = star_held(game, side) - star_held(game, 1 - side)
     left = min(2 * game.turn_limit - game.turn, _FULL_GAME)
     out[_D.material], out[_D.lead], out[_D.lead + 1] = material / 10, lead / 4, lead / (left + 1) ** 0.5
     out[_D.time], out[_D.time + 1] = left / _FULL_GAME, 1 / left
@@ -232,8 +228,8 @@ implements(fill_beam, CountCritic.record)(promising_moves)
 implements(clear_sums, CountCritic.record)(lambda critic: None)
 
 
-@implements(write_inputs, CountCritic.record)
-def _write_inputs(_: Record, game: Record, inputs: Record) -> None:
+@rule
+def _write_inputs(game: Record, inputs: Record) -> None:
     by_any = reach_of_kinds(game, 0), reach_of_kinds(game, 1)
     write_dense(game, by_any, (_reach_of_spare(game, 0), _reach_of_spare(game, 1)), inputs.dense)
     seat, sparse, count = mover(game), inputs.sparse, 0
@@ -260,8 +256,11 @@ def _reach_of_spare(game: Record, side: int) -> tuple[int, int, int, int]:
     )
 
 
-@implements(value_of_inputs, CountCritic.record)
-def _value_of_inputs(critic: Record, inputs: Record) -> float:
+@implements(evaluate, CountCritic.record)
+def _evaluate(critic: Record, game: Record, inputs: Record) -> float:
+    _write_inputs(game, inputs)
+    if game.over:
+        return 0.0
     wide, narrow, dense, rows = critic.wide[0], critic.narrow, inputs.dense, critic.first[_NO_ROW + 1 :]
     for unit in range(_WIDTH):
         wide[unit] = critic.first_bias[unit]

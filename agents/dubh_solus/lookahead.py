@@ -16,7 +16,7 @@ from ...core.jit import Array, Function, Record, rule
 from ...envs.dubh_solus.board import HEPTAGON, HEPTAGON_SIZE, STAR, TRIANGLES
 from ...envs.dubh_solus.features.prospects import hunted, reach_of_kinds
 from ...envs.dubh_solus.movement import FIRST_STEP, landings, open_ground
-from ...envs.dubh_solus.record import BRIGHT, DARK, FARMER, PIECES_PER_SIDE, RECORD, mover
+from ...envs.dubh_solus.record import BRIGHT, DARK, FARMER, PIECES_PER_SIDE, RECORD, mover, star_held
 from ...envs.dubh_solus.turn import isolated, move, pass_turn
 from .moves import MOVE, insert_move
 
@@ -63,7 +63,7 @@ def fill_beam(evaluator: Record, game: Record, beam: Array, width: int, gains: A
 @implements(leaf_value, HEURISTIC_WEIGHTS)
 def _heuristic_value(weights: Record, game: Record, side: int) -> float:
     if game.over:
-        return WIN * game.outcome[side] + size(game.held[side] & STAR) - size(game.held[1 - side] & STAR)
+        return WIN * game.outcome[side] + star_held(game, side) - star_held(game, 1 - side)
     value = _assets(game, side, weights) - _assets(game, 1 - side, weights)
     if weights.snare and not game.glas:
         value += weights.snare * _snares(game) * (1 if side == DARK else -1)
@@ -78,7 +78,7 @@ def _assets(game: Record, side: int, weights: Record) -> float:
         pieces -= game.lost[side, kind]
     time_left = min((2 * game.turn_limit - game.turn) / (2 * _LAST_TURNS), 1.0)
     lasting = weights.block * size(game.blocked[side] & STAR) + weights.piece * pieces
-    return weights.star * size(game.held[side] & STAR) + time_left * lasting
+    return weights.star * star_held(game, side) + time_left * lasting
 
 
 @rule

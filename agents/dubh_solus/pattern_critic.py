@@ -13,17 +13,7 @@ from ...envs.dubh_solus.movement import FREE, steps_allowed
 from ...envs.dubh_solus.record import SPIRIT, mover, of_kind, star_held
 from ...envs.game import Game
 from ...envs.layout import Field, Layout
-from .critic import (
-    MATERIAL,
-    NUM_DENSE,
-    Critic,
-    clear_sums,
-    compiled_type,
-    critics_value,
-    value_of_inputs,
-    write_dense,
-    write_inputs,
-)
+from .critic import MATERIAL, NUM_DENSE, Critic, clear_sums, compiled_type, critics_value, evaluate, write_dense
 from .lookahead import fill_beam, implements, leaf_value
 from .move_ordering import BLOCK, NUM_PATTERNS, ORDERING, SCORES, find_reach, likeliest_moves, pattern
 
@@ -122,16 +112,11 @@ def _add_row(row: Array, total: Array, is_backward: bool) -> None:
 @kernel_without_allocation
 def _write_each(room: Array, games: Array, inputs: Array) -> None:
     for index in range(len(games)):
-        _write_patterns(room[0], games[index], inputs[index])
-
-
-@implements(write_inputs, _RECORD)
-def _write_inputs(critic: Record, game: Record, inputs: Record) -> None:
-    _write_patterns(critic.reach, game, inputs)
+        _write_inputs(room[0], games[index], inputs[index])
 
 
 @rule
-def _write_patterns(found: Record, game: Record, inputs: Record) -> None:
+def _write_inputs(found: Record, game: Record, inputs: Record) -> None:
     seat, slots = mover(game), inputs.slots
     find_reach(game, found)
     write_dense(game, found.by_any, found.by_spare, inputs.dense)
@@ -185,8 +170,11 @@ def _list_changes(inputs: Record, summed: Record, rows: Array, changes: Array) -
     return count
 
 
-@implements(value_of_inputs, _RECORD)
-def _value_of_inputs(critic: Record, inputs: Record) -> float:
+@implements(evaluate, _RECORD)
+def _evaluate(critic: Record, game: Record, inputs: Record) -> float:
+    _write_inputs(critic.reach, game, inputs)
+    if game.over:
+        return 0.0
     rows, changes, wide, narrow = critic.changed_rows, critic.changes, critic.wide[inputs.seat], critic.narrow
     first, second, zero = critic.first, critic.second, np.float32(0)
     # Taking several rows at a time spares most of the stores.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from ....agents.dubh_solus.critic import CountCritic, clear_sums, value_of_inputs, write_inputs
+from ....agents.dubh_solus.critic import CountCritic, clear_sums, evaluate
 from ....agents.dubh_solus.lookahead import Workspace, fill_beam, implements, new_workspace, try_move
 from ....agents.dubh_solus.move_ordering import SCORES_A_MOVE, write_places
 from ....agents.dubh_solus.moves import MOVE
@@ -68,8 +68,7 @@ def rate_moves(critic: Array, games: Array, moves: Array, turns: Turns, turn: in
 @rule
 def _rate(critic: Record, game: Record, moves: Array, turns: Turns, at: tuple[int, int], space: Workspace) -> None:
     """Value a position and these moves. Searching the reply too showed no gain at equal CPU time."""
-    write_inputs(critic, game, turns.inputs[at])
-    turns.values[at] = value_of_inputs(critic, turns.inputs[at])
+    turns.values[at] = evaluate(critic, game, turns.inputs[at])
     for index, option in enumerate(moves):
         turns.ratings[at][index] = try_move(critic, game, option, 1, 1, space)[0]
 
