@@ -23,7 +23,7 @@ from .critic import clear_sums
 from .lookahead import MAX_BEAM, MAX_DEPTH, new_workspace, try_move
 from .move_network import MoveNetwork, TriangleScores
 from .moves import MoveScores, keep_best, positions
-from .search import Limits, ScriptedTalkSearcher, Searcher
+from .search import Beliefs, Limits, ScriptedTalkSearcher, Searcher
 
 _LOGIT_VALUE = 0.01  # A move's total starts at its logit times this, so the policy has a say as well.
 _BY_THE_RULES = 0.1  # Of a learned belief, since an opponent need not play as those that it learned from.
@@ -49,13 +49,12 @@ class BeliefSearchSettings(GuidedSettings):
 class GuidedSearch(ScriptedTalkSearcher):
     """The search of a `MoveNetwork`."""
 
-    answer_branch = 0
+    settings_type, answer_branch = GuidedSettings, 0
 
     def __init__(self, game: Game, seed: int | None, source: NeuralAgent, **settings: Any) -> None:
-        super().__init__(game, seed)
+        super().__init__(game, seed, **settings)
         if not isinstance(source.network, MoveNetwork):
             raise InputError(_NO_CRITIC.format("expert_iteration"))
-        self.settings = GuidedSettings.parse(settings, "search settings")
         self._network, self.critic = source.network, source.network.critic.compiled()
 
     def move(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
@@ -77,11 +76,12 @@ class Encoded(NamedTuple):
 class BeliefSearch(Searcher):
     """The search of a `BeliefNetwork`, which also gives it its belief and its talk."""
 
+    settings_type = BeliefSearchSettings
+
     def __init__(self, game: Game, seed: int | None, source: NeuralAgent, **settings: Any) -> None:
-        super().__init__(game, seed)
+        super().__init__(game, seed, **settings)
         if not isinstance(source.network, BeliefNetwork) or not source.network.critic.last.weight.any():
             raise InputError(_NO_CRITIC.format("expert_iteration_2"))
-        self.settings = BeliefSearchSettings.parse(settings, "search settings")
         self._source, self._network, self.critic = source, source.network, source.network.critic.compiled()
         self.critic["lead_weight"] = self.settings.lead_weight
 
@@ -96,15 +96,14 @@ class BeliefSearch(Searcher):
     def hands_to_draw(self, seen: Encoded) -> Array:
         return np.asarray((1 - _BY_THE_RULES) * seen.belief.cpu().numpy() + _BY_THE_RULES * belief(seen.observations))
 
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        seen = self.encode(observations)
-        return self._talk_or_move(seen, masks, keys, self.hands_to_draw(seen))
-
-    def choose_by(
-        self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
-    ) -> Array:
-        """Move by `to_move`, but ask by its own belief."""
-        return self._talk_or_move(self.encode(observations), masks, keys, to_move)
+    def choose(self, observations: Array, masks: Array, keys: Array, given: Beliefs | None = None) -> Array:
+        """Talk or move. Even with `given` beliefs, it asks by its own."""
+        actions = self.talk(seen := self.encode(observations), masks, keys)
+        if (rows := actions == PASS).any():
+            beliefs = (given[0] if given else self.hands_to_draw(seen))[rows]
+            moves = self.best_moves(seen.rows(rows), masks[rows], keys[rows], beliefs, self.settings.depth)
+            actions[rows] = moves["action"][:, 0]
+        return actions
 
     def prob_of_yes(self, observations: Array) -> Array:
         offered = np.tile(np.isin(np.arange(ASK, NUM_ACTIONS), (ANSWER_NO, ANSWER_YES)), (len(observations), 1))
@@ -122,13 +121,6 @@ class BeliefSearch(Searcher):
     def best_moves(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array, depth: int) -> Array:
         scores = self._network.score_moves(seen.features, seen.belief)[0]
         return _search(self, scores, seen.observations, masks, keys, beliefs, depth)
-
-    def _talk_or_move(self, seen: Encoded, masks: Array, keys: Array, beliefs: Array) -> Array:
-        actions = self.talk(seen, masks, keys)
-        if (rows := actions == PASS).any():
-            moves = self.best_moves(seen.rows(rows), masks[rows], keys[rows], beliefs[rows], self.settings.depth)
-            actions[rows] = moves["action"][:, 0]
-        return actions
 
     @torch.no_grad()
     def _talk_probs(self, seen: Encoded, offered: Array) -> Array:

@@ -19,7 +19,7 @@ from ...envs.game import Game
 from ..base import Agent, StatefulAgent, object_state
 from ..imagined_play import DEFAULT_SAMPLES, ImaginedPlay
 from .inference import Evidence, after_actions, normalised, possible_hands, weigh_action
-from .search import Searcher
+from .search import Beliefs, Searcher
 
 # The model is tested against one that plays at random this often. By Ville's inequality, the likelihood ratio of
 # the two reaches 1,000 in at most one game of 1,000 that a true and exact model plays.
@@ -115,7 +115,7 @@ class ReadingSearcher(StatefulAgent):
         self._catch_up(fields, memories, observations, branches(keys, _MODEL))
         to_move = fields.beliefs(observations, self.searcher.beliefs)
         to_ask = fields.beliefs(observations, partial(belief, trust=1))
-        actions = self.choose_by(observations, masks, keys, to_move, to_ask, memories)
+        actions = self.choose_by(observations, masks, keys, (to_move, to_ask), memories)
         actions = np.where(masks.sum(axis=1) == 1, masks.argmax(axis=1), actions)  # A searcher expects a choice.
         fields.observations[:], fields.chosen[:] = observations, actions
         if not self.one_game_at_a_time:
@@ -124,11 +124,9 @@ class ReadingSearcher(StatefulAgent):
             copies.memories = own
         return actions, np.hstack([numbers, states[:, -1:]])
 
-    def choose_by(
-        self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array, memories: Array
-    ) -> Array:
+    def choose_by(self, observations: Array, masks: Array, keys: Array, given: Beliefs, memories: Array) -> Array:
         """Choose actions with these beliefs, and the model's memory for each hand."""
-        return self.searcher.choose_by(observations, masks, keys, to_move, to_ask)
+        return self.searcher.choose(observations, masks, keys, given)
 
     def _catch_up(self, fields: _Fields, memories: Array, now: Array, keys: Array) -> None:
         """Weigh what the opponent has done since the previous decision."""

@@ -15,6 +15,7 @@ from .guided_search import BeliefSearch
 from .lookahead import look_ahead, new_workspace
 from .moves import as_actions
 from .reading import ReadingSearcher
+from .search import Beliefs
 
 _FIRST_DEPTH = 2  # Of the ordinary search, which leaves a quarter of the moves.
 _DRAWS = 2  # Of a hand, and then of a reply, for each of those.
@@ -30,10 +31,8 @@ class ResponseSearch(ReadingSearcher):
             raise InputError(f"{target.name} does not give the probabilities of its actions for a batch of games")
         super().__init__(searcher, target, seed)
 
-    def choose_by(
-        self, observations: Array, masks: Array, keys: Array, to_move: Array, _: Array, memories: Array
-    ) -> Array:
-        seen = self.searcher.encode(observations)
+    def choose_by(self, observations: Array, masks: Array, keys: Array, given: Beliefs, memories: Array) -> Array:
+        seen, to_move = self.searcher.encode(observations), given[0]
         actions = self.searcher.talk(seen, masks, keys)
         if len(rows := np.flatnonzero(actions == PASS)):
             moves = self.searcher.best_moves(seen.rows(rows), masks[rows], keys[rows], to_move[rows], _FIRST_DEPTH)

@@ -21,18 +21,15 @@ def _searcher(summary: str, **settings: Any) -> Entry:
     return Entry(partial(Search, **settings), summary, tuple(SearchSettings.model_fields))
 
 
-def _guided_search(game: Game, seed: int | None, checkpoint: Any = None, **settings: Any) -> Agent:
-    from .guided_search import GuidedSearch  # Only neural agents pay for importing torch.
+def _guided_search(shipped: str, game: Game, seed: int | None, checkpoint: Any = None, **settings: Any) -> Any:
+    """Make the search for a shipped network, or for a checkpoint of the same kind."""
+    from .guided_search import BeliefSearch, GuidedSearch  # Only neural agents pay for importing torch.
 
-    path = SHIPPED / "dubh_solus" if checkpoint is None else user_path(checkpoint)
-    return GuidedSearch(game, seed, load_pretrained(path, game, 0), **settings)
+    source = load_pretrained(SHIPPED / shipped if checkpoint is None else user_path(checkpoint), game, 0)
+    return {"dubh_solus": GuidedSearch, "dubh_solus_2": BeliefSearch}[shipped](game, seed, source, **settings)
 
 
-def _belief_search(game: Game, seed: int | None, checkpoint: Any = None, **settings: Any) -> Any:
-    from .guided_search import BeliefSearch
-
-    path = SHIPPED / "dubh_solus_2" if checkpoint is None else user_path(checkpoint)
-    return BeliefSearch(game, seed, load_pretrained(path, game, 0), **settings)
+_move_search, _belief_search = partial(_guided_search, "dubh_solus"), partial(_guided_search, "dubh_solus_2")
 
 
 def _nash(game: Game, seed: int | None) -> Agent:
@@ -58,7 +55,7 @@ ROSTER = {
     "trapper": _searcher("A searcher that, as Dark, sets out to hem in and turn pieces.", **_STYLE, snare=4.0),
     "pretrained": pretrained_entry("dubh_solus", "A trained network that moves without looking ahead."),
     "pretrained_search": Entry(
-        _guided_search, "That network, guiding a search over hands drawn from its belief.", _GUIDED_KEYWORDS
+        _move_search, "That network, guiding a search over hands drawn from its belief.", _GUIDED_KEYWORDS
     ),
     "pretrained_2": pretrained_entry(
         "dubh_solus_2", "A stronger network, which has learned to ask, answer and read moves."

@@ -26,6 +26,7 @@ _LEAST_BITS = 0.01
 _SHUFFLE, _HANDS = range(2)  # Branches of a row's key.
 _FIRST_CUT, _FINALISTS = 24, 2
 Limits = tuple[int, int, int]  # A budget of nodes or of hands, the depth, and the width.
+Beliefs = tuple[Array, Array]  # About the opposing hand: one to move by, and one to choose questions by.
 
 
 def bits(prob_of_yes: Array) -> Array:
@@ -67,21 +68,23 @@ class SearchSettings(Settings):
 class Searcher(Agent):
     """Moves by a search over opposing hands, which it draws from its own belief or from one that it is given."""
 
-    def choose(self, observations: Array, masks: Array, keys: Array) -> Array:
-        return self.choose_by(observations, masks, keys, self.beliefs(observations))
+    settings_type: ClassVar[type[Settings]]
+
+    def __init__(self, game: Game, seed: int | None = 0, **settings: Any) -> None:
+        super().__init__(game, seed)
+        self.settings: Any = self.settings_type.parse(settings, "search settings")
 
     def beliefs(self, observations: Array) -> Array:
+        """Return its own probability of each opposing hand."""
         return belief(observations)
 
     @abstractmethod
-    def choose_by(
-        self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
-    ) -> Array:
-        """As `choose`, with these beliefs about the opposing hand."""
+    def choose(self, observations: Array, masks: Array, keys: Array, given: Beliefs | None = None) -> Array:
+        """Return a legal action for each row, by the `given` beliefs or else by its own."""
 
     @abstractmethod
     def prob_of_yes(self, observations: Array) -> Array:
-        """The probability of a yes where it may lie. That is known exactly, although those of its moves are not."""
+        """Return the probability of a yes where it may lie. That is exact, although those of its moves are unknown."""
 
 
 class ScriptedTalkSearcher(Searcher):
@@ -89,9 +92,8 @@ class ScriptedTalkSearcher(Searcher):
 
     answer_branch: ClassVar[int]  # Of a row's key.
 
-    def choose_by(
-        self, observations: Array, masks: Array, keys: Array, to_move: Array, to_ask: Array | None = None
-    ) -> Array:
+    def choose(self, observations: Array, masks: Array, keys: Array, given: Beliefs | None = None) -> Array:
+        to_move, to_ask = given or (self.beliefs(observations), None)
         actions = best_questions(observations, masks, to_ask)
         if (rows := actions == NO_QUESTION).any():
             actions[rows] = self.move(observations[rows], masks[rows], keys[rows], to_move[rows])
@@ -101,18 +103,16 @@ class ScriptedTalkSearcher(Searcher):
 
     @abstractmethod
     def move(self, observations: Array, masks: Array, keys: Array, beliefs: Array) -> Array:
-        """The next action of each row's best move, or a pass."""
+        """Return the next action of each row's best move, or a pass."""
 
     def prob_of_yes(self, observations: Array) -> Array:
         return np.full(len(observations), 0.5)
 
 
 class Search(ScriptedTalkSearcher):
-    answer_branch = 2
+    """The search with a heuristic evaluator."""
 
-    def __init__(self, game: Game, seed: int | None = 0, **settings: Any) -> None:
-        super().__init__(game, seed)
-        self.settings = SearchSettings.parse(settings, "search settings")
+    settings_type, answer_branch = SearchSettings, 2
 
     def beliefs(self, observations: Array) -> Array:
         return belief(observations, self.settings.trust)
