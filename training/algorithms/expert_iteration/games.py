@@ -57,9 +57,7 @@ class TurnGames(TrainingGames):
 
     def _talk(self, actions: Array, active: Array) -> None:
         """Play talk for both sides. An opponent with a state is shown these decisions, though they are made for it."""
-        agents = self._pool.agents
-        with_state = [at for at, each in enumerate(agents) if each.has_memory and not each.one_game_at_a_time]
-        if with_state:
+        if with_state := [at for at, agent in enumerate(self._pool.agents) if agent.needs_every_decision]:
             self._opposing_actions(active & np.isin(self._seating.opponents, with_state))
         self._play(actions, active)
 
