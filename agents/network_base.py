@@ -157,6 +157,17 @@ def step(network: nn.Module, features: Tensor, states: Tensor) -> tuple[Outputs,
     return Outputs(*outputs), states
 
 
+def trial_outputs(network: nn.Module, features: Tensor) -> Any:
+    """Return a new network's outputs, and check that a recurrent one returns states like those that it takes."""
+    if not is_recurrent(network):
+        return network(features)
+    before = initial_states(network, len(features))
+    outputs, after = step(network, features, before)
+    if not isinstance(after, Tensor) or (after.shape, after.dtype) != (before.shape, before.dtype) or not after.numel():
+        raise TypeError(f"its last output must be the next states, a tensor of shape {tuple(before.shape)} as given")
+    return outputs
+
+
 def unroll(network: nn.Module, features: Tensor, sequences: Sequences) -> Outputs:
     """The outputs for every row, with gradients through time."""
     if isinstance(network, GRUNetwork):

@@ -10,17 +10,7 @@ from torch import Tensor, nn
 from ..core.errors import InputError, tidy_name, unknown
 from ..core.user_code import import_object, is_import_path
 from ..envs.game import Game
-from .network_base import (
-    BUILT_IN,
-    FlatNetwork,
-    GRUNetwork,
-    Network,
-    NetworkSettings,
-    as_network,
-    initial_states,
-    is_recurrent,
-    step,
-)
+from .network_base import BUILT_IN, FlatNetwork, GRUNetwork, Network, NetworkSettings, as_network, trial_outputs
 
 NetworkFactory = Callable[[Game, NetworkSettings], nn.Module]
 _REGISTERED: dict[str, NetworkFactory] = {}
@@ -105,7 +95,7 @@ def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -
             if not as_network(network).is_actor_critic:
                 return network
             network = GRUNetwork(body, settings.gru_size) if settings.gru_size else body
-            outputs = _trial_outputs(network.eval(), torch.zeros(2, game.num_features))
+            outputs = trial_outputs(network.eval(), torch.zeros(2, game.num_features))
             shapes = [tuple(output.shape) for output in outputs if output is not None]
         except Exception as error:
             raise InputError(f"the network {settings.name!r} raised {type(error).__name__}: {error}") from error
@@ -117,16 +107,6 @@ def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -
     if settings.material_prior and game.material_feature is not None and not has_own_material_prior(network):
         body.register_forward_hook(partial(_add_material_prior, settings.material_prior, game.material_feature))
     return network
-
-
-def _trial_outputs(network: nn.Module, features: Tensor) -> Any:
-    if not is_recurrent(network):
-        return network(features)
-    before = initial_states(network, len(features))
-    outputs, after = step(network, features, before)
-    if not isinstance(after, Tensor) or (after.shape, after.dtype) != (before.shape, before.dtype) or not after.numel():
-        raise TypeError(f"its last output must be the next states, a tensor of shape {tuple(before.shape)} as given")
-    return outputs
 
 
 def has_own_material_prior(network: nn.Module) -> bool:

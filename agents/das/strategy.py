@@ -162,26 +162,26 @@ def _options_shown(settings: bytes) -> DasOptions:
 
 def tabulate(game: Game, seat: int, probs_of: Callable[[dict[str, Array]], Array]) -> Strategy:
     """Ask a policy for its probabilities at every decision that this seat can face."""
+
+    def ask(records: Array) -> Array:
+        observations, masks = game.observe(records, np.full(len(records), seat))
+        return probs_of({"observation": observations, "action_mask": masks})
+
     columns, seen = patron_columns(game.options), sights(game.options, seat).tiles
     own, opposing, sight = (axis.ravel() for axis in np.meshgrid(columns, columns, range(len(seen)), indexing="ij"))
     records = game.blank(len(own))
     records["phase"], records["player"] = LAYING, seat
     records["patron"][:, seat], records["patron"][:, 1 - seat] = own, opposing
     records["tiles"][:, 1 - seat], records["sensed"] = seen[sight], np.count_nonzero(seen[sight], axis=1)
-    layouts = _ask(game, records, seat, probs_of)[:, :NUM_LAYOUTS]
+    layouts = ask(records)[:, :NUM_LAYOUTS]
     wild = np.full((len(columns), COLUMNS), 1 / COLUMNS)
     if game.options.patrons:
         records = game.blank(COLUMNS if seat == GUEST else 1)
-        records["phase"], records["player"], records["patron"] = rules.CHOOSING, seat, NONE
+        records["phase"], records["player"], records["patron"] = CHOOSING, seat, NONE
         if seat == GUEST:
             records["patron"][:, HOST] = columns
-        wild[:] = _ask(game, records, seat, probs_of)[:, CHOOSE_PATRON:WAIT]
+        wild[:] = ask(records)[:, CHOOSE_PATRON:WAIT]
     return Strategy(wild, layouts.reshape(len(columns), len(columns), len(seen), NUM_LAYOUTS))
-
-
-def _ask(game: Game, records: Array, seat: int, probs_of: Callable[[dict[str, Array]], Array]) -> Array:
-    observations, masks = game.observe(records, np.full(len(records), seat))
-    return probs_of({"observation": observations, "action_mask": masks})
 
 
 def averaged_over_wilds(decision: Decision, probs_along: Callable[[Sequence[Decision]], Sequence[Array]]) -> Array:

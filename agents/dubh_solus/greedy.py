@@ -40,24 +40,16 @@ class Greedy(ExactAgent):
 @kernel
 def _weigh(observations: Array, masks: Array, blank: Array, hands: Array, out: Array) -> None:
     """Allocate the scratch records here, since NumPy takes longer over that than the search does over one position."""
-    games, trial = np.empty(1, RECORD), np.empty(1, RECORD)
-    moves, gains = np.empty(MAX_MOVES, MOVE), np.empty((4, TRIANGLES), np.int16)
-    _count_best_moves(observations, masks, blank, games, trial, moves, gains, hands, out)
+    room = np.empty(1, RECORD), np.empty(1, RECORD), np.empty(MAX_MOVES, MOVE), np.empty((4, TRIANGLES), np.int16)
+    _count_best_moves(observations, masks, blank, hands, room, out)
 
 
 @rule
 def _count_best_moves(
-    observations: Array,
-    masks: Array,
-    blank: Array,
-    games: Array,
-    trial: Array,
-    moves: Array,
-    gains: Array,
-    hands: Array,
-    out: Array,
+    observations: Array, masks: Array, blank: Array, hands: Array, room: tuple[Array, ...], out: Array
 ) -> None:
     """Weigh each action by the number of best moves that start with it, so that all of those are equally likely."""
+    games, trial, moves, gains = room
     for row in range(len(observations)):
         games[0] = blank[0]
         game, counts = games[0], out[row]

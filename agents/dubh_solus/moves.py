@@ -59,39 +59,21 @@ def positions(observations: Array) -> Array:
 @rule
 def list_moves(game: Record, mask: Array, moves: Array) -> int:
     """Write out the moves whose next action the mask offers, and return their number."""
-    side, count = game.player, 0
+    side, has_picked, count = game.player, game.phase == LANDING, 0
     for kind in range(4):
-        for origin in members_of(_movers(game, kind)):
+        picked = 1 << game.picked_at if has_picked and kind == game.picked_kind else 0
+        converting = HEPTAGON * may_convert(game, side, kind)
+        for origin in members_of(picked if has_picked else game.movable[kind]):
+            pick = PICK + kind * TRIANGLES + AS_SEEN[side, origin]
             for target in members_of(landings(game, side, kind, origin)):
-                for convert in range(_ways_to_land(game, side, kind, target)):
-                    action = _next_action(game, kind, origin, target, convert == 1)
+                for convert in range(1 + contains(converting, target)):
+                    action = (CONVERT if convert else LAND) + AS_SEEN[side, target] if has_picked else pick
                     if mask[action] and count < len(moves):
                         option = moves[count]
                         option.kind, option.origin, option.target = kind, origin, target
                         option.convert, option.action = convert == 1, action
                         count += 1
     return count
-
-
-@rule
-def _movers(game: Record, kind: int) -> int:
-    """The triangles whose piece of this kind the coming move can still be made with."""
-    if game.phase == LANDING:
-        return 1 << game.picked_at if kind == game.picked_kind else 0
-    return game.movable[kind]
-
-
-@inlined_rule
-def _ways_to_land(game: Record, side: int, kind: int, target: int) -> int:
-    return 2 if may_convert(game, side, kind) and contains(HEPTAGON, target) else 1
-
-
-@inlined_rule
-def _next_action(game: Record, kind: int, origin: int, target: int, convert: bool) -> int:
-    """The action that is now due for making this move: its pick, or its landing."""
-    if game.phase == LANDING:
-        return (CONVERT if convert else LAND) + AS_SEEN[game.player, target]
-    return PICK + kind * TRIANGLES + AS_SEEN[game.player, origin]
 
 
 @inlined_rule

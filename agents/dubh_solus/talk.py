@@ -1,13 +1,13 @@
 """An agent whose network only talks: it asks, answers and chooses what to believe, and another agent moves."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...core.jit import Array
 from ...core.rng import branches
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ANSWERING, ASK, NUM_ACTIONS, PASS
-from ...envs.dubh_solus.view import OBSERVATION
+from ...envs.dubh_solus.view import AT
 from ..base import Agent, StatefulAgent, decide_in
 from .manners import as_heard, hears_free_answers, reads_opponent, without_questions
 
@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
 # In place of a pick or a landing the network gives one of these ids, and the mover then listens in that manner.
 LISTENING = {PASS: "ignoring", ANSWER_YES: "credulous", ANSWER_NO: "contrary"}
+_ANSWERING = AT.phase + ANSWERING
 
 
 def talk_masks(mover: Agent, observations: Array, masks: Array) -> Array:
     """Return the network's choices: the legal questions and answers, and outside an answer its ways of listening."""
-    offered, may_move = masks.copy(), ~_is_answering(observations)
+    offered, may_move = masks.copy(), observations[:, _ANSWERING] == 0
     # They differ only if the answers favour some possible hands over others.
     has_heard = hears_free_answers(observations) & (not reads_opponent(mover))
     heard = observations[has_heard]
@@ -31,23 +32,13 @@ def talk_masks(mover: Agent, observations: Array, masks: Array) -> Array:
     return offered
 
 
-class MoversView(NamedTuple):
-    moving: Array  # The rows in which the network has left the action to the mover.
-    observations: Array
-    masks: Array
-
-
-def movers_view(mover: Agent, observations: Array, masks: Array, said: Array) -> MoversView:
-    """Return what the mover is shown, once the network has chosen `said` from its `talk_masks`."""
-    moving, heard = ~_is_answering(observations) & (said >= ANSWER_NO), observations.copy()
+def movers_view(mover: Agent, observations: Array, masks: Array, said: Array) -> tuple[Array, Array, Array]:
+    """Return the rows that the network's choice `said` leaves to the move policy, and its observations and masks."""
+    moving, heard = (observations[:, _ANSWERING] == 0) & (said >= ANSWER_NO), observations.copy()
     for choice, manner in LISTENING.items():
         if (rows := moving & (said == choice)).any() and not reads_opponent(mover):
             heard[rows] = as_heard(observations[rows], manner)
-    return MoversView(moving, heard, without_questions(masks))
-
-
-def _is_answering(observations: Array) -> Array:
-    return np.asarray(OBSERVATION.read(observations, "phase")[:, ANSWERING] == 1)
+    return moving, heard, without_questions(masks)
 
 
 class TalkAgent(StatefulAgent):
@@ -83,7 +74,7 @@ class TalkAgent(StatefulAgent):
             if (rows := moving | self.mover.needs_every_decision).any():
                 results[moving] = decide_in(self.mover, rows, heard, offered, of_mover, keys)[moving[rows]]
         else:
-            results[may_move := ~_is_answering(observations), ANSWER_NO:] = 0
+            results[may_move := observations[:, _ANSWERING] == 0, ANSWER_NO:] = 0
             for choice in LISTENING:
                 if (rows := may_move & (said[:, choice] > 0)).any():
                     _, heard, offered = movers_view(self.mover, observations, masks, np.full(len(masks), choice))

@@ -169,7 +169,7 @@ def _expand(game: DubhSolus, games: Array, nodes: Array, paths: Array) -> tuple[
     scratch = np.empty(OBSERVATION.size, np.int16), np.empty(NUM_ACTIONS, np.int8), np.zeros((2, NUM_ACTIONS), np.int64)
     for first in range(0, len(nodes), _NODES_AT_ONCE):
         part = slice(first, first + _NODES_AT_ONCE)
-        num_edges, num_children = game.under_rules(_write_edges)(games, nodes[part], paths[part], *scratch, *out)
+        num_edges, num_children = game.under_rules(_write_edges)(games, nodes[part], paths[part], scratch, out)
         edges += out[0][:num_edges].data
         children += out[1][:num_children].data
     number_edges(nodes, nodes["end_edge"] - nodes["first_edge"])
@@ -237,15 +237,10 @@ def _describe_root(games: Array, observation: Array, nodes: Array) -> None:
 
 @kernel_without_allocation
 def _write_edges(
-    games: Array,
-    nodes: Array,
-    paths: Array,
-    observation: Array,
-    mask: Array,
-    room: Array,
-    edges: Array,
-    children: Array,
+    games: Array, nodes: Array, paths: Array, scratch: tuple[Array, Array, Array], out: tuple[Array, Array]
 ) -> tuple[int, int]:
+    """Write the nodes' edges and children to `out`, and return their numbers."""
+    (observation, mask, room), (edges, children) = scratch, out
     num_edges = num_children = 0
     for index in range(len(nodes)):
         node, path = nodes[index], paths[index]

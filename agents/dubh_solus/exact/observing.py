@@ -11,9 +11,12 @@ from ....envs.dubh_solus.view import write_observation
 from .graph import key_of, replay, take_hand
 from .passes import Tree, state_at
 
+Scratch = tuple[Array, Array, Array]  # The `scratch_games`, and room for the longest path and for an observation.
+
 
 @rule
-def _replay_to(tree: Tree, games: Array, path: Array, public: int) -> Record:
+def _replay_to(tree: Tree, scratch: Scratch, public: int) -> Record:
+    games, path, _ = scratch
     node, start = tree.nodes[tree.public[public].node], len(path)
     while public:
         start -= 1
@@ -29,13 +32,11 @@ def _observe(game: Record, hand: int, observation: Array) -> None:
 
 
 @kernel_without_allocation
-def write_views(
-    tree: Tree, games: Array, path: Array, publics: Array, hands: Array, observations: Array, masks: Array
-) -> None:
-    game = games[1]
+def write_views(tree: Tree, scratch: Scratch, publics: Array, hands: Array, observations: Array, masks: Array) -> None:
+    game = scratch[0][1]
     for row in range(len(publics)):
         if row == 0 or publics[row] != publics[row - 1]:
-            game = _replay_to(tree, games, path, int(np.int64(publics[row])))
+            game = _replay_to(tree, scratch, int(np.int64(publics[row])))
         _observe(game, int(np.int64(hands[row])), observations[row])
         clear(masks[row])
         write_mask(game, masks[row])
@@ -43,22 +44,14 @@ def write_views(
 
 @kernel_without_allocation
 def look_up(
-    tree: Tree,
-    games: Array,
-    path: Array,
-    room: Array,
-    offsets: Array,
-    policy: Array,
-    observations: Array,
-    publics: Array,
-    weights: Array,
+    tree: Tree, scratch: Scratch, offsets: Array, policy: Array, observations: Array, publics: Array, weights: Array
 ) -> bool:
     """Move `publics` on to the observations, and write their policies. False if one is nowhere in the tree."""
     for row in range(len(observations)):
         seen, last = observations[row], min(max(publics[row], 0), len(tree.public) - 2)
-        found = _find(tree, games, path, room, seen, last)
+        found = _find(tree, scratch, seen, last)
         if found == NONE and last:  # A new game, for which the agent was not reset.
-            found = _find(tree, games, path, room, seen, int(np.int64(0)))
+            found = _find(tree, scratch, seen, int(np.int64(0)))
         if found == NONE:
             return False
         publics[row], hand = found, own_hand(seen)
@@ -72,14 +65,14 @@ def look_up(
 
 
 @rule
-def _find(tree: Tree, games: Array, path: Array, room: Array, seen: Array, start: int) -> int:
+def _find(tree: Tree, scratch: Scratch, seen: Array, start: int) -> int:
     """The first public state from `start` on, among its descendants, in which a player could see this."""
-    key, hand, first, last = key_of(seen), own_hand(seen), start, start + 1
+    key, hand, room, first, last = key_of(seen), own_hand(seen), scratch[2], start, start + 1
     while first < last:
         for public in range(first, last):
             node = tree.nodes[tree.public[public].node]
             if node.key == key and node.decides and contains(node.possible[node.owner], hand):
-                _observe(_replay_to(tree, games, path, public), hand, room)
+                _observe(_replay_to(tree, scratch, public), hand, room)
                 differences = 0
                 for index in range(len(seen)):
                     differences += room[index] != seen[index]

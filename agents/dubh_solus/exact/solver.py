@@ -70,7 +70,7 @@ def minimise_regret(tree: PublicTree, tolerance: float) -> tuple[Array, float, i
             work = tree.side_reach(policy, other)
             weights = (work[places[other]] + _OFF_PATH_WEIGHT) * iteration**_GAMMA
             _add_to_average(tree.offsets, states[other], weights, policy, totals)
-            tree.backed_up(policy, seat, False, work, values)
+            tree.earned(policy, seat, False, values, work)
             _match_regrets(tree.offsets, states[seat], values, discount, regrets, policy)
         if iteration % _CHECK_EVERY == 0:
             average = (totals / np.add.reduceat(totals, tree.offsets[:-1]).repeat(counts)).astype(np.float32)

@@ -9,14 +9,15 @@ import numpy as np
 
 from ....core.errors import InputError, as_array
 from ....core.jit import Array, kernel, kernel_without_allocation
-from ....envs.dubh_solus.cards import HAND_SIZE, HANDS, ways_to_deal
+from ....envs.dubh_solus.cards import ways_to_deal
 from ....envs.dubh_solus.game import DubhSolus
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE, NUM_ACTIONS
 from ....envs.dubh_solus.view import OBSERVATION
 from ...base import Agent, StatefulAgent, View
 from ...faults import changed_options
+from ..search import TRUE_ANSWERS
 from .graph import Graph, build_graph, kept_by_options, scratch_games
-from .observing import look_up, write_views
+from .observing import Scratch, look_up, write_views
 from .passes import Tree, back_up, unroll, write_previous, write_reach, write_states
 
 _SUM_TOLERANCE = 1e-3
@@ -115,7 +116,7 @@ class PublicTree:
             raise InputError(f"states must pick from the tree's {self.num_states:,}: {error}") from None
         observations = np.empty((len(hands), OBSERVATION.size), np.int16)
         masks = np.empty((len(hands), NUM_ACTIONS), np.int8)
-        self.game.under_rules(write_views)(self.arrays, *self._scratch(), publics, hands, observations, masks)
+        self.game.under_rules(write_views)(self.arrays, self.new_scratch(), publics, hands, observations, masks)
         return {"observation": observations, "action_mask": masks}
 
     def uniform(self) -> Array:
@@ -257,14 +258,19 @@ class PublicTree:
         write_reach(self.arrays, policy, side, reach, np.zeros((reach.shape[1], NUM_ACTIONS)))
         return reach
 
-    def earned(self, policy: Array, seat: int, responds: bool, action_values: Array = _NOTHING) -> float:
-        """Return what a seat earns by its policy or, if it `responds`, by a best response."""
-        return self.backed_up(policy, seat, responds, self.side_reach(policy, 1 - seat), action_values)
+    def earned(self, policy: Array, seat: int, responds: bool, out: Array = _NOTHING, reach: Any = None) -> float:
+        """Return what a seat earns by its policy or, if it `responds`, by a best response.
 
-    def backed_up(self, policy: Array, seat: int, responds: bool, reach: Array, action_values: Array) -> float:
-        """As `earned`, given the opponent's `side_reach`, which it overwrites."""
-        back_up(self.arrays, policy, seat, responds, reach, action_values, np.zeros((2, reach.shape[1], NUM_ACTIONS)))
+        `out` gets the seat's action values. `reach` is the opponent's `side_reach`, if known, and is overwritten.
+        """
+        reach = self.side_reach(policy, 1 - seat) if reach is None else reach
+        back_up(self.arrays, policy, seat, responds, reach, out, np.zeros((2, reach.shape[1], NUM_ACTIONS)))
         return float(reach[0, : len(self.arrays.hands[seat])].sum())
+
+    def new_scratch(self) -> Scratch:
+        """Return working room for one call of a kernel, which may run beside others."""
+        start, depth = self._start_and_depth
+        return start.copy(), np.empty(depth, np.int16), np.empty(OBSERVATION.size, np.int16)
 
     def _for_both_seats(self, policy: Any, responds: bool, action_values: Array) -> tuple[float, float]:
         policy = self.checked(policy)
@@ -273,34 +279,26 @@ class PublicTree:
             return self.earned(policy, BRIGHT, responds, action_values), dark.result()
 
     def _list_states(self, num_actions: int) -> tuple[Array, Array, Array]:
-        found = np.empty(self.num_states, np.int8), np.zeros(self.num_states + 1, np.int64)
-        write_states(self.arrays, *found, actions := np.empty(num_actions, np.int16))
-        vars(self).setdefault("hand", found[0]), vars(self).setdefault("offsets", found[1])
-        return *found, actions
+        """Return `hand`, `offsets` and so many `actions`. One pass gives them all, so it also caches the first two."""
+        hand, offsets = np.empty(self.num_states, np.int8), np.zeros(self.num_states + 1, np.int64)
+        write_states(self.arrays, hand, offsets, actions := np.empty(num_actions, np.int16))
+        return vars(self).setdefault("hand", hand), vars(self).setdefault("offsets", offsets), actions
 
     @cached_property
     def _answers(self) -> tuple[Array, Array, Array]:
         """The states where Dark answers, and each one's true and false sequence. A forced answer has one for both."""
         questions = self.graph.nodes["question"][self._public["node"]][self.public_state]
         states = np.flatnonzero(questions != NONE)
-        suits, fewer = np.divmod(questions[states], HAND_SIZE)
-        is_yes, no, yes = HANDS[self.hand[states], suits] > fewer, self.offsets[states], self.offsets[states + 1] - 1
+        is_yes = TRUE_ANSWERS[self.hand[states], questions[states]]
+        no, yes = self.offsets[states], self.offsets[states + 1] - 1
         return states, np.where(is_yes, yes, no), np.where(is_yes, no, yes)
 
-    def _scratch(self) -> tuple[Array, Array]:
-        """Return records to replay in, and room for the longest path."""
-        return self._start.copy(), np.empty(self._depth, np.int16)
-
     @cached_property
-    def _start(self) -> Array:
-        return scratch_games(self.game)
-
-    @cached_property
-    def _depth(self) -> int:
+    def _start_and_depth(self) -> tuple[Array, int]:
         depth, public = 0, len(self._public) - 1
         while public:
             depth, public = depth + 1, self._public["parent"][public]
-        return depth
+        return scratch_games(self.game), depth
 
 
 @kept_by_options(2)
@@ -348,9 +346,8 @@ class TreeAgent(StatefulAgent):
         return twin
 
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
-        tree, weights = self.tree, np.zeros(masks.shape)
-        publics, scratch = states[:, 0].astype(np.int64), (*tree._scratch(), np.empty(OBSERVATION.size, np.int16))
-        given = tree.arrays, *scratch, tree.offsets, self.policy, observations, publics, weights
+        tree, weights, publics = self.tree, np.zeros(masks.shape), states[:, 0].astype(np.int64)
+        given = tree.arrays, tree.new_scratch(), tree.offsets, self.policy, observations, publics, weights
         if not tree.game.under_rules(look_up)(*given):
             raise InputError(
                 f"agent {self.name!r} has a policy only for the game that it was made for, and this position does not "
