@@ -25,7 +25,9 @@ def register_network(name: str, factory: NetworkFactory) -> None:
             features to logits of shape `(batch, game.num_actions)` and values of shape `(batch,)`. A recurrent one has
             `initial_state()`, takes the states as a second argument, and returns the next ones last.
     """
-    if tidy_name(name) in BUILT_IN or is_import_path(name):
+    if not callable(factory):
+        raise InputError(f"{name!r} cannot be registered: its factory must be a class or a function, not {factory!r}")
+    if not isinstance(name, str) or not name or tidy_name(name) in BUILT_IN or is_import_path(name):
         raise InputError(f"{name!r} cannot be registered: choose a plain name other than {', '.join(BUILT_IN)}")
     _REGISTERED[name] = factory
 
@@ -46,7 +48,7 @@ def is_built_in(game: Game, settings: NetworkSettings) -> bool:
 
 
 def network_type(game: Game, settings: NetworkSettings) -> type[Network]:
-    """The class that declares what the named network can do. It imports no code of the user's."""
+    """Return the class that declares what the named network can do, without importing a user's code."""
     factory = _factories(game, settings).get(settings.name)
     return factory if isinstance(factory, type) and issubclass(factory, Network) else Network
 
