@@ -11,7 +11,7 @@ import safetensors.torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from ..core.errors import InputError
+from ..core.errors import InputError, advice
 from ..core.files import json_text, partial_path, read_document, sync, sync_folder, wrap, write_atomically, writing
 from ..core.settings import Real, Settings, between
 from ..core.user_code import refuse_code
@@ -30,6 +30,8 @@ _FORMAT_VERSION = 4
 
 
 class Description(Settings):
+    """The contents of `checkpoint.json`."""
+
     game: str
     env_version: int
     game_options: dict[str, Any]
@@ -51,7 +53,7 @@ def checkpoint_folder(run: Path, steps: int) -> Path:
 
 
 def steps_of(checkpoint: Path) -> int:
-    """The steps in the name of a run's checkpoint."""
+    """Return the steps in the name of a run's checkpoint."""
     return int(checkpoint.name.removeprefix("step_"))
 
 
@@ -147,7 +149,7 @@ def read_description(folder: Path) -> Description:
     if description.lookup_name not in GAMES:
         raise InputError(
             f"{folder} is for {description.game}_v{description.env_version}, which this release lacks. If the game is "
-            "your own, name it as in --game module:Class, or call register_game"
+            f"your own, {advice('call register_game first', 'name it as in --game module:Class')}"
         )
     return description
 

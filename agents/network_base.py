@@ -67,7 +67,7 @@ Recall = Callable[[Tensor], Tensor]
 
 
 class Network(nn.Module):
-    """All that agents and learners ask of a network.
+    """The interface by which agents and learners use a network.
 
     The defaults suit an actor-critic, whose `forward` maps the game's features to `Outputs`.
     """
@@ -81,11 +81,11 @@ class Network(nn.Module):
         return torch.from_numpy(game.features(observations)).to(next(self.parameters()).device)
 
     def logits(self, game: Game, observations: Array) -> Tensor:
-        """A row for each observation, before masking."""
+        """Return a row of logits for each observation, before masking."""
         return self(self.encode(game, observations))[0]
 
     def action_weights(self, game: Game, observations: Array, masks: Array) -> Array:
-        """Each action's probability, in any scale."""
+        """Return each action's probability, in any scale."""
         return legal_softmax(self.logits(game, observations), masks)
 
 
@@ -169,7 +169,7 @@ def trial_outputs(network: nn.Module, features: Tensor) -> Any:
 
 
 def unroll(network: nn.Module, features: Tensor, sequences: Sequences) -> Outputs:
-    """The outputs for every row, with gradients through time."""
+    """Return the outputs for every row of some sequences, with gradients through time."""
     if isinstance(network, GRUNetwork):
         return network.unroll(features, sequences)[0]
     states, steps = sequences.states, []

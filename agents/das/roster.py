@@ -31,12 +31,12 @@ PLAYS: dict[str, Callable[[int, int], list[Placement]]] = {
 
 
 def _placements(play: str, own: int, opposing: int) -> list[Placement]:
-    """Return none for a play that needs patrons, if there are none."""
+    """Return the placements that a play chooses among. Without patrons only `xen` has any."""
     return [] if own == NONE and play != "xen" else PLAYS[play](own, opposing)
 
 
 def _completions(placement: Placement, own: int, opposing: int) -> Array:
-    """Which layouts keep to the placement, with the other tiles higher on the columns that matter more."""
+    """Flag the layouts that keep to a placement, with the other tiles higher on the columns that matter more."""
     fits = np.ones(len(LAYOUTS), bool)
     for column, tile in placement.items():
         fits &= LAYOUTS[:, column] == tile
@@ -56,7 +56,7 @@ def layout_probs(play: str, own: int, opposing: int) -> Array:
 
 @cache
 def play_strategy(play: str, options: DasOptions, seat: int) -> Strategy:
-    """A named play takes the middle column on a wild, and pays no heed to sensed tiles."""
+    """Return a named play's strategy. It takes the middle column on a wild, and ignores sensed tiles."""
     columns = patron_columns(options)
     layouts = np.array([[layout_probs(play, own, opposing) for opposing in columns] for own in columns])
     by_sight = np.repeat(layouts[:, :, None], len(sights(options, seat).tiles), axis=2)
@@ -75,7 +75,7 @@ def plays_of(tiles: Sequence[int], own_patron: int = NONE, opposing_patron: int 
 
 
 class Faa(ExactAgent):
-    """The Faa Favorite: a best answer to the layouts that the opponent has shown in this series."""
+    """The Faa Favorite: a best response to the layouts that the opponent has shown in this series."""
 
     def weigh(self, observations: Array, masks: Array) -> Array:
         layout = self.layout_of(observations)
@@ -99,7 +99,7 @@ class Faa(ExactAgent):
         return best(points + _TIE_BREAK * wins if plays_for_points else wins + _TIE_BREAK * points)
 
     def _layouts_so_far(self, seen: Array, tribe: int) -> Array:
-        """How often the opponent has used each layout.
+        """Count how often the opponent has used each layout.
 
         Games older than the last three are seen only as totals, so each counts as the layout that ranks the
         Aspects as those totals do.

@@ -24,7 +24,7 @@ class Evaluated(NamedTuple):
 
 @cache
 def equilibrium(options: DasOptions) -> tuple[Evaluated, Evaluated]:
-    """The host's and the guest's side of an equilibrium."""
+    """Return the host's and the guest's side of an equilibrium."""
     leader = GUEST if options.seals[GUEST] >= options.seals[HOST] else HOST
     # Only the lead counts, and the Tears tribe only renames the columns, so many options share one solution.
     essentials = {
@@ -45,7 +45,7 @@ def equilibrium(options: DasOptions) -> tuple[Evaluated, Evaluated]:
 
 @cache
 def _solve_patron_pairs(options: DasOptions) -> tuple[Array, Array, Array]:
-    """With any seal lead the guest's: the host's values, the host's layouts and the guest's."""
+    """Return the host's values, its layouts and the guest's, by patrons. Any seal lead must be the guest's."""
     columns, seen = patron_columns(options), sights(options, GUEST)
     count, mirrored_sight = len(columns), seen.index_of(seen.tiles[:, ::-1])
     values = np.zeros((count, count))
@@ -65,7 +65,7 @@ def _solve_patron_pairs(options: DasOptions) -> tuple[Array, Array, Array]:
 
 
 def _solve(table: Array, sight_probs: Array) -> tuple[float, Array, Array]:
-    """The value and the mix of the player who lays first, and the other's mix at each sight.
+    """Return the value and the mix of the player who lays first, and the other's mix at each sight.
 
     The first maximises the sum over sights of the least that any answer to that sight leaves it. The
     answers are the dual solution.
@@ -101,7 +101,7 @@ def _normalised(weights: Array) -> Array:
 
 
 def _layout_values(options: DasOptions, seat: int, opposing: Strategy) -> Array:
-    """[own patron, opposing patron, sight, layout]: what a layout earns there, times the sight's probability."""
+    """Return each layout's counterfactual value, by [own patron, opposing patron, sight, layout]."""
     columns, own_sights, opposing_sights = patron_columns(options), sights(options, seat), sights(options, 1 - seat)
     values = np.zeros((len(columns), len(columns), len(own_sights.tiles), NUM_LAYOUTS))
     for own, other in np.ndindex(len(columns), len(columns)):
@@ -112,7 +112,7 @@ def _layout_values(options: DasOptions, seat: int, opposing: Strategy) -> Array:
 
 
 def respond(options: DasOptions, seat: int, opposing: Strategy) -> Evaluated:
-    """A best response from `seat`. It mixes evenly among equally good layouts."""
+    """Return a best response from `seat`. It mixes evenly among equally good layouts."""
     values, probs = _layout_values(options, seat, opposing), sights(options, seat).probs
     reach = opposing.layouts.swapaxes(0, 1)[:, :, 0] @ probs.T
     layouts = best(values / np.where(reach > 0, reach, 1)[..., None])

@@ -38,7 +38,7 @@ def _points(tribe: str, patron: int) -> Array:
 
 
 def margins(tribe: str, own_patron: int, opposing_patron: int) -> Array:
-    """[own layout, opposing layout]: own points minus the opponent's."""
+    """Return own points minus the opponent's, by [own layout, opposing layout]."""
     return _points(tribe, int(own_patron)) - _points(tribe, int(opposing_patron)).T
 
 
@@ -58,7 +58,7 @@ class Sights(NamedTuple):
     probs: Array  # [sight, opposing layout]: the probability of the sight, given that layout
 
     def index_of(self, shown: Array) -> Array:
-        """The sight that each row of seen tiles is."""
+        """Return the index of each row of seen tiles among the sights."""
         return (shown[:, None] == self.tiles).all(axis=2).argmax(axis=1)
 
 
@@ -78,13 +78,13 @@ def sights(options: DasOptions, seat: int) -> Sights:
 
 
 def best(values: Array) -> Array:
-    """Uniform probabilities over the highest entries along the last axis."""
+    """Return uniform probabilities over the highest entries along the last axis."""
     tied = values >= values.max(axis=-1, keepdims=True) - TIE
     return tied / tied.sum(axis=-1, keepdims=True)
 
 
 def best_column(values: Array) -> Array:
-    """Like `best`, but the middle column whenever it is among them."""
+    """Return `best`, or only the middle column whenever it is among them."""
     tied = best(values)
     return np.where(tied[..., MIDDLE, None] > 0, np.eye(COLUMNS)[MIDDLE], tied)
 
@@ -116,7 +116,7 @@ class DasView(NamedTuple):
 
 
 def as_actions(laying: Array, layouts: Array, columns: Array) -> Array:
-    """Weights over all actions: those of `layouts` in rows where tiles are laid, else those of `columns`."""
+    """Return weights over all actions: those of `layouts` in rows where tiles are laid, else those of `columns`."""
     weights = np.zeros((len(laying), rules.NUM_ACTIONS))
     weights[:, :CHOOSE_PATRON] = layouts * laying[:, None]
     weights[:, CHOOSE_PATRON:WAIT] = columns * ~laying[:, None]
@@ -185,7 +185,7 @@ def tabulate(game: Game, seat: int, probs_of: Callable[[dict[str, Array]], Array
 
 
 def averaged_over_wilds(decision: Decision, probs_along: Callable[[Sequence[Decision]], Sequence[Array]]) -> Array:
-    """The probabilities of an agent with a memory, given the observation alone.
+    """Return the probabilities of an agent with a memory, given the observation alone.
 
     All that it can remember when it lays its tiles is whether it rolled its patron or chose it on a wild. The opponent
     never learns which, so the average over the two does exactly as well against anyone. `probs_along` gives the
@@ -200,7 +200,7 @@ def averaged_over_wilds(decision: Decision, probs_along: Callable[[Sequence[Deci
 
 
 def wild_before(decision: Decision) -> tuple[Decision, int] | None:
-    """The choice on a wild that could have come before this decision, and the action that leads to it."""
+    """Return the choice on a wild that could have come before this decision, and the action that leads to it."""
     observation, mask = decision
     if not OBSERVATION.read(observation, "has_patrons") or not OBSERVATION.read(observation, "phase")[LAYING]:
         return None

@@ -33,7 +33,7 @@ def legal_rows(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 @kernel
 def _legal_rows(features: Array) -> tuple[Array, Array, Array]:
-    """The rows in use come first, so the rest are never read."""
+    """Return what `legal_rows` does. The rows in use come first, so the rest are never read."""
     counts = np.zeros(len(features), np.int64)
     for position in range(len(features)):
         while counts[position] < MAX_ACTIONS and features[position, counts[position] * _ROW + _ID] != 0:
@@ -51,7 +51,7 @@ def _legal_rows(features: Array) -> tuple[Array, Array, Array]:
 
 
 class ActionNetwork(Network):
-    """One small MLP scores every legal pick or landing from its own row of features, and skips the empty rows."""
+    """An actor-critic in which one small MLP scores each legal pick or landing from its own row of features."""
 
     def __init__(self, game: Game, settings: NetworkSettings) -> None:
         super().__init__()
@@ -85,7 +85,7 @@ class ActionNetwork(Network):
 
 
 class TalkNetwork(Network):
-    """The actor reads only the cards and the talk. In a shared layer the critic's gradient would swamp it."""
+    """An actor-critic for talk alone. The two share no layer, where the critic's gradient would swamp the actor's."""
 
     only_talks = True
     columns: Tensor

@@ -86,7 +86,7 @@ class _Turns(NamedTuple):
 
 
 class BeliefNetwork(Network):
-    """Triangles share their weights. The belief turns their ranges into the probabilities of threats.
+    """An actor-critic with weights shared by triangles, whose belief turns their ranges into probabilities of threats.
 
     `critic` sees both hands, so `forward` never uses it. Expert iteration trains it, and a search plays by it.
     """

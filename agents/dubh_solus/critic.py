@@ -58,7 +58,7 @@ _MARGIN_SHARE, _WIDE_MARGIN = 0.4, 8
 
 
 def compiled_type(rows: int, width: int, narrow: int, inputs: np.dtype[Any], own: list[Any]) -> np.dtype[Any]:
-    """The record of a compiled critic. The weights come first, so that each row of them is whole cache lines."""
+    """Return the dtype of a compiled critic. The weights come first, so that each row of them is whole cache lines."""
     layers = {"first": (rows + NUM_DENSE, width), "first_bias": width, "second": (width, narrow), "second_bias": narrow}
     layers |= {"last": narrow, "wide": (2, width), "narrow": narrow}  # The last two are working room.
     numbers = [("last_bias", np.float64), ("lead_weight", np.float64)]  # Only a search sets the second.
@@ -114,7 +114,7 @@ def clear_sums(critic: Record) -> None:
 
 
 def critics_value(critic: Record, game: Record, side: int) -> float:
-    """The `leaf_value` of every critic."""
+    """Return a position's value for `side`. This is the `leaf_value` of every critic."""
     sign = 1 if side == mover(game) else -1
     value = evaluate(critic, game, critic.inputs) * sign
     if game.over:
@@ -127,7 +127,7 @@ def critics_value(critic: Record, game: Record, side: int) -> float:
 
 @rule
 def _final_value(game: Record, side: int) -> float:
-    """The value of a finished game. The margin counts too, so that there is something to learn from a lopsided one."""
+    """Value a finished game. The margin counts too, so that there is something to learn from a lopsided one."""
     margin = (star_held(game, side) - star_held(game, 1 - side)) / _WIDE_MARGIN
     if game.ending != COUNT or abs(margin) > 1:
         margin = game.outcome[side]

@@ -39,7 +39,7 @@ class Greedy(ExactAgent):
 
 @kernel
 def _weigh(observations: Array, masks: Array, blank: Array, hands: Array, out: Array) -> None:
-    """Allocate the scratch records here, since NumPy takes longer over that than the search does over one position."""
+    """Write the weights. The scratch records are made here, since NumPy would take longer than one position does."""
     room = np.empty(1, RECORD), np.empty(1, RECORD), np.empty(MAX_MOVES, MOVE), np.empty((4, TRIANGLES), np.int16)
     _count_best_moves(observations, masks, blank, hands, room, out)
 
@@ -66,7 +66,7 @@ def _count_best_moves(
 
 @rule
 def _value_moves(game: Record, moves: Array, trial: Array, gains: Array) -> int:
-    """Give each the lead that it leaves, and return the best. Only those that may have further effects are played."""
+    """Value each move by the lead that it leaves, and return the best. Only those with further effects are played."""
     side, top = game.player, -_WIN
     lead, eventful, returning = material_lead(game, side), _eventful_targets(game, side), returning_ground(game, side)
     _write_landing_gains(game, side, gains)
@@ -101,7 +101,7 @@ def _cost_of_leaving(game: Record, side: int, kind: int, origin: int) -> int:
 
 @rule
 def _write_landing_gains(game: Record, side: int, gains: Array) -> None:
-    """By kind and target, what a landing adds to the lead if no piece changes sides and the game goes on."""
+    """Write, by kind and target, what a landing adds to the lead if no piece changes sides and the game goes on."""
     new_ground, prey, theirs = STAR & ~game.held[side], STAR & game.held[1 - side], game.count[1 - side]
     for target in range(TRIANGLES):
         taken = theirs[0, target] + theirs[1, target] + theirs[2, target] + theirs[3, target]
@@ -114,7 +114,7 @@ def _write_landing_gains(game: Record, side: int, gains: Array) -> None:
 
 @rule
 def _eventful_targets(game: Record, side: int) -> int:
-    """Where a landing might end the game, recapture a piece or turn one."""
+    """Return where a landing might end the game, recapture a piece or turn one."""
     if game.turn + 1 >= 2 * game.turn_limit:
         return BOARD
     found = game.turned_at[FARMER] | game.turned_at[SAILOR] | _might_shut_out(game, side)
@@ -139,7 +139,7 @@ def _might_shut_out(game: Record, side: int) -> int:
 
 @rule
 def _might_stop(game: Record, side: int, kind: int, origin: int, goals: int, steps: int) -> int:
-    """Where a landing might leave that opposing piece none of the `goals` to land on.
+    """Return where a landing might leave that opposing piece none of the `goals` to land on.
 
     A move can close or bar only its target, and the home of a piece that it brings back.
     """

@@ -110,7 +110,7 @@ class BeliefSearch(Searcher):
         return self._talk_probs(self.encode(observations), offered)[:, ANSWER_YES - ASK]
 
     def talk(self, seen: Encoded, masks: Array, keys: Array) -> Array:
-        """A question, an answer, or else a pass, which stands for any move."""
+        """Choose a question, an answer, or else a pass, which stands for any move."""
         actions, offered = np.full(len(masks), PASS), masks[:, ASK:] != 0
         offered[:, -1] |= masks[:, :ASK].any(axis=1)
         if (rows := offered[:, :-1].any(axis=1)).any():
@@ -130,7 +130,7 @@ class BeliefSearch(Searcher):
 def _search(
     searcher: Any, scores: MoveScores, observations: Array, masks: Array, keys: Array, beliefs: Array, depth: int
 ) -> Array:
-    """[row, place]: the moves that a search this deep leaves, best first. Other places hold a pass."""
+    """Return the moves that a search this deep leaves, by [row, place] and best first. Other places hold a pass."""
     games, settings = positions(observations), searcher.settings
     found = scores.best(games, masks, settings.moves, 0.0, keys)
     found["action"][games["phase"] == LANDING, (settings.moves + 1) // 2 :] = PASS

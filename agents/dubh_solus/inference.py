@@ -74,7 +74,7 @@ def weigh_action(
     def expected(values: Array) -> Array:
         return np.bincount(games, prior[games, hands] * values, len(prior))
 
-    # Half an imagined sample (Krichevsky and Trofimov) keeps bad luck from ruling a hand out.
+    # Half a pseudo-observation (Krichevsky and Trofimov) keeps bad luck from ruling a hand out.
     likelihoods = np.where(is_sampled, (probs * model.samples + 0.5) / (model.samples + 1), probs)
     likelihoods = np.where(is_legal & ~is_needed, expected(likelihoods)[games].clip(_NEGLIGIBLE), likelihoods)
     posterior = np.zeros_like(prior)

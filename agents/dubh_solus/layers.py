@@ -63,7 +63,7 @@ def shifted_layer(
 
 
 class _ShiftedLayer(torch.autograd.Function):
-    """On a CPU, one pass over the outputs in place of five."""
+    """`shifted_layer` on a CPU, with one pass over the outputs in place of five."""
 
     @staticmethod
     def forward(
@@ -89,7 +89,7 @@ class _ShiftedLayer(torch.autograd.Function):
 
 @kernel_without_allocation
 def _shift(hidden: Array, shifts: Array, positions: Array, added: Array, ids: Array | None) -> None:
-    """`added` is the table or, without `ids`, a residual layer's inputs."""
+    """Add the biases and apply the ReLU in place. `added` is the table or, without `ids`, the residual inputs."""
     for row in range(len(hidden)):
         own, shift, entry = hidden[row], shifts[positions[row]], added[row if ids is None else ids[row]]
         for unit in range(len(own)):
@@ -101,7 +101,7 @@ def _shift(hidden: Array, shifts: Array, positions: Array, added: Array, ids: Ar
 def _unshift(
     hidden: Array, of_hidden: Array, of_sums: Array, of_shifts: Array, positions: Array, added: Array, ids: Array | None
 ) -> None:
-    """`added` takes the table's gradient or, without `ids`, is as in `_shift`."""
+    """Write the gradients of `_shift`. `added` takes the table's or, without `ids`, holds the residual inputs."""
     for row in range(len(hidden)):
         own, given, of_sum = hidden[row], of_hidden[row], of_sums[row]
         of_shift, entry = of_shifts[positions[row]], added[row if ids is None else ids[row]]

@@ -34,7 +34,7 @@ Workspace = tuple[Array, Array, Array, Array]
 
 @register_jitable
 def new_workspace() -> Workspace:
-    """Room for `look_ahead`: its games, levels, beams and gains."""
+    """Allocate room for `look_ahead`: its games, levels, beams and gains."""
     beams = np.zeros((MAX_DEPTH + 1, MAX_BEAM), MOVE)
     return np.zeros(MAX_DEPTH + 1, RECORD), np.zeros(MAX_DEPTH, LEVEL), beams, np.zeros(TRIANGLES)
 
@@ -51,7 +51,7 @@ def implements(declared: Callable[..., Any], evaluator: np.dtype[Any]) -> Callab
 
 
 def leaf_value(evaluator: Record, game: Record, side: int) -> float:
-    """The position's value for `side`."""
+    """Return the position's value for `side`."""
     raise NotImplementedError
 
 
@@ -72,7 +72,7 @@ def _heuristic_value(weights: Record, game: Record, side: int) -> float:
 
 @rule
 def _assets(game: Record, side: int, weights: Record) -> float:
-    """Pieces and blocks are only means to the star, so they count for less as the game runs out."""
+    """Value a side's material. Pieces and blocks are only means to the star, so they count for less near the end."""
     pieces = PIECES_PER_SIDE - game.waiting[side]
     for kind in range(4):
         pieces -= game.lost[side, kind]
@@ -83,7 +83,7 @@ def _assets(game: Record, side: int, weights: Record) -> float:
 
 @rule
 def _snares(game: Record) -> float:
-    """One for each turned piece, and less for a lone Bright farmer or sailor the more ways out it has."""
+    """Count one for each turned piece, and less for a lone Bright farmer or sailor the more ways out it has."""
     total = 0.0
     for kind in range(FARMER, 4):
         total += size(game.turned_at[kind])
@@ -167,7 +167,7 @@ def _enter(level: Record, count: int, alpha: float, beta: float) -> None:
 
 @rule
 def look_ahead(evaluator: Record, depth: int, width: int, space: Workspace) -> tuple[float, int]:
-    """The value of the workspace's first game for its mover after `depth` more turns, and the nodes that this took."""
+    """Search the workspace's first game `depth` turns deep. Return its value for the side to move, and the nodes."""
     games, levels, beams, gains = space
     if depth == 0 or games[0].over:
         return leaf_value(evaluator, games[0], mover(games[0])), 1
@@ -193,7 +193,7 @@ def look_ahead(evaluator: Record, depth: int, width: int, space: Workspace) -> t
             level.best = max(level.best, leaf_value(evaluator, child, mover(games[ply])))
         else:
             ply += 1
-            # The last mover has no reply to fear, so a few moves are enough to find its best.
+            # The last side to move has no reply to fear, so a few moves are enough to find its best.
             count = fill_beam(evaluator, child, beams[ply], min(width, 3) if ply + 1 == depth else width, gains)
             _enter(levels[ply], count, -level.beta, -max(level.alpha, level.best))
 
@@ -202,7 +202,7 @@ def look_ahead(evaluator: Record, depth: int, width: int, space: Workspace) -> t
 def try_move(
     evaluator: Record, game: Record, option: Record, depth: int, width: int, space: Workspace
 ) -> tuple[float, int]:
-    """A move's value for the mover after `depth` turns, counting this one, and the nodes that this took."""
+    """Return a move's value for its side after `depth` turns, counting this one, and the nodes that this took."""
     space[0][0] = game
     move(space[0][0], option.kind, option.origin, option.target, option.convert)
     value, nodes = look_ahead(evaluator, depth - 1, width, space)

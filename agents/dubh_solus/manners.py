@@ -1,4 +1,4 @@
-"""Ways of answering, listening and asking, which combine with any mover."""
+"""Talk modifiers: ways of answering, listening and asking, which combine with any move policy."""
 
 from functools import cached_property
 from typing import Any
@@ -51,7 +51,7 @@ def hears_free_answers(observations: Array) -> Array:
 
 
 def as_heard(observations: Array, listens: str | None) -> Array:
-    """Return the observations as a listener of this kind takes them to be. Any mover can act on those."""
+    """Return the observations as a listener of this kind takes them to be. Any agent can act on those."""
     if listens is None:
         return observations
     heard, free = observations.copy(), hears_free_answers(observations)
@@ -71,7 +71,7 @@ def as_heard(observations: Array, listens: str | None) -> Array:
 
 
 class MannersWrapper(StatefulAgent):
-    """A mover, with some of its talking and listening decided for it. One with a state still sees every decision."""
+    """An agent under talk modifiers, which decide some of its talk. One with a state still sees every decision."""
 
     def __init__(
         self, mover: Agent, seed: int | None, answers: str | None, listens: str | None, asks: str | None
@@ -116,7 +116,7 @@ class MannersWrapper(StatefulAgent):
         return np.where(OBSERVATION.read(observations, "possible_hands")[:, 0], ranks, -1).argmax(axis=1)
 
     def _talk(self, observations: Array, masks: Array) -> Array:
-        """Return probabilities in the rows that the manners settle, and zeros in those left to the mover."""
+        """Return probabilities in the rows that the modifiers settle, and zeros in those left to the agent."""
         probs = np.zeros(masks.shape)
         if self.answers is not None:
             free = masks[:, ANSWER_NO : ANSWER_YES + 1].all(axis=1)
@@ -141,7 +141,7 @@ def reads_opponent(agent: Agent) -> bool:
 
 def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
     if not mover.game.has_questions:
-        raise InputError(f"manners such as {manners[0]!r} belong to Dubh Solus: {mover.game.title} has no questions")
+        raise InputError(f"the talk modifier {manners[0]!r} is for Dubh Solus: {mover.game.title} has no questions")
     chosen: dict[str, str | None] = {}
     for aspect, group in MANNERS.items():
         given = [manner for manner in manners if manner in group]
@@ -149,7 +149,7 @@ def with_manners(mover: Agent, manners: list[str], seed: int | None) -> Agent:
             raise InputError(f"{' and '.join(given)} cannot be combined: choose one of {', '.join(group)}")
         chosen[aspect] = given[0] if given else None
     if chosen["listens"] and reads_opponent(mover):
-        raise InputError("an agent that reads its opponent, as nash and reads= do, takes no manner of listening")
+        raise InputError("an agent that reads its opponent, as nash and reads= do, takes no listening modifier")
     if isinstance(mover, ScriptedTalkSearcher):
         # It would otherwise repeat the questions whose answers it has been made to forget.
         chosen["asks"] = chosen["asks"] or "curious"

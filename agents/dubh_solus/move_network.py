@@ -65,7 +65,7 @@ class MoveNetwork(Network):
         self.critic = CountCritic()
 
     def forward(self, planes: Tensor, overall: Tensor) -> Tensor:
-        """`(rows, triangle, score)`."""
+        """Return the scores, by [row, triangle, score]."""
         context = self.context(overall).relu_()
         triangles = (self.embed(planes) + self.shift(context)[:, None]).add_(self.place).relu_()
         for own, whole in zip(self.own, self.overall, strict=True):
@@ -75,7 +75,7 @@ class MoveNetwork(Network):
         return torch.bmm(triangles, self.worth + 0.1 * self.worth_here(context).unflatten(1, (-1, SCORES)))
 
     def logits(self, game: Game, observations: Array) -> Tensor:
-        """Each triangle's scores, flattened. They are those of the turn's start, so a pick and its landing agree."""
+        """Return each triangle's scores at the turn's start, flattened. So a pick and its landing agree."""
         unpicked, device = observations.copy(), self.place.device
         for field in ("picked_kind", "picked_triangle", "question", "phase"):
             unpicked[:, OBSERVATION[field]] = 0
@@ -86,7 +86,7 @@ class MoveNetwork(Network):
         return self(torch.from_numpy(planes).to(device), torch.from_numpy(overall).to(device)).flatten(1)
 
     def action_weights(self, game: Game, observations: Array, masks: Array) -> Array:
-        """The scores choose the moves. Questions and free answers are as `search` makes them."""
+        """Weigh the moves by their scores. Questions and free answers are as `search` makes them."""
         weights, scores = np.zeros(masks.shape), self.scores(game, observations).numpy() * _SHARPNESS
         _sum_by_action(positions(observations), masks, scores, np.zeros(MAX_MOVES, SCORED_MOVE), weights)
         asking = (questions := best_questions(observations, masks)) != NO_QUESTION
@@ -95,7 +95,7 @@ class MoveNetwork(Network):
 
     @torch.no_grad()
     def scores(self, game: Game, observations: Array) -> Tensor:
-        """`logits` on the CPU, for play."""
+        """Return the `logits` on the CPU, without gradients."""
         parts = (observations[first : first + _ROWS_AT_ONCE] for first in range(0, len(observations), _ROWS_AT_ONCE))
         return torch.cat([self.logits(game, part) for part in parts]).cpu()
 
@@ -113,7 +113,7 @@ class TriangleScores(NamedTuple):
 
 @rule
 def _list_scored(games: Array, row: int, masks: Array, scores: Array, moves: Array) -> int:
-    """As `list_moves` for one row, with each move's logit as its value."""
+    """List one row's moves, with each move's logit as its value."""
     count, as_seen = list_moves(games[row], masks[row], moves), AS_SEEN[games[row].player]
     for option in moves[:count]:
         leaving = as_seen[option.origin] * SCORES + LEAVE + option.kind
@@ -151,7 +151,7 @@ def _sum_by_action(games: Array, masks: Array, scores: Array, moves: Array, weig
 
 @kernel
 def _move_features(games: Array, overall: Array) -> Array:
-    """`(games, triangle, feature)` for the side to move. `overall` holds its `GLOBAL_FEATURES`, for the belief."""
+    """Return the side to move's `MOVE_FEATURES` by [game, triangle]. Its `GLOBAL_FEATURES` give the belief."""
     planes = np.zeros((len(games), TRIANGLES, _COLUMNS), np.float32)
     for row in range(len(games)):
         for kind in range(4):

@@ -97,7 +97,7 @@ def _find_spirits_reach(game: Record, side: int, found: Record) -> None:
 
 @inlined_rule
 def pattern(game: Record, found: Record, side: int, triangle: int) -> int:
-    """A triangle's pattern, from the point of view of `side`."""
+    """Return a triangle's pattern, from the point of view of `side`."""
     if contains(game.blocked[0] | game.blocked[1], triangle):
         return BLOCK
     is_opposing = game.held[1 - side] >> triangle & 1
@@ -146,7 +146,7 @@ def likeliest_moves(critic: Record, game: Record, beam: Array, width: int, _: Ar
 
 @rule
 def write_places(critic: Record, game: Record, option: Record, places: Array) -> None:
-    """Where a move's scores lie. It must follow `likeliest_moves` on the same position."""
+    """Write the indices of a move's scores. It must follow `likeliest_moves` on the same position."""
     side, kind, origin, target = mover(game), option.kind, option.origin, option.target
     places[0], places[1], places[2] = _leaving(game, side, kind, origin, critic)
     places[3], places[4], places[5] = _arriving(game, side, kind, target, int(option.convert), critic)

@@ -85,7 +85,7 @@ class _Scores(torch.autograd.Function):
 
 @inlined_rule
 def _leaving(pick: Record) -> int:
-    """Where in the flattened ends a move's first vector starts."""
+    """Return where a move's first vector starts in the flattened ends."""
     return _start(pick.turn, pick.action % TRIANGLES, pick.action // TRIANGLES)
 
 
@@ -107,7 +107,7 @@ def _vector(ends: Array, start: int) -> tuple[float, float, float, float]:
 
 @inlined_rule
 def _add(ends: Array, start: int, scale: float, vector: tuple[float, float, float, float]) -> None:
-    """Add the slope of a score by one end, given the other."""
+    """Add a score's gradient with respect to one end, given the other."""
     ends[np.uint64(start)] += scale
     for unit in range(1, RANK):
         ends[np.uint64(start + unit)] += scale * vector[unit]

@@ -37,20 +37,20 @@ class MoveScores(Protocol):
 
 
 def no_moves(games: int, count: int) -> Array:
-    """Passes, by game and place. There is one more place than `count`, since sorting needs a spare one."""
+    """Return passes, by game and place. There is one more place than `count`, since sorting needs a spare one."""
     moves = np.zeros((games, count + 1), SCORED_MOVE)
     moves["action"], moves["places"] = PASS, -1
     return moves
 
 
 def as_actions(seats: Array, moves: Array) -> tuple[Array, Array]:
-    """Each move's pick and its landing."""
+    """Return each move's pick and its landing."""
     origins, targets = AS_SEEN[seats, moves["origin"]], AS_SEEN[seats, moves["target"]]
     return PICK + moves["kind"] * TRIANGLES + origins, np.where(moves["convert"], CONVERT, LAND) + targets
 
 
 def positions(observations: Array) -> Array:
-    """The games that the observations show, with any hand standing in for the opponent's."""
+    """Rebuild the games that the observations show, with any hand standing in for the opponent's."""
     games = np.zeros(len(observations), RECORD)
     DubhSolus.kernels.rebuild(games, observations, np.zeros((len(games), HIDDEN.size), np.int16))
     return games

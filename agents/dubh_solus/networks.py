@@ -16,7 +16,7 @@ from .move_network import MoveNetwork
 
 
 class _MessagePassing(nn.Module):
-    """Each triangle gets the mean of those that it touches, and that of the whole board."""
+    """A residual layer in which each triangle gets the mean of those that it touches, and that of the whole board."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -30,7 +30,7 @@ class _MessagePassing(nn.Module):
 
 
 class TriangleNetwork(Network):
-    """All triangles share their weights, and each gives the logits of the actions that name it."""
+    """An actor-critic with weights shared by triangles, each of which gives the logits of the actions that name it."""
 
     touching: Tensor
 

@@ -75,7 +75,7 @@ implements(fill_beam, _RECORD)(likeliest_moves)
 
 
 class _SumOfRows(torch.autograd.Function):
-    """As `embedding_bag`, but straight from the packed inputs, with no array of indices."""
+    """Sums rows as `embedding_bag` does, but straight from the packed inputs, with no array of indices."""
 
     @staticmethod
     def forward(context: Any, rows: Tensor, inputs: Array) -> Tensor:
@@ -152,7 +152,7 @@ def _clear_sums(critic: Record) -> None:
 
 @rule
 def _list_changes(inputs: Record, summed: Record, rows: Array, changes: Array) -> int:
-    """The rows of the first layer by which these inputs differ from those `summed`, and by how much."""
+    """List the rows of the first layer by which these inputs differ from those `summed`, and by how much."""
     count = 0
     for feature in range(NUM_DENSE):
         rows[count], changes[count] = NUM_ROWS + feature, inputs.dense[feature] - summed.dense[feature]

@@ -24,7 +24,7 @@ from .search import Beliefs, Searcher
 # The model is tested against one that plays at random this often. By Ville's inequality, the likelihood ratio of
 # the two reaches 1,000 in at most one game of 1,000 that a true and exact model plays.
 _RANDOM_SHARE, _REFUTING_LOG_RATIO = 0.2, np.log(1000)
-_IMAGINED_RANDOM_SAMPLES = 4  # A few samples often miss what a true model plays.
+_PSEUDO_OBSERVATIONS = 4  # Of random play. A few samples often miss what a true model plays.
 _LONGEST_REPLY = 2  # A pick and a landing. After a question or an answer it is the player's turn again.
 _MODEL = 2**41  # A branch of a row's key that no searcher draws from.
 
@@ -151,8 +151,8 @@ class ReadingSearcher(StatefulAgent):
             posterior[restarted] = belief(now[restarted])
 
     def _log_ratio(self, found: Evidence) -> Array:
-        real, imagined = self.model.samples, 0 if self.model.states_probabilities else _IMAGINED_RANDOM_SAMPLES
-        predicted = (real * found.predicted + imagined * found.if_random) / (real + imagined)
+        real, pseudo = self.model.samples, 0 if self.model.states_probabilities else _PSEUDO_OBSERVATIONS
+        predicted = (real * found.predicted + pseudo * found.if_random) / (real + pseudo)
         ratio = 1 - _RANDOM_SHARE + _RANDOM_SHARE * (found.if_random + 1e-200) / (predicted + 1e-300)
         return np.asarray(np.log(ratio))
 

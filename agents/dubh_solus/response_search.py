@@ -70,7 +70,7 @@ class ResponseSearch(ReadingSearcher):
 
 
 def _evenly_spaced(probs: Array, keys: Array, draw: int) -> Array:
-    """That one of `_DRAWS` hands for each row."""
+    """Return each row's hand number `draw`, in a systematic sample of `_DRAWS` hands."""
     shares, totals = (draw + keys / 2.0**64) / _DRAWS, probs.cumsum(axis=1)
     return np.asarray((totals >= shares[:, None].clip(1e-12, 1) * totals[:, -1:]).argmax(axis=1))
 

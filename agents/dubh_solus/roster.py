@@ -47,7 +47,7 @@ def response_search(game: Game, seed: int | None, target: Agent) -> Agent:
 
 
 ROSTER = {
-    "greedy": Entry(Greedy, "The fixed yardstick: the move that leaves the best material. Never asks."),
+    "greedy": Entry(Greedy, "The fixed baseline: the move that leaves the best material. Never asks."),
     "search": _searcher("Looks four turns ahead over hands drawn from its belief, and asks what tells it most."),
     "search_fast": _searcher("Tries each move against one reply. Quick enough to train against.", **_FAST),
     "builder": _searcher("A searcher that cares most for blocks on the star.", **_STYLE, block=1.6, piece=0.15),

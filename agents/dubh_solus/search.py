@@ -30,13 +30,13 @@ Beliefs = tuple[Array, Array]  # About the opposing hand: one to move by, and on
 
 
 def bits(prob_of_yes: Array) -> Array:
-    """The entropy of an answer."""
+    """Return the entropy of an answer."""
     prob = np.clip(prob_of_yes, 0, 1)
     return (entr(prob) + entr(1 - prob)) / np.log(2)
 
 
 def best_questions(observations: Array, masks: Array, beliefs: Array | None = None) -> Array:
-    """For each row, the action whose true answer is least predictable, or NO_QUESTION if none is worth asking.
+    """Return each row's question whose true answer is least predictable, or NO_QUESTION if none is worth asking.
 
     Without `beliefs`, earlier answers are taken at their word, so that no question is wasted on what has been claimed.
     """
@@ -61,7 +61,7 @@ class SearchSettings(Settings):
     snare: Real = 0.0
 
     def weights(self) -> Array:
-        """The heuristic evaluator, as an array of one."""
+        """Return the heuristic evaluator, as an array of one."""
         return np.array([(self.star, self.block, self.piece, self.snare)], HEURISTIC_WEIGHTS)
 
 

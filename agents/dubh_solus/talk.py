@@ -14,7 +14,7 @@ from .manners import as_heard, hears_free_answers, reads_opponent, without_quest
 if TYPE_CHECKING:
     from ..neural import NeuralAgent
 
-# In place of a pick or a landing the network gives one of these ids, and the mover then listens in that manner.
+# In place of a pick or a landing the network gives one of these ids, and the move policy listens by that modifier.
 LISTENING = {PASS: "ignoring", ANSWER_YES: "credulous", ANSWER_NO: "contrary"}
 _ANSWERING = AT.phase + ANSWERING
 
@@ -42,18 +42,18 @@ def movers_view(mover: Agent, observations: Array, masks: Array, said: Array) ->
 
 
 class TalkAgent(StatefulAgent):
-    """A network that only talks, with an agent that moves for it. Its state is the talker's, and then the mover's.
+    """A network that only talks, with an agent that moves for it. Its state is theirs, in that order.
 
     Attributes:
         talker (NeuralAgent): Asks, answers, and chooses what to believe.
-        mover (Agent): Picks and lands.
-        moves_by (Any): The mover's name, as `load` takes it.
+        mover (Agent): The move policy, which picks and lands.
+        moves_by (Any): That policy's name, as `load` takes it.
     """
 
     def __init__(self, talker: "NeuralAgent", mover: Agent, moves_by: Any, seed: int | None) -> None:
         super().__init__(talker.game, seed, [talker, mover])
         self.talker, self.mover, self.moves_by = talker, mover, moves_by
-        # A mover with a memory would remember how it has listened, which is random.
+        # A move policy with a memory would remember how it has listened, which is random.
         self.has_probabilities &= not mover.has_memory
 
     @property

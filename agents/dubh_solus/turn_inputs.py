@@ -95,7 +95,7 @@ def _hashes(words: Array, multipliers: Array) -> Array:
 
 @inlined_rule
 def _term(word: np.uint32, multiplier: np.uint64) -> np.uint64:
-    """A round number's low bits are all zero, and would waste as many of the hash's."""
+    """Hash one float. Its high bits are folded in first, since a round number's low ones are all zero."""
     return np.uint64(np.uint32(word ^ word >> np.uint32(23))) * multiplier
 
 

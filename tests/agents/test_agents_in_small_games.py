@@ -53,7 +53,7 @@ def test_manners_ask_only_the_listed_questions(mover, manners):
 
 def test_nash_takes_manners_of_talking_but_none_of_listening():
     play(load("nash+always_false+curious", "dubh_solus", 0, DUEL), load("nash+silent", "dubh_solus", 1, DUEL), DUEL)
-    with pytest.raises(InputError, match="no manner of listening"):
+    with pytest.raises(InputError, match="no listening modifier"):
         load("nash+wary", "dubh_solus", 0, DUEL)
 
 

@@ -118,7 +118,7 @@ def test_a_name_gives_the_model_all_that_follows():
     ("name", "cause"),
     [
         ("greedy+reads=greedy", "only a searcher"),
-        ("search+wary+reads=greedy", "no manner of listening"),
+        ("search+wary+reads=greedy", "no listening modifier"),
         ("search+reads=", "takes one agent"),
         ("search+reads=xen", "plays das, not dubh_solus"),
         ("search+reads=nash", "too large to solve"),
@@ -136,5 +136,5 @@ def test_a_file_needs_consent_to_name_code_as_the_model(tmp_path):
 
 
 def test_a_loaded_reader_takes_no_manner_of_listening_either():
-    with pytest.raises(InputError, match="no manner of listening"):
+    with pytest.raises(InputError, match="no listening modifier"):
         load(load("search+reads=greedy"), listens="credulous")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ....core.console import Notices
-from ....core.errors import InputError
+from ....core.errors import InputError, advice
 from ....core.intrinsics import lowest, members_of
 from ....core.jit import Array, Record, clear, kernel_without_allocation, rule
 from ....core.rng import branches, stream
@@ -82,16 +82,16 @@ class _Level(NamedTuple):
 def build_graph(game: DubhSolus) -> Graph:
     """Find every position, or refuse a game that is too large."""
     if not is_small_enough(game):
-        size = estimate_size(game)
+        size, example = estimate_size(game), advice('scenario="small"', "scenario=small")
         over = [
             f"{count:.1e} {name} (the limit is {limit:.0e})"
             for place, ((name, limit), count) in enumerate(zip(LIMITS.items(), size, strict=True))
             if count > limit or not place
         ]
         raise InputError(
-            "this game is too large to solve or grade exactly: it has "
+            "this game is too large to solve or evaluate exactly: it has "
             f"{'more than' if size[0] > _BEYOND_ESTIMATE else 'about'} {' and '.join(over[:2])}. Choose a scenario, "
-            "such as scenario=small, or a setup with few pieces, turns, hands and questions"
+            f"such as {example}, or a setup with few pieces, turns, hands and questions"
         )
     levels, notices, num_nodes, num_edges = [], Notices(), 0, 0
     for level in _levels(game):
@@ -108,7 +108,7 @@ def build_graph(game: DubhSolus) -> Graph:
 
 
 def kept_by_options(most: int) -> Callable[[Callable[[DubhSolus], Result]], Callable[[Any], Result]]:
-    """Keep a function's last results, by the class and the options of its game."""
+    """Cache a function's last results, by the class and the options of its game."""
 
     def decorate(function: Callable[[DubhSolus], Result]) -> Callable[[Any], Result]:
         kept = lru_cache(most)(lambda kind, options: function(kind(dict(options))))

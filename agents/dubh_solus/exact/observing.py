@@ -66,7 +66,7 @@ def look_up(
 
 @rule
 def _find(tree: Tree, scratch: Scratch, seen: Array, start: int) -> int:
-    """The first public state from `start` on, among its descendants, in which a player could see this."""
+    """Return the first public state, among `start` and its descendants, in which a player could see this."""
     key, hand, room, first, last = key_of(seen), own_hand(seen), scratch[2], start, start + 1
     while first < last:
         for public in range(first, last):

@@ -79,7 +79,7 @@ def write_states(tree: Tree, hands: Array, offsets: Array, actions: Array) -> No
 
 @rule
 def state_at(tree: Tree, public: Record, hand: int) -> int:
-    """The information state of the player to act, if it holds this row of `HANDS`."""
+    """Return the information state of the player to act, if it holds this row of `HANDS`."""
     node = tree.nodes[public.node]
     return public.first_state + size(node.possible[node.owner] & (1 << hand) - 1)
 

@@ -25,7 +25,7 @@ _ORDERING_NOISE = 0.2  # It is drawn for about a hundred moves, so much more wou
 
 
 class Turns(NamedTuple):
-    """What the critic learns from, by turn and game. Values are for the mover."""
+    """What the critic learns from, by turn and game. Values are for the side to move."""
 
     inputs: Array  # The critic's.
     values: Array  # Of the position itself.
@@ -40,7 +40,7 @@ class Turns(NamedTuple):
         return cls(np.zeros(shape, inputs), values, ratings, np.zeros(shape, bool), np.zeros(shape, bool))
 
     def lambda_returns(self, td_lambda: float) -> Array:
-        """The targets: the value of the best move, corrected by how wrong the critic proves about the move played."""
+        """Return the critic's targets: the best move's value, corrected by the TD errors after the move played."""
         best, error_ahead = self.ratings.max(axis=2), np.zeros_like(self.values[0])
         returns = np.where(best > UNRATED, best, self.values)
         returns[:-1] = np.where((self.forced & ~self.ended)[:-1], -self.values[1:], returns[:-1])

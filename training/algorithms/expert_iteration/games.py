@@ -90,7 +90,7 @@ class TalkingGames(TurnGames):
         return picks, lies
 
     def observations(self, games: Array) -> Array:
-        """What the learner is shown of these games."""
+        """Return what the learner is shown of these games."""
         seen, seats = self.step.observation[games], self.step.player[games]
         if (shown := self._shown[games, seats]).any():
             hands = self.batch.game.hand_labels(self.batch.hidden(self.step.player)[games[shown]])

@@ -64,7 +64,7 @@ class Prediction(NamedTuple):
 
 
 class ExpertLearner(Learner):
-    """A subclass sets the games and the optimisers, and says how its network talks, predicts and chooses a move."""
+    """The loop of expert iteration. A subclass sets its games and optimisers, and how it talks, predicts and moves."""
 
     section, settings_type = "expert", ExpertSettings
     network_class: ClassVar[type[Network]]

@@ -51,7 +51,7 @@ class TalkRecord:
         return ASK + choices
 
     def losses(self, regrets: Array, ended: Array, parts: int) -> Iterator[tuple[Tensor, Tensor]]:
-        """The loss and the entropy of each of so many minibatches. Both arrays are by turn and game."""
+        """Yield the loss and the entropy of each of so many minibatches. Both arrays are by turn and game."""
         if not self._parts:
             yield from [(torch.zeros((), requires_grad=True), torch.zeros(()))] * parts
             return
@@ -75,6 +75,7 @@ class TalkRecord:
 
 
 def advantages_of(made: Decisions, regrets: Array, ended: Array) -> Array:
+    """Return each decision's discounted return, less the mean of its seat's questions or answers."""
     to_come = np.zeros((len(regrets) + 1, regrets.shape[1]))  # For the side whose turn it is.
     for turn in reversed(range(len(regrets))):
         to_come[turn] = -regrets[turn] - _DISCOUNT * to_come[turn + 1] * ~ended[turn]
