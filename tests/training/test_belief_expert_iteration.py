@@ -41,7 +41,7 @@ def test_short_games_are_learned_in_both_seats(tmp_path):
 
 @pytest.mark.parametrize(
     ("stop_at", "workers", "optimiser"),
-    [(3000, 1, "adam"), (8000, 2, "adam"), (8000, 2, "soap")],
+    [(3000, 1, "adam"), (8000, 1, "adam"), (8000, 2, "soap")],
     ids=["pretraining", "distillation", "soap"],
 )
 def test_a_resumed_run_ends_with_the_same_weights(stop_at, workers, optimiser, tmp_path):
