@@ -48,7 +48,7 @@ class NeuralAgent(ExactAgent):
         parts = [f"{type(self.network).__name__} of {sum(map(torch.numel, self.network.parameters())):,} parameters"]
         parts += [f"{key}={value!r}" for key, value in self.settings.model_dump(exclude_defaults=True).items()]
         parts += ["argmax"] * self.argmax
-        return f"<{type(self).__name__} {self.name!r} for {self.game.title}: {', '.join(parts)}>"
+        return f"<agent {self.name!r} of {self.game.env_id}: {', '.join(parts)}>"
 
     @property
     def device(self) -> torch.device:

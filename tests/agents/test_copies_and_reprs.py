@@ -68,7 +68,7 @@ def test_trees_equilibria_and_networks_say_what_they_are():
     assert f"scenario=small: value {equilibrium(tree.game).value:+.4f}, exploitability" in repr(equilibrium(tree.game))
     agent = load("pretrained_2", "dubh_solus", argmax=True)
     count = sum(each.numel() for each in agent.network.parameters())
-    assert repr(agent).startswith(f"<NeuralAgent 'pretrained_2' for Dubh Solus: BeliefNetwork of {count:,} parameters")
+    assert repr(agent).startswith(f"<agent 'pretrained_2' of dubh_solus_v0: BeliefNetwork of {count:,} parameters")
     assert repr(agent).endswith("feature_set=3, argmax>")
     assert "ScaledLinear(in_features=128, out_features=64, scale=0.3)" in repr(agent.network)
 
