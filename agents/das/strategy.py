@@ -1,8 +1,9 @@
 """One game of Das as tables: its payoffs, what a seal leader can see, strategies, and the agent that plays one."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def _points(tribe: str, patron: int) -> Array:
 
 
 def margins(tribe: str, own_patron: int, opposing_patron: int) -> Array:
-    """[own layout, opposing layout]: own points minus the opponent's."""
+    """Return own points minus the opponent's, by [own layout, opposing layout]."""
     return _points(tribe, int(own_patron)) - _points(tribe, int(opposing_patron)).T
 
 
@@ -57,7 +58,7 @@ class Sights(NamedTuple):
     probs: Array  # [sight, opposing layout]: the probability of the sight, given that layout
 
     def index_of(self, shown: Array) -> Array:
-        """The sight that each row of seen tiles is."""
+        """Return the index of each row of seen tiles among the sights."""
         return (shown[:, None] == self.tiles).all(axis=2).argmax(axis=1)
 
 
@@ -77,13 +78,13 @@ def sights(options: DasOptions, seat: int) -> Sights:
 
 
 def best(values: Array) -> Array:
-    """Uniform probabilities over the highest entries along the last axis."""
+    """Return uniform probabilities over the highest entries along the last axis."""
     tied = values >= values.max(axis=-1, keepdims=True) - TIE
     return tied / tied.sum(axis=-1, keepdims=True)
 
 
 def best_column(values: Array) -> Array:
-    """Like `best`, but the middle column whenever it is among them."""
+    """Return `best`, or only the middle column whenever it is among them."""
     tied = best(values)
     return np.where(tied[..., MIDDLE, None] > 0, np.eye(COLUMNS)[MIDDLE], tied)
 
@@ -115,7 +116,7 @@ class DasView(NamedTuple):
 
 
 def as_actions(laying: Array, layouts: Array, columns: Array) -> Array:
-    """Weights over all actions: those of `layouts` in rows where tiles are laid, else those of `columns`."""
+    """Return weights over all actions: those of `layouts` in rows where tiles are laid, else those of `columns`."""
     weights = np.zeros((len(laying), rules.NUM_ACTIONS))
     weights[:, :CHOOSE_PATRON] = layouts * laying[:, None]
     weights[:, CHOOSE_PATRON:WAIT] = columns * ~laying[:, None]
@@ -128,6 +129,12 @@ class TableAgent(ExactAgent):
     def __init__(self, game: Game, seed: int | None, strategy_for: Callable[[DasOptions, int], Strategy]) -> None:
         super().__init__(game, seed)
         self._strategy_for = strategy_for
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copy all but the tables, which never change."""
+        memo[id(self)], memo[id(self._strategy_for)] = (twin := copy.copy(self)), self._strategy_for
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def weigh(self, observations: Array, masks: Array) -> Array:
         layout, weights = self.game.layout, np.zeros(masks.shape)
@@ -155,30 +162,30 @@ def _options_shown(settings: bytes) -> DasOptions:
 
 def tabulate(game: Game, seat: int, probs_of: Callable[[dict[str, Array]], Array]) -> Strategy:
     """Ask a policy for its probabilities at every decision that this seat can face."""
+
+    def ask(records: Array) -> Array:
+        observations, masks = game.observe(records, np.full(len(records), seat))
+        return probs_of({"observation": observations, "action_mask": masks})
+
     columns, seen = patron_columns(game.options), sights(game.options, seat).tiles
     own, opposing, sight = (axis.ravel() for axis in np.meshgrid(columns, columns, range(len(seen)), indexing="ij"))
     records = game.blank(len(own))
     records["phase"], records["player"] = LAYING, seat
     records["patron"][:, seat], records["patron"][:, 1 - seat] = own, opposing
     records["tiles"][:, 1 - seat], records["sensed"] = seen[sight], np.count_nonzero(seen[sight], axis=1)
-    layouts = _ask(game, records, seat, probs_of)[:, :NUM_LAYOUTS]
+    layouts = ask(records)[:, :NUM_LAYOUTS]
     wild = np.full((len(columns), COLUMNS), 1 / COLUMNS)
     if game.options.patrons:
         records = game.blank(COLUMNS if seat == GUEST else 1)
-        records["phase"], records["player"], records["patron"] = rules.CHOOSING, seat, NONE
+        records["phase"], records["player"], records["patron"] = CHOOSING, seat, NONE
         if seat == GUEST:
             records["patron"][:, HOST] = columns
-        wild[:] = _ask(game, records, seat, probs_of)[:, CHOOSE_PATRON:WAIT]
+        wild[:] = ask(records)[:, CHOOSE_PATRON:WAIT]
     return Strategy(wild, layouts.reshape(len(columns), len(columns), len(seen), NUM_LAYOUTS))
 
 
-def _ask(game: Game, records: Array, seat: int, probs_of: Callable[[dict[str, Array]], Array]) -> Array:
-    observations, masks = game.observe(records, np.full(len(records), seat))
-    return probs_of({"observation": observations, "action_mask": masks})
-
-
 def averaged_over_wilds(decision: Decision, probs_along: Callable[[Sequence[Decision]], Sequence[Array]]) -> Array:
-    """The probabilities of an agent with a memory, given the observation alone.
+    """Return the probabilities of an agent with a memory, given the observation alone.
 
     All that it can remember when it lays its tiles is whether it rolled its patron or chose it on a wild. The opponent
     never learns which, so the average over the two does exactly as well against anyone. `probs_along` gives the
@@ -193,7 +200,7 @@ def averaged_over_wilds(decision: Decision, probs_along: Callable[[Sequence[Deci
 
 
 def wild_before(decision: Decision) -> tuple[Decision, int] | None:
-    """The choice on a wild that could have come before this decision, and the action that leads to it."""
+    """Return the choice on a wild that could have come before this decision, and the action that leads to it."""
     observation, mask = decision
     if not OBSERVATION.read(observation, "has_patrons") or not OBSERVATION.read(observation, "phase")[LAYING]:
         return None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from ....agents.dubh_solus.critic import CountCritic, clear_sums, value_of_inputs, write_inputs
+from ....agents.dubh_solus.critic import CountCritic, clear_sums, evaluate
 from ....agents.dubh_solus.lookahead import Workspace, fill_beam, implements, new_workspace, try_move
 from ....agents.dubh_solus.move_ordering import SCORES_A_MOVE, write_places
 from ....agents.dubh_solus.moves import MOVE
@@ -25,7 +25,7 @@ _ORDERING_NOISE = 0.2  # It is drawn for about a hundred moves, so much more wou
 
 
 class Turns(NamedTuple):
-    """What the critic learns from, by turn and game. Values are for the mover."""
+    """What the critic learns from, by turn and game. Values are for the side to move."""
 
     inputs: Array  # The critic's.
     values: Array  # Of the position itself.
@@ -40,7 +40,7 @@ class Turns(NamedTuple):
         return cls(np.zeros(shape, inputs), values, ratings, np.zeros(shape, bool), np.zeros(shape, bool))
 
     def lambda_returns(self, td_lambda: float) -> Array:
-        """The targets: the value of the best move, corrected by how wrong the critic proves about the move played."""
+        """Return the critic's targets: the best move's value, corrected by the TD errors after the move played."""
         best, error_ahead = self.ratings.max(axis=2), np.zeros_like(self.values[0])
         returns = np.where(best > UNRATED, best, self.values)
         returns[:-1] = np.where((self.forced & ~self.ended)[:-1], -self.values[1:], returns[:-1])
@@ -68,8 +68,7 @@ def rate_moves(critic: Array, games: Array, moves: Array, turns: Turns, turn: in
 @rule
 def _rate(critic: Record, game: Record, moves: Array, turns: Turns, at: tuple[int, int], space: Workspace) -> None:
     """Value a position and these moves. Searching the reply too showed no gain at equal CPU time."""
-    write_inputs(critic, game, turns.inputs[at])
-    turns.values[at] = value_of_inputs(critic, turns.inputs[at])
+    turns.values[at] = evaluate(critic, game, turns.inputs[at])
     for index, option in enumerate(moves):
         turns.ratings[at][index] = try_move(critic, game, option, 1, 1, space)[0]
 
