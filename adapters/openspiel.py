@@ -1,7 +1,9 @@
 """Importing this registers `dasolus_das` and `dasolus_dubh_solus` with OpenSpiel."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, wraps
 from typing import Any, ClassVar
 
 import numpy as np
@@ -81,6 +83,12 @@ class SpielGame(pyspiel.Game):
     def new_initial_state(self) -> "SpielState":
         """Return the state before any chance or action."""
         return SpielState(self)
+
+    def state_after(self, actions: Iterable[int]) -> "SpielState":
+        state = SpielState(self)
+        for action in actions:
+            state.apply_action(action)
+        return state
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Mapping[str, Any] | None = None) -> "Observer":
         if isinstance(iig_obs_type, Mapping):  # OpenSpiel's default observer passes only the parameters.
@@ -325,17 +333,35 @@ def resampler(seed: int | None = None, **settings: Any) -> Callable[[SpielState,
         seed: For the draws. None takes one from the operating system.
         **settings: Dubh Solus takes `trust`, as `belief` does.
     """
-    random = np.random.default_rng(int(stream(seed, "resample")[0]))
+    return _Resampler(np.random.default_rng(int(stream(seed, "resample")[0])), settings)
 
-    def resample(state: SpielState, player: int) -> SpielState:
+
+@dataclass
+class _Resampler:
+    rng: np.random.Generator  # An attribute, so that a bot which plays as an agent can be seeded.
+    settings: dict[str, Any]
+
+    def __call__(self, state: SpielState, player: int) -> SpielState:
         # A replay, since OpenSpiel's own record of the history must not keep the true secrets either.
-        sampled = state.get_game().new_initial_state()
-        for action in state.node.resampled_actions(seat_of(player), random, **settings):
-            sampled.apply_action(action)
-        return sampled
-
-    return resample
+        return state.get_game().state_after(state.node.resampled_actions(seat_of(player), self.rng, **self.settings))
 
 
-for _game in (SpielDas, SpielDubhSolus):
+def _keeping_its_solver(method: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Wrap a C++ solver's method, whose policy points into the solver but does not keep it alive."""
+
+    @wraps(method)
+    def policy_of(solver: Any) -> Any:
+        weakref.finalize(found := method(solver), lambda: solver)
+        return found
+
+    return policy_of
+
+
+# Or a factory that returns `solver.average_policy()` would crash the interpreter, with no way to tell beforehand.
+for _solver in (kind for name, kind in vars(pyspiel).items() if "CFR" in name and name.endswith("Solver")):
+    for _name in vars(_solver).keys() & {"average_policy", "current_policy"}:
+        setattr(_solver, _name, _keeping_its_solver(getattr(_solver, _name)))
+
+SPIEL_GAMES: dict[str, type[SpielGame]] = {game.kind.name: game for game in (SpielDas, SpielDubhSolus)}
+for _game in SPIEL_GAMES.values():
     pyspiel.register_game(_game.game_type(), _game)

@@ -4,7 +4,7 @@ The kernels draw chance for themselves. A node overwrites each such draw before 
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from ..core.rng import branches, stream
 from ..envs.das import rules as das_rules
 from ..envs.das.game import sensing_probs
 from ..envs.das.text import column_names
+from ..envs.dubh_solus import record
+from ..envs.dubh_solus.board import AS_SEEN, TRIANGLES
 from ..envs.dubh_solus.cards import HANDS, NUM_HANDS, SUITS, rows_of, ways_to_deal
 from ..envs.game import Game
 from ..envs.game_state import GameState
@@ -21,6 +23,8 @@ from ..envs.game_state import GameState
 UNSEEN = -1
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's ids for whoever acts where no player does.
 _HOST_ROLL, _GUEST_ROLL, _SENSING, _LAYOUT, _DEAL = "host's roll", "guest's roll", "sensing", "layout", "deal"
+_MOST_GAMES = {"game": 1, "match": 3, "final": das_rules.MAX_GAMES}
+_ALL_BUT_PICKS = range(record.LAND, record.NUM_ACTIONS)
 _FAIR_DIE = np.full(das_rules.WILD + 1, 1 / (das_rules.WILD + 1))
 
 
@@ -101,6 +105,9 @@ class Node(ABC):
                 actions[secret.step] = self._guess(secret, seat, random, settings)
         return actions
 
+    def _shows(self, seat: int, observation: Array) -> bool:
+        return self.player == seat and np.array_equal(self.observation(seat), observation)
+
     def _sample_hidden(self, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> Array:
         key = branches(stream(int(random.integers(2**63)), "resample"), 0)
         return np.asarray(self.game.draw_hidden(self.state.observe(seat), key, **settings))
@@ -108,6 +115,18 @@ class Node(ABC):
     @abstractmethod
     def longest_game(self) -> tuple[int, int]:
         """The most decisions, and the most chance nodes."""
+
+    @abstractmethod
+    def blank_memory(self) -> Array:
+        """Return the whole numbers that `retrace` starts a game with."""
+
+    @abstractmethod
+    def retrace(self, observation: Array, memory: Array) -> "Node | None":
+        """Find a way from this root to a player's observation, or return None. Fixed values stand in for the secrets.
+
+        It must be called at each of that player's decisions in turn, and updates `memory` in place. A memory of another
+        game may raise `IllegalActionError`.
+        """
 
     @abstractmethod
     def chance_probs(self) -> Array:
@@ -138,8 +157,41 @@ class DasNode(Node):
     clue = private_field = "tiles"
 
     def longest_game(self) -> tuple[int, int]:
-        games = {"game": 1, "match": 3, "final": das_rules.MAX_GAMES}[self.game.options.series]
+        games = _MOST_GAMES[self.game.options.series]
         return 4 * games, 3 * games
+
+    def blank_memory(self) -> Array:
+        """Return for each game: whether the player had a wild, the tiles sensed, both patrons and both layouts."""
+        return np.zeros(6 * _MOST_GAMES[self.game.options.series], np.int64)
+
+    def retrace(self, observation: Array, memory: Array) -> Node | None:
+        """Replay each game. No observation shows an opponent's wild, so it is taken to have rolled its patron."""
+        seen, games = self.game.layout.read_all(observation), memory.reshape(-1, 6)
+        seat, played = int(seen["seat"]), int(seen.get("games_played", 0))
+        by_seat = [seat, 1 - seat]
+        if played:
+            layouts = map(_layout_with, seen["earlier_tiles"][0, by_seat])
+            games[played - 1, 2:] = *(seen["earlier_patrons"][0, by_seat] - 1), *layouts
+        had_wild, is_leader = games[played, 0] or seen["phase"][das_rules.CHOOSING], seen["seals"].argmin() == 1
+        sensed = np.count_nonzero(seen["tiles"][1]) if is_leader else min(self._lead(), das_rules.MAX_SENSED)
+        layouts = map(_layout_with, seen["tiles"][by_seat])
+        games[played] = had_wild, sensed, *seen["patrons"][by_seat].argmax(axis=1), *layouts
+        node: Node = self
+        for action in (action for game in games[: played + 1].tolist() for action in self._actions_in(game, seat)):
+            if node._shows(seat, observation):
+                break
+            node = node.child(action)
+        return node if node._shows(seat, observation) else None
+
+    def _actions_in(self, remembered: list[int], seat: int) -> list[int]:
+        had_wild, sensed, *rolls, first, second = remembered
+        if had_wild:
+            rolls.append(das_rules.CHOOSE_PATRON + rolls[seat])
+            rolls[seat] = das_rules.WILD
+        host_seals, guest_seals = self.game.options.seals
+        if guest_seals < host_seals:
+            first, second = second, first
+        return [*rolls * self.game.options.patrons, first, *[sensed] * (host_seals != guest_seals), second]
 
     def public_observation(self) -> Array:
         are_turned = self.state.records["tiles"].all()
@@ -199,8 +251,12 @@ class DasNode(Node):
         if secret.kind != _LAYOUT:
             probs = self._probs_of(secret.kind)
             return int(random.choice(len(probs), p=probs))
-        tiles = self.game.hidden_layout.read(self._sample_hidden(seat, random, settings), "opposing_tiles")
-        return int(np.argmax((das_rules.LAYOUTS == tiles).all(axis=1)))
+        return _layout_with(self.game.hidden_layout.read(self._sample_hidden(seat, random, settings), "opposing_tiles"))
+
+
+def _layout_with(tiles: Array) -> int:
+    """Return the first layout that has these tiles, of which 0 is any."""
+    return int(((das_rules.LAYOUTS == tiles) | (tiles == 0)).all(axis=1).argmax())
 
 
 class DubhSolusNode(Node):
@@ -215,6 +271,32 @@ class DubhSolusNode(Node):
         return sum(
             2 * (options.turn_limit + stops * options.questions_per_stop) for stops in self.game.stops_by_side
         ), 2
+
+    def blank_memory(self) -> Array:
+        """Return room for the actions up to the player's latest decision."""
+        return np.full(self.longest_game()[0], UNSEEN)
+
+    def retrace(self, observation: Array, memory: Array) -> Node | None:
+        """Replay the remembered actions under a possible opposing hand, and search for the few that came since."""
+        read = partial(self.game.layout.read, observation)
+        seat, hands = int(read("seat")), (int(rows_of(read("hand"))), int(read("possible_hands")[1].argmax()))
+        # The fields hold numbers + 1, and the opponent's ids number the triangles by their mirror images.
+        origin, target = AS_SEEN[record.DARK, read("last_move") - 1].tolist()
+        own = {TRIANGLES * (int(read("picked_kind")) - 1) + int(read("picked_triangle")) - 1, *_ALL_BUT_PICKS}
+        move = TRIANGLES * (int(read("last_kind")) - 1) + origin, record.LAND + target, record.CONVERT + target
+        opposing = {*move, record.ASK + int(read("question")) - 1, record.ANSWER_NO, record.ANSWER_YES, record.PASS}
+
+        def search(node: Node, may_act: bool) -> Node | None:
+            if node._shows(seat, observation):
+                return node
+            tried = opposing if node.player == 1 - seat else own if node.player == seat and may_act else set()
+            found = (search(node.child(action), False) for action in node.state.legal_actions() if action in tried)
+            return next(filter(None, found), None)
+
+        known: list[int] = [hands[seat], hands[1 - seat], *memory[memory != UNSEEN].tolist()]
+        if node := search(reduce(Node.child, known, self), True):
+            memory[: len(node.actions) - 2] = node.actions[2:]
+        return node
 
     def observation(self, seat: int) -> Array:
         return super().observation(seat) if self.pending_chance is None else np.zeros(self.game.layout.size, np.int16)

@@ -1,10 +1,19 @@
-"""Grade a Das agent with OpenSpiel's exploitability, and let its IS-MCTS play Dubh Solus."""
+"""Measure a Das agent by OpenSpiel's exploitability, and score OpenSpiel's CFR and IS-MCTS here.
 
-import numpy as np
+A factory also works in commands: `dasolus evaluate openspiel_tools:is_mcts --against random --games 20`.
+"""
+
 import pyspiel
 from open_spiel.python.algorithms import exploitability, ismcts, mcts
 
-from dasolus.adapters.openspiel import AgentPolicy, resampler  # Importing this registers both games.
+from dasolus import evaluation
+from dasolus.adapters.openspiel import AgentPolicy  # Importing this registers both games.
+
+# OpenSpiel's CFR walks every history, so its game has five pieces, two hands and one turn.
+TINY = (
+    "dasolus_dubh_solus(setup=farmer:7:13;genius:0:8:48,deal=1:1:2:1+2:1:1:1,turn_limit=1,"
+    "bright_stops=1,dark_stops=0,questions_per_stop=1,questions=fire:2)"
+)
 
 
 def grade_das_agent(agent: str) -> float:
@@ -12,26 +21,24 @@ def grade_das_agent(agent: str) -> float:
     return exploitability.exploitability(game, AgentPolicy(game, agent))
 
 
-def search_against_random(simulations: int, seed: int) -> list[float]:
-    game = pyspiel.load_game("dasolus_dubh_solus", {"turn_limit": 3, "stops": 0})
-    random = np.random.RandomState(seed)
-    evaluator = mcts.RandomRolloutEvaluator(random_state=random)
-    bot = ismcts.ISMCTSBot(game, evaluator, uct_c=1.0, max_simulations=simulations, random_state=random)
-    bot.set_resampler(resampler(seed))
+def cfr_policy(iterations: int = 5) -> pyspiel.Policy:
+    solver = pyspiel.CFRPlusSolver(pyspiel.load_game(TINY))
+    for _ in range(iterations):
+        solver.evaluate_and_update_policy()
+    return solver.average_policy()
 
-    state = game.new_initial_state()
-    while not state.is_terminal():
-        if state.is_chance_node():
-            outcomes, probs = zip(*state.chance_outcomes(), strict=True)
-            state.apply_action(random.choice(outcomes, p=probs))
-        elif state.current_player() == 0:
-            state.apply_action(bot.step(state))
-        else:
-            state.apply_action(random.choice(state.legal_actions()))
-    print(state)
-    return state.returns()
+
+def is_mcts(simulations: int = 30) -> pyspiel.Bot:
+    game = pyspiel.load_game("dasolus_dubh_solus", {"turn_limit": 2, "stops": 0})
+    return ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(), uct_c=1.0, max_simulations=simulations)
 
 
 if __name__ == "__main__":
     print(f"Exploitability of xen in simple Das: {grade_das_agent('xen'):.4f}")
-    print(f"Returns of IS-MCTS and of random play: {search_against_random(simulations=60, seed=0)}")
+
+    tiny, policy = pyspiel.load_game(TINY), cfr_policy()
+    # A Python policy holds its game. One from C++ does not, so the options must be given.
+    here = evaluation.exploitability(policy, tiny.rules.all_option_values(), game="dubh_solus")
+    print(f"Exploitability of CFR: {here:.4f} here, and {pyspiel.exploitability(tiny, policy):.4f} by OpenSpiel")
+
+    print(evaluation.evaluate(is_mcts(), "random", games=10, exploitability=False))

@@ -4,6 +4,7 @@ import gc
 import json
 import pickle
 import random
+import re
 import runpy
 from collections import Counter
 from pathlib import Path
@@ -307,11 +308,13 @@ def test_is_mcts_finds_a_winning_last_move():
     assert state.returns() == [-1, 1]
 
 
-def test_the_example_grades_an_agent_and_finishes_a_game(capsys):
+def test_the_example_grades_an_agent_and_scores_cfr_and_is_mcts(capsys):
     runpy.run_path(str(ROOT / "examples/openspiel_tools.py"), run_name="__main__")
     printed = capsys.readouterr().out
     assert f"simple Das: {evaluation.exploitability('xen', {'patrons': False}):.4f}" in printed
-    assert "turn 3 of 3" in printed and "Returns of IS-MCTS" in printed
+    here, there = re.search(r"CFR: (\S+) here, and (\S+) by OpenSpiel", printed).groups()
+    assert here == there and 0 < float(here) < 0.2
+    assert "ISMCTSBot on dubh_solus_v0" in printed and re.search(r"random +both", printed)
 
 
 def test_a_policy_refuses_an_agent_that_keeps_its_own_memory():
