@@ -218,6 +218,7 @@ class SeatedGames(BatchedGames):
             raise InputError("the opponent ended a given state before the learner could act: give the learner its turn")
 
     def _seed_streams(self, games: Array, seeds: Any) -> None:
+        """Seed the streams of the `games` that were given a seed, and the opponents if every stream is new."""
         known, are_all_new = self._seating.seeds, False
         if self._copy_detector.is_new():  # Copies of a game that was never seeded must not play alike.
             unseeded = np.flatnonzero([seed is None for seed in known])
@@ -368,7 +369,7 @@ class SubEnvs:
         return [own[row] if row in own else getattr(source, name) for row in rows]
 
     def set(self, name: str, values: Sequence[Any], indices: Any = None) -> None:
-        """`values` has one for each of the `indices`."""
+        """Set an attribute, with a value for each of the `indices`."""
         by_row = dict(zip(self.rows(indices), values, strict=True))
         is_alike = len(by_row) == self._games.size and all(value is values[0] for value in values)
         if name in _FIXED or name in self._games.game.all_option_values():

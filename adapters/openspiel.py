@@ -137,7 +137,7 @@ class SpielState(pyspiel.State):
         return self._tensor("information_state_tensor", player)
 
     def _tensor(self, name: str, player: int | None) -> list[float]:
-        """Do as OpenSpiel's own method does, which first observes a new game just to learn the shape."""
+        """Return a tensor. OpenSpiel's own method would first observe a new game, just to learn the shape."""
         seat = self.node.player if player is None else player
         if type(seat) is not int or seat not in (0, 1):
             return getattr(super(), name)(seat)
@@ -194,7 +194,7 @@ class SpielState(pyspiel.State):
 
 
 def _named_tensor(sizes: Mapping[str, int]) -> tuple[Array, dict[str, Array]]:
-    """A tensor of zeros, and a view of each of its parts."""
+    """Return a tensor of zeros, and a view of each of its parts."""
     tensor = np.zeros(sum(sizes.values()), np.float32)
     return tensor, dict(zip(sizes, np.split(tensor, np.cumsum(list(sizes.values()), dtype=int)), strict=False))
 

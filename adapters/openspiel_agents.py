@@ -134,7 +134,7 @@ class _BotPlayer(_Player):
 
     @property
     def _is_python(self) -> bool:
-        return not type(self.inner).__module__.startswith("pyspiel")
+        return type(self.inner).__module__ != "pyspiel"
 
 
 def _restored_bot(kind: Any, attributes: dict[str, Any]) -> _BotPlayer:

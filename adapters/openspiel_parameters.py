@@ -24,6 +24,7 @@ def specification(kind: type[Game]) -> dict[str, Any]:
 
 
 def parameters_of(game: Game) -> dict[str, Any]:
+    """Write a game's options as parameters."""
     values = game.stored_option_values()
     if "seals" in values:
         values["host_seals"], values["guest_seals"] = values.pop("seals")
@@ -35,6 +36,7 @@ def parameters_of(game: Game) -> dict[str, Any]:
 
 
 def game_of(kind: type[Game], parameters: Mapping[str, Any]) -> Game:
+    """Read parameters as a game's options."""
     values = {
         name: value for name, value in {**specification(kind), **parameters}.items() if value != _NOT_GIVEN.get(name)
     }

@@ -78,7 +78,7 @@ class Node(ABC):
         return self.state.observe(seat)["observation"]
 
     def public_observation(self) -> Array:
-        """What both players know, as the first seat sees it."""
+        """Return what both players know, as the first seat sees it."""
         observation = self.observation(0)
         observation[self.game.layout[self.private_field]] = 0
         return observation
@@ -97,24 +97,24 @@ class Node(ABC):
         state.apply(action)
         return self._followed_by(action, state)
 
-    def resampled_actions(self, seat: int, random: np.random.Generator, **settings: Any) -> list[int]:
-        """Actions that lead from the root to a node that `seat` cannot tell from this one."""
+    def resampled_actions(self, seat: int, rng: np.random.Generator, **settings: Any) -> list[int]:
+        """Draw actions that lead from the root to a node that `seat` cannot tell from this one."""
         actions = self.seen_actions(seat)
         for secret in self.secrets:
             if seat in secret.kept_from:
-                actions[secret.step] = self._guess(secret, seat, random, settings)
+                actions[secret.step] = self._guess(secret, seat, rng, settings)
         return actions
 
     def _shows(self, seat: int, observation: Array) -> bool:
         return self.player == seat and np.array_equal(self.observation(seat), observation)
 
-    def _sample_hidden(self, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> Array:
-        key = branches(stream(int(random.integers(2**63)), "resample"), 0)
+    def _sample_hidden(self, seat: int, rng: np.random.Generator, settings: dict[str, Any]) -> Array:
+        key = branches(stream(int(rng.integers(2**63)), "resample"), 0)
         return np.asarray(self.game.draw_hidden(self.state.observe(seat), key, **settings))
 
     @abstractmethod
     def longest_game(self) -> tuple[int, int]:
-        """The most decisions, and the most chance nodes."""
+        """Return the most decisions, and the most chance nodes."""
 
     @abstractmethod
     def blank_memory(self) -> Array:
@@ -130,21 +130,22 @@ class Node(ABC):
 
     @abstractmethod
     def chance_probs(self) -> Array:
-        """The probability of each outcome of the pending event."""
+        """Return the probability of each outcome of the pending event."""
 
     @abstractmethod
     def chance_name(self, outcome: int) -> str: ...
 
     @abstractmethod
     def _before_opening_chance(self) -> Self:
-        """This node, which nobody shares yet, with the kernel's own deal or rolls taken back."""
+        """Return this node, which nobody shares yet, with the kernel's own deal or rolls taken back."""
 
     @abstractmethod
     def _followed_by(self, action: int, state: GameState) -> Self:
-        """The next node. `state` is a copy, in which a player's action has already been applied."""
+        """Return the next node. `state` is a copy, in which a player's action has already been applied."""
 
     @abstractmethod
-    def _guess(self, secret: Secret, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> int: ...
+    def _guess(self, secret: Secret, seat: int, rng: np.random.Generator, settings: dict[str, Any]) -> int:
+        """Draw the action at a secret's step, from what `seat` has seen."""
 
 
 @lru_cache(maxsize=4096)  # Enough for every deal. All games start from the root's few rolls or deals.
@@ -201,22 +202,18 @@ class DasNode(Node):
         return self._probs_of(self.pending_chance)
 
     def chance_name(self, outcome: int) -> str:
-        return f"sense {outcome} tiles" if self.pending_chance == _SENSING else f"roll {self._faces()[outcome]}"
+        face = [*column_names(self.game.options.tribe), "wild"][outcome].lower()
+        return f"sense {outcome} tiles" if self.pending_chance == _SENSING else f"roll {face}"
 
     def _probs_of(self, kind: str | None) -> Array:
-        if kind == _SENSING:
-            return sensing_probs(self._lead())
-        return _FAIR_DIE
+        return sensing_probs(self._lead()) if kind == _SENSING else _FAIR_DIE
 
     def _lead(self) -> int:
         host_seals, guest_seals = self.game.options.seals
         return abs(host_seals - guest_seals)
 
-    def _faces(self) -> list[str]:
-        return [name.lower() for name in column_names(self.game.options.tribe)] + ["wild"]
-
     def _roll(self, state: GameState, host: int = das_rules.WILD, guest: int = das_rules.WILD) -> None:
-        """A wild stands in for a roll that is still to come, since it shows no patron."""
+        """Open a game with these rolls. A wild stands in for one that is still to come, since it shows no patron."""
         self.game.open_with_rolls(state.records, np.array([[host, guest]], np.int64))
 
     def _before_opening_chance(self) -> Self:
@@ -247,11 +244,11 @@ class DasNode(Node):
         layout = Secret(step, _LAYOUT, (state.player,))
         return node(state, actions, _SENSING if self._lead() else None, (*lasting, layout))
 
-    def _guess(self, secret: Secret, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> int:
+    def _guess(self, secret: Secret, seat: int, rng: np.random.Generator, settings: dict[str, Any]) -> int:
         if secret.kind != _LAYOUT:
             probs = self._probs_of(secret.kind)
-            return int(random.choice(len(probs), p=probs))
-        return _layout_with(self.game.hidden_layout.read(self._sample_hidden(seat, random, settings), "opposing_tiles"))
+            return int(rng.choice(len(probs), p=probs))
+        return _layout_with(self.game.hidden_layout.read(self._sample_hidden(seat, rng, settings), "opposing_tiles"))
 
 
 def _layout_with(tiles: Array) -> int:
@@ -266,7 +263,7 @@ class DubhSolusNode(Node):
     private_field = "hand"
 
     def longest_game(self) -> tuple[int, int]:
-        """For each side: a pick and a landing in each turn, its questions with their answers, and a deal."""
+        """Count for each side a pick and a landing in each turn, its questions with their answers, and a deal."""
         options = self.game.options
         return sum(
             2 * (options.turn_limit + stops * options.questions_per_stop) for stops in self.game.stops_by_side
@@ -322,7 +319,7 @@ class DubhSolusNode(Node):
         secrets = (*self.secrets, Secret(seat, _DEAL, (1 - seat,)))
         return type(self)(state, actions, _DEAL if seat == 0 else None, secrets)
 
-    def _guess(self, secret: Secret, seat: int, random: np.random.Generator, settings: dict[str, Any]) -> int:
+    def _guess(self, secret: Secret, seat: int, rng: np.random.Generator, settings: dict[str, Any]) -> int:
         if self.pending_chance is not None:
-            return int(random.choice(NUM_HANDS, p=self.root(self.game).chance_probs()))
-        return int(rows_of(self._sample_hidden(seat, random, settings)))
+            return int(rng.choice(NUM_HANDS, p=self.root(self.game).chance_probs()))
+        return int(rows_of(self._sample_hidden(seat, rng, settings)))

@@ -186,7 +186,7 @@ class _LostWorker(NamedTuple):
 
 
 def _needs(job: LongJob) -> dict[str, float]:
-    """Ask for no more than a live node has, or the job would wait for ever. But an autoscaler needs to be asked."""
+    """Return the resources to ask for: no more than a live node has, except a GPU that an autoscaler may add."""
     import ray
 
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]

@@ -69,6 +69,8 @@ class Predictor(Inputs):
 
 
 class SB3Agent(ExactAgent):
+    """A model without a memory."""
+
     def __init__(self, game: Game, seed: int | None, predictor: Predictor) -> None:
         super().__init__(game, seed)
         self.predictor = predictor

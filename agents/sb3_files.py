@@ -29,7 +29,7 @@ def refusing(problem: str, remedy: str = "") -> Iterator[None]:
 
 
 def zip_members(path: Path) -> list[str] | None:
-    """None for anything but a readable zip file."""
+    """List the files in a zip, or return None for anything but a readable one."""
     if not os.path.isfile(path):
         return None
     try:
@@ -40,14 +40,14 @@ def zip_members(path: Path) -> list[str] | None:
 
 
 def with_zip_suffix(path: str | os.PathLike[str]) -> Path:
-    """`model.save("x")` writes `x.zip`, and SB3 loads that as "x"."""
+    """Add `.zip` to a path that exists only with it, as SB3's `load` does."""
     path = os.path.expanduser(path)
     longer = f"{path}.zip"
     return Path(longer if not os.path.exists(path) and os.path.isfile(longer) else path)
 
 
 def is_saved_model(path: Path) -> bool:
-    """By its contents, since `model.save("lr_0.01")` adds no suffix. A damaged zip has only its name to go by."""
+    """Tell a model by its contents, since `model.save("lr_0.01")` adds no suffix, and a damaged zip by its name."""
     if (members := zip_members(path)) is None:
         return os.path.isfile(path) and path.suffix.lower() == ".zip"
     return DATA in members and POLICY in members
@@ -97,7 +97,7 @@ def had_vec_normalize(attributes: dict[str, Any]) -> bool | None:
 
 
 def own_statistics_path(model: Path) -> Path:
-    """Where the statistics of this model alone are looked for. A checkpoint's are named as by `CheckpointCallback`."""
+    """Return the path for this model's own statistics. A checkpoint's are named as by `CheckpointCallback`."""
     if checkpoint := re.fullmatch(r"(.*)_(\d+_steps)", _stem(model)):
         return model.with_name(f"{checkpoint[1]}_vecnormalize_{checkpoint[2]}.pkl")
     return model.with_name(f"{_stem(model)}_vecnormalize.pkl")
@@ -120,14 +120,14 @@ def statistics_beside(model: Path) -> Path | None:
 
 
 def _saved_attributes(path: Path) -> dict[str, Any]:
-    """The model's attributes, with those that are pickled left so."""
+    """Read the model's attributes, with those that are pickled left so."""
     content = read_member(path, DATA)
     with refusing(f"{path} cannot be read as a Stable-Baselines3 model"):
         return dict(json.loads(content))
 
 
 def _search_working_folder() -> None:
-    """A pickle names the user's classes by their modules, which are looked for where import paths are."""
+    """Let a pickle find the user's modules in the working folder, as an import path does."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self
 import gymnasium
 import numpy as np
 
-from ..core.errors import InputError
+from ..core.errors import InputError, advice
 from ..core.extras import require
 from ..core.files import user_path
 from ..core.jit import Array
@@ -30,10 +30,6 @@ from .sb3_files import SHARED_NAMES, had_vec_normalize, own_statistics_path, sta
 vec_env = require("stable_baselines3.common.vec_env", "sb3")
 
 OWN_AGENT = "give an agent of your own, whose act(view) calls the model's predict"
-_PREPROCESS = (
-    "pass preprocess= to load: a function from a view, {'observation': ..., 'action_mask': ...}, to the observation "
-    "that your env gave. On the command line, name a package.module:factory that does so"
-)
 # Wrappers that are repeated here, or that leave observations and actions alone.
 _KNOWN_WRAPPERS = {
     *("VecFrameStack", "VecMonitor", "VecCheckNan", "VecVideoRecorder", "ShapedRewards"),
@@ -90,7 +86,7 @@ class Inputs:
     """Encodes, then stacks and normalises in the order that the statistics' shape requires. A stack is one game's."""
 
     def __init__(self, model: Model, encoder: Encoder, frame: Any, statistics: Statistics | None) -> None:
-        """`frame` is a batch from the encoder."""
+        """Check the shapes against `frame`, which is a batch from the encoder."""
         self.encoder, self._statistics, self._space = encoder, statistics, model.policy.observation_space
         wanted, made = _sizes(self._space), {key: part[0].size for key, part in _parts(frame).items()}
         self._frames = sum(wanted.values()) // max(sum(made.values()), 1)
@@ -159,7 +155,7 @@ def find_encoder(model: Model, named: str | None, options: Mapping[str, Any] | N
         return Encoder(games[0].with_options(options), preprocess=own)
     if name := _find_wrapper(model.env, _UnknownWrapper):
         raise InputError(
-            f"{model.name} was trained under {name}, and would play without it: {_PREPROCESS}. If it leaves "
+            f"{model.name} was trained under {name}, and would play without it: {_how_to_preprocess()}. If it leaves "
             f"observations alone, that function is the env module's features. If it changes actions, {OWN_AGENT}"
         )
     encoders = [Encoder(game, is_raw) for game in games for is_raw in (False, True)]
@@ -169,11 +165,11 @@ def find_encoder(model: Model, named: str | None, options: Mapping[str, Any] | N
     if not fitting:
         raise InputError(
             f"{model.name} reads {_shape_text(space)}, with bounds that are neither those of the features nor of the "
-            f"raw observation of {games[0].title}: {_PREPROCESS}"
+            f"raw observation of {games[0].title}: {_how_to_preprocess()}"
         )
     original = model.attributes.get("_last_original_obs")
     if _contradicts(fitting[0], model.attributes.get("_last_obs") if original is None else original):
-        raise InputError(f"{model.name} holds an observation that its game does not give: {_PREPROCESS}")
+        raise InputError(f"{model.name} holds an observation that its game does not give: {_how_to_preprocess()}")
     return fitting[0]
 
 
@@ -209,17 +205,26 @@ def find_statistics(model: Model, encoder: Encoder, given: Any, trust_code: bool
         if path.name in SHARED_NAMES and not _were_saved_together(statistics, last):
             raise InputError(
                 f"the statistics in {path} may be those of another model or moment than {model.name}. If they are "
-                f"the right ones, copy them to {own_statistics_path(model.path)}, or pass vec_normalize= to load"
+                f"the right ones, copy them to {own_statistics_path(model.path)}, or {_how_to_pass('vec_normalize')}"
             )
         return statistics
     if model.attributes.get("num_timesteps") == 0:
         return None
-    remedy = "pass vec_normalize= to load: the VecNormalize, its saved file, or False if observations were left alone"
+    remedy = f"{_how_to_pass('vec_normalize')}: the VecNormalize, its file, or False if observations were left alone"
     if model.path:
         remedy = f"save them with env.save({str(own_statistics_path(model.path))!r}), or {remedy}"
     if had_one:
         raise InputError(f"{model.name} was trained under VecNormalize, and needs its statistics: {remedy}")
     raise InputError(f"{model.name} does not show whether it was trained under VecNormalize statistics: {remedy}")
+
+
+def _how_to_pass(keyword: str) -> str:
+    return advice(f"pass {keyword}= to load", f"name a package.module:factory that passes {keyword}= to load")
+
+
+def _how_to_preprocess() -> str:
+    view = "{'observation': ..., 'action_mask': ...}"
+    return f"{_how_to_pass('preprocess')}: a function from a view, {view}, to the observation that your env gave"
 
 
 def _has_space(layout: Layout, space: Any) -> bool:
@@ -275,13 +280,13 @@ def _find_wrapper(env: Any, kind: type) -> str | None:
 
 
 def _wrappers(env: Any, kind: type) -> list[Any]:
-    """The layers of a vector env that are of this kind, from the outside in."""
+    """Return the layers of a vector env that are of this kind, from the outside in."""
     inner = _wrappers(env.venv, kind) if isinstance(env, vec_env.VecEnvWrapper) else []
     return [env, *inner] if isinstance(env, kind) else inner
 
 
 def _parts(given: Any) -> dict[str, Any]:
-    """The entries of a Dict observation or space, and any other as a single entry."""
+    """Return the entries of a Dict observation or space, and any other as a single entry."""
     return dict(given) if isinstance(given, Mapping) else {"": given}
 
 

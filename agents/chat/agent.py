@@ -203,7 +203,7 @@ class ChatAgent(StatefulAgent):
 
 
 def chat_agent_in(agent: Agent) -> ChatAgent | None:
-    """Return the `ChatAgent` that makes this agent's decisions inside any manners, if one does."""
+    """Return the `ChatAgent` that makes this agent's decisions inside any talk modifiers, if one does."""
     return inner if isinstance(inner := agent.unwrapped, ChatAgent) else None
 
 

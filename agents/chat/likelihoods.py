@@ -47,7 +47,7 @@ class Likelihoods:
         ]
 
     def _takes_trees(self, cache: Any) -> bool:
-        """A mask would undo a sliding window, and a recurrent layer would ignore it."""
+        """Whether a mask can share tokens. It would undo a sliding window, and a recurrent layer would ignore it."""
         kinds = {type(layer).__name__ for layer in getattr(cache, "layers", ())}
         has_positions = "position_ids" in self._parameters and not getattr(self._model.config, "alibi", False)
         return kinds == {"DynamicLayer"} and has_positions

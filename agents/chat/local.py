@@ -114,7 +114,8 @@ def _shared_length(*texts: tuple[int, ...]) -> int:
 
 
 @lru_cache(maxsize=2)
-def _load_pipeline(name: str, device: str, dtype: str, _: object) -> Any:
+def _load_pipeline(name: str, device: str, dtype: str, _stamps: object) -> Any:
+    """Load a model, or reuse it unless the stamps of its files have changed."""
     transformers = require("transformers", "hf")
     try:
         pipeline = transformers.pipeline("text-generation", name, device=device, dtype=dtype, trust_remote_code=False)

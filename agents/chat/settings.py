@@ -81,7 +81,7 @@ def is_model_name(text: str) -> bool:
 
 
 def parse_name(name: str, keywords: Mapping[str, Any]) -> ModelName:
-    """Split a name without manners into its model and its settings. `keywords` adds to those."""
+    """Split a name without talk modifiers into its model and its settings. `keywords` adds to those."""
     kind = RemoteSettings if name.startswith(REMOTE_MODEL) else LocalSettings
     model, _, query = name.partition("://")[2].partition("?")
     known, given, further = [*kind.model_fields, *ChatSettings.model_fields, "cache"], {}, dict[str, Any]()
@@ -131,11 +131,11 @@ def canonical_name(name: str) -> str:
     """
     if not is_model_name(name):
         return name
-    mover, plus, manners = name.partition("+")
-    _, own, chat, _, further = parse_name(mover, {})
+    model, plus, modifiers = name.partition("+")
+    _, own, chat, _, further = parse_name(model, {})
     exact = {key: chat.pop(key) for key in ("prompt", "system_prompt") if key in chat} | further
     checked = ChatSettings.parse(chat, "the model's settings")
     changed = own.model_dump(exclude_defaults=True) | checked.model_dump(exclude_defaults=True)
     settings = [re.sub(r"\.0$", "", f"{key}={changed[key]}".lower()) for key in _BEARING_ON_PLAY if key in changed]
     settings += [f"{key}={json.dumps(value)}" for key, value in exact.items()]
-    return mover.partition("?")[0].rstrip("/") + "?" * bool(settings) + "&".join(settings) + plus + manners
+    return model.partition("?")[0].rstrip("/") + "?" * bool(settings) + "&".join(settings) + plus + modifiers

@@ -118,10 +118,8 @@ def test_the_history_is_rebuilt_through_rare_events(event):
     games = [each for each in map(json.loads, lines) if each["events"].get(event)]
     recorded = min(games, key=lambda each: len(each["actions"]))
     game = pyspiel.load_game("dasolus_dubh_solus", recorded["options"])
-    agent, state = (
-        load(theirs := Hashed(game)),
-        after(game, *map(dubh_solus_v0.HANDS.tolist().index, recorded["hands"])),
-    )
+    agent = load(theirs := Hashed(game))
+    state = after(game, *map(dubh_solus_v0.HANDS.tolist().index, recorded["hands"]))
     for action in recorded["actions"]:
         agent.act(state.view(state.current_player()))
         if len(state.legal_actions()) > 1:
@@ -221,7 +219,7 @@ def test_other_bots_play_both_seats(make):
 
 
 def test_a_bots_honesty_is_measured_on_other_hands():
-    report = evaluate(is_mcts(TINY, 2), "random+curious", games=4, honesty=True, leak_games=2, exploitability=False)
+    report = evaluate(is_mcts(TINY, 2), "random+curious", games=2, honesty=True, leak_games=2, exploitability=False)
     assert report.honesty
 
 

@@ -230,7 +230,7 @@ def test_statistics_are_given_by_keyword_and_a_file_of_them_needs_trust():
         load(model.policy)
     Path("list.pkl").write_bytes(pickle.dumps([]))
     for given, trust, message in (
-        ("elsewhere.pkl", False, "--trust-code"),
+        ("elsewhere.pkl", False, "trust_code=True"),
         ("missing.pkl", True, "cannot be read as a saved VecNormalize"),
         ("list.pkl", True, "holds a list"),
         (True, True, "must be a VecNormalize"),
