@@ -24,7 +24,7 @@ docs: .venv/docs-installed
 test: lint types
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-test-browser: .venv/installed
+test-browser: .venv/docs-installed
 	.ci/install-chromium
 	$(BIN)/pytest tests/browser
 

@@ -47,9 +47,16 @@ theme:
   font: false
   icon: {logo: material/star-four-points}
   features: [content.code.copy, navigation.footer, toc.follow]
+  # The theme stores the entry in use, so the first must be the one that follows the system.
   palette:
-    - {media: "(prefers-color-scheme: light)", scheme: default}
-    - {media: "(prefers-color-scheme: dark)", scheme: slate}
+    - media: "(prefers-color-scheme)"
+      toggle: {icon: material/brightness-auto, name: Switch to dark}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: {icon: material/brightness-4, name: Switch to light}
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: {icon: material/brightness-7, name: Follow the system}
 extra:
   generator: false
   polyfills: [assets/iframe-worker.js]
