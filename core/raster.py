@@ -75,8 +75,9 @@ def to_pixels(scene: Scene, width: int = DEFAULT_WIDTH) -> Array:
     return picture.reshape(window.height, width, 3)
 
 
-def text_width(text: str, size: float, bold: bool = False) -> float:
-    return _lettering(text, bold)[1] * size
+def text_width(text: str) -> float:
+    """Return the width of a text at size 1."""
+    return _lettering(text, False)[1]
 
 
 def drawable(text: str) -> str:

@@ -23,6 +23,9 @@ class Lesson(NamedTuple):
     title: str
     text: str
 
+    def __str__(self) -> str:
+        return f"{self.title}. {self.text}"
+
 
 class Review(NamedTuple):
     """A finished game of a series that goes on."""
@@ -68,10 +71,6 @@ class Guide(ABC):
 
     def decision(self, view: View) -> Decision:
         return Decision(self, view, self.read(view), self.choices(view))
-
-    def rules(self) -> list[str]:
-        """Return the lessons that are rules and not advice, each after its title."""
-        return [f"{title}. {text}" for key, (title, text) in self.lessons.items() if key != "price"]
 
     def lies(self, decision: Decision) -> list[Move]:
         """Return the moves that would be false answers."""

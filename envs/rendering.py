@@ -16,6 +16,8 @@ VIEWS = (*PLAYERS, "all")
 
 
 class Renderer:
+    """Renders states in an env's `render_mode` and `render_view`."""
+
     def __init__(self, mode: str | None, view: str | None) -> None:
         self.mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
         self.view = None if view is None else one_of("render_view", view, VIEWS)

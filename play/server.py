@@ -30,6 +30,7 @@ from .session import Sitting
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 1024
+_LOG_LINES = 400
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -73,8 +74,9 @@ _CHANGES: dict[str, Callable[[Sitting, _Request], None]] = {
 
 
 class PlayServer(ThreadingHTTPServer):
+    """Serves a sitting's page on loopback. Port 0 is any free one."""
+
     def __init__(self, sitting: Sitting, port: int = 0) -> None:
-        """Bind to loopback. Port 0 is any free one."""
         self.sitting, self.lock = sitting, threading.Lock()
         self.files = {
             f"/{file.name}": _Reply(file.read_bytes(), _MEDIA_TYPES[suffix])
@@ -221,10 +223,8 @@ def _as_json(content: Any) -> _Reply:
     return _Reply(json.dumps(content).encode())
 
 
-_LOG_LINES = 400
-
-
 def document(sitting: Sitting) -> dict[str, Any]:
+    """Return all that the page shows, as JSON values."""
     session = sitting.session
     guide, view = session.guide, session.view
     review = guide.review(view)

@@ -14,6 +14,7 @@ _COMMANDS = "At any prompt you can also type rules, board, help or quit."
 
 
 def play_in_terminal(sitting: Sitting) -> None:
+    """Play one game, until it ends or the player quits."""
     session = sitting.session
     say(f"{session.game.title} against {session.opponent}. Your seat: {session.game.seat_names[session.seat]}.")
     say(_COMMANDS, *session.guide.text_map())
@@ -72,8 +73,8 @@ def _show_board(session: Session) -> None:
 
 def _teach(lessons: Iterable[Lesson]) -> None:
     width = min(shutil.get_terminal_size().columns, 120)
-    for title, text in lessons:
-        say("", *textwrap.wrap(f"{title}. {text}", width, initial_indent="| ", subsequent_indent="| "))
+    for lesson in lessons:
+        say("", *textwrap.wrap(str(lesson), width, initial_indent="| ", subsequent_indent="| "))
 
 
 def _read_line(prompt: str) -> str | None:

@@ -61,6 +61,7 @@ class _Drawn(NamedTuple):
     tribe_rule: str
     table: list[Shape]
     score_panel: Scene
+    scores: tuple[str, str]  # In short: this game's, and what leads to a series' result.
 
 
 def scene(
@@ -75,11 +76,15 @@ def scene(
 def scene_parts(
     observation: Array, hidden: Array | None = None, showdown: Showdown | None = None, *, game: object = None
 ) -> list[Scene]:
-    """Draw the table and the score panel apart, for a small window."""
+    """Draw the table with the scores in short, and the score panel apart, for a small window."""
     drawn = _draw(observation, hidden, showdown, _LARGE_TEXT)
     header = part_header(MARGIN, _TABLE_WIDTH, drawn.viewer, drawn.status, drawn.tribe_rule, _LARGE_TEXT)
     about = f"{drawn.title}. {drawn.viewer}. {drawn.status}"
-    return [Scene(_TABLE_WIDTH, HEIGHT - MARGIN, about, header + drawn.table, (MARGIN, 0)), drawn.score_panel]
+    footer = [
+        Text(MARGIN + 6, HEIGHT + 4, drawn.scores[0], _LARGE_TEXT, INK),
+        Text(MARGIN + _TABLE_WIDTH - 6, HEIGHT + 4, drawn.scores[1], _LARGE_TEXT, INK, "end"),
+    ]
+    return [Scene(_TABLE_WIDTH, HEIGHT + 24, about, [*header, *drawn.table, *footer], (MARGIN, 0)), drawn.score_panel]
 
 
 def _draw(observation: Array, hidden: Array | None, showdown: Showdown | None, least_text: float) -> _Drawn:
@@ -121,7 +126,15 @@ def _draw(observation: Array, hidden: Array | None, showdown: Showdown | None, l
     points = [points_of(turned, owner) for owner in (HOST, GUEST)] if turned else None
     panel = _score_panel(seen, MARGIN + _TABLE_WIDTH + 14, points)
     table = [_enlarged(shape, least_text) for shape in shapes]
-    return _Drawn(title, viewer, status, TRIBE_RULES.get(TRIBES[tribe], ""), table, panel)
+    return _Drawn(title, viewer, status, TRIBE_RULES.get(TRIBES[tribe], ""), table, panel, _scores(seen, points))
+
+
+def _scores(seen: dict[str, Array], points: list[int] | None) -> tuple[str, str]:
+    this_game = "Score: host {}, guest {}".format(*points or (0, 0))
+    if "series" not in seen:
+        return this_game, ""
+    label, field = ("Games", "wins") if seen["series"][0] else ("Points in all", "totals")
+    return this_game, "{}: host {}, guest {}".format(label, *seen[field][:: -1 if seen["seat"] else 1])
 
 
 def _enlarged(shape: Shape, least_text: float) -> Shape:

@@ -7,6 +7,7 @@ from ...core.scene import Scene
 from ...envs.das.drawing import Showdown, scene, scene_parts
 from ...envs.das.rules import CHOOSE_PATRON, COLUMNS, GUEST, HOST, LAYOUTS, NONE
 from ...envs.das.text import SEAT_NAMES, FaceOff, column_names, face_offs, points_of
+from ...envs.game import Game
 from ...envs.game_state import GameState
 from ..replays import TRUTH, Frame, by_view, for_all
 
@@ -49,6 +50,13 @@ class _Turning(Frame):
         return game.describe(observation, hidden).rsplit("\n", 1)[0]  # Its last line says that tiles are being laid.
 
 
+def full_length(game: Game) -> int:
+    """Count the frames of a game, or of a series of three, in which every roll is a wild."""
+    # The opening, each seat's patron and layout, the face-offs and their sum. A series ends on its result.
+    frames: int = 1 + 2 * game.options.patrons + 2 + COLUMNS + 1
+    return frames if game.options.series == "game" else 3 * frames + 1
+
+
 def opening(state: GameState, step: int = 0) -> Frame:
     record = state.records[0]
     if state.over or record["tiles"].any():
@@ -79,18 +87,8 @@ def frames_of(step: int, before: GameState, action: int, after: GameState, is_la
     if not after.over:
         frames.append(opening(after, step))
     elif after.game.options.series != "game":
-        frames.append(replace(summary, captions=for_all(_series_result(after))))
+        frames.append(replace(summary, captions=for_all(after.render(HOST).splitlines()[-1])))
     return frames
-
-
-def _series_result(state: GameState) -> str:
-    series, observation = state.game.options.series, state.observe(HOST)["observation"]
-    outcome, wins, totals = (state.game.layout.read(observation, name) for name in ("outcome", "wins", "totals"))
-    if outcome.max() > 0:
-        result = f"The {SEAT_NAMES[outcome.argmax()]} wins the {series}"
-    else:
-        result = f"Both lose the {series}" if outcome.any() else f"The {series} is drawn"
-    return f"{result}. Host against guest: wins {wins[0]} : {wins[1]}, points {totals[0]} : {totals[1]}."
 
 
 def _patrons(state: GameState) -> list[str]:

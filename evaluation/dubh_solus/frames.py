@@ -1,6 +1,7 @@
 """Dubh Solus as a replay's frames: one for each move, question and answer."""
 
 from ...envs.dubh_solus.cards import HAND_SIZE, HANDS
+from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import ANSWER_NO, ANSWER_YES, ASK, CONVERTED, FARMER, KINDS, LAND, PICKING, SIDES
 from ...envs.dubh_solus.text import captured, consequences, question_name
 from ...envs.dubh_solus.view import OBSERVATION
@@ -12,6 +13,12 @@ NOTES = (
     "Dark gives each triangle the number of its mirror image. Bright's view and the whole truth have Bright's numbers.",
     "These are Bright's triangle numbers. Dark's game and view give each triangle the number of its mirror image.",
 )
+
+
+def full_length(game: DubhSolus) -> int:
+    """Count the frames of a game that reaches its turn limit with every question asked."""
+    questions = sum(game.stops_by_side) * game.options.questions_per_stop * game.allows_questions
+    return int(1 + 2 * game.options.turn_limit + 2 * questions)
 
 
 def opening(state: GameState) -> Frame:

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from ...core.errors import InputError, one_of, whole_between
+from ...core.errors import InputError, advice, one_of, whole_between
 from ...core.files import check_output_file, user_path, write_atomically
 from ...core.jit import Array
 from ...core.raster import DEFAULT_WIDTH, text_width, to_pixels
@@ -72,6 +72,8 @@ def for_all(caption: str) -> tuple[str, ...]:
 
 
 MAX_DRAWN_FRAMES = 2000
+_LONGEST_NAME = 36
+_UNFINISHED, _CUT_SHORT = "The replay ends here: play was left unfinished.", "The part shown ends here: play went on."
 
 
 class Film:
@@ -90,10 +92,25 @@ class Film:
         names = dict(zip((*PLAYERS, "all", *seats), (0, 1, TRUTH, 0, 1), strict=True))
         self.view = names[one_of("view", view, names)] if isinstance(view, str) else seat_of(view)
         self.view_names = (seats[0].title(), seats[1].title(), "Whole truth")
-        self.notes: tuple[str, ...] = replay.game.required_part("captions").NOTES  # By view, and often empty.
-        last = len(replay) if last is None else whole_between("the last step", last, 0, len(replay))
-        first = whole_between("the first step", first, 0, last)
-        self.frames = [frame for frame in _frames(replay, last) if frame.step >= first]
+        captions = replay.game.required_part("captions")
+        self.notes: tuple[str, ...] = captions.NOTES  # By view, and often empty.
+        end = len(replay) if last is None else whole_between("the last step", last, 0, len(replay))
+        first = whole_between("the first step", first, 0, end)
+        frames = list(_frames(replay, end))
+        self.frames = [frame for frame in frames if frame.step >= first]
+        # How many frames a player could expect, who did not know when the game would end.
+        self.expected: int = len(self.frames)
+        if last is None:
+            self.expected += captions.full_length(replay.game) - len(frames)
+        self._ending = _CUT_SHORT if end < len(replay) else _UNFINISHED if replay.outcome is None else ""
+
+    def __repr__(self) -> str:
+        steps = f"steps {self.frames[0].step} to {self.frames[-1].step}"
+        return f"<Film of {self.heading(_LONGEST_NAME)}: {steps}, view {self.view_names[self.view]!r}>"
+
+    def caption(self, frame: Frame, view: int) -> str:
+        """Return a frame's caption. The last one says so if it is not the end of the game."""
+        return f"{frame.captions[view]} {self._ending}".rstrip() if frame is self.frames[-1] else frame.captions[view]
 
     def heading(self, longest_name: int | None = None) -> str:
         names = [_shortened(name, longest_name or len(name)) for name in self.replay.players]
@@ -107,7 +124,7 @@ class Film:
         if len(self.frames) > MAX_DRAWN_FRAMES:
             raise InputError(
                 f"{len(self.frames):,} frames are over the limit of {MAX_DRAWN_FRAMES:,} for one file: "
-                "choose a part with --from and --to"
+                f"choose a part with {advice('first= and last=', '--from and --to')}"
             )
 
 
@@ -185,11 +202,11 @@ def step_through(film: Film, show: Callable[[list[str]], None], read_key: Callab
         if key in ("q", "Q", "\x1b", ""):
             return
         index = 0 if key in _START else last if key in _END else min(max(index + _STRIDES.get(key, 0), 0), last)
-        view = {"v": (view + 1) % len(VIEWS), "1": 0, "2": 1, "3": 2}.get(key, view)
+        view = {"v": (view + 1) % len(VIEWS), "1": 0, "2": 1, "3": TRUTH}.get(key, view)
 
 
 def _lines(film: Film, frame: Frame, view: int) -> list[str]:
-    caption = f"{film.position(frame, view)}. {frame.captions[view]}"
+    caption = f"{film.position(frame, view)}. {film.caption(frame, view)}"
     return [caption, *frame.text(view).splitlines(), *frame.words(view)]
 
 
@@ -217,6 +234,7 @@ def checked_page_path(path: str | os.PathLike[str], overwrite: bool = False) -> 
 
 
 def as_html(film: Film) -> str:
+    """Return a film as the text of its page."""
     film.check_drawable()
     # Frames share most of their shapes, so the page has each shape once and each picture as a list of numbers.
     shapes: dict[str, int] = {}
@@ -228,7 +246,7 @@ def as_html(film: Film) -> str:
         return {
             "step": frame.step,
             "positions": [film.position(frame, view) for view in VIEWS],
-            "captions": frame.captions,
+            "captions": [film.caption(frame, view) for view in VIEWS],
             "lie": frame.is_lie,
             "pictures": [numbered(frame.scene(view)) for view in VIEWS],
             "parts": [list(map(numbered, frame.scene_parts(view))) for view in VIEWS],
@@ -237,7 +255,7 @@ def as_html(film: Film) -> str:
 
     frames = [entry(frame) for frame in film.frames]
     data = {"heading": film.heading(), "views": film.view_names, "view": film.view, "notes": film.notes}
-    data |= {"frames": frames, "shapes": list(shapes)}
+    data |= {"span": film.expected - 1, "frames": frames, "shapes": list(shapes)}
     # Without a `<` no name can end the script element.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     return _TEMPLATE.read_text(encoding="utf-8").replace("REPLAY_DATA", text)
@@ -245,7 +263,7 @@ def as_html(film: Film) -> str:
 
 MIN_FPS, MAX_FPS = 0.1, 50
 MAX_GIF_PIXELS = 2_000_000_000  # Pillow holds all the frames, at a byte a pixel.
-_STRIP, _LONGEST_NAME, _CAPTION_SIZE = 76, 36, 21
+_STRIP, _CAPTION_SIZE = 76, 21
 _LAST_FRAME_PAUSES, _PALETTE_SAMPLES = 4, 6
 _COMMENT = "Dasolus replay"  # In each GIF and PNG, so that none but ours is replaced.
 
@@ -327,9 +345,9 @@ def write_png(scene: Scene, path: Path, width: int) -> None:
 
 
 def _captioned(film: Film, frame: Frame) -> Scene:
-    scene, caption = frame.scene(film.view), frame.captions[film.view]
+    scene, caption = frame.scene(film.view), film.caption(frame, film.view)
     top, room = scene.height, scene.width - 2 * MARGIN
-    size = min(_CAPTION_SIZE, room / text_width(caption, 1))
+    size = min(_CAPTION_SIZE, room / text_width(caption))
     strip: list[Shape] = [
         Box(0, top, scene.width, _STRIP + 2, Paint(NIGHT)),
         Text(MARGIN, top + 24, caption, size, GOLD if frame.is_lie and film.view == TRUTH else WHITE),

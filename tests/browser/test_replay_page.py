@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from dasolus.envs import Replay
+from dasolus.envs import Replay, das_v0, dubh_solus_v0
 from dasolus.evaluation.replays import Film, write_html
 
 STORED = Path(__file__).parents[1] / "data" / "stored"
@@ -46,7 +46,7 @@ def test_a_das_match_plays_itself_and_names_stay_text(page, screenshot, tmp_path
     page.goto(write_html(Film(replay, "guest"), tmp_path / "match.html").as_uri())
     expect(page.locator("h1")).to_have_text(f"{name} (Host) against b & c (Guest)")
     press(page, "End")
-    expect(page.locator("#caption")).to_contain_text("Both lose the match. Host against guest: wins ")
+    expect(page.locator("#caption")).to_contain_text("points each, with the games level.")
     page.locator("#log li").nth(5).click()
     expect(page.locator('[data-fallen="1"]')).to_have_count(3)
     screenshot("replay_das")
@@ -104,18 +104,61 @@ def test_a_players_view_does_not_show_how_long_the_record_is(page, screenshot, t
     expect(page.locator("#position")).to_have_text(f"Step 1 of {len(whole)}")
 
 
-def test_the_slider_still_reaches_every_frame_in_a_players_view(page, tmp_path):
+def drag_slider(page, share):
+    """Returns the share of the slider at which its thumb then stands, and how many frames the list has."""
+    box = page.locator("#slider").bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=3)
+    page.mouse.up()
+    return page.locator("#slider").evaluate("thumb => thumb.value / thumb.max"), page.locator("#log li:visible").count()
+
+
+def test_a_players_slider_stays_where_it_is_dragged_and_reaches_every_frame(page, tmp_path):
     there_and_back = [27, 196 + 11] * 2 + [11, 196 + 27] * 2
-    film = Film(Replay("dubh_solus", there_and_back * 14, chance=[[1, 1, 1, 2]] * 2))
+    game = dubh_solus_v0.env(turn_limit=38).game  # A full game has 101 frames, and this one stops after 57.
+    film = Film(Replay(game, there_and_back * 14, chance=[[1, 1, 1, 2]] * 2))
     page.goto(write_html(film, tmp_path / "game.html").as_uri())
-    box, counts = page.locator("#slider").bounding_box(), []
-    for end in (box["width"], box["width"], 0, box["width"]):
-        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        page.mouse.down()
-        page.mouse.move(box["x"] + end, box["y"] + box["height"] / 2, steps=5)
-        page.mouse.up()
-        counts.append(page.locator("#log li:visible").count())
-    assert counts == [51, len(film.frames), 1, len(film.frames)]
+    for share in (0.5, 0.3, 0.8, 1, 0):
+        thumb, listed = drag_slider(page, share)
+        assert thumb == pytest.approx(share, abs=0.05) and listed == min(round(100 * thumb) + 1, 57)
+
+
+def test_the_sliders_end_is_that_of_a_final_that_goes_past_three_games(page, tmp_path):
+    game = das_v0.env(series="final", patrons=False).game
+    film = Film(Replay(game, [0, 0] * 3 + [33, 119]))
+    page.goto(write_html(film, tmp_path / "game.html").as_uri())
+    assert drag_slider(page, 1) == (1, len(film.frames))
+
+
+def test_a_reload_keeps_the_frame_and_the_view_but_not_of_another_replay(page, tmp_path):
+    replay, path = Replay.load(STORED / "replay_v1_das.json"), tmp_path / "game.html"
+    page.goto(write_html(Film(replay, last=3), path).as_uri())
+    start = page.inner_text("body")
+    press(page, "3", "ArrowRight", "ArrowRight")
+    before = page.inner_text("body")
+    page.reload()
+    assert page.inner_text("body") == before != start
+    write_html(Film(replay, last=2), path)
+    page.reload()
+    assert page.inner_text("body") == start
+
+
+def test_an_unfinished_replay_says_so_at_its_end(page, screenshot, tmp_path):
+    page.goto(write_html(Film(Replay("dubh_solus", [27, 196 + 11])), tmp_path / "game.html").as_uri())
+    expect(page.locator("#caption")).to_have_text("The game begins.")
+    for key in ("End", "2", "3"):
+        press(page, key)
+        expect(page.locator("#caption")).to_contain_text("The replay ends here: play was left unfinished.")
+    screenshot("replay_unfinished")
+
+
+def test_a_match_that_is_level_on_points_is_won_by_games(page, tmp_path):
+    game = das_v0.env(series="match", patrons=False).game
+    replay = Replay(game, [7, 60, 7, 75, 0, 5])  # 4 : 1, 1 : 3 and 2 : 3.
+    page.goto(write_html(Film(replay, first=6), tmp_path / "game.html").as_uri())
+    press(page, "End")
+    expect(page.locator("#caption")).to_have_text("The guest wins the match by 2 games to 1.")
 
 
 def test_space_presses_the_button_that_has_the_focus(page, tmp_path):

@@ -85,19 +85,33 @@ def test_each_view_numbers_the_triangles_as_its_actions_do():
 @pytest.mark.parametrize(
     ("series", "host", "guest", "result"),
     [
-        ("match", [33, 33], [119, 119], None),
-        ("match", [119, 119], [33, 33], None),
-        ("final", [33, 33, 119], [119, 119, 33], None),
-        ("match", [0] * 3, [0] * 3, "Both lose the match. Host against guest: wins 0 : 0, points 6 : 6."),
+        ("match", [33, 33], [119, 119], "The host wins the match by 2 games to 0."),
+        ("match", [119, 119], [33, 33], "The guest wins the match by 2 games to 0."),
+        ("match", [33, 0, 0], [119, 0, 0], "The host wins the match by 1 game to 0."),
+        ("match", [7, 0, 0], [60, 5, 0], "The host wins the match by 8 points to 6, with the games level."),
+        ("final", [33, 33, 119], [119, 119, 33], "The host wins the final by 9 points to 6."),
+        ("match", [0] * 3, [0] * 3, "Both lose at 6 points each, with the games level."),
     ],
 )
-def test_a_series_ends_with_its_result(series, host, guest, result):
+def test_a_series_ends_with_its_result_and_the_score_that_decided_it(series, host, guest, result):
     game = make_game("das", {"series": series, "patrons": False})
     replay = Replay(game, [action for pair in zip(host, guest, strict=True) for action in pair])
-    winner = f"The {('host', 'guest')[replay.outcome[1] > 0]} wins the {series}"
     for view in (0, 1, "all"):
-        assert captions(replay, view)[-1].startswith(result or f"{winner}. Host against guest: wins ")
-    assert (winner in replay.final_state.svg(0)) == (result is None)
+        assert captions(replay, view)[-1] == replay.final_state.render(view).splitlines()[-1] == result
+    assert re.split(" by | at ", result)[0] in replay.final_state.svg(0)
+
+
+@pytest.mark.parametrize("path", [DAS, DUBH_SOLUS], ids=["das", "dubh_solus"])
+def test_a_film_that_stops_before_the_end_says_why(path):
+    def endings(film):
+        return re.findall(r"ends here: (.*)", "\n".join(transcript(film)))
+
+    whole = Replay.load(path)
+    unfinished = Replay(whole.game, whole.actions[:3], seed=whole.seed, chance=whole.chance)
+    assert endings(Film(whole)) == []
+    assert endings(Film(whole, last=3)) == ["play went on."]
+    assert endings(Film(unfinished)) == endings(Film(unfinished, "all", 3, 3)) == ["play was left unfinished."]
+    assert repr(Film(unfinished, "all")).endswith("steps 0 to 3, view 'Whole truth'>")
 
 
 def test_the_whole_truth_says_that_its_numbers_are_brights():
@@ -175,7 +189,7 @@ def test_a_very_long_game_is_refused_before_it_is_drawn(tmp_path):
     for origin, target in [(27, 11), (27, 11), (11, 27), (11, 27)] * 500:
         env.step(origin)
         env.step(196 + target)
-    with pytest.raises(InputError, match=r"2,001 frames are over the limit of 2,000 .* --from"):
+    with pytest.raises(InputError, match=r"2,001 frames are over the limit of 2,000 .* first= and last="):
         write_html(Film(env.replay()), tmp_path / "long.html")
     assert write_html(Film(env.replay(), first=3998), tmp_path / "end.html").exists()
 

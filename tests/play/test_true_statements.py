@@ -78,7 +78,17 @@ def das_claims(states, seat):
         return " : ".join(map(str, pair))
 
     def ended(how):
-        due = " by forfeit" if is_forfeit else f" after {score(record['totals'][own_first])}"
+        winner_first = slice(None, None, -1 if outcome[1] == 1 else 1)
+        (won, lost), (scored, conceded) = record["wins"][winner_first], record["totals"][winner_first]
+        if is_forfeit:
+            due = " by forfeit"
+        elif series == "game":
+            due = f" after {scored} : {conceded}"
+        elif series == "match" and won > lost:
+            due = f" by {won} game{'' if won == 1 else 's'} to {lost}"
+        else:
+            due = f" by {scored} points to {conceded}" if scored > conceded else f" at {scored} points each"
+            due += ", with the games level" * (series == "match")
         return state.over and how in (due, *[""] * (not is_forfeit))
 
     def lead(number, side):
@@ -87,15 +97,13 @@ def das_claims(states, seat):
     def standing(wins, total, order):
         return (wins, total) == (score(record["wins"][order]), score(record["totals"][order]))
 
-    how, pair = r"( by forfeit| after \d+ : \d+|)\.", r"(\d+ : \d+)"
+    how, pair = r"((?: by | after | at )[^.]+|)\.", r"(\d+ : \d+)"
     verdicts = {"You win": [1, -1], "You lose": [-1, 1], "You both lose": [-1, -1], "It is a draw": [0, 0]}
     return {
         rf"The (host|guest) wins(?: the (match|final))?{how}": lambda who, kind, how: (
             ended(how) and outcome[SEATS.index(who)] == 1 and (kind or "game") == series
         ),
-        rf"(Both lose|Drawn|The final is drawn)(?: the match)?{how}": lambda what, how: (
-            ended(how) and outcome == [-(what == "Both lose")] * 2
-        ),
+        rf"(Both lose|Drawn){how}": lambda what, how: ended(how) and outcome == [-(what == "Both lose")] * 2,
         rf"({'|'.join(verdicts)})(?:, {pair}|( by forfeit))?\.": lambda verdict, total, forfeit: (
             state.over
             and outcome[own_first] == verdicts[verdict]
@@ -105,7 +113,6 @@ def das_claims(states, seat):
         rf"The (match|final) is over: wins {pair}, points {pair}": lambda kind, wins, total: (
             state.over and kind == series and standing(wins, total, own_first)
         ),
-        rf"Host against guest: wins {pair}, points {pair}": lambda wins, total: standing(wins, total, slice(None)),
         r"The (host|guest) wins game (\d+)\.": lambda who, number: lead(number, SEATS.index(who)) == 1,
         r"Game (\d+) is drawn\.": lambda number: lead(number, 0) == 0,
         rf"Game (\d+) is (drawn|yours|your opponent's), {pair}\.": lambda number, whose, total: (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ....core.jit import Array
-from ...guide import Seen
+from ...guide import Seen, counted
 from ..rules import (
     ASPECTS,
     BLOOD_TRIBE,
@@ -85,11 +85,23 @@ def status_line(seen: Seen, with_score: bool = True) -> str:
     if not seen["phase"][OVER]:
         return _game_result(seen) if "series" in seen and seen["tiles"].all() else "Tiles are being laid."
     series = "" if "series" not in seen else " the match" if seen["series"][0] else " the final"
-    score = f" after {versus(seen['totals' if series else 'points'])}" if with_score else ""
-    how = " by forfeit" if seen["forfeited"].any() else score
-    if seen["outcome"].max() == 1:
-        return f"The {SEAT_NAMES[seen['seat'] ^ seen['outcome'].argmax()]} wins{series}{how}."
+    winner = int(seen["outcome"].argmax())
+    how = " by forfeit" if seen["forfeited"].any() else _margin(seen, winner) * with_score
+    if seen["outcome"][winner] == 1:
+        return f"The {SEAT_NAMES[seen['seat'] ^ winner]} wins{series}{how}."
     return f"Both lose{how}." if seen["outcome"].any() else f"Drawn{how}."
+
+
+def _margin(seen: Seen, winner: int) -> str:
+    """Give the score that decided a game or a series, with the winner's first."""
+    order = [winner, 1 - winner]
+    if "series" not in seen:
+        return f" after {versus(seen['points'][order])}"
+    (won, lost), (scored, conceded) = seen["wins"][order], seen["totals"][order]
+    if seen["series"][0] and won != lost:
+        return f" by {counted(won, 'game')} to {lost}"
+    points = f" by {counted(scored, 'point')} to {conceded}" if scored != conceded else f" at {scored} points each"
+    return points + ", with the games level" * bool(seen["series"][0])
 
 
 def _game_result(seen: Seen) -> str:

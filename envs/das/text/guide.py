@@ -61,7 +61,8 @@ class DasGuide(Guide):
     def due(self, view: View) -> list[str]:
         seen = self.read(view)
         applies = {"wild": seen["phase"][CHOOSING], "price": _games_played(seen) > 0}
-        return [key for key in self.lessons if applies.get(key, True)]
+        due = [key for key in self.lessons if applies.get(key, True)]
+        return sorted(due, key=lambda key: key not in ("goal", "ris"))  # The first prompt may speak of sensing.
 
     def prompt(self, view: View) -> str:
         seen = self.read(view)
@@ -157,7 +158,8 @@ class DasGuide(Guide):
         return {f"choose {patron['aspect']}": tuple(patron["move"]) for patron in decision.choices["patrons"]}
 
     def prompt_parts(self, decision: Decision, lists_moves: bool, version: int) -> PromptParts:
-        seen, order, rules = decision.seen, listed(self.aspects), self.rules()
+        seen, order = decision.seen, listed(self.aspects)
+        rules = [str(lesson) for key, lesson in self.lessons.items() if key != "price"]  # That one is advice.
         rules += [f"The table. From each player's own left the Aspects are {order}. The players sit face to face."]
         rules += ["Your reward is your points less your opponent's."] * (self.options.reward == "points")
         position = self._standing(seen) if "games_played" in seen else []

@@ -60,15 +60,17 @@ def scene(observation: Array, hidden: Array | None = None, *, game: Game | None 
 
 
 def scene_parts(observation: Array, hidden: Array | None = None, *, game: Game | None = None) -> list[Scene]:
-    """Draw the board, each side's panel and the legend apart, for a small window."""
+    """Draw the board with both hands under it, each side's panel and the legend apart, for a small window."""
     seen, terms = read(observation, game)
     words = captions(seen, terms, hidden)
     bright, dark = (count_star_triangles(seen["pieces"][side ^ seen["seat"]]) for side in (BRIGHT, DARK))
     turn, status, star = f"Turn {words.turn}", words.status, f"Star: Bright {bright}, Dark {dark}"
     shapes = [*part_header(LEFT, SIZE, turn, status, star, _LARGE_NUMBER_SIZE + 1), *board(seen, _LARGE_NUMBER_SIZE)]
+    for side in (BRIGHT, DARK):
+        shapes += _small_cards(side, _suits(hidden if side ^ seen["seat"] else seen["hand"]))
     legend = _legend(tuple((x, y) for y in (20, 56, 92, 128) for x in (30, 250)))
     return [
-        Scene(SIZE + 2, TOP + SIZE + 2, f"{turn}. {status}", shapes, (LEFT - 1, 0)),
+        Scene(SIZE + 2, TOP + SIZE + 50, f"{turn}. {status}", shapes, (LEFT - 1, 0)),
         *(_panel(seen, terms, side, hidden) for side in (BRIGHT, DARK)),
         Scene(460, 148, "What the signs mean", [*legend]),
     ]
@@ -116,7 +118,7 @@ def _panel(seen: dict[str, Array], terms: Terms, side: int, hidden: Array | None
     left, possible = edge + _PADDING, HANDS[seen["possible_hands"][place] == 1]
     held = int(count_star_triangles(seen["pieces"][place]))
     shapes: list[Shape] = [Box(edge, TOP, _WIDTH, SIZE, Paint(PANEL), 8), *_name_plate(side, held, edge)]
-    shapes += _cards(left, TOP + 66, None if hand is None else tuple(hand.tolist()))
+    shapes += _cards(left, TOP + 66, _suits(hand))
     known = possible if hand is None else hand[None]
     kinds = terms.kinds(seen, place)
     shapes += _ranges(left, TOP + 152, side, kinds, known, bool(seen["spirits_ignore_cards"]))
@@ -159,10 +161,25 @@ def _name_plate(side: int, held: int, edge: float) -> tuple[Shape, ...]:
     )
 
 
+def _suits(hand: Array | None) -> tuple[int | None, ...]:
+    """List the suit of each card, or None for each if the hand is hidden."""
+    return (None,) * HAND_SIZE if hand is None else tuple(np.repeat(np.arange(4), hand).tolist()[:HAND_SIZE])
+
+
+@cache
+def _small_cards(side: int, suits: tuple[int | None, ...]) -> tuple[Shape, ...]:
+    left, y = LEFT + 6 + (SIZE - 280) * side, TOP + SIZE + 26
+    shapes: list[Shape] = [Text(left + 78, y, SIDES[side].title(), _LARGE_NUMBER_SIZE + 1, INK, "end", bold=True)]
+    for x, suit in zip(count(left + 106, 36), suits):
+        card = Box(x - 16, y - 20, 32, 40, Paint(NIGHT if suit is None else WHITE, INK, 1.2), 5)
+        sign = Text(x, y, "?", _LARGE_NUMBER_SIZE, HELD[DARK], "middle") if suit is None else suit_sign(suit, x, y, 12)
+        shapes.append(tagged([card, sign], held="down" if suit is None else SUITS[suit]))
+    return tuple(shapes)
+
+
 @lru_cache(maxsize=256)
-def _cards(left: float, top: float, hand: tuple[int, ...] | None) -> tuple[Shape, ...]:
+def _cards(left: float, top: float, suits: tuple[int | None, ...]) -> tuple[Shape, ...]:
     shapes: list[Shape] = []
-    suits = [None] * HAND_SIZE if hand is None else np.repeat(np.arange(4), hand).tolist()[:HAND_SIZE]
     for index, suit in enumerate(suits):
         x = left + 19 + 42 * index
         face: list[Shape] = [Box(x - 19, top, 38, 60, Paint(NIGHT if suit is None else WHITE, INK, 1.2), 5)]

@@ -223,7 +223,7 @@ def captured(was: Seen, now: Seen, place: int) -> str:
 
 
 def consequences(was: Seen, now: Seen, place: int, owners: Sequence[str]) -> list[str]:
-    """List what followed from a move. `place` is the mover's in the observations, and indexes the `owners`."""
+    """List what followed from a move. `place` is the moving side's index in the observations and in `owners`."""
     events, owner, other = now["last_events"], owners[place], owners[1 - place]
     arrived = now["pieces"] - was["pieces"]
     kind, (origin, target) = int(now["last_kind"]) - 1, now["last_move"] - 1

@@ -35,7 +35,7 @@ def whole_rules(guide: Guide, terms: Terms, lists_moves: bool) -> list[str]:
     odds = " Both hands are dealt from it, again and again until the deal allows them." * (terms.deal != "deck")
     counts = f", from 1 to {HAND_SIZE}" * (terms.questions == ALL_QUESTIONS)
     return [
-        *guide.rules(),
+        *map(str, guide.lessons.values()),
         f"The cards. The deck has {SUIT_SIZE} of each suit.{odds} A question asks whether the other side holds at "
         f"least so many cards of one suit{counts}. A turn has at most one stop. Ask one question in a reply: "
         "after its answer you decide again.",
