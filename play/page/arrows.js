@@ -1,10 +1,26 @@
 // The arrow keys move the focus between the picture's buttons, or else the controls', by where they lie.
 
+import { byId, focusPrompt } from "./elements.js";
+
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const COST_OF_STRAYING = 2;
 
 let start = null;
 export const startArrowsAt = (node) => (start = node);
+
+function reachable() {
+  // Once a landing is chosen, what is left to decide is among the controls.
+  const onPicture = [...document.querySelectorAll('#picture:not(:has(.chosen)) [tabindex="0"]')];
+  return onPicture.length ? onPicture : [...document.querySelectorAll("#controls :is(a, button:enabled)")];
+}
+
+/** Gives the focus back to the game after a click beside it, and has the arrows go on from where they were. */
+export function keepFocusInGame() {
+  const giveBack = () => document.activeElement.closest("#picture, #controls") || byId("rules").open || focusPrompt();
+  document.addEventListener("focusin", ({ target }) => reachable().includes(target) && startArrowsAt(target));
+  document.addEventListener("click", ({ detail }) => detail && giveBack()); // Enter and Space click with no `detail`.
+  byId("rules").addEventListener("close", giveBack);
+}
 
 function middle(node) {
   const box = node.getBoundingClientRect();
@@ -13,12 +29,10 @@ function middle(node) {
 
 export function followArrow(event) {
   const direction = DIRECTIONS[event.key];
-  // Once a landing is chosen, what is left to decide is among the controls.
-  const onPicture = [...document.querySelectorAll('#picture:not(:has(.chosen)) [tabindex="0"]')];
-  const buttons = onPicture.length ? onPicture : [...document.querySelectorAll("#controls :is(a, button:enabled)")];
+  const buttons = reachable();
   const focused = document.activeElement;
-  // The lessons and the log scroll with the same keys.
-  if (!direction || !buttons.length || focused.closest("aside, main:focus")) return;
+  if (!direction || !buttons.length) return;
+  if (direction[1] && focused.matches("#history, main")) return; // Whoever tabs to these wants to scroll them.
   event.preventDefault();
   if (!buttons.includes(focused) && !focused.matches(".picked")) {
     return (buttons.includes(start) ? start : buttons[0]).focus();

@@ -1,6 +1,6 @@
 // Das's decisions: a patron after a wild, and a layout.
 
-import { button, byId, element, focusPrompt, hint, pressable, row, setControls, shape } from "./elements.js";
+import { CLICK, button, byId, element, focusPrompt, hint, pressable, row, setControls, shape } from "./elements.js";
 
 const TILES = [5, 4, 3, 2, 1];
 
@@ -10,7 +10,7 @@ export function choosePatron({ picture, choices, seat, play }) {
     pressable(card, `Take ${aspect} as patron, for ${points} points in play`, () => play(move));
   });
   setControls(
-    hint("Click one of your Aspects, in the bottom row. It becomes worth 3, and its neighbours 2."),
+    hint(`${CLICK} one of your Aspects, in the bottom row. It becomes worth 3, and its neighbours 2.`),
     row(...choices.patrons.map(({ aspect, move }) => button(aspect, () => play(move)))),
   );
 }
@@ -77,10 +77,10 @@ export function layTiles({ picture, choices, seat, draft, play }) {
   }
 
   setControls(
-    hint("Click your Aspects, in the bottom row, to lay the raised tile. Click a laid tile to take it back."),
+    hint(`${CLICK} your Aspects, in the bottom row, to lay the raised tile. ${CLICK} a laid tile to take it back.`),
     row(...rack),
     row(confirm, clear),
-    element("p", { class: "keys" }, "Or type the five tiles from left to right, then Enter."),
+    element("small", { class: "keys" }, "Or type the five tiles from left to right, then Enter."),
   );
   refresh(draft.chosen);
 

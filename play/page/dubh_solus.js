@@ -1,7 +1,7 @@
 // Dubh Solus's decisions: a move, a question before it, and an answer.
 
 import { startArrowsAt } from "./arrows.js";
-import { button, byId, capital, element, hint, pressable, row, setControls, shape } from "./elements.js";
+import { CLICK, button, byId, capital, element, hint, keys, pressable, row, setControls, shape } from "./elements.js";
 
 const INSET = 4;
 const NEAR_PX = 10; // A click this close to a piece may have been meant for it.
@@ -54,6 +54,7 @@ export function move({ picture, prompt, choices, seat, draft, play }) {
   const note = element("p", { class: "note", "aria-live": "polite" });
   // Nothing is sent until the landing, so looking at a piece tells the opponent nothing.
   let picked = null;
+  const numberOf = (piece) => choices.pieces.indexOf(piece);
 
   function offerPieces() {
     picked = null;
@@ -68,30 +69,32 @@ export function move({ picture, prompt, choices, seat, draft, play }) {
     );
     startArrowsAt(marks.children[choices.pieces.findIndex(({ triangle }) => triangle === lastLanding)]);
     note.textContent = "";
-    const how = "Click one of your ringed pieces to see where it can land, or use the arrow keys and Enter.";
-    const ask = choices.asking && element("span", {}, element("u", {}, "A"), `sk a question (${choices.asking.cost})`);
+    const how = `${CLICK} one of your ringed pieces to see where it can land.`;
+    const ask = choices.asking && [element("u", {}, "A"), `sk a question (${choices.asking.cost})`];
     setControls(
-      choices.pass ? row(button("Pass", () => play(choices.pass), { class: "primary" })) : hint(how),
+      choices.pass
+        ? row(button("Pass", () => play(choices.pass), { class: "primary" }))
+        : hint(how, keys(" Or use the arrow keys and Enter.")),
       note,
       ask && row(button(ask, offerQuestions, { "aria-keyshortcuts": "A" })),
     );
   }
 
   function putBack() {
-    const index = choices.pieces.indexOf(picked);
+    const index = numberOf(picked);
     offerPieces();
     marks.children[Math.max(index, 0)]?.focus();
   }
 
   function offerLandings(piece) {
     picked = piece;
-    draft.stage = { piece };
+    draft.stage = { piece: numberOf(piece) };
     byId("prompt").textContent = `Land your ${piece.kind} from ${piece.triangle}.`;
     const held = shape("g", { class: "picked", tabindex: -1 }, ring(groupOf(piece)));
     marks.replaceChildren(held, ...piece.landings.map(target));
-    setControls(hint(choices.kinds[piece.kind].rule), note, row(button("Choose another piece (Esc)", putBack)));
+    setControls(hint(choices.kinds[piece.kind].rule), note, escape("Choose another piece"));
     held.focus({ preventScroll: true });
-    note.textContent = "Click an outlined triangle.";
+    note.textContent = `${CLICK} an outlined triangle.`;
   }
 
   function target(landing) {
@@ -128,7 +131,7 @@ export function move({ picture, prompt, choices, seat, draft, play }) {
 
   /** A click on or beside an own piece may mean that piece or the triangle, and a move cannot be taken back. */
   function confirmLanding(landing, other) {
-    draft.stage = { piece: picked, confirming: landing, other };
+    draft.stage = { piece: numberOf(picked), confirming: landing.triangle, other: numberOf(other) };
     const confirm = button(`Land on ${landing.triangle}`, () => land(landing), { class: "primary" });
     const instead = other && button(`Move that ${other.kind} instead`, () => offerLandings(other));
     byId("prompt").textContent = `Land your ${picked.kind} on ${landing.triangle}?`;
@@ -136,7 +139,7 @@ export function move({ picture, prompt, choices, seat, draft, play }) {
   }
 
   function offerConversion(landing) {
-    draft.stage = { piece: picked, converting: landing };
+    draft.stage = { piece: numberOf(picked), converting: landing.triangle };
     const becomes = choices.kinds[picked.kind].becomes;
     const convert = button(`Convert to a ${becomes}`, () => play(landing.converting), { class: "primary" });
     byId("prompt").textContent = `Convert your ${picked.kind} on ${landing.triangle}?`;
@@ -155,6 +158,7 @@ export function move({ picture, prompt, choices, seat, draft, play }) {
   }
 
   const backToLandings = () => button("Back", () => offerLandings(picked));
+  const escape = (label) => row(button([label, keys(" (Esc)")], putBack));
 
   function offerQuestions() {
     const rows = choices.asking.suits.map(({ suit, kind, possible, moves }) =>
@@ -172,8 +176,7 @@ export function move({ picture, prompt, choices, seat, draft, play }) {
     draft.stage = { asking: true };
     byId("prompt").textContent = "Ask: do you hold at least…";
     marks.replaceChildren();
-    const back = row(button("Move instead (Esc)", putBack));
-    setControls(element("table", {}, ...rows), hint("You still move afterwards."), back);
+    setControls(element("table", {}, ...rows), hint("You still move afterwards."), escape("Move instead"));
   }
 
   // Clicks that no mark took: on another piece, or where the picked one cannot go.
@@ -194,13 +197,15 @@ export function move({ picture, prompt, choices, seat, draft, play }) {
     }
   };
 
-  // A resize can draw the picture anew in the middle of a move.
+  // A resize, a reload or a failed request draws the picture anew in the middle of a move.
   const { piece, confirming, other, converting, asking } = draft.stage ?? {};
-  if (piece) offerLandings(piece);
+  if (piece !== undefined) offerLandings(choices.pieces[piece]);
   else if (asking) offerQuestions();
   else offerPieces();
-  if (confirming) confirmLanding(confirming, other);
-  if (converting) offerConversion(converting);
+  for (const landing of picked?.landings ?? []) {
+    if (landing.triangle === confirming) confirmLanding(landing, choices.pieces[other]);
+    if (landing.triangle === converting) offerConversion(landing);
+  }
 
   return (key) => {
     if (key === "Escape") putBack();

@@ -16,7 +16,10 @@ export const element = (tag, attributes, ...children) => fill(document.createEle
 export const shape = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const hint = (text) => element("p", { class: "hint" }, text);
+export const CLICK = matchMedia("(pointer: coarse)").matches ? "Tap" : "Click";
+/** Words about the keyboard, which a phone does not show. */
+export const keys = (text) => element("span", { class: "keys" }, text);
+export const hint = (...children) => element("p", { class: "hint" }, ...children);
 export const row = (...children) => element("div", { class: "row" }, ...children);
 
 /** The focus goes to the prompt, so that one key press too many chooses nothing on a new screen. */
@@ -28,7 +31,7 @@ export function setControls(...children) {
 export const focusPrompt = () => byId("prompt").focus({ preventScroll: true });
 
 export function button(label, action, attributes = {}) {
-  const node = element("button", attributes, label);
+  const node = element("button", attributes, ...[label].flat());
   node.addEventListener("click", action);
   return node;
 }

@@ -1,9 +1,11 @@
 // Shows the server's document, and sends moves. The server alone knows the game, so a reload loses nothing.
 
-import { followArrow } from "./arrows.js";
+import { followArrow, keepFocusInGame } from "./arrows.js";
 import { choosePatron, layTiles } from "./das.js";
 import { answer, move } from "./dubh_solus.js";
 import { button, byId, capital, element, hint, row, setControls, showPictures } from "./elements.js";
+import { showLessons } from "./lessons.js";
+import { place } from "./place.js";
 import { ignoreRepeats } from "./repeats.js";
 import { checkReplay, replayAddress, request } from "./server.js";
 
@@ -11,12 +13,10 @@ import { checkReplay, replayAddress, request } from "./server.js";
 const DECISIONS = { patron: choosePatron, lay: layTiles, move, answer };
 const PAUSE_MS = 450; // Lets players see their own move before the reply.
 const REFUSED = { move: "Your move was not played.", again: "No new game was started." };
-const small = matchMedia("(max-width: 1279px), (max-height: 659px), (orientation: portrait)");
+const small = matchMedia("(max-width: 1179px), (max-height: 659px), (orientation: portrait)");
 
 let state = null;
-let draft = {}; // What the player has chosen and not yet sent.
 let onKey = null;
-let reviewed = null;
 let busy = false;
 let hasFailed = false;
 
@@ -48,13 +48,9 @@ async function advance(path, body) {
 
 const offerRetry = () => setControls(row(button("Try again", () => advance("state"), { class: "primary" })));
 
-const rule = ({ title, text }) => element("article", {}, element("h2", {}, title), element("p", {}, text));
-const lesson = ({ title, text, new: isNew }) =>
-  element("details", { class: isNew && "new", open: isNew }, element("summary", {}, title), element("p", {}, text));
-
 function show(next, ifRefused = "") {
   if (next.restarted) {
-    state = reviewed = null;
+    state = null;
     byId("error").textContent = `${ifRefused} dasolus play was started again, so this is another game.`;
   } else if (next.refused && ifRefused) {
     byId("error").textContent = `${ifRefused} The game had moved on in another tab, and is shown as it is now.`;
@@ -63,17 +59,14 @@ function show(next, ifRefused = "") {
   const fresh = next.log.slice(Math.max(0, next.log.length - (next.logged - told)));
   byId("announcement").textContent = state ? fresh.join(" ") : "";
   state = next;
-  draft = {};
+  const decision = `${state.sitting} ${state.version}`;
+  if (place.decision !== decision) Object.assign(place, { decision, draft: {} });
   byId("answer").textContent = state.answer;
   document.title = `${state.title} against ${state.opponent}`;
   byId("seat").textContent = `You are ${state.seat_in_a_sentence}`;
   byId("opponent").textContent = byId("opponent").title = `against ${state.opponent}`;
-  byId("rules-title").textContent = `The rules of this game of ${state.title}`;
-  byId("rules-list").replaceChildren(...state.rules.map(rule));
-  const older = state.lessons.filter((each) => !each.new).reverse();
-  byId("lessons").replaceChildren(...[...state.lessons.filter((each) => each.new), ...older].map(lesson));
-  byId("lessons").scrollTop = 0;
   byId("log").replaceChildren(...state.log.map((line) => element("li", {}, line)));
+  showLessons(state);
   showFinished();
   showDecision();
 }
@@ -101,8 +94,8 @@ function showFinished() {
 }
 
 function showDecision() {
-  const review = `${state.number} ${state.review?.heading}`;
-  const isReviewing = state.review && review !== reviewed;
+  const review = `${state.sitting} ${state.number} ${state.review?.heading}`;
+  const isReviewing = state.review && review !== place.reviewed;
   const shown = isReviewing ? state.review : state;
   document.body.classList.toggle("small", small.matches);
   const picture = showPictures(small.matches ? shown.parts : [shown.picture]);
@@ -111,7 +104,7 @@ function showDecision() {
   setControls();
   if (isReviewing) {
     const next = () => {
-      reviewed = review;
+      place.reviewed = review;
       showDecision();
     };
     setControls(row(button("Next game", next, { class: "primary" })));
@@ -119,7 +112,7 @@ function showDecision() {
     showEnd();
   } else if (state.choices) {
     const play = (chosen) => advance("move", { move: chosen });
-    onKey = DECISIONS[state.choices.kind]({ ...state, picture, draft, play });
+    onKey = DECISIONS[state.choices.kind]({ ...state, picture, draft: place.draft, play });
   }
 }
 
@@ -133,11 +126,11 @@ function showEnd() {
 }
 
 ignoreRepeats();
+keepFocusInGame();
 small.addEventListener("change", () => {
   if (state) showDecision();
   if (hasFailed) offerRetry();
 });
-byId("open-rules").addEventListener("click", () => byId("rules").showModal());
 document.addEventListener("keydown", (event) => {
   if (busy || byId("rules").open || event.ctrlKey || event.metaKey || event.altKey) return;
   followArrow(event);

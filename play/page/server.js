@@ -31,5 +31,5 @@ export async function request(path, body) {
   const restarted = ![null, response.headers.get("Dasolus-Sitting")].includes(sitting);
   sitting = response.headers.get("Dasolus-Sitting");
   version = content.version;
-  return { ...content, restarted };
+  return { ...content, sitting, restarted };
 }

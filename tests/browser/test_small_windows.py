@@ -12,7 +12,7 @@ from dasolus.envs.dubh_solus.record import LAND
 from dasolus.evaluation.replays import Film, write_html
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "replays"
-WINDOWS = [(390, 700), (850, 650), (768, 1024), (1280, 590), (1280, 660), (1366, 680)]
+WINDOWS = [(390, 700), (850, 650), (768, 1024), (1180, 660), (1280, 590), (1366, 680)]
 LEAST_TEXT_PX = 9.3
 
 
@@ -111,8 +111,8 @@ def cross_the_breakpoint(page):
         )
         return page.inner_text("#prompt"), page.locator("#controls button").all_inner_texts(), marks
 
-    before, is_small = decision(), page.viewport_size["width"] < 1280
-    page.set_viewport_size({"width": 1366 if is_small else 1200, "height": 680})
+    before, is_small = decision(), page.viewport_size["width"] < 1180
+    page.set_viewport_size({"width": 1366 if is_small else 1100, "height": 680})
     page.wait_for_selector("body:not(.small)" if is_small else "body.small")
     assert decision() == before
 
