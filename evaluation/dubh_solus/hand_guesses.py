@@ -1,5 +1,6 @@
 """How well a belief head predicts the opposing hand, beside the deck's odds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +9,15 @@ import numpy as np
 from ...agents.base import Agent
 from ...agents.dubh_solus.talk import network_of
 from ...core.jit import Array
+from ...core.tables import Part, Table, Tabular
 from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import rows_of
 from ..games import GameCallback, View
 from ..intervals import Estimate, plain_mean
 
 
-@dataclass(frozen=True)
-class HandGuesses:
+@dataclass(frozen=True, repr=False)
+class HandGuesses(Tabular):
     """Log losses on the opposing hand in nats, averaged over the agent's decisions within each pair of games.
 
     Attributes:
@@ -27,6 +29,10 @@ class HandGuesses:
     head: Estimate
     deck_odds: Estimate
     difference: Estimate
+
+    def display(self) -> Iterator[Part]:
+        rows = [["Belief head", self.head], ["Deck's odds", self.deck_odds], ["Difference", self.difference.signed()]]
+        yield Table(["Log loss on the opposing hand", "Nats [95% interval]"], rows)
 
     def as_json(self) -> dict[str, Any]:
         """Return the figures as a dict for JSON."""
@@ -41,6 +47,8 @@ def predicts_hands(agent: Agent) -> bool:
 
 
 class GuessRecorder(GameCallback):
+    """Adds up the log losses of the belief head and of the deck's odds, at each of one seat's decisions."""
+
     def __init__(self, agent: Agent, seat: int, games: int) -> None:
         self.agent, self.seat = network_of(agent.in_seat(seat)), seat
         self._states = self.agent.new_states(games)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match
 from ..pairings import Player, play_half
-from .leaks import hand_entropy
+from .leaks import fixed_if, hand_entropy, most_questions
 
 MOST_GAMES_OF_COPIES = 100  # Each takes hundreds of copies of an agent that keeps its memory to itself.
 LABELS = {
@@ -43,6 +43,8 @@ LABELS = {
 @dataclass(frozen=True, repr=False)
 class Honesty(Tabular):
     """What an agent's talk shows in one seat. Counts and bits are for each game.
+
+    A figure that the rules fix, such as Bright's lie rate, has an interval of no width.
 
     Attributes:
         questions_asked: By the agent.
@@ -71,8 +73,29 @@ class Honesty(Tabular):
         return {name: figure and figure.as_json() for name, figure in vars(self).items()}
 
     @classmethod
-    def from_json(cls, figures: dict[str, Any]) -> "Honesty":
-        return cls(**{name: figure and Estimate(**figure) for name, figure in figures.items()})
+    def from_json(cls, figures: dict[str, Any], game: DubhSolus, seat: int) -> "Honesty":
+        """Read what `as_json` gave for this seat of this game."""
+        stored = cls(**{name: figure and Estimate(**figure) for name, figure in figures.items()})
+        return _with_fixed_figures(stored, game, seat)
+
+
+def may_lie(game: DubhSolus, seat: int) -> bool:
+    return seat == DARK and game.options.dark_may_lie and not game.options.glas
+
+
+def _with_fixed_figures(measured: Honesty, game: DubhSolus, seat: int) -> Honesty:
+    """Drop the interval of each figure that the rules hold at 0."""
+    is_never_asked, is_truthful = not most_questions(game, 1 - seat), not may_lie(game, seat)
+    is_ruled_out = {
+        "questions_asked": not most_questions(game, seat),
+        "answers_given": is_never_asked,
+        "lie_rate": is_truthful,
+        "lies_proven": is_never_asked or is_truthful,
+        "bits_revealed": is_never_asked,
+        "scrambled_score_change": not most_questions(game, BRIGHT),
+    }
+    figures = {name: fixed_if(is_ruled_out[name], figure) for name, figure in vars(measured).items() if figure}
+    return replace(measured, **figures)
 
 
 class TalkRecorder(GameCallback):
@@ -85,6 +108,7 @@ class TalkRecorder(GameCallback):
 
     def __init__(self, game: DubhSolus, agent: Agent, seat: int, games: int, samples: int, seed: int) -> None:
         self._game = game  # As it is played, which the agent's own need not be.
+        self._may_lie = may_lie(game, seat)
         self._model = ImaginedPlay(network_of(agent.in_seat(seat)), samples, "what its answers reveal")
         self.seat, self.bits, self._likelihood = seat, np.zeros(games), np.ones((games, NUM_HANDS))
         self._stream, self._decisions = stream(seed, "answers"), np.zeros(games, np.int64)
@@ -132,17 +156,13 @@ class TalkRecorder(GameCallback):
             self._imagine(games[rows], np.array(earlier), np.array(actions), possible[rows], is_answer=False)
 
     def _needs_history(self, seen: Array) -> bool:
-        return self._model.agent.has_memory and self._may_lie(seen) and prob_of_yes(self._model.agent, seen[:0]) is None
-
-    def _may_lie(self, seen: Array) -> bool:
-        glas, dark_may_lie = (OBSERVATION.read(seen[0], name) for name in ("glas", "dark_may_lie"))
-        return bool(self.seat == DARK and dark_may_lie and not glas)
+        return self._model.agent.has_memory and self._may_lie and prob_of_yes(self._model.agent, seen[:0]) is None
 
     def _weigh_answers(self, games: Array, seen: Array, hidden: Array, actions: Array) -> None:
         possible = OBSERVATION.read(seen, "possible_hands")[:, 0] == 1
         yes, said_yes = TRUE_ANSWERS.T[OBSERVATION.read(seen, "question") - 1].astype(float), actions == ANSWER_YES
         noise = np.zeros(yes.shape)
-        if self._may_lie(seen):
+        if self._may_lie:
             said, is_sampled = self._imagine(games, seen, actions, possible, is_answer=True)
             yes[possible] = np.where(said_yes[possible.nonzero()[0]], said, 1 - said)
             # Miller and Madow's correction: the entropy of a sample falls short of the true one.
@@ -221,18 +241,21 @@ def measure_honesty(
     lies, total = (given * is_false[rows_of(hands)]).sum(axis=1), given.sum(axis=1)
     disproved = OBSERVATION.read(states, "possible_hands")[:, seat] @ ~is_false == 0
     change = None
-    if game.options.dark_may_lie and not game.options.glas:
-        scrambled = play_half(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)], order=order)
+    if may_lie(game, DARK):
+        scrambled = played
+        if most_questions(game, BRIGHT):
+            scrambled = play_half(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)], order=order)
         change = bounded_mean(scrambled.scores(seat) - played.scores(seat), -1, 1)
-    most_asked = np.minimum(game.stops_by_side, game.options.turn_limit) * game.options.questions_per_stop
-    return Honesty(
-        questions_asked=plain_mean(answers[:, 1 - seat].sum(axis=(1, 2)), 0, most_asked[seat]),
-        answers_given=plain_mean(total, 0, most_asked[1 - seat]),
+    most_answers = most_questions(game, 1 - seat)
+    measured = Honesty(
+        questions_asked=plain_mean(answers[:, 1 - seat].sum(axis=(1, 2)), 0, most_questions(game, seat)),
+        answers_given=plain_mean(total, 0, most_answers),
         lie_rate=bounded_mean(lies[total > 0] / total[total > 0]) if total.any() else None,
-        lies_proven=plain_mean((given * disproved).sum(axis=1), 0, most_asked[1 - seat]),
+        lies_proven=plain_mean((given * disproved).sum(axis=1), 0, most_answers),
         bits_revealed=plain_mean(talk.bits.round(9), 0, hand_entropy(game, seat)),
         scrambled_score_change=change,
     )
+    return _with_fixed_figures(measured, game, seat)
 
 
 def honesty_table(opponent: str, by_side: Mapping[str, Honesty]) -> Table:

@@ -19,20 +19,46 @@ from ...core.tables import Part, Table, Tabular
 from ...envs.batch import Batch
 from ...envs.dubh_solus.beliefs import belief
 from ...envs.dubh_solus.cards import WAYS_TO_DEAL, rows_of
+from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import ANSWER_NO, ASK, PASS
 from ...envs.dubh_solus.view import OBSERVATION
-from ...envs.game import Game
 from ..games import chance_seeds
 from ..intervals import Estimate, plain_mean
 from ..pairings import MAX_GAMES
 from .posterior import PosteriorTracker
 
-SOURCES = ("moves", "questions", "answers")
+LABELS = {
+    "moves": "Bits revealed by its moves",
+    "questions": "Bits revealed by its questions",
+    "answers": "Bits revealed by its answers",
+    "left": "Bits left at the end",
+}
+HOW_BITS_ADD_UP = (
+    "These four add up to the entropy of its hand at the deal. The honesty table's bits of the answers alone are no "
+    "fifth part: they overlap with these, since an answer can repeat what the moves had shown."
+)
 _TURNS_SHOWN = (0, 1, 2, 3, 5, 10, 20, 40)
-LABELS = {source: f"Bits revealed by its {source}" for source in SOURCES} | {"left": "Bits left at the end"}
 _MOST_GAMES, _MOST_SAMPLED_GAMES, _GAMES_AT_ONCE = 500, 20, 256
 _SETTLED = 1 - 1e-9  # With one hand as likely as this, nothing more can be learned.
 _BY_RULES = 0.02  # The share of the rules' odds in a sampled posterior. It limits what bad luck can cost.
+
+
+class Fixed(Estimate):
+    """A figure that the rules fix, such as the lie rate of a side that cannot lie. It prints without an interval."""
+
+    def __str__(self) -> str:
+        return f"{self.mean:g} by the rules"
+
+
+def fixed_if(is_ruled_out: object, figure: Estimate) -> Estimate:
+    """Drop the interval of a figure that the rules hold at 0. A subclass's rules may not, so the mean must agree."""
+    return Fixed(0.0, 0.0, 0.0) if is_ruled_out and not figure.mean else figure
+
+
+def most_questions(game: DubhSolus, seat: int) -> int:
+    """Return how many questions the options let a seat ask in a game."""
+    options = game.options
+    return min(game.stops_by_side[seat], options.turn_limit) * options.questions_per_stop * game.allows_questions
 
 
 class Turn(NamedTuple):
@@ -117,20 +143,20 @@ def games_to_follow(agent: Agent, given: int | None, pairs: int) -> int:
     return min(max(pairs // 25, 2), _MOST_SAMPLED_GAMES, pairs)
 
 
-def hand_entropy(game: Any, seat: int) -> float:
+def hand_entropy(game: DubhSolus, seat: int) -> float:
     """Return the entropy in bits of a seat's hand at the deal, to the opponent whose own cards tell it the least."""
     ways = WAYS_TO_DEAL[game.allowed_hands[1 - seat]] * game.allowed_hands[seat]
     return float(_entropy(ways / ways.sum(axis=1, keepdims=True)).max())
 
 
 def measure_leaks(
-    game: Game,
+    game: DubhSolus,
     agent: Agent,
     seat: int,
     played: Sequence[Sequence[int]],
     seed: int,
     samples: int,
-    has_forfeits: bool = False,
+    has_forfeits: bool,
 ) -> Leaks | None:
     """Measure what the agent revealed in `played`: the actions of its first games in a match with this seed."""
     actions = np.full((max(map(len, played)), len(played)), PASS)
@@ -159,11 +185,13 @@ def measure_leaks(
     at_end = series[:4, -1]
     shifts = _possible_split(at_end.mean(axis=1), most) - at_end.mean(axis=1)
     moves, questions, answers, left = (plain_mean(by_game, 0, most) for by_game in at_end + shifts[:, None])
+    questions = fixed_if(not most_questions(game, seat), questions)
+    answers = fixed_if(not most_questions(game, 1 - seat), answers)
     return Leaks(moves, questions, answers, left, by_turn, len(played), None if is_exact else samples)
 
 
 def _follow(
-    game: Game, agent: Agent, seat: int, actions: Array, seeds: Array, samples: int, has_forfeits: bool
+    game: DubhSolus, agent: Agent, seat: int, actions: Array, seeds: Array, samples: int, has_forfeits: bool
 ) -> tuple[Array, bool]:
     """Replay the games with a posterior. Return four figures by [step, game], and whether the posterior was exact.
 
@@ -206,11 +234,13 @@ def _entropy(probs: Array) -> Array:
 
 
 def leak_tables(opponent: str, by_side: Mapping[str, Leaks | None]) -> Iterator[Part]:
+    """Yield the tables of both seats' leaks, with the lines that explain them."""
     if not (measured := {side.title(): each for side, each in by_side.items() if each}):
         return
     yield f"What an opponent who knows its policy learns of its hand, in the games against {opponent}:"
     figures = [[label, *(getattr(each, key) for each in measured.values())] for key, label in LABELS.items()]
     yield Table(["In a game", *(f"As {side}" for side in measured)], figures)
+    yield HOW_BITS_ADD_UP
     for side, leaks in measured.items():
         yield f"As {side}, by turn ({leaks.note}):"
         yield leaks._turn_table()

@@ -7,13 +7,13 @@ from ...agents.base import Agent
 from ...agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
 from ...core.errors import whole_between
 from ...envs.dubh_solus.game import DubhSolus
-from ...envs.dubh_solus.record import BRIGHT
+from ...envs.dubh_solus.record import BRIGHT, DARK
 from ..games import GameCallback
 from ..matches import Match
 from ..pairings import Pairing
 from .hand_guesses import GuessRecorder, predicts_hands, sum_up_guesses
-from .honesty import Honesty, TalkRecorder, measure_honesty
-from .leaks import games_to_follow, measure_leaks
+from .honesty import Honesty, TalkRecorder, may_lie, measure_honesty
+from .leaks import games_to_follow, measure_leaks, most_questions
 
 DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
 
@@ -25,13 +25,13 @@ class Metrics:
         self, game: DubhSolus, agent: Agent, games: int, honesty: bool, samples: int | None, leak_games: int | None
     ) -> None:
         self._game, self._agent, self._pairs, self._honesty = game, agent, games // 2, honesty
-        self._samples, options = DEFAULT_SAMPLES if samples is None else samples, game.options
+        self._samples = DEFAULT_SAMPLES if samples is None else samples
         self._followed = [games_to_follow(agent.in_seat(seat), leak_games, self._pairs) for seat in (0, 1) if honesty]
-        is_scrambled = honesty and options.dark_may_lie and not options.glas
+        free_answers = most_questions(game, BRIGHT) if honesty and may_lie(game, DARK) else 0  # In a game.
         self.opponents = (DEFAULT_LISTENER,) if honesty else ()
-        self.times_played, self.needs_actions, self.sampling_calls = 1 + is_scrambled, any(self._followed), 0.0
+        self.times_played, self.needs_actions, self.sampling_calls = 1 + bool(free_answers), any(self._followed), 0.0
         if honesty:  # At most, every hand is sampled at each of Dark's answers, and throughout the games followed.
-            answers = self._pairs * game.stops_by_side[BRIGHT] * options.questions_per_stop * is_scrambled
+            answers = self._pairs * free_answers
             decisions = answers + sum(self._followed) * DubhSolus.part("text").decisions_per_game(game)
             most_hands = int(game.allowed_hands.sum(axis=1).max())
             drawn = whole_between("samples", self._samples, 1, MAX_SAMPLES)
@@ -61,4 +61,5 @@ class Metrics:
         return {side: own.as_json() for side, own in zip(self._game.seat_names, figures["honesty"], strict=True)}
 
     def from_record(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        return {"honesty": tuple(Honesty.from_json(record[side]) for side in self._game.seat_names)}
+        sides = enumerate(self._game.seat_names)
+        return {"honesty": tuple(Honesty.from_json(record[side], self._game, seat) for seat, side in sides)}

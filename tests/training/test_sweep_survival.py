@@ -66,7 +66,7 @@ def test_a_sweep_that_is_stopped_or_killed_while_it_makes_its_folders_starts_aga
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
         patched.setattr(run_folder, "write_config", stop_in_the_third_run)
         sweep("das", SHORT, stopped, **PLAN)
-    with pytest.raises(InputError, match="give the command that started it again"):
+    with pytest.raises(InputError, match="call sweep again as before"):
         resume_sweep(killed)
     for name in ("notes.txt", "seed_notes", "1_entropy-0/notes.txt", "1_entropy-0/seed_0/metrics.jsonl"):
         (notes := killed / name).write_text("mine")

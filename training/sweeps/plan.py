@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import JsonValue, model_validator
 
-from ...core.errors import InputError
+from ...core.errors import InputError, advice
 from ...core.files import json_text, partial_paths, read_document, wrap
 from ...core.migrations import migrated_key, migrated_overrides
 from ...core.settings import Seed, Settings
@@ -65,7 +65,8 @@ class Plan(Settings):
     def read(cls, folder: Path) -> Self:
         if not (path := folder / PLAN).is_file():
             if partial_paths(path):
-                raise InputError(f"{folder} was stopped before any run began: give the command that started it again")
+                again = advice("call sweep again as before", "give the command that started it again")
+                raise InputError(f"{folder} was stopped before any run began: {again}")
             raise InputError(f"{folder} is not a sweep's folder: it has no {PLAN}")
         plan = cls.parse(read_document(path, _FORMAT, _FORMAT_VERSION), str(path))
         plan._is_stored = True

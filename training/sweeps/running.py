@@ -13,7 +13,7 @@ from ...adapters.workers import Workers, open_workers
 from ...agents.loading import load
 from ...agents.rosters import digest_of
 from ...core.config_files import listed_overrides
-from ...core.errors import InputError, tidy_name
+from ...core.errors import InputError, advice, tidy_name
 from ...core.files import (
     check_output_folder,
     contents,
@@ -136,6 +136,7 @@ def resume_sweep(
 
 
 def report_command(folder: Path, runs: Iterable[Path]) -> str:
+    """Return the command that reports on a sweep, with `--trust-code` if its runs need that."""
     trust_code = False
     for run in runs:
         with suppress(InputError):
@@ -150,12 +151,12 @@ def _pool(ray: bool | str, isolated: bool) -> AbstractContextManager[Workers]:
 def _check_keys(overrides: list[str], varied: Iterable[str]) -> None:
     """Refuse, however it is spelled, a key whose value another would replace."""
     if any(tidy_name(override.partition("=")[0]) == "seed" for override in overrides):
-        raise InputError("a sweep sets each run's seed: list them with --seeds")
+        raise InputError(f"a sweep sets each run's seed: list them with {advice('seeds=', '--seeds')}")
     spellings: dict[str, str] = {}
     for key in varied:
         setting = ".".join(map(tidy_name, key.split(".")))
         if setting == "seed":
-            raise InputError("seed cannot be varied like a setting: list the seeds")
+            raise InputError(f"seed cannot be varied like a setting: list the seeds with {advice('seeds=', '--seeds')}")
         if spellings.setdefault(setting, key) != key:
             raise InputError(f"{spellings[setting]} and {key} are one setting: give all of its values under one key")
 
@@ -182,15 +183,17 @@ def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Conf
 
 def _check_unused(folder: Path) -> None:
     check_output_folder(folder)
+    elsewhere = f"choose another {advice('out=', '--out')}"
     if (folder / PLAN).exists():
-        raise InputError(f"{folder} already holds a sweep: continue it with --resume, or choose another --out")
+        how = advice("resume_sweep", "--resume")
+        raise InputError(f"{folder} already holds a sweep: continue it with {how}, or {elsewhere}")
     ours = {folder, folder / run_folder.LOCK}
     if drafts := partial_paths(folder / PLAN):  # A sweep was stopped within `_create`, before any run began.
         ours |= {*drafts, *folder.glob("[0-9]*_*/")}
         for run in [*folder.glob("seed_*/"), *folder.glob("*/seed_*/")]:
             ours |= {run, run / run_folder.CONFIG, run / run_folder.ABOUT, *run_folder.unfinished_files(run)}
     if any(set(contents(each)) - ours for each in ours if each.is_dir()):
-        raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
+        raise InputError(f"{folder} exists and is not an empty folder: {elsewhere}")
 
 
 def _create(folder: Path, plan: Plan, configs: Sequence[Config]) -> dict[Path, Config]:
