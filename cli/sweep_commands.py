@@ -90,20 +90,37 @@ def report(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or folders of them such as a sweep's.")],
     out: Annotated[Path | None, Option(help="The report's folder. By default, one under runs/.")] = None,
     against: Against = None,
-    games: Annotated[int, count_option("Games in each match, played in pairs.")] = 200,
-    seed: int = 0,
+    games: Annotated[int, count_option("Games in each match, played in pairs. 0 draws only the logged curves.")] = 200,
+    seed: Annotated[int, Option(help="Fixes the deals and the agents' random draws.")] = 0,
+    label: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="One for each RUN, in order. Those with one label are pooled.")
+    ] = None,
+    band: Annotated[str, Option(metavar="ci|sem|std|range|none", help="Around each mean across seeds.")] = "ci",
+    each_run: Annotated[bool, Option("--each-run", help="Also draw each run's own curve.")] = False,
+    log_x: Annotated[bool, Option("--log-x", help="Put steps on a log axis.")] = False,
+    log_y: Annotated[bool, Option("--log-y", help="Put exploitability on a log axis.")] = False,
     trust_code: TrustCode = False,
 ) -> None:
-    """Turn runs into one HTML page, with its figures as files too."""
+    """Turn runs into one HTML page, with its figures as SVG, PNG and PDF, and its tables as LaTeX."""
+    from ..envs import InputError
     from ..training import write_report
 
+    if label and len(label) != len(runs):
+        raise InputError(f"give --label once for each RUN: there are {len(runs)}, and {len(label)} labels")
+    by_label: dict[str, list[Path]] = {}
+    for text, run in zip(label or (), runs, strict=False):
+        by_label.setdefault(text, []).append(run)
     page = write_report(
-        runs,
+        by_label or runs,
         out,
         against=opponent_names(against),
         games=games,
         seed=seed,
+        band=band,
+        each_run=each_run,
+        log_x=log_x,
+        log_y=log_y,
         trust_code=trust_code,
         on_progress=lambda news: say(news, errors=True),
     )
-    say(f"The report is {page}, and its figures are in {page.with_name('figures')}")
+    say(f"The report is {page}, and its figures and tables are in {page.with_name('figures')}")

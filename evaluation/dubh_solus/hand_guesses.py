@@ -31,7 +31,7 @@ class HandGuesses(Tabular):
     difference: Estimate
 
     def display(self) -> Iterator[Part]:
-        rows = [["Belief head", self.head], ["Deck's odds", self.deck_odds], ["Difference", self.difference.signed()]]
+        rows = [("Belief head", self.head), ("Deck's odds", self.deck_odds), ("Difference", self.difference.signed())]
         yield Table(["Log loss on the opposing hand", "Nats [95% interval]"], rows)
 
     def as_json(self) -> dict[str, Any]:

@@ -154,6 +154,29 @@ def test_where_nobody_may_lie_there_is_nothing_to_scramble(options):
     assert report.honesty[0][1].bits_revealed.mean == pytest.approx(bits_in_the_truth(report), abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("options", "as_bright", "as_dark"),
+    [
+        ({}, "lie_rate lies_proven", ""),
+        ({"glas": True}, "lie_rate lies_proven", "lie_rate lies_proven"),
+        ({"dark_may_lie": False}, "lie_rate lies_proven", "lie_rate lies_proven"),
+        (
+            {"stops": (0, 1)},
+            "questions_asked lie_rate lies_proven scrambled_score_change questions",
+            "answers_given lies_proven bits_revealed scrambled_score_change answers",
+        ),
+    ],
+)
+def test_a_figure_that_the_rules_fix_has_no_interval_even_from_one_game(options, as_bright, as_dark):
+    report = measured("greedy+honest", games=2, **options)
+    result, fixed = report.as_json()["results"][0], {"bright": as_bright.split(), "dark": as_dark.split()}
+    for side, names in fixed.items():
+        figures = result["honesty"][side] | {key: result["leaks"][side][key] for key in ("questions", "answers")}
+        assert [name for name, figure in figures.items() if figure and figure["low"] == figure["high"]] == names
+    assert repr(report).count("0 by the rules") == len(fixed["bright"] + fixed["dark"])
+    assert "they overlap with these" in repr(report)
+
+
 def test_the_silent_game_has_no_talk():
     for seat in measured("search_fast+bluffer", stops=0).as_json()["results"][0]["honesty"].values():
         assert seat.pop("lie_rate") is None

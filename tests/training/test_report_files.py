@@ -80,13 +80,15 @@ def test_a_picture_draws_a_name_in_a_font_that_has_it_or_else_its_codes(install)
         assert pixels("が") != pixels(" ")
 
 
-@pytest.mark.parametrize("name", ["report.html", "report.json", "figures/das_scores.png", "figures"])
+@pytest.mark.parametrize(
+    "name", ["report.html", "report.json", "figures", *(f"figures/das_scores.{kind}" for kind in ("png", "pdf", "tex"))]
+)
 @pytest.mark.parametrize("after_a_report", [False, True])
 def test_a_users_file_is_refused_before_any_game(run, unsaved, tmp_path, name, after_a_report):
     out = tmp_path / "out"
     if after_a_report:
         write_report(unsaved, out)
-        (out / "figures").rmdir()
+        shutil.rmtree(out / "figures")
     (out / name).parent.mkdir(parents=True, exist_ok=True)
     (out / name).write_text("mine")
     before = contents(out)

@@ -63,6 +63,17 @@ def test_every_kind_of_section_has_a_verdict(settings, opening, also):
     assert text.startswith(opening) and also in text and "other sections" not in text
 
 
+def test_a_mean_over_opponents_is_given_with_its_parts():
+    reports = {name: evaluate(player, ["random", "greedy"], **RULES | {"games": 8}) for name, player in PLAYERS.items()}
+    runs = [SavedRun(name, Path(name), {"total_steps": 1, "seed": name}, GAME, None, 1) for name in reports]
+    text = verdict_on(Section([Group(runs)], reports), True).as_json()["text"]
+    for name, report in reports.items():
+        first, second = (match.overall.score.mean for match in report.matches)
+        assert f"{name} scored {(first + second) / 2:.3f}" in text and first != second
+        assert f"{name} scored {first:.3f} against random and {second:.3f} against greedy." in text
+    assert "These are means over the 2 opponents." in text and "means over" not in verdict("bad1 good1")["text"]
+
+
 def test_the_verdict_says_what_it_leaves_out():
     found = verdict(
         "bad1 good1 good2", seeds={"good2": "good1"}, is_only_section=False, unfinished=["bad1", "good1", "good2"]

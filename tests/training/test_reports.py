@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shutil
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -11,9 +12,11 @@ import pytest
 from scipy import stats
 from training_helpers import TINY
 
+from dasolus.envs import InputError
 from dasolus.evaluation import compare, evaluate
 from dasolus.training import read_metrics, sweep, train, write_report
-from dasolus.training.reports.figures import mean_curve
+from dasolus.training.reports import make_report
+from dasolus.training.reports.curves import mean_curve
 from dasolus.training.reports.sections import read_sections
 
 ODD_NAME = "_<script>$\\x$&龍"
@@ -51,10 +54,17 @@ def test_the_page_holds_every_figure_that_is_also_a_file(report):
     shared = ["learning_curves", "scores", "cross_table", "ratings"]
     names = [
         *(f"das_{name}" for name in [*shared, "exploitability"]),
-        *(f"dubh_solus_{n}" for n in [*shared, "honesty"]),
+        *(f"dubh_solus_{n}" for n in [*shared, "honesty", "leaks"]),
     ]
     files = {path.name: path.read_bytes() for path in report.with_name("figures").iterdir()}
-    assert set(files) == {f"{name}.{kind}" for name in names for kind in ("svg", "png")}
+    tables = [
+        f"{game}_{name}" for game in ("das", "dubh_solus") for name in ("runs", "scores", "ratings", "cross_table")
+    ]
+    tables += ["das_settings", "das_comparisons", "dubh_solus_honesty", "dubh_solus_leaks"]
+    drawn = {f"{name}.{kind}" for name in names for kind in ("svg", "png", "pdf")}
+    assert set(files) == drawn | {f"{name}.tex" for name in tables}
+    assert set(files) == set(json.loads(report.with_suffix(".json").read_text())["figures"])
+    assert all(b"/FontFile2" in files[f"{name}.pdf"] and b"/Type3" not in files[f"{name}.pdf"] for name in names)
     embedded = {base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in Page(report).sources}
     assert embedded == {files[f"{name}.svg"] for name in names}
     assert all(ElementTree.fromstring(svg).tag.endswith("svg") for svg in embedded)
@@ -87,6 +97,44 @@ def test_the_page_says_which_setting_is_better_as_compare_does(runs, report):
     assert dubh_solus["comparisons"] == []
 
 
+def test_the_latex_has_the_pages_figures_and_names_stay_text(runs, report):
+    seeds = [evaluate(runs / f"das/2_entropy-0.5/seed_{seed}", games=6, seed=5) for seed in (0, 1)]
+    latex = {path.stem: path.read_text() for path in report.parent.glob("figures/*.tex")}
+    assert rf"das/2\_entropy-0.5/seed\_1 & {seeds[1].matches[0].overall.score} & " in latex["das_scores"]
+    means = [f"{np.mean([each.matches[index].overall.score.mean for each in seeds]):.3f}" for index in (0, 1)]
+    means.append(f"{np.mean([each.exploitability for each in seeds]):.3f}")
+    [row] = [line.split(" & ") for line in latex["das_settings"].splitlines() if line.startswith("ppo.entropy=0.5")]
+    assert [cell.split()[0] for cell in row[1:]] == ["2", *means]
+    assert r"\_\textless{}script\textgreater{}\$\textbackslash{}x\$\&龍 & Bright" in latex["dubh_solus_honesty"]
+
+
+def test_a_report_in_python_has_its_figures_and_tables_and_writes_nothing(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    labelled = {"Plain": runs / "das/1_entropy-0", "random": runs / "das/2_entropy-0.5/seed_0"}
+    report = make_report(labelled, against="random", games=2, log_y=True)
+    assert [axes.get_yscale() for axes in report.figures["das_exploitability"].axes] == ["log"]
+    assert [axes.get_yscale() for axes in report.figures["das_learning_curves"].axes] == ["linear"]
+    rows = [text.get_text() for text in report.figures["das_scores"].axes[0].get_yticklabels()]
+    assert rows == ["Plain, seed 0", "Plain, seed 1", "random"]
+    many, lone = report.named_tables["das_settings"].rows
+    assert "[" in str(many[2]) and "[" not in str(lone[2])
+    assert report.named_tables["das_scores"].to_latex() in report.to_latex()
+    assert "Plain, seed 1" in repr(report) and "<table>" in report._repr_html_()
+    assert not any(tmp_path.iterdir())
+    with pytest.raises(InputError, match="out= names a folder"):
+        write_report(labelled, "page.html")
+
+
+def test_the_command_draws_labelled_curves_without_a_game(dasolus, runs, tmp_path, monkeypatch):
+    monkeypatch.setattr("dasolus.training.reports.sections.evaluate", None)
+    folders = [*sorted(runs.glob("das/1_*/seed_*")), runs / "das/2_entropy-0.5"]
+    labels = ["--label", "$A$", "--label", "$A$", "--label", "B"]
+    assert dasolus("report", *folders, *labels, "--games", 0, "--band", "std", "--log-x", "--out", "out")[0] == 0
+    words = re.findall(r"<!-- (.*?) -->", (tmp_path / "out/figures/das_exploitability.svg").read_text())
+    assert words[-3:] == ["Mean of 2 seeds ± standard deviation", "$A$", "B"]
+    assert "No games were played" in Page(tmp_path / "out/report.html").text
+
+
 def test_a_sweeps_first_setting_is_the_baseline_however_long_its_name(runs, tmp_path):
     for name, source in (("2_a_long_name", "2_entropy-0.5"), ("10_b", "1_entropy-0")):
         shutil.copytree(runs / "das" / source, tmp_path / name)
@@ -111,7 +159,7 @@ def test_a_run_that_has_saved_nothing_yet_replaces_only_an_earlier_report(dasolu
     status, text, _ = dasolus("report", "new", "--out", "out")
     assert status == 0 and "out/report.html" in text
     assert "no checkpoint" in Page(tmp_path / "out/report.html").text
-    assert [path.name for path in (tmp_path / "out/figures").iterdir()] == ["mine.png"]
+    assert {path.name for path in (tmp_path / "out/figures").iterdir()} == {"mine.png", "dubh_solus_runs.tex"}
 
 
 def test_mistakes_are_named(dasolus, runs, tmp_path):
@@ -123,7 +171,12 @@ def test_mistakes_are_named(dasolus, runs, tmp_path):
         (["mine"], "not a run folder"),
         (["damaged"], "row 1 has a figure that is not a number"),
         ([runs, "--out", "mine"], "no report wrote"),
-        ([runs, "--out", "page.html"], "names a folder"),
+        ([runs, "--out", "page.html"], "--out names a folder"),
+        ([runs, "--label", "A", "--label", "B"], "once for each RUN"),
+        ([runs / "das", "--label", "A"], "holds settings that differ in ppo.entropy"),
+        ([runs / ODD_NAME, "--log-y"], "--log-y is for exploitability"),
+        ([runs, "--band", "stdev"], "Did you mean 'std'"),
+        ([runs, "--games", 0, "--against", "xen"], "--against and --seed cannot act"),
         ([runs, "--games", 3], "must be even"),
         ([runs, "--against", "nobody"], "unknown agent"),
     ]:

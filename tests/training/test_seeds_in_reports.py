@@ -12,7 +12,7 @@ from dasolus.envs import InputError
 from dasolus.evaluation.intervals import bounded_mean
 from dasolus.evaluation.seed_sets import across_seeds
 from dasolus.training import Callback, load_config, read_metrics, resume, resume_sweep, sweep, train, write_report
-from dasolus.training.reports.figures import mean_curve
+from dasolus.training.reports.curves import mean_curve
 from dasolus.training.reports.sections import read_sections
 
 SCORE = "score/random"
@@ -78,8 +78,8 @@ def test_a_changed_default_of_another_learner_makes_no_other_setting(swept, fold
     assert curves(folder) == curves(swept.folder)
 
 
-def reported(runs, out):
-    page = write_report(runs, out, against="random", games=4)
+def reported(runs, out, **options):
+    page = write_report(runs, out, against="random", games=4, **options)
     return page.read_text(), json.loads(page.with_suffix(".json").read_text())["sections"][0]
 
 
@@ -92,13 +92,13 @@ def test_an_unfinished_run_is_scored_but_is_no_seed_unless_a_callback_stopped_it
     third = train(first / "config.yaml", ["seed=2"], first.with_name("seed_2"))
     shutil.rmtree(checkpoints(third)[-1])
     assert curves(folder) == curves(swept.folder)
-    text, section = reported(folder, tmp_path / "report")
+    text, section = reported(folder, tmp_path / "report", each_run=True)
     assert section["comparisons"][0]["b"]["agents"] == ["1_entropy-0/seed_0", "1_entropy-0/seed_1"]
     run = section["settings"][0]["runs"][2]
     assert not run["finished"] and run["evaluation"] and "of 512, unfinished" in text
     assert "every figure of a setting: 1_entropy-0/seed_2." in section["verdict"]["text"]
     legend = (tmp_path / "report/figures/das_learning_curves.svg").read_text()
-    assert "(unfinished)" in legend and "mean of 3" not in legend
+    assert "(unfinished)" in legend and "Mean of 2 seeds" in legend
 
     resume(third, callbacks=Stop())
     assert [len(group.seeds) for group in groups_in(folder)] == [3, 2]

@@ -1,5 +1,6 @@
-"""Run folders as one HTML page, with its figures as files too."""
+"""Run folders as figures, tables and one HTML page."""
 
-from .page import write_report
+from .curves import learning_curves
+from .page import TrainingReport, make_report, write_report
 
-__all__ = ["write_report"]
+__all__ = ["TrainingReport", "learning_curves", "make_report", "write_report"]

@@ -1,17 +1,13 @@
 """A report's sections: the runs that play by one set of rules, and the results of their latest checkpoints."""
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from ...agents.loading import load_for
-from ...core.errors import InputError
-from ...core.files import user_path
 from ...envs.game import Game
 from ...evaluation.comparisons import Comparison, Seeds, compare_with_first
 from ...evaluation.dubh_solus.honesty import LABELS
@@ -20,14 +16,11 @@ from ...evaluation.intervals import Estimate
 from ...evaluation.report import Report, evaluate
 from ...evaluation.round_robins import MAX_AGENTS, RoundRobin, round_robin
 from ...evaluation.runner import AgentResults
-from ...evaluation.seed_sets import Group, SavedRun, group_by_setting, run_folders, varied_keys
-from ..sweeps.results import estimates_in, read_run
+from ...evaluation.seed_sets import Group, SavedRun
+from ..sweeps.results import estimates_in
+from .groups import Runs, differences, label_groups, read_groups
 
-MAX_RUNS, MAX_SETTINGS = 1000, 64
-_MAX_DEPTH, _LONGEST_LABEL = 3, 60
 _MOST_RUNS_RATED = 12  # Past this, one run of each setting is rated, since matches grow as the square.
-
-TALK_LABELS = LABELS | {"moves": "Bits revealed by its moves"}
 
 
 @dataclass
@@ -40,6 +33,7 @@ class Section:
     cross_table: RoundRobin | None = None
     seed: int = 0
     against: list[str] = field(default_factory=list)  # The opponents, as the user gave them.
+    differences: list[dict[str, Any]] = field(default_factory=list)  # For each group, the values that set it apart.
 
     @property
     def runs(self) -> list[SavedRun]:
@@ -57,12 +51,6 @@ class Section:
     def names(self) -> list[str]:
         """All of the users' text that a figure can show."""
         return [*(each.label for each in self.groups), *(run.name for run in self.runs), *self.opponents, *self.metrics]
-
-    @cached_property
-    def differences(self) -> list[dict[str, Any]]:
-        """For each group, the values that set it apart from the others."""
-        varied = varied_keys(self.groups)
-        return [{key: group.runs[0].setting.get(key) for key in varied} for group in self.groups]
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -89,13 +77,13 @@ class Section:
         )
 
     def talk(self, figure: str, seat: int) -> dict[str, Estimate]:
-        """Return one of `TALK_LABELS` in a seat, for each run that has it."""
+        """Return a figure of `Honesty` or of `Leaks` in a seat, for each run that has it."""
         measured = {name: (each.honesty if figure in LABELS else each.leaks)[0] for name, each in self.honesty.items()}
         return {name: found for name, by_seat in measured.items() if (found := getattr(by_seat[seat], figure, None))}
 
-    @property
-    def talk_figures(self) -> list[str]:
-        return [figure for figure in TALK_LABELS if self.talk(figure, 0) or self.talk(figure, 1)]
+    def talk_figures(self, figures: Iterable[str]) -> list[str]:
+        """Return those of these figures that any run has."""
+        return [figure for figure in figures if self.talk(figure, 0) or self.talk(figure, 1)]
 
     def set_opponents(self, against: Sequence[str] | None, trust_code: bool) -> None:
         """Choose the opponents, and load everyone once, so that a mistake shows before any game."""
@@ -106,12 +94,6 @@ class Section:
     def measure(self, games: int, seed: int, trust_code: bool, say: Callable[[str], None]) -> None:
         """Evaluate each run's latest checkpoint, and play a round robin."""
         self.seed, shared = seed, dict[str, Any](games=games, seed=seed, trust_code=trust_code)
-        for group in self.groups:
-            for name, counted in group.repeats.items():
-                say(f"{name} has the seed or the weights of {counted}, so it does not count as another seed")
-            for run in (run for run in group.distinct if not run.finished):
-                total = run.config["total_steps"]
-                say(f"{run.name} has trained {run.steps:,} of {total:,} steps, so it is not yet a seed")
         if not (rated := [run for run in self.runs if run.checkpoint]):
             return
         for run in rated:
@@ -155,46 +137,13 @@ class Section:
         }
 
 
-def read_sections(paths: Iterable[str | os.PathLike[str]], trust_code: bool) -> tuple[list[Section], dict[str, str]]:
-    """Read the runs at or under the paths, into a section for each game and choice of its options.
-
-    Also returns the error of each damaged run, by its name. That of a run which is itself one of the paths is raised.
-    """
-    given, found = list(map(user_path, paths)), dict[Path, Path]()
-    for path in given:
-        if not (folders := list(run_folders(path, _MAX_DEPTH))):
-            raise InputError(f"{path} is not a run folder, and has none in it")
-        found |= {real: folder for folder in folders if (real := folder.resolve()) not in found}
-    if not 1 <= len(found) <= MAX_RUNS:
-        raise InputError(f"a report takes from 1 to {MAX_RUNS:,} runs, not {len(found):,}")
-    shared, named = os.path.commonpath([real.parent for real in found]), {path.resolve() for path in given}
-    by_rules, left_out = defaultdict(list), {}
-    for real, folder in found.items():
-        name = real.relative_to(shared).as_posix()
-        try:
-            run = replace(read_run(folder, trust_code), name=name)
-            by_rules[json.dumps(run.game.as_json())].append(run)
-        except InputError as error:
-            if real in named:
-                raise
-            left_out[name] = str(error)
-    if not by_rules:
-        raise InputError(next(iter(left_out.values())))
-    return list(map(_section_of, by_rules.values())), left_out
-
-
-def _section_of(runs: list[SavedRun]) -> Section:
-    """Group the runs, and label each group by what sets it apart if that is short, or else by its folder."""
-    section = Section(groups := group_by_setting(runs))
-    if len(groups) > MAX_SETTINGS:
-        raise InputError(f"a report compares up to {MAX_SETTINGS} settings of one game, not {len(groups)}")
-    labels = [", ".join(f"{key}={value}" for key, value in each.items()) for each in section.differences]
-    if not 0 < max(map(len, labels)) <= _LONGEST_LABEL or all(len(group.distinct) == 1 for group in groups):
-        stems = [os.path.commonpath([run.name for run in group.distinct]) for group in groups]
-        labels = [
-            stem if stem and stems.count(stem) == 1 else f"{group.distinct[0].name} and {len(group.distinct) - 1} more"
-            for stem, group in zip(stems, groups, strict=True)
-        ]
-    for group, label in zip(groups, labels, strict=True):
-        group.label = label
-    return section
+def read_sections(runs: Runs, trust_code: bool) -> tuple[list[Section], dict[str, str]]:
+    """Read the runs into a section for each game and choice of its options. Also return the errors of damaged runs."""
+    groups, left_out = read_groups(runs, trust_code)
+    by_rules = defaultdict(list)
+    for group in groups:
+        by_rules[json.dumps(group.runs[0].game.as_json())].append(group)
+    sections = [Section(own, differences=differences(own, trust_code)) for own in by_rules.values()]
+    for section in sections:
+        label_groups(section.groups, section.differences)
+    return sections, left_out

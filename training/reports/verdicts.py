@@ -60,20 +60,24 @@ class Verdict(NamedTuple):
 
 
 def verdict_on(section: Section, is_only_section: bool) -> Verdict:
+    """Rank a section's settings and its runs, and put that into words."""
     shared, findings = (section.game, section.seed, section.opponents), []
     by_setting = [scored for group in section.groups if (scored := section.results(group.distinct))]
     singles = [(each.name, [each]) for scored in by_setting for each in scored]
     lone = [label for label, seeds in section.settings if len(seeds) == 1]
     settings = rank(section.settings, *shared, of_settings=True) if len(lone) < len(section.settings) else None
     if settings:
-        headline, *details = _ranked(settings, "setting")
+        headline, *details = _ranked(settings, "setting", section.settings)
         if lone:
             headline = Sentence("There is only one seed of {}, so this does not show which setting is better.", lone)
         findings.append([headline, *details])
     if runs := rank(singles, *shared):
-        findings.append([*_ranked(runs, "run"), *_head_to_head(section, runs), _scope(len(by_setting), len(singles))])
+        scope = _scope(len(by_setting), len(singles))
+        findings.append([*_ranked(runs, "run", singles), *_head_to_head(section, runs), scope])
     elif singles:
         findings.append(list(_lone_run(section, singles[0][0])))
+    elif any(run.checkpoint for run in section.runs):
+        findings.append([Sentence("No games were played, so the runs are not compared.")])
     else:
         findings.append([Sentence("No run here has a checkpoint yet, so none could be scored or compared.")])
     return Verdict(findings, list(_limits(section, is_only_section)), settings, runs)
@@ -110,7 +114,7 @@ def _least_exploitable(candidates: Sequence[Seeds]) -> str | None:
     return name if all(exact_difference(other, least).low > _ROUNDING for _, other in others) else None
 
 
-def _ranked(ranking: Ranking, kind: str) -> Iterator[Sentence]:
+def _ranked(ranking: Ranking, kind: str, candidates: Sequence[Seeds]) -> Iterator[Sentence]:
     """Put a ranking into words, the headline first."""
     lead, count = ranking.leads[0], len(ranking.leads) + 1
     leader, second, against = lead.a.name, lead.b.name, lead.against
@@ -121,6 +125,7 @@ def _ranked(ranking: Ranking, kind: str) -> Iterator[Sentence]:
         else:
             yield Sentence(f"The games cannot tell which {kind} is better, {{}} or {{}}.", leader, second)
         yield Sentence(f"Against {{}}, {{}} scored {high} and {{}} scored {low}: {gap}.", against, leader, second)
+        yield from _what_is_averaged(lead, candidates)
     else:
         if ranking.best:
             yield Sentence(f"The {kind} {{}} scores best of the {count}.", leader)
@@ -129,10 +134,11 @@ def _ranked(ranking: Ranking, kind: str) -> Iterator[Sentence]:
         yield Sentence(
             f"Against {{}}, the highest scores are {high} by {{}} and {low} by {{}}: {gap}.", against, leader, second
         )
+        yield from _what_is_averaged(lead, candidates)
         if len(ranking.close) == count - 1:
-            yield Sentence("The first is not clearly ahead of any other.")
+            yield Sentence("The leader is not clearly ahead of any other.")
         elif ranking.close:
-            yield Sentence("The first is not clearly ahead of {}.", ranking.close)
+            yield Sentence("The leader is not clearly ahead of {}.", ranking.close)
             if ranking.behind:
                 yield Sentence("It does score better than {}.", ranking.behind)
         yield Sentence("The highest of several scores tends to owe something to luck.")
@@ -141,6 +147,17 @@ def _ranked(ranking: Ranking, kind: str) -> Iterator[Sentence]:
     # In Das an agent can outscore another and still be further from an equilibrium.
     if ranking.least_exploitable:
         yield Sentence(f"{{}} is the {'less' if count == 2 else 'least'} exploitable.", ranking.least_exploitable)
+
+
+def _what_is_averaged(lead: Comparison, candidates: Sequence[Seeds]) -> Iterator[Sentence]:
+    """Say what the two scores are means of, and give the score against each of a few opponents."""
+    has_seeds, opponents = len(lead.a.agents) > 1 or len(lead.b.agents) > 1, len(lead.against)
+    if over := ["seeds"] * has_seeds + [f"the {opponents} opponents"] * (opponents > 1):
+        yield Sentence(f"These are means over {' and over '.join(over)}.")
+    for name in (lead.a.name, lead.b.name) if 1 < opponents <= _MOST_LISTED else ():
+        scores = np.mean([seed.scores for seed in dict(candidates)[name]], axis=(0, 2))
+        each = _listed([f"{score:.3f} against {{}}" for score in scores], str)
+        yield Sentence(f"{{}} scored {each}.", name, *lead.against)
 
 
 def _head_to_head(section: Section, runs: Ranking) -> Iterator[Sentence]:
@@ -176,7 +193,7 @@ def _limits(section: Section, is_only_section: bool) -> Iterator[Sentence]:
         yield Sentence("Left out for lack of a checkpoint: {}.", unsaved)
     if repeats := [name for group in section.groups for name in group.repeats]:
         yield Sentence("Left out for having the seed or the weights of another run: {}.", repeats)
-    if unfinished := [run.name for run in runs if run.checkpoint and not run.finished]:
+    if unfinished := [run.name for run in runs if run.name in section.scores and not run.finished]:
         yield Sentence(
             "Scored before the end of training, and so left out of every figure of a setting: {}.", unfinished
         )
