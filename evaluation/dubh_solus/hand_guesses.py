@@ -31,6 +31,7 @@ class HandGuesses(Tabular):
     difference: Estimate
 
     def display(self) -> Iterator[Part]:
+        """Yield what it shows at the prompt and in a notebook."""
         rows = [("Belief head", self.head), ("Deck's odds", self.deck_odds), ("Difference", self.difference.signed())]
         yield Table(["Log loss on the opposing hand", "Nats [95% interval]"], rows)
 

@@ -64,6 +64,7 @@ class Honesty(Tabular):
     scrambled_score_change: Estimate | None
 
     def display(self) -> Iterator[Part]:
+        """Yield what it shows at the prompt and in a notebook."""
         yield Table(
             ["Honesty", "Mean [95% interval]"], [[label, getattr(self, key) or "-"] for key, label in LABELS.items()]
         )

@@ -113,6 +113,7 @@ class Leaks(Tabular):
         return f"from {self.samples:,} samples a hand, over {self.games:,} games: in all it reveals at least so much"
 
     def display(self) -> Iterator[Part]:
+        """Yield what it shows at the prompt and in a notebook."""
         yield Table(
             ["In a game", "Mean [95% interval]"], [[label, getattr(self, key)] for key, label in LABELS.items()]
         )

@@ -19,7 +19,7 @@ from ...evaluation.grades import FIGURES
 from ...evaluation.intervals import Estimate, plain_mean
 from ...evaluation.seed_sets import Group, SavedRun, across_seeds
 from ..sweeps.results import estimates_in
-from .figures import GREY, LINE, WIDE, Labels, Look, PaperFigure, as_text, look_of, make_panels, text_height
+from .figures import DASHES, GREY, LINE, WIDE, Labels, Look, PaperFigure, as_text, look_of, make_panels, text_height
 from .groups import Runs, differences, label_groups, read_groups, remarks
 
 BANDS = {
@@ -30,7 +30,6 @@ BANDS = {
     "none": "",
 }
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabde"  # Past so many runs, a report names none of them.
-_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)))
 _PLOT_HEIGHT, _AROUND_KEY = 160, 62  # In points.
 _INCHES, _INCHES_A_KEY = (5.0, 3.2), 0.21
 _AT_ZERO: Look = {"marker": "v", "linestyle": "", "markerfacecolor": "white", "markersize": 6}
@@ -212,7 +211,7 @@ def _lines(
         singly = [metric for metric in metrics if (options.each_run and group.distinct[1:]) or metric not in means]
         for place, run in enumerate(group.distinct):
             if curves := {metric: curve for metric in singly if (curve := run_curve(run, metric))}:
-                thin = {"linewidth": 0.7, "markersize": 2, "linestyle": _DASHES[place % len(_DASHES)], "alpha": 0.8}
+                thin = {"linewidth": 0.7, "markersize": 2, "linestyle": DASHES[place % len(DASHES)], "alpha": 0.8}
                 lines.append(_Line(index, run.name, "unfinished" * (not run.finished), curves, look_of(index) | thin))
     if counts <= {1} or not any(line.is_mean for line in lines):
         return lines, "With 95% interval over games" * is_over_games

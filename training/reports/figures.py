@@ -30,6 +30,7 @@ _WORD = re.compile(r"[^\x00-\x7f]+")  # Numbered whole, since a symbol font may 
 # Okabe and Ito's colours, which stay apart without full colour vision.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 GREY, _MARKERS = "#666666", "osD^vP<>Xh"
+DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)))
 # All lengths are in points. Text is 11 px when the two widths are drawn at 792 and 308 px, as page.html has it.
 WIDE, NARROW, _NARROWEST_PANEL, _FONT_SIZE, LINE = 648, 252, 216, 9, 11
 _AROUND_PLOT, _NUMBERED_CELL = 55, 25
@@ -110,8 +111,10 @@ class Labels:
 
 
 def look_of(index: int) -> Look:
-    """Return the colour and the marker of the setting in this place."""
-    return {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4}
+    """Return the look of the setting in this place. Once the colours run out, lines are dashed."""
+    rounds, colour = divmod(index, len(_COLOURS))
+    marker, dashes = _MARKERS[index % len(_MARKERS)], DASHES[rounds % len(DASHES)]
+    return {"color": _COLOURS[colour], "marker": marker, "markersize": 4, "linestyle": dashes}
 
 
 def _run_looks(groups: Sequence[Group]) -> dict[str, Look]:

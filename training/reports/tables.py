@@ -167,7 +167,7 @@ def _scores(section: Section) -> ExplainedTable:
 def _ratings(result: RoundRobin) -> ExplainedTable:
     rows = list[list[object]]()
     for name, elo, open_ended, score, _ in result.best_first:
-        rating = Cell("0", "anchor") if name == result.anchor else _interval(elo, "+z.0f")
+        rating = Cell("0", "(anchor)") if name == result.anchor else _interval(elo, "+z.0f")
         rows.append([Cell(name, "*" * open_ended), rating, _interval(score)])
     meanings = {
         "Elo": "Its Bradley-Terry rating above the anchor's. A lead of 100 predicts a score of 0.64, and 400 of 0.91",
