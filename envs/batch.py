@@ -1,7 +1,8 @@
 """Many games stepped at once."""
 
+import copy
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +14,9 @@ from ..core.files import check_version, parse_json
 from ..core.jit import Array, BufferPool
 from ..core.rng import branches, stream, streams
 from .base_env import ILLEGAL_MODES, CopyDetector
+from .batch_starts import checked_stagger, random_actions, set_up
 from .game import Game, seat_of
-from .game_state import GameState, batch_starting_records, contrast, read_options, starting_records, with_unobserved
+from .game_state import GameState, as_bytes, contrast, with_unobserved
 
 MAX_BATCH, MAX_THREADS = 1_000_000, 256
 # Threads take blocks as they come free, so that a slow core holds up little.
@@ -52,6 +54,9 @@ class Step:
         self._game = game
         self._ended = spares.empty((size,), game.record)
 
+    def __repr__(self) -> str:
+        return f"<Step of {len(self.done):,} games of {self._game.env_id}, {self.done.sum():,} done>"
+
     @cached_property
     def final_observation(self) -> Array:
         """Both seats' last observations, `(games, 2, size)`, where `done`. Zeros elsewhere."""
@@ -76,11 +81,6 @@ def _blocks(size: int, threads: int) -> list[slice]:
     return [slice(size * index // count, size * (index + 1) // count) for index in range(count)]
 
 
-def _as_bytes(records: Array) -> Array:
-    """View records as bytes, since NumPy would copy them field by field."""
-    return records.view(np.uint8).reshape(len(records), records.itemsize)
-
-
 class Batch:
     """Many games that step together, as `batch()` returns them.
 
@@ -94,6 +94,9 @@ class Batch:
         illegal: For an action that the mask does not offer: `"raise"` raises `IllegalActionError`, and `"forfeit"`
             loses the game.
         threads: The threads that share each step, from 1 to 256. They change no result.
+        stagger: Whether `reset` plays random actions to spread the games from their start to their end, so that a
+            short rollout sees every phase. With True, game `i` is `i / size` of the way through a random game. With a
+            number, it has played that share of so many steps, and restarted if it ended.
     """
 
     def __init__(
@@ -104,12 +107,15 @@ class Batch:
         autoreset: bool = True,
         illegal: str = "raise",
         threads: int = 1,
+        *,
+        stagger: bool | int = False,
     ) -> None:
         self.game = game
         self.size = whole_between("the number of games", size, 1, MAX_BATCH)
         self.autoreset = bool(autoreset)
         self.illegal = one_of("value of illegal", illegal, ILLEGAL_MODES)
         self.threads = whole_between("threads", threads, 1, MAX_THREADS)
+        self.stagger = checked_stagger(stagger, self.autoreset)
         self._blocks = _blocks(self.size, self.threads)
         self._thread_pool = ThreadPool(min(self.threads, len(self._blocks)))
         self._buffers = BufferPool()
@@ -122,6 +128,9 @@ class Batch:
     def __len__(self) -> int:
         return self.size
 
+    def __repr__(self) -> str:
+        return f"<Batch of {self.size:,} games of {self.game!r}>"
+
     def reset(
         self,
         *,
@@ -133,6 +142,9 @@ class Batch:
         **chance: Any,
     ) -> Step:
         """Start the next episode of every game, or of the `active` ones.
+
+        With `stagger`, random actions follow, from the opening or from the `states`. A reset with `active` plays none,
+        and nor does an automatic one.
 
         Args:
             seed: Starts the batch over from this seed.
@@ -152,6 +164,11 @@ class Batch:
                 raise unknown("reset argument", name, allowed)
         if seed is not None and seeds is not None:
             raise InputError("give seed or seeds, not both")
+        stagger = self.stagger if active is None else False
+        if stagger and stagger is not True and any(each is not None for each in (states, options, *chance.values())):
+            raise InputError(
+                f"a game may end within stagger={stagger} steps, and lose the start that you give it: use stagger=True"
+            )
         self._draw_streams_if_copied()
         sources, episodes, seeded = self._streams, self._episodes + 1, np.full(self.size, seed is not None)
         if seed is not None:
@@ -163,14 +180,24 @@ class Batch:
         records = self._blank_records()
         self.game.kernels.start(records, sources, episodes)
         starting = self._everyone if active is None else self._one_each("active", active, "b")
-        self._set_up(records, starting, chance.get(self.game.chance_option), states, options)
+        set_up(self.game, records, starting, chance.get(self.game.chance_option), states, options)
         if active is not None:
             fresh, records = records, self._records
-            _as_bytes(records)[starting] = _as_bytes(fresh)[starting]
+            as_bytes(records)[starting] = as_bytes(fresh)[starting]
             sources, episodes = np.where(starting, sources, self._streams), np.where(starting, episodes, self._episodes)
         self._started, self._streams, self._episodes = records, sources, episodes
         self._unseeded = self._unseeded & ~(seeded & starting)
-        return self._report(self._blank_step(None))
+        if not stagger:
+            return self._show()
+        keys = branches(streams(sources, "stagger"), episodes)
+        return self.play_head_starts(self._random_lengths(keys) if stagger is True else stagger, keys)
+
+    def play_head_starts(self, lengths: Array | int, keys: Array) -> Step:
+        """Play `i / size` of `lengths` random actions in game `i`. `lengths` and `keys` are for all games, or each."""
+        counts, keys, step = np.arange(self.size) * lengths // self.size, np.resize(keys, self.size), self._show()
+        for played in range(counts.max()):
+            self._play(step, random_actions(step.action_mask, step.player, keys, played), counts > played)
+        return self._show()  # Without the rewards of games that ended on the way.
 
     def step(self, actions: Any, active: Any = None, out: Step | None = None) -> Step:
         """Play one action in each game. Finished games stand still.
@@ -186,7 +213,13 @@ class Batch:
         active = self._everyone if active is None else np.array(self._one_each("active", active, "b"))
         actions = self._checked_actions(actions, active)
         self._draw_streams_if_copied()
-        return self._report(self._blank_step(out), actions, active)
+        if out is None:
+            return self._play(Step(self.game, self.size, self._buffers), actions, active)
+        if not isinstance(out, Step) or out._game is not self.game or len(out.done) != self.size:
+            raise InputError("out must be a Step that this batch returned earlier")
+        vars(out).pop("final_observation", None)
+        vars(out).pop("final_state", None)
+        return self._play(out, actions, active)
 
     def step_if_legal(self, step: Step, given: Any) -> bool:
         """Play an action in every game as `step_in_place` does. If one is illegal, play none and return False."""
@@ -218,7 +251,7 @@ class Batch:
 
     def observe_some(self, games: Array, seats: Array) -> Array:
         """Return the observation of one seat in each of the games with these indices."""
-        records = np.ndarray(len(games), self.game.record, _as_bytes(self._records).take(games, 0))
+        records = np.ndarray(len(games), self.game.record, as_bytes(self._records).take(games, 0))
         return self.game.observe(records, seats)[0]
 
     def hidden(self, player: Any) -> Array:
@@ -274,7 +307,7 @@ class Batch:
         records["chance"] = chance.astype(np.uint64)
         self._started, self._streams = records, sources.astype(np.uint64)
         self._episodes, self._unseeded = episodes.astype(np.int64), ~self._everyone
-        return self._report(self._blank_step(None))
+        return self._show()
 
     @property
     def _records(self) -> Array:
@@ -315,43 +348,22 @@ class Batch:
             fresh = branches(stream(None, "env"), np.arange(self.size))
             self._streams = np.where(self._unseeded, fresh, self._streams)
 
-    def _set_up(self, records: Array, starting: Array, chance: Any, states: Any, for_each: Any) -> None:
-        """Put the user's hands, rolls or states into freshly started `records`."""
-        game = self.game
-        if chance is not None and states is not None:
-            raise InputError(f"give states or {game.chance_option}, not both: a state brings its own")
-        own_chance = records["chance"].copy()
-        if chance is not None:
-            game.fix_chance(records, chance)
-        if states is not None:
-            _as_bytes(records)[starting] = _as_bytes(batch_starting_records(game, states, starting))
-        if for_each is not None:
-            if chance is not None or states is not None:
-                raise InputError(f"with options, give states and {game.chance_option} inside them")
-            if not isinstance(for_each, Sequence) or len(for_each) != self.size:
-                raise InputError(f"options must be a list with a dict for each of the {self.size:,} games")
-            for index in np.flatnonzero(starting).tolist():
-                chance, state = read_options(game, for_each[index])
-                if chance is not None:
-                    game.fix_chance(records[index : index + 1], chance)
-                if state is not None:
-                    _as_bytes(records)[index] = _as_bytes(starting_records(game, [state]))
-        records["chance"] = own_chance
+    def _random_lengths(self, keys: Array) -> Array:
+        """Return how many steps each game would last under the actions that `play_head_starts` draws from `keys`."""
+        trial = copy.copy(self)
+        trial._started, trial.autoreset = self._records.copy(), False
+        step, lengths = trial._show(), np.zeros(self.size, np.int64)
+        while (running := ~step.done).any():
+            trial._play(step, random_actions(step.action_mask, step.player, keys, lengths.max()), running)
+            lengths += running
+        return lengths
 
-    def _blank_step(self, out: Step | None) -> Step:
-        if out is None:
-            out = Step(self.game, self.size, self._buffers)
-        elif not isinstance(out, Step) or out._game is not self.game or len(out.done) != self.size:
-            raise InputError("out must be a Step that this batch returned earlier")
-        else:
-            vars(out).pop("final_observation", None)
-            vars(out).pop("final_state", None)
-        return out
+    def _show(self) -> Step:
+        """Return a new Step of the games as they stand."""
+        return self._play(Step(self.game, self.size, self._buffers), self._no_actions, ~self._everyone)
 
-    def _report(self, step: Step, actions: Array | None = None, active: Array | None = None) -> Step:
-        """Play the actions, if there are any, and fill in `step`."""
-        if actions is None or active is None:
-            actions, active = self._no_actions, ~self._everyone
+    def _play(self, step: Step, actions: Array, active: Array) -> Step:
+        """Play the `active` games' actions, and fill in `step`."""
         given, play = self._arguments(step, actions, active), self.game.kernels.step
         self._thread_pool.share(lambda block: play(block.start, block.stop, *given, False, False), self._blocks)
         return step

@@ -88,6 +88,8 @@ class EntryPoints:
         autoreset: bool = True,
         illegal: str = "raise",
         threads: int = 1,
+        *,
+        stagger: bool | int = False,
         **options: Any,
     ) -> Batch:
         """Make many games that step together. Call `reset` before the first step.
@@ -99,9 +101,12 @@ class EntryPoints:
             illegal: For an action that the mask does not offer: `"raise"` raises `IllegalActionError`, and `"forfeit"`
                 loses the game.
             threads: The threads that share each step, from 1 to 256. They change no result.
+            stagger: Whether `reset` plays random actions to spread the games from their start to their end, so that a
+                short rollout sees every phase. With True, game `i` is `i / size` of the way through a random game. With
+                a number, it has played that share of so many steps, and restarted if it ended.
             **options: The game's options.
         """
-        return Batch(self._kind(options), size, seed, autoreset, illegal, threads)
+        return Batch(self._kind(options), size, seed, autoreset, illegal, threads, stagger=stagger)
 
     def rebuild_state(self, observation: Any, hidden: Any, **options: Any) -> GameState:
         """Rebuild a state from one player's observation and what it leaves out.

@@ -148,6 +148,10 @@ class Game(ABC):
             raise InputError(f"in {self.title}, feature_set must be {allowed}, not {reprlib.repr(feature_set)}")
         self.feature_set = int(feature_set)
 
+    def __repr__(self) -> str:
+        options = (f"{name}={reprlib.repr(value)}" for name, value in self.changed_option_values().items())
+        return f"{self.env_id}({', '.join(options)})"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.all_option_values(), self.feature_set)
 
@@ -302,20 +306,21 @@ class Game(ABC):
         return records
 
     def margins(self, states: Array) -> Array:
-        """[game, seat]: what `reward="points"` pays for each finished game's `state()`."""
+        """Return what `reward="points"` pays, by game and seat, for each finished game's `state()`."""
         observations, hidden = np.hsplit(states.copy(), [self.layout.size])
         self.layout.read(observations, "reward_points")[:] = 1
         return self.rebuild(observations, hidden)["returns"].astype(np.float64)
 
     @cached_property
     def widest_return(self) -> float:
-        """No game is won or lost by more."""
+        """The most by which a game can be won or lost."""
         records = self.blank(1)
         self.kernels.forfeit_both(records)
         return -float(records["returns"][0, 0])
 
     @cached_property
     def widest_margin(self) -> float:
+        """The `widest_return` under `reward="points"`."""
         return self.with_options({"reward": "points"}).widest_return
 
     def adopt(self, records: Array) -> None:  # noqa: B027
@@ -327,7 +332,7 @@ class Game(ABC):
     @classmethod
     @abstractmethod
     def of_observation(cls, observation: Any) -> Self:
-        """The game under the options that one observation shows. The others have their defaults."""
+        """Return the game under the options that one observation shows. The others have their defaults."""
 
     @classmethod
     @lru_cache(maxsize=64)  # Sampling and rebuilding ask for it at every call, and a new game works out its tables.
@@ -370,7 +375,7 @@ class Game(ABC):
         """
 
     def action_id(self, action: Any) -> int:
-        """`action` as a plain int, if it is one of the game's ids at all."""
+        """Return `action` as a plain int, or refuse it if it is not one of the game's ids."""
         if type(action) is int and 0 <= action < self.num_actions:
             return action
         if getattr(action, "shape", None) == ():  # A scalar of NumPy's or of torch's.

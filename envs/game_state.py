@@ -4,7 +4,6 @@ import json
 import reprlib
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from numbers import Real
 from typing import Any, Self, cast
 
 import numpy as np
@@ -32,6 +31,11 @@ class _SavedState(Settings):
     options: dict[str, Any] = Field(default_factory=dict)
 
 
+def as_bytes(records: Array) -> Array:
+    """View records as bytes, since NumPy would copy them field by field."""
+    return records.view(np.uint8).reshape(len(records), records.itemsize)
+
+
 def _copy(records: Array) -> Array:
     """Copy records as bytes, since NumPy would copy them field by field."""
     return np.ndarray(records.shape, records.dtype, bytearray(records.tobytes()))
@@ -50,6 +54,10 @@ class GameState:
     def __init__(self, game: Game, records: Array) -> None:
         self.game = game
         self.records = records
+
+    def __repr__(self) -> str:
+        stage = f"over, with returns {self.returns}" if self.over else f"player_{self.player} to act"
+        return f"<GameState of {self.game!r}: {stage}>"
 
     @classmethod
     def start(cls, game: Game, source: Array, episode: int, fixed_chance: Any = None) -> Self:
@@ -270,7 +278,7 @@ def with_unobserved(observed: Game, options: Any, source: str) -> Game:
         return observed
     if (game := observed.with_options(options)).options == observed.options:
         return observed
-    shown = _as_observed(game).all_option_values()
+    shown = as_observed(game).all_option_values()
     for name, value in observed.all_option_values().items():
         if shown[name] != value:
             raise InputError(f"the options of {source} give {name}={shown[name]}, but its observation shows {value}")
@@ -278,13 +286,13 @@ def with_unobserved(observed: Game, options: Any, source: str) -> Game:
 
 
 @lru_cache(maxsize=8)
-def _as_observed(game: Game) -> Game:
+def as_observed(game: Game) -> Game:
     """Return the game under the options that its observations show."""
     return game.of_observation(GameState.start(game, stream(0, "env"), 0).observe(0))
 
 
 def _flatten(fields: dict[str, Any], layouts: tuple[Layout, ...], source: str) -> Array:
-    """Named fields as one array, by the layout that has just these names. JSON tools are free to reorder keys."""
+    """Join named fields into one array, by the layout that has just these names. JSON tools may reorder keys."""
     layout = min(layouts, key=lambda layout: len(set(layout) ^ set(fields)))
     if strays := set(layout) ^ set(fields):
         raise InputError(f"{source} has a missing or unknown field: {reprlib.repr(min(strays))}")
@@ -300,35 +308,6 @@ def starting_records(game: Game, states: Sequence[object]) -> Array:
     if records["over"].any():
         raise InputError("the state is of a finished game")
     return records
-
-
-def batch_starting_records(game: Game, states: Any, starting: Array) -> Array:
-    """Return a record for each game of a batch that is flagged as `starting`, or one for them all."""
-    if isinstance(states, GameState):
-        return starting_records(game, [states])
-    if not isinstance(states, Sequence | np.ndarray) or isinstance(states, str) or getattr(states, "ndim", 1) == 0:
-        raise InputError(f"states must be a GameState or a list of them, not {type(states).__name__}")
-    if len(states) == game.layout.size + game.hidden_layout.size and isinstance(states[0], Real):
-        return starting_records(game, [_of_row(game, states)])
-    size, games = len(starting), np.flatnonzero(starting).tolist()
-    if len(states) not in (size, len(games)):
-        or_active = f" or for each of the {len(games):,} active ones" * (len(games) < size)
-        raise InputError(f"states needs an entry for each of the {size:,} games{or_active}, not {len(states):,}")
-    given = [states[index] for index in games] if len(states) == size else states
-    return starting_records(
-        game, [_of_row(game, each) if isinstance(each, np.ndarray | list) else each for each in given]
-    )
-
-
-def _of_row(game: Game, given: Any) -> GameState:
-    row, size = as_array(given), game.layout.size + game.hidden_layout.size
-    if row.shape != (size,):
-        raise InputError(f"a row of state() has {size} numbers, not the shape {row.shape}")
-    observation, hidden = row[: game.layout.size], row[game.layout.size :]
-    if (observed := game.of_observation(observation)).options != _as_observed(game).options:
-        theirs, ours = contrast(observed, _as_observed(game))
-        raise InputError(f"a row of state() shows {theirs}, but the batch's would show {ours}")
-    return GameState.rebuild_for(game, observation, hidden)
 
 
 def read_options(game: Game, options: Any) -> tuple[Any, Any]:

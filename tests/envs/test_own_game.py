@@ -78,6 +78,11 @@ def test_the_rule_changes_in_gymnasium(name, expected):
     assert [env.step(HOST_LAYS)[1], *envs.step(np.full(2, HOST_LAYS))[1]] == [expected] * 3
 
 
+def test_its_batches_can_be_staggered(low_das):
+    games = EntryPoints(low_das).batch(4, stagger=True, **OPTIONS)
+    assert games.reset().player.tolist() == [0, 0, 1, 1]
+
+
 @pytest.mark.parametrize(("game", "expected"), [("low_das", 3), ("own_game:LowDas", 3), ("das", -3)])
 def test_the_rule_changes_in_evaluate(game, expected, tmp_path):
     report = evaluate(by_the_script, by_the_script, game=game, game_options=OPTIONS, games=2, replays=tmp_path)
