@@ -4,6 +4,7 @@ import difflib
 import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Real
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -84,3 +85,9 @@ def whole_between(what: str, given: object, low: int, high: int) -> int:
     if not is_whole(given) or not low <= given <= high:
         raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {reprlib.repr(given)}")
     return int(given)
+
+
+def from_0_to_1(what: str, given: object) -> float:
+    if not isinstance(given, Real) or not 0 <= float(given) <= 1:
+        raise InputError(f"{what} must be a number from 0 to 1, not {reprlib.repr(given)}")
+    return float(given)

@@ -8,6 +8,7 @@ from .algorithms.ppo import PPO, OnPolicyLearner
 from .algorithms.rnad import RNaD
 from .callbacks import Callback, Run
 from .config import Config, load_config
+from .gae import gae_by_seat
 from .games import TrainingGames
 from .learner import Learner, MeanMetrics
 from .reports import write_report
@@ -39,6 +40,7 @@ __all__ = [
     "TrainingError",
     "TrainingGames",
     "exploit",
+    "gae_by_seat",
     "load_config",
     "read_metrics",
     "register_learner",

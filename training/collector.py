@@ -24,15 +24,16 @@ _RECORDED = ("masks", "policies", "hand_priors", "observation_index", "actions",
 
 
 class Collector(TrainingGames):
-    """Collects rollouts. Recurrent states, the network's and the mover's, are indexed by place: `2 * game + seat`."""
+    """Collects rollouts. Recurrent states, the network's and the move policy's, are indexed by `2 * game + seat`."""
 
     def __init__(self, learner: NeuralAgent, pool: OpponentPool, config: RunSettings) -> None:
         super().__init__(pool, config)
-        self._learner, self._potential, settings = learner, load_potential(config), config.learner
+        self._learner, size = learner, len(self.batch)
+        self._potential, self._bonus = load_potential(config), load_bonus(config)
         # By far the largest array, so it is allocated once.
-        rows = len(self.batch) * settings.rollout_steps
+        rows = size * config.learner.rollout_steps
         self._features = torch.empty(rows, learner.game.num_features, device=learner.device)
-        self._filled, self._bonus, size = 0, load_bonus(config), len(self.batch)
+        self._filled = 0
         self._states = initial_states(learner.network, 2 * size) if is_recurrent(learner.network) else None
         self._states_played: list[Tensor] = []
         self._mover = None if config.moves_by is None else Mover(learner, config, size, pool.trust_code)
@@ -46,8 +47,8 @@ class Collector(TrainingGames):
         values, potentials, rewards = (np.zeros(each, np.float32) for each in (shape, shape, (*shape, 2)))
         turns = np.zeros(shape, np.int64) if settings.discount_by == "turn" else None
         recorded: dict[str, list[Array]] = defaultdict(list)
-        actions, game_returns, self._filled = np.zeros(len(self.batch), np.int64), [], 0
-        self._states_played = []
+        actions, game_returns = np.zeros(len(self.batch), np.int64), []
+        self._filled, self._states_played = 0, []
         self._learner.network.eval()
         if self._mover:
             self._mover.agent.key_stream.restart(int(rng.integers(2**32)))
@@ -99,6 +100,7 @@ class Collector(TrainingGames):
         return memories
 
     def _forget(self, games: Array, rng: np.random.Generator) -> None:
+        """Reset both seats' recurrent states in these games."""
         places = np.concatenate([2 * games, 2 * games + 1])
         if self._states is not None:
             self._states[places] = initial_states(self._learner.network, 1)

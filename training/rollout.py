@@ -15,7 +15,8 @@ from torch import Tensor, nn
 from ..agents.network_base import Outputs, Sequences, as_network, unroll
 from ..agents.neural import hand_log_probs
 from ..agents.softmax import LegalActions, masked_log_softmax
-from ..core.jit import Array, kernel
+from ..core.jit import Array
+from .gae import compiled_gae
 from .worker_group import ALONE, WorkerGroup
 
 
@@ -35,7 +36,7 @@ class Timeline(NamedTuple):
         seats, deciding, values = self.seats, self.deciding, np.zeros(self.seats.shape, np.float32)
         # Adding the potential to the value gives the TD errors of the shaped rewards.
         values[deciding] = self.values + self.potentials
-        advantages, defined = gae_by_seat(
+        advantages, defined = compiled_gae(
             seats, deciding, values, self.rewards, self.done, gamma, gae_lambda, self.turns
         )
         return advantages[deciding], advantages[deciding] + self.values, np.flatnonzero(defined[deciding])
@@ -55,48 +56,6 @@ def find_streaks(seats: Array, done: Array) -> tuple[Array, Array]:
     starts = np.ones(seats.shape, bool)
     starts[1:] = (seats[1:] != seats[:-1]) | done[:-1]
     return np.maximum.accumulate(starts * starts.cumsum().reshape(starts.shape)) - 1, starts
-
-
-@kernel
-def gae_by_seat(
-    seats: Array,
-    deciding: Array,
-    values: Array,
-    rewards: Array,
-    done: Array,
-    gamma: float,
-    gae_lambda: float,
-    turns: Array | None = None,
-) -> tuple[Array, Array]:
-    """Generalised advantage estimates (Schulman et al., 2016) along each seat's own decisions, and where defined.
-
-    A decision's reward is all that its seat is paid until it next decides, whoever's action brings that about. A
-    seat's last decision in an unfinished game has no advantage: the one before bootstraps from its value. Given
-    `turns`, neither gamma nor lambda applies between two decisions of one turn.
-    """
-    advantages, defined = np.zeros(seats.shape, np.float32), np.zeros(seats.shape, np.bool_)
-    for game in range(seats.shape[1]):
-        for seat in range(2):
-            next_value = next_advantage = reward = 0.0
-            has_next_value, next_turn = False, -1
-            for time in range(len(seats) - 1, -1, -1):
-                if done[time, game]:
-                    next_value = next_advantage = reward = 0.0
-                    has_next_value = True
-                reward += rewards[time, game, seat]
-                if not deciding[time, game] or seats[time, game] != seat:
-                    continue
-                discount, decay = gamma, gae_lambda
-                if turns is not None:
-                    if turns[time, game] == next_turn:
-                        discount = decay = 1.0
-                    next_turn = turns[time, game]
-                if has_next_value:
-                    td_error = reward + discount * next_value - values[time, game]
-                    next_advantage = td_error + discount * decay * next_advantage
-                    advantages[time, game], defined[time, game] = next_advantage, True
-                next_value, reward, has_next_value = values[time, game], 0.0, True
-    return advantages, defined
 
 
 class Minibatch(NamedTuple):
@@ -139,6 +98,9 @@ class Minibatch(NamedTuple):
     legal: LegalActions
     legal_log_probs: Tensor
     sequences: Sequences | None = None
+
+    def __repr__(self) -> str:
+        return f"<Minibatch of {len(self.rows):,} decisions on {len(self.unique):,} unique observations>"
 
     def outputs_of(self, network: nn.Module) -> Outputs:
         """Run another network on the minibatch, and return its outputs for each unique observation.
@@ -216,6 +178,9 @@ class Rollout(NamedTuple):
     timeline: Timeline
     workers: WorkerGroup = ALONE
     states: Tensor | None = None
+
+    def __repr__(self) -> str:
+        return f"<Rollout of {len(self.actions):,} decisions, {len(self.usable):,} usable>"
 
     def minibatches(self, network: nn.Module, size: int, random: np.random.Generator) -> Iterator[Minibatch]:
         """Yield one epoch of the usable decisions, in equal parts. A lone decision is not learned from.

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from ..core.jit import Array
 from ..envs.batch import Batch, Step
-from .rollout import Rollout, find_streaks, gae_by_seat
+from .gae import compiled_gae
+from .rollout import Rollout, find_streaks
 from .settings import RunSettings
 from .shaping import load_potential
 
@@ -38,17 +39,18 @@ class StateCritic:
 
     def __init__(self, config: RunSettings, margin_weight: float, device: torch.device) -> None:
         self._margin_weight = margin_weight
-        self._game, self._shared, self._potential = config.make_game(), config.learner, load_potential(config)
+        self._game, self._settings, self._potential = config.make_game(), config.learner, load_potential(config)
         self._scale = max(each.game.widest_return for each in config.mixed_games())
         self.network = self._game.required_part("critic")().to(device)
         self.optimiser = torch.optim.Adam(self.network.parameters(), betas=(0.9, 0.99), fused=True)
         self._recorded: list[_States] = []
 
     def record(self, batch: Batch, step: Step) -> None:
-        """Take in the games' present states."""
+        """Record the games' present states, for `estimate`."""
         inputs = self.network.encode(self._game, step.observation, batch.hidden(step.player))
         potentials = self._potential(step.observation) if self._potential else np.zeros(len(inputs), np.float32)
-        added, seats, self._type = np.zeros_like(step.rewards), step.player.astype(np.int64), inputs.dtype
+        added, seats = np.zeros_like(step.rewards), step.player.astype(np.int64)
+        self._input_type = inputs.dtype
         if self._margin_weight and step.done.any():
             margins = self._game.margins(step.final_state[step.done]) / (_FULL_MARGIN * self._game.widest_margin)
             added[step.done] = self._margin_weight * (self._scale * margins.clip(-1, 1) - step.rewards[step.done])
@@ -57,7 +59,8 @@ class StateCritic:
 
     def estimate(self, rollout: Rollout, critics_lambda: float) -> Rollout:
         """Return the rollout with this critic's advantages and returns, and set the targets for `losses`."""
-        (inputs, seats, potentials, added), self._recorded = map(np.stack, zip(*self._recorded, strict=True)), []
+        inputs, seats, potentials, added = map(np.stack, zip(*self._recorded, strict=True))
+        self._recorded = []
         paid = rollout.timeline.rewards + added[1:], rollout.timeline.done
         rewards, done = (np.concatenate([each, np.zeros_like(each[:1])]) for each in paid)
         streaks, starts = find_streaks(seats, done)
@@ -68,14 +71,14 @@ class StateCritic:
 
         def gae(seat: int, rewards: Array, gae_lambda: float) -> Array:
             own, everywhere = (1 - 2 * seat) * (values + potentials), np.ones(seats.shape, bool)
-            gamma = self._shared.gamma
-            return gae_by_seat(np.full_like(seats, seat), everywhere, own, rewards, done, gamma, gae_lambda, streaks)[0]
+            acting, gamma = np.full_like(seats, seat), self._settings.gamma
+            return compiled_gae(acting, everywhere, own, rewards, done, gamma, gae_lambda, streaks)[0]
 
         # A reward bonus is one seat's alone, so the critic learns half the difference.
         targets = values + gae(0, (rewards - rewards[:, :, ::-1]) / 2, critics_lambda)
         self._targets = torch.from_numpy(targets[starts]).to(rollout.returns.device)
         deciding = np.nonzero(rollout.timeline.deciding)
-        advantages = np.where(seats, *(gae(seat, rewards, self._shared.gae_lambda) for seat in (1, 0)))[deciding]
+        advantages = np.where(seats, *(gae(seat, rewards, self._settings.gae_lambda) for seat in (1, 0)))[deciding]
         returns = advantages + np.where(seats, -values, values)[deciding]
         return rollout._replace(
             advantages=torch.from_numpy(advantages).to(rollout.returns.device),
@@ -85,9 +88,9 @@ class StateCritic:
 
     def losses(self, rollout: Rollout, rng: np.random.Generator) -> Iterator[Tensor]:
         """Yield the squared error of each minibatch of one epoch."""
-        count = rollout.workers.num_minibatches(len(self._inputs), self._shared.minibatch_size)
+        count = rollout.workers.num_minibatches(len(self._inputs), self._settings.minibatch_size)
         for rows in np.array_split(rng.permutation(len(self._inputs)), count) if count else ():
             yield (self._values(self._inputs[rows]) - self._targets[rows]).square().mean()
 
     def _values(self, inputs: Array) -> Tensor:
-        return self._scale * self.network.state_values(inputs.view(self._type))
+        return self._scale * self.network.state_values(inputs.view(self._input_type))

@@ -1,11 +1,10 @@
 """What a player can work out about the opposing hand, from the observation alone."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core.errors import InputError, from_0_to_1
 from ...core.intrinsics import contains, finder, lowest
 from ...core.jit import Array, clear, inlined_rule, kernel, rule
 from .cards import ALL_HANDS, HAND_INDEX, HAND_SIZE, HANDS, NUM_HANDS, WAYS_TO_DEAL, hands_saying
@@ -34,7 +33,7 @@ def belief(observation: Any, trust: float = 0.0) -> Array:
     if not OBSERVATION.read(rows, "possible_hands")[:, 1].any(axis=1).all():
         raise InputError("the observation leaves the opponent no possible hand")
     probs = np.empty((len(rows), NUM_HANDS))
-    _write_beliefs(rows, checked_trust(trust), probs)
+    _write_beliefs(rows, from_0_to_1("trust", trust), probs)
     return OBSERVATION.shaped_like(observation, probs)
 
 
@@ -52,12 +51,6 @@ def proven_lies(observation: Any) -> Array:
     lies = np.zeros((len(rows), 2 * NUM_QUESTIONS), np.int64)
     _write_proven_lies(rows, lies)
     return OBSERVATION.shaped_like(observation, lies.reshape(-1, 4, 5, 2))
-
-
-def checked_trust(trust: object) -> float:
-    if not isinstance(trust, Real) or not 0 <= float(trust) <= 1:
-        raise InputError(f"trust must be a number from 0 to 1, not {trust!r}")
-    return float(trust)
 
 
 @kernel

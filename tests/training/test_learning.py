@@ -10,7 +10,7 @@ from dasolus.core.config_files import shipped_names
 from dasolus.envs import das_v0, dubh_solus_v0
 from dasolus.evaluation import evaluate, exploitability
 from dasolus.training import load_config, read_metrics, train
-from dasolus.training.rollout import gae_by_seat
+from dasolus.training.gae import compiled_gae
 
 
 def test_self_play_makes_das_far_less_exploitable_than_uniform_play(tmp_path):
@@ -58,7 +58,7 @@ def test_every_decision_of_a_seat_is_credited_with_that_seats_return():
     # Not zero-sum, like a Das match that both lose.
     rewards = (random.integers(-1, 2, (40, 30, 2)) * done[..., None]).astype(np.float32)
     values = random.normal(size=(40, 30)).astype(np.float32)
-    advantages, defined = gae_by_seat(seats, deciding, values, rewards, done, 1.0, 1.0)
+    advantages, defined = compiled_gae(seats, deciding, values, rewards, done, 1.0, 1.0)
     assert not defined[~deciding].any()
     for time, game in zip(*np.nonzero(deciding), strict=True):
         seat, endings = seats[time, game], time + np.flatnonzero(done[time:, game])
@@ -72,7 +72,7 @@ def test_every_decision_of_a_seat_is_credited_with_that_seats_return():
 def test_discounting_counts_a_seats_own_decisions():
     seats, done = np.array([[0], [0], [1], [1], [1]]), np.arange(5)[:, None] == 4
     rewards = np.float32(done[..., None] * [-1, 1])
-    advantages, _ = gae_by_seat(seats, seats >= 0, np.zeros((5, 1), np.float32), rewards, done, 0.5, 1.0)
+    advantages, _ = compiled_gae(seats, seats >= 0, np.zeros((5, 1), np.float32), rewards, done, 0.5, 1.0)
     assert advantages[:, 0].tolist() == [-0.5, -1, 0.25, 0.5, 1]
 
 
