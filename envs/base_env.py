@@ -34,6 +34,9 @@ class Moment(NamedTuple):
     action: int | None
     observation: Array
 
+    def __repr__(self) -> str:
+        return f"Moment(player={self.player!r}, action={self.action}, observation=<{len(self.observation)} numbers>)"
+
 
 class BaseEnv:
     def __init__(
@@ -129,7 +132,7 @@ class BaseEnv:
         Args:
             players: Names for the two seats.
         """
-        self._states()
+        self._states()  # It raises before the first reset.
         return Replay(
             self.game,
             self._actions,

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.errors import InputError, as_array, unknown
 from ..core.jit import Array, kernel_without_allocation
+from ..core.tables import Table, Tabular
 
 
 def bare(given: Any) -> Array:
@@ -41,8 +42,8 @@ class Field(NamedTuple):
     low: int = 0
 
 
-class Layout(Mapping[str, slice]):
-    """The named fields of a flat array. It maps each field's name to its slice.
+class Layout(Tabular, Mapping[str, slice]):
+    """The named fields of a flat array. It maps each field's name to its slice, and shows as a table of them.
 
     Attributes:
         size (int): The array's length.
@@ -75,6 +76,13 @@ class Layout(Mapping[str, slice]):
     def __len__(self) -> int:
         return len(self._slices)
 
+    def display(self) -> Iterator[Table]:
+        rows = [
+            (name, f"{self[name].start}:{self[name].stop}", field.shape, f"{field.low} to {field.high}", field.meaning)
+            for name, field in self.fields.items()
+        ]
+        yield Table(("Field", "Slice", "Shape", "Range", "Meaning"), rows)
+
     def read(self, array: Array, name: str) -> Array:
         """Return one field in its own shape, without copying it.
 
@@ -84,7 +92,11 @@ class Layout(Mapping[str, slice]):
         """
         if name not in self.fields:
             raise unknown("field", name, self)
-        return array[..., self._slices[name]].reshape(array.shape[:-1] + self.fields[name].shape)
+        try:
+            return array[..., self._slices[name]].reshape(array.shape[:-1] + self.fields[name].shape)
+        except (TypeError, KeyError, ValueError, IndexError):
+            given = f"the shape {array.shape}" if hasattr(array, "shape") else f"a {type(array).__name__}"
+            raise InputError(f"reading {name} needs an array with a last axis of {self.size}, not {given}") from None
 
     def read_all(self, array: Array) -> dict[str, Array]:
         """Return every field by name, as `read` gives it.

@@ -168,17 +168,15 @@ class Replay:
         else:
             start = GameState.copy_for(self.game, start)
         self.chance = None if chance is None else np.asarray(chance).tolist()
-        self._first, self._last = start.clone(), start.clone()
+        self._first, self._last = start, start.clone()
         self.forfeit = False
         given = list(actions)
         self.actions = [
             self._take(step, action, forfeit and step == len(given)) for step, action in enumerate(given, 1)
         ]
         self.replies = _checked_replies({} if replies is None else replies, len(self.actions))
-        if (
-            not isinstance(prompts := {} if prompts is None else prompts, Mapping)
-            or prompts.keys() - self.replies.keys()
-        ):
+        prompts = {} if prompts is None else prompts
+        if not isinstance(prompts, Mapping) or prompts.keys() - self.replies.keys():
             raise InputError(f"prompts must map steps that have replies to messages, not {reprlib.repr(prompts)}")
         self.prompts = {int(step): checked_messages(own, "a prompt must be") for step, own in prompts.items()}
 
@@ -237,8 +235,7 @@ class Replay:
             overwrite: Replace it whatever it holds.
         """
         file = user_path(path)
-        if not overwrite:
-            check_output_file(file, "a replay", lambda start: starts_document([FORMAT], start))
+        check_output_file(file, "a replay", lambda start: starts_document([FORMAT], start), overwrite)
         write_atomically(file, self.to_json())
         return file
 

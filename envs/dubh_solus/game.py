@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core.errors import InputError, unknown
 from ...core.intrinsics import contains
 from ...core.jit import Array, Record, kernel, rule
 from ..game import Game, Parts
@@ -210,6 +210,8 @@ class DubhSolus(Game):
             raise InputError("the view's mask offers other questions than the option questions allows")
 
     def draw_hidden(self, observation: Any, key: Array, **settings: Any) -> Array:
+        for name in settings.keys() - {"trust"}:
+            raise unknown("keyword", name, ["trust", "scenario", *self.options_type.model_fields])
         probs = belief(OBSERVATION.row(observation), **settings)
         return HANDS[np.random.default_rng(int(key[0])).choice(NUM_HANDS, p=probs)]
 

@@ -194,3 +194,15 @@ def test_a_misspelt_reset_option_and_rendering_without_a_mode_are_refused(make):
         env.reset(seed=0, options={"hand": [[5, 0, 0, 0]] * 2})
     with pytest.raises(InputError, match="needs an env made with a render_mode"):
         env.render()
+
+
+def test_a_misspelled_keyword_of_sample_state_is_named():
+    view = dubh_solus_v0.batch(1).reset().observation[0]
+    with pytest.raises(InputError, match="Did you mean 'trust'"):
+        dubh_solus_v0.sample_state(view, seed=0, trusst=1)
+
+
+@pytest.mark.parametrize(("given", "named"), [({"observation": np.zeros(38)}, "a dict"), (np.zeros(5), "the shape")])
+def test_a_field_is_read_only_from_an_array_that_has_it(given, named):
+    with pytest.raises(InputError, match=f"reading tiles needs an array with a last axis of 38, not {named}"):
+        das_v0.OBSERVATION.read(given, "tiles")
