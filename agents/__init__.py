@@ -6,5 +6,16 @@ from .chat.agent import ChatAgent
 from .chat.scoring import ScoringAgent
 from .chat.service import Completion
 from .loading import load
+from .populations import Population
 
-__all__ = ["Agent", "AgentError", "ChatAgent", "Completion", "ExactAgent", "ScoringAgent", "ServiceError", "load"]
+__all__ = [
+    "Agent",
+    "AgentError",
+    "ChatAgent",
+    "Completion",
+    "ExactAgent",
+    "Population",
+    "ScoringAgent",
+    "ServiceError",
+    "load",
+]

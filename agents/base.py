@@ -52,6 +52,9 @@ class Agent(metaclass=_AgentType):
         # Whether only our own code makes its decisions. That carries nothing from one game to the next.
         self.is_built_in = type(self).__module__.startswith("dasolus.agents.")
 
+    def __repr__(self) -> str:
+        return f"<agent {self.name!r} of {self.game.env_id}>"
+
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
         """Return an action for each row, and the next states. This is the one call by which the package plays.
 
@@ -144,6 +147,11 @@ class Agent(metaclass=_AgentType):
     def one_game_at_a_time(self) -> bool:
         """Whether its state holds an object, which can remember only one game."""
         return self.blank_state.dtype == object
+
+    @property
+    def object_cells(self) -> list[Any]:
+        """The objects in its state."""
+        return [cell for cell in self.blank_state if not isinstance(cell, float)] if self.one_game_at_a_time else []
 
     @property
     def number_cells(self) -> Any:

@@ -134,8 +134,8 @@ def raise_unless_forfeit(agent: Agent, error: AgentError) -> None:
 
 def check_apart(agents: Sequence[Agent]) -> None:
     """Refuse one object in two places if it remembers its game, since it would see both players' secrets."""
-    seen = set()
+    seen = set[int]()
     for agent in agents:
-        if agent.one_game_at_a_time and id(agent.unwrapped) in seen:
+        if seen & (own := set(map(id, agent.object_cells))):
             raise InputError(f"agent {agent.name!r} remembers its game, so each seat needs an object of its own")
-        seen.add(id(agent.unwrapped))
+        seen |= own

@@ -1,7 +1,7 @@
 """Agents by name, path or object."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import InputError, one_of, tidy_name, unknown
+from ..core.files import user_path
 from ..core.jit import Array
+from ..core.rng import derive_seed
 from ..core.user_code import how_to_consent, is_import_path, refuse_code
 from ..envs.game import PLAYERS, Game, seat_of
 from ..envs.registry import GAMES, game_name, make_game
@@ -20,13 +22,10 @@ from .chat.settings import is_model_name
 from .dubh_solus.manners import MANNERS, with_manners
 from .dubh_solus.reading import ReadingSearcher
 from .dubh_solus.talk import TalkAgent
-from .rosters import READS, digest_of, is_named, rosters, split_manners
+from .populations import Population, checked_weights, is_weights
+from .rosters import READS, digest_of, given_name, is_named, members_of, rosters, split_manners
 from .sb3_files import is_saved_model, with_zip_suffix
-from .user_agents import UserAgent, call_factory, name_of, overrides_public_calls
-
-
-class AmbiguousAgentError(InputError):
-    """Several games have an agent of this name."""
+from .user_agents import UnnamedGameError, UserAgent, call_factory, overrides_public_calls
 
 
 class SeatPair(StatefulAgent):
@@ -51,11 +50,11 @@ class _Request(NamedTuple):
     seed: int | None
     options: Mapping[str, Any] | None
     trust_code: bool
-    talkers: tuple[Path, ...] = ()  # The checkpoints whose mover is being loaded.
+    talkers: tuple[Path, ...] = ()  # The checkpoints whose move policy is being loaded.
 
     def named_game(self, who: str) -> Game:
         if self.game is None:
-            raise InputError(f"{who} needs its game to be named: das or dubh_solus")
+            raise UnnamedGameError(f"{who} needs its game to be named: das or dubh_solus")
         return make_game(self.game, self.options)
 
     def of_game(self, game: Game) -> "_Request":
@@ -71,19 +70,22 @@ def load(
     trust_code: bool = False,
     **settings: Any,
 ) -> Agent:
-    """Make an agent from a name, a path, a model, or your own code.
+    """Make an agent from a name, a path, a model, your own code, or a dict of those to weights.
 
     Args:
         agent: A name that `dasolus agents` lists, a checkpoint, a run folder, a Stable-Baselines3 model or its zip,
             `package.module:factory`, a function of the view, or an object with `act` or `probabilities`. A language
-            model is named `openai://MODEL@ADDRESS` or `hf://MODEL`. In Dubh Solus, manners may follow any name or path,
-            as in `search+bluffer`, and a searcher reads its opponent by a model, as in `search+reads=pretrained`.
+            model is named `openai://MODEL@ADDRESS` or `hf://MODEL`. In Dubh Solus, talk modifiers may follow any name
+            or path, as in `search+bluffer`, and a searcher reads its opponent by a model, as in
+            `search+reads=pretrained`. A dict of weights, such as `{"xen": 1, "counter": 3}`, is a `Population`. Its
+            keys are any of these but a language model.
         game: `"das"` or `"dubh_solus"`. It may be left out where the agent settles it.
         seed: Of the agent's random stream. An object that is already an `Agent` keeps its own.
         game_options: The game's options, laid over any that the agent was trained with.
         trust_code: Allow a Stable-Baselines3 zip, or a checkpoint whose network is an import path. Both can run code.
-        **settings: Manners as `answers=`, `listens=` and `asks=`, a searcher's model as `reads=`, and the agent's own
-            keywords, such as `argmax` for a checkpoint or `nodes` for a searcher.
+        **settings: Talk modifiers as `answers=`, `listens=` and `asks=`, a searcher's model as `reads=`, and the
+            agent's own keywords, such as `argmax` for a checkpoint or `nodes` for a searcher. A population gives them
+            to every member.
     """
     return _load(agent, _Request(None if game is None else game_name(game), seed, game_options, trust_code), settings)
 
@@ -93,12 +95,32 @@ def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = Fa
     return _load(agent, _Request(game_name(type(game)), seed, game.all_option_values(), trust_code), {})
 
 
+def load_leader(sources: Sequence[Any], load_at: Callable[[int], Agent]) -> tuple[int, Agent]:
+    """Load the one of several agents that settles the game: the first checkpoint, or else the first that can.
+
+    `load_at` loads the agent at a place. Returns that place too.
+    """
+
+    def is_stored(source: Any) -> bool:
+        return any(
+            isinstance(each, str | os.PathLike) and os.path.exists(user_path(each)) for each in members_of(source)
+        )
+
+    errors = []
+    for place in sorted(range(len(sources)), key=lambda place: not is_stored(sources[place])):
+        try:
+            return place, load_at(place)
+        except InputError as error:
+            errors.append(error)
+    raise next((error for error in errors if not isinstance(error, UnnamedGameError)), errors[0])
+
+
 def _load(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     manners = [one_of(f"value of {key}", settings.pop(key), MANNERS[key]) for key in MANNERS if key in settings]
     name = None
     if isinstance(agent, str):
         name, (agent, named_manners) = agent, split_manners(agent)
-        # Manners go before a model, since any after it would be the model's.
+        # Modifiers go before a model, since any after it would be the model's.
         reads = "".join(f"+{manner}" for manner in named_manners if manner.startswith(READS))
         name = "+".join([name.removesuffix(reads), *manners]) + reads
         manners = named_manners + manners
@@ -106,7 +128,7 @@ def _load(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     manners = [manner for manner in manners if not manner.startswith(READS)]
     if name is not None and is_named(agent) and "reads" in settings:
         models.append(settings.pop("reads"))
-        name += f"+{READS}{models[-1] if isinstance(models[-1], str | os.PathLike) else name_of(models[-1])}"
+        name += f"+{READS}{given_name(models[-1])}"
     budget = {"samples": settings.pop("samples")} if models and "samples" in settings else {}
     loaded = _load_mover(agent, request, settings)
     if models:
@@ -115,7 +137,10 @@ def _load(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
         model = _load(models[0], request.of_game(loaded.game), {})
         refuse_language_model(model, "a searcher that reads its opponent")
         loaded = ReadingSearcher(loaded, model, request.seed, **budget)
-    if manners:
+    if manners and isinstance(loaded, Population):  # Or answers given in the members' place would be weighed as theirs.
+        members = [with_manners(member, manners, request.seed) for member in loaded.members]
+        loaded = Population(loaded.game, request.seed, members, loaded.weights.tolist())
+    elif manners:
         loaded = with_manners(loaded, manners, request.seed)
     if name is not None or isinstance(agent, os.PathLike):
         loaded.name = name or os.fspath(agent)
@@ -130,7 +155,7 @@ def _load_mover(agent: Any, request: _Request, settings: dict[str, Any]) -> Agen
             games = fitting_games(games, request.options)
             games = [each for each in games if not known[each][name].only_if_solvable] or games
             if len(games) > 1:
-                raise AmbiguousAgentError(f"{agent!r} plays several games: name the game, {' or '.join(games)}")
+                raise UnnamedGameError(f"{agent!r} plays several games: name the game, {' or '.join(games)}")
             entry = known[games[0]][name]
             _check_keywords(agent, settings, entry.keywords)
             return entry.make(make_game(games[0], request.options), request.seed, **settings)
@@ -169,6 +194,8 @@ def fitting_games(names: Iterable[str], options: object) -> list[str]:
 
 def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     """Return an object as an agent of the contract."""
+    if is_weights(agent):
+        return _load_population(agent, request, settings)
     # SB3 is not imported to tell. A user's subclass with our methods is their own agent.
     bases = {kind.__name__ for kind in type(agent).__mro__ if kind.__module__.startswith("stable_baselines3.")}
     if bases & {"BaseAlgorithm", "BasePolicy"} and not hasattr(agent, "act") and not hasattr(agent, "probabilities"):
@@ -188,6 +215,21 @@ def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     return UserAgent(agent, agent.game) if overrides_public_calls(agent) else agent
 
 
+def _load_population(pool: Mapping[Any, Any], request: _Request, settings: dict[str, Any]) -> Agent:
+    """Load every member, those of weight 0 too. One that is already loaded settles the game before any name."""
+    sources, weights = list(pool), checked_weights(list(pool.values()))
+
+    def member(place: int, under: _Request) -> Agent:
+        seed = None if request.seed is None else derive_seed(request.seed, "member", place)
+        return _load(sources[place], under._replace(seed=seed), dict(settings))
+
+    order = sorted(range(len(sources)), key=lambda place: not isinstance(sources[place], Agent))
+    rank, first = load_leader([sources[place] for place in order], lambda rank: member(order[rank], request))
+    settled = request.of_game(game := first.game.with_options(request.options))
+    members = [first if place == order[rank] else member(place, settled) for place in range(len(sources))]
+    return Population(game, request.seed, members, weights)
+
+
 def _load_sb3(model: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     _check_keywords("a Stable-Baselines3 model", settings, ("argmax", "vec_normalize", "preprocess"))
     from .sb3_agents import load_model  # It imports torch.
@@ -196,7 +238,7 @@ def _load_sb3(model: Any, request: _Request, settings: dict[str, Any]) -> Agent:
 
 
 def _load_checkpoint(path: Path, request: _Request, argmax: bool = False, moves_by: Any = None) -> Agent:
-    """Load a network, one that talks for another agent, or one for each seat. `moves_by` replaces the stored mover."""
+    """Load a network, one that talks for another agent, or one for each seat. `moves_by` replaces the stored one."""
     from .checkpoints import DESCRIPTION, load_network, open_checkpoint  # It imports torch.
 
     folder, whole = open_checkpoint(path, request.game)

@@ -1,4 +1,4 @@
-"""What an agent's name stands for: an entry of a game's roster, manners or a file, and a digest of all that."""
+"""What an agent's name stands for: an entry of a game's roster, talk modifiers or a file, and a digest of all that."""
 
 import hashlib
 import inspect
@@ -13,7 +13,9 @@ from ..envs.game import Game
 from ..envs.registry import GAMES, game_name, is_built_in, make_game
 from .base import RANDOM, Entry
 from .dubh_solus.manners import MANNERS
+from .populations import Population, checked_weights, is_weights, population_name
 from .sb3_files import POLICY, is_saved_model, read_member, statistics_beside, with_zip_suffix
+from .user_agents import name_of
 
 READS = "reads="  # In `search+reads=MODEL`, all that follows names the model.
 
@@ -29,7 +31,7 @@ def rosters(game: str | None = None) -> dict[str, dict[str, Entry]]:
 
 
 def listing(game: str | None = None) -> list[dict[str, str]]:
-    """List every named agent, and in a game with questions the manners that can follow any of them."""
+    """List every named agent, and in a game with questions the talk modifiers that can follow any of them."""
     rows = []
     for each, roster in rosters(game and game_name(game)).items():
         summaries = {name: entry.summary for name, entry in roster.items()}
@@ -45,7 +47,7 @@ def is_named(text: str) -> bool:
 
 
 def split_manners(text: str) -> tuple[str, list[str]]:
-    """Split a name such as `search+bluffer` into its mover and its manners. A path may hold a plus sign of its own."""
+    """Split a name such as `search+bluffer` into the agent and its talk modifiers. A path may hold a plus sign."""
     manners: list[str] = []
     model = []
     if f"+{READS}" in text and not os.path.exists(with_zip_suffix(text)):
@@ -55,11 +57,11 @@ def split_manners(text: str) -> tuple[str, list[str]]:
         text, manner = text.rsplit("+", 1)
         manners.insert(0, manner)
     known = [manner for group in MANNERS.values() for manner in group]
-    return text, [one_of("manner", manner, known) for manner in manners] + model
+    return text, [one_of("talk modifier", manner, known) for manner in manners] + model
 
 
 def agent_path(agent: object) -> tuple[Path | None, list[str]]:
-    """Return the file or folder that an agent's name stands for, if any, and its manners."""
+    """Return the file or folder that an agent's name stands for, if any, and its talk modifiers."""
     if not isinstance(agent, str | os.PathLike):
         return None, []
     path, manners = split_manners(os.path.expanduser(agent))
@@ -67,11 +69,24 @@ def agent_path(agent: object) -> tuple[Path | None, list[str]]:
     return Path(path) if is_stored else None, manners
 
 
-def digest_of(agent: str | os.PathLike[str]) -> str:
+def members_of(agent: Any) -> list[Any]:
+    """Return the agents that a dict of weights names, or else the agent itself."""
+    return list(agent) if is_weights(agent) else [agent]
+
+
+def given_name(agent: Any) -> str:
+    """Return what to call anything that `load` takes, before it is loaded."""
+    if is_weights(agent):
+        return population_name(list(map(given_name, agent)), checked_weights(list(agent.values())))
+    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else name_of(agent)
+
+
+def digest_of(agent: Any) -> str:
     """Return a digest that is the same for a copy of a run or a model.
 
     It changes with the weights, with the statistics beside an SB3 model, with the source file of a factory, or with
-    an agent that it names as its model or its mover.
+    an agent that it names as its model or to make its moves. A population's covers its members and their weights. Any
+    other object has only its name.
     """
     return _identify(agent, import_code=True)[0]
 
@@ -79,14 +94,20 @@ def digest_of(agent: str | os.PathLike[str]) -> str:
 def is_fixed_by_digest(agent: Any) -> bool:
     """Whether an equal digest proves that an agent which loads is unchanged.
 
-    That holds for named agents and for checkpoints of the built-in networks. A user's code may read anything, and a
-    language model's name may come to stand for other weights.
+    That holds for named agents, checkpoints of the built-in networks, and dicts of those. A user's code may read
+    anything, and a language model's name may come to stand for other weights.
     """
-    return isinstance(agent, str | os.PathLike) and _identify(agent, import_code=False)[1]
+    return _identify(agent, import_code=False)[1]
 
 
-def _identify(agent: str | os.PathLike[str], import_code: bool) -> tuple[str, bool]:
+def _identify(agent: Any, import_code: bool) -> tuple[str, bool]:
     """Return an agent's digest, and whether that fixes it."""
+    if is_weights(agent) or isinstance(agent, Population):
+        pairs = zip(agent.members, agent.weights, strict=True) if isinstance(agent, Population) else agent.items()
+        found = [(*_identify(member, import_code), float(weight)) for member, weight in pairs if weight]
+        return hashlib.sha256(ascii(found).encode()).hexdigest(), all(is_fixed for _, is_fixed, _ in found)
+    if not isinstance(agent, str | os.PathLike):
+        return name_of(agent), False
     mover, manners = split_manners(agent) if isinstance(agent, str) else (os.fspath(agent), [])
     content, is_fixed = os.fsencode(mover), False
     # What cannot be read here is left for `load` to refuse.

@@ -1,14 +1,12 @@
 """Seats, opponents and the opponents' actions in a batch of games. Training and the single-agent envs share them."""
 
-import reprlib
-from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
+from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..core.errors import AgentError, InputError, one_of, tidy_name
+from ..core.errors import AgentError, one_of, tidy_name
 from ..core.jit import Array, kernel, rule
 from ..core.rng import branch, derive_seed
 from ..envs.batch import Step
@@ -16,6 +14,7 @@ from ..envs.game import PLAYERS, Game, seat_of
 from .base import Agent, RandomAgent
 from .faults import RowError, checked_actions
 from .loading import load_for
+from .populations import checked_weights, is_weights
 from .sampling import sample_uniformly
 from .states import copied_states, restart_states
 
@@ -26,13 +25,10 @@ _BORROWERS: "WeakValueDictionary[int, Seating]" = WeakValueDictionary()
 
 def load_pool(pool: Any, game: Game, trust_code: bool) -> tuple[list[Agent], list[float]]:
     """Load agents and weights from one agent, a list of agents or (agent, weight) pairs, or a dict of weights."""
-    entries = list(pool.items()) if isinstance(pool, Mapping) else pool if isinstance(pool, list | tuple) else [pool]
+    entries = list(pool.items()) if is_weights(pool) else pool if isinstance(pool, list | tuple) else [pool]
     pairs = [entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, 1) for entry in entries]
-    weights = [weight for _, weight in pairs]
-    if not all(isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in weights) or not any(weights):
-        given = reprlib.repr(weights)
-        raise InputError(f"a pool needs finite weights of zero or more, and at least one above zero, not {given}")
-    return [load_for(game, agent, trust_code=trust_code) for agent, _ in pairs], [float(each) for each in weights]
+    weights = checked_weights([weight for _, weight in pairs])
+    return [load_for(game, agent, trust_code=trust_code) for agent, _ in pairs], weights
 
 
 def parse_seat(game: Game, seat: str | int) -> int | None:

@@ -31,7 +31,7 @@ def copied_states(agent: Agent, games: int) -> Array:
             f"{problem} it cannot be copied ({type(error).__name__}: {error}). Give it a __deepcopy__ that shares that "
             "part, or drop reset() if it remembers nothing"
         ) from error
-    if inspect.isfunction(reset := getattr(agent.unwrapped, "reset", None)) and reset.__closure__:
+    if any(inspect.isfunction(memory.reset) and memory.reset.__closure__ for memory in agent.object_cells):
         raise InputError(
             f"{problem} every copy would share the variables of that closure. Make reset() a method of an object that "
             "holds the memory"

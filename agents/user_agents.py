@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import AgentError, InputError, ServiceError
+from ..core.errors import AgentError, InputError, ServiceError, advice
 from ..core.jit import Array, kernel
 from ..core.user_code import import_object, takes_state
 from ..envs.game import Game
 from .base import Agent, StatefulAgent, View, object_state
 
-_NAME_THE_GAME = "name das or dubh_solus by --game, or in Python by game="
+
+class UnnamedGameError(InputError):
+    """An agent needs its game to be named, since it does not settle it."""
 
 
 class RowError(AgentError):
@@ -77,7 +79,7 @@ class UserAgent(StatefulAgent):
         if not methods and not callable(inner):
             raise InputError(
                 f"{reprlib.repr(inner)} is not an agent: give a name, a checkpoint, a function of the observation, "
-                "or an object with act() or probabilities()"
+                "an object with act() or probabilities(), or a dict of those to weights"
             )
         super().__init__(game, seed)
         self.inner, self.name, self.has_probabilities = inner, name_of(inner), "probabilities" in methods
@@ -203,15 +205,15 @@ def call_factory(
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     offered = {"game": game, "seed": seed, "game_options": dict(options or {})}
     offered = {key: value for key, value in offered.items() if takes_any or key in parameters}
-    lacks_game = "game" in offered and game is None
+    lacks_game, remedy = "game" in offered and game is None, f"name das or dubh_solus by {advice('game=', '--game')}"
     if lacks_game:
         del offered["game"]
         if "game" in parameters and parameters["game"].default is inspect.Parameter.empty:
-            raise InputError(f"the factory {path} takes a game, so {_NAME_THE_GAME}")
+            raise UnnamedGameError(f"the factory {path} takes a game, so {remedy}")
     try:
         return factory(**offered, **settings)
     except Exception as error:
         failure = f"the factory {path} raised {type(error).__name__}: {error}"
         if lacks_game and ("game" not in parameters or parameters["game"].default is None):
-            raise InputError(f"{failure}. It was given no game: {_NAME_THE_GAME}") from error
+            raise UnnamedGameError(f"{failure}. It was given no game: {remedy}") from error
         raise AgentError(failure) from error

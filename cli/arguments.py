@@ -64,6 +64,22 @@ def parse_options(settings: list[str] | None) -> dict[str, Any]:
     return {name: read_option(name, value) for name, value in with_overrides({}, settings or ()).items()}
 
 
+def parse_agent(text: str) -> Any:
+    """Read a population, as in `{xen: 1, counter: 3}`. Any other text is an agent's name or path."""
+    from ..core.settings import read_as
+    from ..core.yaml_files import parse_yaml
+
+    if not text.lstrip().startswith("{") or os.path.exists(text):
+        return text
+    return read_as(Any, parse_yaml(text, f"the population {text}", keep_spelling=True))
+
+
+def parse_agents(texts: list[str] | None) -> list[Any]:
+    """Read each text as one population, or else as names with commas between them."""
+    agents = map(parse_agent, texts or ())
+    return [each for agent in agents for each in (opponent_names([agent]) if isinstance(agent, str) else [agent])]
+
+
 def opponent_names(against: list[str] | None) -> list[str]:
     lists = ([text] if os.path.exists(os.path.expanduser(text)) else text.split(",") for text in against or ())
     return [name.strip() for names in lists for name in names]

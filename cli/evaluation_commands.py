@@ -27,7 +27,8 @@ from .arguments import (
     Samples,
     TrustCode,
     count_option,
-    opponent_names,
+    parse_agent,
+    parse_agents,
     parse_options,
     ray_target,
 )
@@ -39,7 +40,8 @@ def evaluate(
         list[str],
         Argument(
             metavar="AGENT...",
-            help="Names, checkpoints, run folders, package.module:factory, openai://MODEL@ADDRESS or hf://MODEL.",
+            help="Names, checkpoints, run folders, package.module:factory, openai://MODEL@ADDRESS, hf://MODEL, or "
+            "populations such as '{xen: 1, counter: 3}'.",
         ),
     ],
     game: GameName = None,
@@ -53,7 +55,9 @@ def evaluate(
     anchor: Annotated[str | None, Option(help="The agent rated 0. By default, the first.")] = None,
     json: Json = False,
     csv: Annotated[bool, Option("--csv", help="Print CSV instead of tables.")] = False,
-    out: Annotated[list[Path] | None, Option(metavar="FILE", help="Also write a .json or .csv; repeatable.")] = None,
+    out: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Also write a .json, .csv or .tex; repeatable.")
+    ] = None,
     replays: Annotated[Path | None, Option(metavar="DIR", help="Save every game in this new folder.")] = None,
     ray: Ray = False,
     ray_address: RayAddress = None,
@@ -61,7 +65,7 @@ def evaluate(
     progress: Progress = None,
     same_agents: SameAgents = False,
     samples: Samples = None,
-    no_exploitability: Annotated[bool, Option("--no-exploitability", help="Skip the exact grade.")] = False,
+    no_exploitability: Annotated[bool, Option("--no-exploitability", help="Skip the exact evaluation.")] = False,
     leak_games: Annotated[
         int | None, Option(metavar="N", help="With --honesty: games in each seat whose moves are read too.")
     ] = None,
@@ -78,11 +82,11 @@ def evaluate(
     from ..core.files import user_path
     from ..envs import InputError
     from ..evaluation import round_robins
-    from ..evaluation.exporting import EVALUATION_FORMATS, check_results_file
+    from ..evaluation.exporting import EVALUATION_FORMATS, SUFFIXES, check_results_file
     from .progress import progress_bar, showing_finished_matches
 
-    of_runs, opponents = checkpoints or spread is not None, opponent_names(against)
-    is_round_robin = of_runs or len(agents) > 1
+    of_runs, opponents = checkpoints or spread is not None, parse_agents(against)
+    field, is_round_robin = list(map(parse_agent, agents)), of_runs or len(agents) > 1
     if json and csv:
         raise InputError("give --json or --csv, not both. --out writes files of either kind")
     if leak_games is not None and not honesty:
@@ -96,7 +100,7 @@ def evaluate(
             "--progress and --same-agents are for a round robin: name several agents, or a run with --checkpoints"
         )
     replays, decisions, progress = (path and user_path(path) for path in (replays, decisions, progress))
-    files = [check_results_file(path, EVALUATION_FORMATS, (".json", ".csv")) for path in out or ()]
+    files = [check_results_file(path, EVALUATION_FORMATS, SUFFIXES) for path in out or ()]
     if replays is not None and any(replays.resolve().is_relative_to(path.resolve()) for path in files):
         raise InputError(f"--replays {replays} makes a folder where --out names a file")
     if decisions is not None and decisions.resolve() in [
@@ -118,7 +122,7 @@ def evaluate(
 
     result: evaluation.Report | evaluation.RoundRobin
     if is_round_robin:
-        field = [*agents, *(name for name in opponents if name not in agents)]
+        field += [each for each in opponents if each not in field]
         with showing_finished_matches(), progress_bar() as update:
             result = evaluation.round_robin(
                 round_robins.with_checkpoints(field, spread) if of_runs else field,
@@ -132,7 +136,7 @@ def evaluate(
     else:
         # An agent may print.
         with showing_finished_matches(), redirect_stdout(sys.stderr if json or csv else sys.stdout):
-            result = evaluation.evaluate(agents[0], opponents or None, honesty=honesty, leak_games=leak_games, **shared)
+            result = evaluation.evaluate(field[0], opponents or None, honesty=honesty, leak_games=leak_games, **shared)
 
     try:
         for path in files:
@@ -164,7 +168,9 @@ def compare(
     seed: int = 0,
     option: GameOptions = None,
     json: Json = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Also write the result to this .json file.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the result to this .json or .tex file.")
+    ] = None,
     ray: Ray = False,
     ray_address: RayAddress = None,
     trust_code: TrustCode = False,
@@ -174,17 +180,16 @@ def compare(
 ) -> None:
     """Say whether A is better than B, from games on the same deals."""
     from .. import evaluation
-    from ..core.files import json_text, write_atomically
     from ..evaluation.comparisons import FORMAT
     from ..evaluation.exporting import check_results_file
     from .progress import progress_bar, showing_finished_matches
 
-    path = None if out is None else check_results_file(out, [FORMAT])
+    path = None if out is None else check_results_file(out, [FORMAT], (".json", ".tex"))
     with showing_finished_matches(), progress_bar() as update:
         result = evaluation.compare(
-            opponent_names([a]),
-            opponent_names([b]),
-            opponent_names(against),
+            parse_agents([a]),
+            parse_agents([b]),
+            parse_agents(against),
             game=game,
             games=games,
             seed=seed,
@@ -198,7 +203,7 @@ def compare(
         )
     try:
         if path is not None:
-            write_atomically(path, json_text(result.as_json()))
+            evaluation.export(result, path)
     finally:  # Neither a full disk nor a closed pipe may cost the result.
         print(as_json(result.as_json())) if json else show(result.display())
     if path is not None:
@@ -209,7 +214,7 @@ def benchmark(
     agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
     game: GameName = None,
     quick: Annotated[bool, Option("--quick", help="Far fewer games: for a look, and not for a paper.")] = False,
-    version: Annotated[int, Option(help="The protocol's. In Dubh Solus, 2 adds exact grades and opponents.")] = 1,
+    version: Annotated[int, Option(help="The protocol's. In Dubh Solus, 2 adds exploitability and opponents.")] = 1,
     json: Json = False,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The scorecard's .json file. By default, one under runs/.")
@@ -237,7 +242,7 @@ def benchmark(
                 say(f"Job {done + 1} of {total}: {name}", errors=True)
 
         scorecard = evaluation.benchmark(
-            agent,
+            parse_agent(agent),
             game,
             quick=quick,
             version=version,
@@ -321,7 +326,7 @@ def solve(
         if against is None:
             agent, played = None, make_game(exact.chosen_game(game, rules), rules)
         else:
-            agent, played = exact.load_with_game(against, game, rules, 0, trust_code)
+            agent, played = exact.load_with_game(parse_agent(against), game, rules, 0, trust_code)
         if patrons is not None and not isinstance(played, Das):
             raise InputError(f"--patrons is for Das: {played.title} has none")
         if agent is None:

@@ -4,13 +4,16 @@ import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import rich.box
 import rich.table
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions
 
 from .console import console, printable, say
 
+_GAP = 3  # Between two columns of text.
 _LATEX_SYMBOLS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "|": "textbar"}
 _LATEX_SYMBOLS |= {"<": "textless", ">": "textgreater"}
 _LATEX_ESCAPES = str.maketrans(
@@ -35,7 +38,7 @@ class Tabular:
 
     @property
     def tables(self) -> list["Table"]:
-        """The tables that it shows, in order."""
+        """Its tables, whole and in order."""
         return [part for part in self.display() if isinstance(part, Table)]
 
     def to_latex(self) -> str:
@@ -66,11 +69,14 @@ class Table:
         headings: One for each column.
         rows: The cells, each shown by `str`.
         numbers: The columns that are aligned on the right.
+        labels: If above 0, a table that is too wide for the console is printed in pieces, which all start with so many
+            columns. HTML and LaTeX have it whole.
     """
 
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
     numbers: Sequence[int] = ()
+    labels: int = 0
 
     def to_latex(self) -> str:
         """Return it as a `tabular` environment, which needs the package `booktabs`."""
@@ -79,16 +85,27 @@ class Table:
         return "\n".join([start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
 
     @property
-    def _sides(self) -> list[str]:
+    def _sides(self) -> list[Literal["left", "right"]]:
         return ["right" if column in self.numbers else "left" for column in range(len(self.headings))]
 
-    def __rich__(self) -> rich.table.Table:
-        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
-        for column, heading in enumerate(self.headings):
-            table.add_column(printable(heading), justify="right" if column in self.numbers else "left", overflow="fold")
-        for row in self.rows:
-            table.add_row(*map(printable, row))
-        return table
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[rich.table.Table]:
+        cells = [list(map(printable, row)) for row in (self.headings, *self.rows)]
+        for columns in self._pieces(cells, options.max_width):
+            table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
+            for column in columns:
+                table.add_column(cells[0][column], justify=self._sides[column], overflow="fold")
+            for row in cells[1:]:
+                table.add_row(*(row[column] for column in columns if column < len(row)))
+            yield table
+
+    def _pieces(self, cells: list[list[str]], width: int) -> list[list[int]]:
+        """Return the columns of each piece. Under long labels they have a few all the same, and the labels fold."""
+        columns = list(range(len(self.headings)))
+        if not self.labels:
+            return [columns]
+        widths = [max(map(cell_len, column)) + _GAP for column in zip(*cells, strict=True)]
+        across = max((width - sum(widths[: self.labels])) // max(widths[self.labels :]), 4)
+        return [columns[: self.labels] + columns[first : first + across] for first in columns[self.labels :: across]]
 
     def __repr__(self) -> str:
         lines = console().render_lines(self, pad=False)

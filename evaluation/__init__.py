@@ -2,8 +2,10 @@
 
 from ..agents.dubh_solus.exact.tree import PublicTree
 from ..agents.faults import GameFault
+from ..core.tables import Table, Tabular
 from .comparisons import Comparison, compare
 from .das.exact import DasSolution
+from .das.league_results import League
 from .das.leagues import run_league
 from .decisions import decision_table, write_decisions
 from .dubh_solus.exact import TreeSolution, policy_of, public_tree
@@ -20,6 +22,7 @@ __all__ = [
     "DasSolution",
     "GameFault",
     "Grade",
+    "League",
     "Posterior",
     "PosteriorTracker",
     "PublicTree",
@@ -27,6 +30,8 @@ __all__ = [
     "RoundRobin",
     "Scorecard",
     "Solution",
+    "Table",
+    "Tabular",
     "TreeSolution",
     "as_csv",
     "benchmark",

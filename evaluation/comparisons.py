@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.base import ExactAgent
 from ..agents.chat.agent import Usage
 from ..agents.faults import changed_options
 from ..core.files import wrap
 from ..core.jit import Array
 from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
+from .exact import has_stated_policy
 from .intervals import Estimate, exact_difference, paired_difference, probability_of_improvement
 from .matches import Match, usage_json, usage_tables
 from .pairings import Pairing, count_pairs
@@ -219,7 +219,7 @@ def compare(
             collect,
             kept,
             replies_key=settings,
-            graded=size if all(isinstance(player.agent, ExactAgent) for player in players[:size]) else 0,
+            graded=size if all(has_stated_policy(player.agent) for player in players[:size]) else 0,
             forfeits=forfeits,
             on_match=on_match,
         )

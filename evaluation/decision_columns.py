@@ -196,7 +196,7 @@ def _prompt_columns(steps: Steps, known: dict[str, Array]) -> dict[str, Array]:
         named = next((reply for reply, move in asked.legal.items() if move == taken[: len(move)]), None)
         if named and len(asked.legal[named]) > 1:
             if not said and replay.replies.get(step + 1):
-                continue  # A manner left the model one pick, and it was asked at the landing.
+                continue  # A talk modifier left the model one pick, and it was asked at the landing.
             is_due[row + 1] = False  # The reply names the landing too.
         if said:
             cut_off[row] = sum(each.endswith(CUT_OFF) for each in said)

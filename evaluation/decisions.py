@@ -211,7 +211,7 @@ def _read(given: Any) -> Iterator[tuple[Replay, str]]:
         for each in given:
             yield from _read(each)
     else:
-        advice = ". For an evaluation's own table, give it decisions=True"
         raise InputError(
-            f"replays must be Replay objects, or their files or folders, not {reprlib.repr(given)}{advice}"
+            f"replays must be Replay objects, or their files or folders, not {reprlib.repr(given)}. For an "
+            "evaluation's own table, give it decisions=True"
         )

@@ -3,6 +3,7 @@
 The work is done by the game's `grader` part, a module with:
 
 - `Tabulator`, which asks an agent for its policy, and `checked_policy(game, array)` for a user's own;
+- `mixed(game, policies, weights)`, the policy of drawing one of several for each game and seat;
 - `solve(game, tolerance)` and `respond(game, policy, samples)`, which return a `Solution`;
 - `honesty(response)` for the further fields of a `Grade`, and `earned(response, policy)`, a response's mean return
   against another policy;
@@ -12,20 +13,23 @@ The work is done by the game's `grader` part, a module with:
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import calls_allowed, chat_agent_in
-from ..agents.loading import AmbiguousAgentError, fitting_games, load
+from ..agents.loading import fitting_games, load
+from ..agents.populations import Population, is_weights
 from ..agents.rosters import agent_path, is_named, split_manners
+from ..agents.user_agents import UnnamedGameError
 from ..core.errors import InputError
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from ..envs.registry import GAMES, make_game
 from .grades import Grade, Solution
-from .tabulating import OnCalls
+from .tabulating import OnCalls, PopulationTabulator, Tabulator
 
 
 def solve(game: str | None = None, *, tolerance: float | None = None, **options: Any) -> Any:
@@ -69,7 +73,7 @@ def best_response(
     grader = grader_of(played)
     if isinstance(loaded, np.ndarray):
         return grader.respond(played, grader.checked_policy(played, loaded).copy(), None)  # The user may change theirs.
-    [policy], sampled = grader.Tabulator(loaded, played).policies(samples, [seed])
+    [policy], sampled = tabulator_of(loaded, played).policies(samples, [seed])
     return grader.respond(played, policy, sampled)
 
 
@@ -85,7 +89,8 @@ def grade(
     """Measure an agent's exploitability, in Dubh Solus also its cost of honesty, and say how it was measured.
 
     Args:
-        agent: Anything that `load` takes, or in Dubh Solus a policy of the `PublicTree` as a NumPy array.
+        agent: Anything that `load` takes, or in Dubh Solus a policy of the `PublicTree` as a NumPy array. The response
+            to a dict of weights knows the weights, but not which member was drawn.
         game_options: The game's options, laid over any that the agent was trained with. A series is refused, as is a
             game that is too large.
         samples: For an agent without `probabilities`, the actions drawn at each decision, up to 100,000. By default
@@ -132,15 +137,15 @@ def grade_in_evaluation(
         return None
     if samples is not None:
         return _grade(agent, game, samples, seed)
-    tabulator = (grader := grader_of(game)).Tabulator(agent, game)
+    tabulator = tabulator_of(agent, game)
     tabulator.on_calls = on_calls
-    return None if (policy := tabulator.stated(seed)) is None else grade_of(grader.respond(game, policy, None))
+    return None if (policy := tabulator.stated(seed)) is None else grade_of(grader_of(game).respond(game, policy, None))
 
 
 def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | None, Sequence[float | None]]:
     """Return a grade and a best response's returns, or Nones unless both can be had with the default samples."""
     if game.is_solvable:
-        tabulator = (grader := grader_of(game)).Tabulator(agent, game)
+        tabulator, grader = tabulator_of(agent, game), grader_of(game)
         if samples := tabulator.default_samples:
             return _grade(agent, game, samples, seed), best_response(agent, game.all_option_values(), seed=seed).values
         if (policy := tabulator.stated(seed)) is not None:
@@ -151,18 +156,23 @@ def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | Non
 def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:
     """Refuse samples that would take too many calls, and return those that a language model would take."""
     if agent.has_probabilities:
-        return grader_of(game).Tabulator(agent, game).stated_calls if chat_agent_in(agent) else 0
+        return tabulator_of(agent, game).stated_calls if chat_agent_in(agent) else 0
     if samples is None:
         return 0
-    calls = grader_of(game).Tabulator(agent, game).checked_calls(samples, 2)
+    calls = tabulator_of(agent, game).checked_calls(samples, 2)
     return calls if chat_agent_in(agent) else 0
 
 
+def has_stated_policy(agent: Agent) -> bool:
+    """Whether it states probabilities, or every member does, so that it can be evaluated without samples."""
+    return all(each.has_probabilities for each in (agent.members if isinstance(agent, Population) else [agent]))
+
+
 def over_budget(agent: Agent, game: Game) -> str:
-    """If it is a language model with probabilities whose budget does not cover its exact grade, say so."""
+    """If it is a language model with probabilities whose budget does not cover its exact evaluation, say so."""
     if not (agent.has_probabilities and (chat := chat_agent_in(agent))):
         return ""
-    calls, allowed = grader_of(game).Tabulator(agent, game).stated_calls, calls_allowed(chat)
+    calls, allowed = tabulator_of(agent, game).stated_calls, calls_allowed(chat)
     return f"it could take {calls:,} calls, and {allowed:,} are allowed: give a larger max_calls" * (calls > allowed)
 
 
@@ -174,6 +184,15 @@ def grader_of(game: Game) -> Any:
     return grader
 
 
+def tabulator_of(agent: Agent, game: Game, **settings: Any) -> Tabulator:
+    """Return what asks an agent for its policy. A population's members are asked one by one."""
+    grader = grader_of(game)
+    if isinstance(agent, Population):
+        members = [grader.Tabulator(member, game, **settings) for member in agent.members]
+        return PopulationTabulator(agent, members, partial(grader.mixed, game, weights=agent.weights))
+    return cast(Tabulator, grader.Tabulator(agent, game, **settings))
+
+
 def load_with_game(
     agent: Any, game: str | None, options: Mapping[str, Any] | None, seed: int, trust_code: bool
 ) -> tuple[Any, Game]:
@@ -182,7 +201,7 @@ def load_with_game(
         return agent, make_game(chosen_game(game, options), options)
     loaded = None
     if game is None and _may_settle_game(agent):
-        with suppress(AmbiguousAgentError):
+        with suppress(UnnamedGameError):
             loaded = load(agent, None, seed, options, trust_code=trust_code)
     if loaded is None:
         loaded = load(agent, chosen_game(game, options), seed, options, trust_code=trust_code)
@@ -201,6 +220,8 @@ def grade_of(response: Solution, honesty: bool = True) -> Grade:
 
 
 def _may_settle_game(agent: Any) -> bool:
+    if is_weights(agent):
+        return any(map(_may_settle_game, agent))
     if isinstance(agent, Agent):
         return getattr(agent, "has_game", True)  # A `ChatAgent` may have been made without one.
     return agent_path(agent)[0] is not None or (isinstance(agent, str) and is_named(split_manners(agent)[0]))
@@ -210,11 +231,11 @@ def _grade(agent: Any, game: Game, samples: int | None, seed: int, honesty: bool
     grader = grader_of(game)
     if isinstance(agent, np.ndarray):
         return grade_of(grader.respond(game, grader.checked_policy(game, agent), None), honesty)
-    tabulator = grader.Tabulator(agent, game)
+    tabulator = tabulator_of(agent, game)
     policies, sampled = tabulator.policies(samples, [seed, derive_seed(seed, "fresh samples")])
     found = grade_of(response := grader.respond(game, policies[0], sampled), honesty)
     if sampled is None:
         return found
     return Grade(
-        found.value, sampled, grader.earned(response, policies[1]), agent.has_probabilities, tabulator.forfeited
+        found.value, sampled, grader.earned(response, policies[1]), tabulator.has_probabilities, tabulator.forfeited
     )

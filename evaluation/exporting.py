@@ -1,4 +1,4 @@
-"""Writing results to files: JSON, CSV, and folders of replays."""
+"""Writing results to files: JSON, CSV, LaTeX, and folders of replays."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import json
 import os
 import re
 import secrets
+import zlib
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from ..envs.replay import Replay
 from .matches import Match
 
 EVALUATION_FORMATS = "dasolus-evaluation", "dasolus-round-robin"  # One command writes both: either replaces the other.
+SUFFIXES = ".json", ".csv", ".tex"
 FORMULA_STARTS = "=+-@\t\r"  # A spreadsheet runs a cell that starts with one of these.
 _CSV_START = re.compile(rb"\W*agent,(opponent,seat,wins|elo,elo_low),")
 MAX_REPLAYS = 100_000
@@ -59,31 +61,54 @@ def check_results_file(
     suffixes: Sequence[str] | None = (".json",),
     overwrite: bool = False,
 ) -> Path:
-    """Check where results will go. An existing file must hold JSON in one of the `formats`, or one of our CSVs."""
+    """Check where results will go. An existing file must hold JSON in one of the `formats`, or our CSV or LaTeX."""
     path = user_path(path)
     if suffixes and (path.suffix.lower() not in suffixes or os.path.isdir(path)):
         raise InputError(f"cannot write results to {path}: name a file that ends in {' or '.join(suffixes)}")
-    is_ours = _CSV_START.match if suffixes and path.suffix.lower() == ".csv" else partial(starts_document, formats)
-    check_output_file(path, "earlier results of this kind", is_ours, overwrite)
+    if suffixes and path.suffix.lower() == ".tex":
+        check_output_file(path, "exported tables that are unedited", lambda _: _is_our_latex(path), overwrite)
+    else:
+        is_ours = _CSV_START.match if suffixes and path.suffix.lower() == ".csv" else partial(starts_document, formats)
+        check_output_file(path, "earlier results of this kind", is_ours, overwrite)
     return path
 
 
 def export(result: Any, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Write a result as JSON or CSV.
+    """Write a result as JSON, CSV or LaTeX.
 
     Args:
-        result: From `evaluate` or `round_robin` or, for JSON alone, from `compare` or `benchmark`.
-        path: A `.json` or a `.csv` file. One that exists must hold earlier results of this kind.
+        result: From `evaluate` or `round_robin` or, but for CSV, from `compare` or `benchmark`. For LaTeX, any result
+            that has `tables`, or one `Table`.
+        path: A `.json`, `.csv` or `.tex` file. One that exists must hold earlier results of this kind, or exported
+            tables that have not been edited.
         overwrite: Replace an existing file whatever it holds.
     """
+    suffix = user_path(path).suffix.lower()
+    if suffix == ".tex" and hasattr(result, "to_latex"):
+        write_atomically(check_results_file(path, (), SUFFIXES, overwrite), _with_checksum(result.to_latex()))
+        return
     if not hasattr(result, "as_json") or "format" not in (document := result.as_json()):
         raise InputError(
             f"export takes the result of evaluate, round_robin, compare or benchmark, not a {type(result).__name__}"
+            + ", unless it is to a .tex file" * hasattr(result, "to_latex")
         )
     formats = EVALUATION_FORMATS if document["format"] in EVALUATION_FORMATS else [document["format"]]
-    path = check_results_file(path, formats, (".json", ".csv"), overwrite)
-    is_csv = path.suffix.lower() == ".csv"
-    write_atomically(path, as_csv(result) if is_csv else json.dumps(document, indent=2, allow_nan=False) + "\n")
+    path = check_results_file(path, formats, SUFFIXES, overwrite)
+    write_atomically(
+        path, as_csv(result) if suffix == ".csv" else json.dumps(document, indent=2, allow_nan=False) + "\n"
+    )
+
+
+def _with_checksum(latex: str) -> str:
+    """Put a comment first, by which a later export knows that the file is ours and that nobody has edited it."""
+    return (
+        f"% dasolus-tables 1, checksum {zlib.crc32(latex.encode()):08x}. They need \\usepackage{{booktabs}}.\n{latex}"
+    )
+
+
+def _is_our_latex(path: Path) -> bool:
+    text = path.read_text("utf-8", "replace")
+    return text == _with_checksum(text.partition("\n")[2])
 
 
 class ReplayFolder:

@@ -40,6 +40,10 @@ class Finished(NamedTuple):
     returns: Array
     states: Array
 
+    def __repr__(self) -> str:
+        first, second = (self.outcomes == 1).sum(axis=0)
+        return f"<{len(self.outcomes):,} finished games: seat 0 won {first:,}, and seat 1 won {second:,}>"
+
     def scores(self, seat: int) -> Array:
         """Return one seat's score in each game: 1, 1/2 or 0.
 

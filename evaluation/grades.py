@@ -1,4 +1,4 @@
-"""The results of solving a game, and of grading an agent in it."""
+"""The results of solving a game, and of evaluating an agent exactly in it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -44,6 +44,12 @@ class Solution(Tabular, ABC):
     def note(self) -> str:
         """`"exact"`, or what the values' accuracy rests on: a solver's tolerance, or the agent's samples."""
         return "exact" if self.samples is None else _SAMPLING_NOTE.format(self.samples)
+
+    @property
+    def tables(self) -> list[Table]:
+        """A table of its values, and then those that it shows."""
+        values = [[f"{value:+z.4f}" for value in self.values]]
+        return [Table([f"Value as {name.title()}" for name in self.game.seat_names], values, (0, 1)), *super().tables]
 
     @abstractmethod
     def agent(self, seed: int | None = 0) -> Agent:
@@ -96,6 +102,11 @@ class Grade(Tabular):
         values = self.value, self.cost_of_honesty, self.lie_rate
         return {name: value for name, value in zip(FIGURES, values, strict=True) if value is not None}
 
+    @property
+    def cell(self) -> str:
+        """The value as a table shows it, which says if it was sampled."""
+        return f"{self.value:.4f}{' (sampled)' * bool(self.samples)}"
+
     def display(self) -> Iterator[Part]:
         yield f"Exploitability: {self.value:.4f} ({self.note})"
         if self.cost_of_honesty is not None and self.lie_rate is not None:
@@ -107,8 +118,9 @@ class Grade(Tabular):
 
     @property
     def tables(self) -> list[Table]:
-        figures = self.figures
-        return [Table([FIGURES[key] for key in figures], [[f"{each:z.4f}" for each in figures.values()]], range(3))]
+        """Its figures in one row. At the prompt it shows lines instead, which say what they mean."""
+        cells = {key: f"{value:z.4f}" for key, value in self.figures.items()} | {"exploitability": self.cell}
+        return [Table([FIGURES[key] for key in cells], [list(cells.values())], range(3))]
 
     def as_json(self) -> dict[str, Any]:
         """Return the figures, the lower estimate and the note as a dict for JSON."""

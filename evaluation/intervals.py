@@ -45,7 +45,7 @@ class Estimate(NamedTuple):
 
 
 def bounded_mean(samples: Array, lowest: float = 0.0, highest: float = 1.0) -> Estimate:
-    """Student's interval after adding one imagined sample at each bound.
+    """Student's interval after adding one pseudo-observation at each bound.
 
     Without them an agent that won its every game would get an interval of no width.
     """
@@ -53,7 +53,7 @@ def bounded_mean(samples: Array, lowest: float = 0.0, highest: float = 1.0) -> E
 
 
 def margin_mean(samples: Array, widest: float) -> Estimate:
-    """Student's interval for margins, with two imagined samples a quarter of the `widest` from the mean.
+    """Student's interval for margins, with two pseudo-observations a quarter of the `widest` from the mean.
 
     That is about the spread of real margins. Samples at the bounds would swamp a few dozen pairs.
     """
@@ -61,8 +61,8 @@ def margin_mean(samples: Array, widest: float) -> Estimate:
     return _padded_mean(samples, (mean - widest / 4, mean + widest / 4), -widest, widest)
 
 
-def _padded_mean(samples: Array, imagined: tuple[float, float], lowest: float, highest: float) -> Estimate:
-    padded = np.append(samples, imagined)
+def _padded_mean(samples: Array, padding: tuple[float, float], lowest: float, highest: float) -> Estimate:
+    padded = np.append(samples, padding)
     reach = stdtrit(len(padded) - 1, 0.975) * padded.std(ddof=1) / np.sqrt(len(padded))
     mean = float(np.mean(samples))
     low, high = min(padded.mean() - reach, mean), max(padded.mean() + reach, mean)

@@ -34,8 +34,8 @@ class BothSeats(NamedTuple):
     either: float
 
 
-@dataclass(frozen=True)
-class Tally:
+@dataclass(frozen=True, repr=False)
+class Tally(Tabular):
     """Results from the agent's side. A win scores 1, a draw 1/2, and a loss 0 even if both lose.
 
     Attributes:
@@ -65,6 +65,12 @@ class Tally:
     def games(self) -> int:
         """How many it counts."""
         return self.wins + self.draws + self.losses
+
+    def display(self) -> Iterator[Part]:
+        headings = ["Wins", "Draws", "Losses", "Score [95% interval]", "Mean return", "Mean margin [95%]"]
+        row = [self.wins, self.draws, self.losses, self.score, f"{self.mean_return:+z.3f}", self.margin.signed(2)]
+        yield Table(headings, [row], (0, 1, 2, 4))
+        yield from forfeit_tables({"Its opponent": self})
 
     def as_json(self) -> dict[str, Any]:
         """Return the figures as a dict for JSON."""
@@ -187,7 +193,8 @@ class Match(Tabular):
         return self.pairs.tally(seats=[seat])
 
     def display(self) -> Iterator[Part]:
-        return score_tables([self])
+        yield from score_tables([self])
+        yield from forfeit_tables({self.opponent: self.overall})
 
     def as_json(self) -> dict[str, Any]:
         """Return the results, overall and by seat, as a dict for JSON."""

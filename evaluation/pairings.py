@@ -11,7 +11,7 @@ from ..agents.base import Agent
 from ..agents.chat.agent import Usage, chat_agent_in
 from ..agents.faults import is_forfeit, may_forfeit
 from ..agents.loading import load_for
-from ..agents.rosters import split_manners
+from ..agents.rosters import members_of, split_manners
 from ..core.errors import InputError, whole_between
 from ..core.jit import Array
 from ..core.rng import derive_seed
@@ -101,7 +101,7 @@ def load_player(game: Game, source: Any, seed: int = 0, trust_code: bool = False
     """Load a player, unless its `agent` is given. A language model is made once, since it has one budget and cache."""
     load = partial(load_for, game, source, trust_code=trust_code)
     agent = load(seed) if agent is None else agent
-    is_factory = isinstance(source, str) and is_import_path(split_manners(source)[0])
+    is_factory = any(isinstance(each, str) and is_import_path(split_manners(each)[0]) for each in members_of(source))
     return Player(agent.name, agent, source, load if is_factory and not chat_agent_in(agent) else None)
 
 

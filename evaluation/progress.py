@@ -12,9 +12,10 @@ from typing import Any, Literal
 
 from ..adapters.workers import RayWorkers, Workers, open_workers
 from ..agents.chat.settings import is_model_name
+from ..agents.populations import Population
 from ..agents.rosters import digest_of, is_fixed_by_digest
 from ..core.console import say
-from ..core.errors import InputError
+from ..core.errors import InputError, advice
 from ..core.files import check_output_file, fresh_path, sync, unwrap, user_path, wrap, write_atomically, writing
 from .pairings import Player
 
@@ -35,14 +36,15 @@ def key_of(about: object) -> str:
 
 def identity_of(player: Player) -> str:
     """Return the agent's digest, or an object's name. Saved work is never reused under another."""
-    return digest_of(player.source) if isinstance(player.source, str | os.PathLike) else player.agent.name
+    is_object = not (isinstance(player.source, str | os.PathLike) or isinstance(player.agent, Population))
+    return player.agent.name if is_object else digest_of(player.source)
 
 
 def same_agents_advice(unproven: Collection[str]) -> str:
     """Return a further sentence on how to reuse the work of these agents, or nothing if there are none."""
     return (
         f". A change in {', '.join(unproven)} could go unnoticed, so such work is reused only if you say that there "
-        "was none: add --same-agents, or in Python same_agents=True"
+        f"was none: add {advice('same_agents=True', '--same-agents')}"
     ) * bool(unproven)
 
 
@@ -113,19 +115,19 @@ class Progress:
 
     def _discard_distrusted(self) -> None:
         """Discard the jobs of agents that may have changed. A copy is kept, in case the advice comes too late."""
-        names, self._distrusted, advice, jobs = self._distrusted, set(), self.advice, set()
+        names, self._distrusted, remedy, jobs = self._distrusted, set(), self.advice, set()
         for job, entry in self.saved.items() if names else ():
             played = {entry["result"][key] for key in _PLAYER_KEYS if key in entry["result"]}
             if not played or played & names:  # The benchmark's jobs name nobody, since all are one agent's.
                 jobs.add(job)
         if not jobs or self.path is None:
             return
-        if advice:
+        if remedy:
             copy = self.path.with_stem(f"{self.path.stem}-earlier-{secrets.token_hex(4)}")
             write_atomically(copy, "\n".join(self._lines(self.saved)))
-            advice += f", with {copy} as the progress"
+            remedy += f", with {copy} as the progress"
         self.discard(jobs)
-        say(f"Saved results ({len(jobs):,}) are measured again{advice}", errors=True)
+        say(f"Saved results ({len(jobs):,}) are measured again{remedy}", errors=True)
 
     def _lines(self, jobs: Iterable[str]) -> list[str]:
         entries = ({"key": self._key, "job": job, **self.saved[job]} for job in jobs)
@@ -162,13 +164,13 @@ def _save_after_error(progress: Progress, kind: str) -> str:
     """Write the results if they are in no file yet, and say how to continue."""
     how = "in this folder"
     if progress.path is None:
-        progress.path, how = fresh_path(kind, ".progress"), "with that file as --progress, or in Python as progress="
+        progress.path, how = fresh_path(kind, ".progress"), f"with that file as {advice('progress=', '--progress')}"
         try:
             progress.append(progress.saved)
         except OSError as error:
             return f"The finished matches could not be saved: {error}"
-    count = len(progress.finished)
-    return f"The finished matches ({count:,}) are in {progress.path}. To continue, repeat the command {how}"
+    count, call = len(progress.finished), advice("call", "command")
+    return f"The finished matches ({count:,}) are in {progress.path}. To continue, repeat the {call} {how}"
 
 
 def _timed(job: Job) -> dict[str, Any]:

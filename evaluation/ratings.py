@@ -13,9 +13,9 @@ from .intervals import Estimate
 
 RESAMPLES = 1000
 _ELO_PER_LOGIT = 400 / np.log(10)
-# Each agent wins and loses this many imagined pairs, spread over its opponents. For two agents it is Jeffreys' prior.
-_IMAGINED_PAIRS = 0.5
-_LEAST_IMAGINED = 1e-4  # Keeps the fit well conditioned when a resample all but drops the imagined pairs.
+# Each agent wins and loses this many pseudo-observations, spread over its opponents. For two it is Jeffreys' prior.
+_PRIOR_PAIRS = 0.5
+_LEAST_PRIOR = 1e-4  # Keeps the fit well conditioned when a resample all but drops the prior.
 _PAIRS_AT_ONCE, _MAX_ITERATIONS, _WIDEST_RATING = 2048, 200, 8192.0
 
 
@@ -27,12 +27,15 @@ class Ratings:
     resampled: Array  # [resample, agent]
     groups: Array  # [agent]. Between two groups, one side took every point.
 
+    def __repr__(self) -> str:
+        return f"<Elo ratings of {len(self.fitted):,} agents, with {len(self.resampled):,} bootstrap resamples>"
+
     def difference(self, agent: int, anchor: int) -> Estimate:
         gap = float(self.fitted[agent] - self.fitted[anchor])
         return _with_percentiles(gap, self.resampled[:, agent] - self.resampled[:, anchor])
 
     def is_open_ended(self, agent: int, anchor: int) -> bool:
-        """Whether only the imagined pairs keep this difference finite."""
+        """Whether only the prior keeps this difference finite."""
         return bool(self.groups[agent] != self.groups[anchor])
 
 
@@ -44,12 +47,12 @@ def rate(shares: Array, agents: int, seed: int = 0, resamples: int = RESAMPLES) 
     """
     random = np.random.default_rng(derive_seed(seed, "bootstrap"))
     matches, pairs = shares.shape
-    imagined = _IMAGINED_PAIRS / (agents - 1)
+    prior = _PRIOR_PAIRS / (agents - 1)
     won = shares.sum(axis=1, dtype=np.float64)
     points = np.stack([won, pairs - won])[:, None]
-    fitted = _fit(_as_table(points + imagined, agents), np.zeros((1, agents)))
+    fitted = _fit(_as_table(points + prior, agents), np.zeros((1, agents)))
 
-    drawn = random.gamma(imagined, size=(2, resamples, matches)) + _LEAST_IMAGINED * imagined
+    drawn = random.gamma(prior, size=(2, resamples, matches)) + _LEAST_PRIOR * prior
     for first in range(0, pairs, _PAIRS_AT_ONCE):
         part = shares[:, first : first + _PAIRS_AT_ONCE].T.astype(np.float64)
         drawn += random.exponential(size=(resamples, len(part))) @ np.stack([part, 1 - part])
@@ -65,10 +68,10 @@ def rate_against(shares: Sequence[Array], ratings: Sequence[float], seed: int = 
     The likeliest rating is the one that expects as many points as were won. Each opponent had deals of its own.
     """
     random = np.random.default_rng(derive_seed(seed, "bootstrap"))
-    imagined = _IMAGINED_PAIRS / len(ratings)
+    prior = _PRIOR_PAIRS / len(ratings)
     # [won or lost, sample, opponent]. Sample 0 is the games as they were.
-    points = random.gamma(imagined, size=(2, 1 + RESAMPLES, len(ratings))) + _LEAST_IMAGINED * imagined
-    points[:, 0] = imagined
+    points = random.gamma(prior, size=(2, 1 + RESAMPLES, len(ratings))) + _LEAST_PRIOR * prior
+    points[:, 0] = prior
     for opponent, won in enumerate(shares):
         weights = np.vstack([np.ones(len(won)), random.exponential(size=(RESAMPLES, len(won)))])
         points[:, :, opponent] += (weights * won).sum(axis=1), (weights * (1 - won)).sum(axis=1)

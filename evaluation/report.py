@@ -7,10 +7,10 @@ from typing import Any
 
 from ..agents.chat.agent import Usage, chat_agent_in
 from ..agents.faults import changed_options, check_apart
-from ..core.errors import InputError
+from ..core.errors import InputError, advice
 from ..core.files import wrap
 from ..core.rng import derive_seed
-from ..core.tables import Part, Tabular
+from ..core.tables import Part, Table, Tabular
 from ..envs.game import PLAYERS, Game
 from .decisions import Target
 from .dubh_solus.hand_guesses import HandGuesses
@@ -23,10 +23,10 @@ from .pairings import Metrics, Pairing, count_pairs, load_player, usage_of
 from .runner import AgentResults, as_list, load_agents, run_matches
 
 FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
-_SKIPPED_NOTE = "Exploitability was skipped."
+_SAMPLES = "a number of samples"  # As it is stored. Where it is shown, the keyword or the flag takes its place.
 _NOT_SAMPLED_NOTE = (
     "Exploitability was skipped, since the agent does not play probabilities that it states. To estimate it from "
-    "many more calls, give --samples, or in Python samples="
+    f"many more calls, give {_SAMPLES}"
 )
 
 
@@ -47,7 +47,7 @@ class Report(Tabular):
             or if its probabilities failed under `forfeits`.
         usage: A language model's in all, its sampling included. Each match has its own too.
         decisions: The `pyarrow.Table`, under `decisions=True`.
-        ungraded_note: Why it has no grade. It is empty in a game that is too large for one.
+        ungraded_note: Why it has no grade. It is empty if it has one, or the game is too large for one.
     """
 
     agent: str
@@ -82,7 +82,8 @@ class Report(Tabular):
         for match in self.matches:
             usage |= dict(zip((f"Against {match.opponent}", match.opponent), match.usage, strict=False))
         yield from usage_tables(usage | ({"In all, with any sampling": self.usage} if self.usage else {}))
-        yield from self.grade.display() if self.grade else filter(None, [self.ungraded_note])
+        note = self.ungraded_note.replace(_SAMPLES, advice("samples=", "--samples"))
+        yield from self.grade.display() if self.grade else filter(None, [note])
         for match, guesses in zip(self.matches, self.hand_guesses, strict=False):
             losses = f"belief head {guesses.head}, deck's odds {guesses.deck_odds}"
             yield f"Log loss on the hand of {match.opponent}: {losses}"
@@ -90,6 +91,11 @@ class Report(Tabular):
             yield honesty_table(match.opponent, dict(zip(self.game.seat_names, by_seat, strict=True)))
         for match, leaks in zip(self.matches, self.leaks, strict=False):
             yield from leak_tables(match.opponent, dict(zip(self.game.seat_names, leaks, strict=True)))
+
+    @property
+    def tables(self) -> list[Table]:
+        """The tables that it shows, and then that of its exploitability."""
+        return super().tables + (self.grade.tables if self.grade else [])
 
     def as_rows(self) -> Iterator[Sequence[object]]:
         """Yield the rows of its CSV: the headings, and then one for each opponent and seat."""
@@ -157,8 +163,8 @@ def evaluate(
 
     Args:
         agent: Anything that `load` takes.
-        against: An opponent, or a list of them. By default, `random` and either `conservative` in Das or `greedy` in
-            Dubh Solus. With `honesty` the default is `search_fast+credulous`.
+        against: An opponent, or a list of them. A dict of weights is one opponent. By default, `random` and either
+            `conservative` in Das or `greedy` in Dubh Solus. With `honesty` the default is `search_fast+credulous`.
         game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
         games: For each opponent. An even number, up to 1,000,000.
         seed: Fixes the deals and the agents' random draws.
@@ -167,9 +173,9 @@ def evaluate(
         replays: A new or empty folder in which to save every game.
         trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
             config or a checkpoint.
-        exploitability: False skips the grading in a single game of Das or a small game of Dubh Solus.
-        samples: The actions drawn at each decision of an agent without probabilities. Such an agent is graded only if
-            it is given. Under `honesty` it is instead for each hand, and 16 by default.
+        exploitability: False skips the exact evaluation in a single game of Das or a small game of Dubh Solus.
+        samples: The actions drawn at each decision of an agent without probabilities. Such an agent gets an
+            exploitability only if it is given. Under `honesty` it is instead for each hand, and 16 by default.
         leak_games: With `honesty`, what the agent's whole play reveals is measured on this many games in each seat. 0
             skips that. By default it is up to 500, or up to 20 for an agent that is sampled or keeps its memory in
             itself. A language model is followed only if it is given.
@@ -214,12 +220,16 @@ def evaluate(
         posteriors=posteriors,
         prompts=prompts,
     )
-    if played.is_solvable and exploitability and player.agent.has_probabilities and chat_agent_in(player.agent):
-        note = "" if grade else f"Exploitability was skipped, since {over_budget(player.agent, played)}"
-    elif played.is_solvable:
-        note = _NOT_SAMPLED_NOTE + ", without honesty" * honesty if exploitability else _SKIPPED_NOTE
-    else:
+    if grade:
+        note = ""
+    elif not played.is_solvable:
         note = played.part("grader").UNSOLVABLE_NOTE if played.parts.grader else ""
+    elif not exploitability:
+        note = "Exploitability was skipped."
+    elif reason := over_budget(player.agent, played):
+        note = f"Exploitability was skipped, since {reason}"
+    else:
+        note = _NOT_SAMPLED_NOTE + ", without honesty" * honesty
     usage = usage_of(player.agent).plus(spent, -1) if chat_agent_in(player.agent) else None
     figures = {name: [match.figures[name] for match in matches] for first in matches[:1] for name in first.figures}
     return Report(

@@ -1,33 +1,38 @@
-"""Every agent against every other on the same deals: a cross-table and ratings."""
+"""Every agent against every other on the same deals: a cross-table, ratings and a Nash mixture."""
 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..agents.base import Agent
 from ..agents.chat.agent import Usage
 from ..agents.faults import changed_options
-from ..core.console import console
+from ..agents.populations import Population
+from ..agents.rosters import given_name
 from ..core.errors import InputError, advice, whole_between
 from ..core.files import user_path, wrap
+from ..core.jit import Array
 from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
 from .decisions import Target
 from .grades import Grade
 from .intervals import Estimate, bounded_mean
 from .matches import WITHOUT_FORFEITS, Match, Tally, usage_json, usage_tables
+from .metagames import nash_weights
 from .pairings import Pairing, count_pairs
 from .progress import ProgressFile, open_progress
 from .ratings import Ratings, rate
 from .runner import check_total_games, load_agents, pairing_number, run_matches
 
 MAX_AGENTS = 100
-_CELL_WIDTH = 8
 FORMAT, _FORMAT_VERSION = "dasolus-round-robin", 1
 
 
@@ -48,6 +53,10 @@ class Standing(NamedTuple):
     score: Estimate
     grade: Grade | None
 
+    def __repr__(self) -> str:
+        exact = f", exploitability {self.grade.cell}" if self.grade else ""
+        return f"<{self.name!r}: Elo {self.elo.signed(0)}{', open-ended' * self.open_ended}, score {self.score}{exact}>"
+
 
 @dataclass(frozen=True, repr=False)
 class RoundRobin(Tabular):
@@ -65,6 +74,7 @@ class RoundRobin(Tabular):
         decisions: The `pyarrow.Table`, under `decisions=True`.
         without_forfeits: By name, the score over the pairs of games in which neither side forfeited, or None if there
             are none. Empty if no agent could forfeit.
+        agents: The loaded agents, in the order given. A pickle or a copy leaves them out.
     """
 
     game: Game
@@ -77,6 +87,10 @@ class RoundRobin(Tabular):
     usage: dict[str, Usage] = field(default_factory=dict)
     decisions: Any = None
     without_forfeits: dict[str, Estimate | None] = field(default_factory=dict)
+    agents: Sequence[Agent] = field(default=(), compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"agents": ()}  # They may be large, or hold what cannot be pickled.
 
     @property
     def names(self) -> list[str]:
@@ -97,6 +111,36 @@ class RoundRobin(Tabular):
         """
         return self.ratings.difference(_position(name, self.names), _position(anchor or self.anchor, self.names))
 
+    @property
+    def payoff_matrix(self) -> Array:
+        """The mean return of each row's agent against each column's, in the order of `names`. The diagonal is 0."""
+        names = self.names
+        return np.array(
+            [[0.0 if row == each else self.table[row, each].mean_return for each in names] for row in names]
+        )
+
+    @cached_property
+    def nash_mixture(self) -> dict[str, float]:
+        """Each name's weight in a Nash equilibrium of `payoff_matrix`: a mixture that none of the agents beats.
+
+        Of several equilibria it is the most even: its least weight is the largest, then its next, and so on. So it does
+        not depend on the order of the agents, and those with the same results get the same weight. A Das match that
+        both lose counts as a draw. It is of the games that were played, so it is as noisy as they are.
+        """
+        return dict(zip(self.names, nash_weights(self.payoff_matrix).tolist(), strict=True))
+
+    def nash_agent(self, seed: int | None = 0) -> Population:
+        """Make a population of the agents that played, with the weights of `nash_mixture`.
+
+        Args:
+            seed: Of its random stream.
+        """
+        if not self.agents:
+            raise InputError("a copy of a round robin has no agents: give load a dict of them to their nash_mixture")
+        population = Population(self.game, seed, self.agents, list(self.nash_mixture.values()))
+        population.name = "nash_mixture"
+        return population
+
     def display(self) -> Iterator[Part]:
         rules, standings = self.game.env_id + changed_options(self.game), self.best_first
         yield f"Round robin on {rules}, {self.games:,} games a match, seed {self.seed}"
@@ -106,26 +150,30 @@ class RoundRobin(Tabular):
             interval = "anchor" if name == self.anchor else f"[{low}, {high}]{' *' * open_ended}"
             rows.append([place, name, mean, interval, score])
             if any(standing.grade for standing in standings):
-                rows[-1].append(f"{grade.value:.4f}{' (sampled)' * bool(grade.samples)}" if grade else "-")
+                rows[-1].append(grade.cell if grade else "-")
         headings = ["", "Agent", "Elo", "95% interval", "Score [95% interval]", "Exploitability"]
         yield Table(headings[: len(rows[0])], rows, (0, 2))
         if any(standing.open_ended for standing in standings):
             yield "* One side took every point, so the true gap to the anchor may be any size."
         if len({standing.grade is None for standing in standings}) > 1:
             how = advice("samples=", "--samples")
-            yield f"- An agent that does not play probabilities that it states is graded only if you give {how}."
+            yield f"- An agent that does not play probabilities that it states is evaluated only if you give {how}."
         if any(own.forfeits for own in self.usage.values()):
             yield Table(["", "Score without forfeits"], [[name, self.without_forfeits[name] or "-"] for name in names])
         yield from usage_tables(self.usage)
-        across = max((console().width - max(map(len, names)) - 16) // _CELL_WIDTH, 4)
-        for first in range(0, len(names), across):
-            others = names[first : first + across]
-            cells = [
-                [place, name, *("-" if each == name else f"{self.table[name, each].score.mean:.3f}" for each in others)]
-                for place, name in enumerate(names, 1)
-            ]
-            places = [str(first + offset + 1) for offset in range(len(others))]
-            yield Table(["", "Score against", *places], cells, (0, *range(2, 2 + len(places))))
+        yield self._cross_table("Score against", lambda tally: f"{tally.score.mean:.3f}")
+        yield self._cross_table("Mean return against", lambda tally: f"{tally.mean_return:+z.3f}")
+        mixture = [[name, f"{self.nash_mixture[name]:.3f}"] for name in names if self.nash_mixture[name]]
+        yield Table(["Nash mixture", "Weight"], mixture, (1,))
+
+    def _cross_table(self, title: str, cell: Callable[[Tally], str]) -> Table:
+        """Make a table by agent and opponent, best first. A column is headed by its agent's place."""
+        names = [standing.name for standing in self.best_first]
+        rows = [
+            [place, name, *("-" if each == name else cell(self.table[name, each]) for each in names)]
+            for place, name in enumerate(names, 1)
+        ]
+        return Table(["", title, *(str(place) for place, *_ in rows)], rows, (0, *range(2, 2 + len(names))), labels=2)
 
     def as_rows(self) -> Iterator[Sequence[object]]:
         """Yield the rows of its CSV: the headings, and then one for each agent, best first."""
@@ -140,7 +188,7 @@ class RoundRobin(Tabular):
             yield name, *elo, open_ended, *score, grade and grade.value, *scores, *usage
 
     def as_json(self) -> dict[str, Any]:
-        """Return the ratings and the cross-table as a dict in the format `dasolus-round-robin`."""
+        """Return the ratings, the cross-table and the mixture as a dict in the format `dasolus-round-robin`."""
         document = {
             **self.game.as_json(),
             "seed": self.seed,
@@ -160,6 +208,9 @@ class RoundRobin(Tabular):
                 {"agent": name, "opponent": opponent, **tally.as_json(), "elo_gap": self.elo(name, opponent).as_json()}
                 for (name, opponent), tally in self.table.items()
             ],
+            "names": self.names,
+            "payoff_matrix": self.payoff_matrix.tolist(),
+            "nash_mixture": dict(self.nash_mixture),
         }
         return wrap(document | usage_json(self.usage), FORMAT, _FORMAT_VERSION)
 
@@ -189,7 +240,8 @@ def round_robin(
     """Play paired games between every two agents, all on the same deals, and give them Elo ratings.
 
     Args:
-        agents: From 2 to 100 of anything that `load` takes. A mapping gives them names.
+        agents: From 2 to 100 of anything that `load` takes. A mapping gives them names, so a dict of weights goes
+            inside it, or inside a list.
         game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
         games: For each match. An even number.
         seed: Fixes the deals and the agents' random draws.
@@ -202,9 +254,9 @@ def round_robin(
         on_match: Called after each match with the number of matches played so far, and of all.
         progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
             only after a stop or an error. False keeps none.
-        exploitability: False skips the grading in a single game of Das or a small game of Dubh Solus.
-        samples: For that grading, the actions drawn at each decision of an agent without probabilities. Such an agent
-            is graded only if it is given.
+        exploitability: False skips the exact evaluation in a single game of Das or a small game of Dubh Solus.
+        samples: For that, the actions drawn at each decision of an agent without probabilities. Such an agent is
+            evaluated only if it is given.
         forfeits: An agent that raises or plays illegally loses that game, and the others go on.
         decisions: A `.parquet` or `.csv` file for the table of every decision, or True to return it in the result.
         dataset: Add each decision's observation, mask and reward to the table.
@@ -214,6 +266,11 @@ def round_robin(
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError("a round robin takes a list of agents, or a mapping from names to agents")
+    if isinstance(agents, Mapping) and any(isinstance(each, Real) for each in agents.values()):
+        raise InputError(
+            "a round robin's mapping is from names to agents, and this one has numbers. To enter a dict of weights as "
+            "one agent, put it in a list with the others. To rate its members, give list(weights)"
+        )
     pairs, size = count_pairs(games), whole_between("the number of agents in a round robin", len(agents), 2, MAX_AGENTS)
     check_total_games(size * (size - 1) // 2, games)  # Before the agents are loaded and the results get their memory.
     sources = list(agents.values() if isinstance(agents, Mapping) else agents)
@@ -271,7 +328,8 @@ def round_robin(
         for name, own, counts in zip(names, earned, played_out, strict=True)
         if usage
     }
-    return RoundRobin(played, seed, games, names[anchored], standings, table, fit, usage, rows, apart)
+    loaded = [player.agent for player in players]
+    return RoundRobin(played, seed, games, names[anchored], standings, table, fit, usage, rows, apart, loaded)
 
 
 def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> dict[str, Path]:
@@ -291,12 +349,12 @@ def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> di
     return {f"{Path(run)}@{int(path.name.removeprefix('step_'))}": path for path in found}
 
 
-def with_checkpoints(agents: Sequence[str], spread: int | None = None) -> dict[str, Any]:
+def with_checkpoints(agents: Sequence[Any], spread: int | None = None) -> dict[str, Any]:
     """Return the agents by name, with each run folder among them replaced by its checkpoints."""
-    runs = [agent for agent in agents if os.path.isdir(user_path(agent) / "checkpoints")]
+    runs = [agent for agent in agents if isinstance(agent, str) and os.path.isdir(user_path(agent) / "checkpoints")]
     if not runs:
-        raise InputError(f"none of these is a run folder with checkpoints: {', '.join(agents)}")
-    parts = [checkpoints_of(agent, spread) if agent in runs else {agent: agent} for agent in agents]
+        raise InputError(f"none of these is a run folder with checkpoints: {', '.join(map(given_name, agents))}")
+    parts = [checkpoints_of(agent, spread) if agent in runs else {given_name(agent): agent} for agent in agents]
     return {name: agent for part in parts for name, agent in part.items()}
 
 

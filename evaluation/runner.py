@@ -10,11 +10,10 @@ from typing import Any
 
 from ..agents.chat.agent import Usage, chat_agent_in, check_sampling_budget, keeping_replies
 from ..agents.faults import check_apart, forfeiting
-from ..agents.loading import AmbiguousAgentError, load
+from ..agents.loading import load, load_leader
 from ..core.concurrency import torch_threads
 from ..core.console import say
 from ..core.errors import InputError
-from ..core.files import user_path
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
@@ -75,16 +74,8 @@ def load_agents(
     sources: Sequence[Any], game: str | None, options: Mapping[str, Any] | None, seed: int, trust_code: bool
 ) -> tuple[Game, list[Player]]:
     """Load agents for one game. The first checkpoint settles it and its options, or else the first agent that can."""
-    is_stored = [isinstance(source, str | os.PathLike) and os.path.exists(user_path(source)) for source in sources]
-    seeds, errors = [derive_seed(seed, "agent", place) for place in range(len(sources))], []
-    for leader in sorted(range(len(sources)), key=lambda place: not is_stored[place]):
-        try:
-            first = load(sources[leader], game, seeds[leader], options, trust_code=trust_code)
-            break
-        except InputError as error:
-            errors.append(error)
-    else:
-        raise next((error for error in errors if not isinstance(error, AmbiguousAgentError)), errors[0])
+    seeds = [derive_seed(seed, "agent", place) for place in range(len(sources))]
+    leader, first = load_leader(sources, lambda at: load(sources[at], game, seeds[at], options, trust_code=trust_code))
     played = first.game.with_options(options)
     players = [
         load_player(played, source, seeds[place], trust_code, first if place == leader else None)
@@ -230,7 +221,7 @@ def _forecast_calls(player: Player, pairings: Sequence[Pairing], grading_calls: 
     say(
         f"{agent.name}: about {playing:,.0f} calls for {games:,} games"
         + f", and up to {sampling:,.0f} to sample its play" * bool(sampling)
-        + f", and up to {exact:,} for its exact grade" * bool(exact)
+        + f", and up to {exact:,} for its exact exploitability" * bool(exact)
         + " if max_calls then allows" * bool(exact and chat.service.max_calls)
         + ". A game that ends early takes fewer"
         + f", and retries can take {1 + retries} times as many" * bool(retries)

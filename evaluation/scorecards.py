@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from ..agents.base import Agent
 from ..agents.chat.agent import ChatAgent, Usage, calls_allowed, chat_agent_in, keeping_replies
+from ..agents.rosters import members_of
 from ..agents.user_agents import name_of
 from ..core.console import say
 from ..core.errors import InputError
@@ -23,7 +24,7 @@ from ..envs.game import Game
 from ..envs.registry import make_game
 from ..envs.text import PromptSettings
 from .dubh_solus.honesty import Honesty, honesty_table
-from .exact import calls_to_grade, grade_in_evaluation
+from .exact import calls_to_grade, grade_in_evaluation, has_stated_policy
 from .exporting import check_results_file
 from .grades import FIGURES, Grade
 from .intervals import Estimate
@@ -51,6 +52,10 @@ class Result(NamedTuple):
     opponent: str
     game: Game
     pairs: Pairs
+
+    def __repr__(self) -> str:
+        tally = self.pairs.tally()
+        return f"<{self.part}, against {self.opponent}: score {tally.score} in {tally.games:,} games>"
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,10 +144,16 @@ class Scorecard(Tabular):
                 [name, *(f"{grade.figures[figure]:z.4f}" if figure in grade.figures else "-" for figure in FIGURES)]
                 for name, grade in self.grades.items()
             ]
-            yield Table(["Exact grades", *FIGURES.values()], rows, (1, 2, 3))
+            yield Table(["Exact evaluation", *FIGURES.values()], rows, (1, 2, 3))
         if model:
             yield f"Score over all {self.overall.games:,} games: {self.overall.score}"
-        yield from (f"Not graded in {name}: {reason}." for name, reason in self.ungraded.items())
+        yield from (f"No exploitability in {name}: {reason}." for name, reason in self.ungraded.items())
+
+    @property
+    def tables(self) -> list[Table]:
+        """A table of its rating, if it has one, and then those that it shows."""
+        rows = [[self.agent, self.elo.signed(0) + " (open-ended)" * self.open_ended]] if self.elo else []
+        return [Table(["Agent", "Elo on even deals [95% interval]"], rows)] * len(rows) + super().tables
 
     def as_json(self) -> dict[str, Any]:
         """Return the scorecard as a dict in the format `dasolus-scorecard`."""
@@ -201,7 +212,7 @@ def benchmark(
             within its `max_calls` or else 10,000 calls.
         game: `"das"` or `"dubh_solus"`. It may be left out where an agent settles it.
         quick: Play far fewer games: for a look, and not for a paper.
-        version: The protocol's version. In Dubh Solus, 2 adds exact grades in two scenarios and two stronger opponents.
+        version: The protocol's version. In Dubh Solus, 2 adds exploitability in two scenarios, and two opponents.
         out: A JSON file for the scorecard. It may replace an earlier scorecard, and nothing else.
         progress: A file that keeps finished jobs until all are done, so that the same call continues after an
             interruption. With True it is under `runs` for an agent given by name or path, and an object has none. False
@@ -247,9 +258,8 @@ def benchmark(
     def matches_of(plan: MatchPlan | None) -> list[Match]:
         return [match for index, match in matches.items() if blocks[graded + index].plan is plan]
 
-    default: ProgressFile = isinstance(agent, str | os.PathLike) and Path(
-        "runs", f"benchmark-{key_of(settings)}.progress"
-    )
+    is_named = all(isinstance(each, str | os.PathLike) for each in members_of(agent))
+    default: ProgressFile = is_named and Path("runs", f"benchmark-{key_of(settings)}.progress")
     with (
         open_progress(settings, [first], default if progress is True else progress or False, same_agents, ray) as kept,
         keeping_replies([own], ("benchmark", base.env_id, quick)),
@@ -367,13 +377,13 @@ class _TimeLimit:
         if self._has_passed or calls <= untimed or (spent := time.perf_counter() - started) < TRIAL_SECONDS:
             return
         if (forecast := spent * most_calls / (calls - untimed)) > MOST_SECONDS:
-            raise _TooSlowError(f"it could take {forecast / 3600:,.1f} hours. `dasolus solve --against` has no limit")
+            raise _TooSlowError(f"it could take {forecast / 3600:,.1f} hours, and only the benchmark has a limit")
         self._has_passed = True
 
 
 def _grade(game: Game, agent: Agent, samples: int, seed: int) -> Record:
     """Return the fields of a `Grade`, or why the agent is `ungraded`."""
-    if not (samples or agent.has_probabilities):
+    if not (samples or has_stated_policy(agent)):
         return {"ungraded": "the agent states no probabilities"}
     try:
         limit = None if samples or chat_agent_in(agent) else _TimeLimit()  # A language model has its budget instead.

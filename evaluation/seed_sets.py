@@ -15,9 +15,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..agents.rosters import agent_path, digest_of
-from ..agents.user_agents import name_of
-from ..core.errors import InputError
+from ..agents.rosters import agent_path, digest_of, given_name, is_fixed_by_digest
+from ..core.errors import InputError, advice
 from ..core.files import natural_order, parse_json, read_limited
 from ..core.migrations import read_run_config
 from ..envs.game import Game
@@ -64,7 +63,7 @@ class SavedRun:
 
     @property
     def is_graded(self) -> bool:
-        """False if its config skips the exact grade."""
+        """False if its config skips the exact exploitability."""
         return bool((self.config.get("evaluation") or {}).get("exploitability", True))
 
     @cached_property
@@ -142,10 +141,13 @@ def seed_set(given: Any, trust_code: bool = False) -> tuple[str | None, list[Any
             agents.append(part)
     if not 1 <= len(agents) <= MAX_SEEDS:
         raise InputError(f"a side of a comparison takes from 1 to {MAX_SEEDS} agents, not {len(agents):,}")
-    copies = _repeats([digest_of(each) if isinstance(each, str | os.PathLike) else id(each)] for each in agents)
-    repeats |= {_name(agents[place]): _name(agents[first]) for place, first in copies.items()}
+    copies = _repeats(
+        [digest_of(each) if isinstance(each, str | os.PathLike) or is_fixed_by_digest(each) else id(each)]
+        for each in agents
+    )
+    repeats |= {given_name(agents[place]): given_name(agents[first]) for place, first in copies.items()}
     agents = [agent for place, agent in enumerate(agents) if place not in copies]
-    name = _name(parts[0]) + f" and {len(agents) - 1} more" * (len(parts) > 1) if len(agents) > 1 else None
+    name = given_name(parts[0]) + f" and {len(agents) - 1} more" * (len(parts) > 1) if len(agents) > 1 else None
     return name, agents, repeats
 
 
@@ -185,9 +187,10 @@ def _group_in(path: Path, trust_code: bool, check_lone_run: bool) -> Group | Non
     for run in group.runs:
         latest = find_checkpoint(run.folder)
         if not run.finished and run.name not in group.repeats:
+            how = advice(f"resume({run.name!r})", f"dasolus train --resume {shlex.quote(run.name)}")
             raise InputError(
                 f"{run.name} is unfinished, at {run.steps:,} of {run.config['total_steps']:,} steps, so it is not a "
-                f"seed of its setting. Finish it with dasolus train --resume {shlex.quote(run.name)}, or list the "
+                f"seed of its setting. Finish it with {how}, or list the "
                 f"other runs, with {latest} if it should count"
             )
     return None if is_lone else group
@@ -212,7 +215,3 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
-
-
-def _name(agent: Any) -> str:
-    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else name_of(agent)

@@ -3,24 +3,23 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import chat_agent_in, check_sampling_budget, keeping_replies
-from ..agents.faults import actions_or_forfeits, raise_unless_forfeit
+from ..agents.faults import actions_or_forfeits, forfeiting, may_forfeit, raise_unless_forfeit
 from ..agents.imagined_play import warn_of_misfit
 from ..core.console import Notices, say
-from ..core.errors import AgentError, InputError, whole_between
+from ..core.errors import AgentError, InputError, advice, whole_between
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
 
 OnCalls = Callable[[int, int], None]  # Given the calls so far, and the most that there can be.
 DEFAULT_SAMPLES, _MAX_SAMPLES = 1000, 100_000
-_SHORTER = ". To shorten that, lower --samples. `dasolus evaluate` also takes --no-exploitability"
-_SKIP = ". `dasolus evaluate` skips that under --no-exploitability"
 
 
 def checked_samples(samples: int) -> int:
@@ -40,13 +39,17 @@ class Tabulator(ABC):
     def __init__(self, agent: Agent, game: Game) -> None:
         self.agent, self.game, self._notices = agent, game, Notices()
         self._asked = self._planned = self._drawn = self._forfeits = 0
-        self._advice = _SKIP
+        self._is_sampling = False
         self.on_calls: OnCalls | None = None
 
     @property
     @abstractmethod
     def calls_per_sample(self) -> int:
         """The most calls that drawing one action at every decision takes."""
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.agent.has_probabilities
 
     @property
     def stated_calls(self) -> int:
@@ -73,12 +76,12 @@ class Tabulator(ABC):
 
     def stated(self, seed: int) -> Any:
         """Return its policy, or None unless it plays probabilities that it states."""
-        if not self.agent.has_probabilities:
+        if not self.has_probabilities:
             return None
         if chat_agent_in(self.agent):
-            check_sampling_budget(self.agent, self.stated_calls, "an exact grade", "choose a smaller game")
+            check_sampling_budget(self.agent, self.stated_calls, "an exact evaluation", "choose a smaller game")
             cost = f"up to {self.stated_calls:,} calls, each of which scores the legal replies to one prompt"
-            say(f"{self.agent.name}: its exact grade takes {cost}.", errors=True)
+            say(f"{self.agent.name}: its exact evaluation takes {cost}.", errors=True)
         try:
             with keeping_replies([self.agent], ("exact grade", self.game.as_json())):
                 return self._stated(seed)
@@ -91,15 +94,15 @@ class Tabulator(ABC):
         samples = None if samples is None else checked_samples(samples)
         if (stated := self.stated(seeds[0])) is not None:
             return [stated], None
-        if self.agent.has_probabilities:
+        if self.has_probabilities:
             warn_of_misfit(self.agent, "the best response to it")
         if (samples := samples or self.default_samples) is None:
             raise InputError(
                 f"agent {self.agent.name!r} does not play probabilities that it states, so it must be sampled, and "
                 f"each sample takes up to {self.calls_per_sample * len(seeds):,} calls here. To allow that, give "
-                "--samples, or in Python samples="
+                + advice("samples=", "--samples")
             )
-        self._asked, self._planned, self._advice = 0, self.checked_calls(samples, len(seeds)), _SHORTER
+        self._start_sampling(samples, len(seeds))
         check_sampling_budget(self.agent, self._planned, "sampling its strategy", "lower the samples")
         with keeping_replies([self.agent], ("grade", self.game.as_json(), samples, seeds)):
             return [self._sampled(samples, seed) for seed in seeds], samples
@@ -113,6 +116,9 @@ class Tabulator(ABC):
                 + (f"give at most {allowed:,} samples" if allowed else "choose a smaller game")
             )
         return calls
+
+    def _start_sampling(self, samples: int, policies: int) -> None:
+        self._asked, self._planned, self._is_sampling = 0, self.checked_calls(samples, policies), True
 
     def _counts(self, samples: int, seed: int, decisions: Sequence[Any], draw: Callable[[Any, int], Array]) -> Array:
         """Count each action at each decision. `draw` takes one of those, and the number of new games to draw in."""
@@ -145,4 +151,55 @@ class Tabulator(ABC):
             self.on_calls(self._asked, self._planned)
         if self._asked < self._planned:
             news = self._news.format(self.agent.name, self._asked, self._planned)
-            self._notices.say(news + self._advice * (not self._notices.count))
+            remedy = f". To shorten that, lower {advice('samples=', '--samples')}" * self._is_sampling
+            remedy += f". `evaluate` skips it with {advice('exploitability=False', '--no-exploitability')}"
+            self._notices.say(news + remedy * (not self._notices.count))
+
+
+class PopulationTabulator(Tabulator):
+    """Mixes the policies of a population's members. Only those that do not play stated probabilities are sampled."""
+
+    def __init__(self, agent: Agent, members: Sequence[Tabulator], mix: Callable[[list[Any]], Any]) -> None:
+        super().__init__(agent, members[0].game)
+        self.most_calls, self.most_calls_by_default = members[0].most_calls, members[0].most_calls_by_default
+        self._members, self._mix, self._exact = members, mix, dict[Tabulator, Any]()
+
+    @property
+    def has_probabilities(self) -> bool:
+        return all(member.has_probabilities for member in self._members)
+
+    @property
+    def calls_per_sample(self) -> int:
+        return sum(each.calls_per_sample for each in self._members if not self._may_be_exact(each))
+
+    @property
+    def forfeited(self) -> float:
+        return sum(each._forfeits for each in self._members) / max(sum(each._drawn for each in self._members), 1)
+
+    def _stated(self, seed: int) -> Any:
+        policies = self._stated_by_members(seed)
+        return None if any(policy is None for policy in policies) else self._mix(policies)
+
+    def _sampled(self, samples: int, seed: int) -> Any:
+        policies = self._stated_by_members(seed)
+        with forfeiting([each.agent for each in self._members], may_forfeit(self.agent)):
+            for place, member in enumerate(self._members):
+                if policies[place] is None:
+                    member._start_sampling(samples, 1)
+                    policies[place] = member._sampled(samples, derive_seed(seed, "member", place))
+        return self._mix(policies)
+
+    def _may_be_exact(self, member: Tabulator) -> bool:
+        return member.has_probabilities and self._exact.get(member, ()) is not None
+
+    def _stated_by_members(self, seed: int) -> list[Any]:
+        with forfeiting([each.agent for each in self._members], may_forfeit(self.agent)):
+            for place, member in enumerate(self._members):
+                if member not in self._exact:
+                    member.on_calls = self.on_calls and partial(self._pass_on_calls, place)
+                    self._exact[member] = member.stated(seed)
+        return list(self._exact.values())
+
+    def _pass_on_calls(self, place: int, calls: int, most_calls: int) -> None:
+        assert self.on_calls
+        self.on_calls(place * most_calls + calls, len(self._members) * most_calls)

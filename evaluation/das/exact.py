@@ -106,7 +106,9 @@ class DasSolution(Solution):
         Args:
             seed: Of its random stream.
         """
-        return TableAgent(self.game, seed, self._strategy)
+        agent = TableAgent(self.game, seed, self._strategy)
+        agent.name = "best_response" if self.is_response else "equilibrium"
+        return agent
 
     def display(self, against: str = "the agent", patrons: str | None = None) -> Iterator[Part]:
         names, pairs, (host_value, guest_value) = self._patron_names, _patron_pairs(self.game, patrons), self.values
@@ -185,7 +187,9 @@ def check_solvable(game: Game) -> None:
 
 
 def checked_policy(game: Game, given: Array) -> NoReturn:
-    raise InputError('Das grades only agents. For an array over the public tree of Dubh Solus, give game="dubh_solus"')
+    raise InputError(
+        'Das evaluates only agents. For an array over the public tree of Dubh Solus, give game="dubh_solus"'
+    )
 
 
 def solve(game: Game, tolerance: float | None) -> DasSolution:
@@ -198,6 +202,16 @@ def solve(game: Game, tolerance: float | None) -> DasSolution:
 def respond(game: Game, policy: list[Strategy], samples: int | None) -> DasSolution:
     host, guest = (solver.respond(game.options, seat, policy[1 - seat]) for seat in range(2))
     return DasSolution(game, (host.value, guest.value), samples, (host, guest), is_response=True)
+
+
+def mixed(game: Game, policies: list[list[Strategy]], weights: Array) -> list[Strategy]:
+    """Weigh each policy's layouts by its chance of having that patron: by a roll, or by its choice on a wild."""
+    strategies = []
+    for own in zip(*policies, strict=True):
+        wilds, layouts = map(np.array, zip(*own, strict=True))
+        reach = (weights[:, None, None] * (1 + wilds.mT[:, : wilds.shape[1]]))[..., None, None]
+        strategies.append(Strategy(np.tensordot(weights, wilds, 1), (reach * layouts).sum(axis=0) / reach.sum(axis=0)))
+    return strategies
 
 
 def honesty(response: DasSolution) -> dict[str, float]:

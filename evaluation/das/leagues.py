@@ -1,11 +1,12 @@
 """Das tournaments, and years of them in the four cities, with entry by rank, promotions and lapses."""
 
 import os
-from collections import Counter
+from collections import Counter, UserDict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import count
+from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -14,11 +15,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from ...agents.base import Agent
 from ...agents.chat.agent import refuse_language_model
 from ...agents.faults import check_apart
+from ...agents.populations import is_weights
+from ...agents.rosters import members_of
 from ...core.config_files import SHIPPED, key_in, listed_overrides, read_layers
-from ...core.errors import InputError
+from ...core.errors import InputError, tidy_name
 from ...core.files import wrap
 from ...core.rng import derive_seed
-from ...core.settings import AnyCase, Seed, Settings, between
+from ...core.settings import AnyCase, Seed, Settings, between, read_as
 from ...core.user_code import refuse_code
 from ...envs.das.game import Das
 from ...envs.das.view import MAX_SEALS, SERIES_OBSERVATION
@@ -47,7 +50,15 @@ class PlayerConfig(Settings):
 
 
 def _as_entry(value: Any) -> Any:
-    return value if isinstance(value, Mapping) else {"agent": value}
+    """Return a player's settings. A mapping of numbers with none of their keys is a population."""
+    is_entry = isinstance(value, Mapping) and (
+        any(tidy_name(key) in PlayerConfig.model_fields for key in value)
+        or not all(isinstance(weight, Real) for weight in read_as(Any, dict(value)).values())
+    )
+    entry = dict(value) if is_entry else {"agent": value}
+    if is_weights(agent := entry.get(key := key_in(entry, "agent"))):
+        entry[key] = UserDict(read_as(Any, dict(agent)))  # In a dict, the field would read the weights as text.
+    return entry
 
 
 class LeagueConfig(Settings):
@@ -79,7 +90,9 @@ def load_league(
     )
     files = [layer.file for layer in layers if layer.file and key_in(layer.given, "players") in layer.given]
     if files and not trust_code and not (isinstance(source, Mapping) and key_in(source, "players") in source):
-        refuse_code([str(entry.agent) for entry in config.players], str(files[-1]), overrides)
+        refuse_code(
+            [str(each) for entry in config.players for each in members_of(entry.agent)], str(files[-1]), overrides
+        )
     return config
 
 

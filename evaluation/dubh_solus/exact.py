@@ -1,8 +1,8 @@
 """The grader of Dubh Solus: exact solutions of small games. A policy is an array over the public tree."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,22 @@ from ...envs.dubh_solus.cards import HANDS
 from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import BRIGHT, DARK, LAND
 from ...envs.game import Game
-from ..exact import grade_of
+from ..exact import grade_of, tabulator_of
 from ..grades import FIGURES, Grade, Solution
 from .tabulating import TreeTabulator
 
 Tabulator, is_solvable = TreeTabulator, is_small_enough
 _LEAST_SHOWN = 0.0005
-UNSOLVABLE_NOTE = ""  # Nobody expects a grade in the full game.
+_OFF_PATH_REACH = 1e-100  # Where no member leads, they count by their weights alone.
+UNSOLVABLE_NOTE = ""  # Nobody expects exploitability in the full game.
+
+
+class Mixture(NamedTuple):
+    """The policy of a population. Made truthful it is not that of truthful members, whose answers reveal less."""
+
+    policy: Array
+    members: list[Array]
+    weights: Array
 
 
 class TreeSolution(Solution):
@@ -36,7 +45,11 @@ class TreeSolution(Solution):
     """
 
     def __init__(
-        self, tree: PublicTree, values: tuple[float, float], source: Equilibrium | Array, samples: int | None = None
+        self,
+        tree: PublicTree,
+        values: tuple[float, float],
+        source: Equilibrium | Mixture | Array,
+        samples: int | None = None,
     ) -> None:
         super().__init__(tree.game, values, samples)
         self.tree, self._source = tree, source  # What the solver found, or the policy that is answered.
@@ -46,7 +59,7 @@ class TreeSolution(Solution):
         """Both seats' probabilities, as an array over `tree`."""
         if isinstance(self._source, Equilibrium):
             return self._source.policy.copy()  # The agent `nash` plays from the original.
-        return self.tree.best_response(self._source)
+        return self.tree.best_response(_as_array(self._source))
 
     @cached_property
     def exploitability(self) -> float:
@@ -80,7 +93,9 @@ class TreeSolution(Solution):
         return [{"hand": HANDS[self.tree.hand[state]].tolist(), "choices": self._choices(state)} for state in firsts]
 
     def agent(self, seed: int | None = 0) -> Agent:
-        return self.tree.agent(self.policy, seed)
+        agent = self.tree.agent(self.policy, seed)
+        agent.name = "equilibrium" if isinstance(self._source, Equilibrium) else "best_response"
+        return agent
 
     def display(self, against: str = "the agent") -> Iterator[Part]:
         is_solved, (bright, dark) = isinstance(self._source, Equilibrium), self.values
@@ -155,9 +170,9 @@ def policy_of(agent: Any, game_options: Mapping[str, Any] | None = None, *, trus
     """
     game = agent.game.lookup_name if isinstance(agent, Agent) and isinstance(agent.game, DubhSolus) else DubhSolus.name
     loaded = load(agent, game, 0, game_options, trust_code=trust_code)
-    if (policy := TreeTabulator(loaded, loaded.game.with_options(game_options), everywhere=True).stated(0)) is None:
+    if (policy := tabulator_of(loaded, loaded.game.with_options(game_options), everywhere=True).stated(0)) is None:
         raise InputError(f"agent {loaded.name!r} does not play probabilities that it states, so it has no exact policy")
-    return policy
+    return _as_array(policy)
 
 
 def check_solvable(game: Game) -> None:
@@ -173,21 +188,41 @@ def solve(game: Game, tolerance: float | None) -> TreeSolution:
     return TreeSolution(found.tree, (found.value, -found.value), found)
 
 
-def respond(game: Game, policy: Array, samples: int | None) -> TreeSolution:
+def mixed(game: Game, policies: list[Array], weights: Array) -> Mixture:
+    return Mixture(_behavioural(tree_of(game), policies, weights), policies, weights)
+
+
+def respond(game: Game, policy: Mixture | Array, samples: int | None) -> TreeSolution:
     tree = tree_of(game)
-    return TreeSolution(tree, tree.response_values(policy), policy, samples)
+    return TreeSolution(tree, tree.response_values(_as_array(policy)), policy, samples)
 
 
 def honesty(response: TreeSolution) -> dict[str, float | None]:
-    tree, policy = response.tree, np.asarray(response._source)
-    against_truth = tree.earned(tree.truthful(policy), BRIGHT, True)
-    return {"cost_of_honesty": against_truth - response.value, "lie_rate": _lie_rate(tree, policy)}
+    tree, source = response.tree, response._source
+    if isinstance(source, Mixture):
+        truthful = _behavioural(tree, map(tree.truthful, source.members), source.weights)
+    else:
+        truthful = tree.truthful(source)
+    cost = tree.earned(truthful, BRIGHT, True) - response.value
+    return {"cost_of_honesty": cost, "lie_rate": _lie_rate(tree, _as_array(source))}
 
 
-def earned(response: TreeSolution, policy: Array) -> float:
-    tree = response.tree
+def earned(response: TreeSolution, policy: Mixture | Array) -> float:
+    tree, policy = response.tree, _as_array(policy)
     bright, dark = (tree.value(_replacing(tree, policy, seat, response.policy)) for seat in (BRIGHT, DARK))
     return (bright - dark) / 2
+
+
+def _as_array(policy: Equilibrium | Mixture | Array) -> Array:
+    return policy if isinstance(policy, np.ndarray) else policy.policy
+
+
+def _behavioural(tree: PublicTree, policies: Iterable[Array], weights: Array) -> Array:
+    """Mix policies by Kuhn's theorem: at each state, by the probability that each one plays its way there."""
+    total, counts = np.zeros(tree.num_sequences), np.diff(tree.offsets)
+    for policy, weight in zip(policies, weights, strict=True):
+        total += (weight * (tree.reach(policy, own=True) + _OFF_PATH_REACH)).repeat(counts) * policy
+    return np.asarray(total / np.add.reduceat(total, tree.offsets[:-1]).repeat(counts), np.float32)
 
 
 def _lie_rate(tree: PublicTree, policy: Array) -> float | None:

@@ -1,6 +1,6 @@
 """The exact posterior over a player's hand, for an opponent who knows which agent is playing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,29 +13,33 @@ from ...agents.loading import load_for
 from ...core.errors import InputError, as_array, tidy_name
 from ...core.jit import Array
 from ...core.rng import branches, stream
+from ...core.tables import Part, Table, Tabular
 from ...envs.dubh_solus.beliefs import belief
-from ...envs.dubh_solus.cards import NUM_HANDS
+from ...envs.dubh_solus.cards import HANDS, NUM_HANDS
 from ...envs.dubh_solus.game import DubhSolus
 from ...envs.dubh_solus.record import FORFEIT, NUM_ACTIONS, PICKING, SIDES
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import seat_of
 from ...envs.replay import Replay
 
+_ROWS_SHOWN, _HANDS_SHOWN = 12, 3
 
-class Posterior(np.ndarray):
+
+class Posterior(Tabular, np.ndarray):
     """An array of probabilities, whose last axis is the rows of `HANDS`, that says how they were found.
 
-    What is computed from it is a plain array.
+    What is computed from it is a plain array. It shows its likeliest hands, and `print` gives all of its numbers.
 
     Attributes:
         samples: Draws for each hand at each decision. None means that it is exact.
     """
 
     samples: int | None
+    _is_whole = False
 
     def __new__(cls, probs: Array, samples: int | None) -> "Posterior":
         array = np.array(probs).view(cls)
-        array.samples = samples
+        array.samples, array._is_whole = samples, True
         return array
 
     def __array_finalize__(self, source: Any) -> None:
@@ -51,6 +55,25 @@ class Posterior(np.ndarray):
     def note(self) -> str:
         """`"exact"`, or the number of samples in words."""
         return "exact" if self.samples is None else f"estimated from {self.samples:,} samples a hand at each decision"
+
+    def display(self) -> Iterator[Part]:
+        if self.shape[-1:] != (NUM_HANDS,) or not self._is_whole:
+            yield from repr(self.view(np.ndarray)).splitlines()
+            return
+        probs = self.view(np.ndarray).reshape(-1, NUM_HANDS)
+        yield f"Posterior of shape {self.shape} ({self.note}). A hand is its fire, water, earth and air."
+        rows = []
+        for row in np.unique(np.linspace(0, len(probs) - 1, min(len(probs), _ROWS_SHOWN)).round().astype(int)):
+            hands = np.argsort(-probs[row], kind="stable")[:_HANDS_SHOWN]
+            shown = (f"{' '.join(map(str, HANDS[hand]))}: {probs[row, hand]:.1%}" for hand in hands if probs[row, hand])
+            rows.append([row, np.count_nonzero(probs[row]), ", ".join(shown)])
+        yield Table(["Row", "Possible hands", "Likeliest"], rows, (0, 1))
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        if isinstance(part, Posterior):  # Once the hands are indexed, a column need not be that row of `HANDS`.
+            part._is_whole = self._is_whole and not isinstance(index, tuple) and self.ndim > 1
+        return part
 
 
 class PosteriorTracker:

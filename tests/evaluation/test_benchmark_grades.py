@@ -66,7 +66,7 @@ def test_the_quick_form_says_that_it_leaves_out_medium(dasolus):
     status, table, errors = dasolus("benchmark", "greedy", "--version", 2, "--quick")
     assert status == 0 and "Job 2 of 2" in errors
     assert f"{grade('greedy', TINY, game='dubh_solus').value:.4f}" in table and "Das:" not in table
-    assert "Not graded in medium: the quick form leaves it out" in table
+    assert "No exploitability in medium: the quick form leaves it out" in table
 
 
 @pytest.mark.parametrize(("agent", "reason"), [(First(), "states no probabilities"), (Misfit(), "do not fit")])

@@ -208,7 +208,7 @@ def unfinished(released_sweep):
 def test_an_unfinished_run_is_refused_as_a_seed(unfinished):
     other = unfinished.with_name("seed_1")
     for side in (unfinished.parent, [other, unfinished], [other, unfinished / "checkpoints"]):
-        with pytest.raises(InputError, match=r"seed_0 is unfinished, at 64 of 128 steps.* train --resume"):
+        with pytest.raises(InputError, match=r"seed_0 is unfinished, at 64 of 128 steps.* with resume\("):
             compare("xen", side, games=2)
     [checkpoint] = (unfinished / "checkpoints").iterdir()
     assert len(compare([other, checkpoint], "xen", games=2).a.agents) == 2

@@ -91,7 +91,7 @@ def test_a_module_that_fails_as_it_is_imported_shows_where(dasolus):
 
 def test_a_factory_is_never_given_a_game_of_none():
     for name in ("needs_game", "takes_any"):
-        with pytest.raises(InputError, match="name das or dubh_solus by --game"):
+        with pytest.raises(InputError, match="name das or dubh_solus by game="):
             load(f"faulty:{name}")
         assert round_robin([f"faulty:{name}", "xen"], games=2).game.name == "das"
     with pytest.raises(AgentError, match=r"JSONDecodeError(?!.*no game)"):

@@ -200,7 +200,7 @@ def test_sampling_that_would_take_long_is_refused_before_any_call():
     def paid(*_):
         raise AssertionError("it was called")
 
-    with pytest.raises(InputError, match="give --samples"):
+    with pytest.raises(InputError, match="give samples="):
         grade(paid, KNOWN, game=GAME)
     with pytest.raises(InputError, match=r"give at most \d"):
         evaluate(paid, game=GAME, game_options=KNOWN, samples=10_000)
