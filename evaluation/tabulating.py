@@ -163,6 +163,8 @@ class PopulationTabulator(Tabulator):
         super().__init__(agent, members[0].game)
         self.most_calls, self.most_calls_by_default = members[0].most_calls, members[0].most_calls_by_default
         self._members, self._mix, self._exact = members, mix, dict[Tabulator, Any]()
+        for member in members:
+            member._notices = self._notices
 
     @property
     def has_probabilities(self) -> bool:

@@ -25,6 +25,7 @@ def previous_actions(game: Game, before: Array, masks: Array, now: Array) -> Arr
     flags[rows, np.select([own.any(axis=1), opposing.any(axis=1), kind >= 0], actions, PASS)] = True
     # The opponent's reply may hide a landing, so each one on a triangle that either move has touched is replayed.
     is_touched = np.asarray(OBSERVATION.read(changes, "pieces").any(axis=(1, 2)))
+    is_touched |= OBSERVATION.read(now, "turned").any(axis=1)  # A piece may have captured its like, and been turned.
     is_touched[rows[:, None], OBSERVATION.read(now, "last_move") - 1] = True
     is_tried = (masks[:, LAND:ASK] != 0) & np.tile(is_touched, 2)[:, : ASK - LAND]
     games, landings = np.nonzero(is_tried & (OBSERVATION.read(before, "phase")[:, LANDING, None] == 1))

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...agents.base import Agent, RandomAgent, View
-from ...agents.dubh_solus.exact.tree import tree_of
+from ...agents.dubh_solus.exact.tree import TreeAgent, tree_of
 from ...agents.faults import stated_probs
 from ...agents.imagined_play import fits
 from ...agents.user_agents import RowError
@@ -55,6 +55,9 @@ class TreeTabulator(Tabulator):
 
     def _stated(self, seed: int) -> Array | None:
         agent, self._planned = self.agent, self.tree.num_states
+        if type(agent) is TreeAgent and agent.tree is self.tree:  # It need not be asked, which matters in a population.
+            totals = np.add.reduceat(agent.policy, self.tree.offsets[:-1], dtype=np.float64)
+            return np.asarray(agent.policy / totals.repeat(np.diff(self.tree.offsets)), np.float32)
         if not agent.is_built_in:
             agent.reset(seed)
         policy = self._walk(partial(self._ask_one_by_one, seed) if agent.one_game_at_a_time else self._ask)
