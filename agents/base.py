@@ -134,10 +134,7 @@ class Agent(metaclass=_AgentType):
     def layout_of(self, observations: Array) -> Layout:
         """Return the layout that fits. A Das agent also plays a series, whose observation adds fields to the end."""
         width = as_array(observations).shape[-1:]
-        for layout in self.game.layouts:
-            if width == (layout.size,):
-                return layout
-        return self.game.layout
+        return next((layout for layout in self.game.layouts if width == (layout.size,)), self.game.layout)
 
     @property
     def has_memory(self) -> bool:

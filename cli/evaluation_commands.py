@@ -32,7 +32,7 @@ from .arguments import (
     parse_options,
     ray_target,
 )
-from .output import as_json, printable_csv
+from .output import as_json, print_result, printable_csv
 
 
 def evaluate(
@@ -93,19 +93,14 @@ def evaluate(
         raise InputError("--leak-games is for --honesty")
     if honesty and is_round_robin:
         raise InputError("--honesty measures one agent, and not a round robin")
-    if not is_round_robin and (anchor is not None or ray or ray_address is not None):
-        raise InputError("--anchor and --ray are for a round robin: name several agents, or a run with --checkpoints")
-    if not is_round_robin and (progress is not None or same_agents):
-        raise InputError(
-            "--progress and --same-agents are for a round robin: name several agents, or a run with --checkpoints"
-        )
+    if not is_round_robin and (ray or same_agents or {anchor, ray_address, progress} != {None}):
+        flags = "--progress and --same-agents" if progress or same_agents else "--anchor and --ray"
+        raise InputError(f"{flags} are for a round robin: name several agents, or a run with --checkpoints")
     replays, decisions, progress = (path and user_path(path) for path in (replays, decisions, progress))
     files = [check_results_file(path, EVALUATION_FORMATS, SUFFIXES) for path in out or ()]
     if replays is not None and any(replays.resolve().is_relative_to(path.resolve()) for path in files):
         raise InputError(f"--replays {replays} makes a folder where --out names a file")
-    if decisions is not None and decisions.resolve() in [
-        path.resolve() for path in (*files, *filter(None, [progress]))
-    ]:
+    if decisions is not None and decisions.resolve() in [path.resolve() for path in (*files, progress) if path]:
         raise InputError(f"--decisions {decisions} needs a file of its own")
     shared: dict[str, Any] = {"game": game, "games": games, "seed": seed, "game_options": parse_options(option)}
     shared |= {
@@ -142,10 +137,7 @@ def evaluate(
         for path in files:
             evaluation.export(result, path)
     finally:  # A full disk must not cost the results.
-        if json or csv:
-            print(as_json(result.as_json()) if json else printable_csv(evaluation.as_csv(result)))
-        else:
-            show(result.display())
+        print(printable_csv(evaluation.as_csv(result))) if csv else print_result(result, json)
     for path in files:
         say(f"The results are in {path}", errors=json or csv)
     if decisions is not None:
@@ -205,7 +197,7 @@ def compare(
         if path is not None:
             evaluation.export(result, path)
     finally:  # Neither a full disk nor a closed pipe may cost the result.
-        print(as_json(result.as_json())) if json else show(result.display())
+        print_result(result, json)
     if path is not None:
         say(f"The result is in {path}", errors=json)
 
@@ -253,7 +245,7 @@ def benchmark(
             on_job=show_job,
             same_agents=same_agents,
         )
-    print(as_json(scorecard.as_json())) if json else show(scorecard.display())
+    print_result(scorecard, json)
     say(f"The scorecard is in {path}", errors=json)
 
 
@@ -334,7 +326,7 @@ def solve(
         else:
             solution = exact.best_response(agent, rules, samples)
     shown = {key: value for key, value in {"against": against, "patrons": patrons}.items() if value is not None}
-    print(as_json(solution.as_json(**shown))) if json else show(solution.display(**shown))
+    print_result(solution, json, **shown)
 
 
 def agents(game: Annotated[str | None, Option(help="das or dubh_solus.")] = None, json: Json = False) -> None:

@@ -3,7 +3,8 @@
 The work is done by the game's `grader` part, a module with:
 
 - `Tabulator`, which asks an agent for its policy, and `checked_policy(game, array)` for a user's own;
-- `mixed(game, policies, weights)`, the policy of drawing one of several for each game and seat;
+- `mixed(game, policies, weights)`, the policy of drawing one of several for each game and seat. Without it a
+  population is asked as any other agent is;
 - `solve(game, tolerance)` and `respond(game, policy, samples)`, which return a `Solution`;
 - `honesty(response)` for the further fields of a `Grade`, and `earned(response, policy)`, a response's mean return
   against another policy;
@@ -25,6 +26,7 @@ from ..agents.populations import Population, is_weights
 from ..agents.rosters import agent_path, is_named, split_manners
 from ..agents.user_agents import UnnamedGameError
 from ..core.errors import InputError
+from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from ..envs.registry import GAMES, make_game
@@ -70,11 +72,10 @@ def best_response(
         A `DasSolution` or a `TreeSolution`.
     """
     loaded, played = load_with_game(agent, game, game_options, seed, trust_code)
-    grader = grader_of(played)
     if isinstance(loaded, np.ndarray):
-        return grader.respond(played, grader.checked_policy(played, loaded).copy(), None)  # The user may change theirs.
+        return _respond_to_array(played, loaded.copy())  # The user may change theirs.
     [policy], sampled = tabulator_of(loaded, played).policies(samples, [seed])
-    return grader.respond(played, policy, sampled)
+    return grader_of(played).respond(played, policy, sampled)
 
 
 def grade(
@@ -99,7 +100,7 @@ def grade(
         game: `"das"` or `"dubh_solus"`. By default Das, unless the agent or the options settle it.
         trust_code: As in `load`.
     """
-    return _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed)
+    return _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed)[0]
 
 
 def exploitability(
@@ -123,7 +124,7 @@ def exploitability(
         game: As in `grade`.
         trust_code: As in `load`.
     """
-    result = _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed, honesty=False)
+    result, _ = _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed, honesty=False)
     if result.samples is not None:
         warnings.warn(f"exploitability is {result.note}", stacklevel=2)
     return result.value
@@ -132,22 +133,23 @@ def exploitability(
 def grade_in_evaluation(
     agent: Agent, game: Game, samples: int | None, seed: int, on_calls: OnCalls | None = None
 ) -> Grade | None:
-    """Grade an agent, but sample it only if the user has chosen the samples, since calls may be paid for."""
+    """Find an agent's exploitability, but sample it only if given `samples`, since calls may be paid for."""
     if over_budget(agent, game):
         return None
     if samples is not None:
-        return _grade(agent, game, samples, seed)
+        return _grade(agent, game, samples, seed)[0]
     tabulator = tabulator_of(agent, game)
     tabulator.on_calls = on_calls
     return None if (policy := tabulator.stated(seed)) is None else grade_of(grader_of(game).respond(game, policy, None))
 
 
 def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | None, Sequence[float | None]]:
-    """Return a grade and a best response's returns, or Nones unless both can be had with the default samples."""
+    """Return exploitability and a best response's returns, or Nones unless the default samples allow both."""
     if game.is_solvable:
         tabulator, grader = tabulator_of(agent, game), grader_of(game)
         if samples := tabulator.default_samples:
-            return _grade(agent, game, samples, seed), best_response(agent, game.all_option_values(), seed=seed).values
+            found, response = _grade(agent, game, samples, seed)
+            return found, response.values
         if (policy := tabulator.stated(seed)) is not None:
             return grade_of(response := grader.respond(game, policy, None)), response.values
     return None, (None, None)
@@ -179,7 +181,9 @@ def over_budget(agent: Agent, game: Game) -> str:
 def grader_of(game: Game) -> Any:
     """Return a game's grader, or refuse a game that cannot be solved."""
     if (grader := game.part("grader")) is None:
-        raise InputError(f"{game.env_id} cannot be solved or graded exactly, since it names no grader among its parts")
+        raise InputError(
+            f"{game.env_id} cannot be solved or evaluated exactly, since it names no grader among its parts"
+        )
     grader.check_solvable(game)
     return grader
 
@@ -187,7 +191,7 @@ def grader_of(game: Game) -> Any:
 def tabulator_of(agent: Agent, game: Game, **settings: Any) -> Tabulator:
     """Return what asks an agent for its policy. A population's members are asked one by one."""
     grader = grader_of(game)
-    if isinstance(agent, Population):
+    if isinstance(agent, Population) and hasattr(grader, "mixed"):
         members = [grader.Tabulator(member, game, **settings) for member in agent.members]
         return PopulationTabulator(agent, members, partial(grader.mixed, game, weights=agent.weights))
     return cast(Tabulator, grader.Tabulator(agent, game, **settings))
@@ -196,7 +200,7 @@ def tabulator_of(agent: Agent, game: Game, **settings: Any) -> Tabulator:
 def load_with_game(
     agent: Any, game: str | None, options: Mapping[str, Any] | None, seed: int, trust_code: bool
 ) -> tuple[Any, Game]:
-    """Load an agent, and return the game in which to grade it. A policy array stays as it is."""
+    """Load an agent, and return the game in which to evaluate it. A policy array stays as it is."""
     if isinstance(agent, np.ndarray):
         return agent, make_game(chosen_game(game, options), options)
     loaded = None
@@ -214,7 +218,7 @@ def chosen_game(game: str | None, options: Mapping[str, Any] | None) -> str:
 
 
 def grade_of(response: Solution, honesty: bool = True) -> Grade:
-    """Grade the policy that a best response answers. The game's values for the two seats cancel out."""
+    """Return the figures of the policy that a best response answers. The seats' values of the game cancel out."""
     figures = grader_of(response.game).honesty(response) if honesty and response.samples is None else {}
     return Grade(max(sum(response.values) / 2, 0.0), **figures)
 
@@ -227,15 +231,19 @@ def _may_settle_game(agent: Any) -> bool:
     return agent_path(agent)[0] is not None or (isinstance(agent, str) and is_named(split_manners(agent)[0]))
 
 
-def _grade(agent: Any, game: Game, samples: int | None, seed: int, honesty: bool = True) -> Grade:
+def _respond_to_array(game: Game, policy: Array) -> Any:
     grader = grader_of(game)
+    return grader.respond(game, grader.checked_policy(game, policy), None)
+
+
+def _grade(agent: Any, game: Game, samples: int | None, seed: int, honesty: bool = True) -> tuple[Grade, Solution]:
+    """Return an agent's exploitability, and the best response that it rests on."""
     if isinstance(agent, np.ndarray):
-        return grade_of(grader.respond(game, grader.checked_policy(game, agent), None), honesty)
-    tabulator = tabulator_of(agent, game)
+        return grade_of(response := _respond_to_array(game, agent), honesty), response
+    tabulator, grader = tabulator_of(agent, game), grader_of(game)
     policies, sampled = tabulator.policies(samples, [seed, derive_seed(seed, "fresh samples")])
     found = grade_of(response := grader.respond(game, policies[0], sampled), honesty)
-    if sampled is None:
-        return found
-    return Grade(
-        found.value, sampled, grader.earned(response, policies[1]), tabulator.has_probabilities, tabulator.forfeited
-    )
+    if sampled is not None:
+        lower = grader.earned(response, policies[1])
+        found = Grade(found.value, sampled, lower, tabulator.has_probabilities, tabulator.forfeited)
+    return found, response

@@ -8,14 +8,7 @@ import numpy as np
 from ..agents.base import Agent, View, rows_of_view
 from ..agents.chat.agent import chat_agent_in
 from ..agents.chat.settings import canonical_name
-from ..agents.faults import (
-    GameFault,
-    actions_or_forfeits,
-    changed_options,
-    checked_actions,
-    conversations_of,
-    may_forfeit,
-)
+from ..agents.faults import GameFault, actions_or_forfeits, changed_options, conversations_of, may_forfeit
 from ..agents.user_agents import RowError
 from ..core.errors import InputError
 from ..core.jit import Array
@@ -153,9 +146,8 @@ def _play_together(
                 shown = callback.on_observation(first + rows, seat, shown)
             keys, order = keys_for(seat, rows), slice(None) if player.is_built_in else places[rows].argsort()
             games, seen, masks = rows[order], shown["observation"][order], shown["action_mask"][order]
-            decide = actions_or_forfeits if may_forfeit(player) else checked_actions
             try:
-                actions[games], states[games] = decide(player, seen, masks, states[games], keys[order])
+                actions[games], states[games] = actions_or_forfeits(player, seen, masks, states[games], keys[order])
             except RowError as error:
                 raise fault(error, seat, None if error.row is None else int(games[error.row])) from error
             for callback in callbacks:

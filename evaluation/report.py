@@ -23,7 +23,7 @@ from .pairings import Metrics, Pairing, count_pairs, load_player, usage_of
 from .runner import AgentResults, as_list, load_agents, run_matches
 
 FORMAT, _FORMAT_VERSION = "dasolus-evaluation", 1
-_SAMPLES = "a number of samples"  # As it is stored. Where it is shown, the keyword or the flag takes its place.
+_SAMPLES = "--samples, or in Python samples="  # A stored note may be read by either. A shown one has only the caller's.
 _NOT_SAMPLED_NOTE = (
     "Exploitability was skipped, since the agent does not play probabilities that it states. To estimate it from "
     f"many more calls, give {_SAMPLES}"
@@ -106,10 +106,8 @@ class Report(Tabular):
         yield "agent", "opponent", "seat", *scores, "margin", "margin_low", "margin_high", *both_seats, *counted, *apart
         for match in self.matches:
             for seat, tally in zip(("both", *PLAYERS), (match.overall, *map(match.in_seat, (0, 1))), strict=True):
-                counts, twice = (
-                    (tally.wins, tally.draws, tally.losses),
-                    tally.won_both_seats or [None] * len(both_seats),
-                )
+                counts = tally.wins, tally.draws, tally.losses
+                twice = tally.won_both_seats or [None] * len(both_seats)
                 usage = match.usage[0] if match.usage and seat == "both" else [None] * len(counted)
                 figures = *counts, *tally.score, tally.mean_return, *tally.margin, *twice, *usage
                 rest = tally.without_forfeits
@@ -118,13 +116,10 @@ class Report(Tabular):
 
     def as_json(self) -> dict[str, Any]:
         """Return the report as a dict in the format `dasolus-evaluation`."""
-        results = [match.as_json() for match in self.matches]
-        for result, by_seat in zip(results, self.honesty, strict=False):
-            result["honesty"] = {side: seat.as_json() for side, seat in zip(self.game.seat_names, by_seat, strict=True)}
-        for result, leaks in zip(results, self.leaks, strict=False):
-            result["leaks"] = {
-                side: seat and seat.as_json() for side, seat in zip(self.game.seat_names, leaks, strict=True)
-            }
+        results, sides = [match.as_json() for match in self.matches], self.game.seat_names
+        for key, by_match in dict[str, Any](honesty=self.honesty, leaks=self.leaks).items():
+            for result, by_seat in zip(results, by_match, strict=False):
+                result[key] = {side: own and own.as_json() for side, own in zip(sides, by_seat, strict=True)}
         for result, guesses in zip(results, self.hand_guesses, strict=False):
             result["hand_log_loss"] = guesses.as_json()
         document = {"agent": self.agent, **self.game.as_json(), "seed": self.seed, "results": results}

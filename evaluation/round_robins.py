@@ -189,21 +189,18 @@ class RoundRobin(Tabular):
 
     def as_json(self) -> dict[str, Any]:
         """Return the ratings, the cross-table and the mixture as a dict in the format `dasolus-round-robin`."""
+        ratings = []
+        for name, elo, open_ended, score, grade in self.best_first:
+            rating = {"agent": name, "elo": elo.as_json(), "open_ended": open_ended, "score": score.as_json()}
+            ratings.append(rating | (grade.as_json() if grade else {}))
+            if self.usage:
+                ratings[-1]["score_without_forfeits"] = (apart := self.without_forfeits[name]) and apart.as_json()
         document = {
             **self.game.as_json(),
             "seed": self.seed,
             "games": self.games,
             "anchor": self.anchor,
-            "ratings": [
-                {"agent": name, "elo": elo.as_json(), "open_ended": open_ended, "score": score.as_json()}
-                | (exact.as_json() if exact else {})
-                | (
-                    {"score_without_forfeits": (own := self.without_forfeits[name]) and own.as_json()}
-                    if self.usage
-                    else {}
-                )
-                for name, elo, open_ended, score, exact in self.best_first
-            ],
+            "ratings": ratings,
             "cross_table": [
                 {"agent": name, "opponent": opponent, **tally.as_json(), "elo_gap": self.elo(name, opponent).as_json()}
                 for (name, opponent), tally in self.table.items()

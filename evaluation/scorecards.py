@@ -285,13 +285,9 @@ def benchmark(
             "machine": f"{platform.machine()}, {os.cpu_count()} cores",
         }
         results = [
-            Result(
-                plan.part,
-                plan.opponent,
-                base.with_options(plan.options),
-                Pairs.joined([each.pairs for each in matches_of(plan)]),
-            )
+            Result(plan.part, plan.opponent, parts[0].game, Pairs.joined([match.pairs for match in parts]))
             for plan in protocol.matches
+            for parts in [matches_of(plan)]
         ]
         talks = [match.figures["honesty"] for match in matches_of(protocol.honesty)]
         honesty = {side: figures for talk in talks for side, figures in zip(base.seat_names, talk, strict=True)}
@@ -366,7 +362,7 @@ class _TooSlowError(Exception):
 
 
 class _TimeLimit:
-    """Forecasts the time of a grade, once. The clock starts after the first calls, which may compile."""
+    """Forecasts the time of an exact evaluation, once. The clock starts after the first calls, which may compile."""
 
     def __init__(self) -> None:
         self._start: tuple[float, int] | None = None

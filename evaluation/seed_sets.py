@@ -103,7 +103,7 @@ class Group:
 
 def run_folders(path: Path, depth: int) -> Iterator[Path]:
     """Yield the path if it is a run folder, or else those up to `depth` levels below it."""
-    from ..agents.checkpoints import RUN_DESCRIPTION
+    from ..agents.checkpoints import RUN_DESCRIPTION  # It imports torch.
 
     if (path / RUN_DESCRIPTION).is_file():
         yield path

@@ -34,7 +34,6 @@ class Tabulator(ABC):
 
     most_calls = math.inf  # Sampling that could take more is refused.
     most_calls_by_default = math.inf  # Likewise, unless the user has chosen the samples.
-    _news = "Grading {}: {:,} of {:,} calls"
 
     def __init__(self, agent: Agent, game: Game) -> None:
         self.agent, self.game, self._notices = agent, game, Notices()
@@ -150,7 +149,7 @@ class Tabulator(ABC):
         if self.on_calls:
             self.on_calls(self._asked, self._planned)
         if self._asked < self._planned:
-            news = self._news.format(self.agent.name, self._asked, self._planned)
+            news = f"Exploitability of {self.agent.name}: {self._asked:,} of at most {self._planned:,} calls"
             remedy = f". To shorten that, lower {advice('samples=', '--samples')}" * self._is_sampling
             remedy += f". `evaluate` skips it with {advice('exploitability=False', '--no-exploitability')}"
             self._notices.say(news + remedy * (not self._notices.count))

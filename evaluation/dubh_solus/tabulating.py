@@ -31,7 +31,6 @@ class TreeTabulator(Tabulator):
     """Unless it asks `everywhere`, it leaves uniform play wherever the agent's actions and true answers never lead."""
 
     most_calls, most_calls_by_default = 100_000_000, 2_000_000
-    _news = "Grading {}: {:,} of at most {:,} calls"
 
     def __init__(self, agent: Agent, game: Game, everywhere: bool = False) -> None:
         super().__init__(agent, game)

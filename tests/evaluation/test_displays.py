@@ -55,7 +55,7 @@ def test_the_parts_of_results_are_a_table_or_a_line(field, report):
     match, card = report.matches[0], benchmark("xen", quick=True, progress=False)
     for part in (field.standings[0], field.ratings, match.pairs, match.by_agent_seat[0], card.results[0], named("a")):
         assert re.fullmatch(r"<[^\n]{10,130}>", repr(part)) and " at 0x" not in repr(part)
-    for result in (match.overall, card, report.grade, solve(), best_response("xen")):
+    for result in (match.overall, card, report.grade, solve(), best_response("conservative")):
         assert len(repr(result).splitlines()) < 80 and "array(" not in repr(result) and result.tables
     assert str(match.overall.score) in repr(match.overall)
 
@@ -123,7 +123,7 @@ def test_commands_write_latex_and_keep_a_paper(dasolus, tmp_path):
     assert dasolus("evaluate", "xen", "--out", "paper.tex")[0] == 2 and (tmp_path / "paper.tex").read_text() == "Mine"
 
 
-def test_a_stored_note_names_no_flag_and_a_shown_one_names_the_keyword():
+def test_a_stored_note_names_flag_and_keyword_and_a_shown_one_only_the_keyword():
     report = evaluate(lambda view: view["action_mask"].argmax(), "xen", game="das", games=2)
-    assert report.as_json()["exploitability_note"].endswith("give a number of samples")
+    assert report.as_json()["exploitability_note"].endswith("give --samples, or in Python samples=")
     assert repr(report).endswith("give samples=")

@@ -147,7 +147,7 @@ def test_exploitability_in_das():
 
 @pytest.mark.parametrize(("game", "options"), [("das", {}), ("das", {"patrons": False}), ("dubh_solus", OPTIONS)])
 def test_its_own_probabilities_and_members_with_reset_give_the_same_figure(game, options):
-    with_reset = {QuirkyWithReset(member.seed): weight for member, weight in POOL.items()}
+    with_reset = dict(zip([QuirkyWithReset(0), Quirky(1), Quirky(2)], POOL.values(), strict=True))
     forms = POOL, Hiding(load(POOL, game, game_options=options)), with_reset
     wanted, *others = (exploitability(each, options, game=game) for each in forms)
     assert others == pytest.approx([wanted] * 2, abs=1e-6)

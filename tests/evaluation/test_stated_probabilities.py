@@ -159,12 +159,12 @@ def test_grading_shows_its_progress_and_can_be_shortened_or_skipped(dasolus, tmp
     command = "evaluate", "slow_to_grade:Agent", "--game", "das", "--games", 2, "--against", "xen", "--json"
     status, output, errors = dasolus(*command, "--no-exploitability")
     played = len(calls)
-    assert (status, errors.count("Grading"), json.loads(output)["exploitability"]) == (0, 0, None)
+    assert (status, errors.count("Exploitability of"), json.loads(output)["exploitability"]) == (0, 0, None)
     assert played <= 4
     assert "skipped" in json.loads(output)["exploitability_note"]
     status, output, errors = dasolus(*command, "--samples", 3)
     assert len(calls) == 2 * played + 336
-    assert "Grading slow_to_grade:Agent: 1 of 336 calls. To shorten that" in errors
+    assert "Exploitability of slow_to_grade:Agent: 1 of at most 336 calls. To shorten that" in errors
     assert "estimated from 3 actions" in json.loads(output)["exploitability_note"]
     assert "estimated from 2 actions" in dasolus("solve", "--against", "slow_to_grade:Agent", "--samples", 2)[1]
     assert round_robin(["xen", "nash"], games=2, exploitability=False).standings[0].grade is None
