@@ -3,6 +3,8 @@
 The work is done by the game's `grader` part, a module with:
 
 - `Tabulator`, which asks an agent for its policy, and `checked_policy(game, array)` for a user's own;
+- `mixed(game, policies, weights)`, the policy of drawing one of several for each game and seat. Without it a
+  population is asked as any other agent is;
 - `solve(game, tolerance)` and `respond(game, policy, samples)`, which return a `Solution`;
 - `honesty(response)` for the further fields of a `Grade`, and `earned(response, policy)`, a response's mean return
   against another policy;
@@ -12,20 +14,24 @@ The work is done by the game's `grader` part, a module with:
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import calls_allowed, chat_agent_in
-from ..agents.loading import AmbiguousAgentError, fitting_games, load
+from ..agents.loading import fitting_games, load
+from ..agents.populations import Population, is_weights
 from ..agents.rosters import agent_path, is_named, split_manners
+from ..agents.user_agents import UnnamedGameError
 from ..core.errors import InputError
+from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from ..envs.registry import GAMES, make_game
 from .grades import Grade, Solution
-from .tabulating import OnCalls
+from .tabulating import OnCalls, PopulationTabulator, Tabulator
 
 
 def solve(game: str | None = None, *, tolerance: float | None = None, **options: Any) -> Any:
@@ -66,11 +72,10 @@ def best_response(
         A `DasSolution` or a `TreeSolution`.
     """
     loaded, played = load_with_game(agent, game, game_options, seed, trust_code)
-    grader = grader_of(played)
     if isinstance(loaded, np.ndarray):
-        return grader.respond(played, grader.checked_policy(played, loaded).copy(), None)  # The user may change theirs.
-    [policy], sampled = grader.Tabulator(loaded, played).policies(samples, [seed])
-    return grader.respond(played, policy, sampled)
+        return _respond_to_array(played, loaded.copy())  # The user may change theirs.
+    [policy], sampled = tabulator_of(loaded, played).policies(samples, [seed])
+    return grader_of(played).respond(played, policy, sampled)
 
 
 def grade(
@@ -85,7 +90,8 @@ def grade(
     """Measure an agent's exploitability, in Dubh Solus also its cost of honesty, and say how it was measured.
 
     Args:
-        agent: Anything that `load` takes, or in Dubh Solus a policy of the `PublicTree` as a NumPy array.
+        agent: Anything that `load` takes, or in Dubh Solus a policy of the `PublicTree` as a NumPy array. The response
+            to a dict of weights knows the weights, but not which member was drawn.
         game_options: The game's options, laid over any that the agent was trained with. A series is refused, as is a
             game that is too large.
         samples: For an agent without `probabilities`, the actions drawn at each decision, up to 100,000. By default
@@ -94,7 +100,7 @@ def grade(
         game: `"das"` or `"dubh_solus"`. By default Das, unless the agent or the options settle it.
         trust_code: As in `load`.
     """
-    return _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed)
+    return _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed)[0]
 
 
 def exploitability(
@@ -118,7 +124,7 @@ def exploitability(
         game: As in `grade`.
         trust_code: As in `load`.
     """
-    result = _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed, honesty=False)
+    result, _ = _grade(*load_with_game(agent, game, game_options, seed, trust_code), samples, seed, honesty=False)
     if result.samples is not None:
         warnings.warn(f"exploitability is {result.note}", stacklevel=2)
     return result.value
@@ -127,22 +133,23 @@ def exploitability(
 def grade_in_evaluation(
     agent: Agent, game: Game, samples: int | None, seed: int, on_calls: OnCalls | None = None
 ) -> Grade | None:
-    """Grade an agent, but sample it only if the user has chosen the samples, since calls may be paid for."""
+    """Find an agent's exploitability, but sample it only if given `samples`, since calls may be paid for."""
     if over_budget(agent, game):
         return None
     if samples is not None:
-        return _grade(agent, game, samples, seed)
-    tabulator = (grader := grader_of(game)).Tabulator(agent, game)
+        return _grade(agent, game, samples, seed)[0]
+    tabulator = tabulator_of(agent, game)
     tabulator.on_calls = on_calls
-    return None if (policy := tabulator.stated(seed)) is None else grade_of(grader.respond(game, policy, None))
+    return None if (policy := tabulator.stated(seed)) is None else grade_of(grader_of(game).respond(game, policy, None))
 
 
 def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | None, Sequence[float | None]]:
-    """Return a grade and a best response's returns, or Nones unless both can be had with the default samples."""
+    """Return exploitability and a best response's returns, or Nones unless the default samples allow both."""
     if game.is_solvable:
-        tabulator = (grader := grader_of(game)).Tabulator(agent, game)
+        tabulator, grader = tabulator_of(agent, game), grader_of(game)
         if samples := tabulator.default_samples:
-            return _grade(agent, game, samples, seed), best_response(agent, game.all_option_values(), seed=seed).values
+            found, response = _grade(agent, game, samples, seed)
+            return found, response.values
         if (policy := tabulator.stated(seed)) is not None:
             return grade_of(response := grader.respond(game, policy, None)), response.values
     return None, (None, None)
@@ -151,38 +158,54 @@ def grade_and_response(agent: Agent, game: Game, seed: int) -> tuple[Grade | Non
 def calls_to_grade(agent: Agent, game: Game, samples: int | None) -> int:
     """Refuse samples that would take too many calls, and return those that a language model would take."""
     if agent.has_probabilities:
-        return grader_of(game).Tabulator(agent, game).stated_calls if chat_agent_in(agent) else 0
+        return tabulator_of(agent, game).stated_calls if chat_agent_in(agent) else 0
     if samples is None:
         return 0
-    calls = grader_of(game).Tabulator(agent, game).checked_calls(samples, 2)
+    calls = tabulator_of(agent, game).checked_calls(samples, 2)
     return calls if chat_agent_in(agent) else 0
 
 
+def has_stated_policy(agent: Agent) -> bool:
+    """Whether it states probabilities, or every member does, so that it can be evaluated without samples."""
+    return all(each.has_probabilities for each in (agent.members if isinstance(agent, Population) else [agent]))
+
+
 def over_budget(agent: Agent, game: Game) -> str:
-    """If it is a language model with probabilities whose budget does not cover its exact grade, say so."""
+    """If it is a language model with probabilities whose budget does not cover its exact evaluation, say so."""
     if not (agent.has_probabilities and (chat := chat_agent_in(agent))):
         return ""
-    calls, allowed = grader_of(game).Tabulator(agent, game).stated_calls, calls_allowed(chat)
+    calls, allowed = tabulator_of(agent, game).stated_calls, calls_allowed(chat)
     return f"it could take {calls:,} calls, and {allowed:,} are allowed: give a larger max_calls" * (calls > allowed)
 
 
 def grader_of(game: Game) -> Any:
     """Return a game's grader, or refuse a game that cannot be solved."""
     if (grader := game.part("grader")) is None:
-        raise InputError(f"{game.env_id} cannot be solved or graded exactly, since it names no grader among its parts")
+        raise InputError(
+            f"{game.env_id} cannot be solved or evaluated exactly, since it names no grader among its parts"
+        )
     grader.check_solvable(game)
     return grader
+
+
+def tabulator_of(agent: Agent, game: Game, **settings: Any) -> Tabulator:
+    """Return what asks an agent for its policy. A population's members are asked one by one."""
+    grader = grader_of(game)
+    if isinstance(agent, Population) and hasattr(grader, "mixed"):
+        members = [grader.Tabulator(member, game, **settings) for member in agent.members]
+        return PopulationTabulator(agent, members, partial(grader.mixed, game, weights=agent.weights))
+    return cast(Tabulator, grader.Tabulator(agent, game, **settings))
 
 
 def load_with_game(
     agent: Any, game: str | None, options: Mapping[str, Any] | None, seed: int, trust_code: bool
 ) -> tuple[Any, Game]:
-    """Load an agent, and return the game in which to grade it. A policy array stays as it is."""
+    """Load an agent, and return the game in which to evaluate it. A policy array stays as it is."""
     if isinstance(agent, np.ndarray):
         return agent, make_game(chosen_game(game, options), options)
     loaded = None
     if game is None and _may_settle_game(agent):
-        with suppress(AmbiguousAgentError):
+        with suppress(UnnamedGameError):
             loaded = load(agent, None, seed, options, trust_code=trust_code)
     if loaded is None:
         loaded = load(agent, chosen_game(game, options), seed, options, trust_code=trust_code)
@@ -195,26 +218,32 @@ def chosen_game(game: str | None, options: Mapping[str, Any] | None) -> str:
 
 
 def grade_of(response: Solution, honesty: bool = True) -> Grade:
-    """Grade the policy that a best response answers. The game's values for the two seats cancel out."""
+    """Return the figures of the policy that a best response answers. The seats' values of the game cancel out."""
     figures = grader_of(response.game).honesty(response) if honesty and response.samples is None else {}
     return Grade(max(sum(response.values) / 2, 0.0), **figures)
 
 
 def _may_settle_game(agent: Any) -> bool:
+    if is_weights(agent):
+        return any(map(_may_settle_game, agent))
     if isinstance(agent, Agent):
         return getattr(agent, "has_game", True)  # A `ChatAgent` may have been made without one.
     return agent_path(agent)[0] is not None or (isinstance(agent, str) and is_named(split_manners(agent)[0]))
 
 
-def _grade(agent: Any, game: Game, samples: int | None, seed: int, honesty: bool = True) -> Grade:
+def _respond_to_array(game: Game, policy: Array) -> Any:
     grader = grader_of(game)
+    return grader.respond(game, grader.checked_policy(game, policy), None)
+
+
+def _grade(agent: Any, game: Game, samples: int | None, seed: int, honesty: bool = True) -> tuple[Grade, Solution]:
+    """Return an agent's exploitability, and the best response that it rests on."""
     if isinstance(agent, np.ndarray):
-        return grade_of(grader.respond(game, grader.checked_policy(game, agent), None), honesty)
-    tabulator = grader.Tabulator(agent, game)
+        return grade_of(response := _respond_to_array(game, agent), honesty), response
+    tabulator, grader = tabulator_of(agent, game), grader_of(game)
     policies, sampled = tabulator.policies(samples, [seed, derive_seed(seed, "fresh samples")])
     found = grade_of(response := grader.respond(game, policies[0], sampled), honesty)
-    if sampled is None:
-        return found
-    return Grade(
-        found.value, sampled, grader.earned(response, policies[1]), agent.has_probabilities, tabulator.forfeited
-    )
+    if sampled is not None:
+        lower = grader.earned(response, policies[1])
+        found = Grade(found.value, sampled, lower, tabulator.has_probabilities, tabulator.forfeited)
+    return found, response
