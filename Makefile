@@ -3,12 +3,14 @@ BIN := .venv/bin
 PACKAGES := core envs agents adapters evaluation training play cli configs
 LIBRARIES := rllib torchrl tianshou mlflow
 
-.PHONY: demo docs test test-browser test-firefox test-docs test-gpu test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench bench-solver
+.PHONY: install demo docs test test-browser test-firefox test-docs test-gpu test-ray test-llm test-install test-integrations $(LIBRARIES:%=test-%) lint types bench bench-solver
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
+
+install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/dasolus demo

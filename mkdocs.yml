@@ -24,6 +24,7 @@ nav:
       - api/evaluation.md
       - api/analysis.md
       - api/training.md
+      - api/reports.md
       - api/learners.md
       - api/adapters.md
       - api/errors.md

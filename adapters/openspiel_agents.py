@@ -9,8 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..agents.base import Agent, StatefulAgent
-from ..agents.loading import AmbiguousAgentError
-from ..agents.user_agents import RowError, UserAgent, blaming, name_of
+from ..agents.user_agents import RowError, UnnamedGameError, UserAgent, blaming, name_of
 from ..core.errors import IllegalActionError, InputError, advice, unknown
 from ..core.jit import Array
 from ..core.rng import derive_seed
@@ -214,5 +213,5 @@ def _game_for(objects: Sequence[Any], name: str | None, options: Mapping[str, An
 def _named(game: str | None, who: str) -> str:
     if game is None:
         how = advice("game= and game_options=", "--game and --option")
-        raise AmbiguousAgentError(f"{who} does not say which game it was made for: give {how}")
+        raise UnnamedGameError(f"{who} does not say which game it was made for: give {how}")
     return game

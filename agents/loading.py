@@ -192,6 +192,10 @@ def fitting_games(names: Iterable[str], options: object) -> list[str]:
     return [name for name, count in known.items() if count == max(known.values())]
 
 
+def is_openspiel(agent: object) -> bool:
+    return any(kind.__module__.partition(".")[0] in ("open_spiel", "pyspiel") for kind in type(agent).__mro__)
+
+
 def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     """Return an object as an agent of the contract."""
     if is_weights(agent):
@@ -200,7 +204,7 @@ def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     bases = {kind.__name__ for kind in type(agent).__mro__ if kind.__module__.startswith("stable_baselines3.")}
     if bases & {"BaseAlgorithm", "BasePolicy"} and not hasattr(agent, "act") and not hasattr(agent, "probabilities"):
         return _load_sb3(agent, request, settings)
-    if any(kind.__module__.partition(".")[0] in ("open_spiel", "pyspiel") for kind in type(agent).__mro__):
+    if is_openspiel(agent):
         adapter = import_module("dasolus.adapters.openspiel_agents")  # By name, since it is in a later layer.
         return adapter.load_openspiel(agent, request.game, request.seed, request.options, settings)
     _check_keywords("an agent object", settings, ())

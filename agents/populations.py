@@ -3,7 +3,6 @@
 import reprlib
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from types import ModuleType
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -11,17 +10,12 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.jit import Array
 from ..core.rng import branches
-from ..envs.das.game import Das
-from ..envs.dubh_solus.game import DubhSolus
 from ..envs.game import Game
 from .base import Agent, StatefulAgent, decide_in
 from .chat.agent import refuse_language_model
-from .das import history as das_history
-from .dubh_solus import history as dubh_solus_history
 from .dubh_solus.manners import reads_opponent
 from .sampling import sample
 
-_HISTORIES = {Das: das_history, DubhSolus: dubh_solus_history}
 _DRAW = 2**43  # Branches of a row's key, from this one on, that no member draws from.
 _LONGEST_NAME = 60
 
@@ -158,8 +152,8 @@ class Population(StatefulAgent):
         fields.pending[:] = 0
 
     @property
-    def _history(self) -> ModuleType | None:
-        return next((module for kind, module in _HISTORIES.items() if isinstance(self.game, kind)), None)
+    def _history(self) -> Any:
+        return self.game.part("history")
 
 
 def _packed(observations: Array, masks: Array, cells: int) -> Array:

@@ -60,6 +60,7 @@ class Parts:
         response_search: Makes a searcher that knows its opponent's policy.
         critic: Makes the module for `ppo.critic: state`. Its `encode(game, observations, hidden)` gives a record for
             each game, and `state_values(records)` their values for seat 0, from -1 to 1.
+        history: Reads a player's own earlier actions from its observations, which gives a population its probabilities.
     """
 
     roster: Any = None
@@ -73,6 +74,7 @@ class Parts:
     columns: Any = None
     response_search: Any = None
     critic: Any = None
+    history: Any = None
 
 
 class Game(ABC):

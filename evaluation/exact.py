@@ -21,7 +21,7 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import calls_allowed, chat_agent_in
-from ..agents.loading import fitting_games, load
+from ..agents.loading import fitting_games, is_openspiel, load
 from ..agents.populations import Population, is_weights
 from ..agents.rosters import agent_path, is_named, split_manners
 from ..agents.user_agents import UnnamedGameError
@@ -226,7 +226,7 @@ def grade_of(response: Solution, honesty: bool = True) -> Grade:
 def _may_settle_game(agent: Any) -> bool:
     if is_weights(agent):
         return any(map(_may_settle_game, agent))
-    if isinstance(agent, Agent):
+    if isinstance(agent, Agent) or is_openspiel(agent):
         return getattr(agent, "has_game", True)  # A `ChatAgent` may have been made without one.
     return agent_path(agent)[0] is not None or (isinstance(agent, str) and is_named(split_manners(agent)[0]))
 

@@ -11,7 +11,7 @@ from .config import Config, load_config
 from .gae import gae_by_seat
 from .games import TrainingGames
 from .learner import Learner, MeanMetrics
-from .reports import write_report
+from .reports import TrainingReport, learning_curves, make_report, write_report
 from .responder import Exploitation, exploit
 from .rollout import Minibatch, Rollout
 from .run_folder import read_metrics
@@ -39,9 +39,12 @@ __all__ = [
     "Sweep",
     "TrainingError",
     "TrainingGames",
+    "TrainingReport",
     "exploit",
     "gae_by_seat",
+    "learning_curves",
     "load_config",
+    "make_report",
     "read_metrics",
     "register_learner",
     "register_network",

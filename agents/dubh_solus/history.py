@@ -7,7 +7,7 @@ from ...envs.dubh_solus.board import TRIANGLES
 from ...envs.dubh_solus.record import ANSWER_NO, ASK, LAND, LANDING, PASS, PICK
 from ...envs.dubh_solus.view import OBSERVATION
 from ...envs.game import Game
-from .reading import _opposing_decisions
+from .reading import opposing_decisions
 
 
 def is_first_decision(now: Array, previous_phase: Array) -> Array:
@@ -29,5 +29,5 @@ def previous_actions(game: Game, before: Array, masks: Array, now: Array) -> Arr
     is_touched[rows[:, None], OBSERVATION.read(now, "last_move") - 1] = True
     is_tried = (masks[:, LAND:ASK] != 0) & np.tile(is_touched, 2)[:, : ASK - LAND]
     games, landings = np.nonzero(is_tried & (OBSERVATION.read(before, "phase")[:, LANDING, None] == 1))
-    flags[games, LAND + landings] = _opposing_decisions(game, before[games], LAND + landings, now[games])[1]
+    flags[games, LAND + landings] = opposing_decisions(game, before[games], LAND + landings, now[games])[1]
     return np.asarray(flags & (masks != 0))

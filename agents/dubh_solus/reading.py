@@ -134,7 +134,7 @@ class ReadingSearcher(StatefulAgent):
         if (is_first := ~posterior.any(axis=1)).any():
             before[is_first] = self._darks_opening(now[is_first])
             posterior[is_first] = belief(before[is_first])
-        replies, is_complete = _opposing_decisions(self.game, before, fields.chosen.astype(np.int64), now)
+        replies, is_complete = opposing_decisions(self.game, before, fields.chosen.astype(np.int64), now)
         for index, (games, observations, actions) in enumerate(replies):
             if (rows := is_complete[games] & ~fields.is_refuted[games]).any():
                 games, own = games[rows], memories[games[rows]]
@@ -169,7 +169,7 @@ class ReadingSearcher(StatefulAgent):
         return _Fields.of(self._given_or_kept(np.atleast_2d(given), given))
 
 
-def _opposing_decisions(game: Game, before: Array, chosen: Array, now: Array) -> tuple[list[tuple[Array, ...]], Array]:
+def opposing_decisions(game: Game, before: Array, chosen: Array, now: Array) -> tuple[list[tuple[Array, ...]], Array]:
     """Work out what the opponent has done since the player chose `chosen`, if it was to act `before`.
 
     Return its decisions in turn, each as the games, the player's observations then, and the actions. Also return

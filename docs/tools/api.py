@@ -1,10 +1,14 @@
-"""How the API reference reads the source, which it never imports: a MkDocs hook, and an extension of Griffe."""
+"""How the API reference reads the source and lists each layout's fields: MkDocs hooks, and an extension of Griffe."""
 
+import re
 import tempfile
 import tomllib
 from pathlib import Path
 
 import griffe
+
+from dasolus import envs
+from dasolus.envs.layout import Layout
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -25,6 +29,17 @@ def on_config(config):
 
 
 on_config.mkdocs_priority = 100  # Before mkdocstrings reads its paths.
+
+
+def on_page_markdown(markdown, **_):
+    def with_fields(entry):
+        if not isinstance(layout := getattr(getattr(envs, entry[1]), entry[2]), Layout):
+            return entry[0]
+        [table] = layout.tables
+        rows = [table.headings, ["---"] * len(table.headings), *((f"`{name}`", *rest) for name, *rest in table.rows)]
+        return "\n".join([entry[0], "", *("| " + " | ".join(map(str, row)) + " |" for row in rows)])
+
+    return re.sub(r"^::: dasolus\.envs\.(\w+_v\d+)\.(\w+)$", with_fields, markdown, flags=re.MULTILINE)
 
 
 class EntryPointsAsFunctions(griffe.Extension):

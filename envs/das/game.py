@@ -85,6 +85,7 @@ class Das(Game):
         captions="dasolus.evaluation.das.frames",
         grader="dasolus.evaluation.das.exact",
         columns="dasolus.evaluation.das.columns:columns",
+        history="dasolus.agents.das.history",
     )
     kernels = build_kernels(
         rules.begin,

@@ -86,6 +86,7 @@ class DubhSolus(Game):
         columns="dasolus.evaluation.dubh_solus.columns:columns",
         response_search="dasolus.agents.dubh_solus.roster:response_search",
         critic="dasolus.agents.dubh_solus.pattern_critic:PatternCritic",
+        history="dasolus.agents.dubh_solus.history",
     )
     kernels = build_kernels(
         rules.begin,

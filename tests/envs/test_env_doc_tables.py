@@ -1,21 +1,19 @@
 """The tables of fields and options in the game pages are those of the code."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
 from dasolus.envs import das_v0, dubh_solus_v0
+from dasolus.envs.layout import Layout
 
 DOCS = Path(__file__).parents[2] / "docs"
 # A page lists only what these layouts add to the ones that they extend.
-EXTENDS = {"SERIES_OBSERVATION": "OBSERVATION", "SERIES_FEATURES": "FEATURES"}
-LAYOUTS = [
-    *[(das_v0, name) for name in ("OBSERVATION", "HIDDEN", "FEATURES", *EXTENDS)],
-    *[(dubh_solus_v0, name) for name in ("OBSERVATION", "HIDDEN", "FEATURES", "TRIANGLE_FEATURES", "GLOBAL_FEATURES")],
-    *[(dubh_solus_v0, name) for name in ("FEATURES_V2", "ACTION_FEATURES", "GLOBAL_FEATURES_V2", "KIND_FEATURES")],
-    *[(dubh_solus_v0, name) for name in ("FEATURES_V3", "MOVE_PLANES", "EVIDENCE_FEATURES")],
-]
+EXTENDS = {"SERIES_OBSERVATION": "OBSERVATION"}
+LAYOUTS = [(module, name) for module in (das_v0, dubh_solus_v0) for name in ("OBSERVATION", "HIDDEN")]
+LAYOUTS += [(das_v0, name) for name in EXTENDS]
 
 
 def page(module):
@@ -44,3 +42,15 @@ def test_each_option_is_listed_with_its_default(module):
     game = module.env().game
     defaults = dict(game.options) | ({"scenario": None} if game.scenarios else {})
     assert listed == {name: repr(default).replace("'", '"') for name, default in defaults.items()}
+
+
+@pytest.mark.parametrize("module", [das_v0, dubh_solus_v0], ids=["das", "dubh_solus"])
+def test_the_api_reference_lists_every_field_of_every_layout(module):
+    source = (DOCS / "api" / f"{module.env().game.env_id}.md").read_text(encoding="utf-8")
+    built = runpy.run_path(str(DOCS / "tools/api.py"))["on_page_markdown"](source)
+    layouts = {name: each for name, each in vars(module).items() if isinstance(each, Layout)}
+    assert len(layouts) >= 5
+    for name, layout in layouts.items():
+        entry = built.split(f"::: {module.__name__}.{name}\n")[1].split(":::")[0]
+        rows = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", entry, re.MULTILINE)
+        assert rows == [(key, field.meaning) for key, field in layout.fields.items()]
