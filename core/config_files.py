@@ -1,17 +1,27 @@
-"""Configs as plain mappings: files that extend each other, and `KEY=VALUE` overrides."""
+"""Configs as plain mappings: files that extend each other, and overrides."""
 
 import os
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .errors import InputError, tidy_name, unknown
 from .files import MAX_NESTING, check_version, read_limited
+from .user_code import import_path_of
 from .yaml_files import Key, parse_yaml, spelling
 
 MAX_EXTENDS = 10
 SHIPPED = Path(__file__).parents[1] / "configs"
+
+Overrides = Iterable[str] | Mapping[str, Any]
+
+
+class Override(str):
+    """An entry of a dict of overrides. Its `value` is used as it is, and its text, `KEY=...`, shows what it names."""
+
+    value: Any
 
 
 class Patch(dict[Any, Any]):
@@ -113,7 +123,7 @@ def find_config(name: str | os.PathLike[str], shipped: Path = SHIPPED, beside: P
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Lay `changes` over `base`, section by section. Opponents and a set-up are meant whole, and replace the base's."""
+    """Lay `changes` over `base`, section by section. Weights and a set-up are meant whole, and replace the base's."""
     entries = {spelling(key): (key, value) for key, value in base.items()}
     for key, value in changes.items():
         _, before = entries.get(spelling(key), (key, None))
@@ -124,15 +134,42 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 
 def _merges(key: Any, value: Any) -> bool:
-    return isinstance(value, Mapping | None) and spelling(key) not in ("opponents", "setup")
+    return isinstance(value, Mapping | None) and spelling(key) not in ("opponents", "against", "setup")
 
 
-def listed_overrides(given: Iterable[str]) -> list[str]:
-    """Check the type of some overrides, and list them. A single one needs no list."""
+def listed_overrides(given: Overrides) -> list[str]:
+    """Check the type of some overrides, and list them as `KEY=VALUE` strings. A single one needs no list."""
+    if isinstance(given, Mapping):
+        return [_override(key, value) for key, value in given.items()]
     overrides = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(isinstance(each, str) for each in overrides):
-        raise InputError(f"overrides must be a list of KEY=VALUE strings, not {reprlib.repr(given)}")
+        raise InputError(f"overrides must be a list of KEY=VALUE strings, or a dict, not {reprlib.repr(given)}")
     return overrides
+
+
+def _override(key: object, value: Any) -> Override:
+    if not isinstance(key, str) or "=" in key:
+        raise InputError(f"the key of an override must be a name such as 'ppo.clip', not {reprlib.repr(key)}")
+    override = Override(f"{key}={list(texts_in(value))}")
+    override.value = value
+    return override
+
+
+def texts_in(value: Any, depth: int = 0) -> Iterator[str]:
+    """Yield the text among some keys and values, with a class or a function as its import path."""
+    if isinstance(value, Mapping | list | tuple):
+        for each in (*value, *value.values()) if isinstance(value, Mapping) else value:
+            yield from texts_in(each, deeper(depth))
+    elif isinstance(value, str) or callable(value):
+        with suppress(InputError):  # An agent, or what is registered by name, need have no import path.
+            yield import_path_of(value)
+
+
+def deeper(depth: int) -> int:
+    """Count one more level of a recursion over a program's own data, which may hold itself."""
+    if depth > 5 * MAX_NESTING:
+        raise InputError(f"a value is nested more than {MAX_NESTING} levels deep")
+    return depth + 1
 
 
 def override_layer(values: Mapping[str, Any], overrides: list[str], prune: Prune = _keep_all) -> Layer:
@@ -140,7 +177,7 @@ def override_layer(values: Mapping[str, Any], overrides: list[str], prune: Prune
 
 
 def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
-    """Apply `a.b=value` settings. Each value is read as YAML. A mapping is merged as by `extends`, but `{}` resets."""
+    """Apply `a.b=value` settings. Text is read as YAML. A mapping is merged as by `extends`, but `{}` resets."""
     result = dict(values)
     for override in overrides:
         path, equals, text = override.partition("=")
@@ -149,7 +186,10 @@ def with_overrides(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[
             raise InputError(f"an override must look like KEY=VALUE, not {reprlib.repr(override)}")
         if len(keys) > MAX_NESTING:
             raise InputError(f"the override {reprlib.repr(override)} is more than {MAX_NESTING} levels deep")
-        value = parse_yaml(text, f"the value of {path}", keep_spelling=True)
+        if isinstance(override, Override):
+            value = override.value
+        else:
+            value = parse_yaml(text, f"the value of {path}", keep_spelling=True)
         result = _with_nested(result, keys, value, override)
     return result
 

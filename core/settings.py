@@ -19,14 +19,12 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
-from .config_files import Patch
+from .config_files import Patch, deeper
 from .errors import InputError, is_whole, tidy_name, unknown, whole_between
-from .files import MAX_NESTING
 from .yaml_files import Key, Unquoted
 
 _MOST_FAULTS_SHOWN = 5
 _AMBIGUOUS = re.compile(r"\s*[-+]?0*[1-9][\d_]*\.\d{3}\s*")
-_DEEPEST = 5 * MAX_NESTING  # Only a program's own data gets this far, and it may hold itself.
 
 
 class _UnknownKeyError(InputError):
@@ -183,8 +181,6 @@ def read_as(wanted: Any, given: Any, _depth: int = 0) -> Any:
     """Replace each `Unquoted` by its text where the type `wanted` takes text, and by its value elsewhere."""
     if not isinstance(given, str) and type(given) not in (list, dict, Patch):
         return given
-    if _depth > _DEEPEST:
-        raise InputError(f"it is nested more than {MAX_NESTING} levels deep")
     if wanted is Any and type(given) is list and all(type(each) is int for each in given):  # As in a saved state.
         return list(given)
     kinds = _alternatives(wanted)
@@ -196,15 +192,15 @@ def read_as(wanted: Any, given: Any, _depth: int = 0) -> Any:
     if isinstance(given, dict):
         given = given.over(None) if isinstance(given, Patch) else given
         inner = mappings[0][-1] if mappings else wanted
-        return {key: read_as(inner, value, _depth + 1) for key, value in given.items()}
+        return {key: read_as(inner, value, deeper(_depth)) for key, value in given.items()}
     # As shorthand, a list may stand for a mapping's keys, and one item for a list.
     if isinstance(given, list):
         items = get_args(containers[0]) if containers else (wanted,)
         if len(items) != len(given) or ... in items or items in mappings:
             items = items[:1] * len(given)
-        return [read_as(item, value, _depth + 1) for item, value in zip(items, given, strict=True)]
+        return [read_as(item, value, deeper(_depth)) for item, value in zip(items, given, strict=True)]
     if containers == kinds:
-        return read_as(get_args(kinds[0])[0], given, _depth + 1)
+        return read_as(get_args(kinds[0])[0], given, deeper(_depth))
     return _read_scalar(kinds, given)
 
 
