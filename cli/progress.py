@@ -4,36 +4,15 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
-from ..core.console import console, printable, say
-from ..evaluation.grades import FIGURES
+from ..core.console import console, say
+from ..core.progress import ProgressDisplay
 from ..evaluation.intervals import Estimate
 
-if TYPE_CHECKING:  # Importing it loads torch.
-    from ..training import Config
-
-
-@contextmanager
-def training_progress() -> Iterator[Callable[["Config", dict[str, Any]], None]]:
-    """Show a progress bar for a run, with a line for each evaluation."""
-    counter = TextColumn("{task.completed:,.0f} steps")
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), counter
-    with Progress(*columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console(errors=True)) as bar:
-
-        def show(config: "Config", row: dict[str, Any]) -> None:
-            if not bar.task_ids:  # A resumed run's earlier steps must not count towards its speed.
-                bar.add_task(config.game, total=config.total_steps, completed=row["steps"])
-            bar.update(bar.task_ids[0], completed=row["steps"])
-            figures = [f"{value:.3f} against {key[6:]}" for key, value in row.items() if key.startswith("score/")]
-            figures += [f"{label.lower()} {row[key]:z.3f}" for key, label in FIGURES.items() if key in row]
-            if figures:
-                bar.console.print(printable(f"{row['steps']:>12,} steps: {', '.join(figures)}"), soft_wrap=True)
-
-        yield show
+_MOST_SHOWN = 50
 
 
 @contextmanager
@@ -42,15 +21,8 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
     Meanwhile anything printed, by Ray or by an agent, goes to the error stream, so that `--json` prints only JSON.
     """
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    errors = console(errors=True)
-    bar = Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
-    with redirect_stdout(sys.stderr), bar:
-        task = bar.add_task("Working", total=None)
-        yield lambda label, done, total: bar.update(task, description=printable(label), completed=done, total=total)
-
-
-_MOST_SHOWN = 50
+    with redirect_stdout(sys.stderr), ProgressDisplay(console(errors=True).is_terminal, transient=True) as display:
+        yield display.update
 
 
 @contextmanager

@@ -2,13 +2,16 @@
 
 import os
 import shlex
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from ..core.console import say
+from ..core.console import console, say
+from ..core.errors import InputError
 from ..core.tables import Table, show
 from .arguments import (
     ConfigName,
@@ -55,26 +58,23 @@ def train(
 ) -> None:
     """Train an agent, or continue a run."""
     from .. import training
-    from ..envs import InputError
     from ..training.distributed import is_launched_follower
-    from ..training.run_folder import evaluate_command, resume_command, stopped_at
-    from .progress import training_progress
+    from ..training.run_folder import evaluate_command, stopped_at
 
     if resume is not None and (out is not None or (config is not None and "=" not in config)):
         raise InputError("--resume continues a run in its own folder with its own config: give no CONFIG or --out")
     if resume is None and (config is None or ("=" in config and not os.path.exists(os.path.expanduser(config)))):
         raise InputError("name a config, such as das or dubh_solus, or continue a run with --resume DIR")
     try:
-        with training_progress() as update:
-            if resume is not None:
-                settings = [*filter(None, [config]), *(overrides or ())]
-                folder = training.resume(resume, settings, trust_code=trust_code, on_update=update)
-            else:
-                folder = training.train(str(config), overrides or (), out, trust_code=trust_code, on_update=update)
+        if resume is not None:
+            settings = [*filter(None, [config]), *(overrides or ())]
+            folder = training.resume(resume, settings, trust_code=trust_code, progress=True)
+        else:
+            folder = training.train(str(config), overrides or (), out, trust_code=trust_code, progress=True)
     except training.Interrupted as stop:
-        if not is_launched_follower():
-            outcome = "Stopped and saved" if stop.saved else "Stopped at once, back to the latest checkpoint"
-            say(f"{outcome}. To continue: {resume_command(stop.folder, trust_code)}", errors=True)
+        outcome = "Stopped and saved" if stop.saved else "Stopped at once, back to the latest checkpoint"
+        for to_continue in getattr(stop, "__notes__", ()):  # Only worker 0 has one.
+            say(f"{outcome}. {to_continue}", errors=True)
         raise typer.Exit(128 + stop.signal_number) from None
     if is_launched_follower():  # Worker 0 reports, and this machine may not have the folder.
         return
@@ -103,15 +103,9 @@ def exploit(
 ) -> None:
     """Bound an agent's exploitability from below, by the best of several responders for each seat."""
     from .. import training
-    from .progress import progress_bar
 
     try:
-        with progress_bar() as update:
-
-            def show_update(config: training.Config, row: dict[str, Any]) -> None:
-                earlier = config.total_steps * (config.seat == "player_1")
-                update(f"Training as {config.seat}", earlier + row["steps"], 2 * config.total_steps)
-
+        with redirect_stdout(sys.stderr):  # So that `--json` prints only JSON.
             result = training.exploit(
                 agent,
                 overrides or (),
@@ -123,10 +117,9 @@ def exploit(
                 game_options=parse_options(option),
                 start_from=start_from,
                 trust_code=trust_code,
-                on_update=show_update,
                 responders=responders,
-                on_match=lambda match: update(match, 0, 1),
                 same_agents=same_agents,
+                progress=console(errors=True).is_terminal,
             )
     except training.Interrupted as stop:
         outcome, folder = "Stopped and saved" if stop.saved else "Stopped", shlex.quote(str(stop.folder.parent))

@@ -1,4 +1,4 @@
-# The scenario small by self-play, towards an equilibrium: PPO with a magnet, graded exactly.
+# The scenario small by self-play, towards an equilibrium: PPO with a magnet, with its exact exploitability.
 format_version: 2
 game: dubh_solus
 game_options: {scenario: small}

@@ -35,7 +35,8 @@ class Run:
         """Change the opponents, for the games that start from now on. Checkpoints keep the change.
 
         Args:
-            opponents: As in a config: names, paths or import paths, as a list or with weights.
+            opponents: As in a config: names, paths or import paths, as a list or with weights. An object must be among
+                the config's own opponents, where its weight may be 0.
         """
         for pool in self.learner.opponent_pools:
             pool.set_opponents(opponents)

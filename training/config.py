@@ -4,7 +4,6 @@ import inspect
 import math
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,14 +13,23 @@ from pydantic import ConfigDict, TypeAdapter, ValidationInfo, field_validator, m
 from pydantic.fields import FieldInfo
 
 from ..agents.networks import build_network, has_own_material_prior, takes_material_prior
-from ..core.config_files import Layer, key_in, listed_overrides, merged, override_layer, read_layers
+from ..core.config_files import (
+    Layer,
+    Overrides,
+    key_in,
+    listed_overrides,
+    merged,
+    override_layer,
+    read_layers,
+    texts_in,
+)
 from ..core.errors import InputError, tidy_name
 from ..core.extras import require
 from ..core.files import MAX_FILE_BYTES, json_text, read_limited
 from ..core.migrations import CONFIG_VERSION, migrated, refuse_old_keys
 from ..core.rng import derive_seed
 from ..core.settings import patched, read_as, read_fields
-from ..core.user_code import import_object, import_path_of, refuse_code
+from ..core.user_code import import_object, refuse_code
 from ..core.yaml_files import dump_yaml, parse_yaml
 from ..envs.game import PLAYERS, without_replaced
 from ..envs.registry import all_scenarios, read_option, refuse_game_code
@@ -29,6 +37,7 @@ from .algorithms import BUILT_IN, algorithm_name, learner_type
 from .algorithms.expert_iteration.learner import ExpertSettings
 from .algorithms.ppo import PPOSettings
 from .algorithms.rnad import RNaDSettings
+from .python_values import as_plain_values, settings_with_objects, with_objects
 from .settings import FROZEN, RunSettings
 
 _WITHOUT_CODE = "without code"  # A context in which no learner is looked up, and a user's section is kept as written.
@@ -41,7 +50,7 @@ class Config(RunSettings):
     """A whole training config, validated and immutable, as `load_config` returns it.
 
     Each key of the config is an attribute, as in `config.total_steps` and `config.learner.gamma`. A user's learner adds
-    its own section, as one more attribute.
+    its own section, as one more attribute. An agent that was given as an object appears as `NAME (object)`.
 
     Attributes:
         ppo: The settings of PPO.
@@ -75,6 +84,7 @@ class Config(RunSettings):
         if not isinstance(values, Mapping):
             return validate(values)
         refuse_old_keys(values)
+        values, objects = as_plain_values(values)
         # Only a user's learner can say which further keys there may be.
         is_built_in = tidy_name(values.get(key_in(values, "algorithm"), "ppo")) in BUILT_IN
         own = {key: values[key] for key in values if not is_built_in and tidy_name(key) not in cls.model_fields}
@@ -90,7 +100,7 @@ class Config(RunSettings):
             cls.refuse_unknown_keys(own, [*cls.model_fields, *config.model_extra])
             if config.seats and section == "expert":
                 raise InputError(f"algorithm: {config.algorithm} learns from both seats' turns, so takes no seats")
-        vars(config)["_context"] = info.context
+        vars(config).update(_context=info.context, _objects=objects)
         return config
 
     @cached_property
@@ -106,6 +116,7 @@ class Config(RunSettings):
             values = merged(run | {"network": run["network"] | {"options": {}}} if is_renamed else run, given)
             values |= {"seats": {}, "seat": PLAYERS[seat], "seed": derive_seed(self.seed, "seat", seat)}
             own = self.parse(values | {"total_steps": total_steps}, f"seats.{name}", vars(self)["_context"])
+            vars(own)["_objects"] = self._objects
             configs.append(own)
             if self.is_frozen(seat) and own.start_from is None:
                 advice = "For a scripted player, use opponents"
@@ -128,7 +139,7 @@ class Config(RunSettings):
     @cached_property
     def _layers(self) -> list[Layer]:
         """The files and overrides that it was made from, which `load_config` records."""
-        return [Layer(values := self._dumped(), values)]
+        return [Layer(values := self._as_given(), values)]
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """Return a copy.
@@ -157,9 +168,15 @@ class Config(RunSettings):
         """Return the text of a run's `config.yaml`."""
         return dump_yaml({"format_version": CONFIG_VERSION, **self.as_stored()})
 
-    def _dumped(self) -> dict[str, Any]:
+    def _as_given(self) -> dict[str, Any]:
+        """Return its values with its agent objects among them, and any that `model_copy` has put there."""
+        own = {key: getattr(self, key) for key in ("opponents", "start_from", "moves_by", "seats")}
+        values = self._dumped(exclude={*own, "evaluation"}) | own | {"evaluation": dict(self.evaluation)}
+        return with_objects(values, self._objects)
+
+    def _dumped(self, exclude: set[str] | None = None) -> dict[str, Any]:
         try:
-            return self.model_dump(mode="json")
+            return self.model_dump(mode="json", exclude=exclude)
         except (ValueError, TypeError) as error:
             kinds = "text, numbers, truth values, lists and mappings"
             raise InputError(f"a config can hold only {kinds}: {error}") from None
@@ -179,8 +196,27 @@ class Config(RunSettings):
         except InputError as error:
             raise InputError(f"the run could not be resumed from this config once it is stored: {error}") from None
 
-    def check_new_run(self) -> None:
+    def settings_with_objects(self) -> dict[str, Any]:
+        """Return the overrides that give its agent objects to `resume`."""
+        return settings_with_objects(self._as_given())
+
+    def check_objects(self) -> None:
+        """Refuse a config that has the name of an agent object without the object, as a stored one does."""
+        if not self._objects and (settings := settings_with_objects(self.as_stored())):
+            raise InputError(
+                "the config names agents that were given as objects, which cannot be stored. Give all of these "
+                f"settings again as overrides in Python, with each object in place of its name: {settings}. "
+                "Resuming also needs same_agents=True"
+            )
+
+    def check_new_run(self, takes_objects: bool = False) -> None:
         """Check what a run needs in order to start, but a stored one does not in order to open."""
+        self.check_objects()
+        if self._objects and not takes_objects:
+            raise InputError(
+                f"these runs start from their stored configs, which cannot hold {next(iter(self._objects))}: "
+                "give a name, a path or package.module:factory in its place, or call train for each run"
+            )
         check_range(self.as_stored())
         self.check_storable()
         for network in [own.network for own in self.learning_settings()]:
@@ -200,18 +236,18 @@ class Config(RunSettings):
 
 
 def load_config(
-    source: Config | str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str] = (), trust_code: bool = False
+    source: Config | str | os.PathLike[str] | Mapping[str, Any], overrides: Overrides = (), trust_code: bool = False
 ) -> Config:
     """Read and validate a training config.
 
     Args:
         source: A shipped name, a YAML file, a mapping or a `Config`. A mapping may have `extends`, as a file may.
-        overrides: `KEY=VALUE` strings, such as `"ppo.clip=0.1"`.
+        overrides: A dict such as `{"ppo.clip": 0.1}`, or `KEY=VALUE` strings such as `"ppo.clip=0.1"`.
         trust_code: Allow import paths that a file stores. Those in a mapping or an override need no consent.
     """
     overrides = listed_overrides(overrides)
     if isinstance(source, Config):
-        layers, files = [*source._layers, override_layer(source._dumped(), overrides, _without_replaced)], []
+        layers, files = [*source._layers, override_layer(source._as_given(), overrides, _without_replaced)], []
     else:
         layers = _read_layers(source, overrides)
         files = [] if trust_code else [layer.file for layer in layers if layer.file]
@@ -219,7 +255,7 @@ def load_config(
 
     def ask_consent(names: list[str]) -> None:
         if files:
-            typed = [*overrides, *(_texts_in(source) if isinstance(source, Mapping) else ())]
+            typed = [*overrides, *(texts_in(source) if isinstance(source, Mapping) else ())]
             refuse_code(names, str(files[-1]), typed)
 
     ask_consent(_names_under(values, "game", "algorithm"))  # Parsing imports these.
@@ -260,12 +296,8 @@ def _without_replaced(values: Mapping[str, Any], layer: Mapping[str, Any]) -> Ma
     return dict(pruned(values, "game_options"))
 
 
-def named_code_in(values: Mapping[str, Any], source: str = "config") -> list[str]:
-    """List the names that could be import paths, without importing any."""
-    return parse_without_code(values, source).named_code
-
-
 def parse_without_code(values: Mapping[str, Any], source: str, trust_code: bool = False) -> Config:
+    """Validate a config's values without importing the code that they name, except the game's."""
     if not trust_code:
         refuse_game_code(_names_under(values, "game"), source)
     config = Config.parse(values, source, _WITHOUT_CODE)
@@ -309,12 +341,3 @@ def check_range(value: Any, path: str = "", largest: float = _LARGEST_FLOAT32) -
         raise InputError(f"{path} must be a finite number, not {value}")
     elif isinstance(value, float) and abs(value) > largest:
         raise InputError(f"{path} must be at most {largest:.2g} in size, the most that float32 holds, not {value:g}")
-
-
-def _texts_in(value: Any) -> list[str]:
-    """List every key and value as text, with a class or a function as its import path."""
-    if isinstance(value, Mapping | list | tuple):
-        return [text for each in (value.items() if isinstance(value, Mapping) else value) for text in _texts_in(each)]
-    with suppress(InputError):  # What is registered by name need have no import path.
-        return [str(import_path_of(value))]
-    return []

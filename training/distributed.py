@@ -23,13 +23,15 @@ from typing import Any
 import cloudpickle
 import torch.distributed as dist
 
+from ..agents.loading import load_for
 from ..agents.networks import register_network, registered_network
 from ..core.concurrency import deferred_signals, describe_ending
-from ..core.errors import InputError, TrainingError
+from ..core.errors import InputError, TrainingError, advice
 from ..core.user_code import import_object, import_paths_in, refuse_code, user_frames
 from ..envs.registry import game_type, register_game
 from .algorithms import ALGORITHMS, BUILT_IN
-from .config import Config, load_config, named_code_in
+from .config import Config, load_config, parse_without_code
+from .python_values import is_object_name
 from .training_loop import TrainingLoop
 from .worker_group import ALONE, CONNECT_TIMEOUT, WorkerGroup, WorkerLost
 
@@ -55,7 +57,8 @@ def check_workers(config: Config) -> None:
     if 1 < launched != config.workers:
         raise InputError(
             f"torchrun started {launched} processes, but the run has workers: {config.workers}. "
-            f"To share a new run among them, set workers={launched}. For several seeds, use dasolus sweep"
+            f"To share a new run among them, set workers={launched}. For several seeds, use "
+            + advice("sweep()", "dasolus sweep")
         )
 
 
@@ -85,10 +88,11 @@ def follow(own: Config | None, overrides: Sequence[str], trust_code: bool) -> Pa
     with _connected(int(os.environ["RANK"]), launched_workers(), _launchers_store(), is_local=False) as group:
         stored = group.broadcast(None)
         if own is None and not trust_code:
-            refuse_code(named_code_in(stored), "the leader's config", overrides)
+            refuse_code(parse_without_code(stored, "config").named_code, "the leader's config", overrides)
         config = own or load_config(stored, overrides)
         if changed := [key for key, value in config.as_stored().items() if value != stored.get(key)]:
             raise InputError(f"its {changed[0]} differs from the leader's: give every torchrun the same command")
+        config.check_objects()
         with deferred_signals() as signals:
             return TrainingLoop(config, trust_code, group).run(Path(), signals)
 
@@ -165,12 +169,16 @@ def _children(config: Config, trust_code: bool) -> Iterator[tuple[Any, Children]
 
 
 def _job(config: Config, trust_code: bool) -> bytes:
-    """Pickle the config, and the code that it names and a child cannot import: what is registered, or in a script."""
+    """Pickle the config, its agent objects, and the code that a child cannot import: registered, or in a script."""
     learners = {name: kind for name, kind in ALGORITHMS.items() if name == config.algorithm and name not in BUILT_IN}
     networks = {name: factory for name in config.named_networks if (factory := registered_network(name))}
-    paths = [path for name in config.named_code_of_workers for path in import_paths_in(name)]
+    objects = {
+        name: _pickled_agent(config, name, trust_code) for name in filter(is_object_name, config.training_agents)
+    }
+    names = [config.game, config.algorithm, *config.named_networks, *config.training_agents, *config.named_rewards]
+    paths = [path for name in names if name not in objects for path in import_paths_in(name)]
     of_main = {path.partition(":")[2]: import_object(path) for path in paths if path.startswith("__main__:")}
-    job = config.as_stored(), trust_code, game_type(config.game), learners, networks, of_main
+    job = config.as_stored(), trust_code, game_type(config.game), learners, networks, of_main, objects
     try:
         return bytes(cloudpickle.dumps(job))
     except (TypeError, pickle.PicklingError) as error:
@@ -180,20 +188,34 @@ def _job(config: Config, trust_code: bool) -> bytes:
         ) from error
 
 
+def _pickled_agent(config: Config, name: str, trust_code: bool) -> bytes:
+    # Loaded first, since an SB3 model then leaves its envs and its logger behind.
+    agent = load_for(config.make_game(), config.agent_source(name), trust_code=trust_code)
+    try:
+        return bytes(cloudpickle.dumps(agent))
+    except Exception as error:  # A user's `__getstate__` may raise anything.
+        raise InputError(
+            f"workers: {config.workers} needs a copy of {name} in each, but it cannot be pickled ({error}). "
+            "Set workers=1, or name a function that makes it, as package.module:factory"
+        ) from error
+
+
 def run_child(folder: str, rank: str, size: str) -> None:
     """Train as a child of the leader, which reports any error."""
     threading.Thread(target=_end_with_leader, args=(folder,), daemon=True).start()
     store = dist.FileStore(str(Path(folder, "store")))
     store.set(f"ready/{rank}", "")
     with suppress(Exception, KeyboardInterrupt), _connected(int(rank), int(size), store, is_local=True) as group:
-        stored, trust_code, game, learners, networks, of_main = pickle.loads(Path(folder, "job").read_bytes())
+        stored, trust_code, game, learners, networks, of_main, objects = pickle.loads(Path(folder, "job").read_bytes())
         register_game(game)
         ALGORITHMS.update(learners)
         for name, factory in networks.items():
             register_network(name, factory)
         vars(sys.modules["__main__"]).update(of_main)
+        config = load_config(stored)
+        config._objects.update({name: pickle.loads(each) for name, each in objects.items()})
         with deferred_signals() as signals:
-            TrainingLoop(load_config(stored), trust_code, group).run(Path(), signals)
+            TrainingLoop(config, trust_code, group).run(Path(), signals)
     os._exit(0)
 
 

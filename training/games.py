@@ -2,8 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import Any
@@ -26,23 +25,19 @@ from ..core.rng import derive_seed
 from ..core.user_code import refuse_code
 from ..envs.batch import Batch, Step
 from ..envs.game import PLAYERS
+from .python_values import each_agent, is_object_name, object_name
 from .settings import PAST, SELF, RunSettings, WeightedGame
 from .talk import TalkAgent, network_of, whole_agent
 from .training_state import section
 from .worker_group import current_group
 
 _CHANGED = "opponents"  # The entry of the state that holds them, once they are not the config's.
-_PARTNER = ContextVar[NeuralAgent | TalkAgent | None]("the other seat's agent", default=None)
-
-
-@contextmanager
-def playing_against(partner: NeuralAgent | TalkAgent) -> Iterator[None]:
-    """Make `self` mean this agent, and `past` its past, for a learner that is built inside."""
-    token = _PARTNER.set(partner)
-    try:
-        yield
-    finally:
-        _PARTNER.reset(token)
+_BY_NAME = (
+    "checkpoints store opponents by name: give names, paths or package.module:factory. "
+    "An object must be among the config's opponents from the start, if need be with the weight 0"
+)
+# While a seat's learner is built, `self` means this agent, and `past` its past.
+PARTNER = ContextVar[NeuralAgent | TalkAgent | None]("the other seat's agent", default=None)
 
 
 class OpponentPool:
@@ -50,14 +45,14 @@ class OpponentPool:
 
     def __init__(self, config: RunSettings, learner: NeuralAgent, trust_code: bool) -> None:
         self._config, self._learner, self.trust_code = config, learner, trust_code
-        self._partner = [partner] if (partner := _PARTNER.get()) else []
+        self._partner = [partner] if (partner := PARTNER.get()) else []
         self._named: dict[str, Agent] = {}
         self._past: list[NeuralAgent | TalkAgent] = []
         self._seatings: list[Seating] = []
         self.changes = 0
         played_by = getattr(partner, "moves_by", None) if partner else config.moves_by
-        self._past_mover = played_by and pinned_name(played_by)  # Each copy from the past loads it again.
-        # Of the movers and the named opponents, as they were when they were loaded.
+        self._past_moves_by = played_by and pinned_name(played_by)  # Each copy from the past loads it again.
+        # Of the move policies and the named opponents, as they were when they were loaded.
         self.digests = {name: digest_of(name) for name in (config.moves_by, played_by) if name}
         self._use({name: weight for name, weight in config.opponents.items() if weight > 0})
 
@@ -88,11 +83,7 @@ class OpponentPool:
 
     def set_opponents(self, opponents: Any) -> None:
         """Change to opponents in the form of a config's. A game in progress keeps the one that it began with."""
-        entries = opponents if isinstance(opponents, Mapping | list | tuple) else [opponents]
-        if not all(isinstance(entry, str | os.PathLike) for entry in entries):
-            raise InputError("checkpoints store opponents by name: give names, paths or package.module:factory")
-        named = {str(key): entries[key] for key in entries} if isinstance(entries, Mapping) else opponents
-        given = self._parsed(str(named) if isinstance(named, os.PathLike) else named, "set_opponents")
+        given = self._parsed(each_agent(opponents, self._name_of), "set_opponents")
         weights = {name: weight for name, weight in given.items() if weight}
         # Those still in a game stay with no weight, so that a checkpoint can name them.
         busy = [agent for seating in self._seatings for agent in seating.playing()]
@@ -121,7 +112,7 @@ class OpponentPool:
         if _CHANGED in state:
             weights = self._parsed(state[_CHANGED], "the checkpoint")
             if not self.trust_code:
-                refuse_code(weights, "the checkpoint")
+                refuse_code([name for name in weights if not is_object_name(name)], "the checkpoint")
             self._use(weights)
             self.changes += 1
         self._past = [self._frozen_learner() for _ in {name.split(".")[0] for name in state} - {_CHANGED}]
@@ -129,8 +120,16 @@ class OpponentPool:
             agent.network.load_state_dict(section(state, str(index)))
         self._update_seatings()
 
+    def _name_of(self, agent: Any) -> str:
+        if (name := agent if isinstance(agent, str) else object_name(agent, self._config._objects)) is None:
+            raise InputError(_BY_NAME)
+        return name
+
     def _parsed(self, opponents: Any, source: str) -> dict[str, float]:
-        return RunSettings.parse({"game": self._config.game, "opponents": opponents}, source).opponents
+        weights = RunSettings.parse({"game": self._config.game, "opponents": opponents}, source).opponents
+        if any(is_object_name(name) and name not in self._config.opponents for name in weights):
+            raise InputError(_BY_NAME)
+        return weights
 
     def _use(self, weights: dict[str, float]) -> None:
         names = [name for name in weights if tidy_name(name) not in (SELF, PAST)]
@@ -146,10 +145,14 @@ class OpponentPool:
             seating.set_pool(self.agents, self.weights, self.self_weight)
 
     def _load(self, name: str) -> Agent:
-        agent = load_for(self._learner.game, name, derive_seed(self._config.seed, name), self.trust_code)
+        seed = derive_seed(self._config.seed, name)
+        agent = load_for(self._learner.game, self._config.agent_source(name), seed, self.trust_code)
         if any(len(seating.players) > 1 for seating in self._seatings):
             copied_states(agent, 1)  # One that cannot be copied is refused before the pool changes.
-        self.digests[name] = digest_of(name)
+        if is_object_name(name):
+            agent.key_stream.restart(seed)  # An `Agent` would go on from wherever its stream stood.
+        else:
+            self.digests[name] = digest_of(name)
         return agent
 
     def _weight_of(self, kind: str) -> float:
@@ -158,15 +161,15 @@ class OpponentPool:
     def _frozen_learner(self) -> NeuralAgent | TalkAgent:
         source = network_of(self._partner[0]) if self._partner else self._learner
         frozen = neural_agent(source.trained_on, 0, frozen_copy(source.network), source.settings)
-        return whole_agent(frozen, self._past_mover, self._config.seed, self.trust_code)
+        return whole_agent(frozen, self._past_moves_by, self._config.seed, self.trust_code)
 
 
 def pinned_name(name: str) -> str:
     """Replace a run folder in an agent's name by its latest checkpoint, since the run may still be training."""
-    path, manners = agent_path(name)
+    path, modifiers = agent_path(name)
     if path is None or not path.is_dir():
         return os.path.expanduser(name)
-    return "+".join([str(find_checkpoint(path).absolute()), *manners])
+    return "+".join([str(find_checkpoint(path).absolute()), *modifiers])
 
 
 def frozen_copy(network: nn.Module) -> nn.Module:

@@ -1,5 +1,6 @@
 """The base of every learner: a network, its running average, opponents, and state to resume from."""
 
+import copy
 import math
 import os
 import reprlib
@@ -25,6 +26,7 @@ from ..core.rng import derive_seed
 from ..core.settings import Settings
 from ..envs.game import PLAYERS
 from .games import OpponentPool, frozen_copy
+from .python_values import is_object_name
 from .settings import RunSettings
 from .talk import TalkAgent, network_of, whole_agent
 from .training_state import load_part, section, tensors_of
@@ -251,7 +253,9 @@ def reported_memory(config: RunSettings, kind: type[Exception] = TrainingError) 
 def load_trained(config: RunSettings, trust_code: bool) -> NeuralAgent | TalkAgent:
     """Load the agent in `start_from`. If it has a network for each seat, take that of the config's seat."""
     name = str(config.start_from)
-    agent = load(name, config.game, 0, config.make_game().all_option_values(), trust_code=trust_code)
+    agent = load(
+        config.agent_source(name), config.game, 0, config.make_game().all_option_values(), trust_code=trust_code
+    )
     if isinstance(agent, SeatPair):
         if config.seat not in PLAYERS:
             raise InputError(f"start_from={name} has a network for each seat: set seat, or name one seat's folder")
@@ -260,7 +264,7 @@ def load_trained(config: RunSettings, trust_code: bool) -> NeuralAgent | TalkAge
         raise InputError(
             f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
         )
-    return agent
+    return copy.deepcopy(agent) if is_object_name(name) else agent  # Resuming loads weights into a frozen seat.
 
 
 def initial_network(config: RunSettings, trust_code: bool) -> nn.Module:

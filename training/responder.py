@@ -1,8 +1,10 @@
 """Approximate exploitability: what the best of several responders in each seat earns against a frozen agent."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,21 +19,11 @@ from ..agents.networks import network_type, takes_material_prior
 from ..agents.neural import NeuralAgent
 from ..agents.rosters import digest_of, is_fixed_by_digest
 from ..agents.states import copied_states
-from ..core.config_files import listed_overrides
-from ..core.errors import InputError, tidy_name
-from ..core.files import (
-    check_output_file,
-    check_output_folder,
-    contents,
-    json_text,
-    partial_paths,
-    remove_partials,
-    starts_document,
-    user_path,
-    wrap,
-    write_atomically,
-)
+from ..core import files
+from ..core.config_files import Overrides, listed_overrides
+from ..core.errors import InputError, advice, tidy_name
 from ..core.jit import Array
+from ..core.progress import ProgressDisplay
 from ..core.rng import derive_seed
 from ..core.tables import Part, Table, Tabular
 from ..envs.game import PLAYERS, Game
@@ -46,10 +38,11 @@ from . import run_folder
 from .config import Config, load_config
 from .distributed import check_alone
 from .games import pinned_name
+from .python_values import is_object_name
 from .responder_choice import TRAINED, Names, Trial, choose_responder, load_responder, responder_names
 from .talk import TalkAgent
-from .trainer import resume, train
-from .training_loop import Listener
+from .trainer import resume, showing, train
+from .training_loop import Interrupted, Listener
 from .unread_settings import check_unread, unread_sections
 
 RESULT = "exploit.json"
@@ -66,7 +59,7 @@ class Response(NamedTuple):
         steps: Those that it was trained for.
         earned: The chosen responder's mean return.
         score: Its mean score.
-        best_possible: A best response's return, where there is an `exact` grade.
+        best_possible: A best response's return, where there is an `exact` evaluation.
     """
 
     run: Path | None
@@ -158,12 +151,12 @@ class Exploitation(Tabular):
                 )
             },
         }
-        return wrap(document | (self.exact.as_json() if self.exact else {}), _FORMAT, _FORMAT_VERSION)
+        return files.wrap(document | (self.exact.as_json() if self.exact else {}), _FORMAT, _FORMAT_VERSION)
 
 
 def exploit(
-    agent: str | os.PathLike[str],
-    overrides: Iterable[str] = (),
+    agent: Any,
+    overrides: Overrides = (),
     out: str | os.PathLike[str] | None = None,
     *,
     steps: int | None = None,
@@ -171,19 +164,19 @@ def exploit(
     games: int = 2000,
     seed: int = 0,
     game_options: dict[str, Any] | None = None,
-    start_from: str | os.PathLike[str] | None = None,
+    start_from: Any = None,
     trust_code: bool = False,
     on_update: Listener | None = None,
     responders: Names = None,
     on_match: Callable[[str], None] | None = None,
     same_agents: bool = False,
+    progress: bool | None = None,
 ) -> Exploitation:
     """Bound an agent's exploitability from below: choose the best responder for each seat, and measure it on new deals.
 
     Args:
-        agent: A name, a checkpoint, a run folder or `package.module:factory`. It cannot be an object or a language
-            model.
-        overrides: `KEY=VALUE` strings for the trained responder's config, `dubh_solus_responder` in Dubh Solus, and
+        agent: Anything that `load` takes, but a language model.
+        overrides: As in `train`, for the trained responder's config: `dubh_solus_responder` in Dubh Solus, and
             otherwise `das_responder`.
         out: The folder for the runs and `exploit.json`. The same call continues in it. By default, a new one under
             `runs`.
@@ -201,41 +194,50 @@ def exploit(
             agents' names or paths. By default, those two where they apply, and the shipped agents but `random`.
         on_match: Called with a description of each match, before it is played.
         same_agents: Say that your own agent is unchanged, so that the responders in `out` go on training against it.
+        progress: As in `train`.
     """
     count_pairs(games)
     check_alone("exploit")
-    name, origin = _frozen_name(agent), None if start_from is None else _frozen_name(start_from)
-    played, [target] = load_agents([name], game, game_options, seed, trust_code)
+    source, origin = _pinned(agent), _pinned(start_from)
+    played, [target] = load_agents([source], game, game_options, seed, trust_code)
     refuse_language_model(target.agent, "exploit")
-    typed, tell = listed_overrides(overrides), on_match or (lambda _: None)
+    name = os.fspath(agent) if isinstance(source, str) else target.name
+    source, typed = source if isinstance(source, str) else target.agent, listed_overrides(overrides)
     names = responder_names(responders, played, target.agent)
-    if TRAINED not in names and (typed or steps is not None or origin):
-        raise InputError(
-            f"steps, start_from and overrides are for the responder {TRAINED}, which is not among those given"
-        )
-    configs = _configs(played, name, typed, steps, seed, origin, trust_code) if TRAINED in names else []
-    folder = None if out is None else user_path(out)
+    if TRAINED not in names and (typed or steps is not None or origin is not None):
+        given = advice("steps, start_from", "--steps, --start-from")
+        raise InputError(f"{given} and overrides are for the responder {TRAINED}, which is not among those given")
+    configs = _configs(played, source, typed, steps, seed, origin, trust_code) if TRAINED in names else []
+    folder = None if out is None else files.user_path(out)
     if folder is not None:
         _check_folder(folder, configs, trust_code, same_agents)
     elif same_agents:
-        raise InputError("same_agents is for continuing: name the responders' folder as out")
+        flag, place = advice("same_agents", "--same-agents"), advice("out=", "--out")
+        raise InputError(f"{flag} is for continuing: name the responders' folder as {place}")
     if configs and (folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists()):
-        configs[0].check_new_run()
+        configs[0].check_new_run(takes_objects=True)
         check_unread(configs)
     if configs:
-        copied_states(target.agent, 1)  # Training needs copies. Refuse one that has none before any slow grading.
-    candidates = {each: load_responder(each, played, name, seed, trust_code) for each in names if each != TRAINED}
+        copied_states(target.agent, 1)  # Training needs copies. Refuse one that has none before any slow work.
+    candidates = {each: load_responder(each, played, source, seed, trust_code) for each in names if each != TRAINED}
+    display = ProgressDisplay(progress, transient=True)
+
+    def tell(match: str) -> None:
+        display.update(match, 0, 1)
+        if on_match:
+            on_match(match)
+
     folder = folder or run_folder.claim_fresh("exploit")
     folder.mkdir(parents=True, exist_ok=True)
-    with run_folder.locked(folder):
+    with run_folder.locked(folder), display, _continuing_in(folder):
         _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
-        remove_partials(folder / RESULT)
+        files.remove_partials(folder / RESULT)
         exact, best = grade_and_response(target.agent, played, seed)
         seats, returns, choices = [], [], []
         for seat, player in enumerate(PLAYERS):
             run, trained = folder / player if configs else None, 0
             if run:
-                trained = _train(configs[seat], run, trust_code, on_update)
+                trained = _train(configs[seat], run, trust_code, showing(display, on_update))
                 # Against a fixed opponent nothing is gained by mixing.
                 candidates[TRAINED] = Player(TRAINED, load(run, seed=seed, trust_code=trust_code, argmax=True))
             chosen, trials = choose_responder(candidates, played, target, seat, games, seed, tell)
@@ -246,43 +248,51 @@ def exploit(
             seats.append(Response(run, trained, _mean_return(played, returns[-1]), score, best[seat]))
             choices.append((chosen, trials))
         bound, by_seat = _mean_return(played, np.mean(returns, axis=0)), zip(*choices, strict=True)
-        result = Exploitation(
-            os.fspath(agent), played, seed, games, origin, tuple(seats), bound, exact, folder, *by_seat
-        )
-        write_atomically(folder / RESULT, json_text(result.as_json()))
+        first_weights = configs[0].start_from if configs else None
+        result = Exploitation(name, played, seed, games, first_weights, tuple(seats), bound, exact, folder, *by_seat)
+        files.write_atomically(folder / RESULT, files.json_text(result.as_json()))
     return result
 
 
-def _train(config: Config, run: Path, trust_code: bool, on_update: Listener | None) -> int:
+@contextmanager
+def _continuing_in(folder: Path) -> Iterator[None]:
+    """Replace the advice of a responder's interrupted run, which would continue only that run."""
+    try:
+        yield
+    except Interrupted as stop:
+        stop.__notes__ = [f"To continue, repeat the call with out={str(folder)!r}"]
+        raise
+
+
+def _train(config: Config, run: Path, trust_code: bool, on_update: Listener) -> int:
     """Start or resume a responder's run, and return the steps that it has taken."""
+    shared: dict[str, Any] = {"trust_code": trust_code, "on_update": on_update, "progress": False}
     if (run / run_folder.ABOUT).exists():
-        resume(run, trust_code=trust_code, on_update=on_update)
+        resume(run, config.settings_with_objects(), same_agents=True, **shared)  # `_check_folder` has asked.
     else:
-        train(config, out=run, trust_code=trust_code, on_update=on_update)
+        train(config, out=run, **shared)
     return read_description(find_checkpoint(run)).steps
 
 
-def _frozen_name(agent: object) -> str:
-    if not isinstance(agent, str | os.PathLike):
-        raise InputError("a run's config names its agents: give a name, a path or package.module:factory")
-    return pinned_name(os.fspath(agent))
+def _pinned(agent: Any) -> Any:
+    return pinned_name(os.fspath(agent)) if isinstance(agent, str | os.PathLike) else agent
 
 
 def _configs(
-    game: Game, agent: str, overrides: list[str], steps: int | None, seed: int, start_from: str | None, trust_code: bool
+    game: Game, agent: Any, overrides: list[str], steps: int | None, seed: int, start_from: Any, trust_code: bool
 ) -> list[Config]:
     """Make the trained responder's config for each seat."""
     for key in (tidy_name(override.split("=")[0].split(".")[0]) for override in overrides):
         if key in _SET_HERE:
             raise InputError(f"{key} cannot be overridden in a responder's config: it follows from exploit's arguments")
         if key == "total_steps" and steps is not None:
-            raise InputError("steps and total_steps are one setting: give only one")
+            raise InputError(f"{advice('steps', '--steps')} and total_steps are one setting: give only one")
     network = None if start_from is None else _network_of(start_from, game, trust_code)
     kind = "responder" if network is None or network_type(game, network).is_actor_critic else "expert_responder"
     # Das's recipe is a plain MLP, which any game can train.
     values = load_config(f"{game.name}_{kind}" if is_built_in(type(game)) else "das_responder").as_stored()
     values |= {"game": game.lookup_name, "game_options": game.all_option_values()}
-    values |= {"opponents": {agent: 1}, "start_from": start_from} | ({} if steps is None else {"total_steps": steps})
+    values |= {"opponents": [agent], "start_from": start_from} | ({} if steps is None else {"total_steps": steps})
     if network:
         values["network"] = network.model_dump(mode="json")
         if not takes_material_prior(game, network):  # Release 0.1 stored it all the same.
@@ -295,27 +305,26 @@ def _configs(
     ]
 
 
-def _network_of(name: str, game: Game, trust_code: bool) -> NetworkSettings:
-    match load(name, game.lookup_name, trust_code=trust_code):
-        case SeatPair():
-            raise InputError(
-                f"start_from={name} has a network for each seat: name one, such as its {PLAYERS[0]} folder"
-            )
-        case TalkAgent():
-            raise InputError(f"start_from={name} only talks, and a responder must make its own moves")
-        case NeuralAgent() as agent:
+def _network_of(start_from: Any, game: Game, trust_code: bool) -> NetworkSettings:
+    match agent := load(start_from, game.lookup_name, trust_code=trust_code):
+        case NeuralAgent():
             return agent.settings
-    raise InputError(
-        f"start_from needs a checkpoint, a run folder or a pretrained network: {name!r} is not a plain network"
-    )
+        case SeatPair():
+            fault = f"has a network for each seat: name one, such as its {PLAYERS[0]} folder"
+        case TalkAgent():
+            fault = "only talks, and a responder must make its own moves"
+        case _:
+            fault = "is not a plain network: give a checkpoint, a run folder or a pretrained network"
+    raise InputError(f"start_from={agent.name} {fault}")
 
 
 def _check_folder(folder: Path, configs: list[Config], trust_code: bool, same_agents: bool) -> None:
-    check_output_folder(folder)
-    ours = {*PLAYERS, RESULT, run_folder.LOCK, *(path.name for path in partial_paths(folder / RESULT))}
-    if folder.exists() and any(path.name not in ours for path in contents(folder)):
-        raise InputError(f"{folder} exists and holds something other than responders: choose another --out")
-    check_output_file(folder / RESULT, "a result of exploit", lambda start: starts_document([_FORMAT], start))
+    files.check_output_folder(folder)
+    elsewhere = run_folder.another_out()
+    ours = {*PLAYERS, RESULT, run_folder.LOCK, *(path.name for path in files.partial_paths(folder / RESULT))}
+    if folder.exists() and any(path.name not in ours for path in files.contents(folder)):
+        raise InputError(f"{folder} exists and holds something other than responders: {elsewhere}")
+    files.check_output_file(folder / RESULT, "a result of exploit", partial(files.starts_document, [_FORMAT]))
     for player, config in zip(PLAYERS, configs, strict=False):
         if not (folder / player / run_folder.ABOUT).exists():
             run_folder.check_unused(folder / player)
@@ -324,12 +333,13 @@ def _check_folder(folder: Path, configs: list[Config], trust_code: bool, same_ag
         # The defaults of another learner may have changed since.
         wanted = {key: value for key, value in config.as_stored().items() if key not in unread_sections(config)}
         if changed := [key for key, value in wanted.items() if value != stored.get(key)]:
-            raise InputError(f"{folder} holds responders with another {' and '.join(changed)}: choose another --out")
-        digests = {name: digest_of(name) for name in (*config.opponents, config.start_from) if name}
+            raise InputError(f"{folder} holds responders with another {' and '.join(changed)}: {elsewhere}")
+        digests = {name: digest_of(name) for name in config.training_agents if not is_object_name(name)}
         if name := run_folder.changed_agent(folder / player, digests):
-            raise InputError(f"{folder} holds responders from when {name!r} was another agent: choose another --out")
-        if not same_agents and (unproven := [name for name in digests if not is_fixed_by_digest(name)]):
-            raise InputError(f"{folder} holds responders already: choose another --out{same_agents_advice(unproven)}")
+            raise InputError(f"{folder} holds responders from when {name!r} was another agent: {elsewhere}")
+        unproven = [name for name in config.training_agents if name not in digests or not is_fixed_by_digest(name)]
+        if unproven and not same_agents:
+            raise InputError(f"{folder} holds responders already: {elsewhere}{same_agents_advice(unproven)}")
 
 
 def _mean_return(game: Game, returns: Array) -> Estimate:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def responder_names(given: Names, game: Game, target: Agent) -> list[str]:
     return names
 
 
-def load_responder(name: str, game: Game, target: str, seed: int, trust_code: bool) -> Player:
+def load_responder(name: str, game: Game, target: Any, seed: int, trust_code: bool) -> Player:
     if name == POSTERIOR_SEARCH:
         return Player(name, game.required_part("response_search")(game, seed, load_for(game, target, seed, trust_code)))
     return load_player(game, name, seed, trust_code)

@@ -23,10 +23,11 @@ from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignor
 from ..agents import checkpoints
 from ..agents.checkpoints import CHECKPOINTS, list_checkpoints
 from ..core import files
-from ..core.errors import InputError, is_whole
+from ..core.errors import InputError, advice, is_whole
 from ..core.files import json_text, parse_json, partial_paths, wrap, write_atomically, writing
 from ..core.user_code import is_import_path, refuse_code
 from .config import Config, read_without_code
+from .python_values import settings_with_objects
 
 CONFIG, ABOUT = checkpoints.RUN_CONFIG, checkpoints.RUN_DESCRIPTION
 METRICS, TENSORBOARD, PLOT, LOCK = "metrics.jsonl", "tensorboard", "exploitability.png", ".lock"
@@ -41,15 +42,20 @@ def claim_fresh(name: str) -> Path:
     return folder
 
 
+def another_out() -> str:
+    return f"choose another {advice('out=', '--out')}"
+
+
 def check_unused(folder: Path) -> None:
     files.check_output_folder(folder)
     if (folder / ABOUT).exists():
-        raise InputError(f"{folder} already holds a run: continue it with --resume, or choose another --out")
+        how = advice(f"resume({str(folder)!r})", "--resume")
+        raise InputError(f"{folder} already holds a run: continue it with {how}, or {another_out()}")
     ours = {folder / LOCK}
     if partial_paths(folder / ABOUT):  # A process was killed inside `create`.
         ours |= {folder / CONFIG, *unfinished_files(folder)}
     if folder.exists() and set(files.contents(folder)) - ours:
-        raise InputError(f"{folder} exists and is not an empty folder: choose another --out")
+        raise InputError(f"{folder} exists and is not an empty folder: {another_out()}")
 
 
 def unfinished_files(folder: Path) -> list[Path]:
@@ -59,7 +65,8 @@ def unfinished_files(folder: Path) -> list[Path]:
 
 def check_is_run(folder: Path) -> None:
     if not (folder / ABOUT).is_file():
-        raise InputError(f"{folder} is not a run folder: it has no {ABOUT}. To start a run there, use --out")
+        how = advice("train(..., out=)", "--out")
+        raise InputError(f"{folder} is not a run folder: it has no {ABOUT}. To start a run there, use {how}")
     _read_about(folder)
 
 
@@ -118,13 +125,17 @@ def create(folder: Path, config: Config, digests: Mapping[str, str]) -> None:
     files.sync_folder(folder)
 
 
-def resume_command(folder: Path, trust_code: bool) -> str:
-    """Write the command that continues a run. An import path that was typed is now stored, and so needs consent."""
+def how_to_resume(folder: Path, config: Config, trust_code: bool) -> str:
+    """Write the call or the command that continues a run. A typed import path is now stored, and so needs consent."""
     try:
-        refuse_code(read_without_code(folder / CONFIG).named_code, CONFIG)
+        refuse_code(config.named_code, CONFIG)
     except InputError:
         trust_code = True
-    return shlex.join(["dasolus", "train", "--resume", str(folder), *["--trust-code"] * trust_code])
+    start, consent = f"resume({str(folder)!r}", ", trust_code=True" * trust_code
+    if objects := settings_with_objects(config.as_stored()):
+        return f"{start}, {objects}, same_agents=True{consent}), with each object in place of its name"
+    command = shlex.join(["dasolus", "train", "--resume", str(folder), *["--trust-code"] * trust_code])
+    return advice(f"{start}{consent})", command)
 
 
 def evaluate_command(folder: Path) -> str:
@@ -137,7 +148,7 @@ def write_config(folder: Path, config: Config) -> None:
     write_atomically(folder / CONFIG, config.as_yaml())
 
 
-def read_metrics(folder: str | Path) -> list[dict[str, Any]]:
+def read_metrics(folder: str | os.PathLike[str]) -> list[dict[str, Any]]:
     """Read a run's `metrics.jsonl`, as one dict for each update. A last line that a crash cut short is left out.
 
     Args:

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 
 from ..agents.loading import SeatPair
 from ..agents.recurrent_agent import neural_agent
-from .games import frozen_copy, playing_against
+from ..core.errors import InputError
+from .games import PARTNER, frozen_copy
 from .learner import Learner, initial_network, load_trained
 from .settings import RunSettings
-from .talk import whole_agent
+from .talk import network_of, whole_agent
 from .training_state import section
-from .worker_group import current_group
+from .worker_group import current_group, set_within
 
 
 class SeatLearners(Learner):
@@ -27,7 +28,7 @@ class SeatLearners(Learner):
         self.learners: dict[str, Learner] = {}
         for seat, own in enumerate(configs):
             if not config.is_frozen(seat):
-                with playing_against(self._opponents[1 - seat]):
+                with set_within(PARTNER, self._opponents[1 - seat]):
                     self.learners[names[seat]] = build(own)
         self._agents = [
             self.learners[name].agent if name in self.learners else load_trained(own, trust_code)
@@ -68,4 +69,10 @@ class SeatLearners(Learner):
             network = frozen_copy(initial_network(config, trust_code))
             agent = neural_agent(config.make_game(), 0, network, config.network)
             return whole_agent(agent, config.moves_by, config.seed, trust_code)
-        return load_trained(config, trust_code)
+        frozen = load_trained(config, trust_code)
+        if network_of(frozen).argmax or not isinstance(getattr(frozen, "moves_by", ""), str):
+            raise InputError(
+                f"a checkpoint could not hold the frozen {config.start_from} as it plays: load it without argmax, and "
+                "with any moves_by as a string"
+            )
+        return frozen

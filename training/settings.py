@@ -4,14 +4,16 @@ import os
 import reprlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Discriminator,
     Field,
     JsonValue,
+    Tag,
     TypeAdapter,
     ValidationInfo,
     field_validator,
@@ -27,6 +29,7 @@ from ..envs.game import PLAYERS, Game
 from ..envs.registry import game_reference, game_type, make_game
 from ..evaluation.dubh_solus.metrics import DEFAULT_LISTENER
 from ..evaluation.pairings import MAX_GAMES, count_pairs
+from .python_values import is_object_name
 
 SELF, PAST, FROZEN = "self", "past", "frozen"
 MAX_ROLLOUT_BYTES = 16 * 2**30
@@ -77,29 +80,30 @@ def _as_list(value: Any) -> Any:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
-def _equal_weights(value: Any) -> Any:
-    names = _as_list(value)
-    if not isinstance(names, list | tuple):
-        return names
-    if strays := [name for name in names if name is None or isinstance(name, Mapping | list)]:
+def _as_weights(value: Any) -> Any:
+    """Spell out a list, whose entries are names of weight 1, or pairs of a name and a weight."""
+    if not isinstance(entries := _as_list(value), list | tuple):
+        return entries
+    pairs = [each if isinstance(each, list) and len(each) == 2 else (each, 1.0) for each in entries]
+    if strays := [name for name, _ in pairs if isinstance(name, Mapping | list | None)]:
         raise InputError(
             f"a list holds only names, not {reprlib.repr(strays[0])}. Weights look like {{self: 2, past: 1}}"
         )
-    for name, times in Counter(map(str, names)).items():
+    for name, times in Counter(str(name) for name, _ in pairs).items():
         if times > 1:
             raise InputError(f"{name!r} is listed {times} times: give it a weight instead, as in {{{name}: {times}}}")
-    return dict.fromkeys(map(str, names), 1.0)
+    return {str(name): weight for name, weight in pairs}
 
 
-def _checked_opponents(weights: dict[str, float]) -> dict[str, float]:
+def _checked_weights(weights: dict[str, float]) -> dict[str, float]:
     if not any(weights.values()):
         raise InputError("it needs at least one weight above zero")
     for name, weight in weights.items():
-        mover, plus, _ = name.partition("+")
-        if weight and plus and tidy_name(mover) in (SELF, PAST) and not os.path.exists(name):
+        stem, plus, _ = name.partition("+")
+        if weight and plus and tidy_name(stem) in (SELF, PAST) and not os.path.exists(name):
             raise InputError(
-                f"{name!r}: {SELF} and {PAST} take no manners, since they are the learner's own network. "
-                "Manners can follow a named agent, a checkpoint or a run folder"
+                f"{name!r}: {SELF} and {PAST} take no talk modifiers, since they are the learner's own network. "
+                "Modifiers can follow a named agent, a checkpoint or a run folder"
             )
     return weights
 
@@ -117,7 +121,12 @@ def _callback_entries(value: Any) -> Any:
 
 
 Steps = Annotated[int, between(1, 10**12)]
-Opponents = Annotated[dict[str, Weight], BeforeValidator(_equal_weights), AfterValidator(_checked_opponents)]
+Weights = Annotated[dict[str, Weight], AfterValidator(_checked_weights)]
+Opponents = Annotated[Weights, BeforeValidator(_as_weights)]
+NameOrWeights = Annotated[
+    Annotated[str, Tag("name")] | Annotated[Weights, Tag("weights")],
+    Discriminator(lambda given: "weights" if isinstance(given, Mapping) else "name"),
+]
 ImportPath = Annotated[str, BeforeValidator(checked_import_path)]
 
 
@@ -180,7 +189,9 @@ class PastSettings(Settings):
 class EvaluationSettings(Settings):
     every_steps: Steps = 500_000
     games: Annotated[int, between(2, MAX_GAMES), AfterValidator(_checked_games)] = 200
-    against: Annotated[tuple[str, ...] | None, BeforeValidator(_as_list)] = None
+    against: Annotated[
+        tuple[NameOrWeights, ...] | None, BeforeValidator(lambda v: [v] if isinstance(v, Mapping) else _as_list(v))
+    ] = None
     exploitability: bool = True
     honesty: bool = False
     leak_games: Annotated[int, between(0, MAX_GAMES)] | None = None
@@ -295,6 +306,8 @@ class RunSettings(Settings):
         for key, value in (("moves_by", self.moves_by is not None), ("evaluation.honesty", self.evaluation.honesty)):
             if value and not game.allows_questions:
                 raise InputError(f"{key} needs a game with questions: Dubh Solus, with at least one stop")
+        if is_object_name(self.moves_by):
+            raise InputError("checkpoints load moves_by again, so give a name, a path or package.module:factory")
         if self.seats and self.seat != "both":
             raise InputError("with seats, each has a learner of its own: remove seat, and freeze one if need be")
         return self
@@ -315,6 +328,15 @@ class RunSettings(Settings):
         """Return each seat's whole config, if there are `seats`. It takes a `Config` to work them out."""
         return []
 
+    def agent_source(self, name: str) -> Any:
+        """Return what `load` takes for one of its agents: the name itself, or the object that it stands for."""
+        return self._objects[name] if is_object_name(name) else name
+
+    @cached_property
+    def _objects(self) -> dict[str, Any]:
+        """The agents that were given as objects, by name. A `Config` collects them, and shares them with its seats."""
+        return {}
+
     def is_frozen(self, seat: int) -> bool:
         return bool(self.seats.get(self.seat_names[seat], {}).get(FROZEN))
 
@@ -323,17 +345,22 @@ class RunSettings(Settings):
         return game_type(self.game).seat_names
 
     @property
-    def evaluation_opponents(self) -> tuple[str, ...]:
+    def evaluation_opponents(self) -> tuple[str | dict[str, float], ...]:
         if self.evaluation.against is not None:
             return self.evaluation.against
         return (DEFAULT_LISTENER,) if self.evaluation.honesty else game_type(self.game).parts.opponents
 
     @property
-    def named_agents(self) -> list[str]:
-        """The agents that a run loads."""
+    def training_agents(self) -> list[str]:
+        """The names of the agents that every worker loads, objects too. Only the leader evaluates."""
         opponents = [name for name in self.opponents if tidy_name(name) not in (SELF, PAST)]
-        own = [name for each in self._learners for name in (each.start_from, each.moves_by) if name]
-        return [*opponents, *self.evaluation_opponents, *own]
+        return [*opponents, *(name for each in self._learners for name in (each.start_from, each.moves_by) if name)]
+
+    @property
+    def named_agents(self) -> list[str]:
+        """The agents that a run loads by name, and was not given as objects."""
+        evaluated = [name for each in self.evaluation_opponents for name in ([each] if isinstance(each, str) else each)]
+        return [name for name in (*self.training_agents, *evaluated) if not is_object_name(name)]
 
     @property
     def starting_agents(self) -> set[str]:
@@ -358,14 +385,6 @@ class RunSettings(Settings):
     def named_code(self) -> list[str]:
         """Every name that could be an import path."""
         return [self.game, self.algorithm, *self.named_networks, *self.named_agents, *self.named_hooks]
-
-    @property
-    def named_code_of_workers(self) -> list[str]:
-        """Those that every worker needs. Only the leader evaluates and calls callbacks."""
-        optional = [
-            (each.start_from, each.moves_by, each.shaping.potential, each.reward_bonus) for each in self._learners
-        ]
-        return [self.game, self.algorithm, *self.named_networks, *self.opponents, *filter(None, chain(*optional))]
 
     @property
     def plays_with_own_code(self) -> bool:

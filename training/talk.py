@@ -20,14 +20,14 @@ def _load_mover(talker: NeuralAgent, name: str, seed: int, trust_code: bool) -> 
 
 
 def whole_agent(talker: NeuralAgent, moves_by: str | None, seed: int, trust_code: bool) -> NeuralAgent | TalkAgent:
-    """Join a network to its mover, if it has one."""
+    """Join a network to the agent that makes its moves, if it has one."""
     if moves_by is None:
         return talker
     return TalkAgent(talker, _load_mover(talker, moves_by, seed, trust_code), moves_by, 0)
 
 
 class Mover:
-    """Plays the learner's moves in a batch of games. It has a state for each place: `2 * game + seat`."""
+    """Makes the learner's moves in a batch of games, by `moves_by`. Its states are indexed by `2 * game + seat`."""
 
     def __init__(self, talker: NeuralAgent, config: RunSettings, games: int, trust_code: bool) -> None:
         self.agent = _load_mover(talker, str(config.moves_by), config.seed, trust_code)

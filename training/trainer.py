@@ -9,15 +9,18 @@ from typing import Any
 from ..agents import checkpoints
 from ..agents.rosters import agent_path
 from ..core.concurrency import deferred_signals
-from ..core.config_files import listed_overrides
+from ..core.config_files import Overrides, listed_overrides
 from ..core.console import say
 from ..core.errors import InputError
 from ..core.files import check_output_folder, user_path
+from ..core.progress import ProgressDisplay
 from ..core.user_code import refuse_code
+from ..evaluation.grades import FIGURES
 from . import run_folder
 from .callbacks import Callback
 from .config import Config, as_trained, check_range, load_config, read_without_code
 from .distributed import check_workers, follow, is_launched_follower, leading
+from .python_values import settings_with_objects
 from .training_loop import Listener, TrainingLoop, reported_writes
 from .unread_settings import check_unread
 
@@ -27,23 +30,28 @@ CHANGEABLE_ON_RESUME = ("total_steps", "device", "threads", "evaluation", "check
 
 def train(
     config: Config | str | os.PathLike[str] | Mapping[str, Any],
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     out: str | os.PathLike[str] | None = None,
     *,
     trust_code: bool = False,
     on_update: Listener | None = None,
     callbacks: Callback | Iterable[Callback] = (),
+    progress: bool | None = None,
 ) -> Path:
     """Start a new run, train it to its end, and return its folder.
 
+    `opponents` and `evaluation.against` take anything that `load` takes. An object is stored only by its name, as
+    `NAME (object)`, so `resume` needs it again.
+
     Args:
         config: A shipped name, a YAML file, a mapping or a `Config`.
-        overrides: `KEY=VALUE` strings, such as `"ppo.clip=0.1"`.
+        overrides: A dict such as `{"ppo.clip": 0.1}`, or `KEY=VALUE` strings such as `"ppo.clip=0.1"`.
         out: A new or empty folder. By default, a new one under `runs`.
         trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
             config or a checkpoint.
         on_update: Called with the config and each row of metrics.
         callbacks: They are called after the config's own.
+        progress: Whether to show a bar and each evaluation. By default, only in a notebook or at an interactive prompt.
 
     Raises:
         Interrupted: Ctrl-C or SIGTERM stopped the run.
@@ -52,7 +60,7 @@ def train(
     name = Path(config).stem if isinstance(config, str | os.PathLike) else None
     overrides = listed_overrides(overrides)
     config = load_config(config, overrides, trust_code)
-    config.check_new_run()
+    config.check_new_run(takes_objects=True)
     check_unread([config], has_callbacks=bool(callbacks))
     check_workers(config)
     if is_launched_follower():
@@ -62,9 +70,9 @@ def train(
         check_output_folder(run_folder.RUNS)
     else:
         run_folder.check_unused(folder)
-    with leading(config, trust_code) as group:
+    with ProgressDisplay(progress, "steps") as display, leading(config, trust_code) as group:
         # Built first, so that a mistake in the config leaves no folder behind.
-        loop = TrainingLoop(config, trust_code, group, on_update, callbacks)
+        loop = TrainingLoop(config, trust_code, group, showing(display, on_update), callbacks)
         folder = folder or run_folder.claim_fresh(name or config.game)
         folder.mkdir(parents=True, exist_ok=True)
         with run_folder.locked(folder), deferred_signals() as signals:
@@ -76,22 +84,27 @@ def train(
 
 def resume(
     folder: str | os.PathLike[str],
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     *,
     trust_code: bool = False,
     on_update: Listener | None = None,
     callbacks: Callback | Iterable[Callback] = (),
+    same_agents: bool = False,
+    progress: bool | None = None,
 ) -> Path:
     """Continue a run from its latest checkpoint, and return its folder.
 
     Args:
         folder: The run folder.
-        overrides: `KEY=VALUE` strings for `total_steps`, `device`, `threads`, `evaluation`, `checkpoints` or
-            `callbacks`. A larger `total_steps` extends the run.
+        overrides: As in `train`. They may change `total_steps`, `device`, `threads`, `evaluation`, `checkpoints` or
+            `callbacks`. A larger `total_steps` extends the run. Each setting that held an agent object must be given
+            again, as it was.
         trust_code: Allow what can run code as it loads: Stable-Baselines3 zips, and import paths that are stored in a
             config or a checkpoint.
         on_update: Called with the config and each row of metrics.
         callbacks: Those that were given in Python are not stored, so give them again.
+        same_agents: Say that the agent objects which are given again are unchanged, since that cannot be checked.
+        progress: As in `train`.
 
     Raises:
         Interrupted: Ctrl-C or SIGTERM stopped the run.
@@ -109,16 +122,15 @@ def resume(
         trained = as_trained(load_config(path, trust_code=trust_code), path)
         stored = trained.as_stored()
         config = load_config(stored, overrides)
-        changed = [key for key, value in config.as_stored().items() if value != stored.get(key)]
-        if fixed := [key for key in changed if key not in CHANGEABLE_ON_RESUME]:
-            raise InputError(f"{fixed[0]} cannot change on resuming. These can: {', '.join(CHANGEABLE_ON_RESUME)}")
+        changed = _checked_changes(stored, config, same_agents)
         if changed:
             config.check_storable()
         if not (found := checkpoints.list_checkpoints(folder)):
             check_range(stored)
         check_workers(config)
+        display = endings.enter_context(ProgressDisplay(progress, "steps"))
         group = endings.enter_context(leading(config, trust_code))
-        loop = TrainingLoop(config, trust_code, group, on_update, callbacks, found)
+        loop = TrainingLoop(config, trust_code, group, showing(display, on_update), callbacks, found)
         if changed and loop.learner.steps >= config.total_steps:
             config = _changed_without_training(trained, config, loop.learner.steps)
         if loop.learner.steps < config.total_steps and (name := run_folder.changed_agent(folder, loop.digests)):
@@ -137,6 +149,43 @@ def resume(
                 if config.as_stored() != stored:
                     run_folder.write_config(folder, config)
             return loop.run(folder, signals)
+
+
+def showing(display: ProgressDisplay, then: Listener | None) -> Listener:
+    """Return a listener that shows a run's steps and a line for each evaluation, and `then` calls another."""
+
+    def show(config: Config, row: dict[str, Any]) -> None:
+        figures = [f"{value:.3f} against {key[6:]}" for key, value in row.items() if key.startswith("score/")]
+        figures += [f"{label.lower()} {row[key]:z.3f}" for key, label in FIGURES.items() if key in row]
+        seat = f" as {config.seat}" * (config.seat != "both")
+        if figures:
+            display.say(f"{row['steps']:>12,} steps{seat}: {', '.join(figures)}")
+        display.update(config.game + seat, row["steps"], config.total_steps)
+        if then:
+            then(config, row)
+
+    return show
+
+
+def _checked_changes(stored: dict[str, Any], config: Config, same_agents: bool) -> list[str]:
+    """List the keys that resuming would change. Refuse whatever could make it another experiment."""
+    config.check_objects()
+    held, wanted = settings_with_objects(stored), config.as_stored()
+    changed = [key for key, value in wanted.items() if value != stored.get(key)]
+    # The games in progress know their opponents by position.
+    if list(config.opponents.items()) != list(stored["opponents"].items()):
+        raise InputError(
+            f"opponents cannot change on resuming, nor can their order: the run has {stored['opponents']}, "
+            f"not {config.opponents}"
+        )
+    if fixed := [key for key in changed if key not in CHANGEABLE_ON_RESUME]:
+        raise InputError(f"{fixed[0]} cannot change on resuming. These can: {', '.join(CHANGEABLE_ON_RESUME)}")
+    if not same_agents and (unproven := [name for name in config._objects if repr(name) in str(held)]):
+        raise InputError(
+            f"a change in {', '.join(unproven)} could go unnoticed, so the run goes on only if you say that there was "
+            "none: add same_agents=True"
+        )
+    return changed
 
 
 def _ask_for_trust_in_agents(path: Path) -> None:

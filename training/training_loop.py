@@ -11,12 +11,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from torch import Tensor, nn
 
 from ..agents import checkpoints
+from ..agents.base import Agent
 from ..agents.checkpoints import DESCRIPTION, TRAINING_STATE, WEIGHTS, Description
 from ..agents.loading import load_for
 from ..agents.rosters import digest_of
@@ -34,6 +35,7 @@ from .algorithms import build_learner
 from .callbacks import Callback, Run, load_callbacks
 from .config import Config
 from .learner import as_numbers, reported_memory
+from .python_values import each_agent
 from .talk import TalkAgent, network_of
 from .training_state import joined_state, own_state
 from .worker_group import WorkerGroup, WorkerLost
@@ -57,6 +59,10 @@ class Interrupted(KeyboardInterrupt):
 
     def __str__(self) -> str:
         return f"training stopped, and can be resumed from {self.folder}"
+
+    def _noting(self, notes: list[str]) -> Self:
+        self.__notes__ = notes
+        return self
 
 
 class TrainingLoop:
@@ -84,7 +90,7 @@ class TrainingLoop:
         self._agents = {part: learner.agent.in_seat(seat) for seat, part in enumerate(parts)}
         if group.is_leader:
             self._openings = Batch(game, 8).reset().observation
-            self._opponents = [load_for(game, name, trust_code=trust_code) for name in config.evaluation_opponents]
+            self._opponents = [self._evaluation_opponent(each) for each in config.evaluation_opponents]
             self._digests = {name: digest_of(name) for name in config.named_agents if name not in self.digests}
             for path in config.named_rewards:
                 with suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
@@ -101,9 +107,10 @@ class TrainingLoop:
     def run(self, folder: Path, signals: list[int]) -> Path:
         """Train until the end, a callback's stop or one of the `signals`. Return the leader's `folder`."""
         self._signals, self._advice, is_finished = signals, "", self.learner.steps >= self.config.total_steps
+        notes = []
         if self.group.is_leader:
-            command = run_folder.resume_command(folder, self.trust_code)
-            self._advice = f"What was saved is unharmed. To continue: {command}"
+            notes = [f"To continue: {run_folder.how_to_resume(folder, self.config, self.trust_code)}"]
+            self._advice = f"What was saved is unharmed. {notes[0]}"
             with reported_writes(self._advice):
                 earlier = run_folder.rewind(folder, self.learner.steps)
                 run_folder.prune_checkpoints(folder, self.config.checkpoints.keep)
@@ -118,13 +125,18 @@ class TrainingLoop:
                 with reported_memory(self.config):
                     self._loop(run)
             except KeyboardInterrupt:
-                raise Interrupted(run.folder, signal.SIGINT, saved=False) from None
+                raise Interrupted(run.folder, signal.SIGINT, saved=False)._noting(notes) from None
             except WorkerLost as error:
                 error.args = (f"{str(error).rstrip('.')}. {self._advice}".rstrip(),)
                 raise
             if self._signal:
-                raise Interrupted(run.folder, self._signal)
+                raise Interrupted(run.folder, self._signal)._noting(notes)
         return run.folder
+
+    def _evaluation_opponent(self, given: str | dict[str, float]) -> tuple[str, Agent]:
+        """Load a named agent, an object or a population, and return it with its name in the metrics."""
+        agent = load_for(self.learner.game, each_agent(given, self.config.agent_source), trust_code=self.trust_code)
+        return given if isinstance(given, str) else ", ".join(f"{name}: {given[name]:g}" for name in given), agent
 
     def _loop(self, run: Run) -> None:
         config, learner, group = self.config, self.learner, self.group
@@ -217,17 +229,17 @@ class TrainingLoop:
         honesty: Any = {"honesty": True, "leak_games": own.leak_games} if own.honesty else {}
         report = evaluate(
             self.learner.agent,
-            self._opponents,
+            [agent for _, agent in self._opponents],
             games=own.games,
             seed=seed,
             exploitability=own.exploitability,
             **honesty,
         )
-        metrics |= _honesty_metrics(report)
-        scores = [match.overall.score for match in report.matches]
-        for match, score in zip(report.matches, scores, strict=True):
+        names, scores = [name for name, _ in self._opponents], [match.overall.score for match in report.matches]
+        metrics |= _honesty_metrics(report, names)
+        for name, score in zip(names, scores, strict=True):
             for prefix, value in zip(("score", "score_low", "score_high"), score, strict=True):
-                metrics[f"{prefix}/{match.opponent}"] = value
+                metrics[f"{prefix}/{name}"] = value
         metrics |= report.grade.figures if report.grade else {}
         self._call("on_evaluation", run, report, metrics)
         if report.exploitability is not None:
@@ -277,8 +289,8 @@ class TrainingLoop:
         steps, game = self.learner.steps, self.learner.game
         found = {"": Description(**game.as_json(), network=self.config.network, steps=steps, by_seat=True)}
         for part, agent in self._agents.items():
-            own, mover = network_of(agent), agent.moves_by if isinstance(agent, TalkAgent) else None
-            about: Any = {"steps": steps, "moves_by": mover, "mover_digest": self.digests.get(mover or "")}
+            own, moves_by = network_of(agent), agent.moves_by if isinstance(agent, TalkAgent) else None
+            about: Any = {"steps": steps, "moves_by": moves_by, "mover_digest": self.digests.get(moves_by or "")}
             found[part] = Description(**own.trained_on.as_json(), network=own.settings, **about)
         return found
 
@@ -323,12 +335,12 @@ def _matching(checkpoint: Path, own: Description) -> Description:
     return description
 
 
-def _honesty_metrics(report: Report) -> dict[str, float]:
+def _honesty_metrics(report: Report, opponents: Sequence[str]) -> dict[str, float]:
     """Name each figure's mean as `honesty/SIDE/FIGURE/OPPONENT` or likewise under `leaks`."""
     return {
-        f"{kind}/{side}/{name}/{match.opponent}": figure.mean
+        f"{kind}/{side}/{name}/{opponent}": figure.mean
         for kind, by_match in (("honesty", report.honesty), ("leaks", report.leaks))
-        for match, by_seat in zip(report.matches, by_match, strict=False)
+        for opponent, by_seat in zip(opponents, by_match, strict=False)
         for side, figures in zip(report.game.seat_names, by_seat, strict=True)
         for name, figure in (vars(figures) if figures else {}).items()
         if isinstance(figure, Estimate)

@@ -137,21 +137,22 @@ class WorkerGroup:
 
 
 ALONE = WorkerGroup()
-_CURRENT = ContextVar("worker group", default=ALONE)
+CURRENT_GROUP = ContextVar("worker group", default=ALONE)
 
 
 def current_group() -> WorkerGroup:
     """Return the group of the learner that is being built, whose constructor has no argument for it."""
-    return _CURRENT.get()
+    return CURRENT_GROUP.get()
 
 
 @contextmanager
-def building_for(group: WorkerGroup) -> Iterator[None]:
-    token = _CURRENT.set(group)
+def set_within(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    """Set a context variable for the length of a block."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        _CURRENT.reset(token)
+        variable.reset(token)
 
 
 @contextmanager

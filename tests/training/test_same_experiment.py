@@ -155,7 +155,7 @@ def test_responders_are_not_reused_for_another_agent_at_the_same_path(project, r
 
     assert respond().as_json() == respond().as_json()
     replace("rival", rivals[1])
-    with pytest.raises(InputError, match="was another agent: choose another --out"):
+    with pytest.raises(InputError, match="was another agent: choose another out="):
         respond()
 
 

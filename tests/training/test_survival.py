@@ -122,7 +122,7 @@ def test_a_kill_while_the_folder_is_made_leaves_it_free_but_a_users_config_does_
     with pytest.raises(InputError, match="not an empty folder"):
         train("das", QUICK, folder)
     shutil.copy(run / "run.json", folder / ".run.partial.json")
-    with pytest.raises(InputError, match="To start a run there, use --out"):
+    with pytest.raises(InputError, match=r"To start a run there, use train\(..., out=\)"):
         resume(folder)
     assert_alike(train("das", QUICK, folder), unbroken)
 

@@ -98,7 +98,7 @@ def test_workers_share_the_games_and_keep_one_network(unbroken):
 
 def test_a_dead_worker_stops_the_run_at_its_last_checkpoint_from_which_it_resumes_exactly(unbroken, tmp_path):
     kill = AtStep(512, lambda run: os.kill(followers()[0], signal.SIGKILL))
-    with pytest.raises(TrainingError, match=r"worker \d was killed by signal 9.*--resume"):
+    with pytest.raises(TrainingError, match=r"worker \d was killed by signal 9.*To continue: resume\("):
         train("dubh_solus_ppo", SHARED, tmp_path, callbacks=kill)
     assert followers() == [] and checkpoints(tmp_path)[-1].name.endswith("512")
     assert_alike(resume(tmp_path), unbroken)

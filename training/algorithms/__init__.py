@@ -11,7 +11,7 @@ from ...core.user_code import import_object, import_path_of, is_import_path
 from ..learner import Learner, reported_memory, seeded_torch
 from ..seat_learners import SeatLearners
 from ..settings import RunSettings
-from ..worker_group import ALONE, WorkerGroup, building_for
+from ..worker_group import ALONE, CURRENT_GROUP, WorkerGroup, set_within
 from .expert_iteration.learner import BeliefExpertIteration, ExpertLearner, MoveExpertIteration
 from .mccfr import MCCFR
 from .ppo import PPO, OnPolicyLearner
@@ -69,7 +69,7 @@ def build_learner(config: RunSettings, trust_code: bool, workers: WorkerGroup = 
             return learner_type(own.algorithm)(own, trust_code)
 
     # Orthogonal weights round by the thread count.
-    with building_for(workers), torch_threads(config.threads), reported_memory(config, InputError):
+    with set_within(CURRENT_GROUP, workers), torch_threads(config.threads), reported_memory(config, InputError):
         return SeatLearners(config, trust_code, build) if config.seats else build(config)
 
 
