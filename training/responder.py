@@ -109,6 +109,7 @@ class Exploitation(Tabular):
         return "A better responder may earn more."
 
     def display(self) -> Iterator[Part]:
+        """Yield its table and the lines around it."""
         rules = self.game.env_id + changed_options(self.game)
         yield f"Responders to {self.agent} on {rules}, over {self.games:,} fresh games, seed {self.seed}"
         rows = [

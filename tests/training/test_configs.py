@@ -43,7 +43,7 @@ def test_other_spellings_mean_the_same(content, tmp_path):
         (CLEAN + "evaluation: {games: 7}", "must be even"),
         (CLEAN + "network: {blank: [hands]}", "Did you mean 'hand'"),
         (CLEAN + "  magnet_weight: 1\nalgorithm: sb3_maskable_ppo", "needs algorithm: ppo"),
-        (CLEAN + "opponents: [mine:agent]", "--trust-code"),
+        (CLEAN + "opponents: [mine:agent]", "trust_code=True"),
         (CLEAN + "format_version: 3", "upgrade"),
         ("total_steps: 5", "game: is required"),
         ("", "must hold a mapping"),

@@ -143,7 +143,7 @@ def test_a_checkpoint_plays_under_other_options_and_in_a_series(run):
         ({"format": "other"}, "not in the dasolus-checkpoint format"),
         ({"env_version": 1}, "das_v1"),
         ({"network": {"width": 9}}, "does not fit its network"),
-        ({"network": {"name": "os:getcwd"}}, "--trust-code"),
+        ({"network": {"name": "os:getcwd"}}, "trust_code=True"),
     ],
 )
 def test_an_unfit_checkpoint_is_refused_with_the_reason(run, change, message):

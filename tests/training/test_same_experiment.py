@@ -175,7 +175,7 @@ def test_responders_to_a_factory_are_reused_only_on_the_users_word(project):
         return exploit(f"{__name__}:rival", quick, "responders", games=2, responders="trained", trust_code=True, **said)
 
     first = respond()
-    with pytest.raises(InputError, match="--same-agents"):
+    with pytest.raises(InputError, match="same_agents=True"):
         respond()
     assert respond(same_agents=True).as_json() == first.as_json()
 
