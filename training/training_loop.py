@@ -136,7 +136,9 @@ class TrainingLoop:
     def _evaluation_opponent(self, given: str | dict[str, float]) -> tuple[str, Agent]:
         """Load a named agent, an object or a population, and return it with its name in the metrics."""
         agent = load_for(self.learner.game, each_agent(given, self.config.agent_source), trust_code=self.trust_code)
-        return given if isinstance(given, str) else ", ".join(f"{name}: {given[name]:g}" for name in given), agent
+        if isinstance(given, str):
+            return given, agent
+        return "{" + ", ".join(f"{name}: {weight:g}" for name, weight in given.items()) + "}", agent
 
     def _loop(self, run: Run) -> None:
         config, learner, group = self.config, self.learner, self.group
