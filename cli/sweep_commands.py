@@ -1,7 +1,8 @@
 """The commands that train over seeds and settings, and that report on runs."""
 
 import shlex
-from collections.abc import Callable
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,7 +43,6 @@ def sweep(
     from ..envs import InputError
     from ..training.sweeps.plan import parse_seeds, parse_variations
     from ..training.sweeps.running import report_command
-    from .progress import progress_bar
 
     if resume is not None and (config or seeds or vary or out):
         raise InputError("--resume continues a sweep as it was planned: give no CONFIG, settings, --seeds or --out")
@@ -51,16 +51,16 @@ def sweep(
     flags = ["--ray"] * ray + ([] if ray_address is None else ["--ray-address", ray_address])
     trust = ["--trust-code"] * trust_code
     try:
-        with progress_bar() as update:
+        with redirect_stdout(sys.stderr):  # So that `--json` prints only JSON.
             shared: dict[str, Any] = {"ray": ray_target(ray, ray_address), "trust_code": trust_code, "isolated": True}
             if resume is not None:
-                result = training.resume_sweep(resume, on_progress=_adding_up(update), **shared)
+                result = training.resume_sweep(resume, progress=True, **shared)
             else:
                 shared |= {
                     "seeds": parse_seeds("0-2" if seeds is None else seeds),
                     "vary": parse_variations(vary or ()),
                 }
-                result = training.sweep(str(config), overrides or (), out, on_progress=_adding_up(update), **shared)
+                result = training.sweep(str(config), overrides or (), out, progress=True, **shared)
     except training.Interrupted as stop:
         command = shlex.join(["dasolus", "sweep", "--resume", str(stop.folder), *flags, *trust])
         say(f"Stopped. To continue: {command}", errors=True)
@@ -71,19 +71,6 @@ def sweep(
     if failures := [f"Error: {outcome.run}: {outcome.error}" for outcome in result.outcomes if outcome.error]:
         say(*"\n".join(failures).split("\n"), errors=True)
         raise typer.Exit(1)
-
-
-def _adding_up(show_bar: Callable[[str, int, int], None]) -> Callable[[Path, int, int], None]:
-    runs: dict[Path, tuple[int, int]] = {}
-
-    def update(run: Path, steps: int, total: int) -> None:
-        if steps >= total and run in runs and runs[run][0] < total:
-            say(f"Finished {run}", errors=True)
-        runs[run] = min(steps, total), total
-        finished = sum(done == due for done, due in runs.values())
-        show_bar(f"{finished} of {len(runs)} runs", *map(sum, zip(*runs.values(), strict=True)))
-
-    return update
 
 
 def report(

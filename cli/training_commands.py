@@ -22,6 +22,7 @@ from .arguments import (
     SameAgents,
     TrustCode,
     count_option,
+    parse_agent,
     parse_options,
 )
 from .evaluation_commands import evaluate
@@ -107,7 +108,7 @@ def exploit(
     try:
         with redirect_stdout(sys.stderr):  # So that `--json` prints only JSON.
             result = training.exploit(
-                agent,
+                parse_agent(agent),
                 overrides or (),
                 out,
                 steps=steps,

@@ -2,8 +2,9 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from numbers import Real
 from typing import Any, TypeGuard
 
@@ -48,6 +49,16 @@ def advising_flags() -> Iterator[None]:
 def advice(in_python: str, in_command: str) -> str:
     """Return the words that fit the caller: a keyword in Python, or a flag in a command."""
     return in_command if _in_command else in_python
+
+
+def with_same_advice(work: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap work for another process, so that its messages there advise what they would here."""
+    return partial(_call_advising_flags, work) if _in_command else work
+
+
+def _call_advising_flags(work: Callable[..., Any], *arguments: Any) -> Any:
+    with advising_flags():
+        return work(*arguments)
 
 
 def is_whole(value: object) -> TypeGuard[int]:

@@ -38,3 +38,12 @@ def test_the_own_agent_works_by_import_path_from_its_folder(dasolus, monkeypatch
     monkeypatch.chdir(EXAMPLES)
     report = json.loads(dasolus("evaluate", "own_agent:FiveOnPatron", "--game", "das", "--games", 10, "--json")[1])
     assert report["exploitability_note"] == "exact" and report["exploitability"] > 0.3
+
+
+@pytest.mark.parametrize(("oracle", "iterations", "bound"), [("exact", 3, 0.2), ("ppo", 1, 0.85)])
+def test_psro_lowers_the_exact_exploitability(oracle, iterations, bound, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["psro", f"--oracle={oracle}", f"--iterations={iterations}", "--steps=100000"])
+    runpy.run_path(str(EXAMPLES / "psro.py"), run_name="__main__")
+    curve = [float(value) for value in re.findall(r"exploitability (\S+)", capsys.readouterr().out)]
+    assert len(curve) == iterations + 1 and curve == sorted(curve, reverse=True) and curve[0] > 0.9 > bound > curve[-1]

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..agents.base import Agent, RandomAgent
+from ..agents.base import Agent
 from ..agents.checkpoints import find_checkpoint
 from ..agents.loading import load_for
 from ..agents.neural import NeuralAgent
@@ -21,7 +21,7 @@ from ..agents.seating import LEARNER, Seating
 from ..agents.states import copied_states
 from ..core.errors import InputError, tidy_name
 from ..core.jit import Array
-from ..core.rng import derive_seed
+from ..core.rng import derive_seed, stream
 from ..core.user_code import refuse_code
 from ..envs.batch import Batch, Step
 from ..envs.game import PLAYERS
@@ -200,8 +200,9 @@ class TrainingGames:
         self._seed, size = self._workers.seed(config.seed), self._workers.share_of(config.learner.num_envs)
         mix, seed = config.mixed_games(), derive_seed(self._seed, "games")
         self.batch = MixedBatch(mix, size, seed) if config.game_mix else Batch(mix[0].game, size, seed)
-        self.step: Step = self.batch.reset()
-        self._stagger(config.learner.stagger_steps)
+        self.batch.reset()
+        keys = stream(derive_seed(self._seed, "stagger"), "agent")
+        self.step: Step = self.batch.play_head_starts(config.learner.stagger_steps, keys)
         self._seating = Seating(size, config.seed)
         pool.serve(self._seating)
         self._seat_new_games(np.arange(size), np.random.default_rng(self._seed))
@@ -246,12 +247,6 @@ class TrainingGames:
         seating.clear_memories(np.arange(len(self.batch)), np.random.default_rng(self._seed).random(len(self.batch)))
         if "opposing_states" in arrays:
             seating.restore_states(arrays["opposing_states"])
-
-    def _stagger(self, most: int) -> None:
-        """Give the games unequal head starts. In step with each other, they would show each update one stage."""
-        player, size = RandomAgent(self.batch.game, derive_seed(self._seed, "stagger")), len(self.batch)
-        for played in range(most):
-            self.batch.step(player.act(self.step), np.arange(size) * most // size > played, out=self.step)
 
     def _opposing_actions(self, active: Array | None = None) -> Array:
         """Let the opponents act. Each update seeds their streams, so a checkpoint need not hold them."""

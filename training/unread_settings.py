@@ -28,7 +28,7 @@ _EARLIER_DEFAULTS = {"rnad": {"advantage_limit": 10_000.0}}  # Runs of every lea
 
 def check_unread(configs: Sequence[Config], has_callbacks: bool = False) -> None:
     """Refuse a setting that the user gave, and that none of these runs reads."""
-    unread = [_unread(config, has_callbacks) for config in configs]
+    unread = [unread_settings(config, has_callbacks) for config in configs]
     for config, reasons in zip(configs, unread, strict=True):
         for path, reason in reasons.items():
             if all(path in each for each in unread) and (key := _given_in_vain(config, path, has_callbacks)):
@@ -57,12 +57,12 @@ def _given_in_vain(config: Config, path: str, has_callbacks: bool) -> str | None
     # A later file or an override may switch off what read it, as `algorithm=rnad` does.
     for layer in layers[givers[-1] : -1]:
         with suppress(InputError):  # It may be whole only with the later ones.
-            if path not in _unread(parse_without_code(layer.values, ""), has_callbacks):
+            if path not in unread_settings(parse_without_code(layer.values, ""), has_callbacks):
                 return None
     return key
 
 
-def _unread(config: Config, has_callbacks: bool) -> dict[str, str]:
+def unread_settings(config: Config, has_callbacks: bool) -> dict[str, str]:
     """Return why each setting that a run does not read is not read, by its dotted key."""
     if not config.seats:
         return dict(_unread_by_learner(config, has_callbacks))

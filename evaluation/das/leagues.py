@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, UserDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import count
@@ -17,7 +17,7 @@ from ...agents.chat.agent import refuse_language_model
 from ...agents.faults import check_apart
 from ...agents.populations import is_weights
 from ...agents.rosters import members_of
-from ...core.config_files import SHIPPED, key_in, listed_overrides, read_layers
+from ...core.config_files import SHIPPED, Overrides, key_in, listed_overrides, read_layers
 from ...core.errors import InputError, tidy_name
 from ...core.files import wrap
 from ...core.rng import derive_seed
@@ -81,7 +81,7 @@ class LeagueConfig(Settings):
 
 
 def load_league(
-    source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str], trust_code: bool
+    source: str | os.PathLike[str] | Mapping[str, Any], overrides: Overrides, trust_code: bool
 ) -> LeagueConfig:
     overrides = listed_overrides(overrides)
     layers = read_layers(source, overrides, _CONFIG_VERSION, SHIPPED_LEAGUES)
@@ -276,7 +276,7 @@ def _play_years(players: list[Member], years: int, seed: int, progress: Progress
 
 def run_league(
     config: str | os.PathLike[str] | Mapping[str, Any],
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     *,
     ray: bool | str = False,
     trust_code: bool = False,
@@ -287,7 +287,7 @@ def run_league(
 
     Args:
         config: A shipped league's name, a YAML file or a mapping. A mapping may have `extends`, as a file may.
-        overrides: `KEY=VALUE` strings, such as `"years=20"`.
+        overrides: A dict such as `{"years": 20}`, or `KEY=VALUE` strings.
         ray: True runs on the Ray that is already connected, or else on a local one. `"HOST:PORT"` uses a cluster.
         trust_code: Allow agents that run code as they load, such as a `package.module:factory` that a file names.
         progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`

@@ -9,7 +9,7 @@ import pytest
 from training_helpers import TINY
 
 from dasolus.envs import InputError
-from dasolus.training import Interrupted, exploit, load_config, read_metrics, resume, train
+from dasolus.training import Interrupted, exploit, load_config, read_metrics, resume, sweep, train
 
 QUICK = load_config("das", [*TINY, "total_steps=512", "evaluation.exploitability=false"])
 
@@ -84,3 +84,11 @@ def test_a_stopped_call_advises_a_call_that_works(tmp_path):
     with pytest.raises(Interrupted) as stop:
         exploit("xen", TINY, tmp_path / "x", games=2, responders="trained", on_update=interrupt)
     assert stop.value.__notes__ == [f"To continue, repeat the call with out={str(tmp_path / 'x')!r}"]
+
+
+def test_a_sweep_in_a_notebook_has_one_bar_for_all_its_runs(cell, tmp_path):
+    settings = {"total_steps": 512, "evaluation": {"against": [{"xen": 1, "faa": 3}], "exploitability": False}}
+    result = sweep(QUICK.as_stored(), settings, tmp_path, seeds=[0], vary={"ppo.clip": [0.1, 0.2]})
+    [versions] = cell
+    assert "2 of 2 runs" in versions[-1] and versions[-1].count("Finished") == 2
+    assert result.figure_names == ["score/{xen: 1, faa: 3}"] and len(result.comparisons) == 1

@@ -13,7 +13,7 @@ from ...core.files import user_path
 from ...evaluation.seed_sets import Group, SavedRun, group_by_setting, run_folders, varied_keys
 from ..config import parse_without_code
 from ..sweeps.results import read_run
-from ..unread_settings import _unread
+from ..unread_settings import unread_settings
 
 MAX_RUNS, MAX_SETTINGS = 1000, 64
 _MAX_DEPTH, _LONGEST_LABEL = 3, 60
@@ -106,7 +106,7 @@ def differences(groups: Sequence[Group], trust_code: bool) -> list[dict[str, Any
 def _acting(run: SavedRun, keys: list[str], trust_code: bool) -> Iterator[tuple[str, Any]]:
     unread: Iterable[str] = ()
     with suppress(InputError):  # A config that no longer trains can still be reported on.
-        unread = _unread(parse_without_code(run.config, str(run.folder), trust_code), has_callbacks=False)
+        unread = unread_settings(parse_without_code(run.config, str(run.folder), trust_code), has_callbacks=False)
     for key in keys:
         if not any(f"{key}.".startswith(f"{path}.") for path in unread):
             yield key, run.setting.get(key)

@@ -55,10 +55,10 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class ExplainedTable(Table):
-    """A table with the meaning of each kind of figure in it. Its first `key_columns` say what a row is about."""
+    """A table with the meaning of each kind of figure in it. Its first `labels` columns say what a row is about."""
 
+    labels: int = 1
     meanings: Mapping[str, str] = field(default_factory=dict)
-    key_columns: int = 1
 
 
 def tables_of(section: Section) -> dict[str, ExplainedTable]:
@@ -80,7 +80,7 @@ def _interval(estimate: Estimate | None, form: str = "z.3f") -> Cell | str:
 
 
 def _figures(headings: list[str], rows: list[list[object]], meanings: dict[str, str], keys: int = 1) -> ExplainedTable:
-    return ExplainedTable(headings, rows, range(keys, len(headings)), meanings, keys)
+    return ExplainedTable(headings, rows, range(keys, len(headings)), keys, meanings)
 
 
 def _runs(section: Section) -> ExplainedTable:
@@ -100,9 +100,9 @@ def _runs(section: Section) -> ExplainedTable:
             rows.append([*cells(run, group), (in_words(apart) or _NONE) if run is group.runs[0] else "as above"])
     meanings = {"Steps, minutes": "Its training up to its latest checkpoint, in the games' steps and by the clock"}
     if not any(section.differences):
-        return ExplainedTable(headings[:-1], [row[:-1] for row in rows], (1, 2, 3), meanings)
+        return ExplainedTable(headings[:-1], [row[:-1] for row in rows], (1, 2, 3), meanings=meanings)
     meanings[headings[-1]] = "The config's keys that differ between these runs, and that act in this one"
-    return ExplainedTable(headings, rows, (1, 2, 3), meanings)
+    return ExplainedTable(headings, rows, (1, 2, 3), meanings=meanings)
 
 
 def _graded(section: Section) -> list[str]:

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from ...adapters.workers import JobError, Key, LongJob, RayWorkers, Workers
 from ...agents.checkpoints import CHECKPOINTS, list_checkpoints
 from ...core.concurrency import deferred_signals, describe_ending
-from ...core.errors import AgentError, InputError, TrainingError
+from ...core.errors import AgentError, InputError, TrainingError, with_same_advice
 from ...core.files import write_atomically
 from ...core.user_code import notes_and_frames
 from .. import run_folder
@@ -53,11 +53,11 @@ def train_all(workers: Workers, runs: Mapping[Path, Config], trust_code: bool, s
 
     def prepare(run: Path) -> LongJob:
         if not is_remote:
-            return LongJob(partial(_train, run, trust_code))
+            return LongJob(with_same_advice(partial(_train, run, trust_code)))
         config = runs[run]
         with _using(run):
             run_folder.protect_metrics(run, config)
-            work = partial(_train_copy, str(run), _read(run), trust_code)
+            work = with_same_advice(partial(_train_copy, str(run), _read(run), trust_code))
         return LongJob(work, config.threads * config.workers, config.device != "cpu", config.device.startswith("cuda"))
 
     def receive(run: Path, update: Update) -> None:
@@ -100,7 +100,7 @@ def _train(run: Path, trust_code: bool, send: Callable[[Update], None]) -> bool:
     with suppress(OSError):  # Training names what is wrong with a folder that cannot be written.
         (run / _BEGUN).touch()
     try:
-        resume(run, trust_code=trust_code, on_update=on_update)
+        resume(run, trust_code=trust_code, on_update=on_update, progress=False)
         return True
     except Exception as error:
         if is_sending:  # It is from the caller's `on_progress`, and no fault of the run's.

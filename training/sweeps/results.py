@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...agents.checkpoints import read_description, read_tensors, weights_in
+from ...agents.rosters import given_name
 from ...core.concurrency import torch_threads
 from ...core.errors import InputError, advice
 from ...core.files import check_output_file, check_output_folder, json_text, starts_document, wrap, write_atomically
@@ -252,4 +253,4 @@ def _compare(groups: list[Group], errors: dict[Path, str], trust_code: bool) -> 
                     results.append(report.results(run.name))
                 except Exception as error:
                     errors[run.folder] = f"in the games that compare the settings, {describe(error)}"
-        yield from compare_with_first(sides, first.game, _SEED, against)
+        yield from compare_with_first(sides, first.game, _SEED, list(map(given_name, against)))

@@ -12,7 +12,7 @@ from typing import Any
 from ...adapters.workers import Workers, open_workers
 from ...agents.loading import load
 from ...agents.rosters import digest_of
-from ...core.config_files import listed_overrides
+from ...core.config_files import Overrides, listed_overrides
 from ...core.errors import InputError, advice, tidy_name
 from ...core.files import (
     check_output_folder,
@@ -25,6 +25,7 @@ from ...core.files import (
     user_path,
     writing,
 )
+from ...core.progress import ProgressDisplay
 from ...core.user_code import import_path_of, refuse_code
 from ...evaluation.seed_sets import SavedRun
 from .. import run_folder
@@ -40,7 +41,7 @@ from .results import CSV, JSON, Sweep, check_results_files, write_results
 
 def sweep(
     config: str | os.PathLike[str] | Mapping[str, Any],
-    overrides: Iterable[str] = (),
+    overrides: Overrides = (),
     out: str | os.PathLike[str] | None = None,
     *,
     seeds: Iterable[int] = range(3),
@@ -49,6 +50,7 @@ def sweep(
     isolated: bool = False,
     trust_code: bool = False,
     on_progress: Progress | None = None,
+    progress: bool | None = None,
 ) -> Sweep:
     """Train a config with every combination of some settings and seeds, and compare each setting with the first.
 
@@ -56,7 +58,7 @@ def sweep(
 
     Args:
         config: A shipped name, a YAML file or a mapping.
-        overrides: `KEY=VALUE` strings for every run.
+        overrides: For every run: a dict such as `{"ppo.clip": 0.1}`, or `KEY=VALUE` strings.
         out: A new or empty folder. By default, a new one under `runs`.
         seeds: Each setting is trained with all of them.
         vary: The values to try, by key. Keys are as in overrides.
@@ -65,6 +67,7 @@ def sweep(
             then needs `if __name__ == "__main__":`.
         trust_code: Needed for any import path, even a typed one, since runs start from their stored configs.
         on_progress: Called with a run's folder, its steps so far, and its total.
+        progress: Whether to show a bar. By default, in a notebook and at an interactive prompt.
 
     Raises:
         Interrupted: Ctrl-C or SIGTERM stopped the sweep.
@@ -90,8 +93,7 @@ def sweep(
     configs = [_checked_config(config, [*overrides, *choice], trust_code) for choice in choices]
     _check_distinct(choices, configs)
     check_unread(configs)
-    show = on_progress or (lambda run, steps, total: None)
-    with _pool(ray, isolated) as workers:
+    with _showing(progress, on_progress) as show, _pool(ray, isolated) as workers:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
         folder = folder or run_folder.claim_fresh(name)
         folder.mkdir(parents=True, exist_ok=True)
@@ -110,6 +112,7 @@ def resume_sweep(
     isolated: bool = False,
     trust_code: bool = False,
     on_progress: Progress | None = None,
+    progress: bool | None = None,
 ) -> Sweep:
     """Continue every unfinished run of a sweep from its latest checkpoint. It does not matter where they ran before.
 
@@ -119,13 +122,19 @@ def resume_sweep(
         isolated: Train in another process, as in `sweep`.
         trust_code: Needed for any import path in the runs' configs.
         on_progress: Called with a run's folder, its steps so far, and its total.
+        progress: Whether to show a bar. By default, in a notebook and at an interactive prompt.
     """
     check_alone("a sweep")
     folder = user_path(folder)
     plan = Plan.read(folder)
     check_results_files(folder)
-    unfinished, errors, show = {}, dict[Path, str](), on_progress or (lambda run, steps, total: None)
-    with run_folder.locked(folder), _pool(ray, isolated) as workers, _stopping(folder):
+    unfinished, errors = {}, dict[Path, str]()
+    with (
+        _showing(progress, on_progress) as show,
+        run_folder.locked(folder),
+        _pool(ray, isolated) as workers,
+        _stopping(folder),
+    ):
         remove_partials(folder / JSON, folder / CSV)
         for setting in plan.settings(folder):
             for run, config in _read_runs(setting, errors, trust_code):
@@ -133,6 +142,24 @@ def resume_sweep(
                 if not run.finished:
                     unfinished[run.folder] = config
         return write_results(folder, plan, errors | train_all(workers, unfinished, trust_code, show), trust_code)
+
+
+@contextmanager
+def _showing(wanted: bool | None, on_progress: Progress | None) -> Iterator[Progress]:
+    """Show one bar for the steps of all the runs, and pass each report on."""
+    runs: dict[Path, tuple[int, int]] = {}
+
+    def show(run: Path, steps: int, total: int) -> None:
+        if steps >= total and run in runs and runs[run][0] < total:
+            display.say(f"Finished {run}")
+        runs[run] = min(steps, total), total
+        finished = sum(done == due for done, due in runs.values())
+        display.update(f"{finished} of {len(runs)} runs", *map(sum, zip(*runs.values(), strict=True)))
+        if on_progress:
+            on_progress(run, steps, total)
+
+    with ProgressDisplay(wanted, "steps") as display:
+        yield show
 
 
 def report_command(folder: Path, runs: Iterable[Path]) -> str:
@@ -183,7 +210,7 @@ def _checked_config(source: Any, overrides: list[str], trust_code: bool) -> Conf
 
 def _check_unused(folder: Path) -> None:
     check_output_folder(folder)
-    elsewhere = f"choose another {advice('out=', '--out')}"
+    elsewhere = run_folder.another_out()
     if (folder / PLAN).exists():
         how = advice("resume_sweep", "--resume")
         raise InputError(f"{folder} already holds a sweep: continue it with {how}, or {elsewhere}")
