@@ -80,7 +80,7 @@ def _dubh_solus(version: int, columns: list[tuple[str, str]]) -> str:
         scores = [Estimate(results[column]["score"], *results[column]["interval"]) for column in columns]
         elo = Estimate(**card["elo"]).signed(0) + " \\*" * card["open_ended"]
         grades = {grade["name"]: f"{grade['exploitability']:.3f}" for grade in card.get("grades", ())}
-        last = [grades.get(scenario, "none") for scenario in graded] or [training]
+        last = [grades.get(scenario, "not measured") for scenario in graded] or [training]
         rows.append([name, elo, *("{:.2f} [{:.2f}, {:.2f}]".format(*score) for score in scores), *last])
     scored = [f"Against `{opponent}`, {part}" for part, opponent in columns]
     last = [f"Exploitability in `{scenario}`" for scenario in graded] or ["Training"]
