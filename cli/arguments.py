@@ -29,6 +29,7 @@ def whole_number(text: str | int) -> int:
     return int(number)
 
 
+AgentName = Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")]
 ConfigName = Annotated[
     str | None, Argument(help="A YAML file, or a shipped name such as das or dubh_solus. `dasolus configs` lists them.")
 ]

@@ -12,6 +12,7 @@ from ..core.console import console, say
 from ..core.tables import Table, show
 from .arguments import (
     Against,
+    AgentName,
     Dataset,
     Forfeits,
     GameName,
@@ -32,7 +33,7 @@ from .arguments import (
     parse_options,
     ray_target,
 )
-from .output import as_json, print_result, printable_csv
+from .output import as_json, print_result, printable_csv, showing_finished_matches, showing_progress
 
 
 def evaluate(
@@ -83,7 +84,6 @@ def evaluate(
     from ..envs import InputError
     from ..evaluation import round_robins
     from ..evaluation.exporting import EVALUATION_FORMATS, SUFFIXES, check_results_file
-    from .progress import progress_bar, showing_finished_matches
 
     of_runs, opponents = checkpoints or spread is not None, parse_agents(against)
     field, is_round_robin = list(map(parse_agent, agents)), of_runs or len(agents) > 1
@@ -118,7 +118,7 @@ def evaluate(
     result: evaluation.Report | evaluation.RoundRobin
     if is_round_robin:
         field += [each for each in opponents if each not in field]
-        with showing_finished_matches(), progress_bar() as update:
+        with showing_progress() as update:
             result = evaluation.round_robin(
                 round_robins.with_checkpoints(field, spread) if of_runs else field,
                 anchor=anchor,
@@ -174,10 +174,9 @@ def compare(
     from .. import evaluation
     from ..evaluation.comparisons import FORMAT
     from ..evaluation.exporting import check_results_file
-    from .progress import progress_bar, showing_finished_matches
 
     path = None if out is None else check_results_file(out, [FORMAT], (".json", ".tex"))
-    with showing_finished_matches(), progress_bar() as update:
+    with showing_progress() as update:
         result = evaluation.compare(
             parse_agents([a]),
             parse_agents([b]),
@@ -203,7 +202,7 @@ def compare(
 
 
 def benchmark(
-    agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
+    agent: AgentName,
     game: GameName = None,
     quick: Annotated[bool, Option("--quick", help="Far fewer games: for a look, and not for a paper.")] = False,
     version: Annotated[int, Option(help="The protocol's. In Dubh Solus, 2 adds exploitability and opponents.")] = 1,
@@ -223,10 +222,9 @@ def benchmark(
     """
     from .. import evaluation
     from ..core.files import fresh_path
-    from .progress import progress_bar, showing_finished_matches
 
     path = out or fresh_path("scorecard", ".json")
-    with showing_finished_matches(), progress_bar() as update:
+    with showing_progress() as update:
 
         def show_job(name: str, done: int, total: int) -> None:
             update(name, done, total)
@@ -266,13 +264,12 @@ def league(
     from ..evaluation import run_league
     from ..evaluation.das.leagues import FORMAT
     from ..evaluation.exporting import check_results_file
-    from .progress import progress_bar, showing_finished_matches
 
     if out is not None:
         out = check_results_file(out / "league.json" if os.path.isdir(user_path(out)) else out, [FORMAT], suffixes=None)
     elif not json:
         check_output_folder(Path("runs"))
-    with showing_finished_matches(), progress_bar():
+    with showing_progress():
         result = run_league(
             config,
             overrides or (),

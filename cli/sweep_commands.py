@@ -10,7 +10,6 @@ import typer
 from typer import Argument, Option
 
 from ..core.console import say
-from ..core.tables import show
 from .arguments import (
     Against,
     ConfigName,
@@ -23,7 +22,7 @@ from .arguments import (
     opponent_names,
     ray_target,
 )
-from .output import as_json
+from .output import print_result
 
 
 def sweep(
@@ -65,7 +64,7 @@ def sweep(
         command = shlex.join(["dasolus", "sweep", "--resume", str(stop.folder), *flags, *trust])
         say(f"Stopped. To continue: {command}", errors=True)
         raise typer.Exit(128 + stop.signal_number) from None
-    print(as_json(result.as_json())) if json else show(result.display())
+    print_result(result, json)
     command = report_command(result.folder, [outcome.run for outcome in result.outcomes])
     say(f"The runs and results.csv are in {result.folder}. To compare them: {command}", errors=json)
     if failures := [f"Error: {outcome.run}: {outcome.error}" for outcome in result.outcomes if outcome.error]:

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from ..core.console import console, say
 from ..core.errors import InputError
 from ..core.tables import Table, show
 from .arguments import (
+    AgentName,
     ConfigName,
     GameName,
     GameOptions,
@@ -26,7 +27,7 @@ from .arguments import (
     parse_options,
 )
 from .evaluation_commands import evaluate
-from .output import as_json
+from .output import as_json, print_result
 
 _DEMO_CONFIGS = {"das": "das_demo", "dubh_solus": "dubh_solus_demo"}
 _TO_START_FROM = ("dubh_solus", "das", "dubh_solus_expert", "dubh_solus_fine_tune")
@@ -85,7 +86,7 @@ def train(
 
 
 def exploit(
-    agent: Annotated[str, Argument(help="A name, a checkpoint, a run folder or package.module:factory.")],
+    agent: AgentName,
     overrides: Overrides = None,
     game: GameName = None,
     steps: Annotated[int | None, count_option("The training budget for each seat. By default, the config's.")] = None,
@@ -126,7 +127,7 @@ def exploit(
         outcome, folder = "Stopped and saved" if stop.saved else "Stopped", shlex.quote(str(stop.folder.parent))
         say(f"{outcome}. To continue, repeat the command with --out {folder}", errors=True)
         raise typer.Exit(128 + stop.signal_number) from None
-    print(as_json(result.as_json())) if json else show(result.display())
+    print_result(result, json)
     say(f"The responders and the result are in {result.folder}", errors=json)
 
 
