@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..agents.base import Agent
 from ..agents.loading import load_for
@@ -27,6 +27,18 @@ Target = str | os.PathLike[str] | bool | None  # A file, or True for a table in 
 _RECORDS_AT_ONCE = 16_384
 _CSV_START = b'"game","step","turn","seat","agent",'
 _FORMULA = f"^[{re.escape(FORMULA_STARTS)}]"
+
+
+class TableRequest(NamedTuple):
+    """Where the table of decisions goes, if anywhere, and which columns it has."""
+
+    target: Target = None
+    dataset: bool = False
+    posteriors: bool = True
+    prompts: bool = False
+
+
+NO_TABLE = TableRequest()
 
 
 class DecisionWriter:
@@ -51,10 +63,9 @@ class DecisionWriter:
 
 
 @contextmanager
-def writing_decisions(
-    target: Target, dataset: bool, posteriors: bool, prompts: bool
-) -> Iterator[DecisionWriter | None]:
+def writing_decisions(request: TableRequest) -> Iterator[DecisionWriter | None]:
     """Check the target at once, and open it. A file takes its name only when it is whole."""
+    target, dataset, posteriors, prompts = request
     if target is None or target is False:
         if dataset or prompts or not posteriors:
             raise InputError("dataset, prompts and posteriors are for the table of decisions, which is not asked for")
@@ -134,7 +145,7 @@ def decision_table(
         agents: By a player's name in the replays, the agent whose posterior to find. Shipped ones need no entry.
         trust_code: As in `load`, for `agents`.
     """
-    return _fill(True, replays, dataset, posteriors, prompts, agents, trust_code).table
+    return _fill(TableRequest(True, dataset, posteriors, prompts), replays, agents, trust_code).table
 
 
 def write_decisions(
@@ -158,20 +169,12 @@ def write_decisions(
         agents: By a player's name in the replays, the agent whose posterior to find. Shipped ones need no entry.
         trust_code: As in `load`, for `agents`.
     """
-    return int(_fill(os.fspath(path), replays, dataset, posteriors, prompts, agents, trust_code).rows)
+    return int(_fill(TableRequest(os.fspath(path), dataset, posteriors, prompts), replays, agents, trust_code).rows)
 
 
-def _fill(
-    target: Target,
-    replays: Any,
-    dataset: bool,
-    posteriors: bool,
-    prompts: bool,
-    agents: Mapping[str, Any] | None,
-    trust_code: bool,
-) -> Any:
+def _fill(request: TableRequest, replays: Any, agents: Mapping[str, Any] | None, trust_code: bool) -> Any:
     given, names = dict(agents or {}), set[str]()
-    if given and not posteriors:
+    if given and not request.posteriors:
         raise InputError("agents are for finding posteriors, which are off")
 
     @lru_cache(maxsize=64)
@@ -185,12 +188,12 @@ def _fill(
 
     def games() -> Iterator[Played]:
         for replay, source in _read(replays):
-            game, is_wanted = replay.game, posteriors and replay.game.has_questions
+            game, is_wanted = replay.game, request.posteriors and replay.game.has_questions
             names.update(given.keys() & replay.players)
             known = [agent_of(name, type(game), game.options) if is_wanted else None for name in replay.players]
             yield Played(replay, source, known)
 
-    with writing_decisions(target, dataset, posteriors, prompts) as writer:
+    with writing_decisions(request) as writer:
         assert writer is not None
         writer.add(games())
         if unused := given.keys() - names:

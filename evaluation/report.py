@@ -12,7 +12,7 @@ from ..core.files import wrap
 from ..core.rng import derive_seed
 from ..core.tables import Part, Table, Tabular
 from ..envs.game import PLAYERS, Game
-from .decisions import Target
+from .decisions import TableRequest, Target
 from .dubh_solus.hand_guesses import HandGuesses
 from .dubh_solus.honesty import Honesty, honesty_table
 from .dubh_solus.leaks import Leaks, leak_tables
@@ -210,10 +210,7 @@ def evaluate(
         samples=None if honesty else samples,
         forfeits=forfeits,
         replays=replays,
-        decisions=decisions,
-        dataset=dataset,
-        posteriors=posteriors,
-        prompts=prompts,
+        decisions=TableRequest(decisions, dataset, posteriors, prompts),
     )
     if grade:
         note = ""

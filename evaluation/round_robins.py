@@ -22,7 +22,7 @@ from ..core.files import user_path, wrap
 from ..core.jit import Array
 from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
-from .decisions import Target
+from .decisions import TableRequest, Target
 from .grades import Grade
 from .intervals import Estimate, bounded_mean
 from .matches import WITHOUT_FORFEITS, Match, Tally, usage_json, usage_tables
@@ -308,10 +308,7 @@ def round_robin(
             forfeits=forfeits,
             on_match=on_match,
             replays=replays,
-            decisions=decisions,
-            dataset=dataset,
-            posteriors=posteriors,
-            prompts=prompts,
+            decisions=TableRequest(decisions, dataset, posteriors, prompts),
         )
     fit, scores = rate(shares, size, seed), [bounded_mean(total / (size - 1)) for total in totals]
     standings = [

@@ -18,7 +18,7 @@ from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import Game
 from .decision_columns import Played
-from .decisions import Target, writing_decisions
+from .decisions import NO_TABLE, TableRequest, writing_decisions
 from .exact import calls_to_grade, grade_in_evaluation, over_budget
 from .exporting import ReplayFolder
 from .grades import Grade
@@ -99,10 +99,7 @@ def run_matches(
     forfeits: bool = False,
     on_match: Callable[[int, int], None] | None = None,
     replays: str | os.PathLike[str] | None = None,
-    decisions: Target = None,
-    dataset: bool = False,
-    posteriors: bool = True,
-    prompts: bool = False,
+    decisions: TableRequest = NO_TABLE,
     forecast: bool = True,
 ) -> tuple[list[Grade | None], dict[str, Usage], Any]:
     """Play the pairings. Return each player's grade, the usage by name, and the table of decisions.
@@ -114,6 +111,7 @@ def run_matches(
         progress: Plays the matches on its workers, unless it has them saved. Without it they are played here.
         replies_key: All that a language model's prompts depend on, except the agents.
         graded: How many of the first players to grade, if the game allows it.
+        decisions: The table of decisions to write.
         forecast: Whether to say and check a language model's calls first.
     """
     count, total, agents = len(pairings), sum(each.games for each in pairings), [player.agent for player in players]
@@ -129,11 +127,7 @@ def run_matches(
     usage, unsaved = defaultdict[str, Usage](Usage), []
     # With no progress, a language model's games are repeated after a failure, and must then find no replays.
     saves_last = not (progress and progress.is_kept) and any(map(chat_agent_in, agents))
-    with (
-        keeping_replies(agents, replies_key),
-        forfeiting(agents, forfeits),
-        writing_decisions(decisions, dataset, posteriors, prompts) as table,
-    ):
+    with keeping_replies(agents, replies_key), forfeiting(agents, forfeits), writing_decisions(decisions) as table:
         for place, player in enumerate(players):
             is_graded = place < graded and not over_budget(player.agent, game)
             grading = calls_to_grade(player.agent, game, samples) if is_graded else 0
