@@ -10,7 +10,6 @@ from ..core.console import say
 from ..core.errors import AgentError, InputError, ServiceError
 from ..core.jit import Array
 from ..core.user_code import user_frames
-from ..envs.game import Game
 from ..envs.text import Conversation
 from .base import Agent
 from .chat.agent import chat_agent_in
@@ -35,10 +34,6 @@ class GameFault(AgentError):
     ) -> None:
         super().__init__(message)
         self.game_options, self.seed, self.actions = game_options, seed, list(actions)
-
-
-def changed_options(game: Game) -> str:
-    return "".join(f", {key}={value}" for key, value in game.changed_option_values().items())
 
 
 def checked_actions(agent: Agent, observations: Array, masks: Array, states: Array, keys: Array) -> tuple[Array, Array]:

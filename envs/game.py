@@ -239,6 +239,11 @@ class Game(ABC):
         implied = type(self)(named).all_option_values()
         return named | {name: value for name, value in self.all_option_values().items() if value != implied[name]}
 
+    def label(self, name: str | None = None) -> str:
+        """Return the env id or another name, and then the changed options, as in `das_v0, tribe=life`."""
+        options = (f"{key}={value}" for key, value in self.changed_option_values().items())
+        return ", ".join([name or self.env_id, *options])
+
     def as_json(self) -> dict[str, Any]:
         """Return the keys by which every stored result and checkpoint names its game."""
         return {"game": self.name, "env_version": self.env_version, "game_options": self.stored_option_values()}

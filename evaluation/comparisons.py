@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.chat.agent import Usage
-from ..agents.faults import changed_options
 from ..core.files import wrap
 from ..core.jit import Array
 from ..core.tables import Part, Table, Tabular
@@ -113,8 +112,7 @@ class Comparison(Tabular):
         return self.sentence
 
     def display(self) -> Iterator[Part]:
-        rules = self.game.env_id + changed_options(self.game)
-        yield f"Comparison on {rules}, {self.games:,} games a match, seed {self.seed}"
+        yield f"Comparison on {self.game.label()}, {self.games:,} games a match, seed {self.seed}"
         sides = {"A": self.a, "B": self.b}
         rows = [[letter, side.name, len(side.agents), f"{side.score:.3f}"] for letter, side in sides.items()]
         yield Table(["", "Agent", "Seeds", "Score"], rows, (2, 3))

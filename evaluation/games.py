@@ -8,7 +8,7 @@ import numpy as np
 from ..agents.base import Agent, View, rows_of_view
 from ..agents.chat.agent import chat_agent_in
 from ..agents.chat.settings import canonical_name
-from ..agents.faults import GameFault, actions_or_forfeits, changed_options, conversations_of, may_forfeit
+from ..agents.faults import GameFault, actions_or_forfeits, conversations_of, may_forfeit
 from ..agents.user_agents import RowError
 from ..core.errors import InputError
 from ..core.jit import Array
@@ -120,7 +120,7 @@ def _play_together(
         return branches(branches(source, first + rows), len(history))
 
     def fault(error: RowError, seat: int, row: int | None) -> GameFault:
-        rules = game.env_id + changed_options(game)
+        rules = game.label()
         if row is None:
             games = f"games {first} to {first + len(seeds) - 1}"
             return GameFault(f"{error} (as player_{seat} in {games} of {rules}, though in none of them alone)")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..agents.chat.agent import Usage, chat_agent_in
-from ..agents.faults import changed_options, check_apart
+from ..agents.faults import check_apart
 from ..core.errors import InputError, advice
 from ..core.files import wrap
 from ..core.rng import derive_seed
@@ -75,7 +75,7 @@ class Report(Tabular):
         return results
 
     def display(self) -> Iterator[Part]:
-        yield f"{self.agent} on {self.game.env_id}{changed_options(self.game)}, seed {self.seed}"
+        yield f"{self.agent} on {self.game.label()}, seed {self.seed}"
         yield from score_tables(self.matches)
         yield from forfeit_tables({match.opponent: match.overall for match in self.matches})
         usage: dict[str, Usage] = {}

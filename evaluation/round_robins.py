@@ -14,7 +14,6 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import Usage
-from ..agents.faults import changed_options
 from ..agents.populations import Population
 from ..agents.rosters import given_name
 from ..core.errors import InputError, advice, whole_between
@@ -142,8 +141,8 @@ class RoundRobin(Tabular):
         return population
 
     def display(self) -> Iterator[Part]:
-        rules, standings = self.game.env_id + changed_options(self.game), self.best_first
-        yield f"Round robin on {rules}, {self.games:,} games a match, seed {self.seed}"
+        standings = self.best_first
+        yield f"Round robin on {self.game.label()}, {self.games:,} games a match, seed {self.seed}"
         names, rows = [standing.name for standing in standings], []
         for place, (name, elo, open_ended, score, grade) in enumerate(standings, 1):
             mean, low, high = (f"{round(value):+}" for value in elo)

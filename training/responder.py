@@ -12,7 +12,6 @@ import numpy as np
 
 from ..agents.chat.agent import refuse_language_model
 from ..agents.checkpoints import find_checkpoint, read_description
-from ..agents.faults import changed_options
 from ..agents.loading import SeatPair, load
 from ..agents.network_base import NetworkSettings
 from ..agents.networks import network_type, takes_material_prior
@@ -110,8 +109,7 @@ class Exploitation(Tabular):
 
     def display(self) -> Iterator[Part]:
         """Yield its table and the lines around it."""
-        rules = self.game.env_id + changed_options(self.game)
-        yield f"Responders to {self.agent} on {rules}, over {self.games:,} fresh games, seed {self.seed}"
+        yield f"Responders to {self.agent} on {self.game.label()}, over {self.games:,} fresh games, seed {self.seed}"
         rows = [
             [name.title(), responder, f"{seat.steps:,}" * (responder == TRAINED), seat.earned.signed(), seat.score]
             + ([] if seat.best_possible is None else [f"{seat.best_possible:+z.3f}"])

@@ -11,7 +11,6 @@ from ...agents.base import ExactAgent
 from ...agents.das import solver
 from ...agents.das.roster import plays_of
 from ...agents.das.strategy import MIDDLE, Strategy, TableAgent, patron_columns, sights
-from ...agents.faults import changed_options
 from ...core.errors import InputError, advice, one_of, tidy_name
 from ...core.jit import Array
 from ...core.tables import Part, Table
@@ -113,7 +112,7 @@ class DasSolution(Solution):
     def display(self, against: str = "the agent", patrons: str | None = None) -> Iterator[Part]:
         names, pairs, (host_value, guest_value) = self._patron_names, _patron_pairs(self.game, patrons), self.values
         kind = f"Best response to {against}" if self.is_response else "Equilibrium"
-        yield f"{kind} in Das{changed_options(self.game)}"
+        yield f"{kind} in {self.game.label('Das')}"
         yield f"Value: {host_value:+z.4f} as host, {guest_value:+z.4f} as guest ({self.note})"
         if wilds := self.wilds():
             values = [[names[host], *(f"{each:+z.4f}" for each in row)] for host, row in enumerate(self.patron_values)]

@@ -10,7 +10,6 @@ from ...agents.base import Agent
 from ...agents.dubh_solus.exact.graph import is_small_enough
 from ...agents.dubh_solus.exact.solver import DEFAULT_TOLERANCE, Equilibrium, equilibrium
 from ...agents.dubh_solus.exact.tree import PublicTree, tree_of
-from ...agents.faults import changed_options
 from ...agents.loading import load
 from ...core.errors import InputError
 from ...core.jit import Array
@@ -100,7 +99,7 @@ class TreeSolution(Solution):
     def display(self, against: str = "the agent") -> Iterator[Part]:
         is_solved, (bright, dark) = isinstance(self._source, Equilibrium), self.values
         kind = "Equilibrium" if is_solved else f"Best response to {against}"
-        yield f"{kind} in {self.game.title}{changed_options(self.game)}"
+        yield f"{kind} in {self.game.label(self.game.title)}"
         yield f"Information states: {self.num_states:,}"
         yield f"Value: {bright:+z.4f} as Bright, {dark:+z.4f} as Dark ({self.note})"
         if not is_solved:

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import jinja2
 from matplotlib.figure import Figure
 
-from ...agents.faults import changed_options
 from ...core.errors import InputError, advice
 from ...core.files import (
     check_output_file,
@@ -83,7 +82,7 @@ class TrainingReport(Tabular):
         for section in sections:
             game, verdict, drawings = section.game, verdict_on(section, len(sections) == 1), _drawings(section, options)
             seen[game.name] += 1
-            stem, title = game.name + f"_{seen[game.name]}" * (seen[game.name] > 1), game.title + changed_options(game)
+            stem, title = game.name + f"_{seen[game.name]}" * (seen[game.name] > 1), game.label(game.title)
             self._chapters.append(_Chapter(stem, title, section, verdict, tables_of(section), drawings))
 
     @cached_property

@@ -11,7 +11,6 @@ from ....core.errors import InputError, is_whole
 from ....core.intrinsics import contains, members_of
 from ....core.jit import Array, Record, kernel, kernel_without_allocation, rule
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE
-from ...faults import changed_options
 from .graph import Graph, joined, number_edges
 from .passes import Tree
 from .tree import PublicTree, tree_of
@@ -38,7 +37,7 @@ class Equilibrium:
 
     def __repr__(self) -> str:
         figures = f"value {self.value:+z.4f}, exploitability {self.exploitability:.2g}"
-        return f"<Equilibrium of {self.tree.game.title}{changed_options(self.tree.game)}: {figures}>"
+        return f"<Equilibrium of {self.tree.game.label(self.tree.game.title)}: {figures}>"
 
     @cached_property
     def policy(self) -> Array:

@@ -14,7 +14,6 @@ from ....envs.dubh_solus.game import DubhSolus
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE, NUM_ACTIONS
 from ....envs.dubh_solus.view import OBSERVATION
 from ...base import Agent, StatefulAgent, View
-from ...faults import changed_options
 from ..search import TRUE_ANSWERS
 from .graph import Graph, build_graph, kept_by_options, scratch_games
 from .observing import Scratch, look_up, write_views
@@ -54,7 +53,7 @@ class PublicTree:
 
     def __repr__(self) -> str:
         sizes = f"{self.num_states:,} information states, {self.num_sequences:,} sequences"
-        return f"<PublicTree of {self.game.title}{changed_options(self.game)}: {sizes}>"
+        return f"<PublicTree of {self.game.label(self.game.title)}: {sizes}>"
 
     @cached_property
     def offsets(self) -> Array:
