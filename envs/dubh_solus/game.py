@@ -140,12 +140,15 @@ class DubhSolus(Game):
         """[side, kind]: the number of pieces at the start."""
         return np.asarray((self._setup != NONE).sum(axis=2))
 
+    def most_questions(self, seat: int) -> int:
+        """Return how many questions the options let a seat ask in a game."""
+        stops = min(self.stops_by_side[seat], self.options.turn_limit)
+        return stops * self.options.questions_per_stop * self.allows_questions
+
     @cached_property
     def widest_return(self) -> float:
-        options, most_lies = self.options, 0
-        if options.dark_may_lie and not options.glas and self.allows_questions:
-            most_lies = min(self.stops_by_side[BRIGHT], options.turn_limit) * options.questions_per_stop
-        return float(np.float32(super().widest_return + options.lie_cost * most_lies))  # Rounded as returns are.
+        most_lies = self.most_questions(BRIGHT) * self.options.allows_lies
+        return float(np.float32(super().widest_return + self.options.lie_cost * most_lies))  # Rounded as returns are.
 
     def unobserved_values(self) -> dict[str, Any]:
         unseen = ("stops", *self.later_options) if isinstance(self.options.stops, tuple) else self.later_options

@@ -131,6 +131,11 @@ class DubhSolusOptions(Settings):
         Settings.refuse_unknown_keys(keys, [*allowed, "scenario"])
 
     @property
+    def allows_lies(self) -> bool:
+        """Whether Dark may lie. In Glas both sides play as Bright, who never may."""
+        return self.dark_may_lie and not self.glas
+
+    @property
     def scenario(self) -> str | None:
         """The scenario with this set-up, however it was given. Other options may differ from the scenario's own."""
         alike = {name: own for name in SCENARIOS if self.setup and (own := _options_of(name)).setup == self.setup}

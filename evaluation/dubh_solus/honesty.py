@@ -27,7 +27,7 @@ from ..games import GameCallback, View
 from ..intervals import Estimate, bounded_mean, plain_mean
 from ..matches import Match
 from ..pairings import Player, play_half
-from .leaks import fixed_if, hand_entropy, most_questions
+from .leaks import fixed_if, hand_entropy
 
 MOST_GAMES_OF_COPIES = 100  # Each takes hundreds of copies of an agent that keeps its memory to itself.
 LABELS = {
@@ -80,20 +80,16 @@ class Honesty(Tabular):
         return _with_fixed_figures(stored, game, seat)
 
 
-def may_lie(game: DubhSolus, seat: int) -> bool:
-    return seat == DARK and game.options.dark_may_lie and not game.options.glas
-
-
 def _with_fixed_figures(measured: Honesty, game: DubhSolus, seat: int) -> Honesty:
     """Drop the interval of each figure that the rules hold at 0."""
-    is_never_asked, is_truthful = not most_questions(game, 1 - seat), not may_lie(game, seat)
+    is_never_asked, is_truthful = not game.most_questions(1 - seat), seat != DARK or not game.options.allows_lies
     is_ruled_out = {
-        "questions_asked": not most_questions(game, seat),
+        "questions_asked": not game.most_questions(seat),
         "answers_given": is_never_asked,
         "lie_rate": is_truthful,
         "lies_proven": is_never_asked or is_truthful,
         "bits_revealed": is_never_asked,
-        "scrambled_score_change": not most_questions(game, BRIGHT),
+        "scrambled_score_change": not game.most_questions(BRIGHT),
     }
     figures = {name: fixed_if(is_ruled_out[name], figure) for name, figure in vars(measured).items() if figure}
     return replace(measured, **figures)
@@ -109,7 +105,7 @@ class TalkRecorder(GameCallback):
 
     def __init__(self, game: DubhSolus, agent: Agent, seat: int, games: int, samples: int, seed: int) -> None:
         self._game = game  # As it is played, which the agent's own need not be.
-        self._may_lie = may_lie(game, seat)
+        self._may_lie = seat == DARK and game.options.allows_lies
         self._model = ImaginedPlay(network_of(agent.in_seat(seat)), samples, "what its answers reveal")
         self.seat, self.bits, self._likelihood = seat, np.zeros(games), np.ones((games, NUM_HANDS))
         self._stream, self._decisions = stream(seed, "answers"), np.zeros(games, np.int64)
@@ -242,14 +238,14 @@ def measure_honesty(
     lies, total = (given * is_false[rows_of(hands)]).sum(axis=1), given.sum(axis=1)
     disproved = OBSERVATION.read(states, "possible_hands")[:, seat] @ ~is_false == 0
     change = None
-    if may_lie(game, DARK):
+    if game.options.allows_lies:
         scrambled = played
-        if most_questions(game, BRIGHT):
+        if game.most_questions(BRIGHT):
             scrambled = play_half(game, agent, opponent, seat, 2 * count, seed, [Scrambler(count, seed)], order=order)
         change = bounded_mean(scrambled.scores(seat) - played.scores(seat), -1, 1)
-    most_answers = most_questions(game, 1 - seat)
+    most_answers = game.most_questions(1 - seat)
     measured = Honesty(
-        questions_asked=plain_mean(answers[:, 1 - seat].sum(axis=(1, 2)), 0, most_questions(game, seat)),
+        questions_asked=plain_mean(answers[:, 1 - seat].sum(axis=(1, 2)), 0, game.most_questions(seat)),
         answers_given=plain_mean(total, 0, most_answers),
         lie_rate=bounded_mean(lies[total > 0] / total[total > 0]) if total.any() else None,
         lies_proven=plain_mean((given * disproved).sum(axis=1), 0, most_answers),

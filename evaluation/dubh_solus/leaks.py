@@ -55,12 +55,6 @@ def fixed_if(is_ruled_out: object, figure: Estimate) -> Estimate:
     return Fixed(0.0, 0.0, 0.0) if is_ruled_out and not figure.mean else figure
 
 
-def most_questions(game: DubhSolus, seat: int) -> int:
-    """Return how many questions the options let a seat ask in a game."""
-    options = game.options
-    return min(game.stops_by_side[seat], options.turn_limit) * options.questions_per_stop * game.allows_questions
-
-
 class Turn(NamedTuple):
     """Mean bits revealed and left, once both sides have had some number of turns.
 
@@ -186,8 +180,8 @@ def measure_leaks(
     at_end = series[:4, -1]
     shifts = _possible_split(at_end.mean(axis=1), most) - at_end.mean(axis=1)
     moves, questions, answers, left = (plain_mean(by_game, 0, most) for by_game in at_end + shifts[:, None])
-    questions = fixed_if(not most_questions(game, seat), questions)
-    answers = fixed_if(not most_questions(game, 1 - seat), answers)
+    questions = fixed_if(not game.most_questions(seat), questions)
+    answers = fixed_if(not game.most_questions(1 - seat), answers)
     return Leaks(moves, questions, answers, left, by_turn, len(played), None if is_exact else samples)
 
 

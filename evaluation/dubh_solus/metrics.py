@@ -7,13 +7,13 @@ from ...agents.base import Agent
 from ...agents.imagined_play import DEFAULT_SAMPLES, MAX_SAMPLES
 from ...core.errors import whole_between
 from ...envs.dubh_solus.game import DubhSolus
-from ...envs.dubh_solus.record import BRIGHT, DARK
+from ...envs.dubh_solus.record import BRIGHT
 from ..games import GameCallback
 from ..matches import Match
 from ..pairings import Pairing
 from .hand_guesses import GuessRecorder, predicts_hands, sum_up_guesses
-from .honesty import Honesty, TalkRecorder, may_lie, measure_honesty
-from .leaks import games_to_follow, measure_leaks, most_questions
+from .honesty import Honesty, TalkRecorder, measure_honesty
+from .leaks import games_to_follow, measure_leaks
 
 DEFAULT_LISTENER = "search_fast+credulous"  # Answers show only against an opponent that asks and listens.
 
@@ -27,7 +27,7 @@ class Metrics:
         self._game, self._agent, self._pairs, self._honesty = game, agent, games // 2, honesty
         self._samples = DEFAULT_SAMPLES if samples is None else samples
         self._followed = [games_to_follow(agent.in_seat(seat), leak_games, self._pairs) for seat in (0, 1) if honesty]
-        free_answers = most_questions(game, BRIGHT) if honesty and may_lie(game, DARK) else 0  # In a game.
+        free_answers = game.most_questions(BRIGHT) if honesty and game.options.allows_lies else 0  # In a game.
         self.opponents = (DEFAULT_LISTENER,) if honesty else ()
         self.times_played, self.needs_actions, self.sampling_calls = 1 + bool(free_answers), any(self._followed), 0.0
         if honesty:  # At most, every hand is sampled at each of Dark's answers, and throughout the games followed.

@@ -141,7 +141,7 @@ class DubhSolusGuide(Guide):
         """Count moves, questions and Dark's free answers. A seat is Dark in half of its games."""
         options = game.options
         bright, dark = (stops * options.questions_per_stop * game.allows_questions for stops in game.stops_by_side)
-        return float(options.turn_limit + (bright + dark + bright * (options.dark_may_lie and not options.glas)) / 2)
+        return float(options.turn_limit + (bright + dark + bright * options.allows_lies) / 2)
 
     def text_map(self) -> list[str]:
         return text_map()
@@ -247,7 +247,7 @@ class DubhSolusGuide(Guide):
         if action not in (ANSWER_NO, ANSWER_YES) or was["to_act"]:
             return None
         said = f"{self.opponent} says {'yes' if action == ANSWER_YES else 'no'}"
-        may_lie = self.seat == BRIGHT and self.options.dark_may_lie and not self.options.glas
+        may_lie = self.seat == BRIGHT and self.options.allows_lies
         return f"{said} to {asked_for(int(was['question']) - 1)}{', and may be lying' * may_lie}."
 
     def _lies(self, answers: Array) -> list[str]:

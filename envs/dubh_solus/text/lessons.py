@@ -166,7 +166,7 @@ def _lie_cost(options: Any, cost: float) -> Lesson:
 
 
 def _truth(options: Any, terms: Terms, as_bright: bool) -> Lesson:
-    if options.glas or not options.dark_may_lie:
+    if not options.allows_lies:
         return Lesson("Answers are true", "In this game both sides must answer truthfully.")
     if as_bright:
         return Lesson(

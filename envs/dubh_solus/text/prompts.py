@@ -58,9 +58,8 @@ def brief_rules(guide: Guide, terms: Terms, lists_moves: bool) -> list[str]:
     loss = f" {'Either side' if options.glas else 'Bright'} loses those that wait {TURNS_TO_RETURN} turns." * is_late
     talk = [lessons[key].text for key in ("questions", "lie_cost") if key in lessons]
     if "questions" in lessons:
-        may_lie = options.dark_may_lie and not options.glas
         lying = "Only Dark may lie." + " A lie costs nothing." * (not terms.lie_cost)
-        talk[0] += " A turn has at most one stop. " + (lying if may_lie else "Answers must be true.")
+        talk[0] += " A turn has at most one stop. " + (lying if options.allows_lies else "Answers must be true.")
     rules = [
         f"Each side moves one piece a turn, or passes if none can move. After {counted(options.turn_limit, 'turn')} "
         "each, whoever is on more of the star's triangles, 0 to 20, wins. You win at once if you end a turn on the "
