@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..agents.base import Agent, StatefulAgent
-from ..agents.user_agents import RowError, UnnamedGameError, UserAgent, blaming, name_of
-from ..core.errors import IllegalActionError, InputError, advice, unknown
+from ..agents.user_agents import RowError, UnnamedGameError, blaming, name_of
+from ..core.errors import IllegalActionError, InputError, advice
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS
@@ -161,12 +161,6 @@ def load_openspiel(
     given: Any, game: str | None, seed: int | None, options: Mapping[str, Any] | None, settings: Mapping[str, Any]
 ) -> Agent:
     """Make an agent of a policy or a bot. The setting `player_1` is another for the second seat."""
-    is_own_agent = hasattr(given, "act") or hasattr(given, "probabilities")  # A user's subclass with our methods.
-    allowed = () if is_own_agent else ("player_1",)
-    for key in settings.keys() - allowed:
-        raise unknown("keyword for an OpenSpiel object:", key, (*allowed, "game", "seed", "game_options"))
-    if is_own_agent:
-        return UserAgent(given, make_game(_named(game, name_of(given)), options), seed)
     objects = [_checked(each) for each in (given, settings.get("player_1", given))]
     players = [_BotPlayer(each) if isinstance(each, pyspiel.Bot) else _Player(each) for each in objects]
     return OpenSpielAgent(_game_for(objects, game, options, name_of(given)), players, seed, name_of(given))
@@ -195,7 +189,10 @@ def _game_for(objects: Sequence[Any], name: str | None, options: Mapping[str, An
     """Return the game that the objects hold, which must be the one asked for, or else make that one."""
     found = (getattr(each, attribute, None) for each in objects for attribute in ("game", "_game"))
     if not (held := [spiel for spiel in found if isinstance(spiel, pyspiel.Game)]):
-        if (name := _named(name, who)) not in SPIEL_GAMES:
+        if name is None:
+            how = advice("game= and game_options=", "--game and --option")
+            raise UnnamedGameError(f"{who} does not say which game it was made for: give {how}")
+        if name not in SPIEL_GAMES:
             raise InputError(f"only {' and '.join(SPIEL_GAMES)} are games of OpenSpiel's, and {name} is not")
         return SPIEL_GAMES[name](parameters_of(make_game(name, options)))
     for spiel in held:
@@ -208,10 +205,3 @@ def _game_for(objects: Sequence[Any], name: str | None, options: Mapping[str, An
             raise InputError(f"{who} was made for the options {own}, and cannot play under {asked}")
         name, options = wanted.lookup_name, wanted.all_option_values()
     return held[0]
-
-
-def _named(game: str | None, who: str) -> str:
-    if game is None:
-        how = advice("game= and game_options=", "--game and --option")
-        raise UnnamedGameError(f"{who} does not say which game it was made for: give {how}")
-    return game

@@ -1,9 +1,10 @@
 """The agent contract, `Agent.decide_batch`, and the public methods that are built on it."""
 
+import copy
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..envs.layout import Layout
 from .sampling import KeyStream, find_undecided, legal_probs, sample_legal, sample_uniformly
 
 View = dict[str, Array]
+AgentT = TypeVar("AgentT", bound="Agent")
 _ROWS_AT_ONCE = 512  # A network is several times slower on batches that spill from the processor's cache.
 
 
@@ -374,3 +376,10 @@ def as_view(given: Mapping[str, Any] | Step) -> Mapping[str, Any]:
 
 def rows_of_view(view: View, rows: Array | slice | int) -> View:
     return {key: each[rows] for key, each in view.items()}
+
+
+def copy_sharing(agent: AgentT, shared: object, memo: dict[int, Any]) -> AgentT:
+    """Make a deep copy that shares one part, which is large and never changes. It is for a `__deepcopy__`."""
+    memo[id(agent)], memo[id(shared)] = (twin := copy.copy(agent)), shared
+    vars(twin).update(copy.deepcopy(vars(agent), memo))
+    return twin

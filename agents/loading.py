@@ -25,7 +25,7 @@ from .dubh_solus.talk import TalkAgent
 from .populations import Population, checked_weights, is_weights
 from .rosters import READS, digest_of, given_name, is_named, members_of, rosters, split_manners
 from .sb3_files import is_saved_model, with_zip_suffix
-from .user_agents import UnnamedGameError, UserAgent, call_factory, overrides_public_calls
+from .user_agents import UnnamedGameError, UserAgent, call_factory, has_public_calls, overrides_public_calls
 
 
 class SeatPair(StatefulAgent):
@@ -200,11 +200,12 @@ def _adapt(agent: Any, request: _Request, settings: dict[str, Any]) -> Agent:
     """Return an object as an agent of the contract."""
     if is_weights(agent):
         return _load_population(agent, request, settings)
-    # SB3 is not imported to tell. A user's subclass with our methods is their own agent.
+    # SB3 is not imported to tell.
     bases = {kind.__name__ for kind in type(agent).__mro__ if kind.__module__.startswith("stable_baselines3.")}
-    if bases & {"BaseAlgorithm", "BasePolicy"} and not hasattr(agent, "act") and not hasattr(agent, "probabilities"):
+    if bases & {"BaseAlgorithm", "BasePolicy"} and not has_public_calls(agent):
         return _load_sb3(agent, request, settings)
-    if is_openspiel(agent):
+    if is_openspiel(agent) and not has_public_calls(agent):
+        _check_keywords("an OpenSpiel object", settings, ("player_1",))
         adapter = import_module("dasolus.adapters.openspiel_agents")  # By name, since it is in a later layer.
         return adapter.load_openspiel(agent, request.game, request.seed, request.options, settings)
     _check_keywords("an agent object", settings, ())

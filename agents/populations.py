@@ -15,6 +15,7 @@ from .base import Agent, StatefulAgent, decide_in
 from .chat.agent import refuse_language_model
 from .dubh_solus.manners import reads_opponent
 from .sampling import sample
+from .user_agents import has_public_calls
 
 _DRAW = 2**43  # Branches of a row's key, from this one on, that no member draws from.
 _LONGEST_NAME = 60
@@ -22,7 +23,7 @@ _LONGEST_NAME = 60
 
 def is_weights(agent: object) -> TypeGuard[Mapping[Any, Any]]:
     """Whether it is a mapping of agents to weights, and no agent object that happens to be a mapping."""
-    return isinstance(agent, Mapping) and not any(hasattr(agent, name) for name in ("act", "probabilities"))
+    return isinstance(agent, Mapping) and not has_public_calls(agent)
 
 
 def checked_weights(weights: Sequence[Any]) -> list[float]:

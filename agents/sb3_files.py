@@ -4,7 +4,6 @@ import json
 import os
 import pickle
 import re
-import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.extras import require
+from ..core.user_code import search_working_folder
 
 DATA, POLICY = "data", "policy.pth"  # Within the zip.
 SHARED_NAMES = "vecnormalize.pkl", "vec_normalize.pkl"  # RL Zoo's, and that of SB3's manual.
@@ -63,7 +63,7 @@ def unpickle_model(path: Path) -> tuple[Any, dict[str, Any]]:
     reader, saved = require("stable_baselines3.common.save_util", "sb3"), _saved_attributes(path)
     # Schedules and the like may need code that playing does not.
     skipped = {key: value for key, value in saved.items() if key not in _UNPICKLED}
-    _search_working_folder()
+    search_working_folder()
     remedy = ". If it needs code of yours, install that, or work in the folder that holds it"
     with refusing(f"{path} cannot be read as a Stable-Baselines3 model", remedy):
         data, parameters, _ = reader.load_from_zip_file(path, custom_objects=skipped, device="cpu")
@@ -78,7 +78,7 @@ def unpickle_model(path: Path) -> tuple[Any, dict[str, Any]]:
 
 def unpickle_statistics(path: Path) -> Any:
     """Return a saved `VecNormalize`, which has no env."""
-    _search_working_folder()
+    search_working_folder()
     with refusing(f"{path} cannot be read as a saved VecNormalize"):
         wrapper = pickle.loads(path.read_bytes())
     if not isinstance(wrapper, require("stable_baselines3.common.vec_env", "sb3").VecNormalize):
@@ -124,12 +124,6 @@ def _saved_attributes(path: Path) -> dict[str, Any]:
     content = read_member(path, DATA)
     with refusing(f"{path} cannot be read as a Stable-Baselines3 model"):
         return dict(json.loads(content))
-
-
-def _search_working_folder() -> None:
-    """Let a pickle find the user's modules in the working folder, as an import path does."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
 
 
 def _stem(model: Path) -> str:

@@ -60,6 +60,11 @@ def name_of(agent: object) -> str:
     return name if isinstance(name, str) and name else getattr(agent, "__name__", type(agent).__name__)
 
 
+def has_public_calls(given: object) -> bool:
+    """Whether it has `act` or `probabilities`, which make it a user's agent whatever else it is."""
+    return hasattr(given, "act") or hasattr(given, "probabilities")
+
+
 def overrides_public_calls(agent: Agent) -> bool:
     """Whether a user has replaced `act` or `probabilities`, which `decide_batch` would pass by."""
     kinds = [kind for kind in type(agent).__mro__ if not kind.__module__.startswith("dasolus.agents.")]

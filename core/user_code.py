@@ -49,11 +49,16 @@ def checked_import_path(given: Any) -> str:
     return path
 
 
+def search_working_folder() -> None:
+    """Let an import path or a pickle find the user's modules in the working folder."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+
+
 def import_object(path: str) -> Any:
     """Import `package.module:name`. The working folder is searched last."""
     module, name = path.split(":")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    search_working_folder()
     _named_packages.add(module.partition(".")[0])
     try:
         return getattr(importlib.import_module(module), name)

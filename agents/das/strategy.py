@@ -1,6 +1,5 @@
 """One game of Das as tables: its payoffs, what a seal leader can see, strategies, and the agent that plays one."""
 
-import copy
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, Self
@@ -14,7 +13,7 @@ from ...envs.das.rules import CHOOSE_PATRON, CHOOSING, COLUMNS, GUEST, HOST, LAY
 from ...envs.das.view import OBSERVATION
 from ...envs.game import Game
 from ...envs.layout import Layout
-from ..base import ExactAgent
+from ..base import ExactAgent, copy_sharing
 
 NUM_LAYOUTS = len(LAYOUTS)
 MIDDLE = COLUMNS // 2
@@ -131,10 +130,7 @@ class TableAgent(ExactAgent):
         self._strategy_for = strategy_for
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Copy all but the tables, which never change."""
-        memo[id(self)], memo[id(self._strategy_for)] = (twin := copy.copy(self)), self._strategy_for
-        vars(twin).update(copy.deepcopy(vars(self), memo))
-        return twin
+        return copy_sharing(self, self._strategy_for, memo)
 
     def weigh(self, observations: Array, masks: Array) -> Array:
         layout, weights = self.game.layout, np.zeros(masks.shape)

@@ -1,6 +1,5 @@
 """The public tree of a small game, as arrays for users' own algorithms, and the agent that plays a policy in it."""
 
-import copy
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +12,7 @@ from ....envs.dubh_solus.cards import ways_to_deal
 from ....envs.dubh_solus.game import DubhSolus
 from ....envs.dubh_solus.record import BRIGHT, DARK, NONE, NUM_ACTIONS
 from ....envs.dubh_solus.view import OBSERVATION
-from ...base import Agent, StatefulAgent, View
+from ...base import Agent, StatefulAgent, View, copy_sharing
 from ..search import TRUE_ANSWERS
 from .graph import Graph, build_graph, kept_by_options, scratch_games
 from .observing import Scratch, look_up, write_views
@@ -339,10 +338,7 @@ class TreeAgent(StatefulAgent):
         self.tree, self.policy, self.blank_state = tree, policy, np.zeros(1)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Copy all but the policy, which is large and never changes."""
-        memo[id(self)], memo[id(self.policy)] = (twin := copy.copy(self)), self.policy
-        vars(twin).update(copy.deepcopy(vars(self), memo))
-        return twin
+        return copy_sharing(self, self.policy, memo)
 
     def decide_batch(self, observations: Array, masks: Array, states: Array, keys: Array | None) -> tuple[Array, Array]:
         tree, weights, publics = self.tree, np.zeros(masks.shape), states[:, 0].astype(np.int64)
