@@ -1,6 +1,7 @@
 """Networks by name: the built-in ones, and users' own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -78,6 +79,15 @@ def takes_material_prior(game: Game, settings: NetworkSettings) -> bool:
     return game.material_feature is not None and network_type(game, settings).is_actor_critic
 
 
+@contextmanager
+def seeded_torch(seed: int | None) -> Iterator[None]:
+    """Seed torch, and restore its RNG state on exit. With None it does neither."""
+    with torch.random.fork_rng(devices=[], enabled=seed is not None):
+        if seed is not None:
+            torch.default_generator.manual_seed(seed)
+        yield
+
+
 def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -> nn.Module:
     """Make a new network, and check the shapes of its outputs.
 
@@ -89,9 +99,7 @@ def build_network(game: Game, settings: NetworkSettings, seed: int | None = 0) -
     check_network(game, settings)
     game = game.with_feature_set(settings.feature_set)
     factory = _factories(game, settings).get(settings.name) or import_object(settings.name)
-    with torch.random.fork_rng(devices=[], enabled=seed is not None):
-        if seed is not None:
-            torch.default_generator.manual_seed(seed)
+    with seeded_torch(seed):
         try:
             network = body = factory(game, settings)
             if not as_network(network).is_actor_critic:

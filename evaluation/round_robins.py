@@ -332,14 +332,14 @@ def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> di
         run: The run folder.
         spread: Take only so many, from 2 to 100, evenly from the first to the last.
     """
-    from ..agents.checkpoints import list_checkpoints  # It imports torch.
+    from ..agents.checkpoints import list_checkpoints, steps_of  # It imports torch.
 
     found = list_checkpoints(user_path(run))
     if not found:
         raise InputError(f"{os.fspath(run)} is not a run folder with checkpoints")
     if spread is not None and whole_between("spread", spread, 2, MAX_AGENTS) < len(found):
         found = [found[round(place)] for place in np.linspace(0, len(found) - 1, spread)]
-    return {f"{Path(run)}@{int(path.name.removeprefix('step_'))}": path for path in found}
+    return {f"{Path(run)}@{steps_of(path)}": path for path in found}
 
 
 def with_checkpoints(agents: Sequence[Any], spread: int | None = None) -> dict[str, Any]:

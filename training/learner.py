@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from ..agents.checkpoints import load_weights
 from ..agents.loading import SeatPair, load
 from ..agents.network_base import is_recurrent
-from ..agents.networks import build_network, network_type
+from ..agents.networks import build_network, network_type, seeded_torch
 from ..agents.neural import NeuralAgent
 from ..agents.recurrent_agent import neural_agent
 from ..agents.seating import reseed
@@ -222,14 +222,6 @@ def as_numbers(metrics: Mapping[str, Any]) -> dict[str, float]:
             raise InputError(f"the metric {name!r} must be one number, not {reprlib.repr(value)}")
         numbers[name] = float(number)
     return numbers
-
-
-@contextmanager
-def seeded_torch(seed: int) -> Iterator[None]:
-    """Seed torch, and restore its RNG state on exit."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
 
 
 @contextmanager

@@ -207,10 +207,8 @@ def exploit(
         given = advice("steps, start_from", "--steps, --start-from")
         raise InputError(f"{given} and overrides are for the responder {TRAINED}, which is not among those given")
     configs = _configs(played, source, typed, steps, seed, origin, trust_code) if TRAINED in names else []
-    folder = None if out is None else files.user_path(out)
-    if folder is not None:
-        _check_folder(folder, configs, trust_code, same_agents)
-    elif same_agents:
+    folder = run_folder.checked_out(out, lambda given: _check_folder(given, configs, trust_code, same_agents))
+    if folder is None and same_agents:
         flag, place = advice("same_agents", "--same-agents"), advice("out=", "--out")
         raise InputError(f"{flag} is for continuing: name the responders' folder as {place}")
     if configs and (folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists()):
@@ -226,8 +224,7 @@ def exploit(
         if on_match:
             on_match(match)
 
-    folder = folder or run_folder.claim_fresh("exploit")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = run_folder.claim(folder, "exploit")
     with run_folder.locked(folder), display, _continuing_in(folder):
         _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
         files.remove_partials(folder / RESULT)

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from importlib.metadata import version
 from itertools import count, pairwise
@@ -35,11 +35,20 @@ RUNS = Path("runs")
 _FORMAT, _FORMAT_VERSION = "dasolus-run", 1
 
 
-def claim_fresh(name: str) -> Path:
-    """Make a new folder under `runs`."""
-    files.check_output_folder(RUNS)
-    (folder := files.fresh_path(name)).mkdir(parents=True)
+def checked_out(out: str | os.PathLike[str] | None, check: Callable[[Path], None]) -> Path | None:
+    """Return the folder that the user named, once it has passed `check`. Without one, check that `runs` will do."""
+    if out is None:
+        files.check_output_folder(RUNS)
+        return None
+    check(folder := files.user_path(out))
     return folder
+
+
+def claim(folder: Path | None, name: str) -> Path:
+    """Make the folder that `checked_out` returned, or else a new one under `runs`."""
+    claimed = folder or files.fresh_path(name)
+    claimed.mkdir(parents=True, exist_ok=folder is not None)
+    return claimed
 
 
 def another_out() -> str:

@@ -12,7 +12,7 @@ from ..core.concurrency import deferred_signals
 from ..core.config_files import Overrides, listed_overrides
 from ..core.console import say
 from ..core.errors import InputError
-from ..core.files import check_output_folder, user_path
+from ..core.files import user_path
 from ..core.progress import ProgressDisplay
 from ..core.user_code import refuse_code
 from ..evaluation.grades import FIGURES
@@ -65,16 +65,11 @@ def train(
     check_workers(config)
     if is_launched_follower():
         return follow(config, overrides, trust_code)
-    folder = None if out is None else user_path(out)
-    if folder is None:
-        check_output_folder(run_folder.RUNS)
-    else:
-        run_folder.check_unused(folder)
+    folder = run_folder.checked_out(out, run_folder.check_unused)
     with ProgressDisplay(progress, "steps") as display, leading(config, trust_code) as group:
         # Built first, so that a mistake in the config leaves no folder behind.
         loop = TrainingLoop(config, trust_code, group, showing(display, on_update), callbacks)
-        folder = folder or run_folder.claim_fresh(name or config.game)
-        folder.mkdir(parents=True, exist_ok=True)
+        folder = run_folder.claim(folder, name or config.game)
         with run_folder.locked(folder), deferred_signals() as signals:
             run_folder.check_unused(folder)
             with reported_writes("No run was started"):

@@ -3,12 +3,13 @@
 import reprlib
 from typing import Any
 
+from ...agents.networks import seeded_torch
 from ...core.concurrency import torch_threads
 from ...core.errors import InputError, tidy_name, unknown
 from ...core.rng import derive_seed
 from ...core.settings import Settings
 from ...core.user_code import import_object, import_path_of, is_import_path
-from ..learner import Learner, reported_memory, seeded_torch
+from ..learner import Learner, reported_memory
 from ..seat_learners import SeatLearners
 from ..settings import RunSettings
 from ..worker_group import ALONE, CURRENT_GROUP, WorkerGroup, set_within

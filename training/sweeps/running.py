@@ -84,19 +84,14 @@ def sweep(
     plan = Plan.parse({"seeds": list(seeds), "vary": varied}, "sweep")
     overrides = listed_overrides(overrides)
     _check_keys(overrides, plan.vary)
-    folder = None if out is None else user_path(out)
-    if folder is None:
-        check_output_folder(run_folder.RUNS)
-    else:
-        _check_unused(folder)
+    folder = run_folder.checked_out(out, _check_unused)
     choices = [setting.overrides for setting in plan.settings(Path())]
     configs = [_checked_config(config, [*overrides, *choice], trust_code) for choice in choices]
     _check_distinct(choices, configs)
     check_unread(configs)
     with _showing(progress, on_progress) as show, _pool(ray, isolated) as workers:
         name = "sweep" if isinstance(config, Mapping) else f"{Path(config).stem}-sweep"
-        folder = folder or run_folder.claim_fresh(name)
-        folder.mkdir(parents=True, exist_ok=True)
+        folder = run_folder.claim(folder, name)
         with run_folder.locked(folder):
             runs = _create(folder, plan, configs)
             with _stopping(folder):
