@@ -12,13 +12,12 @@ from ..core.console import printable, say
 from ..core.errors import AgentError, InputError, TrainingError, advising_flags
 from . import evaluation_commands as evaluation
 from . import game_commands as games
-from . import sweep_commands as sweeps
 from . import training_commands as training
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for _command in (
-    *(training.demo, training.configs, training.train, sweeps.sweep, sweeps.report),
+    *(training.demo, training.configs, training.train, training.sweep, training.report),
     *(evaluation.agents, evaluation.evaluate, evaluation.compare, evaluation.benchmark, evaluation.solve),
     *(training.exploit, evaluation.league, games.play, games.replay, games.decisions),
 ):
