@@ -1,4 +1,4 @@
-"""Bradley-Terry ratings on the Elo scale, with intervals from a bootstrap over pairs of games."""
+"""Rating agents: Bradley-Terry ratings on the Elo scale with bootstrap intervals, and a Nash mixture's weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ _ELO_PER_LOGIT = 400 / np.log(10)
 _PRIOR_PAIRS = 0.5
 _LEAST_PRIOR = 1e-4  # Keeps the fit well conditioned when a resample all but drops the prior.
 _PAIRS_AT_ONCE, _MAX_ITERATIONS, _WIDEST_RATING = 2048, 200, 8192.0
+_TOLERANCE = 1e-6  # Above the linear program's own.
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,31 @@ def rate_against(shares: Sequence[Array], ratings: Sequence[float], seed: int = 
         expected = points.sum(axis=0) * expit((fitted[:, None] - ratings) / _ELO_PER_LOGIT)
         fitted, step = fitted + step * np.sign((points[0] - expected).sum(axis=1)), step / 2
     return Estimate(*(round(value, 1) for value in _with_percentiles(float(fitted[0]), fitted[1:])))
+
+
+def nash_weights(payoffs: Array) -> Array:
+    """Return a mixture of the rows that earns no less than any column does against it.
+
+    Only the difference between the two sides' payoffs counts, which makes the game symmetric and zero-sum. Of several
+    equilibria it is the leximin one, which is unique: the least weight is as large as can be, then the next, and so on.
+    """
+    from scipy.optimize import linprog  # It is slow to import.
+
+    count, leads = len(payoffs), payoffs - payoffs.T
+    leads = leads / (abs(leads).max() or 1)
+    floors, is_open = np.zeros(count), np.ones(count, bool)
+    while is_open.any():
+        # The variables are the weights, and then a level that all open ones reach, which is maximised.
+        limits = np.block([[leads, np.zeros((count, 1))], [-np.eye(count), is_open[:, None]]])
+        objective, total = np.append(np.zeros(count), -1), np.append(np.ones(count), 0)
+        result = linprog(objective, limits, np.append(np.zeros(count), -floors), total[None], [1])
+        if result.x is None:
+            raise RuntimeError(f"the linear program failed: {result.message}")
+        # A weight whose limit has a price can rise in no solution.
+        is_settled = is_open & (result.ineqlin.marginals[count:] < -_TOLERANCE)
+        floors[is_settled], is_open = result.x[-1] * (1 - 1e-9), is_open & ~is_settled
+    floors[floors < _TOLERANCE] = 0
+    return np.asarray(floors / floors.sum())
 
 
 def _with_percentiles(fitted: float, resampled: Array) -> Estimate:

@@ -25,10 +25,9 @@ from .decisions import TableRequest, Target
 from .grades import Grade
 from .intervals import Estimate, bounded_mean
 from .matches import WITHOUT_FORFEITS, Match, Tally, usage_json, usage_tables
-from .metagames import nash_weights
 from .pairings import Pairing, count_pairs
 from .progress import ProgressFile, open_progress
-from .ratings import Ratings, rate
+from .ratings import Ratings, nash_weights, rate
 from .runner import check_total_games, load_agents, pairing_number, run_matches
 
 MAX_AGENTS = 100

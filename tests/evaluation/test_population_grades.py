@@ -14,7 +14,7 @@ import dasolus.adapters.openspiel  # noqa: F401  It registers the games.
 from dasolus.agents import load
 from dasolus.envs import InputError, das_v0
 from dasolus.evaluation import best_response, evaluate, exploitability, grade, policy_of, public_tree, round_robin
-from dasolus.evaluation.metagames import nash_weights
+from dasolus.evaluation.ratings import nash_weights
 
 GAME = pyspiel.load_game(
     "dasolus_dubh_solus(setup=farmer:7:13;genius:0:8:48,deal=1:1:2:1+2:1:1:1,turn_limit=1,"
