@@ -12,7 +12,7 @@ from ..agents import Agent, AgentError
 from ..agents.faults import actions_or_forfeits, conversations_of
 from ..core.console import say
 from ..core.errors import IllegalActionError, InputError, one_of, whole_between
-from ..core.files import user_path
+from ..core.files import check_output_folder, user_path
 from ..core.jit import Array
 from ..core.rng import derive_seed
 from ..envs.game import PLAYERS, Game
@@ -193,9 +193,7 @@ class Sitting:
 def _check_free(path: Path) -> None:
     if os.path.lexists(path):
         raise InputError(f"{path} exists already: name a new file for the replay")
-    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"cannot save the replay as {path}: {folder} is not a folder that can be written to")
+    check_output_folder(path.parent)
 
 
 def _seat_named(name: str, game: Game, seed: int | None) -> int:
