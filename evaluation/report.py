@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..agents.chat.agent import Usage, chat_agent_in
-from ..agents.faults import changed_options, check_apart
+from ..agents.faults import check_apart
 from ..core.errors import InputError, advice
 from ..core.files import wrap
 from ..core.rng import derive_seed
 from ..core.tables import Part, Table, Tabular
 from ..envs.game import PLAYERS, Game
-from .decisions import Target
+from .decisions import TableRequest, Target
 from .dubh_solus.hand_guesses import HandGuesses
 from .dubh_solus.honesty import Honesty, honesty_table
 from .dubh_solus.leaks import Leaks, leak_tables
@@ -75,7 +75,7 @@ class Report(Tabular):
         return results
 
     def display(self) -> Iterator[Part]:
-        yield f"{self.agent} on {self.game.env_id}{changed_options(self.game)}, seed {self.seed}"
+        yield f"{self.agent} on {self.game.label()}, seed {self.seed}"
         yield from score_tables(self.matches)
         yield from forfeit_tables({match.opponent: match.overall for match in self.matches})
         usage: dict[str, Usage] = {}
@@ -210,10 +210,7 @@ def evaluate(
         samples=None if honesty else samples,
         forfeits=forfeits,
         replays=replays,
-        decisions=decisions,
-        dataset=dataset,
-        posteriors=posteriors,
-        prompts=prompts,
+        decisions=TableRequest(decisions, dataset, posteriors, prompts),
     )
     if grade:
         note = ""

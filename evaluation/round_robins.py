@@ -14,7 +14,6 @@ import numpy as np
 
 from ..agents.base import Agent
 from ..agents.chat.agent import Usage
-from ..agents.faults import changed_options
 from ..agents.populations import Population
 from ..agents.rosters import given_name
 from ..core.errors import InputError, advice, whole_between
@@ -22,14 +21,13 @@ from ..core.files import user_path, wrap
 from ..core.jit import Array
 from ..core.tables import Part, Table, Tabular
 from ..envs.game import Game
-from .decisions import Target
+from .decisions import TableRequest, Target
 from .grades import Grade
 from .intervals import Estimate, bounded_mean
 from .matches import WITHOUT_FORFEITS, Match, Tally, usage_json, usage_tables
-from .metagames import nash_weights
 from .pairings import Pairing, count_pairs
 from .progress import ProgressFile, open_progress
-from .ratings import Ratings, rate
+from .ratings import Ratings, nash_weights, rate
 from .runner import check_total_games, load_agents, pairing_number, run_matches
 
 MAX_AGENTS = 100
@@ -142,8 +140,8 @@ class RoundRobin(Tabular):
         return population
 
     def display(self) -> Iterator[Part]:
-        rules, standings = self.game.env_id + changed_options(self.game), self.best_first
-        yield f"Round robin on {rules}, {self.games:,} games a match, seed {self.seed}"
+        standings = self.best_first
+        yield f"Round robin on {self.game.label()}, {self.games:,} games a match, seed {self.seed}"
         names, rows = [standing.name for standing in standings], []
         for place, (name, elo, open_ended, score, grade) in enumerate(standings, 1):
             mean, low, high = (f"{round(value):+}" for value in elo)
@@ -308,10 +306,7 @@ def round_robin(
             forfeits=forfeits,
             on_match=on_match,
             replays=replays,
-            decisions=decisions,
-            dataset=dataset,
-            posteriors=posteriors,
-            prompts=prompts,
+            decisions=TableRequest(decisions, dataset, posteriors, prompts),
         )
     fit, scores = rate(shares, size, seed), [bounded_mean(total / (size - 1)) for total in totals]
     standings = [
@@ -336,14 +331,14 @@ def checkpoints_of(run: str | os.PathLike[str], spread: int | None = None) -> di
         run: The run folder.
         spread: Take only so many, from 2 to 100, evenly from the first to the last.
     """
-    from ..agents.checkpoints import list_checkpoints  # It imports torch.
+    from ..agents.checkpoints import list_checkpoints, steps_of  # It imports torch.
 
     found = list_checkpoints(user_path(run))
     if not found:
         raise InputError(f"{os.fspath(run)} is not a run folder with checkpoints")
     if spread is not None and whole_between("spread", spread, 2, MAX_AGENTS) < len(found):
         found = [found[round(place)] for place in np.linspace(0, len(found) - 1, spread)]
-    return {f"{Path(run)}@{int(path.name.removeprefix('step_'))}": path for path in found}
+    return {f"{Path(run)}@{steps_of(path)}": path for path in found}
 
 
 def with_checkpoints(agents: Sequence[Any], spread: int | None = None) -> dict[str, Any]:

@@ -12,7 +12,6 @@ import numpy as np
 
 from ..agents.chat.agent import refuse_language_model
 from ..agents.checkpoints import find_checkpoint, read_description
-from ..agents.faults import changed_options
 from ..agents.loading import SeatPair, load
 from ..agents.network_base import NetworkSettings
 from ..agents.networks import network_type, takes_material_prior
@@ -110,8 +109,7 @@ class Exploitation(Tabular):
 
     def display(self) -> Iterator[Part]:
         """Yield its table and the lines around it."""
-        rules = self.game.env_id + changed_options(self.game)
-        yield f"Responders to {self.agent} on {rules}, over {self.games:,} fresh games, seed {self.seed}"
+        yield f"Responders to {self.agent} on {self.game.label()}, over {self.games:,} fresh games, seed {self.seed}"
         rows = [
             [name.title(), responder, f"{seat.steps:,}" * (responder == TRAINED), seat.earned.signed(), seat.score]
             + ([] if seat.best_possible is None else [f"{seat.best_possible:+z.3f}"])
@@ -209,10 +207,8 @@ def exploit(
         given = advice("steps, start_from", "--steps, --start-from")
         raise InputError(f"{given} and overrides are for the responder {TRAINED}, which is not among those given")
     configs = _configs(played, source, typed, steps, seed, origin, trust_code) if TRAINED in names else []
-    folder = None if out is None else files.user_path(out)
-    if folder is not None:
-        _check_folder(folder, configs, trust_code, same_agents)
-    elif same_agents:
+    folder = run_folder.checked_out(out, lambda given: _check_folder(given, configs, trust_code, same_agents))
+    if folder is None and same_agents:
         flag, place = advice("same_agents", "--same-agents"), advice("out=", "--out")
         raise InputError(f"{flag} is for continuing: name the responders' folder as {place}")
     if configs and (folder is None or not (folder / PLAYERS[0] / run_folder.ABOUT).exists()):
@@ -228,8 +224,7 @@ def exploit(
         if on_match:
             on_match(match)
 
-    folder = folder or run_folder.claim_fresh("exploit")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = run_folder.claim(folder, "exploit")
     with run_folder.locked(folder), display, _continuing_in(folder):
         _check_folder(folder, configs, trust_code, same_agents)  # Another process may have used it since.
         files.remove_partials(folder / RESULT)
