@@ -41,6 +41,7 @@ class OpenSpielAgent(StatefulAgent):
     """
 
     reads_opponent = True  # It must be shown its true observations.
+    needs_whole_games = True
 
     def __init__(self, spiel: SpielGame, players: Sequence["_Player"], seed: int | None, name: str) -> None:
         super().__init__(spiel.rules, seed)
@@ -62,7 +63,8 @@ class OpenSpielAgent(StatefulAgent):
                 return node
         raise InputError(
             f"agent {self.name!r} cannot rebuild the history of this position in {self._spiel}. It must play under "
-            "those options, be reset before each game, and see each of its decisions from the start, forced ones too"
+            "those options, be reset before each game, and see each of its decisions from the start, forced ones too. "
+            "So it cannot play staggered games"
         )
 
     def _weights(self, node: Node, mask: Array, key: Any) -> Array:

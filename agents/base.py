@@ -170,6 +170,11 @@ class Agent(metaclass=_AgentType):
         return False
 
     @property
+    def needs_whole_games(self) -> bool:
+        """Whether it cannot take over a game that began without it."""
+        return False
+
+    @property
     def unwrapped(self) -> object:
         """The object that makes the decisions, inside any wrappers."""
         return self
@@ -327,6 +332,10 @@ class StatefulAgent(Agent):
     @property
     def needs_every_decision(self) -> bool:
         return any(part.needs_every_decision for part in self.parts) if self.parts else super().needs_every_decision
+
+    @property
+    def needs_whole_games(self) -> bool:
+        return any(part.needs_whole_games for part in self.parts)
 
     @property
     def samples_its_probabilities(self) -> bool:

@@ -96,18 +96,19 @@ def load_for(game: Game, agent: Any, seed: int | None = 0, trust_code: bool = Fa
 
 
 def load_leader(sources: Sequence[Any], load_at: Callable[[int], Agent]) -> tuple[int, Agent]:
-    """Load the one of several agents that settles the game: the first checkpoint, or else the first that can.
+    """Load the one of several agents that settles the game, and return its place too.
 
-    `load_at` loads the agent at a place. Returns that place too.
+    That is the first checkpoint or OpenSpiel object, or else the first that can. `load_at` loads the agent at a place.
     """
 
-    def is_stored(source: Any) -> bool:
+    def has_options(source: Any) -> bool:
         return any(
-            isinstance(each, str | os.PathLike) and os.path.exists(user_path(each)) for each in members_of(source)
+            os.path.exists(user_path(each)) if isinstance(each, str | os.PathLike) else is_openspiel(each)
+            for each in members_of(source)
         )
 
     errors = []
-    for place in sorted(range(len(sources)), key=lambda place: not is_stored(sources[place])):
+    for place in sorted(range(len(sources)), key=lambda place: not has_options(sources[place])):
         try:
             return place, load_at(place)
         except InputError as error:

@@ -67,20 +67,25 @@ def parse_options(settings: list[str] | None) -> dict[str, Any]:
 
 def parse_agent(text: str) -> Any:
     """Read a population, as in `{xen: 1, counter: 3}`. Any other text is an agent's name or path."""
+    from ..core.errors import InputError
     from ..core.settings import read_as
     from ..core.yaml_files import parse_yaml
 
     if not text.lstrip().startswith("{") or os.path.exists(text):
         return text
-    return read_as(Any, parse_yaml(text, f"the population {text}", keep_spelling=True))
+    if text.rstrip().endswith("}"):
+        weights = read_as(Any, parse_yaml(text, f"the population {text}", keep_spelling=True))
+        if isinstance(weights, dict) and None not in weights.values():
+            return weights
+    raise InputError(
+        f"write a population as {{greedy+honest: 1, random: 3}}, with a space after each colon, not {text}"
+    )
 
 
 def parse_agents(texts: list[str] | None) -> list[Any]:
     """Read each text as one population, or else as names with commas between them."""
-    agents = map(parse_agent, texts or ())
-    return [each for agent in agents for each in (opponent_names([agent]) if isinstance(agent, str) else [agent])]
-
-
-def opponent_names(against: list[str] | None) -> list[str]:
-    lists = ([text] if os.path.exists(os.path.expanduser(text)) else text.split(",") for text in against or ())
-    return [name.strip() for names in lists for name in names]
+    agents = []
+    for agent in map(parse_agent, texts or ()):
+        is_list = isinstance(agent, str) and not os.path.exists(os.path.expanduser(agent))
+        agents += [name.strip() for name in agent.split(",")] if is_list else [agent]
+    return agents

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.console import console, say
-from .arguments import Dataset, GameOptions, NoPosteriors, Prompts, TrustCode, parse_options
+from .arguments import Dataset, GameOptions, NoPosteriors, Prompts, TrustCode, parse_agent, parse_options
 
 
 def play(
@@ -51,7 +51,7 @@ def play(
         against = "pretrained" if terminal else "pretrained_2"
     # A factory's agent may draw from a generator of its own, which no reset reaches.
     agent_seed = secrets.randbits(32) if seed is None else derive_seed(seed, "opponent")
-    agent = load(against, game, agent_seed, parse_options(option), trust_code=trust_code)
+    agent = load(parse_agent(against), game, agent_seed, parse_options(option), trust_code=trust_code)
     with closing(Sitting(agent, seat, seed, save)) as sitting:
         play_in_terminal(sitting) if terminal else serve(sitting, port or 0, open_browser=not no_browser)
 
@@ -122,7 +122,7 @@ def decisions(
 
     # A run's folder may have an equals sign in its own name.
     pairs = [(each, "", "") if user_path(each).exists() else each.partition("=") for each in agent or ()]
-    agents = {name: given or name for name, _, given in pairs}
+    agents = {name: parse_agent(given or name) for name, _, given in pairs}
     rows = write_decisions(
         replays,
         out,

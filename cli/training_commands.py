@@ -26,8 +26,8 @@ from .arguments import (
     SameAgents,
     TrustCode,
     count_option,
-    opponent_names,
     parse_agent,
+    parse_agents,
     parse_options,
     ray_target,
 )
@@ -162,7 +162,7 @@ def report(
     page = write_report(
         by_label or runs,
         out,
-        against=opponent_names(against),
+        against=parse_agents(against),
         games=games,
         seed=seed,
         band=band,

@@ -16,8 +16,11 @@ from .console import console, printable, say
 _GAP = 3  # Between two columns of text.
 _LATEX_SYMBOLS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "|": "textbar"}
 _LATEX_SYMBOLS |= {"<": "textless", ">": "textgreater"}
+_MATH_NAMES = "alpha beta gamma delta epsilon eta theta kappa lambda mu pi rho sigma tau phi omega Delta leq geq approx"
+_LATEX_MATH = dict(zip("αβγδεηθκλμπρστφωΔ≤≥≈", _MATH_NAMES.split(), strict=True))  # pdfLaTeX lacks them as text.
 _LATEX_ESCAPES = str.maketrans(
     {letter: rf"\{name}{{}}" for letter, name in _LATEX_SYMBOLS.items()}
+    | {letter: rf"$\{name}$" for letter, name in _LATEX_MATH.items()}
     | {letter: rf"\{letter}" for letter in "&%$#_{}"}
 )
 

@@ -123,7 +123,8 @@ class RoundRobin(Tabular):
 
         Of several equilibria it is the most even: its least weight is the largest, then its next, and so on. So it does
         not depend on the order of the agents, and those with the same results get the same weight. A Das match that
-        both lose counts as a draw. It is of the games that were played, so it is as noisy as they are.
+        both lose counts as a draw. It is of the games that were played, so it is as noisy as they are. The names
+        are only labels, so to play it use `nash_agent`.
         """
         return dict(zip(self.names, nash_weights(self.payoff_matrix).tolist(), strict=True))
 

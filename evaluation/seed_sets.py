@@ -25,6 +25,7 @@ from .intervals import Estimate, plain_mean
 from .runner import as_list
 
 MAX_SEEDS = 100
+OBJECT_MARK = " (object)"  # In a config, it ends the name of an agent that was given as an object.
 _NO_PART_OF_A_SETTING = ("seed", "device", "threads", "evaluation", "checkpoints")  # Keys of a config.
 
 
@@ -68,9 +69,13 @@ class SavedRun:
 
     @cached_property
     def setting(self) -> dict[str, Any]:
-        """The values that all seeds of its setting share, by dotted key."""
+        """The values that all seeds of its setting share, by dotted key.
+
+        Equal names do not show that two runs had the same agent objects, so a run with any is a setting of its own.
+        """
         config = self.config | {"game": self.game.lookup_name, "game_options": self.game.changed_option_values()}
-        return dict(_flattened({key: value for key, value in config.items() if key not in _NO_PART_OF_A_SETTING}))
+        values = dict(_flattened({key: value for key, value in config.items() if key not in _NO_PART_OF_A_SETTING}))
+        return values | ({"agent objects": f"those of {self.name}"} if OBJECT_MARK in str(values) else {})
 
 
 @dataclass

@@ -147,6 +147,8 @@ class OpponentPool:
     def _load(self, name: str) -> Agent:
         seed = derive_seed(self._config.seed, name)
         agent = load_for(self._learner.game, self._config.agent_source(name), seed, self.trust_code)
+        if agent.needs_whole_games and self._config.learner.stagger_steps:
+            raise InputError(f"the opponent {name} must see each game from its start: set learner.stagger_steps to 0")
         if any(len(seating.players) > 1 for seating in self._seatings):
             copied_states(agent, 1)  # One that cannot be copied is refused before the pool changes.
         if is_object_name(name):

@@ -21,8 +21,9 @@ from ..core.errors import InputError, tidy_name
 from ..core.user_code import import_path_of
 from ..core.yaml_files import spelling
 from ..evaluation.runner import as_list
+from ..evaluation.seed_sets import OBJECT_MARK
 
-_MARK, _LONGEST_NAME = " (object)", 60
+_LONGEST_NAME = 60
 _SINGLE_AGENTS = ("start_from", "moves_by", "seats.*.start_from", "seats.*.moves_by")
 # Objects of one name are numbered in this order. The evaluation's come last, since resuming may change them.
 _AGENTS = ("opponents", *_SINGLE_AGENTS, "evaluation.against")
@@ -36,7 +37,7 @@ class _Holder(str):
 
 
 def is_object_name(name: object) -> bool:
-    return isinstance(name, str) and name.endswith(_MARK)
+    return isinstance(name, str) and name.endswith(OBJECT_MARK)
 
 
 def as_plain_values(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -47,13 +48,13 @@ def as_plain_values(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str
         if isinstance(agent, _Holder):
             agent = agent.agent
         elif isinstance(agent, str):
-            lacking.extend([agent] * (_MARK in agent))
+            lacking.extend([agent] * (OBJECT_MARK in agent))
             return agent
         elif agent is None or isinstance(agent, Number):
             return agent
         if not (known := object_name(agent, objects)):
             stem, taken = name_of(agent).replace("<lambda>", "lambda")[:_LONGEST_NAME], set(map(spelling, objects))
-            names = (f"{stem}{number}{_MARK}" for number in chain([""], (f" {each}" for each in count(2))))
+            names = (f"{stem}{number}{OBJECT_MARK}" for number in chain([""], (f" {each}" for each in count(2))))
             objects[known := next(each for each in names if spelling(each) not in taken)] = agent
         return known
 
@@ -61,7 +62,7 @@ def as_plain_values(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str
     for place in _CODE:
         values = _at(values, place.split("."), lambda _, given: import_path_of(given))
     # A name without its object must not come to stand for another object of that name.
-    return _plain(values), {} if lacking else objects
+    return plain(values), {} if lacking else objects
 
 
 def with_objects(values: Mapping[str, Any], objects: Mapping[str, Any]) -> dict[str, Any]:
@@ -82,7 +83,7 @@ def settings_with_objects(values: Mapping[str, Any]) -> dict[str, Any]:
     found = {}
 
     def note(key: str, given: Any) -> None:
-        if _MARK in str(given):
+        if OBJECT_MARK in str(given):
             found[key] = given
 
     _at_agents(values, note)
@@ -143,13 +144,13 @@ def _at(values: Any, keys: list[str], change: Callable[[str, Any], Any], found: 
     return result
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
-    """Replace NumPy's values by Python's, tuples by lists, and paths by text."""
-    inner = partial(_plain, depth=deeper(depth))
+def plain(value: Any, depth: int = 0) -> Any:
+    """Replace NumPy's values by Python's, tuples by lists, and paths by text, in keys too."""
+    inner = partial(plain, depth=deeper(depth))
     if isinstance(value, Patch):
         return Patch(inner(dict(value)), inner(value.base), value.is_dotted)
     if isinstance(value, Mapping):
-        return {key: inner(each) for key, each in value.items()}
+        return {_as_text(key): inner(each) for key, each in value.items()}
     if type(value) in (list, tuple, range):
         return [inner(each) for each in value]
     if isinstance(value, np.generic | np.ndarray):

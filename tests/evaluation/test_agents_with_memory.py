@@ -15,6 +15,7 @@ from dasolus.evaluation import compare, evaluate, round_robin
 
 LAYOUT, PAIRS = dubh_solus_v0.OBSERVATION, 30
 SHORT = {"game": "dubh_solus", "games": 2 * PAIRS, "game_options": {"turn_limit": 2, "stops": 0}}
+WITH_QUESTIONS = SHORT | {"game_options": {"turn_limit": 2, "stops": 1}}  # Or no game is replayed with other answers.
 
 
 class Noter:
@@ -59,7 +60,7 @@ def agreements(first, second):
 
 MEASUREMENTS = {
     "evaluate": lambda agent: evaluate(agent, ["random", "random"], **SHORT),
-    "honesty": lambda agent: evaluate(agent, "random", honesty=True, **SHORT),
+    "honesty": lambda agent: evaluate(agent, "random", honesty=True, leak_games=0, samples=1, **WITH_QUESTIONS),
     "round robin": lambda agent: round_robin([agent, "random", "random"], **SHORT),
     "common opponent": lambda agent: compare("random", "random", agent, **SHORT),
 }

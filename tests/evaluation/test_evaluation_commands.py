@@ -85,7 +85,7 @@ def test_evaluate_shows_margins_series_and_honesty(dasolus):
     assert "Mean margin" in text
     assert "only for a single game" in text
     command = "evaluate greedy+always_false --honesty --games 4 -o turn_limit=2"
-    assert re.search(r"Lie rate +0.000 \[.*\] +1.000 \[", dasolus(command))
+    assert re.search(r"Lie rate +0 by the rules +1.000 \[", dasolus(command))
     assert json.loads(dasolus(f"{command} --json"))["results"][0]["honesty"]["dark"]["lie_rate"]["mean"] == 1
 
 

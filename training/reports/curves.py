@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from ...core.errors import InputError, one_of, unknown
 from ...core.jit import Array
@@ -245,10 +245,11 @@ def _draw(axes: Axes, lines: Sequence[_Line], metric: str, options: CurveOptions
         if not positive and earlier_bottom == np.inf:
             axes.set_ylim(1e-3, 1)
         axes.set_yscale("log")
-        axes.set_ylim(min(min(positive, default=1.5e-3) / 1.5, earlier_bottom), None, auto=None)
+        top = max(axes.get_ylim()[1], max(positive, default=0) * 1.1)
+        axes.set_ylim(min(min(positive, default=1.5e-3) / 1.5, earlier_bottom), top, auto=None)
         decades = np.ptp(np.log10(axes.get_ylim()))
         axes.yaxis.set_major_locator(LogLocator(subs=(1,) if decades > 3 else (1, 2, 5) if decades > 0.9 else "all"))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter(NullFormatter())
     elif metric == "exploitability":
         axes.set_ylim(0, None, auto=None)

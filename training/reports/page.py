@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -33,6 +33,7 @@ from ...evaluation.dubh_solus.metrics import DEFAULT_LISTENER
 from ...evaluation.exporting import check_results_file
 from ...evaluation.grades import FIGURES
 from ...evaluation.pairings import count_pairs
+from ...evaluation.runner import as_list
 from .curves import CurveOptions, curve_panels
 from .figures import NARROW, WIDE, Labels, cross_table, file_of, rating_rows, score_rows, talk_rows
 from .groups import Runs, remarks
@@ -149,7 +150,7 @@ class TrainingReport(Tabular):
 def make_report(
     runs: Runs,
     *,
-    against: Sequence[str] | None = None,
+    against: Any = None,
     games: int = 200,
     seed: int = 0,
     band: str = "ci",
@@ -164,7 +165,7 @@ def make_report(
     Args:
         runs: One folder or several: run folders, or folders that hold runs, such as a sweep's. Or by label, those of
             each setting, as in `learning_curves`. An unfinished run is scored, but is no seed of its setting.
-        against: The opponents' names or paths. The last is the anchor of the ratings. By default, those of `evaluate`.
+        against: An opponent or a list of them, as in `evaluate`. The last is the anchor of the ratings.
         games: For each match. An even number. With 0, the report has only what the runs logged.
         seed: Fixes the deals and the agents' random draws.
         band: Around the curves' means, as in `learning_curves`.
@@ -176,6 +177,7 @@ def make_report(
         on_progress: Called with each line of progress, and each remark on a run that is left out.
     """
     options, say = CurveOptions(band, each_run, log_x, log_y), on_progress or (lambda _: None)
+    against = as_list(against)
     if plays := games != 0:
         count_pairs(games)
     elif against or seed:
@@ -186,7 +188,7 @@ def make_report(
     for remark in remarks([group for section in sections for group in section.groups], left_out):
         say(remark)
     for section in sections if plays else ():
-        section.set_opponents([against] if isinstance(against, str) else against, trust_code)
+        section.set_opponents(against, trust_code)
     for section in sections if plays else ():
         section.measure(games, seed, trust_code, say)
     about = {"games": games, "seed": seed, "version": version("dasolus"), "left_out": left_out}

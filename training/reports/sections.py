@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ...agents.loading import load_for
+from ...core.errors import InputError
 from ...envs.game import Game
 from ...evaluation.comparisons import Comparison, Seeds, compare_with_first
 from ...evaluation.dubh_solus.honesty import LABELS
@@ -32,7 +33,7 @@ class Section:
     honesty: dict[str, Report] = field(default_factory=dict)  # Likewise, in a game with questions.
     cross_table: RoundRobin | None = None
     seed: int = 0
-    against: list[str] = field(default_factory=list)  # The opponents, as the user gave them.
+    against: dict[str, Any] = field(default_factory=dict)  # The opponents as the user gave them, by name.
     differences: list[dict[str, Any]] = field(default_factory=list)  # For each group, the values that set it apart.
 
     @property
@@ -85,20 +86,24 @@ class Section:
         """Return those of these figures that any run has."""
         return [figure for figure in figures if self.talk(figure, 0) or self.talk(figure, 1)]
 
-    def set_opponents(self, against: Sequence[str] | None, trust_code: bool) -> None:
+    def set_opponents(self, against: Sequence[Any], trust_code: bool) -> None:
         """Choose the opponents, and load everyone once, so that a mistake shows before any game."""
-        self.against = list(dict.fromkeys(against or self.game.parts.opponents))
-        for agent in [*self.against, *(run.checkpoint for run in self.runs if run.checkpoint)]:
-            load_for(self.game, agent, trust_code=trust_code)
+        for agent in against or self.game.parts.opponents:
+            name = load_for(self.game, agent, trust_code=trust_code).name
+            if (earlier := self.against.setdefault(name, agent)) is not agent and earlier != agent:
+                raise InputError(f"two of the opponents are named {name!r}: give one of them another name")
+        for checkpoint in filter(None, (run.checkpoint for run in self.runs)):
+            load_for(self.game, checkpoint, trust_code=trust_code)
 
     def measure(self, games: int, seed: int, trust_code: bool, say: Callable[[str], None]) -> None:
         """Evaluate each run's latest checkpoint, and play a round robin."""
         self.seed, shared = seed, dict[str, Any](games=games, seed=seed, trust_code=trust_code)
         if not (rated := [run for run in self.runs if run.checkpoint]):
             return
+        opponents = list(self.against.values())
         for run in rated:
             say(f"Scoring {run.name}")
-            self.scores[run.name] = evaluate(run.checkpoint, self.against, exploitability=run.is_graded, **shared)
+            self.scores[run.name] = evaluate(run.checkpoint, opponents, exploitability=run.is_graded, **shared)
             if self.game.allows_questions and self.game.parts.metrics:
                 self.honesty[run.name] = evaluate(
                     run.checkpoint, DEFAULT_LISTENER, honesty=True, exploitability=False, **shared
@@ -106,7 +111,7 @@ class Section:
         if len(rated) > _MOST_RUNS_RATED:
             saved = [[run for run in (*group.seeds, *group.runs) if run.checkpoint] for group in self.groups]
             rated = [each[0] for each in saved if each]
-        agents: dict[str, Any] = {name: name for name in self.against[: MAX_AGENTS - len(rated)]}
+        agents = dict(list(self.against.items())[: MAX_AGENTS - len(rated)])
         anchor = list(agents)[-1]
         agents |= {f"./{run.name}" if run.name in agents else run.name: run.checkpoint for run in rated}
         say(f"Playing a round robin of {len(agents)} agents")

@@ -31,6 +31,7 @@ from ...evaluation.seed_sets import SavedRun
 from .. import run_folder
 from ..config import Config, as_trained, load_config, read_without_code
 from ..distributed import check_alone
+from ..python_values import plain
 from ..trainer import CHANGEABLE_ON_RESUME
 from ..training_loop import Interrupted
 from ..unread_settings import check_unread
@@ -78,8 +79,8 @@ def sweep(
     if not isinstance(vary or {}, Mapping):
         raise InputError(f"vary must map keys to lists of values, such as {{'ppo.clip': [0.1, 0.2]}}, not {vary!r}")
     varied = {
-        key: list(map(import_path_of, values)) if isinstance(values, list | tuple | range) else values
-        for key, values in (vary or {}).items()
+        key: list(map(import_path_of, values)) if isinstance(values, list) else values
+        for key, values in plain(vary or {}).items()
     }
     plan = Plan.parse({"seeds": list(seeds), "vary": varied}, "sweep")
     overrides = listed_overrides(overrides)
