@@ -13,8 +13,8 @@ RECORDS = DOCS.parent / "examples" / "replays"
 
 def main(folder: Path) -> None:
     das, dubh_solus = (Replay.load(RECORDS / f"{game}.json") for game in ("das", "dubh_solus"))
-    write_picture(Film(das, "host"), folder / "das.png", width=1280)
-    write_picture(Film(dubh_solus, "all", last=120), folder / "dubh_solus.png", width=1280)
+    write_picture(Film(das, "host"), folder / "das.png", width=1280, overwrite=True)
+    write_picture(Film(dubh_solus, "all", last=120), folder / "dubh_solus.png", width=1280, overwrite=True)
     write_png(empty_board(), folder / "board.png", width=560)
 
 

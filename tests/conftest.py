@@ -1,3 +1,4 @@
+import gc
 import signal
 import sys
 from unittest.mock import patch
@@ -10,6 +11,10 @@ from dasolus.envs.registry import GAMES
 
 # A suite started in the background inherits an ignored Ctrl-C, and the tests that send one would wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all that the libraries and the tests' parameters hold.
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -72,4 +72,12 @@ def test_the_oldest_openai_that_is_allowed_works_with_the_newest_httpx(tmp_path)
     with serving(Server()) as address:
         command = Path(sys.executable).with_name("dasolus"), "evaluate", f"openai://m@{address}", "--game", "das"
         done = run(*command, "--against", "random", "--games", 2, "-o", "patrons=false", "--json", **settings)
-    assert json.loads(done.stdout)["usage"] == {"calls": 2, "replies": 2, "invalid_replies": 0, "forfeits": 0}
+    assert json.loads(done.stdout)["usage"] == {
+        "calls": 2,
+        "replies": 2,
+        "invalid_replies": 0,
+        "forfeits": 0,
+        "cut_off_replies": 0,
+        "prompt_tokens": 0,
+        "completion_tokens": 0,
+    }
