@@ -135,7 +135,7 @@ class RoundRobin(Tabular):
             seed: Of its random stream.
         """
         if not self.agents:
-            raise InputError("a copy of a round robin has no agents: give load a dict of them to their nash_mixture")
+            raise InputError("a copy of a round robin has no agents: load them as a dict, weighted by nash_mixture")
         population = Population(self.game, seed, self.agents, list(self.nash_mixture.values()))
         population.name = "nash_mixture"
         return population
@@ -156,7 +156,7 @@ class RoundRobin(Tabular):
             yield "* One side took every point, so the true gap to the anchor may be any size."
         if len({standing.grade is None for standing in standings}) > 1:
             how = advice("samples=", "--samples")
-            yield f"- An agent that does not play probabilities that it states is evaluated only if you give {how}."
+            yield f"- Without stated probabilities that it plays, an agent gets its exploitability only with {how}."
         if any(own.forfeits for own in self.usage.values()):
             yield Table(["", "Score without forfeits"], [[name, self.without_forfeits[name] or "-"] for name in names])
         yield from usage_tables(self.usage)
@@ -251,8 +251,8 @@ def round_robin(
         progress: A file of finished matches to continue from, and to add to. By default one is written under `runs`
             only after a stop or an error. False keeps none.
         exploitability: False skips the exact evaluation in a single game of Das or a small game of Dubh Solus.
-        samples: For that, the actions drawn at each decision of an agent without probabilities. Such an agent is
-            evaluated only if it is given.
+        samples: For that, the actions drawn at each decision of an agent without probabilities. Such an agent gets
+            its exploitability only if it is given.
         forfeits: An agent that raises or plays illegally loses that game, and the others go on.
         decisions: A `.parquet` or `.csv` file for the table of every decision, or True to return it in the result.
         dataset: Add each decision's observation, mask and reward to the table.
